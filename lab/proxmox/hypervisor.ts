@@ -1,0 +1,31 @@
+/** What a guest sees from power-on until it is next started. */
+export interface Boot {
+  readonly vmId: number;
+  readonly nic?: { readonly mac: string; readonly bridge: string; readonly vlan?: number; readonly mtu?: number };
+  /** The NoCloud files, as Proxmox generates them. Absent if the VM has no cloud-init drive. */
+  readonly cloudInit?: { readonly userData: string; readonly metaData: string; readonly networkConfig: string };
+  /** Every SCSI disk but `scsi0`, which is the root file system. */
+  readonly dataDisks: readonly DataDisk[];
+}
+
+export interface DataDisk {
+  /** Such as `scsi1`. */
+  readonly slot: string;
+  readonly serial?: string;
+  readonly sizeBytes: number;
+}
+
+/** What the Proxmox API needs from whatever runs its VMs. */
+export interface Hypervisor {
+  /** The root file system is fresh at a VMID's first start, and lasts until `destroy`. */
+  start(boot: Boot): Promise<void>;
+  /** Pulls the plug. */
+  stop(vmId: number): Promise<void>;
+  /** Presses the power button and waits until the guest is off. */
+  shutdown(vmId: number): Promise<void>;
+  isRunning(vmId: number): boolean;
+  /** Hot-plugs a disk into a running guest, or grows one that it has. */
+  attach(vmId: number, disk: DataDisk): Promise<void>;
+  /** Deletes a stopped VM's files, if it has any. */
+  destroy(vmId: number): Promise<void>;
+}

@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/node_modules/.bin:$PATH
+
+tsc --noEmit
+eslint --max-warnings 0 .
+prettier --check --log-level warn .
+git ls-files -z --cached --others --exclude-standard '*.sh' .ci/run |
+  xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
