@@ -1,0 +1,124 @@
+import { Access } from './access';
+import { ApiError, refuse } from './errors';
+import type { Hypervisor } from './hypervisor';
+import { stockStorages, type Storage, storageIdOf, type Volume } from './storage';
+import { Tasks } from './tasks';
+import { formatDrive, isCloudInitDrive, type Drive, type Vm } from './vm';
+
+const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
+export const BRIDGE = 'vmbr0';
+export const POOL = 'lab';
+
+/** Everything that the Proxmox cluster knows. */
+export class Cluster {
+  readonly hosts = new Map(HOSTS.map((name) => [name, { online: true }]));
+  readonly vms = new Map<number, Vm>();
+  readonly access = new Access();
+  readonly tasks: Tasks;
+  storages = stockStorages(HOSTS);
+
+  constructor(
+    readonly hypervisor: Hypervisor,
+    /** The certificate authority that hosts trust for downloads. */
+    readonly ca: string,
+    user: string,
+  ) {
+    this.tasks = new Tasks(user);
+  }
+
+  host(node: string): { online: boolean } {
+    return (
+      this.hosts.get(node) ??
+      refuse(`hostname lookup '${node}' failed - failed to get address info for: ${node}: Name or service not known`)
+    );
+  }
+
+  demandOnline(node: string): void {
+    if (!this.host(node).online) throw new ApiError(595, 'No route to host');
+  }
+
+  demandPool(pool: string): void {
+    if (pool !== POOL) refuse(`pool '${pool}' does not exist`);
+  }
+
+  storagesOf(node: string): Storage[] {
+    return this.storages.filter((storage) => storage.shared || storage.node === node);
+  }
+
+  storage(node: string, id: string): Storage {
+    return this.storagesOf(node).find((storage) => storage.id === id) ?? refuse(`storage '${id}' does not exist`);
+  }
+
+  volume(node: string, volid: string): Volume {
+    return this.storage(node, storageIdOf(volid)).volume(volid);
+  }
+
+  freeVolume(node: string, volid: string): void {
+    this.storage(node, storageIdOf(volid)).volumes.delete(volid);
+  }
+
+  allowImport(id: string): void {
+    const storages = this.storages.filter((storage) => storage.id === id);
+    if (storages.length === 0) refuse(`storage '${id}' does not exist`);
+    for (const { type, content } of storages) {
+      if (type === 'lvmthin') refuse(`storage does not support content type 'import'`);
+      if (!content.includes('import')) content.push('import');
+    }
+  }
+
+  vm(node: string, vmid: number): Vm {
+    const vm = this.vms.get(vmid);
+    return vm?.node === node
+      ? vm
+      : refuse(`Configuration file 'nodes/${node}/qemu-server/${vmid}.conf' does not exist`);
+  }
+
+  vmsOn(node: string): Vm[] {
+    return [...this.vms.values()].filter((vm) => vm.node === node);
+  }
+
+  isRunning(vm: Vm): boolean {
+    return this.hypervisor.isRunning(vm.vmid);
+  }
+
+  addVm(vm: Vm): Vm {
+    const { vmid, pool } = vm;
+    const owner = this.vms.get(vmid);
+    if (owner) refuse(`unable to create VM ${vmid} - VM ${vmid} already exists on node '${owner.node}'`);
+    if (pool) this.demandPool(pool);
+    this.vms.set(vmid, vm);
+    return vm;
+  }
+
+  /** Frees the volumes that the VM owns. Those of another VMID, such as a CSI driver's, stay. */
+  async removeVm(vm: Vm): Promise<void> {
+    await this.hypervisor.destroy(vm.vmid);
+    for (const { volumes } of this.storagesOf(vm.node)) {
+      for (const { volid, vmid } of volumes.values()) if (vmid === vm.vmid) volumes.delete(volid);
+    }
+    this.vms.delete(vm.vmid);
+  }
+
+  /** Gives `target` a copy of one of `source`'s drives, in the same slot. */
+  copyDrive(source: Vm, drive: Drive, target: Vm, storage: Storage): void {
+    const { size, format } = this.volume(source.node, drive.file);
+    const kind = isCloudInitDrive(drive) ? 'cloudinit' : 'disk';
+    const copy = storage.allocate(target.vmid, size, kind, storage.type === 'lvmthin' ? 'raw' : format);
+    target.config[drive.slot] = formatDrive(drive, copy);
+  }
+
+  /** Moves a VM and its local volumes to another host. A running guest doesn't notice. */
+  migrate(vm: Vm, target: string, targetStorageId?: string): void {
+    this.demandOnline(target);
+    if (target === vm.node) refuse('target is local node.');
+    for (const drive of vm.drives) {
+      const from = this.storage(vm.node, storageIdOf(drive.file));
+      if (from.shared) continue;
+      const to = this.storage(target, targetStorageId ?? from.id);
+      if (to.id === from.id) to.add(from.volume(drive.file));
+      else this.copyDrive(vm, drive, vm, to);
+      from.volumes.delete(drive.file);
+    }
+    vm.node = target;
+  }
+}

@@ -1,0 +1,97 @@
+import type { z } from 'zod';
+import type { Grants } from './access';
+import { ProxmoxClient } from './client';
+import { messageOf } from './errors';
+import type { ForeignDisk, Inventory, StrangersVm } from './routes/lab';
+import type { Fault, LoggedRequest } from './traffic';
+
+export type { Inventory, LoggedRequest };
+
+/** Sends one request and returns its `data`. A `ProxmoxClient` does, and so can this file run by `lab exec`. */
+export interface Transport {
+  request<T>(method: string, path: string, body?: object): Promise<T>;
+}
+
+/** Looks inside the lab's Proxmox, and does what an admin or a failure would do behind Pulumi's back. */
+export class ProxmoxControl {
+  constructor(private readonly transport: Transport) {}
+
+  inventory(): Promise<Inventory> {
+    return this.transport.request('GET', '/lab/inventory');
+  }
+
+  requests(): Promise<LoggedRequest[]> {
+    return this.transport.request('GET', '/lab/requests');
+  }
+
+  clearRequests(): Promise<void> {
+    return this.transport.request('DELETE', '/lab/requests');
+  }
+
+  /** The matching requests fail without taking effect. */
+  failNext(fault: z.input<typeof Fault>): Promise<void> {
+    return this.transport.request('POST', '/lab/faults', fault);
+  }
+
+  clearFaults(): Promise<void> {
+    return this.transport.request('DELETE', '/lab/faults');
+  }
+
+  /** Replaces all of the token's privileges; it starts with `LEAST_PRIVILEGE`. */
+  setPrivileges(grants: Grants): Promise<void> {
+    return this.transport.request('PUT', '/lab/privileges', grants);
+  }
+
+  allowImport(storage: string): Promise<void> {
+    return this.transport.request('POST', `/lab/storages/${storage}/allow-import`);
+  }
+
+  createVm(vm: z.input<typeof StrangersVm>): Promise<void> {
+    return this.transport.request('POST', '/lab/vms', vm);
+  }
+
+  migrate(vmid: number, target: string): Promise<void> {
+    return this.transport.request('POST', `/lab/vms/${vmid}/migrate`, { target });
+  }
+
+  /** Attaches a volume that the VM doesn't own, as a CSI driver does, and returns its ID. */
+  attachDisk(vmid: number, disk: z.input<typeof ForeignDisk>): Promise<string> {
+    return this.transport.request('POST', `/lab/vms/${vmid}/disks`, disk);
+  }
+
+  powerOffHost(host: string): Promise<void> {
+    return this.transport.request('POST', `/lab/hosts/${host}/off`);
+  }
+
+  /** Also starts the host's VMs that have `onboot` set. */
+  powerOnHost(host: string): Promise<void> {
+    return this.transport.request('POST', `/lab/hosts/${host}/on`);
+  }
+
+  /** The host's VMs and volumes vanish with it. */
+  removeHost(host: string): Promise<void> {
+    return this.transport.request('DELETE', `/lab/hosts/${host}`);
+  }
+}
+
+/** Prints the reply's `data` as JSON, once the task that the request started, if any, has succeeded. */
+async function main([method, path, json]: string[]): Promise<void> {
+  const { PROXMOX_VE_ENDPOINT: endpoint = 'https://192.168.10.11:8006', PROXMOX_VE_API_TOKEN: token } = process.env;
+  if (!method || !path) throw new Error('usage: control.ts METHOD PATH [JSON]');
+  if (!token) throw new Error('PROXMOX_VE_API_TOKEN is not set; run this through `lab exec`');
+  const client = new ProxmoxClient({ endpoint, token });
+  try {
+    const data = await client.request(method, path, json ? (JSON.parse(json) as object) : undefined);
+    if (typeof data === 'string' && data.startsWith('UPID:')) await client.awaitTask(data);
+    console.log(JSON.stringify(data));
+  } finally {
+    await client.close();
+  }
+}
+
+if (require.main === module) {
+  main(process.argv.slice(2)).catch((error) => {
+    console.error(messageOf(error));
+    process.exitCode = 1;
+  });
+}

@@ -1,0 +1,55 @@
+import { cloudInitFiles } from './cloud-init';
+import { BRIDGE, type Cluster } from './cluster';
+import { refuse } from './errors';
+import type { Boot, DataDisk } from './hypervisor';
+import { parseSize } from './property-string';
+import { isCloudInitDrive, parseNic, type Vm } from './vm';
+
+export async function start(cluster: Cluster, vm: Vm): Promise<void> {
+  vm.demandUnlocked();
+  if (vm.isTemplate) refuse("you can't start a vm if it's a template");
+  if (cluster.isRunning(vm)) refuse(`VM ${vm.vmid} already running`);
+  vm.applyPending();
+  await cluster.hypervisor.start({
+    vmId: vm.vmid,
+    nic: firstNic(vm),
+    cloudInit: vm.drives.some(isCloudInitDrive) ? cloudInitFiles(vm) : undefined,
+    dataDisks: dataDisks(vm),
+  });
+}
+
+export async function stop(cluster: Cluster, vm: Vm): Promise<void> {
+  if (cluster.isRunning(vm)) await cluster.hypervisor.stop(vm.vmid);
+  vm.applyPending();
+}
+
+export async function shutdown(cluster: Cluster, vm: Vm): Promise<void> {
+  vm.demandUnlocked();
+  if (cluster.isRunning(vm)) await cluster.hypervisor.shutdown(vm.vmid);
+  vm.applyPending();
+}
+
+export async function reboot(cluster: Cluster, vm: Vm): Promise<void> {
+  await shutdown(cluster, vm);
+  await start(cluster, vm);
+}
+
+/** Shows a running guest a data disk that is new or has grown. */
+export async function announceDisk(cluster: Cluster, vm: Vm, slot: string): Promise<void> {
+  const disk = dataDisks(vm).find((candidate) => candidate.slot === slot);
+  if (disk && cluster.isRunning(vm)) await cluster.hypervisor.attach(vm.vmid, disk);
+}
+
+function dataDisks(vm: Vm): DataDisk[] {
+  return vm.drives
+    .filter(({ slot, options }) => /^scsi[1-9]/.test(slot) && options.media !== 'cdrom')
+    .map(({ slot, options }) => ({ slot, serial: options.serial, sizeBytes: parseSize(options.size ?? '0') }));
+}
+
+function firstNic({ config }: Vm): Boot['nic'] {
+  if (!config.net0) return undefined;
+  const { mac = '', options } = parseNic(config.net0);
+  // Proxmox accepts any bridge's name, and finds out only now.
+  if (options.bridge !== BRIDGE) refuse(`bridge '${options.bridge}' does not exist`);
+  return { mac, bridge: BRIDGE, vlan: Number(options.tag) || undefined, mtu: Number(options.mtu) || undefined };
+}

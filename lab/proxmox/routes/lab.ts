@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Cluster } from '../cluster';
+import { configure } from '../configure';
+import { refuse } from '../errors';
+import * as power from '../power';
+import { GIB, isOn, type Properties } from '../property-string';
+import type { Call, Routes } from '../router';
+import type { Volume } from '../storage';
+import { Fault, type Traffic } from '../traffic';
+import { Vm } from '../vm';
+
+export interface Inventory {
+  readonly hosts: { name: string; online: boolean }[];
+  readonly vms: {
+    vmid: number;
+    node: string;
+    pool?: string;
+    running: boolean;
+    config: Properties;
+    pending: Vm['pending'];
+  }[];
+  /** Disks and files alike. Those on shared storage have no `node`. */
+  readonly volumes: (Omit<Volume, 'image'> & { node?: string })[];
+}
+
+export const StrangersVm = z.strictObject({
+  vmid: z.int().min(100),
+  node: z.string(),
+  /** Settings as `qm create` takes them; `template: '1'` makes it a template. */
+  config: z.record(z.string(), z.string()).default({ name: 'stranger', scsi0: 'local-lvm:4' }),
+});
+
+export const ForeignDisk = z.strictObject({
+  slot: z.string(),
+  storage: z.string().default('local-lvm'),
+  sizeGiB: z.number().positive().default(1),
+});
+
+/** The VMID under which the Proxmox CSI driver keeps its volumes. */
+const CSI_OWNER = 9999;
+
+/** Lets tests look inside, inject faults, and act as an admin would. No privileges are checked here. */
+export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
+  const vmOf = ({ params }: Call): Vm => cluster.vms.get(Number(params.vmid)) ?? refuse(`no VM ${params.vmid}`);
+
+  async function powerOff(host: string): Promise<void> {
+    cluster.host(host).online = false;
+    await Promise.all(cluster.vmsOn(host).map((vm) => vm.inTurn(() => power.stop(cluster, vm))));
+  }
+
+  return {
+    'GET /lab/inventory': () => inventory(cluster),
+    'GET /lab/requests': () => traffic.log,
+    'DELETE /lab/requests': () => void (traffic.log = []),
+    'POST /lab/faults': ({ json }) => void traffic.faults.push(Fault.parse(json)),
+    'DELETE /lab/faults': () => void (traffic.faults = []),
+    'PUT /lab/privileges': ({ json }) =>
+      void (cluster.access.grants = z.record(z.string(), z.array(z.string())).parse(json)),
+    'POST /lab/storages/{storage}/allow-import': ({ params: { storage = '' } }) => cluster.allowImport(storage),
+
+    'POST /lab/vms': async ({ json }) => {
+      const { vmid, node, config } = StrangersVm.parse(json);
+      cluster.demandOnline(node);
+      await configure(cluster, cluster.addVm(new Vm(vmid, node)), config);
+    },
+
+    'POST /lab/vms/{vmid}/migrate': (call) => cluster.migrate(vmOf(call), call.params.target ?? ''),
+
+    'POST /lab/vms/{vmid}/disks': async (call) => {
+      const vm = vmOf(call);
+      const { slot, storage, sizeGiB } = ForeignDisk.parse(call.json);
+      const volid = `${storage}:vm-${CSI_OWNER}-pvc-${randomUUID()}`;
+      const volume = { volid, content: 'images', format: 'raw', size: sizeGiB * GIB, vmid: CSI_OWNER };
+      cluster.storage(vm.node, storage).add(volume);
+      await configure(cluster, vm, { [slot]: volid });
+      return volid;
+    },
+
+    'POST /lab/hosts/{host}/off': ({ params: { host = '' } }) => powerOff(host),
+
+    'POST /lab/hosts/{host}/on': async ({ params: { host = '' } }) => {
+      cluster.host(host).online = true;
+      const due = cluster
+        .vmsOn(host)
+        .filter((vm) => isOn(vm.config.onboot) && !vm.isTemplate && !cluster.isRunning(vm));
+      await Promise.all(due.map((vm) => vm.inTurn(() => power.start(cluster, vm))));
+    },
+
+    'DELETE /lab/hosts/{host}': async ({ params: { host = '' } }) => {
+      await powerOff(host);
+      await Promise.all(cluster.vmsOn(host).map((vm) => cluster.removeVm(vm)));
+      cluster.storages = cluster.storages.filter(({ node }) => node !== host);
+      cluster.hosts.delete(host);
+    },
+  };
+}
+
+function inventory(cluster: Cluster): Inventory {
+  return {
+    hosts: [...cluster.hosts].map(([name, { online }]) => ({ name, online })),
+    vms: [...cluster.vms.values()].map((vm) => {
+      const { vmid, node, pool, config, pending } = vm;
+      return { vmid, node, pool, running: cluster.isRunning(vm), config, pending };
+    }),
+    volumes: cluster.storages.flatMap(({ node, volumes }) =>
+      [...volumes.values()].map(({ volid, content, format, size, vmid }) => ({
+        node,
+        volid,
+        content,
+        format,
+        size,
+        vmid,
+      })),
+    ),
+  };
+}

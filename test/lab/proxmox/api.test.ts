@@ -1,0 +1,164 @@
+import { createHash } from 'node:crypto';
+import { parse } from 'yaml';
+import { LEAST_PRIVILEGE } from '../../../lab/proxmox/access';
+import { ProxmoxClient } from '../../../lab/proxmox/client';
+import { referenceFile, startTestProxmox, type TestProxmox } from './fixture';
+
+const TEMPLATE = '/nodes/pve-01/qemu/9000';
+const VM = '/nodes/pve-01/qemu/401';
+let pve: TestProxmox;
+
+beforeEach(async () => {
+  pve = await startTestProxmox();
+});
+afterEach(() => pve.close());
+
+function create(vmid: number, settings: object = {}): Promise<void> {
+  const hardware = { scsi0: 'local-lvm:8', ide2: 'local-lvm:cloudinit', net0: 'virtio,bridge=vmbr0', memory: 2048 };
+  return pve.client.runTask('POST', '/nodes/pve-01/qemu', { vmid, name: 'node', onboot: 1, ...hardware, ...settings });
+}
+
+async function boot(settings: object = {}): Promise<void> {
+  await create(401, settings);
+  await pve.client.runTask('POST', `${VM}/status/start`);
+}
+
+describe('images', () => {
+  const download = (checksum: string): Promise<void> =>
+    pve.client.runTask('POST', '/nodes/pve-01/storage/local/download-url', {
+      url: pve.publish('cloud.img', 'image'),
+      content: 'import',
+      filename: 'cloud.qcow2',
+      checksum,
+      'checksum-algorithm': 'sha256',
+    });
+
+  test('stock storage takes none', async () => {
+    await expect(download('00')).rejects.toThrow("not configured for content-type 'import'");
+  });
+
+  test('a download is kept only if its checksum matches', async () => {
+    await pve.control.allowImport('local');
+    await expect(download('00')).rejects.toThrow('checksum mismatch');
+    expect((await pve.control.inventory()).volumes).toEqual([]);
+    await download(createHash('sha256').update('image').digest('hex'));
+    expect((await pve.control.inventory()).volumes).toMatchObject([{ volid: 'local:import/cloud.qcow2', size: 5 }]);
+  });
+});
+
+describe('clones', () => {
+  const clone = (newid: number, params: object = {}): Promise<void> =>
+    pve.client.runTask('POST', `${TEMPLATE}/clone`, { newid, full: true, ...params });
+
+  beforeEach(async () => {
+    await create(9000);
+    await pve.client.runTask('POST', `${TEMPLATE}/template`);
+  });
+
+  test('of two that overlap, one times out on the storage lock and leaves nothing', async () => {
+    await expect(Promise.all([clone(401), clone(402)])).rejects.toThrow("pve-storage-local-lvm' - got timeout");
+    const { vms } = await pve.control.inventory();
+    expect(vms.map(({ config }) => config.lock)).toEqual([undefined, 'clone']);
+  });
+
+  test('cannot take a used VMID, or leave local storage for another host', async () => {
+    await pve.control.createVm({ vmid: 401, node: 'pve-02' });
+    await expect(clone(401)).rejects.toThrow('already exists');
+    await expect(clone(402, { target: 'pve-02' })).rejects.toThrow('VM uses local storage');
+  });
+});
+
+describe('a running VM', () => {
+  test('gets more memory only at a reboot, but a disk at once', async () => {
+    await boot();
+    await pve.client.request('PUT', `${VM}/config`, { memory: 4096, scsi2: 'local-lvm:10,serial=data' });
+    expect(pve.hypervisor.events).toContain('attach 401 scsi2');
+    expect(await pve.client.request('GET', `${VM}/pending`)).toContainEqual({
+      key: 'memory',
+      value: '2048',
+      pending: '4096',
+    });
+    await pve.client.runTask('POST', `${VM}/status/reboot`);
+    expect(await pve.client.request('GET', `${VM}/pending`)).toContainEqual({ key: 'memory', value: '4096' });
+    expect(pve.hypervisor.running.get(401)?.dataDisks).toEqual([
+      { slot: 'scsi2', serial: 'data', sizeBytes: 10 * 2 ** 30 },
+    ]);
+  });
+
+  test('is a new cloud-init instance after its DNS changed', async () => {
+    await boot({ ipconfig0: 'ip=10.0.0.5/24,gw=10.0.0.1', ciuser: 'ops', sshkeys: 'ssh-ed25519%20AAAA' });
+    const files = () => pve.hypervisor.running.get(401)!.cloudInit!;
+    const first = files();
+    expect(parse(first.userData)).toMatchObject({
+      user: 'ops',
+      ssh_authorized_keys: ['ssh-ed25519 AAAA'],
+      package_upgrade: true,
+    });
+    expect(parse(first.networkConfig).config[0].subnets).toEqual([
+      { type: 'static', address: '10.0.0.5', netmask: '255.255.255.0', gateway: '10.0.0.1' },
+    ]);
+    await pve.client.runTask('POST', `${VM}/status/reboot`);
+    expect(files().metaData).toBe(first.metaData);
+    await pve.client.request('PUT', `${VM}/config`, { nameserver: '10.0.0.2' });
+    await pve.client.runTask('POST', `${VM}/status/reboot`);
+    expect(files().metaData).not.toBe(first.metaData);
+  });
+
+  test('can be neither shrunk nor destroyed', async () => {
+    await boot();
+    await expect(pve.client.runTask('PUT', `${VM}/resize`, { disk: 'scsi0', size: '4G' })).rejects.toThrow('shrinking');
+    await expect(pve.client.runTask('DELETE', VM)).rejects.toThrow('is running');
+  });
+
+  test('goes down and comes up with its host, and vanishes with it', async () => {
+    await boot();
+    await pve.control.powerOffHost('pve-01');
+    await expect(pve.client.request('GET', `${VM}/config`)).rejects.toMatchObject({ status: 595 });
+    expect(await pve.client.request('GET', '/cluster/resources', { type: 'vm' })).toEqual([
+      { id: 'qemu/401', type: 'qemu', vmid: 401, node: 'pve-01', status: 'unknown' },
+    ]);
+    await pve.control.powerOnHost('pve-01');
+    expect(pve.hypervisor.events).toEqual(['start 401', 'stop 401', 'start 401']);
+    await pve.control.removeHost('pve-01');
+    expect(await pve.control.inventory()).toMatchObject({ vms: [], volumes: [] });
+  });
+});
+
+test('destroying a VM frees its own volumes only', async () => {
+  await create(401);
+  const volid = await pve.control.attachDisk(401, { slot: 'scsi5' });
+  await pve.control.migrate(401, 'pve-02');
+  await expect(pve.client.runTask('DELETE', VM)).rejects.toThrow('does not exist');
+  await pve.client.runTask('DELETE', '/nodes/pve-02/qemu/401/');
+  expect((await pve.control.inventory()).volumes).toMatchObject([{ volid, node: 'pve-02' }]);
+});
+
+test('the token must be right, and hold the privilege', async () => {
+  const mistyped = new ProxmoxClient({ ...pve, token: `${pve.token}0` });
+  await expect(mistyped.request('GET', '/version')).rejects.toMatchObject({ status: 401 });
+  await mistyped.close();
+  await expect(create(401, { ide3: 'cdrom,media=cdrom' })).rejects.toThrow('(/, Sys.Console)');
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/sdn/zones/localnetwork/vmbr0': [] });
+  await expect(create(401)).rejects.toThrow('SDN.Use');
+});
+
+test('an injected fault hits as often as asked, and is logged', async () => {
+  await pve.control.failNext({ method: 'GET', path: '^/version', status: 503 });
+  await expect(pve.client.request('GET', '/version')).rejects.toThrow('injected fault');
+  await pve.client.request('GET', '/version');
+  expect((await pve.control.requests()).map(({ status }) => status)).toEqual([503, 200]);
+});
+
+(referenceFile('pve-api-schema.json') ? test : test.skip).each([
+  ['colour', 'red'],
+  ['cores', 0],
+  ['bios', 'uefi'],
+  ['name', 'under_score'],
+  ['net0', 'virtio,bridge=vmbr0,tag=5000'],
+  ['scsi0', 'local-lvm:8,fast=1'],
+])('the schema in $REFERENCE_DATA refuses %s=%s', async (name, value) => {
+  await expect(create(401, { [name]: value })).rejects.toMatchObject({
+    status: 400,
+    errors: { [name]: expect.any(String) },
+  });
+});
