@@ -1,0 +1,9 @@
+// These match the example stacks, and exist only inside the lab's network namespace.
+export const PROXMOX_ADDRESSES: readonly string[] = ['192.168.10.11', '192.168.10.12', '192.168.10.13'];
+export const PROXMOX_PORT = 8006;
+export const BRIDGE = 'vmbr0';
+export const GATEWAY = '192.168.30.1';
+export const MIRROR_URL = `https://${GATEWAY}`;
+export const REGISTRY_PORT = 5000;
+export const REGISTRY = `${GATEWAY}:${REGISTRY_PORT}`;
+export const REGISTRY_USER = 'lab';

@@ -1,0 +1,141 @@
+import execa from 'execa';
+import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { BRIDGE } from '../addresses';
+import { paths } from '../paths';
+import { run } from '../processes';
+import type { Boot, DataDisk } from '../proxmox/hypervisor';
+import { waitUntil } from '../wait';
+import { containerConfig, guestCapabilities } from './container';
+
+// The kernel ends a PID namespace that reboots with SIGHUP, and systemd powers off on SIGRTMIN+4.
+const REBOOT_EXIT_CODE = 129;
+const POWER_BUTTON = 38;
+
+/** One VM, as a runc container, from power-on until it is off. Its own reboots don't end it. */
+export class Guest {
+  private readonly folder: string;
+  private readonly tap: string;
+  private readonly disks = new Map<string, DataDisk>();
+  private pid?: number;
+  private state: 'off' | 'booting' | 'on' | 'stopping' = 'off';
+
+  constructor(
+    private readonly image: string,
+    private readonly boot: Boot,
+  ) {
+    this.folder = paths.guest(boot.vmId);
+    this.tap = `tap${boot.vmId}`;
+    for (const disk of boot.dataDisks) this.disks.set(disk.slot, disk);
+  }
+
+  get isRunning(): boolean {
+    return this.state !== 'off';
+  }
+
+  async powerOn(): Promise<void> {
+    const { nic } = this.boot;
+    if (nic && nic.bridge !== BRIDGE) throw new Error(`bridge '${nic.bridge}' does not exist`);
+    await this.writeFiles();
+    await this.launch();
+  }
+
+  async cutPower(): Promise<void> {
+    await this.turnOff(async () => {
+      // First the cable, or peers would hear the kernel close the guest's connections.
+      await this.unplugNic();
+      this.signal('SIGKILL');
+    });
+  }
+
+  async shutDown(): Promise<void> {
+    await this.turnOff(() => this.signal(POWER_BUTTON));
+  }
+
+  async plugDisk(disk: DataDisk): Promise<void> {
+    this.disks.set(disk.slot, disk);
+    const ids = [`drive-${disk.slot}`, ...(disk.serial ? [disk.serial] : [])];
+    const names = ids.map((id) => `scsi-0QEMU_QEMU_HARDDISK_${id}`);
+    const file = join(this.folder, `${disk.slot}.raw`);
+    await run(['bash', join(__dirname, 'plug-disk.sh'), String(this.pid), file, String(disk.sizeBytes), ...names]);
+  }
+
+  private async writeFiles(): Promise<void> {
+    const { vmId, cloudInit } = this.boot;
+    const seed = join(this.folder, 'var/lib/cloud/seed/nocloud');
+    await rm(seed, { recursive: true, force: true });
+    await mkdir(seed, { recursive: true });
+    if (cloudInit) {
+      await writeFile(join(seed, 'user-data'), cloudInit.userData);
+      await writeFile(join(seed, 'meta-data'), cloudInit.metaData);
+      await writeFile(join(seed, 'network-config'), cloudInit.networkConfig);
+    }
+    const capabilities = guestCapabilities(readFileSync('/proc/self/status', 'utf8'));
+    await writeFile(join(this.folder, 'config.json'), JSON.stringify(containerConfig(vmId, capabilities)));
+  }
+
+  private async launch(): Promise<void> {
+    this.state = 'booting';
+    const pidFile = join(this.folder, 'pid');
+    await rm(pidFile, { force: true });
+    const script = [join(__dirname, 'power-on.sh'), this.image, paths.runc, String(this.boot.vmId)];
+    const container = execa('unshare', ['--mount', 'bash', ...script], {
+      cwd: this.folder,
+      stdio: ['pipe', 'inherit', 'inherit'],
+      reject: false,
+    });
+    container.then(({ exitCode }) => this.afterExit(exitCode)).catch(console.error);
+
+    try {
+      await waitUntil(`VM ${this.boot.vmId} has a process`, 60, () => {
+        if (container.exitCode !== null) throw new Error(`VM ${this.boot.vmId} did not start; see ${paths.log}`);
+        return existsSync(pidFile);
+      });
+      this.pid = Number(readFileSync(pidFile, 'utf8'));
+      await this.plugNic();
+      for (const disk of this.disks.values()) await this.plugDisk(disk);
+      container.stdin?.write('boot\n');
+      this.state = 'on';
+    } finally {
+      // Without the line, the guest gives up.
+      container.stdin?.end();
+    }
+  }
+
+  private async afterExit(exitCode: number): Promise<void> {
+    const reboots = exitCode === REBOOT_EXIT_CODE && this.state === 'on';
+    this.state = reboots ? 'booting' : 'stopping';
+    this.pid = undefined;
+    await this.unplugNic();
+    if (reboots) await this.launch();
+    else this.state = 'off';
+  }
+
+  private async turnOff(action: () => void | Promise<void>): Promise<void> {
+    await waitUntil(`VM ${this.boot.vmId} has booted`, 60, () => this.state !== 'booting');
+    if (this.state !== 'off') {
+      this.state = 'stopping';
+      await action();
+    }
+    await waitUntil(`VM ${this.boot.vmId} is off`, 180, () => this.state === 'off');
+  }
+
+  private signal(signal: NodeJS.Signals | number): void {
+    if (this.pid !== undefined) process.kill(this.pid, signal);
+  }
+
+  private async plugNic(): Promise<void> {
+    const { nic } = this.boot;
+    if (!nic) return;
+    // To Proxmox, an MTU of 1 means the bridge's.
+    const mtu = String(nic.mtu && nic.mtu > 1 ? nic.mtu : 1500);
+    const peer = ['name', 'eth0', 'address', nic.mac, 'mtu', mtu, 'netns', String(this.pid)];
+    await run(['ip', 'link', 'add', this.tap, 'up', 'mtu', mtu, 'master', nic.bridge, 'type', 'veth', 'peer', ...peer]);
+  }
+
+  private async unplugNic(): Promise<void> {
+    // The kernel may already have removed it along with the guest's namespace.
+    await execa('ip', ['link', 'delete', this.tap], { reject: false });
+  }
+}

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { paths } from '../paths';
+import { run } from '../processes';
+import type { Boot, DataDisk, Hypervisor } from '../proxmox/hypervisor';
+import { Guest } from './guest';
+
+/** Runs VMs as system containers, all from one root file system. */
+export class ContainerHypervisor implements Hypervisor {
+  private readonly guests = new Map<number, Guest>();
+
+  constructor(private readonly image: string) {}
+
+  async start(boot: Boot): Promise<void> {
+    if (this.isRunning(boot.vmId)) throw new Error(`VM ${boot.vmId} already running`);
+    const guest = new Guest(this.image, boot);
+    this.guests.set(boot.vmId, guest);
+    await guest.powerOn();
+  }
+
+  async stop(vmId: number): Promise<void> {
+    await this.guests.get(vmId)?.cutPower();
+  }
+
+  async shutdown(vmId: number): Promise<void> {
+    await this.guests.get(vmId)?.shutDown();
+  }
+
+  isRunning(vmId: number): boolean {
+    return this.guests.get(vmId)?.isRunning ?? false;
+  }
+
+  async attach(vmId: number, disk: DataDisk): Promise<void> {
+    const guest = this.guests.get(vmId);
+    if (!guest?.isRunning) throw new Error(`VM ${vmId} not running`);
+    await guest.plugDisk(disk);
+  }
+
+  async destroy(vmId: number): Promise<void> {
+    if (this.isRunning(vmId)) throw new Error(`VM ${vmId} is running`);
+    this.guests.delete(vmId);
+    if (!existsSync(paths.guest(vmId))) return;
+    await run(['bash', join(__dirname, 'release-disks.sh'), paths.guest(vmId)]);
+    await rm(paths.guest(vmId), { recursive: true });
+  }
+}

@@ -1,0 +1,16 @@
+import { join } from 'node:path';
+import type { Recipe } from '../cache/recipe';
+
+export const debian: Recipe = {
+  name: 'debian',
+  title: 'Debian 13',
+  script: join(__dirname, 'build-debian.sh'),
+  args: [],
+};
+
+export const guestImage: Recipe = {
+  name: 'guest-image',
+  title: "the VMs' root file system",
+  script: join(__dirname, 'build-image.sh'),
+  args: [debian, { source: join(__dirname, 'files') }],
+};

@@ -1,0 +1,5 @@
+# Cilium's own defaults.
+ipam: { mode: cluster-pool }
+kubeProxyReplacement: false
+k8sServiceHost: ''
+k8sServicePort: ''

@@ -1,0 +1,40 @@
+import { delimiter, join } from 'node:path';
+import { REGISTRY } from '../addresses';
+import { folderOf, type Recipe } from '../cache/recipe';
+import { paths } from '../paths';
+import { run } from '../processes';
+import { insideLab } from '../runtime/enter';
+import { coreDns } from '../toolchain/recipes';
+import { crane, kubernetesLayers, repackaged } from './recipes';
+import { registryDir } from './registry';
+import type { Release } from './releases';
+
+export interface Image {
+  readonly layers: readonly string[];
+  readonly entrypoint?: readonly string[];
+  readonly command?: readonly string[];
+}
+
+const layer = (recipe: Recipe, name: string): string => join(folderOf(recipe), `${name}.tar.zst`);
+
+export const images = {
+  busybox: (): Image => ({ layers: [layer(repackaged, 'busybox')], command: ['sh'] }),
+  pause: (): Image => ({ layers: [layer(repackaged, 'busybox')], entrypoint: ['sleep', 'inf'] }),
+  etcd: (): Image => ({ layers: [layer(repackaged, 'etcd')], command: ['etcd'] }),
+  coreDns: (): Image => ({ layers: [layer(coreDns, 'coredns')], entrypoint: ['/coredns'] }),
+  server: (release: Release, name: string): Image => ({ layers: [layer(kubernetesLayers(release), name)] }),
+  kubeProxy: (release: Release): Image => ({
+    layers: [layer(repackaged, 'iptables'), layer(kubernetesLayers(release), 'kube-proxy')],
+  }),
+};
+
+/** Pushes an image to the lab's registry, and returns its digest. */
+export async function pushImage(reference: string, { layers, entrypoint = [], command = [] }: Image): Promise<string> {
+  const script = [join(__dirname, 'push-image.sh'), `${REGISTRY}/${reference}`, entrypoint.join(), command.join()];
+  const env = {
+    PATH: [join(folderOf(crane), 'bin'), process.env.PATH].join(delimiter),
+    DOCKER_CONFIG: registryDir,
+    SSL_CERT_FILE: paths.caFile,
+  };
+  return run(insideLab(['bash', ...script, ...layers]), { env, timeout: 300_000 });
+}

@@ -1,0 +1,58 @@
+// `npm run -s pulumi -- ARGS`: the Pulumi CLI with the project's plugins.
+import execa from 'execa';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { build, isBuilt } from './cache/recipe';
+import { reportFailure } from './errors';
+import { paths, projectDir } from './paths';
+import { runInForeground } from './processes';
+import { isInsideLab } from './runtime/outside';
+import { type Invocation, parseInvocation, startsPlugins } from './toolchain/arguments';
+import { preparePulumi, type PulumiCommand } from './toolchain/command';
+import { needsKubernetesPlugin } from './toolchain/needs';
+import { findPlugins } from './toolchain/tools';
+
+/** The answer of `pulumi stack ARGS`. It is empty if there is none, which the user's own command will explain. */
+async function askStack({ argv, env }: PulumiCommand, { stack, cwd }: Invocation, ...args: string[]): Promise<string> {
+  const [program, ...prefix] = argv;
+  const question = [...prefix, 'stack', ...args, '--non-interactive', ...(stack ? ['--stack', stack] : [])];
+  const { failed, stdout } = await execa(program, question, { env, cwd, stdin: 'ignore', reject: false });
+  return failed ? '' : stdout;
+}
+
+async function stackName(pulumi: PulumiCommand, invocation: Invocation): Promise<string> {
+  return basename(invocation.stack ?? (await askStack(pulumi, invocation, '--show-name')));
+}
+
+async function stackFile(pulumi: PulumiCommand, invocation: Invocation): Promise<string> {
+  const folder = resolve(invocation.cwd ?? '.');
+  if (invocation.configFile) return resolve(folder, invocation.configFile);
+  const stack = await stackName(pulumi, invocation);
+  return isInsideLab() && folder === projectDir ? paths.stackFile(stack) : join(folder, `Pulumi.${stack}.yaml`);
+}
+
+async function buildKubernetesPluginIfNeeded(pulumi: PulumiCommand, invocation: Invocation): Promise<void> {
+  const recipe = findPlugins().find(({ name }) => name === 'kubernetes')?.recipe;
+  if (!recipe || isBuilt(recipe)) return;
+  const file = await stackFile(pulumi, invocation);
+  if (existsSync(file) && needsKubernetesPlugin(readFileSync(file, 'utf8'))) await build(recipe);
+}
+
+async function saveKubeconfig(pulumi: PulumiCommand, invocation: Invocation): Promise<void> {
+  const [stack, kubeconfig] = await Promise.all([
+    stackName(pulumi, invocation),
+    askStack(pulumi, invocation, 'output', 'kubeconfig', '--show-secrets'),
+  ]);
+  if (!kubeconfig) return;
+  for (const file of [paths.kubeconfigOf(stack), paths.kubeconfig]) writeFileSync(file, kubeconfig, { mode: 0o600 });
+}
+
+async function main(args: string[]): Promise<void> {
+  const invocation = parseInvocation(args);
+  const pulumi = await preparePulumi();
+  if (startsPlugins(invocation)) await buildKubernetesPluginIfNeeded(pulumi, invocation);
+  process.exitCode = await runInForeground([...pulumi.argv, ...args], { env: pulumi.env });
+  if (invocation.verb === 'up' && isInsideLab()) await saveKubeconfig(pulumi, invocation);
+}
+
+main(process.argv.slice(2)).catch(reportFailure);

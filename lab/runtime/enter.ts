@@ -1,0 +1,34 @@
+import { delimiter } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { paths } from '../paths';
+import type { Argv } from '../processes';
+import { CALLER_VARIABLE, TRUST_VARIABLES } from './outside';
+import { readSecrets, RUN_VARIABLE, runningLab } from './record';
+
+/** Enters only the lab's network, so files, process IDs and signals work as they do outside. */
+export function insideLab(argv: Argv): Argv {
+  return ['nsenter', `--target=${runningLab().pid}`, '--net', '--', ...argv];
+}
+
+export function insideGuest(vmId: number, argv: Argv): Argv {
+  const namespaces = `/proc/${runningLab().pid}/ns`;
+  const enter = [`--pid=${namespaces}/pid_for_children`, `--mount=${namespaces}/mnt`];
+  return ['nsenter', ...enter, 'runc', '--root', paths.runc, 'exec', String(vmId), ...argv];
+}
+
+/** What a command in the lab gets on top of its caller's environment. */
+export function labEnvironment(): NodeJS.ProcessEnv {
+  const { runId } = runningLab();
+  const { passphrase, proxmoxToken } = readSecrets();
+  return {
+    ...Object.fromEntries(TRUST_VARIABLES.map((name) => [name, paths.caFile])),
+    [RUN_VARIABLE]: runId,
+    [CALLER_VARIABLE]: process.env[CALLER_VARIABLE] ?? String(process.pid),
+    PATH: [paths.bin, process.env.PATH].join(delimiter),
+    KUBECONFIG: paths.kubeconfig,
+    KUBECACHEDIR: `${paths.kubeconfig}.cache`,
+    PULUMI_BACKEND_URL: pathToFileURL(paths.backend).href,
+    PULUMI_CONFIG_PASSPHRASE: passphrase,
+    PROXMOX_VE_API_TOKEN: proxmoxToken,
+  };
+}

@@ -1,0 +1,57 @@
+// The lab's services. `lab up` starts this in fresh PID, mount and network namespaces.
+import { once } from 'node:events';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:https';
+import { join } from 'node:path';
+import { BRIDGE, GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT } from '../addresses';
+import { folderOf } from '../cache/recipe';
+import { ContainerHypervisor } from '../guest/hypervisor';
+import { guestImage } from '../guest/recipes';
+import { startRegistry } from '../mirror/registry';
+import { serveFolder } from '../mirror/server';
+import { paths } from '../paths';
+import { run } from '../processes';
+import { startProxmox } from '../proxmox/server';
+import { startDns } from './dns';
+import { readSecrets } from './record';
+
+async function createNetwork(): Promise<void> {
+  const commands = [
+    'link set lo up',
+    ...PROXMOX_ADDRESSES.map((address) => `address add ${address}/32 dev lo`),
+    // Without an address of its own, a bridge takes a port's, and changes it as guests come and go.
+    `link add ${BRIDGE} address 02:00:00:00:00:01 up type bridge mcast_snooping 0`,
+    `address add ${GATEWAY}/24 dev ${BRIDGE}`,
+  ];
+  await run(['ip', '-batch', '-'], { input: commands.join('\n') });
+  // There is no route out. A router says so at once, where a host would drop the packet in silence.
+  writeFileSync('/proc/sys/net/ipv4/ip_forward', '1');
+}
+
+function proxmoxSchema(): string | undefined {
+  const folder = process.env.REFERENCE_DATA;
+  return folder ? [join(folder, 'pve-api-schema.json')].find(existsSync) : undefined;
+}
+
+async function main(): Promise<void> {
+  const { proxmoxToken, registryPassword } = readSecrets();
+  const tls = { key: readFileSync(paths.serverKey, 'utf8'), cert: readFileSync(paths.serverCertificate, 'utf8') };
+
+  await createNetwork();
+  await startDns(GATEWAY);
+  await once(createServer(tls, serveFolder(paths.mirror)).listen(443, GATEWAY), 'listening');
+  await startRegistry(registryPassword);
+  const proxmox = await startProxmox({
+    addresses: [...PROXMOX_ADDRESSES],
+    port: PROXMOX_PORT,
+    tls,
+    ca: readFileSync(paths.caFile, 'utf8'),
+    token: proxmoxToken,
+    hypervisor: new ContainerHypervisor(join(folderOf(guestImage), 'root')),
+    schemaFile: proxmoxSchema(),
+  });
+  await proxmox.allowImport('local');
+  writeFileSync(paths.listening, '');
+}
+
+void main();

@@ -1,0 +1,61 @@
+import { parseDocument } from 'yaml';
+import { MIRROR_URL, REGISTRY, REGISTRY_USER } from '../addresses';
+import { DEFAULT_RELEASE } from '../mirror/releases';
+import { paths } from '../paths';
+import { formatTable } from '../progress';
+
+export const MIRRORED_REGISTRIES: readonly string[] = ['public.ecr.aws', 'docker.io'];
+export const PASSWORDS_KEY = 'registryPasswords';
+
+const registry = { url: `https://${REGISTRY}`, username: REGISTRY_USER };
+
+/** The settings that the lab changes in its copies of the stack files. */
+const OVERRIDES: Readonly<Record<string, unknown>> = {
+  'cluster.release': DEFAULT_RELEASE,
+  'cluster.cni': 'routed',
+  // A host without CAP_SYS_RESOURCE can't lower a process's OOM score.
+  'cluster.containerd.cri': { restrict_oom_score_adj: true },
+  // The swap and the disk that a node sees are the host's.
+  'cluster.kubelet.config': {
+    failSwapOn: false,
+    imageGCHighThresholdPercent: 100,
+    evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
+  },
+  // So are the size of the connection table, and the kernel, whose build configuration a node can't read.
+  'cluster.kubeProxy.config': { conntrack: { maxPerCore: 0 } },
+  'cluster.ignorePreflightErrors': ['SystemVerification'],
+  'mirrors.artifacts': MIRROR_URL,
+  'mirrors.charts': MIRROR_URL,
+  'mirrors.apt': MIRROR_URL,
+  'mirrors.caFile': paths.caFile,
+  'mirrors.registries': Object.fromEntries(MIRRORED_REGISTRIES.map((name) => [name, { ...registry }])),
+};
+
+/** The parts of a stack file that only the lab's passphrase can open. */
+export interface Encrypted {
+  readonly encryptionsalt: string;
+  readonly config: Readonly<Record<string, unknown>>;
+}
+
+/** Turns the text of a tracked stack file into that of the lab's copy. */
+export function applyOverrides(tracked: string, encrypted: Encrypted): string {
+  const document = parseDocument(tracked);
+  for (const [setting, value] of Object.entries(OVERRIDES)) {
+    document.setIn(['config', ...`proxmox-eksd:${setting}`.split('.')], document.createNode(value));
+  }
+
+  // Secrets that were set outside the lab are neither readable nor wanted in it.
+  const { config } = document.toJS() as Pick<Encrypted, 'config'>;
+  for (const key of Object.keys(config)) {
+    if (document.hasIn(['config', key, 'secure'])) document.deleteIn(['config', key]);
+  }
+  for (const key of ['secretsprovider', 'encryptedkey']) document.delete(key);
+  document.set('encryptionsalt', encrypted.encryptionsalt);
+  for (const [key, value] of Object.entries(encrypted.config)) document.setIn(['config', key], value);
+  return document.toString();
+}
+
+export function describeOverrides(): string {
+  const rows = Object.entries(OVERRIDES).map(([setting, value]) => [setting, JSON.stringify(value)]);
+  return `Overridden in the lab's stack files (${paths.stacks}):\n${formatTable([...rows, [PASSWORDS_KEY, '[secret]']])}`;
+}

@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { build } from '../cache/recipe';
+import { paths, projectDir } from '../paths';
+import type { Argv } from '../processes';
+import { isInsideLab } from '../runtime/outside';
+import { checkoutsPulumiHome, installLauncher } from './home';
+import { findCli, findPlugins, usersPulumiHome } from './tools';
+
+export interface PulumiCommand {
+  readonly argv: Argv;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** Builds the CLI if need be, and says how to run it with the project's plugins. */
+export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<PulumiCommand> {
+  const cli = findCli();
+  if (cli.recipe) await build(cli.recipe);
+
+  const home = inLab ? paths.pulumiHome : checkoutsPulumiHome;
+  for (const plugin of findPlugins()) installLauncher(home, plugin);
+
+  const keepsLogin = !inLab && existsSync(join(usersPulumiHome, 'credentials.json'));
+  const env = {
+    PULUMI_NODEJS_TRANSPILE_ONLY: 'true',
+    PULUMI_SKIP_UPDATE_CHECK: 'true',
+    ...(cli.origin === 'built' && { PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: 'true' }),
+    ...(keepsLogin && { PULUMI_CREDENTIALS_PATH: usersPulumiHome }),
+    ...process.env,
+    PULUMI_HOME: home,
+  };
+  return { argv: inLab ? withLabStacks(cli.command) : cli.command, env };
+}
+
+function withLabStacks(argv: Argv): Argv {
+  const script = join(__dirname, 'with-stack-folder.sh');
+  return ['unshare', '--mount', 'bash', script, projectDir, relative(projectDir, paths.stacks), ...argv];
+}

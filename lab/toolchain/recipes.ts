@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import type { Recipe } from '../cache/recipe';
+
+const here = (path: string): string => join(__dirname, path);
+const sources = (...files: string[]): Recipe['args'] => files.map((file) => ({ source: here(file) }));
+
+export const pulumiCli: Recipe = {
+  name: 'pulumi',
+  title: 'the Pulumi CLI (once; takes minutes)',
+  script: here('build-cli.sh'),
+  args: sources('go.sh', 'go/pulumi', 'go/language-nodejs', 'dynamic-provider.sh'),
+};
+
+export const kubernetesPlugin = (version: string): Recipe => ({
+  name: 'pulumi-kubernetes',
+  title: "Pulumi's kubernetes plugin (once; takes minutes)",
+  script: here('build-kubernetes.sh'),
+  args: [...sources('go.sh', 'go/kubernetes'), version],
+});
+
+export const coreDns: Recipe = {
+  name: 'coredns',
+  title: 'CoreDNS',
+  script: here('build-coredns.sh'),
+  args: sources('go.sh', 'go/coredns'),
+};
