@@ -3,6 +3,7 @@
 set -euo pipefail
 image=$1 runc_state=$2 vm_id=$3
 
+umask 022
 if [[ ! -d root ]]; then
   cp --archive "$image/var/." var
   mkdir changes work root

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes an image layer of each Kubernetes server. They are static, so an image needs nothing else.
+# Makes an image layer of each Kubernetes server.
 set -euo pipefail
 kubernetes=$1
 

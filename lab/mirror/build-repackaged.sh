@@ -44,6 +44,10 @@ archive etcd .
 stage "etcd-upstream/etcd-$etcd_version-linux-amd64" "$extras/usr/bin/etcdutl"
 archive etcd-upstream "etcd-$etcd_version-linux-amd64"
 
+# conda-forge's Kubernetes servers need no library, only the loader.
+stage_libraries loader-image
+layer loader
+
 stage etcd-image/usr/local/bin "$extras"/usr/bin/{etcd,etcdctl}
 stage_libraries etcd-image "$extras"/usr/bin/{etcd,etcdctl}
 layer etcd

@@ -22,7 +22,9 @@ export const images = {
   pause: (): Image => ({ layers: [layer(repackaged, 'busybox')], entrypoint: ['sleep', 'inf'] }),
   etcd: (): Image => ({ layers: [layer(repackaged, 'etcd')], command: ['etcd'] }),
   coreDns: (): Image => ({ layers: [layer(coreDns, 'coredns')], entrypoint: ['/coredns'] }),
-  server: (release: Release, name: string): Image => ({ layers: [layer(kubernetesLayers(release), name)] }),
+  server: (release: Release, name: string): Image => ({
+    layers: [layer(repackaged, 'loader'), layer(kubernetesLayers(release), name)],
+  }),
   kubeProxy: (release: Release): Image => ({
     layers: [layer(repackaged, 'iptables'), layer(kubernetesLayers(release), 'kube-proxy')],
   }),

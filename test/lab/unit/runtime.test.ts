@@ -1,0 +1,43 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { guestCapabilities } from '../../../lab/guest/container';
+import { findRelease } from '../../../lab/mirror/releases';
+import { noSuchName } from '../../../lab/runtime/dns';
+import { applyOverrides } from '../../../lab/stacks/overrides';
+
+describe("the lab's copy of a stack file", () => {
+  const encrypted = { encryptionsalt: 'lab', config: { 'proxmox-eksd:registryPasswords': { secure: 'lab' } } };
+
+  test('keeps the shape of the cluster, and takes everything from the lab', () => {
+    const tracked = readFileSync('Pulumi.prod.yaml', 'utf8');
+    const { config } = parse(applyOverrides(tracked, encrypted));
+    expect(config['proxmox-eksd:pools']).toEqual(parse(tracked).config['proxmox-eksd:pools']);
+    expect(config['proxmox-eksd:cluster']).toMatchObject({ name: 'eksd-prod', release: '1-34-9', cni: 'routed' });
+    expect(Object.keys(config['proxmox-eksd:mirrors'].registries)).toEqual(['public.ecr.aws', 'docker.io']);
+  });
+
+  test("drops the user's own secrets", () => {
+    const tracked = 'secretsprovider: theirs\nencryptionsalt: theirs\nconfig: { token: { secure: theirs } }';
+    const copy = applyOverrides(tracked, encrypted);
+    expect(copy).not.toContain('theirs');
+    expect(parse(copy)).toMatchObject(encrypted);
+  });
+});
+
+test("a guest gets the host's capabilities, but none over its clock or modules", () => {
+  const withoutSysResource = guestCapabilities('CapEff:\t0000000000000000\nCapBnd:\t000001fffeffffff\n');
+  expect(withoutSysResource).toHaveLength(38);
+  expect(withoutSysResource).toEqual(expect.arrayContaining(['CAP_SYS_ADMIN', 'CAP_CHECKPOINT_RESTORE']));
+  for (const name of ['CAP_SYS_RESOURCE', 'CAP_SYS_TIME', 'CAP_SYS_MODULE']) {
+    expect(withoutSysResource).not.toContain(name);
+  }
+});
+
+test('DNS answers NXDOMAIN under the ID and question of the query', () => {
+  const rest = '0001000000000000' + '0161047465737400' + '00010001';
+  expect(noSuchName(Buffer.from(`abcd0120${rest}`, 'hex')).toString('hex')).toBe(`abcd8183${rest}`);
+});
+
+test('an unknown release is refused, with those that there are', () => {
+  expect(() => findRelease('1-36-7')).toThrow('it has 1-33-9, 1-34-9, 1-34-10');
+});

@@ -1,0 +1,68 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { folderOf, type Recipe } from '../../../lab/cache/recipe';
+import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
+import { installLauncher } from '../../../lab/toolchain/home';
+import { needsKubernetesPlugin } from '../../../lab/toolchain/needs';
+import { type Plugin, pluginFile } from '../../../lab/toolchain/tools';
+
+const folder = mkdtempSync(join(tmpdir(), 'lab-toolchain-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+describe('a Pulumi command line', () => {
+  test.each([
+    ['up -s dev --yes', { verb: 'up', stack: 'dev' }],
+    ['update --stack=prod', { verb: 'up', stack: 'prod' }],
+    ['-C site --color never preview -s=dev', { verb: 'preview', stack: 'dev', cwd: 'site' }],
+    ['up -ys dev --config-file other.yaml', { verb: 'up', stack: 'dev', configFile: 'other.yaml' }],
+    ['up --help', { verb: undefined }],
+  ])('%s', (line, expected) => {
+    expect(parseInvocation(line.split(' '))).toMatchObject(expected);
+  });
+
+  test('editing the config needs no plugin', () => {
+    expect(startsPlugins(parseInvocation(['config', 'set', 'up', '1']))).toBe(false);
+    expect(startsPlugins(parseInvocation(['destroy']))).toBe(true);
+  });
+});
+
+describe('the kubernetes plugin', () => {
+  test.each([
+    ['config: { proxmox-eksd:cluster: { cni: none } }', false],
+    ['config: { proxmox-eksd:cluster: { name: defaults-to-cilium } }', true],
+    ['encryptionsalt: only', false],
+    ['', false],
+  ])('%p needs it: %p', (text, needed) => {
+    expect(needsKubernetesPlugin(text)).toBe(needed);
+  });
+
+  test('is needed by prod, and not by dev', () => {
+    const needs = (stack: string) => needsKubernetesPlugin(readFileSync(`Pulumi.${stack}.yaml`, 'utf8'));
+    expect([needs('dev'), needs('prod')]).toEqual([false, true]);
+  });
+});
+
+test('a launcher passes on awkward words unchanged', () => {
+  const plugin: Plugin = { name: 'tls', version: '1.0.0', origin: 'stand-in', command: ['echo', "it's $HOME"] };
+  installLauncher(folder, plugin);
+  expect(execFileSync(pluginFile(folder, plugin), ['a  b'], { encoding: 'utf8' })).toBe("it's $HOME a  b\n");
+});
+
+describe('a cache folder', () => {
+  function recipe(file: string, content: string, ...args: Recipe['args']): Recipe {
+    writeFileSync(join(folder, file), content);
+    return { name: 'tool', title: 'a tool', script: join(folder, file), args };
+  }
+
+  test('depends on what the script says, not on where it is', () => {
+    expect(folderOf(recipe('a.sh', 'one'))).toBe(folderOf(recipe('b.sh', 'one')));
+    expect(folderOf(recipe('a.sh', 'one'))).not.toBe(folderOf(recipe('b.sh', 'two')));
+  });
+
+  test('changes with what it is built from', () => {
+    const builtFrom = (content: string) => folderOf(recipe('top.sh', 'same', recipe('base.sh', content)));
+    expect(builtFrom('one')).not.toBe(builtFrom('two'));
+  });
+});
