@@ -61,7 +61,9 @@ program
   .argument('<command...>')
   .passThroughOptions()
   .action(async (argv: Argv) => {
-    process.exitCode = await runInLab(argv);
+    // npm runs a script in the project's folder, and notes where it was called from.
+    const cwd = process.env.npm_lifecycle_event === 'lab' ? process.env.INIT_CWD : undefined;
+    process.exitCode = await runInLab(argv, cwd);
   });
 
 program

@@ -7,8 +7,8 @@ import { say, withProgress } from './progress';
 import { insideLab, labEnvironment } from './runtime/enter';
 import { waitUntil } from './wait';
 
-export function runInLab(argv: Argv): Promise<number> {
-  return runInForeground(insideLab(argv), { env: labEnvironment() });
+export function runInLab(argv: Argv, cwd?: string): Promise<number> {
+  return runInForeground(insideLab(argv), { cwd, env: labEnvironment() });
 }
 
 /** Runs `pulumi up` on a stack of the running lab, and shows the cluster. */
