@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { z } from 'zod';
+import type { Resource } from './resource';
+import { hasUnknown, isObject, plain, UNKNOWN, valueAt, type Values } from './values';
+
+export interface Problem {
+  readonly property: string;
+  readonly reason: string;
+}
+
+/** What is wrong with the inputs, as far as they are known. */
+export function problemsIn(resource: Resource, inputs: Values): Problem[] {
+  return (resource.inputs.safeParse(inputs).error?.issues ?? [])
+    .filter(({ path }) => valueAt(inputs, path) !== UNKNOWN)
+    .map(({ path, message }) => ({
+      property: path.join('.'),
+      reason: `${message}. This is the lab's stand-in plugin, which models only what the project uses`,
+    }));
+}
+
+/** The inputs with their defaults filled in. One that holds an unknown stays as it is. */
+export function withDefaults(resource: Resource, inputs: Values): Values {
+  const schemas = Object.entries(resource.inputs.shape) as [string, z.ZodType][];
+  const fill = (value: unknown, schema: z.ZodType): unknown => (hasUnknown(value) ? value : schema.parse(value));
+  return plain(Object.fromEntries(schemas.map(([name, schema]) => [name, fill(inputs[name], schema)])));
+}
+
+/** What an existing resource is to become: as the inputs say, except where changes are ignored. */
+export function planUpdate(resource: Resource, inputs: Values, state: Values, ignored: readonly string[]): Values {
+  const planned = withDefaults(resource, inputs);
+  const current = resource.inputsOf?.(state) ?? state;
+  for (const name of resource.keptIfUnset ?? []) planned[name] ??= current[name];
+  for (const text of ignored) {
+    const path = text.split(/[.[\]]+/).filter(Boolean);
+    const [parent, key] = [valueAt(planned, path.slice(0, -1)), path.at(-1)];
+    if (isObject(parent) && key) parent[key] = valueAt(current, path);
+  }
+  return plain(planned);
+}
+
+/** The inputs whose planned values differ from the state. */
+export function changedInputs(resource: Resource, planned: Values, state: Values): string[] {
+  const [wanted, current] = [plain(planned), plain(resource.inputsOf?.(state) ?? state)];
+  return Object.keys(resource.inputs.shape).filter((name) => !isDeepStrictEqual(wanted[name], current[name]));
+}
+
+/** The outputs that a preview shows, for a creation or, given the state, for an update. */
+export function previewOutputs(resource: Resource, planned: Values, state?: Values): Values {
+  const computed = Object.fromEntries(resource.computed.map((name) => [name, state ? state[name] : UNKNOWN]));
+  return { ...planned, ...computed, ...resource.preview?.(planned, state) };
+}

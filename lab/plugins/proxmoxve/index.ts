@@ -1,0 +1,51 @@
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { ProxmoxClient } from '../../proxmox/client';
+import { ApiError } from '../../proxmox/errors';
+import type { Plugin } from '../resource';
+import type { Api } from './api';
+import { downloadedFile, uploadedFile } from './files';
+import { virtualMachine } from './vm';
+
+const Config = z.strictObject({
+  endpoint: z.url({ protocol: /^https$/ }).optional(),
+  apiToken: z.string().optional(),
+  insecure: z.union([z.boolean(), z.stringbool()]).optional(),
+  version: z.string().optional(),
+  pluginDownloadURL: z.string().optional(),
+  __internal: z.unknown().optional(),
+});
+
+export const plugin: Plugin = (values) => {
+  const { data: config, error } = Config.safeParse(values);
+  if (error) throw new Error(`the lab's stand-in plugin can't be configured so: ${z.prettifyError(error)}`);
+
+  const { PROXMOX_VE_ENDPOINT, PROXMOX_VE_API_TOKEN, PROXMOX_VE_INSECURE, SSL_CERT_FILE } = process.env;
+  const { endpoint = PROXMOX_VE_ENDPOINT, apiToken: token = PROXMOX_VE_API_TOKEN } = config;
+  if (!endpoint) throw new Error('Missing Proxmox VE API Endpoint');
+  if (!token) throw new Error('Unable to create Proxmox VE API credentials');
+  const insecure = config.insecure ?? /^(true|1)$/.test(PROXMOX_VE_INSECURE ?? '');
+  const ca = SSL_CERT_FILE ? readFileSync(SSL_CERT_FILE, 'utf8') : undefined;
+
+  const api = labOnly(new ProxmoxClient({ endpoint, token, insecure, ca }), endpoint);
+  return {
+    'proxmoxve:download/file:File': downloadedFile(api),
+    'proxmoxve:index/fileLegacy:FileLegacy': uploadedFile(api),
+    'proxmoxve:index/vmLegacy:VmLegacy': virtualMachine(api),
+  };
+};
+
+/** Asks at first use, not when configured: a preview has to work with nothing reachable. */
+function labOnly(client: ProxmoxClient, endpoint: string): Api {
+  let isLab = false;
+  return async () => {
+    isLab ||= await client.request('GET', '/lab/inventory').then(Boolean, (error) => {
+      if (error instanceof ApiError && error.status !== 401) return false;
+      throw error;
+    });
+    if (isLab) return client;
+    throw new Error(
+      `${endpoint} is not the lab's Proxmox, and this is a stand-in; install the official proxmoxve plugin`,
+    );
+  };
+}

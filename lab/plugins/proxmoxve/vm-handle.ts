@@ -1,0 +1,71 @@
+import type { Params, ProxmoxClient } from '../../proxmox/client';
+import { GIB, parseSize, type Properties } from '../../proxmox/property-string';
+import { storageIdOf } from '../../proxmox/storage';
+import { isDriveSlot, parseDrive } from '../../proxmox/vm';
+import { DEFAULT_ATTEMPTS, retrying } from './api';
+
+export interface AttachedDisk {
+  readonly file: string;
+  readonly datastoreId: string;
+  /** In whole GiB. */
+  readonly size: number;
+  readonly options: Properties;
+}
+
+/** The disks in a VM's settings, by slot. */
+export function disksIn(config: Properties): Map<string, AttachedDisk> {
+  const drives = Object.entries(config)
+    .filter(([slot]) => isDriveSlot(slot) && !/^(unused|efidisk)/.test(slot))
+    .map(([slot, text]) => parseDrive(slot, text))
+    .filter(({ options }) => options.media !== 'cdrom');
+  return new Map(
+    drives.map(({ slot, file, options }) => {
+      const size = Math.floor(parseSize(options.size ?? '0') / GIB);
+      return [slot, { file, options, size, datastoreId: storageIdOf(file) }];
+    }),
+  );
+}
+
+/** The API calls for one VM, on the host where it is believed to be. */
+export class VmHandle {
+  readonly path: string;
+
+  constructor(
+    readonly client: ProxmoxClient,
+    readonly nodeName: string,
+    readonly vmId: number,
+  ) {
+    this.path = `/nodes/${nodeName}/qemu/${vmId}`;
+  }
+
+  async config(): Promise<Properties> {
+    const config = await this.client.request<Record<string, string | number>>('GET', `${this.path}/config`);
+    return Object.fromEntries(Object.entries(config).map(([key, value]) => [key, String(value)]));
+  }
+
+  configure(settings: Params): Promise<void> {
+    return this.client.request('PUT', `${this.path}/config`, settings);
+  }
+
+  async isRunning(): Promise<boolean> {
+    const { status } = await this.client.request<{ status: string }>('GET', `${this.path}/status/current`);
+    return status === 'running';
+  }
+
+  async start(): Promise<void> {
+    if (!(await this.isRunning())) await this.task('POST', '/status/start', { timeout: 1800 });
+  }
+
+  /** Without a guest agent the original never shuts down: it pulls the plug. */
+  async stop(): Promise<void> {
+    if (await this.isRunning()) await this.task('POST', '/status/stop');
+  }
+
+  resize(disk: string, gib: number): Promise<void> {
+    return this.task('PUT', '/resize', { disk, size: gib * GIB });
+  }
+
+  task(method: string, subpath: string, params?: Params): Promise<void> {
+    return retrying(DEFAULT_ATTEMPTS, () => this.client.runTask(method, this.path + subpath, params));
+  }
+}

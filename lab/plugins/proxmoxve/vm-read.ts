@@ -1,0 +1,72 @@
+import type { ProxmoxClient } from '../../proxmox/client';
+import { isOn, parseList, parseProperties, type Properties } from '../../proxmox/property-string';
+import { parseNic } from '../../proxmox/vm';
+import { disksIn, VmHandle } from './vm-handle';
+import type { Disk, VmState } from './vm-inputs';
+
+/** Finds the VM on whichever host has it now, and reads back what `known` describes. */
+export async function read(client: ProxmoxClient, known: VmState): Promise<VmState | undefined> {
+  type Listed = { vmid: number; node: string; pool?: string };
+  const listed = await client.request<Listed[]>('GET', '/cluster/resources', { type: 'vm' });
+  const found = listed.find(({ vmid }) => vmid === known.vmId);
+  if (!found) return undefined;
+
+  const handle = new VmHandle(client, found.node, known.vmId);
+  const config = await handle.config();
+  const { name = '', description = '', cores = 1, sockets = 1, cpu = 'qemu64', memory = 512 } = config;
+  return {
+    ...known,
+    nodeName: found.node,
+    poolId: found.pool,
+    name,
+    // A clone that states none doesn't see what it inherited.
+    description: known.clone && !known.description ? '' : description,
+    tags: known.clone && known.tags.length === 0 ? [] : parseList(config.tags),
+    onBoot: isOn(config.onboot),
+    started: known.template ? known.started : await handle.isRunning(),
+    cpu: { cores: Number(cores), sockets: Number(sockets), type: cpu },
+    memory: { dedicated: Number(memory) },
+    networkDevices: known.clone && known.networkDevices.length === 0 ? [] : readNetworkDevices(config),
+    disks: readDisks(config, known.disks),
+    initialization: known.initialization && readInitialization(config, known.initialization),
+  };
+}
+
+const valuesOf = (config: Properties, prefix: string): string[] =>
+  Object.keys(config)
+    .filter((key) => key.replace(/\d+$/, '') === prefix)
+    .sort()
+    .map((key) => config[key] ?? '');
+
+function readNetworkDevices(config: Properties): VmState['networkDevices'] {
+  return valuesOf(config, 'net').map((text) => {
+    const { mac, options } = parseNic(text);
+    const { bridge = '', tag = 0, mtu = 0 } = options;
+    return { model: 'virtio', bridge, vlanId: Number(tag), mtu: Number(mtu), macAddress: mac };
+  });
+}
+
+/** A disk that the program doesn't list stays unseen. */
+function readDisks(config: Properties, known: Disk[]): Disk[] {
+  return known.flatMap((disk) => {
+    const attached = disksIn(config).get(disk.interface);
+    if (!attached) return [];
+    const { datastoreId, size, options } = attached;
+    return { ...disk, datastoreId, size, ssd: isOn(options.ssd), serial: options.serial ?? '', speed: undefined };
+  });
+}
+
+function readInitialization(
+  config: Properties,
+  known: NonNullable<VmState['initialization']>,
+): VmState['initialization'] {
+  const { nameserver, searchdomain = '', ciuser, sshkeys = '' } = config;
+  const ipConfigs = valuesOf(config, 'ipconfig').map((text) => parseProperties(text));
+  const keys = decodeURIComponent(sshkeys).split('\n').filter(Boolean);
+  return {
+    ...known,
+    dns: nameserver || searchdomain ? { domain: searchdomain, servers: parseList(nameserver) } : undefined,
+    ipConfigs: ipConfigs.map(({ ip = '', gw }) => ({ ipv4: { address: ip, gateway: gw } })),
+    userAccount: ciuser ? { username: ciuser, keys } : undefined,
+  };
+}

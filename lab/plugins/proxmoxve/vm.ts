@@ -1,0 +1,69 @@
+import { changedInputs } from '../plan';
+import { PartialFailure, type Resource } from '../resource';
+import { UNKNOWN, type Values } from '../values';
+import type { Api } from './api';
+import { allocate, finish } from './vm-create';
+import { VmHandle } from './vm-handle';
+import { VmInputs, type VmState } from './vm-inputs';
+import { read } from './vm-read';
+import { update } from './vm-update';
+
+export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
+  const handleOf = async ({ nodeName, vmId }: VmInputs): Promise<VmHandle> => new VmHandle(await api(), nodeName, vmId);
+
+  const resource: Resource<VmInputs, VmState> = {
+    inputs: VmInputs,
+    computed: [],
+    replacesOn: (input) => ['clone', 'vmId', 'nodeName', 'efiDisk'].includes(input),
+    // The original does so for any VM with an explicit name.
+    deletesFirst: true,
+    keptIfUnset: ['poolId'],
+    inputsOf: (vm) => ({ ...vm, networkDevices: vm.networkDevices.map((nic) => ({ ...nic, macAddress: undefined })) }),
+    preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, UNKNOWN) }),
+
+    async create(inputs) {
+      await allocate(await api(), inputs);
+      const handle = await handleOf(inputs);
+      const planned = { ...inputs, networkDevices: withMacAddresses(inputs, undefined, '') };
+      return { id: String(inputs.vmId), state: await settle(handle, planned, () => finish(handle, inputs)) };
+    },
+
+    async update(inputs, state) {
+      const handle = await handleOf(inputs);
+      const planned = { ...inputs, networkDevices: withMacAddresses(inputs, state, '') };
+      const changed = changedInputs(resource, inputs, state);
+      return settle(handle, planned, () => update(handle, planned, changed, state.poolId));
+    },
+
+    read: async (state) => read(await api(), state),
+
+    async delete(state) {
+      const handle = await handleOf(state);
+      // This is where deleting a VM that is gone, or has moved, fails.
+      await handle.stop();
+      await handle.task('DELETE', '/', { 'destroy-unreferenced-disks': true, purge: true });
+    },
+  };
+  return resource;
+}
+
+/** Does the work and reads the result. After a failure the state says what was planned, not what is. */
+async function settle(handle: VmHandle, planned: VmState, work: () => Promise<void>): Promise<VmState> {
+  try {
+    await work();
+    return (await read(handle.client, planned)) ?? planned;
+  } catch (error) {
+    throw new PartialFailure(error, String(planned.vmId), planned);
+  }
+}
+
+/** Devices keep their addresses through an update. */
+function withMacAddresses(
+  { networkDevices }: Values,
+  state: VmState | undefined,
+  otherwise: string,
+): VmState['networkDevices'] {
+  const devices = networkDevices as VmState['networkDevices'];
+  if (!Array.isArray(devices)) return devices;
+  return devices.map((nic, index) => ({ ...nic, macAddress: state?.networkDevices[index]?.macAddress ?? otherwise }));
+}
