@@ -11,6 +11,11 @@ export const toStruct = (values: Values): Struct =>
   Struct.fromJavaScript(JSON.parse(JSON.stringify(values)) as Record<string, JavaScriptValue>);
 const fromStruct = (struct?: Struct): Values => plain(struct?.toJavaScript() ?? {});
 
+function kindOfChange(before: unknown, after: unknown, replaces: boolean): rpc.PropertyDiff.Kind {
+  const verb = before === undefined ? 'ADD' : after === undefined ? 'DELETE' : 'UPDATE';
+  return rpc.PropertyDiff.Kind[replaces ? (`${verb}_REPLACE` as const) : verb];
+}
+
 /** Answers the engine's calls with a plugin's resources. */
 export class Provider {
   private resources: Record<string, Resource> = {};
@@ -40,7 +45,12 @@ export class Provider {
     const changed = changedInputs(resource, planned, state);
     const replaces = changed.filter((input) => resource.replacesOn(input));
     if (resource.isDue?.(planned, state)) replaces.push('id');
-    return new rpc.DiffResponse()
+    const response = new rpc.DiffResponse().setHasdetaileddiff(true);
+    for (const input of changed) {
+      const kind = kindOfChange(state[input], planned[input], replaces.includes(input));
+      response.getDetaileddiffMap().set(input, new rpc.PropertyDiff().setKind(kind));
+    }
+    return response
       .setChanges(changed.length + replaces.length > 0 ? DIFF_SOME : DIFF_NONE)
       .setDiffsList(changed)
       .setReplacesList(replaces)

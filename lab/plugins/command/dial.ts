@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { Client, type ParsedKey, type ServerHostKeyAlgorithm, utils } from 'ssh2';
+import { Client, type ParsedKey, utils } from 'ssh2';
 import { z } from 'zod';
 import { messageOf } from '../../proxmox/errors';
 import type { Context } from '../resource';
@@ -103,7 +103,7 @@ function logIn({ user, privateKey, hostKey }: Hop, sock: Duplex): Promise<Client
       privateKey,
       readyTimeout: HANDSHAKE_TIMEOUT_MS,
       hostVerifier: (offered: Buffer) => !pinned || pinned.getPublicSSH().equals(offered),
-      algorithms: pinned && { serverHostKey: [pinned.type as ServerHostKeyAlgorithm] },
+      algorithms: pinned && { serverHostKey: [pinned.type] },
     });
   });
 }

@@ -20,7 +20,7 @@ export async function retrying(attempts: number, action: () => Promise<void>, do
     } catch (error) {
       const message = messageOf(error);
       if (attempt > 1 && doneIf && message.includes(doneIf)) return;
-      const isServerError = error instanceof ApiError && error.status >= 500 && !message.includes('does not exist');
+      const isServerError = error instanceof ApiError && error.status >= 500;
       if (attempt >= attempts || !(isServerError || message.includes('got timeout'))) throw error;
       await sleep(BACK_OFF_MS * attempt);
     }

@@ -65,7 +65,13 @@ export class VmHandle {
     return this.task('PUT', '/resize', { disk, size: gib * GIB });
   }
 
+  destroy(): Promise<void> {
+    return retrying(DEFAULT_ATTEMPTS, () =>
+      this.task('DELETE', '/', { 'destroy-unreferenced-disks': true, purge: true }),
+    );
+  }
+
   task(method: string, subpath: string, params?: Params): Promise<void> {
-    return retrying(DEFAULT_ATTEMPTS, () => this.client.runTask(method, this.path + subpath, params));
+    return this.client.runTask(method, this.path + subpath, params);
   }
 }

@@ -31,13 +31,13 @@ const SETTINGS: Record<string, (vm: VmState) => Params> = {
     numbered('net', networkDevices, ({ model, bridge, macAddress, vlanId, mtu }) =>
       properties({ model, bridge, firewall: false, macaddr: macAddress, tag: vlanId || '', mtu: mtu || '' }),
     ),
-  initialization: ({ initialization: { dns, ipConfigs = [], userAccount, upgrade = true } = {} }) => ({
+  initialization: ({ initialization: { dns, ipConfigs = [], userAccount, upgrade } = {} }) => ({
     ...numbered('ipconfig', ipConfigs, ({ ipv4 }) => properties({ gw: ipv4.gateway, ip: ipv4.address })),
     nameserver: dns?.servers.join(' ') || undefined,
     searchdomain: dns?.domain || undefined,
     ciuser: userAccount?.username,
     sshkeys: encodeURIComponent(userAccount?.keys.join('\n') ?? '') || undefined,
-    ciupgrade: upgrade ? undefined : false,
+    ciupgrade: upgrade,
   }),
 };
 

@@ -41,7 +41,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
       const handle = await handleOf(state);
       // This is where deleting a VM that is gone, or has moved, fails.
       await handle.stop();
-      await handle.task('DELETE', '/', { 'destroy-unreferenced-disks': true, purge: true });
+      await handle.destroy();
     },
   };
   return resource;
