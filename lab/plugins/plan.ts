@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { z } from 'zod';
 import type { Resource } from './resource';
-import { hasUnknown, isObject, plain, UNKNOWN, valueAt, type Values } from './values';
+import { isObject, plain, UNKNOWN, valueAt, type Values } from './values';
 
 export interface Problem {
   readonly property: string;
@@ -18,10 +18,10 @@ export function problemsIn(resource: Resource, inputs: Values): Problem[] {
     }));
 }
 
-/** The inputs with their defaults filled in. One that holds an unknown stays as it is. */
+/** The inputs with their defaults filled in. One that holds an unknown, or that a refresh has spoilt, stays as it is. */
 export function withDefaults(resource: Resource, inputs: Values): Values {
   const schemas = Object.entries(resource.inputs.shape) as [string, z.ZodType][];
-  const fill = (value: unknown, schema: z.ZodType): unknown => (hasUnknown(value) ? value : schema.parse(value));
+  const fill = (value: unknown, schema: z.ZodType): unknown => schema.safeParse(value).data ?? value;
   return plain(Object.fromEntries(schemas.map(([name, schema]) => [name, fill(inputs[name], schema)])));
 }
 

@@ -70,10 +70,10 @@ export class Provider {
     const resource = this.resourceOf(request);
     const saved = fromStruct(request.getProperties());
     const state = resource.read ? await resource.read(saved) : saved;
-    const response = new rpc.ReadResponse();
-    return state
-      ? response.setId(request.getId()).setProperties(toStruct(state)).setInputs(request.getInputs())
-      : response;
+    if (!state) return new rpc.ReadResponse();
+    const inputs = fromStruct(request.getInputs());
+    const response = new rpc.ReadResponse().setId(request.getId()).setProperties(toStruct(state));
+    return response.setInputs(toStruct(resource.refreshInputs?.(inputs, state) ?? inputs));
   }
 
   async update(request: rpc.UpdateRequest): Promise<rpc.UpdateResponse> {

@@ -27,6 +27,8 @@ export interface Resource<Inputs extends Values = Values, State extends Inputs =
   isDue?(planned: Values, state: State): boolean;
   /** The state without what was computed inside of inputs. */
   inputsOf?(state: State): Values;
+  /** What a refresh makes of the saved inputs, which the engine reuses where changes are ignored. */
+  refreshInputs?(saved: Values, state: State): Values;
   /** Corrects the preview of a creation or, given the state, of an update. Any planned value may be unknown. */
   preview?(planned: Values, state?: State): Values;
 

@@ -14,9 +14,6 @@ const SECRET_SIGNATURE = '1b47061264138c4ac30d75fd1eb44270';
 
 export const isObject = (value: unknown): value is Values => typeof value === 'object' && value !== null;
 
-export const hasUnknown = (value: unknown): boolean =>
-  isObject(value) ? Object.values(value).some(hasUnknown) : value === UNKNOWN;
-
 /** Opens secrets, drops unset properties, and spells every unknown the same way. */
 export function plain(values: Values): Values {
   const simplify = (_key: string, value: unknown): unknown => {

@@ -19,6 +19,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     deletesFirst: true,
     keptIfUnset: ['poolId'],
     inputsOf: (vm) => ({ ...vm, networkDevices: vm.networkDevices.map((nic) => ({ ...nic, macAddress: undefined })) }),
+    refreshInputs,
     preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, UNKNOWN) }),
 
     async create(inputs) {
@@ -55,6 +56,13 @@ async function settle(handle: VmHandle, planned: VmState, work: () => Promise<vo
   } catch (error) {
     throw new PartialFailure(error, String(planned.vmId), planned);
   }
+}
+
+/** A listed disk that the VM lacks leaves a blank entry. While `disks` is ignored, that fails every later check. */
+function refreshInputs(saved: Values, { nodeName, disks }: VmState): Values {
+  const listed = saved.disks as Values[] | undefined;
+  const exists = (disk: Values): boolean => disks.some(({ interface: slot }) => slot === disk.interface);
+  return { ...saved, nodeName, disks: listed?.map((disk) => (exists(disk) ? disk : {})) };
 }
 
 /** Devices keep their addresses through an update. */
