@@ -1,0 +1,10 @@
+import { createHash } from 'node:crypto';
+
+/** A short fingerprint of JSON data, whatever the order of its keys. */
+export function digest(value: unknown): string {
+  const sorted = (_key: string, item: unknown): unknown =>
+    typeof item === 'object' && item !== null && !Array.isArray(item)
+      ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : item;
+  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex').slice(0, 16);
+}

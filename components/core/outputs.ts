@@ -1,0 +1,12 @@
+import type * as pulumi from '@pulumi/pulumi';
+
+interface OutputInternals<T> {
+  readonly isKnown: Promise<boolean>;
+  promise(): Promise<T>;
+}
+
+/** For a look-up that must settle in a preview too, where `apply` is never called for an unknown value. */
+export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | undefined> {
+  const internals = output as unknown as OutputInternals<T>;
+  return (await internals.isKnown) ? internals.promise() : undefined;
+}

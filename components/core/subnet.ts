@@ -1,0 +1,58 @@
+import { IPv4 } from 'ipaddr.js';
+
+export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
+
+export const addressToNumber = (address: string): number => Buffer.from(IPv4.parse(address).octets).readUInt32BE();
+
+export const numberToAddress = (value: number): string => IPv4.parse(String(value % 2 ** 32)).toString();
+
+export class Subnet {
+  readonly size: number;
+
+  private constructor(
+    private readonly first: number,
+    readonly prefixLength: number,
+  ) {
+    this.size = 2 ** (32 - prefixLength);
+  }
+
+  /** Undefined unless the text is a network address: with host bits set it may be a typing error. */
+  static parse(text: string): Subnet | undefined {
+    if (!IPv4.isValidCIDRFourPartDecimal(text)) return undefined;
+    const [address, prefixLength] = IPv4.parseCIDR(text);
+    const subnet = new Subnet(addressToNumber(address.toString()), prefixLength);
+    return subnet.first % subnet.size === 0 ? subnet : undefined;
+  }
+
+  offsetOf(address: string): number {
+    return addressToNumber(address) - this.first;
+  }
+
+  addressAt(offset: number): string {
+    return numberToAddress(this.first + offset);
+  }
+
+  contains(address: string): boolean {
+    const offset = this.offsetOf(address);
+    return offset >= 0 && offset < this.size;
+  }
+
+  /** Inside, and neither the network nor the broadcast address. */
+  hasHost(address: string): boolean {
+    const offset = this.offsetOf(address);
+    return offset > 0 && offset < this.size - 1;
+  }
+
+  overlaps(other: Subnet): boolean {
+    return this.contains(other.addressAt(0)) || other.contains(this.addressAt(0));
+  }
+
+  /** Block number `index` of `count` equal ones. */
+  block(index: number, count: number): Subnet {
+    return new Subnet(this.first + (index * this.size) / count, this.prefixLength + Math.log2(count));
+  }
+
+  toString(): string {
+    return `${this.addressAt(0)}/${this.prefixLength}`;
+  }
+}

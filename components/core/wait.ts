@@ -1,0 +1,25 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/** Ends a wait at once: waiting longer would not help. */
+export class Hopeless extends Error {}
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 1000;
+
+/** Calls `attempt` until it stops throwing. Past the deadline, says what it waited for and what it last saw. */
+export async function waitFor<T>(what: string, seconds: number, attempt: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + seconds * 1000;
+  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (error instanceof Hopeless) throw error;
+      if (Date.now() >= deadline) {
+        throw new Error(`waited ${seconds} s for ${what}: ${messageOf(error)}`, { cause: error });
+      }
+    }
+    await sleep(pause);
+  }
+}
+
+export const messageOf = (error: unknown): string => (error as Error).message;

@@ -1,0 +1,128 @@
+import { stringify } from 'yaml';
+import type { Credentials } from '../rollout/context';
+import { API_PORT } from '../rollout/kubernetes';
+import { parseTaint, type Taint } from '../settings/kubernetes';
+import type { Manifest } from './manifest';
+import type { ClusterSettings } from './settings';
+
+const apiVersion = 'kubeadm.k8s.io/v1beta4';
+const DEFAULT_ISSUER = 'https://kubernetes.default.svc.cluster.local';
+export const DISCOVERY_FILE = '/etc/proxmox-eksd/discovery.conf';
+export const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
+
+export interface Registration {
+  readonly name: string;
+  readonly address: string;
+  readonly controlPlane: boolean;
+  readonly taints?: readonly string[];
+}
+
+// Kubernetes reads YAML 1.1, in which an unquoted `on` or `no` is a boolean.
+export const toYaml = (...documents: object[]): string =>
+  documents
+    .map((document) => stringify(document, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
+    .join('---\n');
+
+export const apiEndpoint = ({ vip }: ClusterSettings): string => `https://${vip}:${API_PORT}`;
+
+const flags = (...sets: Record<string, string>[]): { name: string; value: string }[] =>
+  sets.flatMap((set) => Object.entries(set).map(([name, value]) => ({ name, value })));
+
+export const taintsOf = (taints: readonly string[] = []): Taint[] => taints.flatMap((text) => parseTaint(text) ?? []);
+
+function nodeRegistration(settings: ClusterSettings, { name, taints }: Registration): object {
+  const { ignorePreflightErrors } = settings;
+  return { name, criSocket: 'unix:///run/containerd/containerd.sock', taints: taintsOf(taints), ignorePreflightErrors };
+}
+
+const localAPIEndpoint = ({ address }: Registration): object => ({ advertiseAddress: address, bindPort: API_PORT });
+
+function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, coredns }: Manifest): object {
+  const { serviceAccountIssuer: issuer, cni } = settings;
+  // The first issuer signs; the second keeps the tokens that pods already hold valid.
+  const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
+  const encryption = { 'encryption-provider-config': '/etc/kubernetes/pki/encryption.yaml' };
+  const ownBlocks: Record<string, string> = cni === 'routed' ? { 'allocate-node-cidrs': 'false' } : {};
+  return {
+    apiVersion,
+    kind: 'ClusterConfiguration',
+    clusterName: settings.name,
+    kubernetesVersion: kubernetes.tag,
+    imageRepository: kubernetes.repository,
+    controlPlaneEndpoint: `${settings.vip}:${API_PORT}`,
+    encryptionAlgorithm: 'ECDSA-P256',
+    networking: { podSubnet: settings.podSubnet.toString(), serviceSubnet: settings.serviceSubnet.toString() },
+    dns: { imageRepository: coredns.repository, imageTag: coredns.tag },
+    proxy: { disabled: cni === 'cilium' },
+    etcd: {
+      local: { imageRepository: etcd.repository, imageTag: etcd.tag, extraArgs: flags(settings.etcd.extraArgs) },
+    },
+    apiServer: {
+      certSANs: ['127.0.0.1', 'localhost', ...settings.extraSans],
+      extraArgs: flags(encryption, ...issuers, settings.apiServer.extraArgs),
+    },
+    controllerManager: { extraArgs: flags(ownBlocks, settings.controllerManager.extraArgs) },
+    scheduler: { extraArgs: flags(settings.scheduler.extraArgs) },
+  };
+}
+
+/** For `kubeadm init` and its phases, on any control plane. */
+export function initConfig(settings: ClusterSettings, manifest: Manifest, node: Registration): string {
+  const init = {
+    apiVersion,
+    kind: 'InitConfiguration',
+    // kubeadm insists on making a token, which would otherwise last a day.
+    bootstrapTokens: [{ ttl: '1m' }],
+    localAPIEndpoint: localAPIEndpoint(node),
+    nodeRegistration: nodeRegistration(settings, node),
+  };
+  const proxy = {
+    ...settings.kubeProxy.config,
+    apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
+    kind: 'KubeProxyConfiguration',
+  };
+  return toYaml(init, clusterConfiguration(settings, manifest), proxy);
+}
+
+export function joinConfig(settings: ClusterSettings, node: Registration, token: string): string {
+  return toYaml({
+    apiVersion,
+    kind: 'JoinConfiguration',
+    // Discovery by token would wait until a controller has signed cluster-info with it.
+    discovery: { file: { kubeConfigPath: DISCOVERY_FILE }, tlsBootstrapToken: token },
+    nodeRegistration: nodeRegistration(settings, node),
+    controlPlane: node.controlPlane ? { localAPIEndpoint: localAPIEndpoint(node) } : undefined,
+  });
+}
+
+/** A drop-in over kubeadm's own, so that each node has exactly the settings that it was rolled to. */
+export function kubeletConfig({ kubelet }: ClusterSettings): string {
+  return toYaml({ ...kubelet.config, apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' });
+}
+
+export function encryptionConfig(keyHex: string): string {
+  const secretbox = { keys: [{ name: 'key1', secret: Buffer.from(keyHex, 'hex').toString('base64') }] };
+  const resources = [{ resources: ['secrets'], providers: [{ secretbox }] }];
+  return toYaml({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources });
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+export function discoveryConfig(settings: ClusterSettings, ca: string): string {
+  const cluster = { server: apiEndpoint(settings), 'certificate-authority-data': base64(ca) };
+  return toYaml({ apiVersion: 'v1', kind: 'Config', clusters: [{ name: '', cluster }] });
+}
+
+export function kubeconfig(settings: ClusterSettings, { ca, cert, key }: Credentials): string {
+  const { name, apiProxy } = settings;
+  const user = `${name}-admin`;
+  const cluster = { server: apiEndpoint(settings), 'certificate-authority-data': base64(ca), 'proxy-url': apiProxy };
+  return toYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster }],
+    users: [{ name: user, user: { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) } }],
+    contexts: [{ name, context: { cluster: name, user } }],
+    'current-context': name,
+  });
+}

@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Unreachable } from '../core/http';
+import type { Lifecycle } from '../core/lifecycle';
+import { messageOf } from '../core/wait';
+import { download, publishedChecksum, type Source } from '../mirrors/download';
+import { type Artifact, type Manifest, parseManifest } from './manifest';
+import { type ReleaseName, releaseText } from './release-name';
+
+interface Versions {
+  readonly release: ReleaseName;
+  readonly containerd: string;
+  readonly runc: string;
+}
+
+interface ReleaseInputs {
+  readonly versions: Versions;
+  readonly source: Source;
+}
+
+const manifestUrl = ({ minor, number }: ReleaseName): string =>
+  `https://distro.eks.amazonaws.com/kubernetes-1-${minor}/kubernetes-1-${minor}-eks-${number}.yaml`;
+
+/** What EKS Distro doesn't ship. */
+function upstreamArtifacts(
+  architecture: string,
+  { containerd, runc }: Versions,
+  etcd: string,
+  source: Source,
+): Promise<Artifact>[] {
+  const fromGitHub = async (
+    name: string,
+    project: string,
+    tag: string,
+    file: string,
+    list: string,
+  ): Promise<Artifact> => {
+    const folder = `https://github.com/${project}/releases/download/${tag}`;
+    const sha256 = await publishedChecksum(`${folder}/${list}`, file, source);
+    return { name, architecture, url: `${folder}/${file}`, sha256 };
+  };
+  const archive = `containerd-${containerd}-linux-${architecture}.tar.gz`;
+  return [
+    fromGitHub('containerd', 'containerd/containerd', `v${containerd}`, archive, `${archive}.sha256sum`),
+    fromGitHub('runc', 'opencontainers/runc', `v${runc}`, `runc.${architecture}`, 'runc.sha256sum'),
+    fromGitHub('etcdutl', 'etcd-io/etcd', etcd, `etcd-${etcd}-linux-${architecture}.tar.gz`, 'SHA256SUMS'),
+  ];
+}
+
+export async function resolveRelease({ versions, source }: ReleaseInputs): Promise<Manifest> {
+  const manifest = parseManifest(await download(manifestUrl(versions.release), source));
+  const architectures = new Set(manifest.artifacts.map(({ architecture }) => architecture));
+  const upstream = [...architectures].flatMap((name) =>
+    upstreamArtifacts(name, versions, manifest.etcdVersion, source),
+  );
+  return { ...manifest, artifacts: [...manifest.artifacts, ...(await Promise.all(upstream))] };
+}
+
+const pin = async (news: ReleaseInputs): Promise<{ result: Manifest }> => ({ result: await resolveRelease(news) });
+
+/** Keeps the release's images and checksums in state: a node added next year gets the same bytes. */
+export const releasePin: Lifecycle<ReleaseInputs, { result: Manifest }> = {
+  kind: 'Release',
+  transient: ['source'],
+  create: pin,
+  update: (_olds, news) => pin(news),
+
+  async check(news, olds) {
+    if (isDeepStrictEqual(olds?.versions, news.versions)) return [];
+    const subject = `release ${releaseText(news.versions.release)}`;
+    try {
+      await resolveRelease(news);
+    } catch (error) {
+      if (!(error instanceof Unreachable)) return [`Can't use ${subject}: ${messageOf(error)}`];
+      console.warn(`Skipped the live check that ${subject} exists: ${error.message}`);
+    }
+    return [];
+  },
+};

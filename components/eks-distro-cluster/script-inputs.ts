@@ -1,0 +1,138 @@
+import * as pulumi from '@pulumi/pulumi';
+import { digest } from '../core/digest';
+import { mirrored, mirrorPrefixes } from '../mirrors/download';
+import { trustedCa } from '../mirrors/settings';
+import { tokenFrom } from '../rollout/ticket';
+import type { PendingValues } from '../ssh/remote-step';
+import { type CheckedNode, isControlPlane, type Settings } from './args';
+import { type Passwords, proxyEnvironment } from './containerd';
+import { CONTROL_PLANE_TAINT, discoveryConfig, encryptionConfig, joinConfig, type Registration } from './kubeadm';
+import type { Manifest } from './manifest';
+import { nodeFiles } from './node-files';
+import type { Pki } from './pki';
+
+const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
+
+/** What each of a node's scripts is told. */
+export class ScriptInputs {
+  readonly controlPlanes: readonly CheckedNode[];
+  readonly hasWorkers: boolean;
+  private readonly mirrorCa: string;
+
+  constructor(
+    readonly settings: Settings,
+    readonly pki: Pki,
+    private readonly manifest: pulumi.Output<Manifest>,
+    readonly passwords: pulumi.Output<Passwords>,
+  ) {
+    this.controlPlanes = settings.nodes.filter(isControlPlane);
+    this.hasWorkers = settings.nodes.length > this.controlPlanes.length;
+    this.mirrorCa = trustedCa(settings.mirrors);
+  }
+
+  /** Without workers, the control planes run the workloads. */
+  taints(node: CheckedNode): string[] {
+    return [...new Set([...node.taints, ...(isControlPlane(node) && this.hasWorkers ? [CONTROL_PLANE_TAINT] : [])])];
+  }
+
+  /** Changes exactly when the node must be drained and configured anew. Made of settings, so a preview knows it. */
+  revision(node: CheckedNode): pulumi.Output<string> {
+    return this.passwords.apply((passwords) =>
+      revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords),
+    );
+  }
+
+  token(node: CheckedNode): pulumi.Output<string> {
+    return this.pki.derive(pulumi.interpolate`join ${node.name} ${node.incarnation ?? ''}`).apply(tokenFrom);
+  }
+
+  prepare(node: CheckedNode): PendingValues {
+    const { settings } = this;
+    const { artifacts: mirror, apt } = settings.mirrors;
+    const aptPrefixes =
+      typeof apt === 'string'
+        ? [
+            ['http://', `${apt}/`],
+            ['https://', `${apt}/`],
+          ]
+        : mirrorPrefixes(apt);
+    return pulumi.all([this.manifest, this.passwords, this.pki.ca.cert]).apply(([manifest, passwords, ca]) => {
+      // Taints come later, so that editing them runs nothing on the node.
+      const files = nodeFiles(settings, manifest, registration(node), passwords);
+      const artifacts = manifest.artifacts.filter(
+        ({ name }) => isControlPlane(node) || !CONTROL_PLANE_ONLY.includes(name),
+      );
+      return {
+        ADDRESS: node.address,
+        CONTROL_PLANE: isControlPlane(node),
+        CLUSTER_CA: ca,
+        MIRROR_CA: this.mirrorCa,
+        PROXY: proxyEnvironment(settings, passwords),
+        APT_FROM: aptPrefixes.map(([from = '']) => from),
+        APT_TO: aptPrefixes.map(([, to = '']) => to),
+        ARTIFACTS: artifacts.map(
+          ({ architecture, name, sha256, url }) => `${architecture} ${name} ${sha256} ${mirrored(url, mirror)}`,
+        ),
+        PATHS: Object.keys(files),
+        CONTENTS: Object.values(files),
+      };
+    });
+  }
+
+  /** For the steps that found or join the cluster. */
+  founding(node: CheckedNode): PendingValues {
+    const common = { ADDRESS: node.address, VIP: this.settings.vip, REVISION: this.revision(node) };
+    if (!isControlPlane(node)) return pulumi.output(common);
+    const files = {
+      ...this.pki.controlPlaneFiles,
+      'encryption.yaml': this.pki.derive('secrets').apply(encryptionConfig),
+    };
+    const PEERS = this.controlPlanes.map(({ address }) => address);
+    return pulumi.output({ ...common, PEERS, PKI_PATHS: Object.keys(files), PKI_CONTENTS: Object.values(files) });
+  }
+
+  join(node: CheckedNode): PendingValues {
+    return pulumi.all([this.founding(node), this.token(node), this.pki.ca.cert]).apply(([values, token, ca]) => ({
+      ...values,
+      DISCOVERY: discoveryConfig(this.settings, ca),
+      JOIN_CONFIG: joinConfig(this.settings, { ...registration(node), taints: this.taints(node) }, token),
+    }));
+  }
+
+  configure(node: CheckedNode, drained: pulumi.Output<string>): PendingValues {
+    // DRAINED is unused, but makes the step run after every drain, such as the one that undoes a failed change.
+    const common = { ADDRESS: node.address, REVISION: this.revision(node), DRAINED: drained };
+    if (!isControlPlane(node)) return pulumi.output(common);
+    const { cni, kubeProxy, ignorePreflightErrors } = this.settings;
+    return pulumi.output({
+      ...common,
+      FIRST: node === this.controlPlanes[0],
+      LAST: node === this.controlPlanes.at(-1),
+      VERSION: this.manifest.kubernetes.tag,
+      COREDNS_IMAGE: this.manifest.coredns.apply(({ repository, tag }) => `${repository}/coredns:${tag}`),
+      KUBE_PROXY_DIGEST: cni === 'cilium' ? '' : digest(kubeProxy),
+      IGNORED_CHECKS: ignorePreflightErrors,
+    });
+  }
+}
+
+function registration(node: CheckedNode): Registration {
+  return { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
+}
+
+/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
+export function revisionOf(settings: Settings, controlPlane: boolean, mirrorCa: string, passwords: Passwords): string {
+  const { release, containerd, kubelet, mirrors } = settings;
+  const { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer } = settings;
+  const everyNode = {
+    release,
+    containerd,
+    kubelet,
+    registries: mirrors.registries,
+    proxy: mirrors.proxy,
+    mirrorCa,
+    passwords,
+  };
+  const own = { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer };
+  return digest(controlPlane ? { ...everyNode, ...own } : everyNode);
+}

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Makes the node a control plane, whatever an earlier try left. Reports the revision of its settings.
+: "${JOIN_CONFIG:?}" "${DISCOVERY:?}"
+
+# Prints "ID ADDRESS" for each member, as PEER knows them.
+etcd_members() { etcd_at "$1" member list | sed -E 's#^([0-9a-f]+),[^,]*,[^,]*, https://([0-9.]+):.*#\1 \2#'; }
+
+find_peer() {
+  doing "find a control plane that answers"
+  local deadline=$((SECONDS + 45))
+  until PEER=$(answering_peer); do
+    ((SECONDS < deadline)) || fail "this cluster once existed, but no other control plane answers (${PEERS[*]})." \
+      "Not founding a new one: bring a majority of them back, or set cluster.restore"
+    sleep 1
+  done
+}
+
+make_client_credentials() {
+  write_pki
+  kubeadm init phase certs etcd-healthcheck-client --config "$KUBEADM_CONFIG"
+  kubeadm init phase kubeconfig admin --config "$KUBEADM_CONFIG"
+}
+
+is_member() {
+  [[ -e $STATE/revision ]] || return 1
+  local peer members
+  peer=$(answering_peer) || return 0
+  members=$(etcd_members "$peer") || return 0
+  [[ $members$'\n' == *" $ADDRESS"$'\n'* ]]
+}
+
+# etcd would count them towards its majority, and kubeadm doesn't join beside them.
+remove_stale_members() {
+  local members id address
+  members=$(etcd_members "$PEER") || return
+  while read -r id address; do
+    if [[ $address == "$ADDRESS" ]] || { [[ " ${PEERS[*]} " != *" $address "* ]] && ! etcd_at "$address" endpoint health; }; then
+      etcd_at "$PEER" member remove "$id" || return
+    fi
+  done <<<"$members"
+}
+
+join_cluster() {
+  write_pki
+  find_peer
+  make_client_credentials
+  doing "remove dead etcd members"
+  # Before the wipe: half a join may have made this node one of two members, and then it is needed for the vote.
+  wait_for 120 "etcd to drop its stale members" remove_stale_members
+  wipe
+  activate
+  make_client_credentials
+  kubectl_at "$PEER" delete node "$NODE" --ignore-not-found
+  # A joining node takes its settings from the cluster, where the rollout of this run's may not have put them yet.
+  kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG"
+  rm /etc/kubernetes/admin.conf
+
+  doing "run kubeadm join"
+  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
+  write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
+  kubeadm_or_explain join --config "$STATE/join.yaml"
+  rm "$STATE/join.yaml"
+  echo "$REVISION" >"$STATE/revision"
+}
+
+is_member || join_cluster
+await_own_health
+systemctl enable --now keepalived
+report "$(<"$STATE/revision")"

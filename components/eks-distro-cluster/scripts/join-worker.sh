@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Makes the node a worker, whatever an earlier try left. Reports the revision of its settings.
+: "${JOIN_CONFIG:?}" "${DISCOVERY:?}" "${VIP:?}" "${REVISION:?}"
+
+is_registered() {
+  curl --fail --silent --show-error --max-time 5 --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
+    --cert /var/lib/kubelet/pki/kubelet-client-current.pem "https://$VIP:6443/api/v1/nodes/$NODE"
+}
+
+if [[ -e /etc/kubernetes/kubelet.conf ]]; then
+  doing "register the node again"
+  WATCHED_UNITS=(kubelet)
+  # A kubelet registers only as it starts, and after a restore it must forget what it knew. Its pods keep running.
+  systemctl restart kubelet
+  wait_for 120 "Kubernetes to list the node" is_registered
+  [[ -e $STATE/revision ]] || echo unknown >"$STATE/revision"
+else
+  wipe
+  activate
+  doing "run kubeadm join"
+  WATCHED_UNITS=(kubelet)
+  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
+  write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
+  kubeadm join --config "$STATE/join.yaml"
+  rm "$STATE/join.yaml"
+  echo "$REVISION" >"$STATE/revision"
+fi
+report "$(<"$STATE/revision")"

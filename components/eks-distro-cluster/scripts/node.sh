@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# What the steps of every node share. `prepare` stages files and binaries; `activate` puts them to use.
+: "${ADDRESS:?}"
+STAGED=$STATE/staged
+ARTIFACT_STORE=/opt/proxmox-eksd
+
+link_artifacts() {
+  local name folder file
+  while read -r name folder; do
+    if [[ $name == cni-plugins ]]; then
+      mkdir -p /opt/cni/bin
+      find "$folder" -type f -executable -exec ln --symbolic --force --target-directory=/opt/cni/bin {} +
+    else
+      for file in "$folder"/*; do ln --symbolic --force "$file" /usr/local/bin/; done
+    fi
+  done <"$STAGED/artifacts"
+  for folder in "$ARTIFACT_STORE"/*; do
+    grep -qF "$folder" "$STAGED/artifacts" || rm -rf "$folder"
+  done
+}
+
+install_files() {
+  local interface file
+  interface=$(ip -oneline -4 address show to "$ADDRESS" | awk '{ print $2; exit }')
+  [[ $interface ]] || fail "no network interface has the node's address, $ADDRESS"
+  rm -rf /etc/containerd/mirrors.d
+  while IFS= read -r -d '' file; do
+    install -D -m "$(stat --format=%a "$STAGED/files/$file")" "$STAGED/files/$file" "/$file"
+  done < <(find "$STAGED/files" -type f -printf '%P\0')
+  for file in /etc/keepalived/keepalived.conf /etc/cni/net.d/10-routed.conflist; do
+    [[ ! -e $file ]] || sed -i "s/@INTERFACE@/$interface/; s/@MTU@/$(<"/sys/class/net/$interface/mtu")/" "$file"
+  done
+}
+
+# Leaves the kubelet to the caller. Containers outlive the restart of containerd.
+activate() {
+  doing "activate the staged files and binaries"
+  ! cmp --silent "$STAGED/digest" "$STATE/active" || return 0
+  rm -f "$STATE/active"
+  link_artifacts
+  install_files
+  modprobe --all overlay br_netfilter
+  sysctl --quiet --load /etc/sysctl.d/90-kubernetes.conf
+  systemctl enable --quiet --no-reload containerd kubelet
+  systemctl daemon-reload
+  [[ ! -e /etc/systemd/system/pod-routes.service ]] || systemctl enable --quiet --now pod-routes
+  WATCHED_UNITS=(containerd)
+  systemctl restart containerd
+  WATCHED_UNITS=()
+  cp "$STAGED/digest" "$STATE/active"
+}
+
+# Forgets the cluster. Callers have made sure that it doesn't count on this node.
+wipe() {
+  doing "clear what an earlier membership left"
+  [[ -d /etc/kubernetes/manifests || -e /var/lib/kubelet/config.yaml ]] || return 0
+  [[ ! -e /etc/keepalived/keepalived.conf ]] || systemctl disable --now keepalived
+  # With it, kubeadm would first wait for an API that may be gone.
+  rm -f /etc/kubernetes/admin.conf
+  kubeadm reset --force --skip-phases=remove-etcd-member
+  rm -rf /etc/kubernetes "$STATE/revision"
+  if [[ -d /var/lib/etcd/member ]]; then
+    rm -rf "$STATE/former-etcd"
+    mv /var/lib/etcd/member "$STATE/former-etcd"
+  fi
+}
+
+restart_kubelet() {
+  doing "restart the kubelet"
+  WATCHED_UNITS=(kubelet)
+  systemctl restart kubelet
+  wait_for 60 "the kubelet to be healthy" curl --fail --silent --show-error --max-time 2 http://127.0.0.1:10248/healthz
+}

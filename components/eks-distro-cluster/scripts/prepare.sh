@@ -1,0 +1,143 @@
+#!/usr/bin/env bash
+# Downloads and stages all that a node needs. On a node that has joined, it disturbs nothing.
+: "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}"
+declare -a PROXY APT_FROM APT_TO
+
+check_machine() {
+  doing "check the machine"
+  command -v apt-get >/dev/null || fail "only Debian and Ubuntu are supported"
+  if [[ -e /etc/kubernetes/pki/ca.crt && $(</etc/kubernetes/pki/ca.crt) != "${CLUSTER_CA%$'\n'}" ]]; then
+    fail "this machine belongs to another cluster; if that is over, run 'kubeadm reset' on it"
+  fi
+  # Status 2 is "done, with warnings".
+  ! command -v cloud-init >/dev/null || timeout 600 cloud-init status --wait || (($? == 2))
+}
+
+trust_mirror_ca() {
+  doing "trust the mirrors' CA"
+  local file=/usr/local/share/ca-certificates/proxmox-eksd.crt
+  if [[ $MIRROR_CA ]]; then
+    ! cmp --silent "$file" <(printf '%s' "$MIRROR_CA") || return 0
+    write_file "$file.new" 644 "$MIRROR_CA"
+    mv "$file.new" "$file"
+    update-ca-certificates
+  elif [[ -e $file ]]; then
+    rm "$file"
+    update-ca-certificates --fresh
+  fi
+}
+
+# Always from the image's own sources, so that a changed or removed mirror leaves no trace.
+mirror_apt_sources() {
+  doing "point apt at its mirror"
+  local file original text i
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources} /etc/apt/mirrors/*; do
+    original=$STATE/apt$file
+    [[ -f $file && (${#APT_FROM[@]} -gt 0 || -e $original) ]] || continue
+    [[ -e $original ]] || install -D -m 644 "$file" "$original"
+    text=$(<"$original")
+    # In two passes, or one mirror's URL could be rewritten by the next.
+    for i in "${!APT_FROM[@]}"; do text=${text//"${APT_FROM[i]}"/"<mirror $i>"}; done
+    for i in "${!APT_FROM[@]}"; do text=${text//"<mirror $i>"/"${APT_TO[i]}"}; done
+    write_file "$file" 644 "$text"$'\n'
+  done
+}
+
+# Only these get the proxy: kubeadm would copy it into the control plane's pods.
+through_proxy() (
+  for variable in "${PROXY[@]}"; do export "${variable?}"; done
+  "$@"
+)
+
+install_packages() {
+  local package missing=() wanted=(curl iptables)
+  [[ $CONTROL_PLANE == false ]] || wanted+=(keepalived)
+  for package in "${wanted[@]}"; do command -v "$package" >/dev/null || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  doing "install ${missing[*]}"
+  # DPkg::Lock::Timeout doesn't cover the lock on the package lists, which apt's daily timer takes after a boot.
+  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
+  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install "${missing[@]}"
+}
+
+fetch() {
+  local name=$1 sha256=$2 url=$3 folder=$4
+  local work=$ARTIFACT_STORE/.$name
+  rm -rf "$work"
+  mkdir -p "$work/unpacked"
+  through_proxy curl --fail --silent --show-error --location --retry 3 --connect-timeout 20 \
+    --speed-limit 1000 --speed-time 60 --output "$work/download" "$url" || fail "could not download $url"
+  sha256sum --check --status <<<"$sha256  $work/download" || fail "$url doesn't have the SHA-256 $sha256"
+  local unpack=(tar --extract --gzip --no-same-owner --file "$work/download" --directory "$work/unpacked")
+  case $name in
+    cni-plugins) "${unpack[@]}" ;;
+    containerd) "${unpack[@]}" --strip-components=1 bin/{containerd,containerd-shim-runc-v2,ctr} ;;
+    etcdctl | etcdutl) "${unpack[@]}" --transform='s#.*/##' --no-anchored "$name" ;;
+    *) chmod 755 "$work/download" && mv "$work/download" "$work/unpacked/$name" ;;
+  esac
+  mv "$work/unpacked" "$folder"
+  rm -rf "$work"
+}
+
+stage() {
+  doing "download the release"
+  local entry architecture name sha256 url folder job jobs=() i own next=$STAGED.new
+  own=$(dpkg --print-architecture)
+  rm -rf "$next"
+  install -d -m 700 "$next"
+  for entry in "${ARTIFACTS[@]}"; do
+    read -r architecture name sha256 url <<<"$entry"
+    [[ $architecture == "$own" ]] || continue
+    folder=$ARTIFACT_STORE/$name-$sha256
+    echo "$name $folder" >>"$next/artifacts"
+    [[ -d $folder ]] || { fetch "$name" "$sha256" "$url" "$folder" & jobs+=($!); }
+  done
+  [[ -e $next/artifacts ]] || fail "the release has no binaries for $own"
+  for job in "${jobs[@]}"; do wait "$job"; done
+
+  for i in "${!PATHS[@]}"; do
+    case ${PATHS[i]} in
+      /etc/containerd/*) write_file "$next/files${PATHS[i]}" 600 "${CONTENTS[i]}" ;;
+      *) write_file "$next/files${PATHS[i]}" 644 "${CONTENTS[i]}" ;;
+    esac
+  done
+  printf '%s\n' "${ARTIFACTS[@]}" "${PATHS[@]}" "${CONTENTS[@]}" "$MIRROR_CA" | sha256sum >"$next/digest"
+  rm -rf "$STAGED"
+  mv "$next" "$STAGED"
+}
+
+staged_kubeadm() { "$(awk '$1 == "kubeadm" { print $2 }' "$STAGED/artifacts")/kubeadm" "$@"; }
+
+# The kubelet itself would ignore a misspelt field.
+validate_config() {
+  doing "validate the kubeadm, kubelet and kube-proxy settings"
+  local folder=$STAGED/files/etc/proxmox-eksd
+  cat "$folder/kubeadm.yaml" <(echo ---) "$folder/kubelet.d/10-stack.conf" >"$STAGED/all.yaml"
+  staged_kubeadm config validate --config "$STAGED/all.yaml"
+}
+
+pull_images() {
+  doing "pull the control plane's images"
+  staged_kubeadm config images pull --config "$STAGED/files/etc/proxmox-eksd/kubeadm.yaml"
+}
+
+disable_swap() {
+  doing "turn swap off"
+  swapoff --all
+  sed -i -E 's/^([^#]\S*\s+\S+\s+swap\s)/#\1/' /etc/fstab
+}
+
+check_machine
+trust_mirror_ca
+mirror_apt_sources
+install_packages
+stage
+[[ $CONTROL_PLANE == false ]] || validate_config
+if [[ ! -e $STATE/revision ]]; then
+  disable_swap
+  activate
+  [[ $CONTROL_PLANE == false ]] || pull_images
+elif [[ $CONTROL_PLANE == true ]]; then
+  # Only a head start: the new images may need the registry settings that the node's turn will bring.
+  pull_images || true
+fi

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Takes the cluster off a machine that outlives it.
+doing "stop the cluster's services"
+for unit in proxmox-eksd-snapshot.timer proxmox-eksd-renew-certificates.timer pod-routes.service; do
+  [[ ! -e /etc/systemd/system/$unit ]] || systemctl disable --now "$unit"
+done
+wipe
+rm -rf /etc/proxmox-eksd /etc/cni/net.d/10-routed.conflist "$STAGED" "$STATE"/{active,former-etcd,restored}

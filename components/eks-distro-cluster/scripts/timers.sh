@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs the jobs that a control plane does on its own.
+: "${SNAPSHOT_SCRIPT:?}" "${SNAPSHOT_SECONDS:?}" "${RENEWAL_SCRIPT:?}" "${USES_S3:?}"
+
+# install_job NAME SCRIPT TIMER_LINES
+install_job() {
+  local unit=/etc/systemd/system/proxmox-eksd-$1
+  write_file "/etc/proxmox-eksd/$1.sh" 600 "$2"
+  write_file "$unit.service" 644 "[Service]
+Type=oneshot
+TimeoutStartSec=1200
+ExecStart=/bin/bash /etc/proxmox-eksd/$1.sh $NODE $1
+"
+  write_file "$unit.timer" 644 "[Timer]
+$3
+[Install]
+WantedBy=timers.target
+"
+}
+
+doing "install the timers"
+install_job snapshot "$SNAPSHOT_SCRIPT" "OnActiveSec=$((SNAPSHOT_SECONDS < 900 ? SNAPSHOT_SECONDS : 900))
+OnUnitActiveSec=$SNAPSHOT_SECONDS
+AccuracySec=1"
+install_job renew-certificates "$RENEWAL_SCRIPT" "OnCalendar=daily
+RandomizedDelaySec=6h
+Persistent=true"
+systemctl enable proxmox-eksd-{snapshot,renew-certificates}.timer
+systemctl restart proxmox-eksd-{snapshot,renew-certificates}.timer
+
+# A wrong bucket or key should fail this run, not the restore.
+if [[ $USES_S3 == true ]]; then
+  doing "take a first snapshot to S3"
+  flock --unlock 5
+  bash /etc/proxmox-eksd/snapshot.sh "$NODE" snapshot
+fi

@@ -1,0 +1,13 @@
+export type { Transform } from './core/transform';
+export { EksDistroCluster } from './eks-distro-cluster';
+export type { EksDistroClusterArgs } from './eks-distro-cluster/args';
+export { ansibleInventory } from './inventory';
+export type { MirrorsArgs } from './mirrors/settings';
+export type { ClusterNode, Restart } from './node';
+export { ProxmoxConnection, type ProxmoxConnectionArgs } from './proxmox';
+export { ProxmoxTemplate, type ProxmoxTemplateArgs } from './proxmox-template';
+export { type Problem, SettingsError } from './settings/problems';
+export { SshAccess, type SshAccessArgs } from './ssh';
+export type { SshConnection } from './ssh/connection';
+export { VmPool, type VmPoolArgs } from './vm-pool';
+export type { PoolNode } from './vm-pool/vm';

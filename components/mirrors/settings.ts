@@ -1,0 +1,81 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type * as pulumi from '@pulumi/pulumi';
+import { z } from 'zod';
+import { existingFile, lowerCase, matching, oneLine, url } from '../settings/fields';
+import type { Problem } from '../settings/problems';
+
+/** A base URL, under which `https://HOST/PATH` is `BASE/HOST/PATH`; or a mapping from URL prefixes to their mirrors. */
+const mirror = z.union([url(), z.record(url(), url())]).optional();
+
+export const mirrorsSchema = z.object({
+  /** Release manifests, binaries and cloud images. */
+  artifacts: mirror,
+  /** Helm repositories. */
+  charts: mirror,
+  /** The nodes' apt sources. */
+  apt: mirror,
+  /** By the registry's name in image references. Without `url`, only the login applies. A change rolls the nodes. */
+  registries: z
+    .record(
+      lowerCase(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry name such as docker.io or harbor.example.net:5000'),
+      z.object({ url: url().optional(), username: oneLine.optional() }),
+    )
+    .default({}),
+  /** A PEM file of further CAs to trust for all of these. A change rolls the nodes. */
+  caFile: existingFile.optional(),
+  /** The nodes' HTTP proxy. The cluster's own ranges always bypass it. A change rolls the nodes. */
+  proxy: z
+    .object({
+      url: url(),
+      username: oneLine.optional(),
+      noProxy: z.array(matching(/^[\w.:/*-]+$/, 'one host, domain or range for each entry')).default([]),
+    })
+    .optional(),
+});
+
+export type Mirrors = z.output<typeof mirrorsSchema>;
+export type Mirror = Mirrors['artifacts'];
+export type MirrorsArgs = z.input<typeof mirrorsSchema>;
+
+export interface MirrorPasswords {
+  /** By registry name, for each of `mirrors.registries` that has a `username`. */
+  readonly registryPasswords?: pulumi.Input<Record<string, string>>;
+  /** For `mirrors.proxy.username`. */
+  readonly proxyPassword?: pulumi.Input<string>;
+}
+
+/** The certificates of `caFile`, written anew so that line ends and comments make no difference. */
+export function trustedCa({ caFile }: Mirrors): string {
+  const blocks = caFile && readFileSync(caFile, 'utf8').match(/-----BEGIN CERTIFICATE[^]+?END CERTIFICATE-----/g);
+  return (blocks || []).map((block) => new X509Certificate(block).toString()).join('');
+}
+
+export function* caFileRule({ mirrors }: { mirrors: Mirrors }): Iterable<Problem> {
+  if (mirrors.caFile && !holdsCertificates(mirrors)) {
+    yield { path: 'mirrors.caFile', message: 'holds no readable certificate; save the CA as PEM, in UTF-8' };
+  }
+}
+
+function holdsCertificates(mirrors: Mirrors): boolean {
+  try {
+    return trustedCa(mirrors) !== '';
+  } catch {
+    return false;
+  }
+}
+
+export function* passwordsRule(
+  { registries, proxy }: Mirrors,
+  given: Partial<Record<keyof MirrorPasswords, unknown>>,
+): Iterable<Problem> {
+  for (const [name, { username }] of Object.entries(registries)) {
+    if (username && given.registryPasswords === undefined) {
+      const remedy = `set the secret registryPasswords to {"${name}": "…"}`;
+      yield { path: `mirrors.registries.${name}.username`, message: `has no password; ${remedy}` };
+    }
+  }
+  if (proxy?.username && given.proxyPassword === undefined) {
+    yield { path: 'mirrors.proxy.username', message: 'has no password; set the secret proxyPassword' };
+  }
+}

@@ -1,0 +1,27 @@
+import type * as pulumi from '@pulumi/pulumi';
+import { type Lifecycle, toProvider } from './core/lifecycle';
+import { clusterCharter, releaseDrain } from './eks-distro-cluster/charter';
+import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
+import { releasePin } from './eks-distro-cluster/release';
+import { imagePin } from './proxmox-template/presets';
+import { vmClaim } from './proxmox/claim';
+import { clusterAnchor } from './rollout/context';
+import { clusterMember } from './rollout/member';
+import { nodeInService } from './rollout/node';
+import { clusterReady } from './rollout/ready';
+import { joinTicket } from './rollout/ticket';
+import { memberClaim } from './vm-pool/claim';
+import { vmDisks, vmRestart } from './vm-pool/vm-steps';
+
+const LIFECYCLES = [
+  ...[vmClaim, imagePin, memberClaim, vmDisks, vmRestart],
+  ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
+  ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
+];
+
+/** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */
+export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
+  const lifecycle = LIFECYCLES.find((candidate) => candidate.kind === kind);
+  if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);
+  return toProvider(lifecycle as unknown as Lifecycle<Record<string, unknown>>);
+}

@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { MAX_VM_ID, type ProxmoxSettings, vmId } from '../proxmox/settings';
+import { counter, existingFile, matching, parsed, sizeGiB, url } from '../settings/fields';
+import type { Problem } from '../settings/problems';
+import { PRESET_NAMES } from './presets';
+
+const sha256 = parsed((text) => /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1], '64 hexadecimal digits');
+
+export const templateSchema = z.object({
+  /** A preset, `{ url, sha256 }` or `{ file }`. A change replaces the templates and no node. Default: ubuntu-24.04. */
+  image: z
+    .union([
+      z.enum(PRESET_NAMES),
+      z.object({ url: url().optional(), file: existingFile.optional(), sha256: sha256.optional() }),
+    ])
+    .optional(),
+  /** The name or VMID of a cloud-init template that is already there, with its root disk on scsi0. */
+  existing: matching(/^[a-z0-9][a-z0-9.-]*$/i, "a template's name or VMID").optional(),
+  /** The first template's VMID; each further host takes the next. */
+  vmId: vmId.default(9000),
+  /** Raise to take the preset's newest build. */
+  refresh: counter,
+  /** `ovmf` is UEFI on a q35 machine. Applies to new clones. */
+  firmware: z.enum(['seabios', 'ovmf']).default('seabios'),
+  /** At least the image's virtual size, and at most the smallest pool's disk. */
+  disk: sizeGiB.prefault('8GiB'),
+});
+
+export type TemplateSettings = z.output<typeof templateSchema>;
+
+export const templateHosts = ({ hosts, sharedDatastore }: ProxmoxSettings): string[] =>
+  sharedDatastore ? hosts.slice(0, 1) : hosts;
+
+export function* imageRule({ image, existing }: TemplateSettings): Iterable<Problem> {
+  if (image && existing) yield { path: 'existing', message: 'is set together with image; keep one' };
+  if (typeof image !== 'object') return;
+  if (Boolean(image.url) === Boolean(image.file)) yield { path: 'image', message: 'needs either url or file' };
+  if (image.url && !image.sha256) {
+    yield { path: 'image.sha256', message: "is missing; copy it from the vendor's checksum list" };
+  }
+  if (/\.(gz|xz|bz2|zst|zip|iso)$/i.test(imagePath(image))) {
+    yield { path: 'image', message: 'is compressed or an ISO; Proxmox imports only qcow2, raw and vmdk disks' };
+  }
+}
+
+export function* vmIdRule({ vmId: first }: TemplateSettings, proxmox: ProxmoxSettings): Iterable<Problem> {
+  if (first + templateHosts(proxmox).length - 1 > MAX_VM_ID) {
+    yield { path: 'vmId', message: `leaves no VMID for every host; the highest is ${MAX_VM_ID}` };
+  }
+}
+
+export const imagePath = (image: { url?: string; file?: string }): string =>
+  image.url ? new URL(image.url).pathname : (image.file ?? '');

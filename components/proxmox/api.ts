@@ -1,0 +1,100 @@
+import pLimit from 'p-limit';
+import { Agent } from 'undici';
+import { send, Unreachable } from '../core/http';
+import { messageOf, waitFor } from '../core/wait';
+
+export const TOKEN_VARIABLE = 'PROXMOX_VE_API_TOKEN';
+
+export interface ProxmoxAccess {
+  /** Tells the connections of one stack apart. */
+  readonly key: string;
+  readonly endpoint: string;
+  readonly insecure: boolean;
+  /** Default: the environment variable. */
+  readonly apiToken?: string;
+}
+
+export interface ListedVm {
+  readonly vmid: number;
+  readonly node: string;
+  readonly type: 'qemu' | 'lxc';
+  /** `unknown` while its host is down, and for some seconds after it is made. */
+  readonly status: string;
+  readonly name?: string;
+  readonly template?: number;
+}
+
+export type VmConfig = Readonly<Record<string, string | undefined>>;
+type Parameters = Readonly<Record<string, string | number>>;
+
+export const vmPath = ({ node, vmid }: ListedVm): string => `/nodes/${node}/qemu/${vmid}`;
+
+const HOST_DOWN = 595;
+const TASK_SECONDS = 600;
+// pveproxy has three workers.
+const inTurn = pLimit(8);
+
+/** Proxmox's REST API, for what the provider can't do. */
+export class ProxmoxApi {
+  private readonly dispatcher: Agent;
+
+  constructor(private readonly access: ProxmoxAccess) {
+    this.dispatcher = new Agent({ connect: { rejectUnauthorized: !access.insecure, timeout: 5000 } });
+  }
+
+  get<T>(path: string): Promise<T> {
+    return this.call('GET', path);
+  }
+
+  listVms(): Promise<ListedVm[]> {
+    return this.get('/cluster/resources?type=vm');
+  }
+
+  async call<T>(method: string, path: string, parameters?: Parameters): Promise<T> {
+    const token = this.token();
+    const form = Object.entries(parameters ?? {}).map(([name, value]): [string, string] => [name, String(value)]);
+    const request = {
+      method,
+      dispatcher: this.dispatcher,
+      seconds: 60,
+      headers: { authorization: `PVEAPIToken=${token}`, 'content-type': 'application/x-www-form-urlencoded' },
+      body: parameters && new URLSearchParams(form).toString(),
+    };
+    const { status, statusText, text } = await inTurn(() =>
+      send(`${this.access.endpoint}/api2/json${path}`, request).catch(explainCertificate),
+    );
+    if (status === 200) return (JSON.parse(text) as { data: T }).data;
+    if (status === 401) throw new Error('Proxmox refused the API token; check its ID, secret and expiry');
+    if (status === HOST_DOWN) throw new Unreachable(`Proxmox host ${path.split('/')[2]} is unreachable`);
+    throw new Error(`Proxmox answered ${method} ${path} with ${status} ${statusText} ${text.slice(0, 300)}`);
+  }
+
+  /** Makes a call that starts a task, and waits for the task. */
+  async run(method: string, path: string, parameters?: Parameters): Promise<void> {
+    const task = await this.call<string | null>(method, path, parameters);
+    if (!task) return;
+    const statusPath = `/nodes/${task.split(':')[1]}/tasks/${encodeURIComponent(task)}/status`;
+    const outcome = await waitFor(`Proxmox to finish ${method} ${path}`, TASK_SECONDS, async () => {
+      const { exitstatus } = await this.get<{ exitstatus?: string }>(statusPath);
+      if (exitstatus === undefined) throw new Error('the task is still running');
+      return exitstatus;
+    });
+    if (!/^(OK|WARNINGS)/.test(outcome)) throw new Error(`Proxmox failed at ${method} ${path}: ${outcome}`);
+  }
+
+  private token(): string {
+    const token = (this.access.apiToken ?? process.env[TOKEN_VARIABLE])?.trim();
+    if (token && /^[^\s@]\S*@\S+![\w.-]+=\S+$/.test(token)) return token;
+    const fault = token ? 'is not of the form user@realm!id=secret' : 'is missing';
+    throw new Error(`The Proxmox API token ${fault}; set the secret proxmoxApiToken, or ${TOKEN_VARIABLE}`);
+  }
+}
+
+function explainCertificate(error: unknown): never {
+  if (!/certificate|altnames/i.test(messageOf(error))) throw error;
+  throw new Error(
+    `${messageOf(error)}. Stock Proxmox signs its own certificate: copy /etc/pve/pve-root-ca.pem from a host and ` +
+      'trust it (the README says how), or set proxmox.insecure',
+    { cause: error },
+  );
+}

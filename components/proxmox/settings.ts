@@ -1,0 +1,42 @@
+import { z } from 'zod';
+import { integer, matching, parsed } from '../settings/fields';
+import { collisions, type Problem } from '../settings/problems';
+
+export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
+export const datastoreId = matching(/^[a-z][\w.-]*[a-z0-9]$/i, 'a storage ID as Proxmox shows it, such as local-lvm');
+export const MAX_VM_ID = 999_999_999;
+export const vmId = integer(100, MAX_VM_ID);
+export const hostList = z.array(hostName).min(1, 'is empty; list at least one host');
+
+// People paste the address bar, or the API's base.
+const endpoint = parsed(
+  (text) => {
+    const url = URL.parse(text);
+    if (url?.protocol !== 'https:' || url.username || url.password) return undefined;
+    return url.origin + url.pathname.replace(/(\/api2\/json)?\/*$/, '');
+  },
+  'a URL such as https://pve.example.net:8006, with no password in it',
+  false,
+);
+
+export const proxmoxSchema = z.object({
+  /** Any host of the Proxmox cluster. */
+  endpoint,
+  /** The failure domains. Adding one moves no VM. */
+  hosts: hostList,
+  /** Where disks go. An existing VM takes a new one only with a rebuild. */
+  datastore: datastoreId,
+  /** Whether all hosts share `datastore`, so that one template serves them all. */
+  sharedDatastore: z.boolean().default(false),
+  /** Where cloud images go. It must allow `import` content. */
+  imageDatastore: datastoreId.default('local'),
+  /** Skips the check of Proxmox's certificate. */
+  insecure: z.boolean().default(false),
+});
+
+export type ProxmoxSettings = z.output<typeof proxmoxSchema>;
+
+export function repeatedHosts({ hosts = [] }: { hosts?: readonly string[] }): Problem[] {
+  const entries = hosts.map((host, i) => ({ value: host.toLowerCase(), holder: `entry ${i}`, path: `hosts[${i}]` }));
+  return collisions('the host', entries);
+}

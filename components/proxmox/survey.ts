@@ -1,0 +1,76 @@
+import { Unreachable } from '../core/http';
+import type { Problem } from '../settings/problems';
+import type { ListedVm, ProxmoxApi } from './api';
+import { type FoundVm, withConfig } from './ownership';
+
+export interface Datastore {
+  readonly storage: string;
+  readonly content: string;
+  readonly shared?: number;
+}
+
+interface Host {
+  readonly node: string;
+  readonly status: string;
+}
+
+/** What Proxmox holds as the program starts. */
+export class Survey {
+  private constructor(
+    readonly api: ProxmoxApi,
+    readonly version: string,
+    /** The datastores of each host; undefined for a host that is down. */
+    private readonly hosts: ReadonlyMap<string, readonly Datastore[] | undefined>,
+    readonly vms: ReadonlyMap<number, ListedVm>,
+  ) {}
+
+  static async take(api: ProxmoxApi): Promise<Survey> {
+    const { version } = await api.get<{ version: string }>('/version');
+    const [hosts, vms] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
+    const datastores = hosts.map(async ({ node, status }): Promise<[string, Datastore[] | undefined]> => {
+      const list = status === 'online' ? api.get<Datastore[]>(`/nodes/${node}/storage`) : undefined;
+      return [node, await list?.catch(ignoreUnreachable)];
+    });
+    return new Survey(api, version, new Map(await Promise.all(datastores)), new Map(vms.map((vm) => [vm.vmid, vm])));
+  }
+
+  get hostNames(): string[] {
+    return [...this.hosts.keys()];
+  }
+
+  isDown(host: string): boolean {
+    return this.hosts.get(host) === undefined;
+  }
+
+  /** Undefined if the VMID is free, or its host is down. */
+  async inspect(vmId: number): Promise<FoundVm | undefined> {
+    const vm = this.vms.get(vmId);
+    return vm && !this.isDown(vm.node) ? withConfig(this.api, vm) : undefined;
+  }
+
+  isShared(host: string, datastore: string): boolean {
+    return Boolean(this.hosts.get(host)?.find(({ storage }) => storage === datastore)?.shared);
+  }
+
+  /** The first reason why the hosts can't keep `content` on the datastore. */
+  datastoreProblems(path: string, hosts: readonly string[], datastore: string, content: string): Problem[] {
+    for (const host of hosts.filter((name) => !this.isDown(name))) {
+      const all = this.hosts.get(host) ?? [];
+      const found = all.find(({ storage }) => storage === datastore);
+      if (!found) {
+        const seen = all.map(({ storage }) => storage).join(', ') || 'none';
+        const message = `${host} shows no storage "${datastore}"; use one of its own (${seen}), or give the token Datastore.Audit`;
+        return [{ path, message }];
+      }
+      if (!found.content.split(',').includes(content)) {
+        const remedy = `pvesm set ${datastore} --content ${found.content},${content}`;
+        return [{ path, message: `"${datastore}" doesn't take ${content} content; on a host, run: ${remedy}` }];
+      }
+    }
+    return [];
+  }
+}
+
+function ignoreUnreachable(error: unknown): undefined {
+  if (!(error instanceof Unreachable)) throw error;
+}

@@ -1,0 +1,90 @@
+import { connect } from 'node:tls';
+import { Agent, type buildConnector } from 'undici';
+import { type Reply, send } from '../core/http';
+import { messageOf } from '../core/wait';
+import type { SshHop } from '../ssh/connection';
+import { tunnel } from '../ssh/session';
+import type { Credentials } from './context';
+
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+function throughBastion(bastion: SshHop, credentials: Credentials): buildConnector.connector {
+  return ({ hostname, port }, done) => {
+    tunnel(bastion, hostname, Number(port)).then(
+      (socket) => {
+        const secure = connect({ ...credentials, socket, host: hostname });
+        const fail = (error: Error): void => done(error, null);
+        secure.once('error', fail).once('secureConnect', () => done(null, secure.off('error', fail)));
+      },
+      (error: Error) => done(error, null),
+    );
+  };
+}
+
+/** JSON over mutual TLS, to whichever of several equal servers answers. */
+export class FailoverClient {
+  private readonly dispatcher: Agent;
+  private readonly addresses: string[];
+
+  constructor(
+    addresses: readonly string[],
+    private readonly port: number,
+    credentials: Credentials,
+    bastion?: SshHop,
+  ) {
+    this.addresses = [...addresses];
+    const connect = bastion ? throughBastion(bastion, credentials) : { ...credentials, timeout: 3000 };
+    this.dispatcher = new Agent({ connect, keepAliveTimeout: 2000, keepAliveMaxTimeout: 2000 });
+  }
+
+  async call<T>(method: string, path: string, body?: object): Promise<T> {
+    const faults: string[] = [];
+    for (const address of [...this.addresses]) {
+      try {
+        return JSON.parse(await this.callAt(address, method, path, body)) as T;
+      } catch (error) {
+        if (error instanceof HttpError && error.status < 500) throw error;
+        faults.push(messageOf(error));
+        this.addresses.push(...this.addresses.splice(this.addresses.indexOf(address), 1));
+      }
+    }
+    throw new Error(`no control plane answers (${[...new Set(faults)].join('; ')})`);
+  }
+
+  async callAt(address: string, method: string, path: string, body?: object): Promise<string> {
+    const reply = await send(`https://${address}:${this.port}${path}`, {
+      method,
+      dispatcher: this.dispatcher,
+      seconds: 10,
+      headers: { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' },
+      body: body && JSON.stringify(body),
+    });
+    if (reply.status >= 300) throw new HttpError(reply.status, explain(reply));
+    return reply.text;
+  }
+}
+
+interface Status {
+  readonly message?: string;
+  readonly details?: { readonly causes?: readonly { readonly message: string }[] };
+}
+
+function explain({ status, text }: Reply): string {
+  if (!text.startsWith('{')) return `HTTP ${status} ${text.match(/^\[-\].*/gm)?.join(', ') ?? text.slice(0, 200)}`;
+  const { message = text, details } = JSON.parse(text) as Status;
+  return details?.causes?.map((cause) => cause.message).join('; ') ?? message;
+}
+
+/** For `catch`: takes the given statuses as "nothing there, or nothing to do". */
+export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof HttpError && statuses.includes(error.status))) throw error;
+  };
+}

@@ -1,0 +1,49 @@
+import { Latest, type Lifecycle } from '../core/lifecycle';
+import type { SshHop } from '../ssh/connection';
+
+export interface Credentials {
+  readonly ca: string;
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** All that a step needs to reach a cluster and to disrupt it safely. */
+export interface ClusterContext {
+  /** Tells the clusters of one stack apart. */
+  readonly key: string;
+  /** Their own addresses, not the VIP, which may be on the very node that is going away. */
+  readonly controlPlanes: readonly string[];
+  readonly api: Credentials;
+  readonly etcd: Credentials;
+  readonly bastion?: SshHop;
+  readonly maxUnavailable: number;
+  readonly drainSeconds: number;
+  readonly healthSeconds: number;
+  readonly force: boolean;
+  /** Without a pod network of ours, a node counts as up while its kubelet reports at all. */
+  readonly hasPodNetwork: boolean;
+}
+
+export interface Subject {
+  readonly name: string;
+  readonly address: string;
+  readonly controlPlane: boolean;
+}
+
+export interface NodeInputs {
+  readonly context: ClusterContext;
+  readonly node: Subject;
+  readonly incarnation: string;
+}
+
+export const latestContext = new Latest<ClusterContext>();
+
+/** Comes before all of a cluster's steps and goes only with the cluster, so that a destroy drains nothing. */
+export const clusterAnchor: Lifecycle<{ context: ClusterContext }> = {
+  kind: 'Cluster',
+  transient: ['context'],
+  check({ context }) {
+    latestContext.remember(context);
+    return [];
+  },
+};

@@ -1,0 +1,35 @@
+import type { Lifecycle } from '../core/lifecycle';
+import { waitFor } from '../core/wait';
+import type { ClusterContext } from './context';
+import { Kubernetes } from './kubernetes';
+
+interface ReadyInputs {
+  readonly context: ClusterContext;
+  /** By node name. */
+  readonly incarnations: Readonly<Record<string, string>>;
+}
+
+// A new node may first have to pull the pod network's images.
+const AT_LEAST_SECONDS = 600;
+
+/** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
+export const clusterReady: Lifecycle<ReadyInputs> = {
+  kind: 'Ready',
+  transient: ['context'],
+  create: (news) => awaitNodes(news, {}),
+  update: (olds, news) => awaitNodes(news, olds.incarnations),
+};
+
+async function awaitNodes({ context, incarnations }: ReadyInputs, known: ReadyInputs['incarnations']): Promise<object> {
+  const kubernetes = new Kubernetes(context);
+  const names = Object.keys(incarnations).filter((name) => known[name] !== incarnations[name]);
+  await waitFor('the new nodes to be Ready', Math.max(context.healthSeconds, AT_LEAST_SECONDS), async () => {
+    const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.faultOf(node)]));
+    const faults = names.flatMap((name) => {
+      const fault = live.has(name) ? live.get(name) : 'not registered';
+      return fault ? [`${name}: ${fault}`] : [];
+    });
+    if (faults.length > 0) throw new Error(faults.slice(0, 10).join('; '));
+  });
+  return {};
+}

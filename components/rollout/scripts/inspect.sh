@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+doing "read the machine ID and the clock"
+report "$(</etc/machine-id) $(date +%s)"

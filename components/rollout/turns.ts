@@ -1,0 +1,43 @@
+import pLimit, { type Limit } from 'p-limit';
+import type { ClusterContext, Subject } from './context';
+
+/**
+ * Pulumi deletes unrelated resources side by side, so two nodes that aren't neighbours would drain at once. All the
+ * deletes of a run are in one process, and the stack's lock keeps other runs out.
+ */
+export class Turns {
+  private readonly workers: Limit;
+  private readonly doorway = pLimit(1);
+  private readonly running = new Set<Promise<void>>();
+  private failed?: string;
+
+  constructor(maxUnavailable: number) {
+    this.workers = pLimit(maxUnavailable);
+  }
+
+  /** Workers overlap up to the limit; a control plane goes alone. After one failure, nobody else goes. */
+  take({ name, controlPlane }: Subject, work: () => Promise<void>): Promise<void> {
+    const guarded = async (): Promise<void> => {
+      if (this.failed) throw new Error(`${name} was left as it is, because ${this.failed} could not be removed`);
+      await work().catch((error: unknown) => {
+        this.failed = name;
+        throw error;
+      });
+    };
+    if (controlPlane) return this.doorway(() => Promise.allSettled(this.running).then(guarded));
+    const admitted = this.doorway(() => {
+      const done = this.workers(guarded);
+      this.running.add(done);
+      return { done };
+    });
+    return admitted.then(({ done }) => done);
+  }
+}
+
+const byCluster = new Map<string, Turns>();
+
+export function turnsOf({ key, maxUnavailable }: ClusterContext): Turns {
+  const turns = byCluster.get(key) ?? new Turns(maxUnavailable);
+  byCluster.set(key, turns);
+  return turns;
+}

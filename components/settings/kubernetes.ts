@@ -1,0 +1,39 @@
+import { z } from 'zod';
+import { DNS_NAME, matching, parsed } from './fields';
+
+const NAME = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
+const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
+
+function isKey(text: string): boolean {
+  const [name = '', prefix, ...rest] = text.split('/').reverse();
+  return NAME.test(name) && (prefix === undefined || DNS_NAME.test(prefix)) && rest.length === 0;
+}
+
+const isValue = (text: string): boolean => text === '' || NAME.test(text);
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+/** Reads `key=value:Effect` or `key:Effect`, as `kubectl taint` takes them. */
+export function parseTaint(text: string): Taint | undefined {
+  const [, key = '', value = '', typed = ''] = /^([^\s=:]+)\s*(?:=\s*([^\s:]*))?\s*:\s*(\w+)$/.exec(text) ?? [];
+  const effect = EFFECTS.find((known) => known.toLowerCase() === typed.toLowerCase());
+  return effect && isKey(key) && isValue(value) ? { key, ...(value && { value }), effect } : undefined;
+}
+
+export const role = z.enum(['control-plane', 'worker']);
+export type Role = z.output<typeof role>;
+
+export const labels = z
+  .record(
+    parsed((text) => (isKey(text) ? text : undefined), 'a label key such as example.com/tier'),
+    matching(new RegExp(`^$|${NAME.source}`, 'i'), 'at most 63 letters, digits and inner - _ .'),
+  )
+  .default({});
+
+export const taints = z
+  .array(parsed((text) => parseTaint(text) && text, `key=value:Effect, where Effect is ${EFFECTS.join(' or ')}`))
+  .default([]);

@@ -1,0 +1,75 @@
+import { remote } from '@pulumi/command';
+import * as pulumi from '@pulumi/pulumi';
+import type { SshConnection } from './connection';
+import { commandLine, quote, type Script, script, type ScriptValues, scriptText } from './script';
+
+/** A machine, and the value that changes when it is a new machine under the old name. */
+export interface Machine {
+  readonly name: string;
+  readonly connection: SshConnection;
+  readonly incarnation?: pulumi.Input<string>;
+}
+
+export type PendingValues = pulumi.OutputInstance<ScriptValues>;
+
+export interface RemoteStepArgs {
+  readonly machine: Machine;
+  readonly script: Script;
+  readonly values: pulumi.Input<ScriptValues>;
+  /** Runs once for each value of `triggers`, and never because its script, values or connection changed. */
+  readonly once?: boolean;
+  /** Default: the machine's incarnation. */
+  readonly triggers?: readonly pulumi.Input<unknown>[];
+  /** Replaces the command line at creation; undefined runs nothing. */
+  readonly create?: (line: string) => pulumi.Input<string | undefined>;
+}
+
+// About four minutes against a refused port, which covers a boot.
+const DIAL = { dialErrorLimit: 60, perDialTimeout: 5 };
+
+/** None has a `delete` script: that would run from saved state, and fail on a dead machine. */
+export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.CustomResourceOptions): remote.Command {
+  const { machine, once, triggers = [machine.incarnation ?? ''] } = args;
+  const { bastion, ...target } = machine.connection;
+  const line = commandLine(args.script, machine.name);
+  return new remote.Command(
+    name,
+    {
+      connection: { ...target, ...DIAL, proxy: bastion && { ...bastion, ...DIAL } },
+      create: (args.create?.(line) ?? line) as pulumi.Input<string>,
+      update: once ? undefined : line,
+      stdin: pulumi.secret(pulumi.output(args.values).apply((values) => scriptText(args.script, values))),
+      triggers: [...triggers],
+      logging: 'none',
+      addPreviousOutputInEnv: false,
+    },
+    pulumi.mergeOptions(options, { ignoreChanges: once ? ['connection', 'create', 'stdin'] : [] }),
+  );
+}
+
+const CONTACT = script(__dirname, 'contact', 900);
+
+export interface Contact {
+  /** The machine, with its host key pinned. */
+  readonly machine: Machine;
+  /** The `memo` of the time when the machine was first reached. */
+  readonly memo: pulumi.Output<string>;
+}
+
+/** Waits until the machine has booted, and trusts the host key that it has then. */
+export function firstContact(name: string, machine: Machine, options: pulumi.ResourceOptions, memo = ''): Contact {
+  const noSudo = quote(`${machine.name}: ${machine.connection.user} needs passwordless sudo`);
+  // cloud-init installs the key before it writes the sudo rule.
+  const awaitSudo = `timeout 30 sh -c 'until sudo -n true; do sleep 1; done' 2>/dev/null || { echo ${noSudo}; exit 1; }`;
+  const create = (line: string): string => `${awaitSudo}; ${line}`;
+  const { stdout } = remoteStep(
+    name,
+    { machine, script: CONTACT, values: { MEMO: memo }, once: true, create },
+    options,
+  );
+  const line = (index: number): pulumi.Output<string> => stdout.apply((text) => text.split('\n').at(index) ?? '');
+  return {
+    machine: { ...machine, connection: { ...machine.connection, hostKey: line(-2) } },
+    memo: line(-1).apply((text) => text.replace('memo:', '')),
+  };
+}

@@ -1,0 +1,74 @@
+import type { Lifecycle } from '../core/lifecycle';
+import { ProxmoxApi } from '../proxmox/api';
+import { type ClaimInputs, vmClaim } from '../proxmox/claim';
+
+export interface DiskPlan {
+  readonly slot: string;
+  readonly datastore: string;
+  readonly sizeGiB: number;
+  readonly mount?: string;
+}
+
+/** What a running VM can't change safely: the provider would do it to every node at once, undrained. */
+export type BuiltIn = Readonly<Record<string, string | number>>;
+
+export interface MemberClaimInputs extends ClaimInputs {
+  readonly name: string;
+  readonly generation: string;
+  readonly builtIn: BuiltIn;
+  readonly disks: readonly DiskPlan[];
+  readonly keyRotation: number;
+}
+
+export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  const reasons: string[] = [];
+  if (olds.vmId !== news.vmId) {
+    reasons.push(`its VMID can't change from ${olds.vmId} to ${news.vmId}; retire the member and add another`);
+  }
+  if (![0, 1].includes(news.keyRotation - olds.keyRotation)) {
+    reasons.push(
+      `ssh.rotate can go only from ${olds.keyRotation} to ${olds.keyRotation + 1}, or its key would be lost`,
+    );
+  }
+  const needRebuild =
+    olds.generation === news.generation ? [...builtInChanges(olds, news), ...diskLosses(olds, news)] : [];
+  const remedy = "undo that, or also raise the pool's or the member's rebuild counter, which wipes its disks";
+  return [...reasons, ...needRebuild.map((change) => `${change}; ${remedy}`)].map(
+    (reason) => `${olds.name}: ${reason}`,
+  );
+}
+
+function builtInChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  return Object.entries(olds.builtIn)
+    .filter(([key, value]) => news.builtIn[key] !== value)
+    .map(([key, value]) => `${key} can't change in place from "${value}" to "${news.builtIn[key]}"`);
+}
+
+function* diskLosses(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
+  for (const { slot, sizeGiB, datastore, mount } of olds.disks) {
+    const next = news.disks.find((disk) => disk.slot === slot);
+    if (!next) yield `disk ${slot} can't be removed in place`;
+    else if (next.sizeGiB < sizeGiB) yield `disk ${slot} can't shrink from ${sizeGiB}GiB to ${next.sizeGiB}GiB`;
+    else if (next.datastore !== datastore) yield `disk ${slot} can't move from ${datastore} to ${next.datastore}`;
+    else if (mount && next.mount !== mount) yield `disk ${slot} can't leave its mount point ${mount}`;
+  }
+}
+
+/** A VmClaim that also refuses, in the preview, the edits that would harm the member's VM. */
+export const memberClaim: Lifecycle<MemberClaimInputs> = {
+  ...vmClaim,
+  kind: 'MemberClaim',
+  quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation'],
+
+  async check(news, olds) {
+    const unsafe = olds && (await vmExists(olds, news)) ? unsafeChanges(olds, news) : [];
+    return [...unsafe, ...((await vmClaim.check?.(news, olds)) ?? [])];
+  },
+};
+
+/** Until it does, as after a first run that failed, anything may be corrected. */
+async function vmExists(olds: MemberClaimInputs, news: MemberClaimInputs): Promise<boolean> {
+  if (news.taken === undefined) return true;
+  if (olds.vmId === news.vmId) return news.taken;
+  return (await new ProxmoxApi(news.access).listVms()).some(({ vmid }) => vmid === olds.vmId);
+}

@@ -1,0 +1,82 @@
+import { describeStranger, type FoundVm, markOf } from '../proxmox/ownership';
+import type { Survey } from '../proxmox/survey';
+import type { Problem } from '../settings/problems';
+import type { Member } from './members';
+import { crowding, place } from './placement';
+import type { Pool } from './settings';
+
+/** Where a member's VM is, or will go. */
+export interface Situation {
+  /** For a new clone. An existing VM stays where it is. */
+  readonly host: string;
+  readonly exists: boolean;
+  /** Absent while its host is down. */
+  readonly found?: FoundVm;
+}
+
+export interface Findings {
+  readonly situations: readonly Situation[];
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly string[];
+}
+
+/** Compares a pool with what Proxmox holds. Without a survey, plans as if it held nothing. */
+export async function examine(
+  pool: Pool,
+  members: readonly Member[],
+  hosts: readonly string[],
+  survey?: Survey,
+): Promise<Findings> {
+  const found = await Promise.all(members.map(async ({ vmId }) => survey?.inspect(vmId)));
+  const current = members.map(({ vmId }) => survey?.vms.get(vmId)?.node);
+  const settled = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === current[i]));
+  const situations = place(settled, hosts).map((host, i) => ({ host, exists: Boolean(current[i]), found: found[i] }));
+
+  const problems = survey ? datastoreProblems(pool, hosts, survey) : [];
+  const warnings: string[] = [];
+  members.forEach((member, i) => {
+    const [vm, host] = [found[i], current[i]];
+    if (vm) problems.push(...ownershipProblems(member, vm));
+    else if (host) warnings.push(`${member.name} is on ${host}, which is down`);
+    if (host && host !== settled[i] && (!vm || markOf(vm.config)?.generation === member.generation)) {
+      warnings.push(`${member.name} stays on ${host}, against its settings, until you migrate or rebuild it`);
+    }
+  });
+  const crowded = crowding(
+    situations.map(({ host }, i) => current[i] ?? host),
+    hosts.length,
+  );
+  if (crowded && current.includes(crowded.host)) {
+    warnings.push(`${crowded.members} of ${members.length} members share ${crowded.host}; migrate one to spread them`);
+  }
+  return { situations, problems, warnings };
+}
+
+function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey): Problem[] {
+  const named = [
+    { path: 'datastore', datastore: pool.datastore },
+    ...pool.dataDisks.map(({ datastore }, i) => ({ path: `dataDisks[${i}].datastore`, datastore })),
+  ];
+  return named.flatMap(({ path, datastore }) =>
+    datastore ? survey.datastoreProblems(path, hosts, datastore, 'images') : [],
+  );
+}
+
+function* ownershipProblems(member: Member, vm: FoundVm): Iterable<Problem> {
+  const mark = markOf(vm.config);
+  if (!mark) {
+    const remedy = `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
+    yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeStranger(vm)}; ${remedy}` };
+    return;
+  }
+  const wanted = member.generation.split('.').map(Number);
+  for (const [i, path] of ['rebuild', `members.${member.number}.rebuild`].entries()) {
+    const built = Number(mark.generation.split('.')[i]);
+    if (built > (wanted[i] ?? 0)) {
+      yield {
+        path,
+        message: `was ${built} when ${member.name} was built, and lowering it would rebuild again; keep it`,
+      };
+    }
+  }
+}

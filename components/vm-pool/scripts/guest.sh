@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Keeps the guest in step with its VM: who may log in, and file systems that fill their disks.
+: "${ACCOUNT:?}" "${KEYS:?}"
+declare -a SLOTS MOUNTS
+
+authorize_keys() {
+  doing "write the authorized keys"
+  local file
+  file=$(getent passwd "$ACCOUNT" | cut -d: -f6)/.ssh/authorized_keys
+  printf '%s\n' "${KEYS[@]}" | install -m 600 -o "$ACCOUNT" /dev/stdin "$file.new"
+  mv "$file.new" "$file"
+}
+
+grow_root() {
+  doing "grow the root file system"
+  local device partition
+  device=$(findmnt --noheadings --output SOURCE /)
+  partition=/sys/class/block/${device##*/}/partition
+  [[ -f $partition ]] || return 0
+  # Status 1 is "nothing to do".
+  growpart "/dev/$(lsblk --noheadings --nodeps --output PKNAME "$device")" "$(<"$partition")" || (($? == 1))
+  if [[ $(findmnt --noheadings --output FSTYPE /) == xfs ]]; then xfs_growfs /; else resize2fs "$device"; fi
+}
+
+mount_data_disk() {
+  local device=/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_drive-$1 mount=$2 status=0
+  doing "mount $1 on $mount"
+  wait_for 30 "disk $1 to appear" test -b "$device"
+  blkid --probe "$device" || status=$?
+  # Status 2 is "blank". A disk that holds anything at all is never formatted.
+  ((status != 2)) || mkfs.ext4 -q -m 0 "$device"
+  if ! mountpoint --quiet "$mount"; then
+    mkdir -p "$mount"
+    [[ -z $(ls -A "$mount") ]] || fail "$mount holds files that the disk would hide; rebuild the node, or choose another path"
+    grep -q "^$device " /etc/fstab || echo "$device $mount ext4 defaults,discard,nofail 0 2" >>/etc/fstab
+    mount "$mount"
+  fi
+  resize2fs "$device"
+}
+
+authorize_keys
+grow_root
+for i in "${!SLOTS[@]}"; do mount_data_disk "${SLOTS[i]}" "${MOUNTS[i]}"; done
