@@ -42,7 +42,7 @@ export interface Settings extends Omit<Parsed, 'nodes'> {
 
 export function readArgs(resourceName: string, args: EksDistroClusterArgs): Settings {
   const subject = `EksDistroCluster "${resourceName}"`;
-  const { nodes = [], registryPasswords, proxyPassword, s3SecretAccessKey, transform: _transform, ...plain } = args;
+  const { nodes = [], registryPasswords, proxyPassword, s3SecretAccessKey, transform, ...plain } = args;
   if (nodes.length > MAX_NODES) {
     refuse(subject, [{ path: 'nodes', message: `has ${nodes.length} entries; the limit is ${MAX_NODES}` }]);
   }

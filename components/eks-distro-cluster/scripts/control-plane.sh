@@ -2,7 +2,7 @@
 # What the steps of a control plane share.
 : "${ADDRESS:?}"
 PKI=/etc/kubernetes/pki
-KUBEADM_CONFIG=/etc/proxmox-eksd/kubeadm.yaml
+export KUBEADM_CONFIG=/etc/proxmox-eksd/kubeadm.yaml
 SNAPSHOTS=/var/lib/proxmox-eksd/snapshots
 
 # etcd_at ADDRESS ARGUMENT...
@@ -19,7 +19,7 @@ api_answers() { curl --fail --silent --show-error --max-time 3 --cacert "$PKI/ca
 
 await_own_health() {
   doing "wait for this control plane to be healthy"
-  WATCHED_UNITS=(kubelet)
+  blame kubelet
   wait_for 240 "its etcd member" etcd_at "$ADDRESS" endpoint health
   wait_for 240 "its API server" api_answers "$ADDRESS"
 }
@@ -58,6 +58,6 @@ show_pod_logs() {
 }
 
 kubeadm_or_explain() {
-  WATCHED_UNITS=(kubelet)
+  blame kubelet
   kubeadm "$@" || { show_pod_logs || true; fail "kubeadm $1 failed; the lines above say why"; }
 }

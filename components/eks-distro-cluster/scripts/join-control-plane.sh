@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the node a control plane, whatever an earlier try left. Reports the revision of its settings.
-: "${JOIN_CONFIG:?}" "${DISCOVERY:?}"
+: "${ADDRESS:?}" "${PEERS:?}" "${JOIN_CONFIG:?}" "${DISCOVERY:?}"
 
 # Prints "ID ADDRESS" for each member, as PEER knows them.
 etcd_members() { etcd_at "$1" member list | sed -E 's#^([0-9a-f]+),[^,]*,[^,]*, https://([0-9.]+):.*#\1 \2#'; }

@@ -9,7 +9,7 @@ is_registered() {
 
 if [[ -e /etc/kubernetes/kubelet.conf ]]; then
   doing "register the node again"
-  WATCHED_UNITS=(kubelet)
+  blame kubelet
   # A kubelet registers only as it starts, and after a restore it must forget what it knew. Its pods keep running.
   systemctl restart kubelet
   wait_for 120 "Kubernetes to list the node" is_registered
@@ -18,7 +18,7 @@ else
   wipe
   activate
   doing "run kubeadm join"
-  WATCHED_UNITS=(kubelet)
+  blame kubelet
   write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
   write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
   kubeadm join --config "$STATE/join.yaml"

@@ -44,9 +44,8 @@ activate() {
   systemctl enable --quiet --no-reload containerd kubelet
   systemctl daemon-reload
   [[ ! -e /etc/systemd/system/pod-routes.service ]] || systemctl enable --quiet --now pod-routes
-  WATCHED_UNITS=(containerd)
+  blame containerd
   systemctl restart containerd
-  WATCHED_UNITS=()
   cp "$STAGED/digest" "$STATE/active"
 }
 
@@ -67,7 +66,7 @@ wipe() {
 
 restart_kubelet() {
   doing "restart the kubelet"
-  WATCHED_UNITS=(kubelet)
+  blame kubelet
   systemctl restart kubelet
   wait_for 60 "the kubelet to be healthy" curl --fail --silent --show-error --max-time 2 http://127.0.0.1:10248/healthz
 }

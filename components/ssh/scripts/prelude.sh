@@ -8,15 +8,18 @@ NODE=$1
 STEP=$2
 STATE=/var/lib/proxmox-eksd
 LOG=/var/log/proxmox-eksd/$STEP.log
-WATCHED_UNITS=()
 DOING=start
+SUSPECT=
 
 report() { printf '%s\n' "$*" >&3; }
 
 doing() {
-  DOING=$*
+  DOING=$* SUSPECT=
   printf '== %s %s\n' "$(date -u +%FT%TZ)" "$*"
 }
+
+# Names the unit whose journal explains a failure of the current action.
+blame() { SUSPECT=$1; }
 
 fail() {
   printf 'error: %s\n' "$*" >&2
@@ -44,13 +47,12 @@ write_file() {
 }
 
 explain_failure() {
-  local unit
   printf '%s: step "%s" failed while trying to %s. The end of %s:\n' "$NODE" "$STEP" "$DOING" "$LOG"
   tac "$LOG" | sed '/^== /Q' | tac | tail -n 25
-  for unit in "${WATCHED_UNITS[@]}"; do
-    printf -- '-- the last lines of %s:\n' "$unit"
-    journalctl --quiet --no-pager --output=cat --lines=8 --unit="$unit"
-  done
+  if [[ $SUSPECT ]]; then
+    printf -- '-- the last lines of %s:\n' "$SUSPECT"
+    journalctl --quiet --no-pager --output=cat --lines=8 --unit="$SUSPECT"
+  fi
 }
 
 # Join tokens and the passwords in URLs are the secrets that other programs print.

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Usage: test-lab.sh [--all] [--keep] [JEST_ARGUMENT...]
+# Runs the scenarios in a lab of their own. --all adds the slow ones; --keep reuses that lab and leaves it up.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/node_modules/.bin:$PATH
+export XDG_STATE_HOME=${XDG_STATE_HOME:-$HOME/.local/state}/proxmox-eksd-scenarios
+
+keep=false
+arguments=()
+for argument; do
+  case $argument in
+    --all) export ALL_SCENARIOS=1 ;;
+    --keep) keep=true ;;
+    *) arguments+=("$argument") ;;
+  esac
+done
+
+if [[ $keep == false ]]; then
+  tsx lab/cli.ts down
+  trap 'tsx lab/cli.ts down' EXIT
+fi
+tsx lab/cli.ts up --install --release 1-33-9 1-34-10
+tsx lab/cli.ts tools >/dev/null
+jest --selectProjects=lab --runInBand --verbose --testTimeout=1500000 "${arguments[@]}"
