@@ -22,4 +22,5 @@ if [[ $keep == false ]]; then
 fi
 tsx lab/cli.ts up --install --release 1-33-9 1-34-10
 tsx lab/cli.ts tools >/dev/null
-jest --selectProjects=lab --runInBand --verbose --testTimeout=1500000 "${arguments[@]}"
+jest --selectProjects=lab --runInBand --testTimeout=1500000 \
+  --reporters=default --reporters=./test/lab/support/progress.js --ci "${arguments[@]}"

@@ -6,7 +6,7 @@ import { artifactSource } from '../mirrors/download';
 import { clusterAnchor, type ClusterContext } from '../rollout/context';
 import { clusterReady } from '../rollout/ready';
 import { type PendingValues, remoteStep } from '../ssh/remote-step';
-import { type EksDistroClusterArgs, isControlPlane, readArgs, type Settings } from './args';
+import { type CheckedNode, type EksDistroClusterArgs, isControlPlane, readArgs, type Settings } from './args';
 import { declareTimers, s3Values } from './backup';
 import { charterOf, clusterCharter } from './charter';
 import { declareCilium } from './cilium';
@@ -44,19 +44,28 @@ export class EksDistroCluster extends pulumi.ComponentResource {
     const steps = settings.nodes.map((node) => new NodeSteps(shared, node));
     const s3 = s3Values(shared.inputs, args.s3SecretAccessKey);
     const founded = this.found(shared, steps, s3);
-    const joins = this.join(shared, steps, founded, s3);
+    const joins = this.join(steps, founded);
+    const timers = [...joins].map(([node, dependsOn]) =>
+      declareTimers(`${name}-${node.id}-timers`, node, shared.inputs, s3, { parent: this, dependsOn }),
+    );
     const rolled = this.roll(shared, steps);
 
     const network: pulumi.Resource[] = [];
     if (settings.cni === 'cilium') {
       const provider = this.providerFor(`${name}-cilium`, credentials);
-      const ciliumOptions = { parent: this, provider, dependsOn: joins, deletedWith: shared.anchor };
+      const ciliumOptions = { parent: this, provider, dependsOn: [...joins.values()], deletedWith: shared.anchor };
       network.push(...declareCilium(`${name}-cilium`, settings, ciliumOptions, args.transform?.cilium));
     }
 
     const incarnations = Object.fromEntries(steps.map(({ node, incarnation }) => [node.name, incarnation]));
     const readyInputs = { context: shared.context, incarnations: pulumi.output(incarnations) };
-    const ready = new Step(clusterReady, name, readyInputs, { parent: this, dependsOn: [...rolled, ...network] });
+    // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
+    const last = {
+      parent: this,
+      dependsOn: [...rolled, ...network, ...timers],
+      protect: settings.protect || undefined,
+    };
+    const ready = new Step(clusterReady, name, readyInputs, last);
     this.kubeconfig = pulumi.all([credentials, ready.id]).apply(([text]) => text);
     this.registerOutputs({ kubeconfig: this.kubeconfig, apiEndpoint: this.apiEndpoint });
   }
@@ -75,8 +84,7 @@ export class EksDistroCluster extends pulumi.ComponentResource {
   /** All that comes before any node. */
   private lay(name: string, settings: Settings, args: EksDistroClusterArgs): Shared {
     const { release, containerd, mirrors, rollout } = settings;
-    const protect = settings.protect || undefined;
-    const pki = new Pki(name, settings.rotateAdmin, this, protect);
+    const pki = new Pki(name, settings.rotateAdmin, this);
     const versions = { release, containerd: containerd.version, runc: containerd.runcVersion };
     const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent: this }).result;
     const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
@@ -94,7 +102,7 @@ export class EksDistroCluster extends pulumi.ComponentResource {
       force: rollout.force,
       hasPodNetwork: settings.cni !== 'none',
     });
-    const anchor = new Step(clusterAnchor, name, { context }, { parent: this, protect });
+    const anchor = new Step(clusterAnchor, name, { context }, { parent: this });
     return { name, parent: this, inputs, context, anchor, restore: restoreId(settings) };
   }
 
@@ -117,14 +125,11 @@ export class EksDistroCluster extends pulumi.ComponentResource {
   }
 
   /** Control planes in turn, as etcd takes one learner at a time; workers side by side. Returns the control planes' joins. */
-  private join(shared: Shared, steps: NodeSteps[], founded: pulumi.Resource, s3: PendingValues): pulumi.Resource[] {
-    const joins: pulumi.Resource[] = [];
+  private join(steps: NodeSteps[], founded: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
+    const joins = new Map<CheckedNode, pulumi.Resource>();
     for (const step of steps) {
-      const { node } = step;
-      const join = step.join([founded, ...(isControlPlane(node) ? joins.slice(-1) : [])]);
-      if (!isControlPlane(node)) continue;
-      joins.push(join);
-      declareTimers(`${shared.name}-${node.id}-timers`, node, shared.inputs, s3, { parent: this, dependsOn: join });
+      if (isControlPlane(step.node)) joins.set(step.node, step.join([founded, ...joins.values()]));
+      else step.join([founded]);
     }
     return joins;
   }

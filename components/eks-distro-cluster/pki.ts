@@ -37,19 +37,17 @@ export class Pki {
     private readonly name: string,
     rotateAdmin: number,
     private readonly parent: pulumi.Resource,
-    private readonly protect?: boolean,
   ) {
-    const lasting = { parent, protect };
     this.ca = this.authority('ca', 'kubernetes');
     this.frontProxyCa = this.authority('front-proxy-ca', 'front-proxy-ca');
     this.etcdCa = this.authority('etcd-ca', 'etcd-ca');
     this.serviceAccountKey = new tls.PrivateKey(
       `${name}-service-account`,
       { algorithm: 'RSA', rsaBits: 2048 },
-      lasting,
+      { parent },
     );
     // Only a source of randomness, which saves a plugin.
-    this.seed = new tls.PrivateKey(`${name}-seed`, ELLIPTIC, lasting).privateKeyPem;
+    this.seed = new tls.PrivateKey(`${name}-seed`, ELLIPTIC, { parent }).privateKeyPem;
 
     this.admin = this.client('admin', this.ca, {
       subject: { commonName: 'admin', organization: 'kubeadm:cluster-admins' },
@@ -87,7 +85,7 @@ export class Pki {
 
   private authority(part: string, commonName: string): Authority {
     const name = `${this.name}-${part}`;
-    const options = { parent: this.parent, protect: this.protect };
+    const options = { parent: this.parent };
     const key = new tls.PrivateKey(name, ELLIPTIC, options).privateKeyPem;
     const args = {
       privateKeyPem: key,

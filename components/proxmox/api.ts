@@ -36,10 +36,13 @@ const inTurn = pLimit(8);
 
 /** Proxmox's REST API, for what the provider can't do. */
 export class ProxmoxApi {
-  private readonly dispatcher: Agent;
+  // Truly private: Pulumi writes every other field into state if a program exports a component that holds this.
+  readonly #access: ProxmoxAccess;
+  readonly #dispatcher: Agent;
 
-  constructor(private readonly access: ProxmoxAccess) {
-    this.dispatcher = new Agent({ connect: { rejectUnauthorized: !access.insecure, timeout: 5000 } });
+  constructor(access: ProxmoxAccess) {
+    this.#access = access;
+    this.#dispatcher = new Agent({ connect: { rejectUnauthorized: !access.insecure, timeout: 5000 } });
   }
 
   get<T>(path: string): Promise<T> {
@@ -55,13 +58,13 @@ export class ProxmoxApi {
     const form = Object.entries(parameters ?? {}).map(([name, value]): [string, string] => [name, String(value)]);
     const request = {
       method,
-      dispatcher: this.dispatcher,
+      dispatcher: this.#dispatcher,
       seconds: 60,
       headers: { authorization: `PVEAPIToken=${token}`, 'content-type': 'application/x-www-form-urlencoded' },
       body: parameters && new URLSearchParams(form).toString(),
     };
     const { status, statusText, text } = await inTurn(() =>
-      send(`${this.access.endpoint}/api2/json${path}`, request).catch(explainCertificate),
+      send(`${this.#access.endpoint}/api2/json${path}`, request).catch(explainCertificate),
     );
     if (status === 200) return (JSON.parse(text) as { data: T }).data;
     if (status === 401) throw new Error('Proxmox refused the API token; check its ID, secret and expiry');
@@ -83,7 +86,7 @@ export class ProxmoxApi {
   }
 
   private token(): string {
-    const token = (this.access.apiToken ?? process.env[TOKEN_VARIABLE])?.trim();
+    const token = (this.#access.apiToken ?? process.env[TOKEN_VARIABLE])?.trim();
     if (token && /^[^\s@]\S*@\S+![\w.-]+=\S+$/.test(token)) return token;
     const fault = token ? 'is not of the form user@realm!id=secret' : 'is missing';
     throw new Error(`The Proxmox API token ${fault}; set the secret proxmoxApiToken, or ${TOKEN_VARIABLE}`);

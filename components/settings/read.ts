@@ -139,4 +139,5 @@ function expectedKeys(schema: z.core.$ZodType): string {
 const emptyValue = (schema: z.core.$ZodType): unknown => (isMapping(schema) ? {} : '');
 const isMapping = (schema: z.core.$ZodType): boolean => schema instanceof z.ZodObject || schema instanceof z.ZodRecord;
 const isObject = (value: unknown): value is object => typeof value === 'object' && !Array.isArray(value);
-const child = (path: string, key: string): string => (path ? `${path}.${key}` : key);
+// A key may be a URL, and people put passwords in those.
+const child = (path: string, key: string): string => (path && `${path}.`) + key.replace(/\/\/.*@/, '//');

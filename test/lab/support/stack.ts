@@ -84,8 +84,7 @@ export class Stack {
     const { failed, all } = await this.start(args);
     this.transcript += all;
     writeFileSync(`${lab.paths.stateDir}/${this.name}.transcript`, this.transcript);
-    if (args[0] === 'up')
-      note(`${expect.getState().currentTestName}: up took ${Math.round((Date.now() - started) / 1000)} s`);
+    if (args[0] === 'up') note(`up took ${Math.round((Date.now() - started) / 1000)} s`);
     return { failed, output: all };
   }
 

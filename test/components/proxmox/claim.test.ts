@@ -1,0 +1,123 @@
+import { ProxmoxApi } from '../../../components/proxmox/api';
+import { vmClaim } from '../../../components/proxmox/claim';
+import { markText } from '../../../components/proxmox/ownership';
+import { vmDisks, vmRestart } from '../../../components/vm-pool/vm-steps';
+import { startTestProxmox } from '../../lab/proxmox/fixture';
+
+let proxmox, access;
+let key = 0;
+beforeEach(async () => {
+  proxmox = await startTestProxmox();
+  access = { key: `${key++}`, endpoint: proxmox.endpoint, insecure: true, apiToken: proxmox.token };
+});
+afterEach(() => proxmox.close());
+
+async function createVm(claim: string, running = true) {
+  const config = {
+    name: 'node',
+    scsi0: 'local-lvm:8',
+    memory: '2048',
+    description: `Notes\n${markText({ claim, generation: '0.0' })}`,
+  };
+  await proxmox.control.createVm({ vmid: 401, node: 'pve-01', config });
+  if (running) await proxmox.client.runTask('POST', '/nodes/pve-01/qemu/401/status/start');
+}
+const vms = async () => (await proxmox.control.inventory()).vms;
+
+describe('deleting a claim', () => {
+  test('deletes its VM and disks on whichever host they are now', async () => {
+    await createVm('ours');
+    await proxmox.control.migrate(401, 'pve-03');
+    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    expect(await proxmox.control.inventory()).toMatchObject({ vms: [], volumes: [] });
+  });
+
+  test("leaves another stack's VM under that VMID running", async () => {
+    await createVm('theirs');
+    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    expect(await vms()).toMatchObject([{ vmid: 401, running: true }]);
+  });
+
+  test('fails with a way out while the host is down, and is done once the host is gone', async () => {
+    await createVm('ours');
+    await proxmox.control.powerOffHost('pve-01');
+    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(/pve-01 is unreachable.*pvecm delnode/);
+    await proxmox.control.removeHost('pve-01');
+    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).resolves.toBeUndefined();
+  });
+
+  test("uses this run's token, not the expired one in state", async () => {
+    await createVm('ours');
+    const saved = { access: { ...access, apiToken: 'old@pve!token=planted' }, vmId: 401 };
+    await expect(vmClaim.delete(saved, 'ours')).rejects.toThrow(
+      /^Proxmox refused the API token; check its ID, secret and expiry$/,
+    );
+    await vmClaim.check({ access, vmId: 402 }, undefined);
+    await vmClaim.delete(saved, 'ours');
+    expect(await vms()).toEqual([]);
+  });
+});
+
+test("a new claim refuses a VMID in use, even by a twin stack's VM", async () => {
+  await createVm('theirs');
+  const inputs = { access, vmId: 401, taken: true };
+  expect(await vmClaim.check(inputs, undefined)).toEqual([
+    expect.stringMatching(/VMID 401 belongs to VM "node" on pve-01/),
+  ]);
+  await expect(vmClaim.create({ ...inputs, taken: false })).rejects.toThrow(/VMID 401 belongs to/);
+});
+
+test('a VM that a killed run left is deleted only while it is stopped', async () => {
+  await createVm('ours');
+  const inputs = { access, vmId: 401, remnant: 'unrecorded' as const };
+  await expect(vmClaim.update(inputs, inputs, 'ours')).rejects.toThrow(/is running, but is not in its state/);
+  await proxmox.client.runTask('POST', '/nodes/pve-01/qemu/401/status/stop');
+  await vmClaim.update(inputs, inputs, 'ours');
+  expect(await vms()).toEqual([]);
+});
+
+describe('the steps on a VM', () => {
+  const reference = () => ({ access, vmId: 401, claim: 'ours', incarnation: 'a' });
+  const disk = (slot: string, sizeGiB: number) => ({ slot, sizeGiB, datastore: 'local-lvm' });
+
+  test('grow and add disks, and leave a CSI volume attached', async () => {
+    await createVm('ours');
+    const volume = await proxmox.control.attachDisk(401, { slot: 'scsi2' });
+    await vmDisks.create({ ...reference(), disks: [disk('scsi0', 20), disk('scsi1', 5)] });
+    const { config } = (await vms())[0];
+    expect([config.scsi0, config.scsi1, config.scsi2]).toEqual(
+      ['size=20G', 'size=5G', volume].map((text) => expect.stringContaining(text)),
+    );
+    await expect(vmDisks.create({ ...reference(), disks: [disk('scsi2', 50)] })).rejects.toThrow(
+      /another's volume on scsi2/,
+    );
+  });
+
+  test('restart it gently, which applies its pending settings, and not when it is new', async () => {
+    await createVm('ours');
+    await proxmox.client.request('PUT', '/nodes/pve-01/qemu/401/config', { memory: '4096' });
+    const olds = { ...reference(), revision: '1' };
+    await vmRestart.update(olds, { ...olds, revision: '2', incarnation: 'b' }, 'id');
+    expect((await vms())[0].config.memory).toBe('2048');
+    await vmRestart.update(olds, { ...olds, revision: '2' }, 'id');
+    expect((await vms())[0].config.memory).toBe('4096');
+    expect(proxmox.hypervisor.events).toEqual(['start 401', 'shutdown 401', 'start 401']);
+  });
+
+  test("never touch another's", async () => {
+    await createVm('theirs');
+    await expect(vmDisks.create({ ...reference(), disks: [disk('scsi0', 20)] })).rejects.toThrow(
+      /is gone from Proxmox/,
+    );
+    expect((await vms())[0].config.scsi0).toContain('size=8G');
+  });
+});
+
+test('a self-signed certificate and a malformed token each get their remedy', async () => {
+  await expect(new ProxmoxApi({ ...access, insecure: false }).listVms()).rejects.toThrow(
+    /pve-root-ca.pem.*proxmox.insecure/,
+  );
+  await expect(new ProxmoxApi({ ...access, apiToken: 'planted' }).listVms()).rejects.toThrow(
+    /^The Proxmox API token is not of the form/,
+  );
+});
