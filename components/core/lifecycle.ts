@@ -26,9 +26,10 @@ type Properties = Record<string, unknown>;
 
 export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.ResourceProvider<Properties, Properties> {
   const { quiet = [], transient = [] } = lifecycle;
-  const stored = (news: Properties, result?: object): Properties => ({
+  const stored = (stepId: string, news: Properties, result?: object): Properties => ({
     ...Object.fromEntries(Object.entries(news).filter(([key]) => !transient.includes(key))),
     ...result,
+    stepId,
     inputKeys: Object.keys(news),
   });
   return {
@@ -44,8 +45,11 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
       const replaces = lifecycle.replaces?.(olds, news) ? (changed.length > 0 ? changed : ['id']) : [];
       return { changes: changed.length > 0 || ((await lifecycle.isDue?.(news)) ?? false), replaces };
     },
-    create: async (news) => ({ id: randomUUID(), outs: stored(news, await lifecycle.create?.(news)) }),
-    update: async (id, olds, news) => ({ outs: stored(news, await lifecycle.update?.(olds, news, id)) }),
+    create: async (news) => {
+      const id = randomUUID();
+      return { id, outs: stored(id, news, await lifecycle.create?.(news)) };
+    },
+    update: async (id, olds, news) => ({ outs: stored(id, news, await lifecycle.update?.(olds, news, id)) }),
     delete: async (id, olds) => {
       await lifecycle.delete?.(olds, id).catch((error: Error) => {
         // The provider process prints the stack of a failed delete, which means nothing to an operator.

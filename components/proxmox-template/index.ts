@@ -7,7 +7,6 @@ import { caFileRule, type Mirrors, mirrorsSchema } from '../mirrors/settings';
 import type { ProxmoxConnection } from '../proxmox';
 import { vmClaim } from '../proxmox/claim';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
-import { refuse } from '../settings/problems';
 import { readSettings } from '../settings/read';
 import { resolveImage, storeImage } from './image';
 import { existingProblems, existingTemplates, takenVmIds, templateName, templateVmIds } from './lookup';
@@ -45,8 +44,13 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     super('proxmox-eksd:index:ProxmoxTemplate', name, {}, options);
 
     this.proxmox = proxmox;
-    if (settings.existing) this.sources = this.findExisting(subject, settings.existing);
-    else {
+    const { existing } = settings;
+    if (existing) {
+      proxmox.vet(subject, (survey) => existingProblems(existing, survey));
+      this.sources = proxmox.survey.then((survey) =>
+        existingTemplates(existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node })),
+      );
+    } else {
       this.diskGiB = settings.disk;
       this.sources = this.allocate(subject, settings.vmId);
       this.build(name, settings, mirrors, transform?.vm);
@@ -60,25 +64,15 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     return sources.find((source) => source.host === host) ?? sources[0];
   }
 
-  private async findExisting(subject: string, nameOrId: string): Promise<CloneSource[]> {
-    const survey = await this.proxmox.survey;
-    if (!survey) return [];
-    refuse(subject, await existingProblems(nameOrId, survey));
-    return existingTemplates(nameOrId, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
-  }
-
   private async allocate(subject: string, firstVmId: number): Promise<CloneSource[]> {
-    const { settings } = this.proxmox;
-    const survey = await this.proxmox.survey;
-    const hosts = templateHosts(settings);
-    const vmIds = templateVmIds(firstVmId, hosts, [...(survey?.vms.values() ?? [])]);
-    if (survey) {
-      refuse(subject, [
-        ...survey.datastoreProblems('proxmox.imageDatastore', hosts, settings.imageDatastore, 'import'),
-        ...takenVmIds(firstVmId, vmIds, survey),
-      ]);
-    }
-    return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
+    const { proxmox } = this;
+    const hosts = templateHosts(proxmox.settings);
+    const vmIds = proxmox.survey.then((survey) => templateVmIds(firstVmId, hosts, [...(survey?.vms.values() ?? [])]));
+    proxmox.vet(subject, async (survey) => [
+      ...survey.datastoreProblems('proxmox.imageDatastore', hosts, proxmox.settings.imageDatastore, 'import'),
+      ...(await takenVmIds([...(await vmIds).values()], survey)),
+    ]);
+    return [...(await vmIds)].map(([host, vmId]) => ({ host, vmId }));
   }
 
   private build(
@@ -93,12 +87,14 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     for (const host of templateHosts(proxmox.settings)) {
       const childName = `${name}-${host}`;
       const vmId = this.sourceFor(host).then((source) => source?.vmId ?? settings.vmId);
-      const found = Promise.all([proxmox.survey, vmId]).then(([survey, id]) => survey?.inspect(id));
-      const claim = new Step(vmClaim, childName, proxmox.claimInputs(vmId, found), { parent: this });
+      const claim = new Step(vmClaim, childName, proxmox.claimInputs(vmId), {
+        parent: this,
+        dependsOn: proxmox.cleared(),
+      });
       const destination = { nodeName: host, datastoreId: imageDatastore, vmId };
       const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: claim };
       const importFrom = storeImage(childName, image, destination, fileOptions);
-      const owned = proxmox.ownedBy(claim, '0', found);
+      const owned = proxmox.ownedBy(claim, '0');
 
       const vm: proxmoxve.VmLegacyArgs = {
         ...commonHardware(),

@@ -25,18 +25,16 @@ export function templateVmIds(
   );
 }
 
-export function* takenVmIds(firstVmId: number, vmIds: ReadonlyMap<string, number>, survey: Survey): Iterable<Problem> {
-  for (const [host, vmId] of vmIds) {
-    const vm = survey.vms.get(vmId);
-    if (vm?.name && vm.name !== templateName(firstVmId, host)) {
-      yield { path: 'vmId', message: `${describeStranger(vm)}; choose a free range` };
-    }
-  }
+export async function takenVmIds(vmIds: readonly number[], survey: Survey): Promise<Problem[]> {
+  const vms = await Promise.all(vmIds.map((vmId) => survey.inspect(vmId)));
+  return vms.flatMap((vm) =>
+    vm?.standing === 'stranger' ? { path: 'vmId', message: `${describeStranger(vm)}; choose a free range` } : [],
+  );
 }
 
 /** A name may stand for one template on each host. */
-export function existingTemplates(nameOrId: string, survey: Survey): ListedVm[] {
-  return [...survey.vms.values()].filter(
+export function existingTemplates(nameOrId: string, survey?: Survey): ListedVm[] {
+  return [...(survey?.vms.values() ?? [])].filter(
     ({ type, template, name, vmid }) => type === 'qemu' && template && (name === nameOrId || `${vmid}` === nameOrId),
   );
 }

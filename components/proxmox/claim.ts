@@ -1,27 +1,19 @@
 import { Unreachable } from '../core/http';
 import { isUnknown, Latest, type Lifecycle } from '../core/lifecycle';
 import { type ProxmoxAccess, ProxmoxApi } from './api';
-import { describeStranger, destroyVm, findOwned, isRunning } from './ownership';
+import { destroyVm, findOwned, isRunning } from './ownership';
+import type { Standing } from './state';
 
 export interface ClaimInputs {
   readonly access: ProxmoxAccess;
   readonly vmId: number;
   /** Whether the survey saw the VMID in use. Undefined without a survey. */
   readonly taken?: boolean;
-  /**
-   * What a failed or killed run left there: a VM that has a mark but is not in state, which the claim deletes; or one
-   * that is in state but never got its settings, which a new claim has cloned anew.
-   */
-  readonly remnant?: 'unrecorded' | 'unconfigured';
+  /** Of the VM there. The claim deletes an unrecorded one; an unconfigured one is cloned anew under a new claim. */
+  readonly standing?: Standing;
 }
 
 const latestAccess = new Latest<ProxmoxAccess>();
-
-async function refusals({ access, vmId, remnant }: ClaimInputs): Promise<string[]> {
-  if (remnant === 'unconfigured') return [];
-  const stranger = (await new ProxmoxApi(access).listVms()).find(({ vmid }) => vmid === vmId);
-  return stranger ? [`${describeStranger(stranger)}; choose a free one`] : [];
-}
 
 /**
  * The stack's hold on a VMID. It is in state before the VM is, and it deletes the VM: unlike the provider, it finds
@@ -29,27 +21,28 @@ async function refusals({ access, vmId, remnant }: ClaimInputs): Promise<string[
  */
 export const vmClaim: Lifecycle<ClaimInputs> = {
   kind: 'VmClaim',
-  transient: ['taken', 'remnant'],
+  transient: ['taken', 'standing'],
 
-  async check(news, olds) {
-    if (isUnknown(news.access)) return [];
-    latestAccess.remember(news.access);
-    return news.taken && olds?.vmId !== news.vmId ? refusals(news) : [];
+  check({ access }) {
+    if (!isUnknown(access)) latestAccess.remember(access);
+    return [];
   },
 
-  replaces: (olds, news) => olds.vmId !== news.vmId || news.remnant === 'unconfigured',
+  replaces: (olds, news) => olds.vmId !== news.vmId || news.standing === 'unconfigured',
 
-  async create(news) {
-    const [refusal] = await refusals(news);
-    if (refusal) throw new Error(refusal);
+  // The survey has checked this, but not if the VM's host is down, and not for an earlier claim of this very stack.
+  async create({ access, vmId, standing }) {
+    const holder = (await new ProxmoxApi(access).listVms()).find(({ vmid }) => vmid === vmId);
+    if (holder && standing !== 'unconfigured')
+      throw new Error(`VMID ${vmId} is in use on ${holder.node}; choose a free one`);
     return {};
   },
 
-  isDue: ({ remnant }) => remnant !== undefined,
+  isDue: ({ standing }) => standing === 'unrecorded' || standing === 'unconfigured',
 
-  async update(_olds, { access, vmId, remnant }, claim) {
+  async update(_olds, { access, vmId, standing }, claim) {
     const api = new ProxmoxApi(access);
-    const leftover = remnant === 'unrecorded' && (await findOwned(api, vmId, claim));
+    const leftover = standing === 'unrecorded' && (await findOwned(api, vmId, claim));
     if (!leftover) return {};
     if (await isRunning(api, leftover)) {
       throw new Error(

@@ -1,35 +1,48 @@
 import * as pulumi from '@pulumi/pulumi';
-import type { ClaimInputs } from './claim';
 import { type FoundVm, markOf, markText } from './ownership';
 
-interface SavedResource {
-  readonly outputs: { readonly description?: unknown; readonly claim?: unknown };
+interface SavedOutputs {
+  readonly stepId?: string;
+  readonly vmId?: number;
+  readonly claim?: string;
+  readonly description?: unknown;
 }
+
+/**
+ * Whose a VM is. A failed or killed run can leave one of ours `unrecorded`, which is not in state, or `unconfigured`,
+ * which is in state but never got its settings.
+ */
+export type Standing = 'ours' | 'stranger' | 'unrecorded' | 'unconfigured';
 
 /** What the stack's state says of its VMs. Neither Proxmox nor a resource's own steps can tell that. */
-export interface SavedVms {
-  readonly marks: ReadonlySet<string>;
+export class SavedVms {
+  private readonly claimedVmIds: ReadonlyMap<unknown, number | undefined>;
+  private readonly marks: ReadonlySet<string>;
   /** The claims whose VM some later step has used. */
-  readonly used: ReadonlySet<unknown>;
-}
+  private readonly used: ReadonlySet<unknown>;
 
-export async function readSavedVms(): Promise<SavedVms> {
-  const stackName = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-  const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
-    outputs?: Record<string, SavedResource>;
-  };
-  const saved = Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
-  const marks = saved.flatMap(
-    ({ description }) => markOf({ description: `${pulumi.runtime.unwrapRpcSecret(description)}` }) ?? [],
-  );
-  return { marks: new Set(marks.map(markText)), used: new Set(saved.map(({ claim }) => claim)) };
-}
+  private constructor(saved: readonly SavedOutputs[]) {
+    const descriptions = saved.map(({ description }) => `${pulumi.runtime.unwrapRpcSecret(description)}`);
+    this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
+    this.marks = new Set(descriptions.flatMap((description) => markOf({ description }) ?? []).map(markText));
+    this.used = new Set(saved.map(({ claim }) => claim));
+  }
 
-/** How an earlier run fell short in making this VM, if it did. */
-export function remnantOf({ config }: FoundVm, { marks, used }: SavedVms): ClaimInputs['remnant'] {
-  const mark = markOf(config);
-  if (!mark) return undefined;
-  if (!marks.has(markText(mark))) return 'unrecorded';
-  // The provider records a clone as complete even if it failed before it sent the settings.
-  return !config.template && !config.ipconfig0 && !used.has(mark.claim) ? 'unconfigured' : undefined;
+  static async read(): Promise<SavedVms> {
+    const stackName = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+    const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
+      outputs?: Record<string, { outputs: SavedOutputs }>;
+    };
+    return new SavedVms(Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs));
+  }
+
+  standingOf({ vmid, config }: FoundVm): Standing {
+    const mark = markOf(config);
+    if (!mark) return 'stranger';
+    const isRecorded = this.marks.has(markText(mark));
+    // The provider records a clone as complete even if it failed before it sent the settings.
+    if (isRecorded && !config.template && !config.ipconfig0 && !this.used.has(mark.claim)) return 'unconfigured';
+    if (this.claimedVmIds.get(mark.claim) !== vmid) return 'stranger';
+    return isRecorded ? 'ours' : 'unrecorded';
+  }
 }

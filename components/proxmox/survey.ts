@@ -1,7 +1,14 @@
+import * as semver from 'semver';
 import { Unreachable } from '../core/http';
 import type { Problem } from '../settings/problems';
 import type { ListedVm, ProxmoxApi } from './api';
 import { type FoundVm, withConfig } from './ownership';
+import type { ProxmoxSettings } from './settings';
+import { SavedVms, type Standing } from './state';
+
+export interface InspectedVm extends FoundVm {
+  readonly standing: Standing;
+}
 
 export interface Datastore {
   readonly storage: string;
@@ -16,9 +23,12 @@ interface Host {
 
 /** What Proxmox holds as the program starts. */
 export class Survey {
+  readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
+  #saved?: Promise<SavedVms>;
+
   private constructor(
-    readonly api: ProxmoxApi,
-    readonly version: string,
+    private readonly api: ProxmoxApi,
+    private readonly version: string,
     /** The datastores of each host; undefined for a host that is down. */
     private readonly hosts: ReadonlyMap<string, readonly Datastore[] | undefined>,
     readonly vms: ReadonlyMap<number, ListedVm>,
@@ -34,18 +44,34 @@ export class Survey {
     return new Survey(api, version, new Map(await Promise.all(datastores)), new Map(vms.map((vm) => [vm.vmid, vm])));
   }
 
-  get hostNames(): string[] {
-    return [...this.hosts.keys()];
-  }
-
   isDown(host: string): boolean {
     return this.hosts.get(host) === undefined;
   }
 
   /** Undefined if the VMID is free, or its host is down. */
-  async inspect(vmId: number): Promise<FoundVm | undefined> {
-    const vm = this.vms.get(vmId);
-    return vm && !this.isDown(vm.node) ? withConfig(this.api, vm) : undefined;
+  inspect(vmId: number): Promise<InspectedVm | undefined> {
+    const inspection = this.#inspections.get(vmId) ?? this.lookAt(this.vms.get(vmId));
+    this.#inspections.set(vmId, inspection);
+    return inspection;
+  }
+
+  private async lookAt(listed?: ListedVm): Promise<InspectedVm | undefined> {
+    if (!listed || this.isDown(listed.node)) return undefined;
+    const [vm, saved] = await Promise.all([withConfig(this.api, listed), (this.#saved ??= SavedVms.read())]);
+    return { ...vm, standing: saved.standingOf(vm) };
+  }
+
+  *problemsWith({ hosts, datastore, sharedDatastore }: ProxmoxSettings): Iterable<Problem> {
+    if (semver.lt(semver.coerce(this.version) ?? '0.0.0', '8.4.0')) {
+      yield { path: 'endpoint', message: `runs Proxmox VE ${this.version}; upgrade it to 8.4 or later` };
+    }
+    for (const host of hosts.filter((name) => !this.hosts.has(name))) {
+      yield { path: 'hosts', message: `Proxmox has no host "${host}"; it has ${[...this.hosts.keys()].join(', ')}` };
+    }
+    yield* this.datastoreProblems('datastore', hosts, datastore, 'images');
+    if (sharedDatastore && hosts.some((host) => !this.isDown(host) && !this.isShared(host, datastore))) {
+      yield { path: 'sharedDatastore', message: `"${datastore}" is not shared; remove this key` };
+    }
   }
 
   isShared(host: string, datastore: string): boolean {

@@ -39,7 +39,8 @@ export function applyRule<T, Found>(rule: (settings: T) => Iterable<Found>, sett
 function read(schema: z.core.$ZodType, input: unknown, path: string, problems: Problem[]): unknown {
   const given = input ?? undefined;
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault) {
-    if (given !== undefined) return read(schema.unwrap(), given, path, problems);
+    // Pulumi hands over a key with nothing after it as an empty string.
+    if (given !== undefined && given !== '') return read(schema.unwrap(), given, path, problems);
     if (schema instanceof z.ZodPrefault) return read(schema.unwrap(), schema.def.defaultValue, path, problems);
     return z.parse(schema, undefined);
   }
@@ -88,7 +89,12 @@ function readRecord(schema: z.ZodRecord, input: object, path: string, problems: 
   const entries = new Map<string, unknown>();
   for (const [typed, value] of Object.entries(input)) {
     const key = read(schema.keyType, typed, child(path, typed), problems);
-    const parsed = read(schema.valueType, value ?? emptyValue(schema.valueType), child(path, typed), problems);
+    const parsed = read(
+      schema.valueType,
+      (value ?? '') === '' ? emptyValue(schema.valueType) : value,
+      child(path, typed),
+      problems,
+    );
     if (typeof key !== 'string') continue;
     if (entries.has(key)) problems.push({ path: child(path, typed), message: `repeats "${key}"; keep one` });
     entries.set(key, parsed);

@@ -4,7 +4,7 @@ import type { z } from 'zod';
 import type { Transform } from '../core/transform';
 import type { ProxmoxTemplate } from '../proxmox-template';
 import { dnsLabel } from '../settings/fields';
-import { refuse, under } from '../settings/problems';
+import { under } from '../settings/problems';
 import { readSettings } from '../settings/read';
 import type { SshAccess } from '../ssh';
 import { examine, type Situation } from './live';
@@ -41,11 +41,13 @@ export class VmPool extends pulumi.ComponentResource {
 
     const { proxmox } = template;
     const members = membersOf(pool, () => pool.namePrefix);
-    const situations = proxmox.survey.then(async (survey) => {
-      const findings = await examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey);
-      refuse(subject, findings.problems);
-      for (const warning of findings.warnings) void pulumi.log.warn(warning, this);
-      return findings.situations;
+    const findings = proxmox.survey.then((survey) =>
+      examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey),
+    );
+    proxmox.vet(subject, async () => {
+      const { problems, warnings } = await findings;
+      for (const warning of warnings) void pulumi.log.warn(warning, this);
+      return problems;
     });
 
     const shared = {
@@ -55,7 +57,7 @@ export class VmPool extends pulumi.ComponentResource {
       user: ssh.user,
     };
     this.nodes = members.map((member, i) => {
-      const situation = situations.then((all) => all[i] as Situation);
+      const situation = findings.then(({ situations }) => situations[i] as Situation);
       const plan = { ...shared, member };
       return declareMember({ poolName: name, plan, situation, template, ssh, transform: transform?.vm }, this);
     });

@@ -1,5 +1,5 @@
-import { describeStranger, type FoundVm, markOf } from '../proxmox/ownership';
-import type { Survey } from '../proxmox/survey';
+import { describeStranger, markOf } from '../proxmox/ownership';
+import type { InspectedVm, Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
 import type { Member } from './members';
 import { crowding, place } from './placement';
@@ -9,9 +9,8 @@ import type { Pool } from './settings';
 export interface Situation {
   /** For a new clone. An existing VM stays where it is. */
   readonly host: string;
-  readonly exists: boolean;
-  /** Absent while its host is down. */
-  readonly found?: FoundVm;
+  /** What it takes for the member to have a VM of today's generation. */
+  readonly needs: 'clone' | 'rebuild' | 'nothing';
 }
 
 export interface Findings {
@@ -30,7 +29,10 @@ export async function examine(
   const found = await Promise.all(members.map(async ({ vmId }) => survey?.inspect(vmId)));
   const current = members.map(({ vmId }) => survey?.vms.get(vmId)?.node);
   const settled = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === current[i]));
-  const situations = place(settled, hosts).map((host, i) => ({ host, exists: Boolean(current[i]), found: found[i] }));
+  const situations = place(settled, hosts).map((host, i): Situation => ({
+    host,
+    needs: current[i] ? needsOf(members[i] as Member, found[i]) : 'clone',
+  }));
 
   const problems = survey ? datastoreProblems(pool, hosts, survey) : [];
   const warnings: string[] = [];
@@ -38,7 +40,7 @@ export async function examine(
     const [vm, host] = [found[i], current[i]];
     if (vm) problems.push(...ownershipProblems(member, vm));
     else if (host) warnings.push(`${member.name} is on ${host}, which is down`);
-    if (host && host !== settled[i] && (!vm || markOf(vm.config)?.generation === member.generation)) {
+    if (host && host !== settled[i] && situations[i]?.needs === 'nothing') {
       warnings.push(`${member.name} stays on ${host}, against its settings, until you migrate or rebuild it`);
     }
   });
@@ -52,6 +54,12 @@ export async function examine(
   return { situations, problems, warnings };
 }
 
+function needsOf(member: Member, vm?: InspectedVm): Situation['needs'] {
+  if (!vm) return 'nothing';
+  if (vm.standing !== 'ours') return 'clone';
+  return markOf(vm.config)?.generation === member.generation ? 'nothing' : 'rebuild';
+}
+
 function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey): Problem[] {
   const named = [
     { path: 'datastore', datastore: pool.datastore },
@@ -62,9 +70,9 @@ function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey)
   );
 }
 
-function* ownershipProblems(member: Member, vm: FoundVm): Iterable<Problem> {
+function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {
   const mark = markOf(vm.config);
-  if (!mark) {
+  if (!mark || vm.standing === 'stranger') {
     const remedy = `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
     yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeStranger(vm)}; ${remedy}` };
     return;

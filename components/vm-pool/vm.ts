@@ -5,11 +5,12 @@ import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
 import type { ClusterNode } from '../node';
 import type { ProxmoxTemplate } from '../proxmox-template';
-import type { FoundVm } from '../proxmox/ownership';
+import type { Survey } from '../proxmox/survey';
 import type { SshAccess } from '../ssh';
 import { memberClaim } from './claim';
 import { setUpGuest } from './guest';
 import type { Situation } from './live';
+import type { Member } from './members';
 import { builtInOf, disksOf, KEPT_BY_VM, restartRevision, vmArgs, type VmPlan } from './vm-args';
 import { vmDisks, vmRestart } from './vm-steps';
 
@@ -32,28 +33,28 @@ export interface MemberArgs {
 
 /** Declares one member: its claim, its VM, its disks and the steps inside the guest. */
 export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
-  const { poolName, plan, situation, template, ssh } = args;
+  const { poolName, plan, template, ssh } = args;
   const { member, pool } = plan;
   const { vmId, name, address, generation } = member;
-  const { access, survey } = template.proxmox;
+  const { proxmox } = template;
   const id = `${poolName}-${member.suffix}`;
   const disks = disksOf(plan);
   const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
 
-  const found = situation.then((known) => known.found);
   const settings = { name, generation, builtIn: builtInOf(plan), disks, keyRotation: ssh.rotation };
-  const claim = new Step(memberClaim, id, { ...template.proxmox.claimInputs(vmId, found), ...settings }, { parent });
+  const claim = new Step(
+    memberClaim,
+    id,
+    { ...proxmox.claimInputs(vmId), ...settings },
+    { parent, dependsOn: proxmox.cleared() },
+  );
 
   const holds: pulumi.Resource[] = [];
-  const { vm, revision } = declareVm(id, args, { claim, found, keys, holds }, parent);
-  warnOfDrift(
-    name,
-    vm,
-    survey.then((live) => live && (live.vms.get(vmId)?.node ?? null)),
-  );
+  const { vm, revision } = declareVm(id, args, { claim, keys, holds }, parent);
+  warnOfDrift(member, vm, proxmox.survey);
   // Proxmox gives every clone a new MAC address.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
-  const reference = { access, vmId, claim: claim.id, incarnation };
+  const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
   const hardware = new Step(vmDisks, id, { ...reference, disks }, { parent });
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
@@ -78,17 +79,18 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
 }
 
 /** In a preview, a VM whose ID is known is in state and is not about to be made. */
-function warnOfDrift(name: string, vm: proxmoxve.VmLegacy, liveHost: Promise<string | null | undefined>): void {
+function warnOfDrift({ name, vmId }: Member, vm: proxmoxve.VmLegacy, survey: Promise<Survey | undefined>): void {
   if (!pulumi.runtime.isDryRun()) return;
-  pulumi.all([vm.id, vm.nodeName, liveHost]).apply(([, saved, live]) => {
-    if (live === undefined || live === saved) return;
-    void pulumi.log.warn(`${name} ${live ? `has moved to ${live}` : 'is gone from Proxmox'}; run with --refresh`, vm);
+  pulumi.all([vm.id, vm.nodeName]).apply(async ([, saved]) => {
+    const vms = (await survey)?.vms;
+    const host = vms?.get(vmId)?.node;
+    if (!vms || host === saved) return;
+    await pulumi.log.warn(`${name} ${host ? `has moved to ${host}` : 'is gone from Proxmox'}; run with --refresh`, vm);
   });
 }
 
 interface Wiring {
   readonly claim: pulumi.CustomResource;
-  readonly found: Promise<FoundVm | undefined>;
   readonly keys: pulumi.Input<string>[];
   /** Filled in by the cluster, after the VM is declared and before its dependencies are read. */
   readonly holds: readonly pulumi.Resource[];
@@ -97,19 +99,21 @@ interface Wiring {
 function declareVm(
   id: string,
   { plan, situation, template, transform }: MemberArgs,
-  { claim, found, keys, holds }: Wiring,
+  { claim, keys, holds }: Wiring,
   parent: pulumi.Resource,
 ): { vm: proxmoxve.VmLegacy; revision: pulumi.Output<string> } {
   const { proxmox } = template;
   const { member, datastore } = plan;
   const source = situation.then(({ host }) => template.sourceFor(host));
-  const owned = proxmox.ownedBy(claim, member.generation, found);
+  const owned = proxmox.ownedBy(claim, member.generation);
 
   const waitsFor = async (): Promise<pulumi.Resource[]> => {
-    const [survey, { host, exists }, from] = await Promise.all([proxmox.survey, situation, source]);
+    const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
     const templateVm = from && template.vms.get(from.host);
     const storage = survey?.isShared(host, datastore) ? datastore : `${host}/${datastore}`;
-    return [...(templateVm ? [templateVm] : []), ...(exists ? holds : proxmox.queueClone(storage, vm))];
+    const before = templateVm ? [templateVm] : [];
+    if (needs === 'clone') return [...before, ...proxmox.clones.join(storage, vm)];
+    return [...before, ...holds, ...(needs === 'rebuild' ? await proxmox.clones.end(storage) : [])];
   };
 
   const args: proxmoxve.VmLegacyArgs = {

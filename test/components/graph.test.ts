@@ -36,6 +36,7 @@ async function existing(...members: [name: string, vmid: number, node: string][]
     const description = markText({ claim: name, generation: '0.0' });
     await lab.control.createVm({ vmid, node, config: { name, description, ipconfig0: 'ip=dhcp' } });
     saved[name] = { outputs: { description } };
+    saved[`claim of ${name}`] = { outputs: { stepId: name, vmId: vmid } };
   }
   return saved;
 }
@@ -77,6 +78,13 @@ test('whatever disrupts an existing node waits until the node before it is back'
     }
     expect(ancestors(declared, `Member cluster-${id}`)).toContain(`VmLegacy ${id}`);
   }
+});
+
+test('a rebuild waits for the new clones onto its storage, and they for no turn', async () => {
+  const grow = ({ pools }) => Object.assign(pools.worker, { count: 4, members: { 1: { rebuild: 1 } } });
+  const declared = await declare(() => program(grow), await existing(...ALL));
+  expect(declared.get('VmLegacy worker-01').dependencies).toContain('VmLegacy worker-04');
+  expect([...ancestors(declared, 'VmLegacy worker-04')].filter((label) => label.startsWith('Node '))).toEqual([]);
 });
 
 test('with maxUnavailable, workers roll in that many lanes, after the last control plane', async () => {

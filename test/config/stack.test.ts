@@ -145,7 +145,7 @@ test('a file as people type and save it means the same as a clean one', () => {
     ['1-36-7', 'v1-36-EKS-7'],
     ['eksd-prod', '" EKSD-Prod "'],
     ['ubuntu-24.04', 'Ubuntu-24.04'],
-    ['dns: [192.168.30.1]', 'dns: 192.168.30.1, vlan: null'],
+    ['dns: [192.168.30.1]', 'dns: 192.168.30.1, vlan: null, mtu: ""'],
   ].reduce((text, [from, to]) => text.replace(from, to), clean);
   const read = (text: string) => readSettings('The stack', stackSchema, sectionsOf(text));
   expect(read(`\uFEFF${typed.replaceAll('\n', ' \r\n')}`)).toEqual(read(clean));

@@ -20,9 +20,12 @@ test("a VMID that is someone else's is refused in the preview, and that VM is le
   await proxmox.createVm({ vmid: 412, node: 'pve-01' });
   const stranger = (await vms()).get(412);
 
-  expect(await stack.mustFail('preview')).toMatch(/firstVmId: VMID 412 belongs to VM "stranger" on pve-01/);
-  const output = await stack.failedUp();
-  expect(output).not.toMatch(/^\s+at .*\.ts:\d+/m);
+  const refusal = await stack.refusal((config) => (config.proxmox.imageDatastore = 'local-lvm'));
+  expect(refusal).toMatch(/error: ProxmoxTemplate "template" has a problem:\s+- proxmox.imageDatastore: .*pvesm set/);
+  expect(refusal).toMatch(/firstVmId: VMID 412 belongs to VM "stranger" on pve-01/);
+  await proxmox.clearRequests();
+  expect(await stack.failedUp()).not.toMatch(/^\s+at .*\.ts:\d+|error serializing/m);
+  expect((await proxmox.requests()).filter(({ method }) => method !== 'GET')).toEqual([]);
   await stack.destroy();
 
   expect([...(await vms()).values()]).toEqual([stranger]);

@@ -13,12 +13,14 @@ authorize_keys() {
 
 grow_root() {
   doing "grow the root file system"
-  local device partition
-  device=$(findmnt --noheadings --output SOURCE /)
-  partition=/sys/class/block/${device##*/}/partition
-  [[ -f $partition ]] || return 0
+  local entry device
+  # By number, since a kernel that booted without an initrd calls it /dev/root.
+  entry=/sys/dev/block/$(findmnt --noheadings --raw --output MAJ:MIN /)
+  [[ -f $entry/partition ]] || return 0
+  entry=$(realpath "$entry")
+  device=/dev/${entry##*/}
   # Status 1 is "nothing to do".
-  growpart "/dev/$(lsblk --noheadings --nodeps --output PKNAME "$device")" "$(<"$partition")" || (($? == 1))
+  growpart "/dev/$(basename "${entry%/*}")" "$(<"$entry/partition")" || (($? == 1))
   if [[ $(findmnt --noheadings --output FSTYPE /) == xfs ]]; then xfs_growfs /; else resize2fs "$device"; fi
 }
 

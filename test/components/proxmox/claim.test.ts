@@ -60,16 +60,12 @@ describe('deleting a claim', () => {
 
 test("a new claim refuses a VMID in use, even by a twin stack's VM", async () => {
   await createVm('theirs');
-  const inputs = { access, vmId: 401, taken: true };
-  expect(await vmClaim.check(inputs, undefined)).toEqual([
-    expect.stringMatching(/VMID 401 belongs to VM "node" on pve-01/),
-  ]);
-  await expect(vmClaim.create({ ...inputs, taken: false })).rejects.toThrow(/VMID 401 belongs to/);
+  await expect(vmClaim.create({ access, vmId: 401 })).rejects.toThrow(/VMID 401 is in use on pve-01/);
 });
 
 test('a VM that a killed run left is deleted only while it is stopped', async () => {
   await createVm('ours');
-  const inputs = { access, vmId: 401, remnant: 'unrecorded' as const };
+  const inputs = { access, vmId: 401, standing: 'unrecorded' as const };
   await expect(vmClaim.update(inputs, inputs, 'ours')).rejects.toThrow(/is running, but is not in its state/);
   await proxmox.client.runTask('POST', '/nodes/pve-01/qemu/401/status/stop');
   await vmClaim.update(inputs, inputs, 'ours');
