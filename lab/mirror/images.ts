@@ -19,7 +19,11 @@ const layer = (recipe: Recipe, name: string): string => join(folderOf(recipe), `
 
 export const images = {
   busybox: (): Image => ({ layers: [layer(repackaged, 'busybox')], command: ['sh'] }),
-  pause: (): Image => ({ layers: [layer(repackaged, 'busybox')], entrypoint: ['sleep', 'inf'] }),
+  // Like the real one, it ends when asked to; as process 1, a bare `sleep` would hold up every shutdown.
+  pause: (): Image => ({
+    layers: [layer(repackaged, 'busybox')],
+    entrypoint: ['sh', '-c', 'trap exit TERM; sleep inf & wait'],
+  }),
   etcd: (): Image => ({ layers: [layer(repackaged, 'etcd')], command: ['etcd'] }),
   coreDns: (): Image => ({ layers: [layer(coreDns, 'coredns')], entrypoint: ['/coredns'] }),
   server: (release: Release, name: string): Image => ({

@@ -104,7 +104,7 @@ describe('changing', () => {
   test.each([
     ['a smaller disk', (config) => (config.pools.worker.disk = '60GiB'), /scsi0 can't shrink from 80GiB to 60GiB/],
     ['another pod subnet', (config) => (config.cluster.podSubnet = '10.200.0.0/16'), /podSubnet can't change/],
-    ['another name', (config) => (config.cluster.name = 'other'), /name can't change/],
+    ['another VIP', (config) => (config.cluster.vip = '192.168.30.99'), /vip can't change/],
   ])('%s is refused in the preview', async (_what, change, reason) => {
     expect(await stack.refusal(change)).toMatch(reason);
   });

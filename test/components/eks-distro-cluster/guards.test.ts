@@ -40,6 +40,7 @@ describe('in a cluster that runs', () => {
 
   test.each([
     ['another VIP', {}, { vip: '192.168.30.99', routerId: 100 }, /vip can't change/],
+    ['another name', {}, { name: 'other' }, /name can't change/],
     ['another router ID', {}, { routerId: 7 }, /routerId can't change/],
     ['another pod network', {}, { cni: 'none' }, /cni can't change/],
     ['another service subnet', {}, { serviceSubnet: '10.112.0.0/16' }, /serviceSubnet can't change/],
