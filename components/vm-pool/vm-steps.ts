@@ -64,7 +64,10 @@ export const vmRestart: Lifecycle<RestartInputs> = {
     if (await isRunning(api, vm)) {
       await api.run('POST', `${vmPath(vm)}/status/shutdown`, { timeout: SHUTDOWN_SECONDS, forceStop: 1 });
     }
-    await api.run('POST', `${vmPath(vm)}/status/start`);
+    await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
+      // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
+      if (!(await isRunning(api, vm))) throw error;
+    });
     return {};
   },
 };

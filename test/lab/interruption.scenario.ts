@@ -5,7 +5,7 @@ import { proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
 const stack = new Stack('dev');
 const cluster = new Cluster('dev', '192.168.30.50');
 
-/** Kills Pulumi and all its plugins `delayMs` after it prints a line that matches. */
+/** Kills Pulumi `delayMs` after it prints a line that matches. Its plugins live on, as they would anywhere. */
 async function killAt(line: RegExp, delayMs: number) {
   const run = stack.start(['up', '--yes', '--skip-preview'], { detached: true });
   let output = '';
