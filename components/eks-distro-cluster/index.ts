@@ -58,7 +58,7 @@ export class EksDistroCluster extends pulumi.ComponentResource {
     }
 
     const incarnations = Object.fromEntries(steps.map(({ node, incarnation }) => [node.name, incarnation]));
-    const readyInputs = { context: shared.context, incarnations: pulumi.output(incarnations) };
+    const readyInputs = { context: shared.context, incarnations: pulumi.output(incarnations), credentials };
     // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
     const last = {
       parent: this,

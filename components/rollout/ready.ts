@@ -7,6 +7,8 @@ interface ReadyInputs {
   readonly context: ClusterContext;
   /** By node name. */
   readonly incarnations: Readonly<Record<string, string>>;
+  /** Unused, but makes them a dependency. */
+  readonly credentials: string;
 }
 
 // A new node may first have to pull the pod network's images.
@@ -15,7 +17,7 @@ const AT_LEAST_SECONDS = 600;
 /** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
 export const clusterReady: Lifecycle<ReadyInputs> = {
   kind: 'Ready',
-  transient: ['context'],
+  transient: ['context', 'credentials'],
   create: (news) => awaitNodes(news, {}),
   update: (olds, news) => awaitNodes(news, olds.incarnations),
 };

@@ -144,6 +144,15 @@ test('keys and tokens are only in secret inputs, and no Command has a delete scr
   expect(ancestors(declared, 'kubernetes cluster')).toContain('Ready cluster');
 });
 
+test('the protected resource depends on all the others, so that even a destroy without a preview deletes none', async () => {
+  const declared = await declare(() => program(({ cluster }) => (cluster.protect = true)));
+  const kept = ancestors(declared, 'Ready cluster');
+  const loose = [...declared.values()].filter(
+    ({ label, request }) => request.custom && !kept.has(label) && !request.type.startsWith('pulumi:providers'),
+  );
+  expect(loose.map(({ label, request }) => [label, request.protect])).toEqual([['Ready cluster', true]]);
+});
+
 test('plain machines get a first contact and a reset, and a routed cluster no kubernetes provider', async () => {
   const labels = [...(await declare(() => new eksd.EksDistroCluster('own', clusterArgs({ cni: 'routed' })))).keys()];
   expect(labels).toEqual(

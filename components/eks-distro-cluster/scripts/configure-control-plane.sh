@@ -3,9 +3,19 @@
 : "${REVISION:?}" "${FIRST:?}" "${LAST:?}" "${VERSION:?}" "${COREDNS_IMAGE:?}" "${KUBE_PROXY_DIGEST?}"
 declare -a IGNORED_CHECKS
 MANIFESTS=/etc/kubernetes/manifests
+WANTED=$STATE/wanted-manifests
+FORMER=$STATE/former-manifests
+# Marks an upgrade that this node leads, until kubeadm has finished it.
+LEADING=$STATE/leading-upgrade
+
+begin_upgrade() {
+  [[ $FIRST == true ]] && ! grep -q "image: .*:$VERSION\$" "$MANIFESTS/kube-apiserver.yaml" || return 0
+  [[ -e $LEADING ]] || save_snapshot "before-$VERSION.db"
+  touch "$LEADING"
+}
 
 # Beside the old one, so that the API server always has a pair. It reloads them by itself.
-renew_api_certificate() {
+issue_api_certificate() {
   doing "issue the API server's certificate"
   local work=$STATE/api-certificate
   rm -rf "$work"
@@ -16,52 +26,62 @@ renew_api_certificate() {
   rm -rf "$work"
 }
 
-leads_upgrade() { [[ $FIRST == true ]] && ! grep -q "image: .*:$VERSION\$" "$MANIFESTS/kube-apiserver.yaml"; }
+render_manifests() {
+  doing "render the control plane's pods"
+  rm -rf "$WANTED"
+  KUBEADM_INIT_DRYRUN_DIR=$WANTED kubeadm init phase control-plane all --config "$KUBEADM_CONFIG" --dry-run >/dev/null
+  KUBEADM_INIT_DRYRUN_DIR=$WANTED kubeadm init phase etcd local --config "$KUBEADM_CONFIG" --dry-run >/dev/null
+  # It keeps the flags that it joined with: with those of init, it would found a cluster if it ever lost its data.
+  awk 'NR == FNR { if (/--initial-cluster[=-]/) own = own $0 "\n"; next } /--initial-cluster=/ { printf "%s", own; next } 1' \
+    "$MANIFESTS/etcd.yaml" "$WANTED/etcd.yaml" >"$WANTED/own"
+  mv "$WANTED/own" "$WANTED/etcd.yaml"
+}
 
-upgrade() {
+are_pods_healthy() {
+  local name port
+  for name in "${!REPLACED[@]}"; do
+    is_running_anew "$name" "${REPLACED[$name]}" || { echo "$name is not running" && return 1; }
+  done
+  etcd_at "$ADDRESS" endpoint health && api_answers "$ADDRESS" || return
+  for port in 10257 10259; do curl --fail --silent --show-error --insecure --max-time 3 "https://127.0.0.1:$port/healthz" || return; done
+}
+
+# Not left to kubeadm upgrade, which restarts the pods one by one for minutes, compares etcd's -eks- tags as text and
+# then skips it, and never applies etcd's flags.
+replace_pods() {
+  doing "restart the control plane's pods"
+  local name
+  declare -gA REPLACED=()
+  rm -rf "$FORMER"
+  cp -a "$MANIFESTS" "$FORMER"
+  for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+    ! cmp --silent "$WANTED/$name.yaml" "$MANIFESTS/$name.yaml" || continue
+    REPLACED[$name]=$(containers_named "$name")
+    write_file "$MANIFESTS/$name.yaml" 600 "$(<"$WANTED/$name.yaml")"$'\n'
+  done
+  (wait_for 240 "the new pods to be healthy" are_pods_healthy) && return
+  show_pod_logs "${!REPLACED[@]}"
+  for name in "${!REPLACED[@]}"; do mv "$FORMER/$name.yaml" "$MANIFESTS/"; done
+  fail "the pods are back on their earlier settings"
+}
+
+# The rest of an upgrade: the kubelet's settings, RBAC, and what else a new version needs.
+finish_with_kubeadm() {
+  doing "run kubeadm upgrade"
   local checks
   # kubeadm's Corefile migration doesn't know -eks- tags, and its test Job needs a node that isn't cordoned.
   checks=$(IFS=, && echo "CoreDNSUnsupportedPlugins,CoreDNSMigration,CreateJob,ControlPlaneNodesReady${IGNORED_CHECKS:+,${IGNORED_CHECKS[*]}}")
-  local arguments=(--ignore-preflight-errors "$checks" --skip-phases addon --etcd-upgrade=false)
-  doing "store the cluster's settings"
+  local arguments=(--ignore-preflight-errors "$checks" --skip-phases "addon,control-plane")
+  wait_for 60 "the VIP to answer" kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz
   kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG"
-  doing "run kubeadm upgrade"
-  if leads_upgrade; then
+  if [[ -e $LEADING ]]; then
     # To kubeadm, -eks- makes a pre-release, and release 10 is older than 9. The preview has checked the step.
-    kubeadm_or_explain upgrade apply "$VERSION" --yes --force --allow-experimental-upgrades "${arguments[@]}"
+    kubeadm upgrade apply "$VERSION" --yes --force --allow-experimental-upgrades "${arguments[@]}"
   else
-    kubeadm_or_explain upgrade node "${arguments[@]}"
+    kubeadm upgrade node "${arguments[@]}"
   fi
-  # Each upgrade leaves copies there.
-  rm -rf /etc/kubernetes/tmp
+  rm -rf "$LEADING" /etc/kubernetes/tmp
 }
-
-# Not left to kubeadm upgrade, which compares the tags as text and then skips etcd, and never applies its flags.
-update_etcd() {
-  doing "update etcd"
-  local wanted=$STATE/etcd-manifest running
-  rm -rf "$wanted"
-  KUBEADM_INIT_DRYRUN_DIR=$wanted kubeadm init phase etcd local --config "$KUBEADM_CONFIG" --dry-run >/dev/null
-  wanted=$(find "$wanted" -name etcd.yaml)
-  # These two only matter to a member that has no data yet.
-  ! cmp --silent <(grep -v -e --initial-cluster "$wanted") <(grep -v -e --initial-cluster "$MANIFESTS/etcd.yaml") || return 0
-  running=$(containers_named etcd)
-  cp "$MANIFESTS/etcd.yaml" "$STATE/etcd-before.yaml"
-  write_file "$MANIFESTS/etcd.yaml" 600 "$(with_own_membership "$wanted")"$'\n'
-  if ! (wait_for 180 "the new etcd to be healthy" is_new_etcd_healthy "$running"); then
-    show_pod_logs
-    mv "$STATE/etcd-before.yaml" "$MANIFESTS/etcd.yaml"
-    fail "etcd is back on its earlier settings"
-  fi
-}
-
-# Without its data, a member with kubeadm init's flags would found a cluster of its own.
-with_own_membership() {
-  awk 'NR == FNR { if (/--initial-cluster/) own = own $0 "\n"; next } /--initial-cluster/ { printf "%s", own; own = ""; next } 1' \
-    "$MANIFESTS/etcd.yaml" "$1"
-}
-
-is_new_etcd_healthy() { is_running_anew etcd "$1" && etcd_at "$ADDRESS" endpoint health; }
 
 # Last, since kube-proxy must not be newer than any API server.
 update_addons() {
@@ -80,13 +100,12 @@ echo changing >"$STATE/revision"
 activate
 doing "pull the control plane's images"
 kubeadm config images pull --config "$KUBEADM_CONFIG"
+begin_upgrade
 hand_over_vip
-wait_for 30 "the VIP to answer" kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz
-if leads_upgrade && [[ ! -e $SNAPSHOTS/before-$VERSION.db ]]; then save_snapshot "before-$VERSION.db"; fi
-renew_api_certificate
-update_etcd
-await_own_health
-upgrade
+issue_api_certificate
+render_manifests
+replace_pods
+finish_with_kubeadm
 restart_kubelet
 await_own_health
 [[ $LAST == false ]] || update_addons

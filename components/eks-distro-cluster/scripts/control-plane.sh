@@ -26,7 +26,7 @@ await_own_health() {
 
 # A restarted keepalived comes back as a backup, and another has the VIP within a second.
 hand_over_vip() {
-  (($(etcd_at "$ADDRESS" member list | wc -l) == 1)) || systemctl restart keepalived
+  [[ $(etcd_at "$ADDRESS" member list | wc -l) == 1 ]] || systemctl restart keepalived
 }
 
 # save_snapshot NAME
@@ -37,6 +37,7 @@ save_snapshot() {
 }
 
 containers_named() { ctr --namespace k8s.io containers list --quiet "labels.\"io.kubernetes.container.name\"==$1"; }
+export CONTAINERD_SUPPRESS_DEPRECATION_WARNINGS=true
 
 # is_running_anew NAME EARLIER_IDS
 is_running_anew() {
@@ -48,16 +49,16 @@ is_running_anew() {
   return 1
 }
 
-# Adds the last lines of each of the control plane's pods to the log, where a failure shows them.
+# show_pod_logs NAME... adds their last lines to the log, where a failure shows them.
 show_pod_logs() {
   local name newest
-  for name in etcd kube-apiserver; do
-    newest=$(find /var/log/pods -path "*/$name/*.log" -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1)
+  for name; do
+    newest=$(find /var/log/pods -path "*/$name/*.log" -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1) || true
     [[ -z $newest ]] || tail -n 3 "${newest#* }" | sed "s/^\S* \S* \S* /$name: /"
   done
 }
 
 kubeadm_or_explain() {
   blame kubelet
-  kubeadm "$@" || { show_pod_logs || true; fail "kubeadm $1 failed; the lines above say why"; }
+  kubeadm "$@" || { show_pod_logs etcd kube-apiserver; fail "kubeadm $1 failed; the lines above say why"; }
 }
