@@ -106,8 +106,8 @@ export class ScriptInputs {
     const { cni, kubeProxy, ignorePreflightErrors } = this.settings;
     return pulumi.output({
       ...common,
-      FIRST: node === this.controlPlanes[0],
-      LAST: node === this.controlPlanes.at(-1),
+      FIRST: node.id === this.controlPlanes[0]?.id,
+      LAST: node.id === this.controlPlanes.at(-1)?.id,
       VERSION: this.manifest.kubernetes.tag,
       COREDNS_IMAGE: this.manifest.coredns.apply(({ repository, tag }) => `${repository}/coredns:${tag}`),
       KUBE_PROXY_DIGEST: cni === 'cilium' ? '' : digest(kubeProxy),

@@ -87,6 +87,14 @@ test('a rebuild waits for the new clones onto its storage, and they for no turn'
   expect([...ancestors(declared, 'VmLegacy worker-04')].filter((label) => label.startsWith('Node '))).toEqual([]);
 });
 
+test('the first control plane leads an upgrade, and the last updates the add-ons', async () => {
+  const declared = await declare(program);
+  const parts = [1, 2, 3].map((i) =>
+    JSON.stringify(declared.get(`Command cluster-cp-0${i}-configure`).inputs.stdin).match(/(FIRST|LAST)(?=='true')/g),
+  );
+  expect(parts).toEqual([['FIRST'], null, ['LAST']]);
+});
+
 test('with maxUnavailable, workers roll in that many lanes, after the last control plane', async () => {
   const declared = await declare(() => program(({ cluster }) => (cluster.rollout = { maxUnavailable: 2 })));
   const turnOf = (id: string) =>

@@ -179,7 +179,7 @@ describe('changing', () => {
     }
   });
 
-  test('a new image replaces the templates and no node', async () => {
+  slow('a new image replaces the templates and no node', async () => {
     stack.edit((config) => (config.template.image = 'debian-13'));
     expect((await stack.plan()).filter((step) => !/ template-/.test(step))).toEqual([]);
     const before = await bootTimes();
@@ -202,7 +202,7 @@ describe('changing', () => {
     expect(order).toEqual(VM_IDS.flatMap((vmId) => [`delete ${vmId}`, `clone ${vmId}`]));
   });
 
-  test('a migrated VM is kept and relabelled, with a warning that the spread broke', async () => {
+  slow('a migrated VM is kept and relabelled, with a warning that the spread broke', async () => {
     const before = await machineIds();
     await proxmox.migrate(403, 'pve-02');
     expect(await stack.must('preview')).toMatch(/eksd-prod-cp-03 has moved to pve-02; run with --refresh/);
@@ -276,7 +276,7 @@ describe('recovering', () => {
       await stack.up();
     }
 
-    test('snapshots go to S3, and only the newest are kept', async () => {
+    slow('snapshots go to S3, and only the newest are kept', async () => {
       await stack.setSecret('s3SecretAccessKey', S3_SECRET);
       stack.edit((config) => (config.cluster.backup = { keep: 2, s3: S3 }));
       await stack.up();
@@ -315,7 +315,7 @@ describe('recovering', () => {
       await restore({ file });
     });
 
-    test('all three control planes are lost, and come back from it with the same workers', async () => {
+    slow('all three control planes are lost, and come back from it with the same workers', async () => {
       const [name, id, workers] = [
         await snapshotOn(403),
         await clusterId(),
