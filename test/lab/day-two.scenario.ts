@@ -255,7 +255,10 @@ describe('recovering', () => {
   describe('from a snapshot', () => {
     let stopS3;
     beforeAll(async () => (stopS3 = await startS3()));
-    afterAll(() => stopS3());
+    afterAll(() => {
+      stack.edit((config) => delete config.cluster.backup);
+      return stopS3();
+    });
 
     const snapshotOn = async (vmId: number) =>
       inGuest(
