@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
 import * as lab from '../../lab';
 import { Cluster, etcdctl, etcdMembers } from './support/cluster';
-import { inGuest, note, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
+import { inGuest, leftovers, note, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
 
 const stack = new Stack('prod');
 const cluster = new Cluster('prod', '192.168.30.100');
@@ -153,5 +153,5 @@ test("the API answers within 20 s after the VIP's holder loses power", async () 
 test('destroy leaves no VM, disk or file, even with a dead node and a budget that allows no eviction', async () => {
   await cluster.budget(2);
   await stack.destroy();
-  expect(await proxmox.inventory()).toMatchObject({ vms: [], volumes: [] });
+  expect(await leftovers()).toEqual([]);
 });

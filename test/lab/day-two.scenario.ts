@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as lab from '../../lab';
 import { Cluster, etcdMembers } from './support/cluster';
 import { S3, S3_SECRET, s3Objects, startS3 } from './support/s3';
-import { deleteVmByHand, inGuest, note, proxmox, slow, Stack, vms } from './support/stack';
+import { deleteVmByHand, inGuest, leftovers, note, proxmox, slow, Stack, vms } from './support/stack';
 
 // The scenarios share one cluster, and each leaves it with the same nodes, until the last ones take it apart.
 const stack = new Stack('prod');
@@ -366,7 +366,6 @@ describe('winding down', () => {
 
   test("destroy leaves nothing but a CSI driver's volume", async () => {
     await stack.destroy();
-    const { vms: left, volumes } = await proxmox.inventory();
-    expect([...left, ...volumes.filter(({ volid }) => !volid.includes('vm-9999-'))]).toEqual([]);
+    expect(await leftovers()).toEqual([]);
   });
 });

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Cluster, etcdMembers } from './support/cluster';
-import { proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
+import { leftovers, proxmoxRequest, slow, Stack, vms } from './support/stack';
 
 const stack = new Stack('dev');
 const cluster = new Cluster('dev', '192.168.30.50');
@@ -91,6 +91,6 @@ describe('after Pulumi is killed, the recipe converges and leaves no orphan', ()
     await killAt(/VmLegacy worker-02 creating/, 400);
     await stack.must('cancel', '--yes');
     await stack.destroy();
-    expect(await proxmox.inventory()).toMatchObject({ vms: [], volumes: [] });
+    expect(await leftovers()).toEqual([]);
   });
 });

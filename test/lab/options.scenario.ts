@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
-import { inGuest, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
+import { inGuest, leftovers, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
 
 const OPERATORS_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl it's $(me)";
 
@@ -183,6 +183,6 @@ describe('behind a bastion, from an existing template', () => {
     expect([...(await vms()).values()]).toEqual([stranger]);
 
     await proxmoxRequest('DELETE', '/nodes/pve-03/qemu/311');
-    expect((await proxmox.inventory()).volumes).toEqual([]);
+    expect(await leftovers()).toEqual([]);
   });
 });

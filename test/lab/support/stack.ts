@@ -20,6 +20,12 @@ export const proxmox = new ProxmoxControl({ request: proxmoxRequest });
 
 export const vms = async () => new Map((await proxmox.inventory()).vms.map((vm) => [vm.vmid, vm]));
 
+/** All that Proxmox holds, but for a CSI driver's volumes: they are no stack's, and stay from one scenario to the next. */
+export async function leftovers() {
+  const { vms: machines, volumes } = await proxmox.inventory();
+  return [...machines, ...volumes.filter(({ volid }) => !volid.includes('vm-9999-'))];
+}
+
 export async function deleteVmByHand(vmId: number) {
   const path = `/nodes/${(await vms()).get(vmId).node}/qemu/${vmId}`;
   await proxmoxRequest('POST', `${path}/status/stop`);
