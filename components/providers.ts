@@ -10,6 +10,7 @@ import { clusterMember } from './rollout/member';
 import { nodeInService } from './rollout/node';
 import { clusterReady } from './rollout/ready';
 import { joinTicket } from './rollout/ticket';
+import { volumesGone } from './storage/volumes-gone';
 import { memberClaim } from './vm-pool/claim';
 import { vmDisks, vmRestart } from './vm-pool/vm-steps';
 
@@ -17,6 +18,7 @@ const LIFECYCLES = [
   ...[vmClaim, imagePin, memberClaim, vmDisks, vmRestart],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
+  ...[volumesGone],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */

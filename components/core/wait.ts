@@ -23,3 +23,12 @@ export async function waitFor<T>(what: string, seconds: number, attempt: () => P
 }
 
 export const messageOf = (error: unknown): string => (error as Error).message;
+
+/** For work that has no deadline of its own. */
+export async function within<T>(what: string, seconds: number, work: Promise<T>): Promise<T> {
+  const settled = new AbortController();
+  const deadline = sleep(seconds * 1000, undefined, { signal: settled.signal }).then(() => {
+    throw new Error(`waited ${seconds} s for ${what}`);
+  });
+  return Promise.race([work, deadline]).finally(() => settled.abort());
+}

@@ -2,6 +2,7 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
 import { Step } from '../core/step';
+import type { KubernetesCluster } from '../kubernetes/cluster';
 import { artifactSource } from '../mirrors/download';
 import { clusterAnchor, type ClusterContext } from '../rollout/context';
 import { clusterReady } from '../rollout/ready';
@@ -19,13 +20,14 @@ import { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
 
 /** A highly available EKS Distro cluster, made by kubeadm over SSH, on machines of any origin. */
-export class EksDistroCluster extends pulumi.ComponentResource {
+export class EksDistroCluster extends pulumi.ComponentResource implements KubernetesCluster {
   /** An admin's. Secret. Whatever uses it waits until the nodes are Ready. */
   readonly kubeconfig: pulumi.Output<string>;
   readonly apiEndpoint: string;
   readonly caCertificate: pulumi.Output<string>;
   /** Verifies service account tokens. */
   readonly serviceAccountPublicKey: pulumi.Output<string>;
+  readonly anchor: pulumi.Resource;
   private readonly resourceName: string;
   private ownProvider?: k8s.Provider;
 
@@ -37,6 +39,7 @@ export class EksDistroCluster extends pulumi.ComponentResource {
     const { pki } = shared.inputs;
     const credentials = pki.admin.apply((admin) => kubeconfig(settings, admin));
     this.resourceName = name;
+    this.anchor = shared.anchor;
     this.apiEndpoint = apiEndpoint(settings);
     this.caCertificate = pki.ca.cert;
     this.serviceAccountPublicKey = pki.serviceAccountKey.publicKeyPem;

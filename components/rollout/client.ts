@@ -1,19 +1,11 @@
 import { connect } from 'node:tls';
 import { Agent, type buildConnector } from 'undici';
-import { type Reply, send } from '../core/http';
+import { send } from '../core/http';
 import { messageOf } from '../core/wait';
+import { contentType, explain, HttpError } from '../kubernetes/status';
 import type { SshHop } from '../ssh/connection';
 import { tunnel } from '../ssh/session';
 import type { Credentials } from './context';
-
-export class HttpError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
 
 function throughBastion(bastion: SshHop, credentials: Credentials): buildConnector.connector {
   return ({ hostname, port }, done) => {
@@ -63,28 +55,10 @@ export class FailoverClient {
       method,
       dispatcher: this.dispatcher,
       seconds: 10,
-      headers: { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' },
+      headers: { 'content-type': contentType(method) },
       body: body && JSON.stringify(body),
     });
     if (reply.status >= 300) throw new HttpError(reply.status, explain(reply));
     return reply.text;
   }
-}
-
-interface Status {
-  readonly message?: string;
-  readonly details?: { readonly causes?: readonly { readonly message: string }[] };
-}
-
-function explain({ status, text }: Reply): string {
-  if (!text.startsWith('{')) return `HTTP ${status} ${text.match(/^\[-\].*/gm)?.join(', ') ?? text.slice(0, 200)}`;
-  const { message = text, details } = JSON.parse(text) as Status;
-  return details?.causes?.map((cause) => cause.message).join('; ') ?? message;
-}
-
-/** For `catch`: takes the given statuses as "nothing there, or nothing to do". */
-export function tolerate(...statuses: number[]): (error: unknown) => undefined {
-  return (error) => {
-    if (!(error instanceof HttpError && statuses.includes(error.status))) throw error;
-  };
 }

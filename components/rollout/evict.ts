@@ -1,4 +1,4 @@
-import { HttpError, tolerate } from './client';
+import { HttpError, tolerate } from '../kubernetes/status';
 import type { Kubernetes } from './kubernetes';
 
 interface Pod {

@@ -1,5 +1,6 @@
 import type { Taint } from '../settings/kubernetes';
-import { FailoverClient, tolerate } from './client';
+import { tolerate } from '../kubernetes/status';
+import { FailoverClient } from './client';
 import type { ClusterContext } from './context';
 
 export const API_PORT = 6443;

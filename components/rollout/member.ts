@@ -3,7 +3,7 @@ import { messageOf, waitFor } from '../core/wait';
 import type { SshLogin } from '../ssh/connection';
 import { script } from '../ssh/script';
 import { runScript } from '../ssh/session';
-import { tolerate } from './client';
+import { tolerate } from '../kubernetes/status';
 import { type ClusterContext, latestContext, type NodeInputs, type Subject } from './context';
 import { Etcd } from './etcd';
 import { Kubernetes } from './kubernetes';

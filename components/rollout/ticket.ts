@@ -1,6 +1,6 @@
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
-import { tolerate } from './client';
+import { tolerate } from '../kubernetes/status';
 import type { ClusterContext, NodeInputs } from './context';
 import { type KubeNode, Kubernetes, REGION_LABEL } from './kubernetes';
 

@@ -1,0 +1,43 @@
+import * as k8s from '@pulumi/kubernetes';
+import type * as pulumi from '@pulumi/pulumi';
+import { Step } from '../core/step';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import { volumesGone } from './volumes-gone';
+
+/** Where claims get their volumes. For a class that the cluster has already, `{ className: 'gp3' }` will do. */
+export interface Storage {
+  /** It binds on first consumer. A claim that takes the name from here is deleted, with its volume, before the driver. */
+  readonly className: pulumi.Input<string>;
+  /** Set if the volumes vanish with this resource, so that their users need no clean-up then. */
+  readonly goesWith?: pulumi.Resource;
+}
+
+export interface ClassArgs {
+  readonly cluster: KubernetesCluster;
+  readonly className: string;
+  readonly provisioner: string;
+  readonly parameters?: Record<string, pulumi.Input<string>>;
+  /** All that must still work while the last volume is deleted. */
+  readonly driver: pulumi.Resource[];
+}
+
+/** Declares the class, and the wait for its volumes that a destroy passes before it reaches the class. */
+export function declareClass(name: string, args: ClassArgs, parent: pulumi.Resource): pulumi.Output<string> {
+  const { cluster, className, provisioner, parameters, driver } = args;
+  const storageClass = new k8s.storage.v1.StorageClass(
+    name,
+    {
+      metadata: { name: className },
+      provisioner,
+      parameters,
+      volumeBindingMode: 'WaitForFirstConsumer',
+      allowVolumeExpansion: true,
+      reclaimPolicy: 'Delete',
+    },
+    { parent, provider: cluster.provider, dependsOn: driver },
+  );
+  const inputs = { kubeconfig: cluster.kubeconfig, className };
+  const gone = new Step(volumesGone, name, inputs, { parent, dependsOn: storageClass });
+  // Unlike the ID, the URN is known in every preview.
+  return gone.urn.apply(() => className);
+}

@@ -1,0 +1,41 @@
+import type { Lifecycle } from '../core/lifecycle';
+import { waitFor } from '../core/wait';
+import { KubernetesApi } from '../kubernetes/api';
+
+const SECONDS = 600;
+
+interface Volume {
+  readonly metadata: { readonly name: string };
+  readonly spec: {
+    readonly storageClassName?: string;
+    readonly persistentVolumeReclaimPolicy: string;
+    readonly claimRef?: { readonly uid?: string };
+  };
+}
+
+interface Claim {
+  readonly metadata: { readonly uid: string; readonly deletionTimestamp?: string };
+}
+
+/** A deleted claim is not yet a deleted disk: the driver does that afterwards, and must still be there. */
+export const volumesGone: Lifecycle<{ kubeconfig: string; className: string }> = {
+  kind: 'Volumes',
+  replaces: (olds, news) => olds.className !== news.className,
+  async delete({ kubeconfig, className }) {
+    const api = await KubernetesApi.from(kubeconfig);
+    await waitFor(`the volumes of class ${className} to be deleted`, SECONDS, async () => {
+      const volumes = await api.list<Volume>('/api/v1/persistentvolumes');
+      const left = doomedVolumes(className, volumes, await api.list<Claim>('/api/v1/persistentvolumeclaims'));
+      if (left.length > 0) throw new Error(`${left.join(', ')} still there; see \`kubectl describe pv\``);
+    });
+  },
+};
+
+/** Not those that a claim still holds or that are set to Retain: someone keeps them on purpose. */
+export function doomedVolumes(className: string, volumes: readonly Volume[], claims: readonly Claim[]): string[] {
+  const held = new Set(claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid)));
+  return volumes
+    .filter(({ spec }) => spec.storageClassName === className && spec.persistentVolumeReclaimPolicy === 'Delete')
+    .filter(({ spec }) => spec.claimRef?.uid && !held.has(spec.claimRef.uid))
+    .map(({ metadata }) => metadata.name);
+}
