@@ -20,7 +20,7 @@ export interface KubeNode {
   readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[] };
   readonly status: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[];
-    readonly nodeInfo?: { readonly machineID: string; readonly bootID: string };
+    readonly nodeInfo?: { readonly machineID: string };
   };
 }
 

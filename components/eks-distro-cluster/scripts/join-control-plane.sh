@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the node a control plane, whatever an earlier try left. Reports the revision of its settings.
-: "${ADDRESS:?}" "${PEERS:?}" "${JOIN_CONFIG:?}" "${DISCOVERY:?}"
+: "${ADDRESS:?}" "${PEERS:?}"
 
 # Prints "ID ADDRESS" for each member, as PEER knows them.
 etcd_members() { etcd_at "$1" member list | sed -E 's#^([0-9a-f]+),[^,]*,[^,]*, https://([0-9.]+):.*#\1 \2#'; }
@@ -56,11 +56,7 @@ join_cluster() {
   rm /etc/kubernetes/admin.conf
 
   doing "run kubeadm join"
-  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
-  write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
-  kubeadm_or_explain join --config "$STATE/join.yaml"
-  rm "$STATE/join.yaml"
-  echo "$REVISION" >"$STATE/revision"
+  join_by kubeadm_or_explain
 }
 
 is_member || join_cluster

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes the node a worker, whatever an earlier try left. Reports the revision of its settings.
-: "${JOIN_CONFIG:?}" "${DISCOVERY:?}" "${VIP:?}" "${REVISION:?}"
+: "${VIP:?}"
 
 is_registered() {
   curl --fail --silent --show-error --max-time 5 --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
@@ -19,10 +19,6 @@ else
   activate
   doing "run kubeadm join"
   blame kubelet
-  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
-  write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
-  kubeadm join --config "$STATE/join.yaml"
-  rm "$STATE/join.yaml"
-  echo "$REVISION" >"$STATE/revision"
+  join_by kubeadm
 fi
 report "$(<"$STATE/revision")"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Downloads and stages all that a node needs. On a node that has joined, it disturbs nothing.
 : "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}"
-declare -a PROXY APT_FROM APT_TO
+declare -a APT_FROM APT_TO
 
 check_machine() {
   doing "check the machine"
@@ -42,12 +42,6 @@ mirror_apt_sources() {
     write_file "$file" 644 "$text"$'\n'
   done
 }
-
-# Only these get the proxy: kubeadm would copy it into the control plane's pods.
-through_proxy() (
-  for variable in "${PROXY[@]}"; do export "${variable?}"; done
-  "$@"
-)
 
 install_packages() {
   local package missing=() wanted=(curl iptables)

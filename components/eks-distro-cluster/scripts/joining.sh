@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+: "${JOIN_CONFIG:?}" "${DISCOVERY:?}" "${REVISION:?}"
+
+# join_by KUBEADM_COMMAND
+join_by() {
+  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
+  write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
+  "$1" join --config "$STATE/join.yaml"
+  rm "$STATE/join.yaml"
+  echo "$REVISION" >"$STATE/revision"
+}

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+declare -a PROXY
+
+# Only single commands get the proxy: kubeadm would copy it into the control plane's pods.
+through_proxy() (
+  for variable in "${PROXY[@]}"; do export "${variable?}"; done
+  "$@"
+)
