@@ -1,11 +1,11 @@
 import { Access } from './access';
 import { ApiError, refuse } from './errors';
 import type { Hypervisor } from './hypervisor';
-import { stockStorages, type Storage, storageIdOf, type Volume } from './storage';
+import { stockStorages, Storage, storageIdOf, type Volume } from './storage';
 import { Tasks } from './tasks';
 import { formatDrive, isCloudInitDrive, type Drive, type Vm } from './vm';
 
-const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
+export const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
 export const BRIDGE = 'vmbr0';
 export const POOL = 'lab';
 
@@ -31,6 +31,14 @@ export class Cluster {
       this.hosts.get(node) ??
       refuse(`hostname lookup '${node}' failed - failed to get address info for: ${node}: Name or service not known`)
     );
+  }
+
+  /** Newly installed, but with the cluster's storage settings. */
+  addHost(node: string): void {
+    const [model] = this.hosts.keys();
+    const local = this.storages.filter((storage) => storage.node === model);
+    this.storages.push(...local.map(({ id, type, content }) => new Storage(id, type, [...content], node)));
+    this.hosts.set(node, { online: true });
   }
 
   demandOnline(node: string): void {

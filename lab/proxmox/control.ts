@@ -72,6 +72,11 @@ export class ProxmoxControl {
   removeHost(host: string): Promise<void> {
     return this.transport.request('DELETE', `/lab/hosts/${host}`);
   }
+
+  /** Brings a removed host back, empty. */
+  addHost(host: string): Promise<void> {
+    return this.transport.request('POST', `/lab/hosts/${host}`);
+  }
 }
 
 /** Prints the reply's `data` as JSON, once the task that the request started, if any, has succeeded. */

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { Cluster } from './cluster';
+import { PROXMOX_ADDRESSES } from '../addresses';
+import { Cluster, HOSTS } from './cluster';
 import { ApiError, messageOf } from './errors';
 import { readRequest, type Request, sendData, sendError } from './http';
 import type { Hypervisor } from './hypervisor';
@@ -95,7 +96,16 @@ function createListener(cluster: Cluster, { token, schemaFile }: ProxmoxOptions)
     return traffic.serve({ method, path, params }, () => dispatch(api, { ...request, path }));
   }
 
+  function isForHostThatIsDown({ socket, url }: IncomingMessage): boolean {
+    const host = HOSTS[PROXMOX_ADDRESSES.findIndex((address) => address === socket.localAddress)];
+    return host !== undefined && Boolean(url?.startsWith(API_PREFIX)) && !cluster.hosts.get(host)?.online;
+  }
+
   return (message, response) => {
+    if (isForHostThatIsDown(message)) {
+      message.socket.destroy();
+      return;
+    }
     answer(message).then(
       (data) => sendData(response, data),
       (error) => sendError(response, error instanceof ApiError ? error : new ApiError(500, messageOf(error))),

@@ -346,7 +346,7 @@ describe('recovering', () => {
       await proxmox.powerOffHost(lost);
       await proxmox.removeHost(lost);
       stack.edit((config) => (config.proxmox.hosts = config.proxmox.hosts.filter((host) => host !== lost)));
-      await stack.up('--refresh');
+      await stack.up('--refresh').finally(() => proxmox.addHost(lost));
     });
     note(`${report.acknowledged} writes; longest gaps: API ${report.apiGap} s, Service ${report.serviceGap} s`);
     await expectWhole();

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
-import { inGuest, leftovers, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
+import { inGuest, leftovers, proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
 
 const OPERATORS_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh2l9GKJl it's $(me)";
 
@@ -56,6 +56,20 @@ describe('one node, from a local file, with OVMF on shared storage', () => {
     expect(await single.refusal((config) => (config.pools.all.rebuild = 1))).toMatch(
       /only control plane, would lose etcd's data/,
     );
+  });
+
+  slow('gets a new endpoint after the host of its old one is lost for good', async () => {
+    single.edit((config) => (config.proxmox.endpoint = 'https://192.168.10.13:8006'));
+    await single.up();
+    await proxmox.removeHost('pve-03');
+    try {
+      single.edit((config) => (config.proxmox.endpoint = 'https://192.168.10.11:8006'));
+      await single.must('up', '--yes', '--skip-preview', '--target', '**:pulumi:providers:proxmoxve::proxmox');
+      await single.up('--refresh');
+    } finally {
+      await proxmox.addHost('pve-03');
+    }
+    await singleCluster.expectNodes('single', ['all-01']);
   });
 
   test('refuses a destroy while it is protected', async () => {

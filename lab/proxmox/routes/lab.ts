@@ -87,6 +87,8 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
       await Promise.all(due.map((vm) => vm.inTurn(() => power.start(cluster, vm))));
     },
 
+    'POST /lab/hosts/{host}': ({ params: { host = '' } }) => cluster.addHost(host),
+
     'DELETE /lab/hosts/{host}': async ({ params: { host = '' } }) => {
       await powerOff(host);
       await Promise.all(cluster.vmsOn(host).map((vm) => cluster.removeVm(vm)));
