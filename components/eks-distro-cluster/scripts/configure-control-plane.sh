@@ -89,9 +89,9 @@ update_addons() {
   if [[ $KUBE_PROXY_DIGEST ]]; then
     kubeadm init phase addon kube-proxy --config "$KUBEADM_CONFIG"
     # Its pods read their settings only as they start.
-    kubectl_at "$ADDRESS" --namespace kube-system set env daemonset/kube-proxy "SETTINGS_DIGEST=$KUBE_PROXY_DIGEST"
+    wait_for 60 "the API" kubectl_at "$ADDRESS" --namespace kube-system set env daemonset/kube-proxy "SETTINGS_DIGEST=$KUBE_PROXY_DIGEST"
   fi
-  kubectl_at "$ADDRESS" --namespace kube-system set image deployment/coredns "coredns=$COREDNS_IMAGE"
+  wait_for 60 "the API" kubectl_at "$ADDRESS" --namespace kube-system set image deployment/coredns "coredns=$COREDNS_IMAGE"
 }
 
 [[ $(<"$STATE/revision") != "$REVISION" ]] || exit 0

@@ -33,7 +33,8 @@ hand_over_vip() {
 save_snapshot() {
   doing "save an etcd snapshot"
   install -d -m 700 "$SNAPSHOTS"
-  etcd_at "$ADDRESS" snapshot save "$SNAPSHOTS/$1"
+  # A busy etcd now and then breaks the stream off.
+  wait_for 120 "a whole snapshot" etcd_at "$ADDRESS" snapshot save "$SNAPSHOTS/$1"
 }
 
 containers_named() { ctr --namespace k8s.io containers list --quiet "labels.\"io.kubernetes.container.name\"==$1"; }

@@ -50,7 +50,7 @@ join_cluster() {
   wipe
   activate
   make_client_credentials
-  kubectl_at "$PEER" delete node "$NODE" --ignore-not-found
+  wait_for 60 "the API" kubectl_at "$PEER" delete node "$NODE" --ignore-not-found
   # A joining node takes its settings from the cluster, where the rollout of this run's may not have put them yet.
   kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG"
   rm /etc/kubernetes/admin.conf
