@@ -1,3 +1,8 @@
+export type { AwsEbsStorageArgs } from './aws/ebs-args';
+export { AwsEbsStorage } from './aws/ebs-storage';
+export { AwsIssuer, type AwsIssuerArgs } from './aws/issuer';
+export { awsPodIdentity, type AwsPodIdentity } from './aws/pod';
+export { issuerUrl } from './aws/settings';
 export type { Transform } from './core/transform';
 export { EksDistroCluster } from './eks-distro-cluster';
 export type { EksDistroClusterArgs } from './eks-distro-cluster/args';
@@ -7,6 +12,8 @@ export type { MirrorsArgs } from './mirrors/settings';
 export type { ClusterNode, Restart } from './node';
 export { ProxmoxConnection, type ProxmoxConnectionArgs } from './proxmox';
 export { ProxmoxTemplate, type ProxmoxTemplateArgs } from './proxmox-template';
+export { RabbitMqHa, type RabbitMqHaArgs } from './rabbitmq';
+export type { Definitions } from './rabbitmq/definitions';
 export { type Problem, SettingsError } from './settings/problems';
 export { SshAccess, type SshAccessArgs } from './ssh';
 export type { SshConnection } from './ssh/connection';

@@ -1,0 +1,35 @@
+import type * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import merge from 'deepmerge';
+import { mirrored } from '../mirrors/download';
+import type { EbsArgsRead } from './ebs-args';
+import { awsPodIdentity } from './pod';
+
+const REPOSITORY = 'https://kubernetes-sigs.github.io/aws-ebs-csi-driver';
+const CHART = 'aws-ebs-csi-driver';
+
+export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-controller-sa' };
+
+// deepmerge would take an Output apart.
+const isMergeableObject = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && !pulumi.Output.isInstance(value);
+
+export function driverRelease(settings: EbsArgsRead, roleArn: pulumi.Input<string>): k8s.helm.v3.ReleaseArgs {
+  const { region, clusterId, mirrors, version, values } = settings;
+  const controller = {
+    region,
+    k8sTagClusterId: clusterId ?? `${pulumi.getProject()}-${pulumi.getStack()}`,
+    serviceAccount: { name: DRIVER_ACCOUNT.name },
+    // The role's annotation works only on EKS, which has the webhook. This works everywhere.
+    ...awsPodIdentity(roleArn),
+  };
+  return {
+    name: CHART,
+    namespace: DRIVER_ACCOUNT.namespace,
+    chart: CHART,
+    version,
+    repositoryOpts: { repo: mirrored(REPOSITORY, mirrors.charts), caFile: mirrors.charts && mirrors.caFile },
+    values: merge({ controller }, values, { isMergeableObject }),
+    timeout: 600,
+  };
+}

@@ -1,0 +1,76 @@
+// What an issuer publishes, and the policies that go with it.
+import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
+import { partitionOf } from './partition';
+
+export const AUDIENCE = 'sts.amazonaws.com';
+export const DISCOVERY_PATH = '.well-known/openid-configuration';
+export const JWKS_PATH = 'keys.json';
+
+export interface ServiceAccount {
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export type SigningKey = Record<'kty' | 'alg' | 'use' | 'kid' | 'n' | 'e', string>;
+
+/** How IAM names an issuer in ARNs and conditions. */
+export const issuerName = (url: string): string => url.replace(/^https:\/\//, '');
+
+export function discoveryDocument(url: string): Record<string, string | string[]> {
+  return {
+    issuer: url,
+    jwks_uri: `${url}/${JWKS_PATH}`,
+    authorization_endpoint: 'urn:kubernetes:programmatic_authorization',
+    response_types_supported: ['id_token'],
+    subject_types_supported: ['public'],
+    id_token_signing_alg_values_supported: ['RS256'],
+    claims_supported: ['sub', 'iss'],
+  };
+}
+
+/** Throws unless the text holds RSA public keys. Like kubeadm's `sa.pub`, it may hold several. */
+export function jwks(publicKeyPem: string): { keys: SigningKey[] } {
+  const blocks = publicKeyPem.match(/-----BEGIN (RSA )?PUBLIC KEY[^]+?PUBLIC KEY-----/g);
+  if (!blocks) throw new Error('no public key in PEM');
+  return { keys: blocks.map((block) => signingKey(createPublicKey(block))) };
+}
+
+function signingKey(key: KeyObject): SigningKey {
+  const { n, e } = key.export({ format: 'jwk' });
+  if (!n || !e) throw new Error('not an RSA key');
+  // The ID that the API server puts in its tokens, which is not the usual JWK thumbprint.
+  const der = key.export({ type: 'spki', format: 'der' });
+  return { kty: 'RSA', alg: 'RS256', use: 'sig', kid: createHash('sha256').update(der).digest('base64url'), n, e };
+}
+
+function allow(...statements: object[]): string {
+  const Statement = statements.map((statement) => ({ Effect: 'Allow', ...statement }));
+  return JSON.stringify({ Version: '2012-10-17', Statement });
+}
+
+export function bucketPolicy(bucket: string, region: string): string {
+  const Resource = [DISCOVERY_PATH, JWKS_PATH].map((path) => `arn:${partitionOf(region).name}:s3:::${bucket}/${path}`);
+  return allow({ Principal: '*', Action: 's3:GetObject', Resource });
+}
+
+export function trustPolicy(issuer: string, providerArn: string, { namespace, name }: ServiceAccount): string {
+  const StringEquals = {
+    [`${issuerName(issuer)}:sub`]: `system:serviceaccount:${namespace}:${name}`,
+    [`${issuerName(issuer)}:aud`]: AUDIENCE,
+  };
+  const Principal = { Federated: providerArn };
+  return allow({ Principal, Action: 'sts:AssumeRoleWithWebIdentity', Condition: { StringEquals } });
+}
+
+/** What the driver needs for a customer's key, beyond its managed policy. */
+export function keyUsePolicy(keyArn: string): string {
+  return allow(
+    { Action: ['kms:Decrypt', 'kms:GenerateDataKeyWithoutPlaintext'], Resource: keyArn },
+    { Action: 'kms:CreateGrant', Resource: keyArn, Condition: { Bool: { 'kms:GrantIsForAWSResource': 'true' } } },
+  );
+}
+
+/** Unlike its predecessor, it has no `service-role/` in its path. */
+export function driverPolicyArn(region: string): string {
+  return `arn:${partitionOf(region).name}:iam::aws:policy/AmazonEBSCSIDriverPolicyV2`;
+}

@@ -1,0 +1,61 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import { declareClass, type Storage } from '../storage/storage';
+import { DRIVER_ACCOUNT, driverRelease } from './chart';
+import { driverPolicyArn, keyUsePolicy } from './documents';
+import { type AwsEbsStorageArgs, type EbsArgsRead, readEbsArgs } from './ebs-args';
+import { declareOidcProvider, declareRole } from './iam';
+import { loadService } from './sdk';
+
+/**
+ * The EBS CSI driver, its IAM role and a class of encrypted gp3 volumes, for a cluster on EC2.
+ * The volumes outlive the cluster, so it has no `goesWith`: claims must really be deleted.
+ */
+export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
+  readonly className: pulumi.Output<string>;
+  /** The driver's. */
+  readonly roleArn: pulumi.Output<string>;
+  readonly providerArn: pulumi.Output<string>;
+
+  constructor(name: string, args: AwsEbsStorageArgs, options?: pulumi.ComponentResourceOptions) {
+    const subject = `AwsEbsStorage "${name}"`;
+    const settings = readEbsArgs(subject, args);
+    const iam = loadService(subject, 'iam');
+    super('proxmox-eksd:index:AwsEbsStorage', name, {}, options);
+
+    const { cluster, transform } = args;
+    const { issuer, providerArn, kmsKeyId, region, className } = settings;
+    this.providerArn = pulumi.output(providerArn ?? declareOidcProvider(iam, name, issuer, { parent: this }));
+    const role = {
+      issuer,
+      providerArn: this.providerArn,
+      serviceAccount: DRIVER_ACCOUNT,
+      policyArns: [driverPolicyArn(region)],
+      inlinePolicy: kmsKeyId && pulumi.output(kmsKeyId).apply(keyUsePolicy),
+    };
+    this.roleArn = declareRole(iam, name, role, this);
+
+    const release = driverRelease(settings, this.roleArn);
+    const releaseOptions = { parent: this, provider: cluster.provider };
+    transform?.driver?.(release, releaseOptions, name);
+    const driver = [new k8s.helm.v3.Release(name, release, releaseOptions)];
+
+    const parameters = classParameters(settings);
+    this.className = declareClass(
+      name,
+      { cluster, className, provisioner: 'ebs.csi.aws.com', parameters, driver },
+      this,
+    );
+    this.registerOutputs({ className: this.className, roleArn: this.roleArn, providerArn: this.providerArn });
+  }
+}
+
+function classParameters({ kmsKeyId, iops, throughput }: EbsArgsRead): Record<string, pulumi.Input<string>> {
+  return {
+    type: 'gp3',
+    encrypted: 'true',
+    ...(kmsKeyId && { kmsKeyId }),
+    ...(iops && { iops: `${iops}` }),
+    ...(throughput && { throughput: `${throughput}` }),
+  };
+}

@@ -1,0 +1,22 @@
+// No file whose declarations a consumer reaches may export these types: the package is optional.
+import type * as aws from '@pulumi/aws';
+import { RunError } from '@pulumi/pulumi';
+
+export type Iam = typeof aws.iam;
+export type S3 = typeof aws.s3;
+
+interface Services {
+  readonly iam: Iam;
+  readonly s3: S3;
+}
+
+/** One service at a time, since the package's index loads over two hundred. */
+export function loadService<Name extends keyof Services>(subject: string, service: Name): Services[Name] {
+  try {
+    require.resolve('@pulumi/aws');
+  } catch {
+    throw new RunError(`${subject} needs the package @pulumi/aws; run \`npm install @pulumi/aws@7\``);
+  }
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  return require(`@pulumi/aws/${service}`) as Services[Name];
+}
