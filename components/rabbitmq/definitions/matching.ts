@@ -1,0 +1,66 @@
+import { compilePattern } from './pattern';
+import type { Integer } from './scalars';
+import type { Table } from './structures';
+import type { ApplyTo, QueueType } from './types';
+import { MIRRORING_KEYS } from './vocabulary';
+
+export interface Policy {
+  readonly vhost: string;
+  readonly name: string;
+  readonly pattern: string;
+  readonly definition: Table;
+  readonly priority: Integer;
+  readonly 'apply-to': ApplyTo;
+  readonly isOperator: boolean;
+  readonly path: string;
+  /** The policy that this one was copied from. */
+  readonly original?: string;
+}
+
+const STREAM_ONLY = ['max-age', 'stream-max-segment-size-bytes', 'initial-cluster-size'];
+const QUORUM_ONLY = [
+  'delivery-limit',
+  'dead-letter-strategy',
+  'max-in-memory-length',
+  'max-in-memory-bytes',
+  'target-group-size',
+];
+const CLASSIC_ONLY = ['queue-mode', 'queue-master-locator', ...MIRRORING_KEYS];
+const NOT_FOR_STREAMS = [
+  'expires',
+  'message-ttl',
+  'dead-letter-exchange',
+  'dead-letter-routing-key',
+  'max-length',
+  'overflow',
+];
+
+// One such key, and RabbitMQ passes over the whole policy for a queue of that type.
+const UNSUPPORTED: Record<QueueType, readonly string[]> = {
+  classic: [...STREAM_ONLY, ...QUORUM_ONLY],
+  quorum: [...STREAM_ONLY, ...CLASSIC_ONLY],
+  stream: [...QUORUM_ONLY, ...CLASSIC_ONLY, ...NOT_FOR_STREAMS],
+};
+const APPLY_TO: Record<QueueType, ApplyTo> = { classic: 'classic_queues', quorum: 'quorum_queues', stream: 'streams' };
+
+export const mirrors = (policy: Policy | undefined): boolean => policy?.definition['ha-mode'] !== undefined;
+
+export const unsupportedKeys = (policy: Policy, type: QueueType): string[] =>
+  UNSUPPORTED[type].filter((key) => key in policy.definition);
+
+export type Matcher = (queue: { vhost: string; name: string }, type: QueueType) => Policy[];
+
+/** Finds what governs a queue: at most one policy and one operator policy, each the highest in priority. */
+export function matcher(policies: readonly Policy[]): Matcher {
+  const ranked = policies
+    .toSorted((a, b) => Number(b.priority) - Number(a.priority))
+    .map((policy) => ({ policy, pattern: compilePattern(policy.pattern) }));
+  return ({ vhost, name }, type) => {
+    const fitting = ranked
+      .filter(({ policy, pattern }) => policy.vhost === vhost && pattern?.test(name))
+      .map(({ policy }) => policy)
+      .filter((policy) => ['all', 'queues', APPLY_TO[type]].includes(policy['apply-to']))
+      .filter((policy) => unsupportedKeys(policy, type).length === 0);
+    return [false, true].flatMap((operator) => fitting.find(({ isOperator }) => isOperator === operator) ?? []);
+  };
+}

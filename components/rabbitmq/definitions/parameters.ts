@@ -1,0 +1,112 @@
+import type { Document, Entry } from './document';
+import { requirePlugin } from './plugins';
+import { holdsPolicy } from './policies';
+import type { Queue } from './queues';
+import { label, quote, type Report } from './report';
+import { type Field, flag, fold, integer, name, oneOf, shortText, verbatim } from './scalars';
+import { json, list, record, type Table, unknownKey } from './structures';
+import type { DefinitionsContext } from './types';
+
+const passedOn = (): Field<unknown> => json({ allowNull: true });
+const count = integer(0);
+
+const uris: Field<string | string[]> = (value, path, report) => {
+  const all = [value].flat().map((uri) => (typeof uri === 'string' ? uri.trim() : ''));
+  if (all.length > 0 && all.every((uri) => /^amqps?:\/\//i.test(uri))) return Array.isArray(value) ? all : all[0];
+  return report.refuse(path, 'is not an AMQP URI; start it with amqp:// or amqps://');
+};
+
+const LINK = {
+  'ack-mode': oneOf(['on-confirm', 'on-publish', 'no-ack']),
+  'prefetch-count': count,
+  'reconnect-delay': count,
+};
+const UPSTREAM = { ...LINK, uri: uris, expires: count, 'message-ttl': count, 'max-hops': count, 'trust-user-id': flag };
+const LIMITS = { 'max-connections': integer(), 'max-queues': integer() };
+const protocol = oneOf(['amqp091', 'amqp10', 'local']);
+const SHOVEL = {
+  ...LINK,
+  'src-protocol': protocol,
+  'src-uri': uris,
+  'src-queue': shortText,
+  'src-exchange': shortText,
+  'src-address': verbatim,
+  'src-prefetch-count': count,
+  'dest-protocol': protocol,
+  'dest-uri': uris,
+  'dest-queue': shortText,
+  'dest-exchange': shortText,
+  'dest-add-forward-headers': flag,
+  'dest-add-timestamp-header': flag,
+  'add-forward-headers': flag,
+};
+
+const shovel: Field<Table> = (value, path, report) => {
+  const read = record(SHOVEL, ['src-uri', 'dest-uri'], passedOn)(value, path, report);
+  if (read && ['src-queue', 'src-exchange', 'src-address'].filter((key) => key in read).length !== 1) {
+    report.refuse(path, 'does not have exactly one source; give src-queue, src-exchange or src-address');
+  }
+  if (read && 'dest-queue' in read && 'dest-exchange' in read) {
+    report.refuse(path, 'has both dest-queue and dest-exchange; keep one');
+  }
+  return read;
+};
+
+const upstreamSet: Field<object[]> = (value, path, report) =>
+  list(record({ upstream: name }, ['upstream'], passedOn))(value, path, report)?.map(({ path, ...member }) => member);
+
+const COMPONENTS: readonly { component: string; read: Field<unknown>; plugin?: string }[] = [
+  { component: 'vhost-limits', read: record(LIMITS, [], unknownKey(LIMITS)) },
+  { component: 'shovel', read: shovel, plugin: 'rabbitmq_shovel' },
+  { component: 'federation-upstream', read: record(UPSTREAM, ['uri'], passedOn), plugin: 'rabbitmq_federation' },
+  { component: 'federation-upstream-set', read: upstreamSet, plugin: 'rabbitmq_federation' },
+];
+
+/** What a cluster records about itself, and would hand on to one that imports it. */
+const OWN_STATE = /^(cluster_name$|internal|imported_definition_hash|exchange-delete-in-progress$|federation$)/i;
+const DROPPED = 'dropped a parameter that belongs to the exporting cluster';
+
+/** The parameters that are not policies. */
+export function prepareParameters(
+  document: Document,
+  queues: readonly Queue[],
+  context: DefinitionsContext,
+  report: Report,
+): object[] {
+  return document.parameters.flatMap((parameter) => {
+    const { vhost, path } = parameter;
+    if (holdsPolicy(parameter.component)) return [];
+    const kind = COMPONENTS.find(({ component }) => fold(component) === fold(parameter.component));
+    if (!kind) {
+      const known = ['operator_policy', ...COMPONENTS.map(({ component }) => component)].join(' or ');
+      if (OWN_STATE.test(parameter.component)) report.change(DROPPED, label(parameter));
+      else report.refuse(`${path}.component`, `is not a known component; use ${known}`);
+      return [];
+    }
+    if (kind.plugin) requirePlugin(kind.plugin, `${path}.component`, context, report);
+    const value = kind.read(parameter.value, `${path}.value`, report);
+    if (kind.component === 'vhost-limits') checkQueueLimit(parameter, value as Table | undefined, queues, report);
+    return [{ vhost, component: kind.component, name: parameter.name, value }];
+  });
+}
+
+function checkQueueLimit(
+  { vhost, path }: Entry<'parameters'>,
+  limits: Table | undefined,
+  queues: readonly Queue[],
+  report: Report,
+): void {
+  const limit = Number(limits?.['max-queues']);
+  const declared = queues.filter((queue) => queue.vhost === vhost).length;
+  if (limit >= 0 && declared > limit) {
+    report.refuse(`${path}.value.max-queues`, `is ${limit}, but ${quote(vhost)} has ${declared} queues; raise it`);
+  }
+}
+
+export function prepareGlobalParameters(document: Document, report: Report): object[] {
+  return document.global_parameters.flatMap(({ name, value }) => {
+    if (!OWN_STATE.test(name)) return [{ name, value }];
+    report.change(DROPPED, quote(name));
+    return [];
+  });
+}

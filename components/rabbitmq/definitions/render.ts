@@ -1,0 +1,61 @@
+import type { Policy } from './matching';
+import { hashPassword } from './passwords';
+import type { Queue } from './queues';
+import type { Access, User } from './users';
+import type { Vhost } from './vhosts';
+
+export interface Converted {
+  readonly admin: string;
+  readonly access: Access;
+  readonly vhosts: readonly Vhost[];
+  readonly policies: readonly Policy[];
+  readonly parameters: readonly object[];
+  readonly globalParameters: readonly object[];
+  readonly queues: readonly Queue[];
+  readonly exchanges: readonly object[];
+  readonly bindings: readonly object[];
+}
+
+export function render(converted: Converted, password: string, seed: string): string {
+  const { access, vhosts, policies, exchanges, bindings } = converted;
+  const admin: User = { name: converted.admin, tags: ['administrator'], login: { password } };
+  const everything = { user: admin.name, configure: '.*', write: '.*', read: '.*' };
+  const operatorPolicies = policies
+    .filter(({ isOperator }) => isOperator)
+    .map((policy) => ({ vhost: policy.vhost, component: 'operator_policy', name: policy.name, value: rule(policy) }));
+  return stringify({
+    users: [admin, ...access.users].map((user) => renderUser(user, seed)),
+    vhosts,
+    permissions: [...vhosts.map(({ name }) => ({ ...everything, vhost: name })), ...access.permissions],
+    topic_permissions: access.topicPermissions,
+    policies: policies
+      .filter(({ isOperator }) => !isOperator)
+      .map((p) => ({ vhost: p.vhost, name: p.name, ...rule(p) })),
+    parameters: [...operatorPolicies, ...converted.parameters],
+    global_parameters: converted.globalParameters,
+    queues: converted.queues.map(({ type, formerType, whyClassic, ...queue }) => queue),
+    exchanges,
+    bindings,
+  });
+}
+
+function rule({ pattern, definition, priority, 'apply-to': applyTo }: Policy): object {
+  return { pattern, definition, priority, 'apply-to': applyTo };
+}
+
+function renderUser({ login, ...user }: User, seed: string): object {
+  const { hash, algorithm } =
+    'password' in login ? { hash: hashPassword(user.name, login.password, seed), algorithm: 'sha256' } : login;
+  return { ...user, password_hash: hash, hashing_algorithm: `rabbit_password_hashing_${algorithm}` };
+}
+
+/** Writes a bigint as a number, and sorts keys so that reordering them in the source restarts no broker. */
+function stringify(value: unknown): string {
+  if (typeof value === 'bigint') return value.toString();
+  if (Array.isArray(value)) return `[${value.map(stringify).join(',')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  const members = Object.entries(value)
+    .filter(([, member]) => member !== undefined)
+    .map(([key, member]) => `${JSON.stringify(key)}:${stringify(member)}`);
+  return `{${members.sort().join(',')}}`;
+}

@@ -1,0 +1,107 @@
+import { closest, distance } from 'fastest-levenshtein';
+import { child, quote, type Report } from './report';
+import { type Field, fold } from './scalars';
+
+export type Shape = Record<string, Field<unknown>>;
+export type Table = Record<string, unknown>;
+export type Located<T> = T & { readonly path: string };
+
+type Read<S extends Shape> = { [K in keyof S]?: NonNullable<ReturnType<S[K]>> };
+type Entry = [key: string, value: unknown];
+
+const MAX_DEPTH = 32;
+
+// Not `instanceof`, which fails across realms. Class instances, such as a Pulumi Output, do not count.
+export function isPlainObject(value: unknown): value is Table {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+const isPair = (item: unknown): item is Entry =>
+  Array.isArray(item) && item.length === 2 && typeof item[0] === 'string';
+
+function entriesOf(value: unknown, path: string, report: Report): Entry[] | undefined {
+  if (isPlainObject(value)) return Object.entries(value);
+  // Erlang's property lists reach some exports as lists of pairs, and most often as [].
+  if (Array.isArray(value) && value.every(isPair)) return value;
+  return report.refuse(path, 'is not a plain object; write it as { "key": value }');
+}
+
+/** Any JSON, passed on as it is. */
+export function json({ allowNull }: { allowNull: boolean }): Field<unknown> {
+  const isJson = (value: unknown, parents: readonly unknown[]): boolean => {
+    if (value === null) return allowNull;
+    if (!Array.isArray(value) && !isPlainObject(value)) {
+      return ['string', 'boolean', 'bigint'].includes(typeof value) || Number.isFinite(value);
+    }
+    const items: unknown[] = Array.isArray(value) ? [...(value as unknown[])] : Object.values(value);
+    const line = [...parents, value];
+    return line.length <= MAX_DEPTH && !parents.includes(value) && items.every((item) => isJson(item, line));
+  };
+  const message = `holds ${allowNull ? '' : 'null or '}something other than plain JSON; remove that`;
+  return (value, path, report) => (isJson(value, []) ? value : report.refuse(path, message));
+}
+
+/** An object whose known keys may be spelled loosely. `other` reads the rest. A null counts as left out. */
+export function table<S extends Shape>(shape: S, other: (key: string) => Field<unknown>): Field<Read<S> & Table> {
+  const known = new Map(Object.entries(shape).map(([key, field]) => [fold(key), { key, field }]));
+  return (value, path, report) => {
+    const entries = entriesOf(value, path, report);
+    if (!entries) return undefined;
+    const values = new Map<string, unknown>();
+    for (const [typed, given] of entries) {
+      if (given === undefined || given === null) continue;
+      const { key, field } = known.get(fold(typed)) ?? { key: typed, field: other(typed) };
+      if (values.has(key)) report.refuse(child(path, typed), `repeats ${quote(key)}; keep one`);
+      else values.set(key, field(given, child(path, typed), report));
+    }
+    return Object.fromEntries([...values].filter(([, read]) => read !== undefined)) as Read<S> & Table;
+  };
+}
+
+export function unknownKey(shape: Shape): (key: string) => Field<never> {
+  return (key) => (_value, path, report) =>
+    report.refuse(path, `is not a known key; the nearest is "${closest(key.slice(0, 100), Object.keys(shape))}"`);
+}
+
+/** RabbitMQ ignores keys it does not know. So does this, aloud, unless one looks like a slip of the pen. */
+function strayKey(shape: Shape): (key: string) => Field<never> {
+  return (key) => (value, path, report) => {
+    const isSlip = Object.keys(shape).some(
+      (known) => distance(fold(key.slice(0, 100)), fold(known)) <= known.length / 4,
+    );
+    if (isSlip) return unknownKey(shape)(key)(value, path, report);
+    report.change('left out a key that RabbitMQ does not read', path);
+    return undefined;
+  };
+}
+
+/** Gives undefined unless every required key is there and good. */
+export function record<S extends Shape, R extends keyof S & string = never>(
+  shape: S,
+  required: readonly R[] = [],
+  other: (key: string) => Field<unknown> = strayKey(shape),
+): Field<Read<S> & Required<Pick<Read<S>, NoInfer<R>>>> {
+  const readTable = table(shape, other);
+  return (value, path, report) => {
+    const read = readTable(value, path, report);
+    const lacking = required.filter((key) => read?.[key] === undefined);
+    if (!read || lacking.length === 0) return read as (Read<S> & Required<Pick<Read<S>, R>>) | undefined;
+    const given = entriesOf(value, path, report)?.flatMap(([key, item]) => ((item ?? null) === null ? [] : fold(key)));
+    for (const key of lacking) if (!given?.includes(fold(key))) report.refuse(child(path, key), 'is missing; add it');
+    return undefined;
+  };
+}
+
+export function list<T extends object>(item: Field<T>): Field<Located<T>[]> {
+  return (value, path, report) => {
+    // PowerShell writes a list of one as its only item.
+    const items: unknown = isPlainObject(value) ? [value].filter((only) => Object.keys(only).length > 0) : value;
+    if (!Array.isArray(items)) return report.refuse(path, 'is not a list; write it as [ ... ]');
+    return items.flatMap((given, index) => {
+      const read = item(given, `${path}[${index}]`, report);
+      return read ? { ...read, path: `${path}[${index}]` } : [];
+    });
+  };
+}
