@@ -4,6 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { build, isBuilt } from './cache/recipe';
 import { reportFailure } from './errors';
+import { publishWorkloads } from './mirror/workloads';
 import { paths, projectDir } from './paths';
 import { runInForeground } from './processes';
 import { isInsideLab } from './runtime/outside';
@@ -31,11 +32,17 @@ async function stackFile(pulumi: PulumiCommand, invocation: Invocation): Promise
   return isInsideLab() && folder === projectDir ? paths.stackFile(stack) : join(folder, `Pulumi.${stack}.yaml`);
 }
 
-async function buildKubernetesPluginIfNeeded(pulumi: PulumiCommand, invocation: Invocation): Promise<void> {
+/** Builds the kubernetes plugin and publishes the workloads' images, if the stack needs them. */
+async function provideForStack(pulumi: PulumiCommand, invocation: Invocation): Promise<void> {
   const recipe = findPlugins().find(({ name }) => name === 'kubernetes')?.recipe;
-  if (!recipe || isBuilt(recipe)) return;
+  const lacksPlugin = recipe !== undefined && !isBuilt(recipe);
+  const startsPods = isInsideLab() && ['up', 'watch'].includes(invocation.verb ?? '');
+  if (!lacksPlugin && !startsPods) return;
   const file = await stackFile(pulumi, invocation);
-  if (existsSync(file) && needsKubernetesPlugin(readFileSync(file, 'utf8'))) await build(recipe);
+  const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  // In this order, since the provisioner's build reuses the plugin's.
+  if (lacksPlugin && needsKubernetesPlugin(text)) await build(recipe);
+  if (startsPods) await publishWorkloads(text);
 }
 
 async function saveKubeconfig(pulumi: PulumiCommand, invocation: Invocation): Promise<void> {
@@ -50,7 +57,7 @@ async function saveKubeconfig(pulumi: PulumiCommand, invocation: Invocation): Pr
 async function main(args: string[]): Promise<void> {
   const invocation = parseInvocation(args);
   const pulumi = await preparePulumi();
-  if (startsPlugins(invocation)) await buildKubernetesPluginIfNeeded(pulumi, invocation);
+  if (startsPlugins(invocation)) await provideForStack(pulumi, invocation);
   process.exitCode = await runInForeground([...pulumi.argv, ...args], { env: pulumi.env });
   if (invocation.verb === 'up' && isInsideLab()) await saveKubeconfig(pulumi, invocation);
 }

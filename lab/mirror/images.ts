@@ -4,7 +4,8 @@ import { folderOf, type Recipe } from '../cache/recipe';
 import { paths } from '../paths';
 import { run } from '../processes';
 import { insideLab } from '../runtime/enter';
-import { coreDns } from '../toolchain/recipes';
+import { coreDns, localPathProvisioner } from '../toolchain/recipes';
+import { rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
 import { crane, kubernetesLayers, repackaged } from './recipes';
 import { registryDir } from './registry';
 import type { Release } from './releases';
@@ -13,7 +14,10 @@ export interface Image {
   readonly layers: readonly string[];
   readonly entrypoint?: readonly string[];
   readonly command?: readonly string[];
+  readonly environment?: Readonly<Record<string, string>>;
 }
+
+const PATH = '/usr/local/bin:/usr/sbin:/usr/bin:/bin';
 
 const layer = (recipe: Recipe, name: string): string => join(folderOf(recipe), `${name}.tar.zst`);
 
@@ -32,15 +36,37 @@ export const images = {
   kubeProxy: (release: Release): Image => ({
     layers: [layer(repackaged, 'iptables'), layer(kubernetesLayers(release), 'kube-proxy')],
   }),
+  localPathProvisioner: (): Image => ({
+    layers: [layer(localPathProvisioner, 'provisioner')],
+    command: ['/usr/bin/local-path-provisioner'],
+  }),
+  rabbitMq: (version: string): Image => ({
+    layers: [layer(rabbitMqSystem, 'system'), layer(rabbitMqServer(version), 'server')],
+    entrypoint: ['docker-entrypoint.sh'],
+    command: ['rabbitmq-server'],
+    environment: {
+      PATH: `/opt/rabbitmq/sbin:/opt/erlang/bin:${PATH}`,
+      HOME: '/var/lib/rabbitmq',
+      LANG: 'C.UTF-8',
+      LANGUAGE: 'C.UTF-8',
+      LC_ALL: 'C.UTF-8',
+      RABBITMQ_DATA_DIR: '/var/lib/rabbitmq',
+      RABBITMQ_HOME: '/opt/rabbitmq',
+      RABBITMQ_VERSION: version,
+      RUNNING_UNDER_SYSTEMD: 'true',
+    },
+  }),
 };
 
 /** Pushes an image to the lab's registry, and returns its digest. */
-export async function pushImage(reference: string, { layers, entrypoint = [], command = [] }: Image): Promise<string> {
+export async function pushImage(reference: string, image: Image): Promise<string> {
+  const { layers, entrypoint = [], command = [], environment = { PATH } } = image;
+  const variables = Object.entries(environment).map(([name, value]) => `${name}=${value}`);
   const script = [join(__dirname, 'push-image.sh'), `${REGISTRY}/${reference}`, entrypoint.join(), command.join()];
   const env = {
     PATH: [join(folderOf(crane), 'bin'), process.env.PATH].join(delimiter),
     DOCKER_CONFIG: registryDir,
     SSL_CERT_FILE: paths.caFile,
   };
-  return run(insideLab(['bash', ...script, ...layers]), { env, timeout: 300_000 });
+  return run(insideLab(['bash', ...script, variables.join(), ...layers]), { env, timeout: 300_000 });
 }

@@ -1,5 +1,6 @@
-import { parseDocument } from 'yaml';
+import { isMap, parseDocument } from 'yaml';
 import { MIRROR_URL, REGISTRY, REGISTRY_USER } from '../addresses';
+import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 import { DEFAULT_RELEASE } from '../mirror/releases';
 import { paths } from '../paths';
 import { formatTable } from '../progress';
@@ -9,8 +10,9 @@ export const PASSWORDS_KEY = 'registryPasswords';
 
 const registry = { url: `https://${REGISTRY}`, username: REGISTRY_USER };
 
-/** The settings that the lab changes in its copies of the stack files. */
-const OVERRIDES: Readonly<Record<string, unknown>> = {
+type Overrides = Readonly<Record<string, unknown>>;
+
+const CLUSTER_OVERRIDES: Overrides = {
   'cluster.release': DEFAULT_RELEASE,
   'cluster.cni': 'routed',
   // A host without CAP_SYS_RESOURCE can't lower a process's OOM score.
@@ -31,6 +33,12 @@ const OVERRIDES: Readonly<Record<string, unknown>> = {
   'mirrors.registries': Object.fromEntries(MIRRORED_REGISTRIES.map((name) => [name, { ...registry }])),
 };
 
+/** The settings that the lab changes in its copies of the stack files, by the section that a file must have. */
+const OVERRIDES: Readonly<Record<string, Overrides>> = {
+  cluster: CLUSTER_OVERRIDES,
+  rabbitmq: { 'rabbitmq.version': DEFAULT_RABBITMQ },
+};
+
 /** The parts of a stack file that only the lab's passphrase can open. */
 export interface Encrypted {
   readonly encryptionsalt: string;
@@ -40,8 +48,13 @@ export interface Encrypted {
 /** Turns the text of a tracked stack file into that of the lab's copy. */
 export function applyOverrides(tracked: string, encrypted: Encrypted): string {
   const document = parseDocument(tracked);
-  for (const [setting, value] of Object.entries(OVERRIDES)) {
-    document.setIn(['config', ...`proxmox-eksd:${setting}`.split('.')], document.createNode(value));
+  const pathOf = (setting: string): string[] => ['config', ...`proxmox-eksd:${setting}`.split('.')];
+  const has = (section: string): boolean => document.hasIn(pathOf(section));
+  for (const [section, overrides] of Object.entries(OVERRIDES).filter(([name]) => has(name))) {
+    // A key with nothing after it can take no setting.
+    if (!isMap(document.getIn(pathOf(section)))) document.setIn(pathOf(section), document.createNode({}));
+    for (const [setting, value] of Object.entries(overrides))
+      document.setIn(pathOf(setting), document.createNode(value));
   }
 
   // Secrets that were set outside the lab are neither readable nor wanted in it.
@@ -51,11 +64,16 @@ export function applyOverrides(tracked: string, encrypted: Encrypted): string {
   }
   for (const key of ['secretsprovider', 'encryptedkey']) document.delete(key);
   document.set('encryptionsalt', encrypted.encryptionsalt);
-  for (const [key, value] of Object.entries(encrypted.config)) document.setIn(['config', key], value);
+  const passwords = `proxmox-eksd:${PASSWORDS_KEY}`;
+  for (const [key, value] of Object.entries(encrypted.config)) {
+    if (key !== passwords || has('cluster')) document.setIn(['config', key], value);
+  }
   return document.toString();
 }
 
 export function describeOverrides(): string {
-  const rows = Object.entries(OVERRIDES).map(([setting, value]) => [setting, JSON.stringify(value)]);
+  const rows = Object.values(OVERRIDES).flatMap((overrides) =>
+    Object.entries(overrides).map(([setting, value]) => [setting, JSON.stringify(value)]),
+  );
   return `Overridden in the lab's stack files (${paths.stacks}):\n${formatTable([...rows, [PASSWORDS_KEY, '[secret]']])}`;
 }

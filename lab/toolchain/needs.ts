@@ -1,12 +1,32 @@
 import { parse } from 'yaml';
+import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 
-interface StackFile {
-  readonly config?: { readonly 'proxmox-eksd:cluster'?: { readonly cni?: string } };
+type Section = Readonly<Record<string, string | number | undefined>>;
+
+/** A key with nothing after it is an empty section. */
+export function sectionOf(stackFileText: string, name: string): Section | undefined {
+  const file = parse(stackFileText, { logLevel: 'silent' }) as { config?: Record<string, Section | null> } | null;
+  const section = file?.config?.[`proxmox-eksd:${name}`];
+  return section === undefined ? undefined : section || {};
 }
 
-/** The kubernetes plugin is the longest build, and a cluster whose pod network is not a Helm chart does without it. */
+const choice = (value: Section[string], fallback: string): string => `${value || fallback}`.trim().toLowerCase();
+
+const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((name) => sectionOf(text, name));
+
+/** The kubernetes plugin is the longest build, and a bare cluster whose pod network is not a Helm chart does without it. */
 export function needsKubernetesPlugin(stackFileText: string): boolean {
-  const config = (parse(stackFileText, { logLevel: 'silent' }) as StackFile | null)?.config;
-  if (!config) return false;
-  return !['routed', 'none'].includes(config['proxmox-eksd:cluster']?.cni ?? 'cilium');
+  const cluster = sectionOf(stackFileText, 'cluster');
+  const hasCilium = cluster !== undefined && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
+  return hasCilium || hasWorkloads(stackFileText);
+}
+
+export function needsLocalProvisioner(stackFileText: string): boolean {
+  return hasWorkloads(stackFileText) && choice(sectionOf(stackFileText, 'storage')?.type, 'local') === 'local';
+}
+
+/** The version, if the stack has RabbitMQ. */
+export function neededRabbitMq(stackFileText: string): string | undefined {
+  const rabbitMq = sectionOf(stackFileText, 'rabbitmq');
+  return rabbitMq && choice(rabbitMq.version, DEFAULT_RABBITMQ).replace(/^v/, '');
 }

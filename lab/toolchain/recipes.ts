@@ -24,3 +24,13 @@ export const coreDns: Recipe = {
   script: here('build-coredns.sh'),
   args: sources('go.sh', 'go/coredns'),
 };
+
+export const PROVISIONER_VERSION = 'v0.0.37';
+const PROVISIONER_CHECKSUM = 'h1:xRGhYXH31HtfbYWA9Qe8zAqCmHuw4dDRZNrDlWe0OQg=';
+
+export const localPathProvisioner: Recipe = {
+  name: 'local-path-provisioner',
+  title: 'local-path-provisioner',
+  script: here('build-local-path-provisioner.sh'),
+  args: [...sources('go.sh', 'go/local-path-provisioner'), PROVISIONER_VERSION, PROVISIONER_CHECKSUM],
+};

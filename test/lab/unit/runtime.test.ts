@@ -16,8 +16,21 @@ describe("the lab's copy of a stack file", () => {
     expect(Object.keys(config['proxmox-eksd:mirrors'].registries)).toEqual(['public.ecr.aws', 'docker.io']);
   });
 
+  test('gets no cluster settings or passwords if it only has workloads', () => {
+    const tracked = 'config:\n  proxmox-eksd:clusterStack: dev\n  proxmox-eksd:rabbitmq:\n';
+    expect(parse(applyOverrides(tracked, encrypted)).config).toEqual({
+      'proxmox-eksd:clusterStack': 'dev',
+      'proxmox-eksd:rabbitmq': { version: '4.2.5' },
+    });
+  });
+
+  test('gets no RabbitMQ unless it has one', () => {
+    expect(applyOverrides(readFileSync('Pulumi.dev.yaml', 'utf8'), encrypted)).not.toContain('proxmox-eksd:rabbitmq');
+  });
+
   test("drops the user's own secrets", () => {
-    const tracked = 'secretsprovider: theirs\nencryptionsalt: theirs\nconfig: { token: { secure: theirs } }';
+    const tracked =
+      'secretsprovider: theirs\nencryptionsalt: theirs\nconfig: { token: { secure: theirs }, proxmox-eksd:cluster: {} }';
     const copy = applyOverrides(tracked, encrypted);
     expect(copy).not.toContain('theirs');
     expect(parse(copy)).toMatchObject(encrypted);

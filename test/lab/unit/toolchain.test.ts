@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { folderOf, type Recipe } from '../../../lab/cache/recipe';
 import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
 import { installLauncher } from '../../../lab/toolchain/home';
-import { needsKubernetesPlugin } from '../../../lab/toolchain/needs';
+import { neededRabbitMq, needsKubernetesPlugin, needsLocalProvisioner } from '../../../lab/toolchain/needs';
 import { type Plugin, pluginFile } from '../../../lab/toolchain/tools';
 
 const folder = mkdtempSync(join(tmpdir(), 'lab-toolchain-'));
@@ -32,6 +32,9 @@ describe('the kubernetes plugin', () => {
   test.each([
     ['config: { proxmox-eksd:cluster: { cni: none } }', false],
     ['config: { proxmox-eksd:cluster: { name: defaults-to-cilium } }', true],
+    ['config: { proxmox-eksd:cluster: { cni: routed }, proxmox-eksd:storage: {} }', true],
+    ['config: { proxmox-eksd:clusterStack: dev, proxmox-eksd:rabbitmq: null }', true],
+    ['config: { proxmox-eksd:clusterStack: dev }', false],
     ['encryptionsalt: only', false],
     ['', false],
   ])('%p needs it: %p', (text, needed) => {
@@ -42,6 +45,17 @@ describe('the kubernetes plugin', () => {
     const needs = (stack: string) => needsKubernetesPlugin(readFileSync(`Pulumi.${stack}.yaml`, 'utf8'));
     expect([needs('dev'), needs('prod')]).toEqual([false, true]);
   });
+});
+
+test.each([
+  ['proxmox-eksd:cluster: {}', undefined, false],
+  ['proxmox-eksd:rabbitmq: {}', '4.2.5', true],
+  ['proxmox-eksd:rabbitmq: { version: v4.1.3 }, proxmox-eksd:storage: { type: existing }', '4.1.3', false],
+  ['proxmox-eksd:storage: { className: fast }', undefined, true],
+  ['proxmox-eksd:storage: { type: Local }', undefined, true],
+])('%p needs the images of RabbitMQ %p and of the provisioner: %p', (sections, version, provisioner) => {
+  const text = `config: { ${sections} }`;
+  expect([neededRabbitMq(text), needsLocalProvisioner(text)]).toEqual([version, provisioner]);
 });
 
 test('a launcher passes on awkward words unchanged', () => {

@@ -1,0 +1,43 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build, type Recipe } from '../cache/recipe';
+import { say, withProgress } from '../progress';
+import { needsLocalProvisioner, neededRabbitMq } from '../toolchain/needs';
+import { localPathProvisioner, PROVISIONER_VERSION } from '../toolchain/recipes';
+import { type Image, images, pushImage } from './images';
+import { RABBITMQ_VERSIONS, rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
+import { registryDir } from './registry';
+
+const publishedDir = join(registryDir, 'published');
+
+/** Publishes the images of a stack's workloads. Most stacks have none, so `lab up` leaves them out. */
+export async function publishWorkloads(stackFileText: string): Promise<void> {
+  const rabbitMq = neededRabbitMq(stackFileText);
+  await Promise.all([
+    needsLocalProvisioner(stackFileText) && publishProvisioner(),
+    rabbitMq && publishRabbitMq(rabbitMq),
+  ]);
+}
+
+function publishProvisioner(): Promise<void> {
+  const reference = `rancher/local-path-provisioner:${PROVISIONER_VERSION}`;
+  return publishOnce(reference, [localPathProvisioner], images.localPathProvisioner);
+}
+
+async function publishRabbitMq(version: string): Promise<void> {
+  // Not an error: the program has its own say about the version, and the stack may name another image.
+  if (!RABBITMQ_VERSIONS.includes(version)) {
+    return say(`The lab has no image of RabbitMQ ${version}; it has ${RABBITMQ_VERSIONS.join(', ')}.`);
+  }
+  const recipes = [rabbitMqSystem, rabbitMqServer(version)];
+  await publishOnce(`library/rabbitmq:${version}-management`, recipes, () => images.rabbitMq(version));
+}
+
+async function publishOnce(reference: string, recipes: readonly Recipe[], image: () => Image): Promise<void> {
+  const mark = join(publishedDir, encodeURIComponent(reference));
+  if (existsSync(mark)) return;
+  await Promise.all(recipes.map(build));
+  await withProgress(`Publishing ${reference}`, () => pushImage(reference, image()));
+  mkdirSync(publishedDir, { recursive: true });
+  writeFileSync(mark, '');
+}
