@@ -1,0 +1,111 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type * as k8s from '@pulumi/kubernetes';
+import { ACCOUNT } from './local-access';
+import type { LocalSettings } from './local-settings';
+
+export interface LocalPlan extends Omit<LocalSettings, 'path'> {
+  readonly namespace: string;
+  readonly provisioner: string;
+  /** The volumes' parent on each node. It is ours alone, so closing it locks nobody out of anything else. */
+  readonly folder: string;
+}
+
+const script = (name: string): string => readFileSync(join(__dirname, 'scripts', `${name}.sh`), 'utf8');
+
+// With a grace period, a pod on a node that is down would never go, and nor would its namespace.
+const NO_GRACE = { terminationGracePeriodSeconds: 0 };
+
+const ON_ANY_NODE = {
+  ...NO_GRACE,
+  tolerations: [{ operator: 'Exists' }],
+  // A node that is short of disk admits no other pods, and deleting a volume is how it gets some back.
+  priorityClassName: 'system-node-critical',
+  automountServiceAccountToken: false,
+};
+
+const CONFINED = {
+  allowPrivilegeEscalation: false,
+  readOnlyRootFilesystem: true,
+  capabilities: { drop: ['ALL'] },
+  seccompProfile: { type: 'RuntimeDefault' },
+};
+
+/** The provisioner looks for the scripts, and for the helper's logs, under these names. */
+export function configFiles({ folder, helperImage }: LocalPlan): Record<string, string> {
+  const containers = [{ name: 'helper-pod', image: helperImage, imagePullPolicy: 'IfNotPresent' }];
+  const helper = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'helper' }, spec: { ...ON_ANY_NODE, containers } };
+  return {
+    'config.json': JSON.stringify({ nodePathMap: [{ node: 'DEFAULT_PATH_FOR_NON_LISTED_NODES', paths: [folder] }] }),
+    'helper.json': JSON.stringify(helper),
+    setup: script('setup'),
+    teardown: script('teardown'),
+  };
+}
+
+export function provisionerArgs(plan: LocalPlan, configMap: string): k8s.apps.v1.DeploymentArgs {
+  const { namespace, provisioner, image } = plan;
+  const labels = { 'app.kubernetes.io/name': 'local-path-provisioner' };
+  const flags = {
+    config: '/config/config.json',
+    'helper-pod-file': '/config/helper.json',
+    'configmap-name': configMap,
+    namespace,
+    'provisioner-name': provisioner,
+    'service-account-name': ACCOUNT,
+    // No limit: a node may be down for longer than the default's tries last.
+    'provisioning-retry-count': 0,
+    'deletion-retry-count': 0,
+  };
+  const container = {
+    name: 'provisioner',
+    image,
+    command: ['local-path-provisioner', 'start', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)],
+    readinessProbe: { httpGet: { path: '/health', port: 8080 }, periodSeconds: 3 },
+    resources: { requests: { cpu: '5m', memory: '32Mi' } },
+    securityContext: { ...CONFINED, runAsNonRoot: true, runAsUser: 65534, runAsGroup: 65534 },
+    volumeMounts: [{ name: 'config', mountPath: '/config', readOnly: true }],
+  };
+  const spec = {
+    ...NO_GRACE,
+    serviceAccountName: ACCOUNT,
+    enableServiceLinks: false,
+    priorityClassName: 'system-cluster-critical',
+    // Not every taint: it would come back to the node that is being drained.
+    tolerations: [{ key: 'node-role.kubernetes.io/control-plane', operator: 'Exists', effect: 'NoSchedule' }],
+    containers: [container],
+    volumes: [{ name: 'config', configMap: { name: configMap } }],
+  };
+  return {
+    metadata: { name: 'provisioner', namespace },
+    spec: {
+      // It elects no leader, so two would make the same volume twice.
+      strategy: { type: 'Recreate' },
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec },
+    },
+  };
+}
+
+export function reopenerArgs({ namespace, folder, helperImage }: LocalPlan): k8s.apps.v1.DaemonSetArgs {
+  const labels = { 'app.kubernetes.io/name': 'volume-reopener' };
+  const container = {
+    name: 'reopener',
+    image: helperImage,
+    imagePullPolicy: 'IfNotPresent',
+    command: ['sh', '-c', script('reopen'), 'reopen', '/volumes'],
+    resources: { requests: { cpu: '1m', memory: '4Mi' } },
+    securityContext: { ...CONFINED, runAsUser: 0 },
+    volumeMounts: [{ name: 'volumes', mountPath: '/volumes' }],
+  };
+  const volumes = [{ name: 'volumes', hostPath: { path: folder, type: 'DirectoryOrCreate' } }];
+  return {
+    // Pulumi would otherwise wait for the pod of a node that is down.
+    metadata: { name: 'reopener', namespace, annotations: { 'pulumi.com/skipAwait': 'true' } },
+    spec: {
+      updateStrategy: { rollingUpdate: { maxUnavailable: '100%' } },
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: { ...ON_ANY_NODE, containers: [container], volumes } },
+    },
+  };
+}

@@ -1,0 +1,21 @@
+import { posix } from 'node:path';
+import { z } from 'zod';
+import { matching, parsed } from '../settings/fields';
+
+const image = matching(/^[a-z0-9][\w./:@-]*$/i, 'an image reference such as docker.io/library/busybox:stable');
+
+const folder = parsed(
+  (text) => (/^\/[\w./@+-]*$/.test(text) ? posix.resolve(text) : undefined),
+  'an absolute path with no spaces, such as /mnt/data',
+);
+
+export const localSchema = z.object({
+  /** Each node keeps its volumes here, in a folder named after the class. A change applies to new volumes only. */
+  path: folder.default('/var/lib/proxmox-eksd-volumes'),
+  /** The provisioner. A change restarts it, and touches no volume. */
+  image: image.default('docker.io/rancher/local-path-provisioner:v0.0.37'),
+  /** Makes and deletes the folders. It needs `sh` and BusyBox's commands. */
+  helperImage: image.default('docker.io/library/busybox:stable'),
+});
+
+export type LocalSettings = z.output<typeof localSchema>;

@@ -1,0 +1,60 @@
+import { posix } from 'node:path';
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { digest } from '../core/digest';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import { lowerCase } from '../settings/fields';
+import { readSettings } from '../settings/read';
+import { declareAccess } from './local-access';
+import { configFiles, type LocalPlan, provisionerArgs, reopenerArgs } from './local-pods';
+import { localSchema } from './local-settings';
+import { privilegedNamespace } from './namespace';
+import { declareClass, type Storage } from './storage';
+
+export interface LocalStorageArgs extends z.input<typeof localSchema> {
+  readonly cluster: KubernetesCluster;
+  /** Default: `node-local`. Each class has a provisioner of its own, so a change leaves the old volumes without one. */
+  readonly className?: string;
+}
+
+// It is part of the namespace's name, which has room for 63 characters.
+const shortLabel = lowerCase(/^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$/, 'at most 50 letters, digits and inner hyphens');
+const argsSchema = localSchema.extend({ className: shortLabel.default('node-local') });
+
+/** Volumes as folders on the nodes' own disks, by Rancher's local-path-provisioner. Each lives and dies with its node. */
+export class LocalStorage extends pulumi.ComponentResource implements Storage {
+  readonly className: pulumi.Output<string>;
+  readonly goesWith?: pulumi.Resource;
+
+  constructor(name: string, args: LocalStorageArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cluster, ...plain } = args;
+    const { className, path, ...images } = readSettings(`LocalStorage "${name}"`, argsSchema, plain);
+    super('proxmox-eksd:index:LocalStorage', name, {}, pulumi.mergeOptions({ deletedWith: cluster.anchor }, options));
+
+    const provisioner = `proxmox-eksd/${className}`;
+    const plan = { ...images, provisioner, namespace: `${className}-storage`, folder: posix.join(path, className) };
+    const driver = declareDriver(name, plan, { parent: this, provider: cluster.provider });
+    this.className = declareClass(name, { cluster, className, provisioner, driver }, this);
+    this.goesWith = cluster.anchor;
+    this.registerOutputs({ className: this.className });
+  }
+}
+
+function declareDriver(name: string, plan: LocalPlan, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+  const { namespace } = plan;
+  const inNamespace = { ...options, dependsOn: privilegedNamespace(name, namespace, options) };
+  const access = declareAccess(name, namespace, inNamespace);
+
+  // Named after its content, so that a change restarts the provisioner and the old one stays until then.
+  const data = configFiles(plan);
+  const metadata = { name: `config-${digest(data)}`, namespace };
+  const config = new k8s.core.v1.ConfigMap(name, { metadata, data }, inNamespace);
+
+  const needs = [...access, config];
+  return [
+    ...needs,
+    new k8s.apps.v1.Deployment(name, provisionerArgs(plan, metadata.name), { ...options, dependsOn: needs }),
+    new k8s.apps.v1.DaemonSet(name, reopenerArgs(plan), inNamespace),
+  ];
+}

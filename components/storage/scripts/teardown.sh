@@ -1,0 +1,5 @@
+#!/bin/sh
+# Deletes a volume.
+set -eu
+
+rm -rf "${VOL_DIR:?}"
