@@ -18,6 +18,7 @@ export { type Problem, SettingsError } from './settings/problems';
 export { SshAccess, type SshAccessArgs } from './ssh';
 export type { SshConnection } from './ssh/connection';
 export { LocalStorage, type LocalStorageArgs } from './storage/local';
+export { ProxmoxCsiStorage, type ProxmoxCsiStorageArgs } from './storage/proxmox-csi';
 export type { Storage } from './storage/storage';
 export { VmPool, type VmPoolArgs } from './vm-pool';
 export type { PoolNode } from './vm-pool/vm';

@@ -14,6 +14,8 @@ export interface ClusterNode {
   readonly role: Role;
   /** The failure domain, for `topology.kubernetes.io/zone`. */
   readonly zone?: pulumi.Input<string>;
+  /** Gives the Node's `spec.providerID`. Kubernetes takes it only once, so a later change waits for a rebuild. */
+  readonly providerId?: (region: string) => string;
   readonly labels?: Readonly<Record<string, string>>;
   /** Each as `key=value:Effect`. */
   readonly taints?: readonly string[];

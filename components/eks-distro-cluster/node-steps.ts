@@ -111,14 +111,15 @@ export class NodeSteps {
   private marks(): InputsOf<Marks> {
     const { node } = this;
     const { inputs } = this.shared;
-    const { region, name } = inputs.settings;
+    const region = inputs.settings.region ?? inputs.settings.name;
     const labels = pulumi.output(node.zone).apply((zone): Record<string, string> => ({
       [`node-role.kubernetes.io/${node.role}`]: '',
-      [REGION_LABEL]: region ?? name,
+      [REGION_LABEL]: region,
       ...(zone && { 'topology.kubernetes.io/zone': zone }),
       ...(isControlPlane(node) && inputs.hasWorkers && { [NOT_BALANCED]: '' }),
       ...node.labels,
     }));
-    return { labels, unwanted: inputs.hasWorkers ? [] : [NOT_BALANCED], taints: taintsOf(inputs.taints(node)) };
+    const unwanted = inputs.hasWorkers ? [] : [NOT_BALANCED];
+    return { labels, unwanted, taints: taintsOf(inputs.taints(node)), providerId: node.providerId?.(region) };
   }
 }

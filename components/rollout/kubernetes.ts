@@ -17,7 +17,7 @@ export interface KubeNode {
     readonly labels?: Record<string, string>;
     readonly annotations?: Record<string, string>;
   };
-  readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[] };
+  readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[]; readonly providerID?: string };
   readonly status: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[];
     readonly nodeInfo?: { readonly machineID: string };

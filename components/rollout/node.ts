@@ -11,6 +11,7 @@ export interface Marks {
   /** Labels to remove, although something else set them. */
   readonly unwanted: readonly string[];
   readonly taints: readonly Taint[];
+  readonly providerId?: string;
 }
 
 interface NodeStepInputs extends NodeInputs, Marks {
@@ -60,7 +61,11 @@ export function marksPatch(live: KubeNode, wanted: Marks, before?: Marks): objec
       resourceVersion: live.metadata.resourceVersion,
       labels: { ...Object.fromEntries(dropped), ...wanted.labels },
     },
-    spec: { taints: [...(others ?? []), ...wanted.taints] },
+    spec: {
+      taints: [...(others ?? []), ...wanted.taints],
+      // The API refuses any change to one that is set.
+      ...(wanted.providerId && !live.spec.providerID && { providerID: wanted.providerId }),
+    },
   };
 }
 

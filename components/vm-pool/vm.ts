@@ -68,6 +68,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     pool: poolName,
     role: pool.role,
     zone: vm.nodeName,
+    providerId: (region) => `proxmox://${region}/${vmId}`,
     labels: pool.labels,
     taints: pool.taints,
     hold: (step) => void holds.push(step),

@@ -1,0 +1,77 @@
+import type * as k8s from '@pulumi/kubernetes';
+import merge from 'deepmerge';
+import { stringify } from 'yaml';
+import type { z } from 'zod';
+import { mirrored } from '../mirrors/download';
+import { mirrorsSchema } from '../mirrors/settings';
+import { certificateRule, certificatesIn } from '../settings/certificates';
+import { dnsLabel } from '../settings/fields';
+import { type Problem, SettingsError } from '../settings/problems';
+import { proxmoxCsiSchema } from './proxmox-csi-settings';
+
+export const CHART = 'proxmox-csi-plugin';
+const SOURCE = 'ghcr.io/sergelogvinov/charts';
+const CA_KEY = 'ca-certificates.crt';
+
+export const csiArgsSchema = proxmoxCsiSchema.extend({
+  endpoint: proxmoxCsiSchema.shape.endpoint.unwrap(),
+  region: proxmoxCsiSchema.shape.region.unwrap(),
+  className: dnsLabel.default('proxmox'),
+  mirrors: mirrorsSchema.prefault({}),
+});
+
+export type CsiSettings = z.output<typeof csiArgsSchema>;
+
+export const caRule = ({ caFile }: CsiSettings): Iterable<Problem> => certificateRule('caFile', caFile);
+
+export function* valuesRule({ values }: CsiSettings): Iterable<Problem> {
+  for (const key of ['config', 'existingConfigSecret', 'provisionerName'].filter((name) => name in values)) {
+    yield { path: `values.${key}`, message: 'is set by this component; remove it' };
+  }
+}
+
+/** The content of the controller's Secret. */
+export function secretFiles(subject: string, settings: CsiSettings, apiToken: string): Record<string, string> {
+  const { endpoint, region, insecure = false, caFile } = settings;
+  const [, id, secret] = /^([^\s@]\S*@\S+![\w.-]+)=(\S+)$/.exec(apiToken.trim()) ?? [];
+  if (!secret)
+    throw new SettingsError(subject, [{ path: 'apiToken', message: 'is not valid; use user@realm!id=secret' }]);
+  const cluster = { url: `${endpoint}/api2/json`, insecure, token_id: id, token_secret: secret, region };
+  return { 'config.yaml': stringify({ clusters: [cluster] }), ...(caFile && { [CA_KEY]: certificatesIn(caFile) }) };
+}
+
+export function chartValues({ caFile, values }: CsiSettings, secretName: string): Record<string, unknown> {
+  // The plugin has no setting for a CA, but it is a Go program, and reads the system's.
+  const trust = {
+    extraVolumes: [{ name: 'proxmox-ca', secret: { secretName, items: [{ key: CA_KEY, path: CA_KEY }] } }],
+    extraVolumeMounts: [{ name: 'proxmox-ca', mountPath: '/etc/ssl/certs', readOnly: true }],
+  };
+  const ours = {
+    existingConfigSecret: secretName,
+    // The controller must be able to move a volume while the last worker is drained.
+    tolerations: [{ key: 'node-role.kubernetes.io/control-plane', operator: 'Exists', effect: 'NoSchedule' }],
+    // Pods of a tainted pool need their volumes too.
+    node: { tolerations: [{ operator: 'Exists' }] },
+    ...(caFile && trust),
+  };
+  return merge(ours, values);
+}
+
+/** Upstream publishes to an OCI registry only. `mirrors.charts` serves Helm repositories, so it holds the chart as one. */
+export function chartSource({
+  chart,
+  mirrors,
+}: CsiSettings): Pick<k8s.helm.v3.ReleaseArgs, 'chart' | 'repositoryOpts'> {
+  const repo = mirrored(`https://${SOURCE}`, mirrors.charts);
+  if (chart || repo === `https://${SOURCE}`) return { chart: chart ?? `oci://${SOURCE}/${CHART}` };
+  return { chart: CHART, repositoryOpts: { repo, caFile: mirrors.caFile } };
+}
+
+export function classParameters({ datastore, fsType, ssd, cache }: CsiSettings): Record<string, string> {
+  return {
+    storage: datastore,
+    'csi.storage.k8s.io/fstype': fsType,
+    ...(ssd && { ssd: 'true' }),
+    ...(cache && { cache }),
+  };
+}

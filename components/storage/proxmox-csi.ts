@@ -1,0 +1,83 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { digest } from '../core/digest';
+import type { Transform } from '../core/transform';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import { caFileRule, type MirrorsArgs } from '../mirrors/settings';
+import type { Problem } from '../settings/problems';
+import { readSettings } from '../settings/read';
+import { privilegedNamespace } from './namespace';
+import {
+  caRule,
+  CHART,
+  chartSource,
+  chartValues,
+  classParameters,
+  csiArgsSchema,
+  secretFiles,
+  valuesRule,
+} from './proxmox-csi-chart';
+import type { proxmoxCsiSchema } from './proxmox-csi-settings';
+import { declareClass, type Storage } from './storage';
+
+const NAMESPACE = 'csi-proxmox';
+const PROVISIONER = 'csi.proxmox.sinextra.dev';
+
+/** `endpoint` and `region` are needed here; only the stack file has other sections to take them from. */
+export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema> {
+  readonly cluster: KubernetesCluster;
+  /** Default: `proxmox`. */
+  readonly className?: string;
+  /** `user@realm!id=secret`. It is stored in the cluster, so give the plugin its own. A change restarts the controller. */
+  readonly apiToken: pulumi.Input<string>;
+  readonly mirrors?: MirrorsArgs;
+  readonly transform?: { readonly release?: Transform<k8s.helm.v3.ReleaseArgs> };
+}
+
+/** Volumes as Proxmox disks, by the Proxmox CSI plugin. They outlive nodes and the cluster, hence no `goesWith`. */
+export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Storage {
+  readonly className: pulumi.Output<string>;
+  readonly release: k8s.helm.v3.Release;
+
+  constructor(name: string, args: ProxmoxCsiStorageArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cluster, apiToken, transform, ...plain } = args;
+    const subject = `ProxmoxCsiStorage "${name}"`;
+    const tokenRule = (): Problem[] => (apiToken ? [] : [{ path: 'apiToken', message: 'is missing; add it' }]);
+    const settings = readSettings(subject, csiArgsSchema, plain, [tokenRule, caRule, valuesRule, caFileRule]);
+    super('proxmox-eksd:index:ProxmoxCsiStorage', name, {}, options);
+
+    // The driver may go with the cluster. The wait for its volumes may not.
+    const child = { parent: this, provider: cluster.provider, deletedWith: cluster.anchor };
+    const files = pulumi.secret(apiToken).apply((token) => secretFiles(subject, settings, token));
+    // The controller reads its Secret only as it starts, so new content gets a new name. A token is too long to guess.
+    const secretName = pulumi.unsecret(files.apply((content) => `config-${digest(content)}`));
+    const secret = new k8s.core.v1.Secret(
+      name,
+      { metadata: { name: secretName, namespace: NAMESPACE }, stringData: files },
+      { ...child, dependsOn: privilegedNamespace(name, NAMESPACE, child) },
+    );
+
+    const releaseArgs: k8s.helm.v3.ReleaseArgs = {
+      ...chartSource(settings),
+      name: CHART,
+      namespace: NAMESPACE,
+      version: settings.version,
+      values: secretName.apply((known) => chartValues(settings, known)),
+      timeout: 600,
+    };
+    const releaseOptions = { ...child };
+    transform?.release?.(releaseArgs, releaseOptions, name);
+    this.release = new k8s.helm.v3.Release(
+      name,
+      releaseArgs,
+      pulumi.mergeOptions(releaseOptions, { dependsOn: secret }),
+    );
+
+    const { className } = settings;
+    const parameters = classParameters(settings);
+    const driver = [this.release];
+    this.className = declareClass(name, { cluster, className, provisioner: PROVISIONER, parameters, driver }, this);
+    this.registerOutputs({ className: this.className });
+  }
+}
