@@ -1,4 +1,4 @@
-# Three control planes and three workers, one of each on every host.
+# Three control planes, three workers and three RabbitMQ brokers, one of each on every host.
 config:
   proxmox-eksd:proxmox:
     endpoint: https://192.168.10.11:8006
@@ -16,3 +16,4 @@ config:
     podSubnet: 10.244.0.0/16
     serviceSubnet: 10.96.0.0/12
     cni: cilium
+  proxmox-eksd:rabbitmq: { replicas: 3, definitions: ./rabbitmq-definitions.json }

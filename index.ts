@@ -1,31 +1,83 @@
+import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
-import { readStackConfig } from './config';
+import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
 
 const config = readStackConfig();
-const { network, mirrors, secrets } = config;
+const { mirrors, secrets } = config;
 
-const proxmox = new eksd.ProxmoxConnection('proxmox', { ...config.proxmox, apiToken: secrets.proxmoxApiToken });
-const template = new eksd.ProxmoxTemplate('template', { ...config.template, proxmox, mirrors });
-const ssh = new eksd.SshAccess('ssh', { ...config.ssh, bastionPrivateKey: secrets.bastionPrivateKey });
+interface OwnCluster {
+  readonly cluster: eksd.EksDistroCluster;
+  readonly machines: eksd.PoolNode[];
+  readonly ssh: eksd.SshAccess;
+  readonly issuer?: eksd.AwsIssuer;
+}
 
-const machines = config.pools.flatMap(
-  ({ name, settings }) => new eksd.VmPool(name, { ...settings, network, template, ssh }).nodes,
-);
+function makeCluster(stage: ClusterStage): OwnCluster {
+  const proxmox = new eksd.ProxmoxConnection('proxmox', { ...stage.proxmox, apiToken: secrets.proxmoxApiToken });
+  const template = new eksd.ProxmoxTemplate('template', { ...stage.template, proxmox, mirrors });
+  const ssh = new eksd.SshAccess('ssh', { ...stage.ssh, bastionPrivateKey: secrets.bastionPrivateKey });
+  const machines = stage.pools.flatMap(
+    ({ name, settings }) => new eksd.VmPool(name, { ...settings, network: stage.network, template, ssh }).nodes,
+  );
+  const cluster = new eksd.EksDistroCluster('cluster', {
+    ...stage.cluster,
+    nodes: machines,
+    nodeSubnet: stage.nodeSubnet,
+    mirrors,
+    registryPasswords: secrets.registryPasswords,
+    proxyPassword: secrets.proxyPassword,
+    s3SecretAccessKey: secrets.s3SecretAccessKey,
+  });
+  const issuer =
+    stage.awsIssuer && new eksd.AwsIssuer('issuer', { ...stage.awsIssuer, publicKey: cluster.serviceAccountPublicKey });
+  return { cluster, machines, ssh, issuer };
+}
 
-const cluster = new eksd.EksDistroCluster('cluster', {
-  ...config.cluster,
-  nodes: machines,
-  nodeSubnet: config.nodeSubnet,
-  mirrors,
-  registryPasswords: secrets.registryPasswords,
-  proxyPassword: secrets.proxyPassword,
-  s3SecretAccessKey: secrets.s3SecretAccessKey,
-});
+function findCluster(): eksd.ExistingCluster {
+  const kubeconfig =
+    secrets.kubeconfig ??
+    new pulumi.StackReference('cluster', { name: config.clusterStack }).requireOutput('kubeconfig');
+  return new eksd.ExistingCluster('cluster', { kubeconfig });
+}
 
-export const { kubeconfig, apiEndpoint } = cluster;
-export const sshPrivateKey = ssh.privateKey;
-export const ansibleInventory = eksd.ansibleInventory(machines);
-export const nodes = machines.map(({ name, address, role, pool, vmId, zone }) => ({
+function makeStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesCluster): eksd.Storage {
+  switch (type) {
+    case 'local':
+      return new eksd.LocalStorage('storage', { ...options, cluster });
+    case 'proxmox-csi':
+      return new eksd.ProxmoxCsiStorage('storage', {
+        ...options,
+        cluster,
+        mirrors,
+        apiToken: secrets.proxmoxCsiToken ?? '',
+      });
+    case 'aws-ebs':
+      return new eksd.AwsEbsStorage('storage', { ...options, cluster, mirrors });
+    case 'existing':
+      return options;
+  }
+}
+
+const own = config.clusterStage && makeCluster(config.clusterStage);
+const cluster = own?.cluster ?? findCluster();
+const storage = config.storage && makeStorage(config.storage, cluster);
+const rabbitmq =
+  config.rabbitmq &&
+  storage &&
+  new eksd.RabbitMqHa('rabbitmq', {
+    ...config.rabbitmq,
+    cluster,
+    storage,
+    password: secrets.rabbitmqPassword,
+    cookie: secrets.rabbitmqCookie,
+    tlsKey: secrets.rabbitmqTlsKey,
+  });
+
+export const { kubeconfig } = cluster;
+export const apiEndpoint = own?.cluster.apiEndpoint;
+export const sshPrivateKey = own?.ssh.privateKey;
+export const ansibleInventory = own && eksd.ansibleInventory(own.machines);
+export const nodes = own?.machines.map(({ name, address, role, pool, vmId, zone }) => ({
   name,
   address,
   role,
@@ -33,3 +85,6 @@ export const nodes = machines.map(({ name, address, role, pool, vmId, zone }) =>
   vmId,
   zone,
 }));
+export const awsRoleArns = own?.issuer?.roleArns;
+export const amqpUrl = rabbitmq?.amqpUrl;
+export const rabbitmqCaCertificate = rabbitmq?.caCertificate;

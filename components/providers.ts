@@ -3,8 +3,13 @@ import { type Lifecycle, toProvider } from './core/lifecycle';
 import { clusterCharter, releaseDrain } from './eks-distro-cluster/charter';
 import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
 import { releasePin } from './eks-distro-cluster/release';
+import { sharedNamespace } from './kubernetes/namespace';
 import { imagePin } from './proxmox-template/presets';
 import { vmClaim } from './proxmox/claim';
+import { brokerClaim } from './rabbitmq/claim';
+import { rollGate } from './rabbitmq/gate';
+import { brokersReady } from './rabbitmq/ready';
+import { brokerTerms } from './rabbitmq/terms';
 import { clusterAnchor } from './rollout/context';
 import { clusterMember } from './rollout/member';
 import { nodeInService } from './rollout/node';
@@ -18,7 +23,7 @@ const LIFECYCLES = [
   ...[vmClaim, imagePin, memberClaim, vmDisks, vmRestart],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
-  ...[volumesGone],
+  ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */

@@ -1,34 +1,10 @@
 import * as pulumi from '@pulumi/pulumi';
-import type { z } from 'zod';
-import { readSettings } from '../components/settings/read';
-import { namePrefix, STACK_RULES } from './rules';
-import { SECRET_KEYS, type SecretKey, stackSchema } from './schema';
+import { SECRET_KEYS, type SecretKey } from './schema';
+import { checkStack, type StackConfig } from './stack';
+import { sameKey } from './typed';
 
-type Sections = Omit<z.input<typeof stackSchema>, SecretKey | 'pools'>;
-type TypedPool = z.input<typeof stackSchema>['pools'][string];
-
-/** The sections as they were typed, which is how components take them. */
-export interface StackConfig extends Sections {
-  readonly pools: readonly { readonly name: string; readonly settings: TypedPool & { namePrefix: string } }[];
-  readonly nodeSubnet: string;
-}
-
-const sameKey = (typed: string, key: string): boolean => typed.trim().toLowerCase() === key.toLowerCase();
-
-/** Checks a stack's sections together, and throws one error that lists every problem. */
-export function checkStack(subject: string, input: Record<string, unknown>): StackConfig {
-  const stack = readSettings(subject, stackSchema, input, STACK_RULES);
-  const find = (within: object, key: string): unknown =>
-    Object.entries(within).find(([typed]) => sameKey(typed, key))?.[1];
-  const sections = Object.fromEntries(
-    Object.keys(stackSchema.shape).map((key) => [key, find(input, key) ?? undefined]),
-  );
-  const pools = Object.keys(stack.pools).map((name) => ({
-    name,
-    settings: { ...(find(sections.pools as object, name) as TypedPool), namePrefix: namePrefix(stack, name) },
-  }));
-  return { ...(sections as unknown as Sections), pools, nodeSubnet: stack.network.subnet.toString() };
-}
+export { checkStack };
+export type { ClusterStage, StackConfig, StorageChoice } from './stack';
 
 export type Secrets = Partial<Record<Exclude<SecretKey, 'registryPasswords'>, pulumi.Output<string>>> & {
   readonly registryPasswords?: pulumi.Output<Record<string, string>>;

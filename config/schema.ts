@@ -1,10 +1,14 @@
 import { z } from 'zod';
+import { ebsSchema, issuerSchema } from '../components/aws/settings';
 import { clusterSchema } from '../components/eks-distro-cluster/settings';
 import { mirrorsSchema } from '../components/mirrors/settings';
 import { templateSchema } from '../components/proxmox-template/settings';
 import { proxmoxSchema } from '../components/proxmox/settings';
-import { dnsLabel } from '../components/settings/fields';
+import { rabbitMqSchema } from '../components/rabbitmq/settings';
+import { dnsLabel, matching } from '../components/settings/fields';
 import { sshSchema } from '../components/ssh';
+import { localSchema } from '../components/storage/local-settings';
+import { proxmoxCsiSchema } from '../components/storage/proxmox-csi-settings';
 import { networkSchema, poolSchema } from '../components/vm-pool/settings';
 
 export const SECRET_KEYS = [
@@ -13,6 +17,11 @@ export const SECRET_KEYS = [
   'registryPasswords',
   'proxyPassword',
   's3SecretAccessKey',
+  'kubeconfig',
+  'proxmoxCsiToken',
+  'rabbitmqPassword',
+  'rabbitmqCookie',
+  'rabbitmqTlsKey',
 ] as const;
 
 export type SecretKey = (typeof SECRET_KEYS)[number];
@@ -21,15 +30,41 @@ export type SecretKey = (typeof SECRET_KEYS)[number];
 const isSet = z.boolean().optional();
 const secrets = Object.fromEntries(SECRET_KEYS.map((key) => [key, isSet])) as Record<SecretKey, typeof isSet>;
 
-export const stackSchema = z.object({
+/** Each type of storage, and the key of its options. */
+export const STORAGE_OPTIONS = { local: 'local', 'proxmox-csi': 'proxmoxCsi', 'aws-ebs': 'ebs' } as const;
+
+const storageSchema = z.object({
+  type: z.enum(['local', 'proxmox-csi', 'aws-ebs', 'existing']).default('local'),
+  /** Required for `existing`. */
+  className: dnsLabel.optional(),
+  local: localSchema.optional(),
+  proxmoxCsi: proxmoxCsiSchema.optional(),
+  ebs: ebsSchema.optional(),
+});
+
+/** A stack that puts workloads on a cluster from elsewhere. */
+export const workloadStackSchema = z.object({
+  /** The stack whose `kubeconfig` output to use. */
+  clusterStack: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, 'a name such as organization/proxmox-eksd/prod').optional(),
+  /** Default: node-local volumes, if anything needs them. */
+  storage: storageSchema.optional(),
+  rabbitmq: rabbitMqSchema.optional(),
+  mirrors: mirrorsSchema.prefault({}),
+  ...secrets,
+});
+
+export const clusterSections = {
   proxmox: proxmoxSchema,
   network: networkSchema,
   template: templateSchema.prefault({}),
   pools: z.record(dnsLabel, poolSchema),
   cluster: clusterSchema,
   ssh: sshSchema.prefault({}),
-  mirrors: mirrorsSchema.prefault({}),
-  ...secrets,
-});
+  awsIssuer: issuerSchema.optional(),
+};
+
+/** A stack that makes a cluster, and may put workloads on it. */
+export const stackSchema = z.object({ ...clusterSections, ...workloadStackSchema.shape });
 
 export type Stack = z.output<typeof stackSchema>;
+export type WorkloadStack = z.output<typeof workloadStackSchema>;

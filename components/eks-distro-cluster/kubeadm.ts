@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Credentials } from '../rollout/context';
 import { API_PORT } from '../rollout/kubernetes';
-import { parseTaint, type Taint } from '../settings/kubernetes';
+import { taintsOf } from '../settings/kubernetes';
 import type { Manifest } from './manifest';
 import type { ClusterSettings } from './settings';
 
@@ -27,8 +27,6 @@ export const apiEndpoint = ({ vip }: ClusterSettings): string => `https://${vip}
 
 const flags = (...sets: Record<string, string>[]): { name: string; value: string }[] =>
   sets.flatMap((set) => Object.entries(set).map(([name, value]) => ({ name, value })));
-
-export const taintsOf = (taints: readonly string[] = []): Taint[] => taints.flatMap((text) => parseTaint(text) ?? []);
 
 function nodeRegistration(settings: ClusterSettings, { name, taints }: Registration): object {
   const { ignorePreflightErrors } = settings;

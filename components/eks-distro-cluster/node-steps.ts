@@ -5,11 +5,11 @@ import { REGION_LABEL } from '../rollout/kubernetes';
 import { clusterMember } from '../rollout/member';
 import { type Marks, nodeInService } from '../rollout/node';
 import { joinTicket } from '../rollout/ticket';
+import { taintsOf, ZONE_LABEL } from '../settings/kubernetes';
 import { resolveLogin } from '../ssh/connection';
 import { firstContact, remoteStep } from '../ssh/remote-step';
 import { type CheckedNode, isControlPlane } from './args';
 import { releaseDrain } from './charter';
-import { taintsOf } from './kubeadm';
 import { machineReset } from './machine-steps';
 import type { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
@@ -115,7 +115,7 @@ export class NodeSteps {
     const labels = pulumi.output(node.zone).apply((zone): Record<string, string> => ({
       [`node-role.kubernetes.io/${node.role}`]: '',
       [REGION_LABEL]: region,
-      ...(zone && { 'topology.kubernetes.io/zone': zone }),
+      ...(zone && { [ZONE_LABEL]: zone }),
       ...(isControlPlane(node) && inputs.hasWorkers && { [NOT_BALANCED]: '' }),
       ...node.labels,
     }));

@@ -1,29 +1,22 @@
-import { createHmac } from 'node:crypto';
 import * as pulumi from '@pulumi/pulumi';
 import * as tls from '@pulumi/tls';
+import {
+  CA_HOURS,
+  declareAuthority,
+  declareLeaf,
+  declareSeed,
+  type Derive,
+  type KeyPair,
+  type Leaf,
+  YEAR_HOURS,
+} from '../core/identity';
 import type { Credentials } from '../rollout/context';
-
-const YEAR_HOURS = 365 * 24;
-const CA_HOURS = 20 * YEAR_HOURS;
-const ELLIPTIC = { algorithm: 'ECDSA', ecdsaCurve: 'P256' };
-
-interface Authority {
-  readonly cert: pulumi.Output<string>;
-  readonly key: pulumi.Output<string>;
-}
-
-interface Client {
-  readonly subject: { readonly commonName: string; readonly organization?: string };
-  readonly validityPeriodHours: number;
-  readonly earlyRenewalHours?: number;
-  readonly rotation?: number;
-}
 
 /** The cluster's identity. It lives in the stack, so no node is special, and state plus a snapshot restores it all. */
 export class Pki {
-  readonly ca: Authority;
-  readonly frontProxyCa: Authority;
-  readonly etcdCa: Authority;
+  readonly ca: KeyPair;
+  readonly frontProxyCa: KeyPair;
+  readonly etcdCa: KeyPair;
   /** RSA, because OIDC consumers such as AWS expect RS256. */
   readonly serviceAccountKey: tls.PrivateKey;
   /** For the kubeconfig. */
@@ -31,23 +24,22 @@ export class Pki {
   /** For the cluster's own steps. They never leave state, and last as long as the CAs. */
   readonly stepsToApi: pulumi.Output<Credentials>;
   readonly stepsToEtcd: pulumi.Output<Credentials>;
-  private readonly seed: pulumi.Output<string>;
+  readonly derive: Derive;
 
   constructor(
     private readonly name: string,
     rotateAdmin: number,
     private readonly parent: pulumi.Resource,
   ) {
-    this.ca = this.authority('ca', 'kubernetes');
-    this.frontProxyCa = this.authority('front-proxy-ca', 'front-proxy-ca');
-    this.etcdCa = this.authority('etcd-ca', 'etcd-ca');
+    this.ca = declareAuthority(`${name}-ca`, 'kubernetes', parent);
+    this.frontProxyCa = declareAuthority(`${name}-front-proxy-ca`, 'front-proxy-ca', parent);
+    this.etcdCa = declareAuthority(`${name}-etcd-ca`, 'etcd-ca', parent);
     this.serviceAccountKey = new tls.PrivateKey(
       `${name}-service-account`,
       { algorithm: 'RSA', rsaBits: 2048 },
       { parent },
     );
-    // Only a source of randomness, which saves a plugin.
-    this.seed = new tls.PrivateKey(`${name}-seed`, ELLIPTIC, { parent }).privateKeyPem;
+    this.derive = declareSeed(`${name}-seed`, parent);
 
     this.admin = this.client('admin', this.ca, {
       subject: { commonName: 'admin', organization: 'kubeadm:cluster-admins' },
@@ -61,12 +53,6 @@ export class Pki {
     };
     this.stepsToApi = this.client('steps-api', this.ca, steps);
     this.stepsToEtcd = this.client('steps-etcd', this.etcdCa, { ...steps, subject: { commonName: 'proxmox-eksd' } });
-  }
-
-  /** 32 secret bytes in hex, always the same for the same purpose. */
-  derive(purpose: pulumi.Input<string>): pulumi.Output<string> {
-    const inputs = pulumi.all([this.seed, purpose]);
-    return pulumi.secret(inputs.apply(([seed, text]) => createHmac('sha256', seed).update(text).digest('hex')));
   }
 
   /** By path under /etc/kubernetes/pki. */
@@ -83,33 +69,8 @@ export class Pki {
     };
   }
 
-  private authority(part: string, commonName: string): Authority {
-    const name = `${this.name}-${part}`;
-    const options = { parent: this.parent };
-    const key = new tls.PrivateKey(name, ELLIPTIC, options).privateKeyPem;
-    const args = {
-      privateKeyPem: key,
-      subject: { commonName },
-      isCaCertificate: true,
-      setSubjectKeyId: true,
-      allowedUses: ['cert_signing', 'digital_signature'],
-      validityPeriodHours: CA_HOURS,
-    };
-    return { key, cert: new tls.SelfSignedCert(name, args, options).certPem };
-  }
-
-  private client(
-    part: string,
-    authority: Authority,
-    { subject, rotation = 0, ...validity }: Client,
-  ): pulumi.Output<Credentials> {
-    const name = `${this.name}-${part}`;
-    const { parent } = this;
-    const key = new tls.PrivateKey(name, ELLIPTIC, { parent, replacementTrigger: `${rotation}` }).privateKeyPem;
-    const { certRequestPem } = new tls.CertRequest(name, { privateKeyPem: key, subject }, { parent });
-    const signing = { certRequestPem, caCertPem: authority.cert, caPrivateKeyPem: authority.key };
-    const allowedUses = ['digital_signature', 'client_auth'];
-    const cert = new tls.LocallySignedCert(name, { ...signing, ...validity, allowedUses }, { parent }).certPem;
-    return pulumi.secret({ ca: authority.cert, cert, key });
+  private client(part: string, authority: KeyPair, leaf: Omit<Leaf, 'use'>): pulumi.Output<Credentials> {
+    const pair = declareLeaf(`${this.name}-${part}`, authority, { ...leaf, use: 'client_auth' }, this.parent);
+    return pulumi.secret({ ca: authority.cert, ...pair });
   }
 }

@@ -3,7 +3,6 @@ import { addressToNumber, isAddress, Subnet } from '../core/subnet';
 import {
   address,
   counter,
-  DNS_NAME,
   dnsLabel,
   durationSeconds,
   existingFile,
@@ -12,6 +11,7 @@ import {
   matching,
   oneLine,
   parsed,
+  subjectAltName,
   subnet,
   url,
   version,
@@ -21,11 +21,6 @@ import { parseReleaseName } from './release-name';
 const flagName = parsed((text) => /^(?:--)?([a-z0-9][a-z0-9-]*)$/.exec(text.toLowerCase())?.[1], "a flag's name");
 const extraArgs = z.record(flagName, oneLine).default({});
 const withExtraArgs = z.object({ extraArgs }).prefault({});
-
-const subjectAltName = parsed(
-  (text) => (DNS_NAME.test(text.toLowerCase().replace(/^\*\./, '')) ? text.toLowerCase() : undefined),
-  'a host name or an IPv4 address',
-);
 
 export interface AddressRange {
   readonly start: string;

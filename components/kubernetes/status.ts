@@ -1,3 +1,5 @@
+import { Hopeless } from '../core/wait';
+
 export class HttpError extends Error {
   constructor(
     readonly status: number,
@@ -26,4 +28,9 @@ export function tolerate(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
     if (!(error instanceof HttpError && statuses.includes(error.status))) throw error;
   };
+}
+
+/** For `catch` inside a wait: asking again would get the same answer. */
+export function hopelessIfRefused(error: unknown): never {
+  throw error instanceof HttpError && [400, 401, 403, 422].includes(error.status) ? new Hopeless(error.message) : error;
 }

@@ -1,7 +1,6 @@
-import { X509Certificate } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import type * as pulumi from '@pulumi/pulumi';
 import { z } from 'zod';
+import { certificateRule, certificatesIn } from '../settings/certificates';
 import { existingFile, lowerCase, matching, oneLine, url } from '../settings/fields';
 import type { Problem } from '../settings/problems';
 
@@ -45,25 +44,10 @@ export interface MirrorPasswords {
   readonly proxyPassword?: pulumi.Input<string>;
 }
 
-/** The certificates of `caFile`, written anew so that line ends and comments make no difference. */
-export function trustedCa({ caFile }: Mirrors): string {
-  const blocks = caFile && readFileSync(caFile, 'utf8').match(/-----BEGIN CERTIFICATE[^]+?END CERTIFICATE-----/g);
-  return (blocks || []).map((block) => new X509Certificate(block).toString()).join('');
-}
+export const trustedCa = ({ caFile }: Mirrors): string => certificatesIn(caFile);
 
-export function* caFileRule({ mirrors }: { mirrors: Mirrors }): Iterable<Problem> {
-  if (mirrors.caFile && !holdsCertificates(mirrors)) {
-    yield { path: 'mirrors.caFile', message: 'holds no readable certificate; save the CA as PEM, in UTF-8' };
-  }
-}
-
-function holdsCertificates(mirrors: Mirrors): boolean {
-  try {
-    return trustedCa(mirrors) !== '';
-  } catch {
-    return false;
-  }
-}
+export const caFileRule = ({ mirrors }: { mirrors: Mirrors }): Iterable<Problem> =>
+  certificateRule('mirrors.caFile', mirrors.caFile);
 
 export function* passwordsRule(
   { registries, proxy }: Mirrors,

@@ -80,6 +80,11 @@ export const oneLine = matching(/^\P{Cc}*$/u, 'one line of text');
 export const counter = integer(0, 1_000_000).default(0);
 export const version = parsed((text) => /^v?(\d+\.\d+\.\d+)$/i.exec(text)?.[1], 'a version such as 1.2.3');
 
+export const subjectAltName = parsed(
+  (text) => (DNS_NAME.test(text.toLowerCase().replace(/^\*\./, '')) ? text.toLowerCase() : undefined),
+  'a host name or an IPv4 address',
+);
+
 export const existingFile = parsed(
   (path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? path : undefined),
   'the path of a file that exists, relative to the Pulumi project',

@@ -11,6 +11,8 @@ function isKey(text: string): boolean {
 
 const isValue = (text: string): boolean => text === '' || NAME.test(text);
 
+export const ZONE_LABEL = 'topology.kubernetes.io/zone';
+
 export interface Taint {
   readonly key: string;
   readonly value?: string;
@@ -24,14 +26,17 @@ export function parseTaint(text: string): Taint | undefined {
   return effect && isKey(key) && isValue(value) ? { key, ...(value && { value }), effect } : undefined;
 }
 
+export const taintsOf = (texts: readonly string[] = []): Taint[] => texts.flatMap((text) => parseTaint(text) ?? []);
+
 export const role = z.enum(['control-plane', 'worker']);
 export type Role = z.output<typeof role>;
 
+const key = parsed((text) => (isKey(text) ? text : undefined), 'a label key such as example.com/tier');
+
+export const annotations = z.record(key, z.string()).default({});
+
 export const labels = z
-  .record(
-    parsed((text) => (isKey(text) ? text : undefined), 'a label key such as example.com/tier'),
-    matching(new RegExp(`^$|${NAME.source}`, 'i'), 'at most 63 letters, digits and inner - _ .'),
-  )
+  .record(key, matching(new RegExp(`^$|${NAME.source}`, 'i'), 'at most 63 letters, digits and inner - _ .'))
   .default({});
 
 export const taints = z

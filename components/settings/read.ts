@@ -1,6 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { type Problem, refuse } from './problems';
+import { type Problem, refuse, under } from './problems';
 
 /** A rule that spans fields. It is skipped when it touches a field that is itself bad. */
 export type Rule<T> = (settings: T) => Iterable<Problem>;
@@ -33,6 +33,18 @@ export function applyRule<T, Found>(rule: (settings: T) => Iterable<Found>, sett
     if (!(error instanceof BadFieldTouched)) throw error;
   }
   return found;
+}
+
+/** A section's own rules, as rules of what holds it. They are skipped if it is absent. */
+export function sectionRules<T, S>(
+  pick: (whole: T) => S | undefined,
+  path: string,
+  rules: readonly Rule<S>[],
+): Rule<T>[] {
+  return rules.map((rule) => (whole) => {
+    const section = pick(whole);
+    return section ? under(path, applyRule(rule, section)) : [];
+  });
 }
 
 // Zod gives up a whole object for one bad field, which would hide the cross-field problems. So walk it here.

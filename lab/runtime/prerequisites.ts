@@ -11,6 +11,7 @@ const PACKAGES: Readonly<Record<string, string>> = {
   ip: 'iproute2',
   losetup: 'mount',
   mmdebstrap: 'mmdebstrap',
+  nft: 'nftables',
   nsenter: 'util-linux',
   openssl: 'openssl',
   runc: 'runc',

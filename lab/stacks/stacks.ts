@@ -17,7 +17,8 @@ export function trackedStacks(): string[] {
 
 /** Makes the lab's file for a stack anew: the tracked file of `like`, with the lab's overrides. */
 export function resetStackFile(stack: string, like: string = stack): void {
-  const tracked = readFileSync(join(projectDir, `Pulumi.${like}.yaml`), 'utf8');
+  const folder = trackedStacks().includes(like) ? projectDir : join(projectDir, 'examples');
+  const tracked = readFileSync(join(folder, `Pulumi.${like}.yaml`), 'utf8');
   const encrypted = parse(readFileSync(encryptedFile, 'utf8')) as Encrypted;
   writeFileSync(paths.stackFile(stack), applyOverrides(tracked, encrypted));
 }

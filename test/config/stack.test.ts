@@ -13,7 +13,7 @@ function problemsWith(change: (stack: any) => unknown) {
 }
 
 test.each(['dev', 'prod'])('the %s example has no problem', (name) => {
-  expect(checkStack(name, example(name)).pools.map(({ settings }) => settings.namePrefix)).toEqual([
+  expect(checkStack(name, example(name)).clusterStage.pools.map(({ settings }) => settings.namePrefix)).toEqual([
     `eksd-${name}-cp`,
     `eksd-${name}-worker`,
   ]);
@@ -161,7 +161,7 @@ test('whatever is put anywhere, the answer is a stack or a list of problems', ()
       const stack = example();
       path.slice(0, -1).reduce((within, key) => within[key], stack)[path.at(-1)] = value;
       try {
-        expect(checkStack('The stack', stack).pools.length).toBeGreaterThan(0);
+        expect(checkStack('The stack', stack).clusterStage.pools.length).toBeGreaterThan(0);
       } catch (error) {
         expect(error).toBeInstanceOf(SettingsError);
       }

@@ -1,6 +1,8 @@
+import { createLocalJWKSet, jwtVerify } from 'jose';
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { jwks } from '../../components/aws/documents';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { inGuest, leftovers, proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
@@ -151,8 +153,15 @@ describe('behind a bastion, from an existing template', () => {
     expect(
       await inGuest(301, 'openssl x509 -noout -ext subjectAltName -in /etc/kubernetes/pki/apiserver.crt'),
     ).toContain('api.example.net');
-    const claims = Buffer.from((await cluster.kubectl('create token default')).split('.')[1], 'base64url');
-    expect(JSON.parse(claims.toString()).iss).toBe('https://issuer.example.net');
+  });
+
+  test('a token of the API server verifies against the keys that an AwsIssuer publishes', async () => {
+    const { resources } = JSON.parse(await stack.export('--show-secrets')).deployment;
+    const { publicKeyPem } = resources.find(({ urn }) => urn.endsWith('::cluster-service-account')).outputs;
+    const token = await cluster.kubectl('create token default --audience sts.amazonaws.com');
+    const expected = { issuer: 'https://issuer.example.net', audience: 'sts.amazonaws.com' };
+    const { payload } = await jwtVerify(token, createLocalJWKSet(jwks(publicKeyPem) as any), expected);
+    expect(payload.sub).toBe('system:serviceaccount:default:default');
   });
 
   test('new admin and SSH keys replace nothing in the cluster, and the old SSH key is gone', async () => {

@@ -45,11 +45,12 @@ export class Stack {
     private readonly like = name,
   ) {}
 
-  /** An empty stack with the example's settings. */
-  async reset() {
+  /** An empty stack with the example's settings. Scenarios about the cluster leave its workloads out. */
+  async reset({ workloads = false } = {}) {
     const exists = existsSync(lab.paths.stackFile(this.name));
     if (exists) await this.destroy();
     lab.resetStackFile(this.name, this.like);
+    if (!workloads) this.edit((config) => delete config.rabbitmq);
     if (!exists) await this.must('stack', 'init', '--no-select');
   }
 

@@ -1,10 +1,14 @@
+import { issuerRules } from '../components/aws/settings';
+import { CONTROL_PLANE_TAINT } from '../components/eks-distro-cluster/kubeadm';
 import { clusterProblems, controlPlaneCount } from '../components/eks-distro-cluster/rules';
-import { caFileRule, passwordsRule } from '../components/mirrors/settings';
+import { passwordsRule } from '../components/mirrors/settings';
 import { MAX_NODES } from '../components/node';
 import { imageRule, templateHosts, vmIdRule } from '../components/proxmox-template/settings';
 import { repeatedHosts } from '../components/proxmox/settings';
+import { zoneShortage } from '../components/rabbitmq/zones';
+import { taintsOf, ZONE_LABEL } from '../components/settings/kubernetes';
 import { collisions, type Holding, type Problem, under } from '../components/settings/problems';
-import { applyRule, type Rule } from '../components/settings/read';
+import { applyRule, type Rule, sectionRules } from '../components/settings/read';
 import { bastionKeyRule } from '../components/ssh';
 import { type Member, membersOf } from '../components/vm-pool/members';
 import { crowding, place } from '../components/vm-pool/placement';
@@ -12,13 +16,15 @@ import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../compone
 import type { Pool } from '../components/vm-pool/settings';
 import type { Stack } from './schema';
 
-export const STACK_RULES: readonly Rule<Stack>[] = [
+export const CLUSTER_RULES: readonly Rule<Stack>[] = [
   ({ proxmox }) => under('proxmox', repeatedHosts(proxmox)),
   ({ network }) => under('network', gatewayRule(network)),
   ({ template }) => under('template', imageRule(template)),
   ({ template, proxmox }) => under('template', vmIdRule(template, proxmox)),
   ({ ssh, bastionPrivateKey = false }) => under('ssh', bastionKeyRule(ssh, bastionPrivateKey)),
-  caFileRule,
+  ...sectionRules((stack: Stack) => stack.awsIssuer, 'awsIssuer', issuerRules),
+  oneIssuer,
+  oneCluster,
   (stack) => passwordsRule(stack.mirrors, stack),
   (stack) => {
     // Before any rule that lists the members, so that a huge stack is refused quickly.
@@ -39,6 +45,7 @@ const NODE_RULES: readonly Rule<Stack>[] = [
   (stack) =>
     controlPlaneCount('pools', controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),
   controlPlaneSpread,
+  brokerSpread,
   (stack) =>
     under(
       'cluster',
@@ -95,18 +102,53 @@ function templateVmIds({ template, proxmox }: Stack): Holding[] {
 const controlPlanePools = ({ pools }: Stack): [string, Pool][] =>
   Object.entries(pools).filter(([, { role }]) => role === 'control-plane');
 
+/** Where a new stack would put the pool's members. */
+function hostsOf(stack: Stack, pool: Pool, name: string): string[] {
+  const pinned = members(stack, pool, name).map(({ pinnedHost }) => pinnedHost);
+  return place(pinned, pool.hosts ?? stack.proxmox.hosts);
+}
+
 function* controlPlaneSpread(stack: Stack): Iterable<Problem> {
   const { hosts } = stack.proxmox;
   const pools = controlPlanePools(stack);
-  const placed = pools.flatMap(([name, pool]) =>
-    place(
-      members(stack, pool, name).map(({ pinnedHost }) => pinnedHost),
-      pool.hosts ?? hosts,
-    ),
-  );
+  const placed = pools.flatMap(([name, pool]) => hostsOf(stack, pool, name));
   const crowded = crowding(placed, hosts.length);
   if (!crowded) return;
   const fault = `${crowded.members} of ${placed.length} control planes would share ${crowded.host}, so its loss would stop the cluster`;
   const path = pools.length === 1 ? `pools.${pools[0]?.[0]}` : 'pools';
   yield { path, message: `${fault}; let hosts and members spread them over ${hosts.join(', ')}` };
+}
+
+function* brokerSpread(stack: Stack): Iterable<Problem> {
+  if (!stack.rabbitmq) return;
+  const nodes = Object.entries(stack.pools).flatMap(([name, pool]) =>
+    hostsOf(stack, pool, name).map((host) => ({ pool, host })),
+  );
+  const hasWorkers = nodes.some(({ pool }) => pool.role === 'worker');
+  const described = nodes.map(({ pool: { role, labels, taints }, host }) => ({
+    metadata: { labels: { [`node-role.kubernetes.io/${role}`]: '', [ZONE_LABEL]: host, ...labels } },
+    spec: { taints: taintsOf(hasWorkers && role === 'control-plane' ? [...taints, CONTROL_PLANE_TAINT] : taints) },
+  }));
+  const { replicas, nodeSelector, tolerations } = stack.rabbitmq;
+  // Only the live check knows the labels that the kubelet and others set.
+  const known = Object.entries(nodeSelector).filter(([key]) =>
+    described.some(({ metadata }) => key in metadata.labels),
+  );
+  const message = zoneShortage(
+    { replicas, nodeSelector: Object.fromEntries(known), tolerations: taintsOf(tolerations) },
+    described,
+  );
+  if (message) yield { path: 'rabbitmq.replicas', message };
+}
+
+function* oneIssuer({ awsIssuer, cluster }: Stack): Iterable<Problem> {
+  if (awsIssuer && cluster.serviceAccountIssuer) {
+    yield { path: 'cluster.serviceAccountIssuer', message: 'is set by awsIssuer; remove one of them' };
+  }
+}
+
+function* oneCluster(stack: Stack): Iterable<Problem> {
+  for (const path of ['clusterStack', 'kubeconfig'] as const) {
+    if (stack[path]) yield { path, message: 'names another cluster than the one that this stack makes; remove it' };
+  }
 }

@@ -1,0 +1,54 @@
+import { createHmac } from 'node:crypto';
+import * as pulumi from '@pulumi/pulumi';
+import * as tls from '@pulumi/tls';
+
+export const YEAR_HOURS = 365 * 24;
+export const CA_HOURS = 20 * YEAR_HOURS;
+const ELLIPTIC = { algorithm: 'ECDSA', ecdsaCurve: 'P256' };
+
+export interface KeyPair {
+  readonly cert: pulumi.Output<string>;
+  readonly key: pulumi.Output<string>;
+}
+
+export interface Leaf extends Pick<tls.CertRequestArgs, 'subject' | 'dnsNames' | 'ipAddresses'> {
+  readonly use: 'client_auth' | 'server_auth';
+  readonly validityPeriodHours: number;
+  readonly earlyRenewalHours?: number;
+  /** A change makes a new key. */
+  readonly rotation?: number;
+}
+
+/** Gives 32 secret bytes in hex, always the same for the same purpose. */
+export type Derive = (purpose: pulumi.Input<string>) => pulumi.Output<string>;
+
+export function declareSeed(name: string, parent: pulumi.Resource): Derive {
+  // Only a source of randomness, which saves a plugin.
+  const seed = new tls.PrivateKey(name, ELLIPTIC, { parent }).privateKeyPem;
+  return (purpose) =>
+    pulumi.secret(
+      pulumi.all([seed, purpose]).apply(([key, text]) => createHmac('sha256', key).update(text).digest('hex')),
+    );
+}
+
+export function declareAuthority(name: string, commonName: string, parent: pulumi.Resource): KeyPair {
+  const key = new tls.PrivateKey(name, ELLIPTIC, { parent }).privateKeyPem;
+  const args = {
+    privateKeyPem: key,
+    subject: { commonName },
+    isCaCertificate: true,
+    setSubjectKeyId: true,
+    allowedUses: ['cert_signing', 'digital_signature'],
+    validityPeriodHours: CA_HOURS,
+  };
+  return { key, cert: new tls.SelfSignedCert(name, args, { parent }).certPem };
+}
+
+export function declareLeaf(name: string, authority: KeyPair, leaf: Leaf, parent: pulumi.Resource): KeyPair {
+  const { use, validityPeriodHours, earlyRenewalHours, rotation = 0, ...names } = leaf;
+  const key = new tls.PrivateKey(name, ELLIPTIC, { parent, replacementTrigger: `${rotation}` }).privateKeyPem;
+  const { certRequestPem } = new tls.CertRequest(name, { privateKeyPem: key, ...names }, { parent });
+  const signing = { certRequestPem, caCertPem: authority.cert, caPrivateKeyPem: authority.key };
+  const args = { ...signing, validityPeriodHours, earlyRenewalHours, allowedUses: ['digital_signature', use] };
+  return { key, cert: new tls.LocallySignedCert(name, args, { parent }).certPem };
+}

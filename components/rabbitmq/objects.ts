@@ -1,0 +1,106 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import { digest } from '../core/digest';
+import { selectorOf } from './brokers';
+import { claimSpec } from './claim';
+import { METRICS_PORT, pluginsOf, portsOf, rabbitMqConf } from './config';
+import { peerService } from './pod';
+import type { RabbitMqSettings } from './settings';
+
+type Options = pulumi.CustomResourceOptions;
+type Metadata = k8s.types.input.meta.v1.ObjectMeta;
+
+// The component's own last step waits instead, and can say why a broker doesn't start.
+const NO_WAIT = { 'pulumi.com/skipAwait': 'true' };
+
+function metadata({ name, namespace }: RabbitMqSettings, more: Metadata = {}): Metadata {
+  return { name, namespace, labels: selectorOf(name), ...more };
+}
+
+export interface Files {
+  readonly configMap: string;
+  readonly secret: pulumi.Output<string>;
+  readonly resources: pulumi.Resource[];
+}
+
+/** Named after their content, so that a broker that restarts before its turn still finds its old files. */
+export function declareFiles(
+  name: string,
+  settings: RabbitMqSettings,
+  secretFiles: Record<string, pulumi.Input<string>>,
+  options: Options,
+): Files {
+  const data = {
+    'rabbitmq.conf': rabbitMqConf(settings),
+    enabled_plugins: `[${pluginsOf(settings).join(',')}].\n`,
+    'broker.sh': readFileSync(join(__dirname, 'scripts/broker.sh'), 'utf8'),
+  };
+  const stringData = pulumi.secret(secretFiles);
+  const configMap = `${settings.name}-${digest(data)}`;
+  const secret = pulumi.unsecret(stringData.apply((files) => `${settings.name}-${digest(files)}`));
+  const resources = [
+    new k8s.core.v1.ConfigMap(
+      name,
+      { metadata: metadata(settings, { name: configMap }), data, immutable: true },
+      options,
+    ),
+    new k8s.core.v1.Secret(
+      name,
+      { metadata: metadata(settings, { name: secret }), stringData, immutable: true },
+      options,
+    ),
+  ];
+  return { configMap, secret, resources };
+}
+
+export function declarePeers(name: string, settings: RabbitMqSettings, options: Options): pulumi.Resource[] {
+  const selector = selectorOf(settings.name);
+  const ports = [
+    { name: 'epmd', port: 4369 },
+    { name: 'prometheus', port: METRICS_PORT },
+  ];
+  const peers = {
+    metadata: metadata(settings, { name: peerService(settings), annotations: NO_WAIT }),
+    spec: { clusterIP: 'None', publishNotReadyAddresses: true, selector, ports },
+  };
+  const budget = { metadata: metadata(settings), spec: { maxUnavailable: 1, selector: { matchLabels: selector } } };
+  return [
+    new k8s.core.v1.Service(`${name}-nodes`, peers, options),
+    new k8s.policy.v1.PodDisruptionBudget(name, budget, options),
+  ];
+}
+
+export function statefulSetArgs(
+  settings: RabbitMqSettings,
+  template: k8s.types.input.core.v1.PodTemplateSpec,
+  className: pulumi.Input<string>,
+): k8s.apps.v1.StatefulSetArgs {
+  const spec = pulumi.output(className).apply((text) => claimSpec(text, settings.volume));
+  return {
+    metadata: metadata(settings, { annotations: NO_WAIT }),
+    spec: {
+      replicas: settings.replicas,
+      serviceName: peerService(settings),
+      // In order, the first broker would wait for peers that Kubernetes doesn't start.
+      podManagementPolicy: 'Parallel',
+      selector: { matchLabels: selectorOf(settings.name) },
+      template,
+      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }],
+    },
+  };
+}
+
+export function serviceArgs(settings: RabbitMqSettings): k8s.core.v1.ServiceArgs {
+  const { type, nodePorts, sourceRanges, annotations } = settings.service;
+  return {
+    metadata: metadata(settings, { annotations: { ...annotations, ...(type !== 'LoadBalancer' && NO_WAIT) } }),
+    spec: {
+      type,
+      selector: selectorOf(settings.name),
+      ports: portsOf(settings).map((port) => ({ ...port, nodePort: nodePorts[port.name] })),
+      loadBalancerSourceRanges: sourceRanges.length > 0 ? sourceRanges.map(String) : undefined,
+    },
+  };
+}

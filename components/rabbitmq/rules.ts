@@ -1,0 +1,90 @@
+import { lt } from 'semver';
+import { certificateRule } from '../settings/certificates';
+import { collisions, type Problem } from '../settings/problems';
+import type { Rule } from '../settings/read';
+import { limitsOf, pluginsOf, portsOf, RESERVED_KEYS } from './config';
+import { prepareDefinitions, type PreparedDefinitions } from './definitions';
+import type { RabbitMqSettings } from './settings';
+
+const LEAST_MEMORY_MIB = 512;
+const LONGEST_STOP_SECONDS = 240;
+
+export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
+  const { replicas, version, username, vhosts } = settings;
+  return prepareDefinitions(settings.definitions, {
+    replicas,
+    version,
+    plugins: pluginsOf(settings),
+    username,
+    vhosts,
+  });
+}
+
+export const rabbitMqRules = (hasTlsKey: boolean): Rule<RabbitMqSettings>[] => [
+  function* ({ replicas }) {
+    if (replicas % 2 === 1) return;
+    yield { path: 'replicas', message: `is ${replicas}, which survives no more than ${replicas - 1}; use 1, 3 or 5` };
+  },
+  function* ({ version }) {
+    if (lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
+  },
+  function* ({ memory }) {
+    if (memory < LEAST_MEMORY_MIB)
+      yield { path: 'memory', message: `is too little; use ${LEAST_MEMORY_MIB}MiB or more` };
+  },
+  function* (settings) {
+    const least = Math.ceil((3 * limitsOf(settings).diskFreeMiB) / 1024);
+    if (settings.volume >= least) return;
+    yield { path: 'volume', message: `would soon block publishers with this much memory; use ${least}GiB or more` };
+  },
+  function* ({ username }) {
+    if (username.toLowerCase() === 'guest') yield { path: 'username', message: 'is known to everyone; use another' };
+  },
+  function* ({ stopTimeout }) {
+    if (stopTimeout > LONGEST_STOP_SECONDS)
+      yield { path: 'stopTimeout', message: 'would outlast a drain; use 4m or less' };
+  },
+  configProblems,
+  ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
+  ({ tls }) => certificateRule('tls.caFile', tls?.caFile),
+  (settings) => tlsProblems(settings, hasTlsKey),
+  serviceProblems,
+  (settings) => definitionsOf(settings).problems,
+];
+
+function* configProblems({ config }: RabbitMqSettings): Iterable<Problem> {
+  for (const [key, value] of Object.entries(config)) {
+    const path = `config.${key}`;
+    const instead = RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
+    if (instead) yield { path, message: `is set by the component; ${instead}` };
+    else if (value === '') yield { path, message: 'is empty; give a value, or remove it' };
+    else if (value.includes('#') && value.includes("'")) {
+      yield { path, message: "holds both # and ', which rabbitmq.conf can't express; use another value" };
+    }
+  }
+}
+
+function* tlsProblems({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
+  if (tls?.certFile) {
+    if (!hasKey) yield { path: 'tls.certFile', message: 'has no key; set the secret rabbitmqTlsKey (tlsKey in code)' };
+    if (tls.hosts.length > 0) yield { path: 'tls.hosts', message: 'is for a generated certificate; remove it' };
+  } else if (hasKey || tls?.caFile) {
+    yield { path: 'tls.certFile', message: 'is missing, though a key or a CA is given; add it, or remove those' };
+  }
+}
+
+function* serviceProblems(settings: RabbitMqSettings): Iterable<Problem> {
+  const { type, nodePorts, sourceRanges } = settings.service;
+  const names = portsOf(settings).map(({ name }) => name);
+  const holdings = Object.entries(nodePorts).map(([holder, value]) => {
+    return { holder, value, path: `service.nodePorts.${holder}` };
+  });
+  for (const { holder, path } of holdings) {
+    if (type === 'ClusterIP') yield { path, message: 'needs service.type NodePort or LoadBalancer; set that' };
+    else if (!names.includes(holder)) yield { path, message: `is not an open port; use ${names.join(' or ')}` };
+  }
+  yield* collisions('port', holdings);
+  if (sourceRanges.length > 0 && type !== 'LoadBalancer') {
+    yield { path: 'service.sourceRanges', message: 'needs service.type LoadBalancer; set that, or remove it' };
+  }
+}

@@ -1,0 +1,94 @@
+import type { z } from 'zod';
+import { issuerUrl } from '../components/aws/settings';
+import { readSettings } from '../components/settings/read';
+import { CLUSTER_RULES, namePrefix } from './cluster-rules';
+import {
+  clusterSections,
+  type Stack,
+  stackSchema,
+  STORAGE_OPTIONS,
+  type WorkloadStack,
+  workloadStackSchema,
+} from './schema';
+import { isGiven, sameKey, typedValue, withDefaults } from './typed';
+import { workloadRules } from './workload-rules';
+
+type Typed = z.input<typeof stackSchema>;
+type TypedStorage = Required<NonNullable<Typed['storage']>>;
+type Named<Options> = Options & { readonly className?: string };
+
+export interface ClusterStage extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools'>> {
+  readonly pools: readonly {
+    readonly name: string;
+    readonly settings: Typed['pools'][string] & { namePrefix: string };
+  }[];
+  readonly nodeSubnet: string;
+}
+
+export type StorageChoice =
+  | { readonly type: 'local'; readonly options: Named<TypedStorage['local']> }
+  | { readonly type: 'proxmox-csi'; readonly options: Named<TypedStorage['proxmoxCsi']> }
+  | { readonly type: 'aws-ebs'; readonly options: Named<TypedStorage['ebs']> }
+  | { readonly type: 'existing'; readonly options: { readonly className: string } };
+
+/** The sections as they were typed, which is how components take them, with the defaults that span sections. */
+export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq'> {
+  readonly clusterStage?: ClusterStage;
+  /** Set if `rabbitmq` is. */
+  readonly storage?: StorageChoice;
+}
+
+type Input = Record<string, unknown>;
+
+/** Checks a stack's sections together, and throws one error that lists every problem. */
+export function checkStack(subject: string, typed: Input): StackConfig {
+  const has = (key: string): boolean => isGiven(typedValue(typed, key));
+  // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
+  const isBare = (key: string): boolean => ['rabbitmq', 'storage'].some((name) => sameKey(key, name) && !has(name));
+  const input = Object.fromEntries(Object.entries(typed).map(([key, value]) => [key, isBare(key) ? {} : value]));
+
+  const hasWorkloadStage = ['clusterStack', 'kubeconfig', 'storage', 'rabbitmq'].some((key) => typedValue(input, key));
+  if (hasWorkloadStage && !Object.keys(clusterSections).some(has)) {
+    return workloadStage(input, readSettings(subject, workloadStackSchema, input, workloadRules(false)));
+  }
+  const stack = readSettings(subject, stackSchema, input, [...CLUSTER_RULES, ...workloadRules(true)]);
+  return { ...workloadStage(input, stack), clusterStage: clusterStage(input, stack) };
+}
+
+function clusterStage(input: Input, stack: Stack): ClusterStage {
+  const sections = Object.fromEntries(
+    Object.keys(clusterSections).map((key) => [key, typedValue(input, key) || undefined]),
+  );
+  const pools = Object.keys(stack.pools).map((name) => ({
+    name,
+    settings: { ...(typedValue(sections.pools, name) as Typed['pools'][string]), namePrefix: namePrefix(stack, name) },
+  }));
+  const cluster = withDefaults<Typed['cluster']>(sections.cluster, {
+    serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer),
+  });
+  return { ...(sections as unknown as ClusterStage), cluster, pools, nodeSubnet: stack.network.subnet.toString() };
+}
+
+function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): StackConfig {
+  const rabbitmq = withDefaults<NonNullable<Typed['rabbitmq']>>(typedValue(input, 'rabbitmq'), {
+    protect: stack.cluster?.protect,
+  });
+  return {
+    clusterStack: stack.clusterStack,
+    mirrors: (typedValue(input, 'mirrors') || undefined) as Typed['mirrors'],
+    rabbitmq: stack.rabbitmq && rabbitmq,
+    storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),
+  };
+}
+
+function storageChoice(typed: unknown, { storage, proxmox, cluster }: WorkloadStack & Partial<Stack>): StorageChoice {
+  const { type = 'local', className } = storage ?? {};
+  const options = type === 'existing' ? {} : typedValue(typed, STORAGE_OPTIONS[type]);
+  const insecure = storage?.proxmoxCsi?.caFile ? undefined : proxmox?.insecure;
+  const fromCluster = type === 'proxmox-csi' && {
+    endpoint: proxmox?.endpoint,
+    insecure,
+    region: cluster?.region ?? cluster?.name,
+  };
+  return { type, options: withDefaults(options, { className, ...fromCluster }) } as StorageChoice;
+}

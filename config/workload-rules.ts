@@ -1,0 +1,78 @@
+import { ebsRules } from '../components/aws/settings';
+import { caFileRule } from '../components/mirrors/settings';
+import { rabbitMqRules } from '../components/rabbitmq/rules';
+import type { Problem } from '../components/settings/problems';
+import { type Rule, sectionRules } from '../components/settings/read';
+import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
+
+/** `makesCluster` tells whether the stack has the cluster stage too. */
+export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
+  return [
+    caFileRule,
+    (stack) => {
+      const rules = sectionRules(
+        ({ rabbitmq }: WorkloadStack) => rabbitmq,
+        'rabbitmq',
+        rabbitMqRules(stack.rabbitmqTlsKey ?? false),
+      );
+      return rules.flatMap((rule) => [...rule(stack)]);
+    },
+    ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
+    storageOptions,
+    proxmoxCsiToken,
+    ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace]),
+  ];
+}
+
+function* clusterSource({ clusterStack, kubeconfig }: WorkloadStack): Iterable<Problem> {
+  if (clusterStack && kubeconfig)
+    yield { path: 'kubeconfig', message: 'is set beside clusterStack; remove one of them' };
+  if (!clusterStack && !kubeconfig) {
+    const remedy = 'add it, or the secret kubeconfig, or the sections proxmox, network, pools and cluster';
+    yield { path: 'clusterStack', message: `is missing, so the workloads have no cluster; ${remedy}` };
+  }
+}
+
+function* storageOptions({ storage }: WorkloadStack): Iterable<Problem> {
+  if (!storage) return;
+  for (const [type, key] of Object.entries(STORAGE_OPTIONS)) {
+    const path = `storage.${key}`;
+    if (type !== storage.type && storage[key])
+      yield { path, message: `is for type ${type}; set storage.type, or remove it` };
+    if (type === storage.type && type !== 'local' && !storage[key])
+      yield { path, message: `is missing; add it for type ${type}` };
+  }
+  if (storage.type === 'existing' && !storage.className) {
+    yield { path: 'storage.className', message: 'is missing; name a class that binds on first consumer' };
+  }
+}
+
+function* proxmoxCsiToken(stack: WorkloadStack): Iterable<Problem> {
+  if (stack.storage?.type === 'proxmox-csi' && !stack.proxmoxCsiToken) {
+    yield { path: 'proxmoxCsiToken', message: 'is missing; set this secret to an API token for the driver alone' };
+  }
+}
+
+function* proxmoxCsiPlace({ storage }: WorkloadStack): Iterable<Problem> {
+  for (const key of ['endpoint', 'region'] as const) {
+    if (storage?.proxmoxCsi && !storage.proxmoxCsi[key]) {
+      yield { path: `storage.proxmoxCsi.${key}`, message: "is missing; add it, as the cluster's own stack has it" };
+    }
+  }
+}
+
+function* keptData({ rabbitmq, storage }: WorkloadStack): Iterable<Problem> {
+  if (rabbitmq?.keepData && (storage?.type ?? 'local') === 'local') {
+    const remedy = 'give RabbitMQ a stack of its own, use storage.type proxmox-csi, or set protect instead';
+    yield {
+      path: 'rabbitmq.keepData',
+      message: `can't keep local volumes, since a destroy deletes their VMs; ${remedy}`,
+    };
+  }
+}
+
+function* ebsOnProxmox({ storage }: WorkloadStack): Iterable<Problem> {
+  if (storage?.type === 'aws-ebs') {
+    yield { path: 'storage.type', message: 'is aws-ebs, whose volumes attach only to EC2; use local or proxmox-csi' };
+  }
+}

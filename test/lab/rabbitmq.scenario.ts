@@ -1,0 +1,240 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as lab from '../../lab';
+import { Cluster } from './support/cluster';
+import { RabbitMq } from './support/rabbitmq';
+import { inGuest, leftovers, note, proxmox, slow, Stack, vms } from './support/stack';
+
+const site = new Stack('site');
+const stack = new Stack('site-rabbitmq');
+const cluster = new Cluster('site', '192.168.30.150');
+const rabbit = new RabbitMq(stack, cluster);
+
+const { REFERENCE_DATA, ALL_SCENARIOS } = process.env;
+const withData = REFERENCE_DATA ? test : test.skip;
+const slowWithData = REFERENCE_DATA ? slow : test.skip;
+const ORDERS = (members: number) => [`orders quorum ${members}`, `orders.failed quorum ${members}`];
+const PASSWORD = 'p@ss/w#rd $(planted) "4711" é';
+
+const edit = (change: (rabbitmq: any) => unknown) => stack.edit(({ rabbitmq }) => void change(rabbitmq));
+const podIds = async () => (await rabbit.pods()).map(({ metadata }) => metadata.uid);
+const memberOf = (nodeName: string) => Number(nodeName.slice(-2));
+
+/** Checks that it takes under two minutes, and what it leaves. */
+async function destroy(expected: string[] = []) {
+  const started = Date.now();
+  await stack.destroy();
+  note(`destroy took ${Math.round((Date.now() - started) / 1000)} s`);
+  expect(Date.now() - started).toBeLessThan(120_000);
+  const left = await cluster.kubectl('get pvc,pv,storageclasses,namespaces --all-namespaces --output name');
+  const ours = left.split('\n').filter((name) => !/^namespace\/(default|kube-.*)$/.test(name));
+  expect(ours.map((name) => name.replace(/\/pvc-.*/, ''))).toEqual(expected);
+}
+
+describe('a workload stack, joined to its cluster by a StackReference', () => {
+  test('makes three brokers in three zones, with every queue on each', async () => {
+    await site.reset();
+    if (ALL_SCENARIOS) site.edit((config) => (config.cluster.release = '1-33-9'));
+    await site.up();
+    await stack.reset({ workloads: true });
+    if (ALL_SCENARIOS) edit((rabbitmq) => (rabbitmq.version = '4.1.3'));
+    await stack.up();
+
+    await rabbit.expectOneCluster();
+    expect(await rabbit.queues()).toEqual(ORDERS(3));
+    expect(new Set((await rabbit.pods()).map(({ spec }) => spec.nodeName)).size).toBe(3);
+    expect((await rabbit.ctl('list_users')).map(({ user }) => user)).toEqual(['admin']);
+    expect(await cluster.kubectl('exec rabbitmq-0 -n rabbitmq -- id -u')).toBe('999');
+    const { password } = new URL((await stack.outputs()).amqpUrl);
+    expect(stack.transcript + (await stack.export())).not.toContain(password);
+  });
+
+  slow('4.1 → 4.2 rolls under load, and leaves every feature flag on', async () => {
+    edit((rabbitmq) => (rabbitmq.version = '4.2.5'));
+    await rabbit.loaded('orders', () => stack.up());
+    expect(await cluster.kubectl('exec rabbitmq-1 -n rabbitmq -- rabbitmqctl version')).toBe('4.2.5');
+    const flags = await rabbit.ctl('list_feature_flags name state stability');
+    expect(flags.filter(({ state, stability }) => state !== 'enabled' && stability !== 'experimental')).toEqual([]);
+  });
+
+  test("no confirmed message is lost when the leader's host loses power, and then one is cut off", async () => {
+    const leadersHost = async () =>
+      (await cluster.nodes())[await rabbit.leadersNode('orders')].metadata.labels['topology.kubernetes.io/zone'];
+    const nft = (input: string) => lab.exec(['nft', '--file', '-'], { input });
+
+    const { confirmed } = await rabbit.loaded('orders', async (confirms) => {
+      const first = await leadersHost();
+      await proxmox.powerOffHost(first);
+      await confirms(4).finally(() => proxmox.powerOnHost(first));
+      await rabbit.expectOneCluster();
+
+      const second = await leadersHost();
+      const macs = [...(await vms()).values()].flatMap(({ node, config }) =>
+        node === second ? (/([0-9A-F]{2}:){5}[0-9A-F]{2}/i.exec(config.net0)?.[0] ?? []) : [],
+      );
+      const inside = `{ ${macs.join(', ')} }`;
+      await nft(`table bridge cut {
+        chain between { type filter hook forward priority 0; ether saddr ${inside} ether daddr != ${inside} drop; ether saddr != ${inside} ether daddr ${inside} drop; }
+        chain from { type filter hook input priority 0; ether saddr ${inside} drop; }
+        chain to { type filter hook output priority 0; ether daddr ${inside} drop; }
+      }`);
+      try {
+        await lab.waitUntil(`Kubernetes misses ${second}`, 120, async () =>
+          (
+            await cluster.kubectl(`get nodes --selector topology.kubernetes.io/zone=${second}`).catch(() => '')
+          ).includes('NotReady'),
+        );
+        await confirms(4);
+      } finally {
+        await nft('delete table bridge cut');
+      }
+      await rabbit.expectOneCluster();
+      await confirms(2);
+    });
+    expect(confirmed).toBeGreaterThanOrEqual(10_000);
+    expect(await rabbit.queues()).toEqual(ORDERS(3));
+  });
+
+  slow('nor through an upgrade of the cluster', async () => {
+    const before = await podIds();
+    site.edit((config) => (config.cluster.release = '1-34-9'));
+    const { confirmed } = await rabbit.loaded('orders', () => site.up());
+    expect(confirmed).toBeGreaterThanOrEqual(10_000);
+    await rabbit.expectOneCluster();
+    expect((await podIds()).filter((id) => before.includes(id))).toEqual([]);
+  });
+
+  slow('nor through a rebuild of every worker, which empties each volume in turn', async () => {
+    await cluster.kubectl(
+      'exec rabbitmq-0 -n rabbitmq -- rabbitmqctl eval rabbit_amqqueue:declare(rabbit_misc:r(<<"/">>,queue,<<"log">>),true,false,[{<<"x-queue-type">>,longstr,<<"stream">>}],none,<<"test">>).',
+    );
+    site.edit(({ pools }) => (pools.worker.rebuild = 1));
+    const { confirmed } = await rabbit.loaded('orders', () => site.up().then(() => rabbit.expectOneCluster()));
+    expect(confirmed).toBeGreaterThanOrEqual(10_000);
+    expect(await rabbit.queues()).toEqual(['log stream 3', ...ORDERS(3)]);
+    await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
+  });
+
+  slow('a broker whose worker is retired gets a new volume from the next run', async () => {
+    const member = memberOf((await rabbit.pods())[1].spec.nodeName);
+    site.edit(({ pools }) => Object.assign(pools.worker, { count: 4, retired: [member] }));
+    await site.up();
+    expect(await stack.plan()).toEqual(['update Claim rabbitmq-1', 'update Brokers rabbitmq']);
+    expect(await stack.up()).toMatch(/The volume of rabbitmq-1 was on .*, which has left the cluster/);
+    expect(await rabbit.queues()).toEqual(['log stream 3', ...ORDERS(3)]);
+  });
+
+  test('what would cost data or the majority is refused in the preview, all at once', async () => {
+    const refusal = await stack.refusal(({ rabbitmq }) =>
+      Object.assign(rabbitmq, { replicas: 1, version: '4.4.0', name: 'other' }),
+    );
+    for (const reason of [/replicas can't go down from 3 to 1/, /4\.2\.5 to 4\.4\.0 is too far/, /name can't change/]) {
+      expect(refusal).toMatch(reason);
+    }
+  });
+
+  slow('a larger volume restarts nothing, and a smaller one is refused', async () => {
+    const before = await podIds();
+    edit((rabbitmq) => (rabbitmq.volume = '20GiB'));
+    expect((await stack.plan()).filter((step) => !/^update (Claim|Brokers)/.test(step))).toEqual([]);
+    await stack.up();
+    const { items } = await cluster.get('pvc --namespace rabbitmq');
+    expect(items.map(({ spec }) => spec.resources.requests.storage)).toEqual(['20Gi', '20Gi', '20Gi']);
+    expect(await podIds()).toEqual(before);
+    expect(await stack.refusal(({ rabbitmq }) => (rabbitmq.volume = '15GiB'))).toMatch(
+      /can't shrink from 20GiB to 15GiB/,
+    );
+  });
+
+  slow('a setting that RabbitMQ refuses stops at the first broker; mended, and with 5 brokers, all roll', async () => {
+    await rabbit.loaded('orders', async () => {
+      const before = await podIds();
+      edit((rabbitmq) => (rabbitmq.config = { heartbeet: 30 }));
+      expect(await stack.failedUp()).toMatch(/rabbitmq-2 keeps failing[^]*heartbeet/);
+      expect((await podIds()).slice(0, 2)).toEqual(before.slice(0, 2));
+
+      edit((rabbitmq) => Object.assign(rabbitmq, { replicas: 5, config: { heartbeat: 30 } }));
+      await stack.up();
+    });
+    await rabbit.expectOneCluster(5);
+    expect(await rabbit.queues()).toEqual(['log stream 5', ...ORDERS(5)]);
+  });
+
+  test('destroy leaves no claim, volume or namespace', async () => {
+    const workers = (await site.outputs()).nodes.filter(({ role }) => role === 'worker');
+    await destroy();
+    for (const { vmId } of workers)
+      expect(await inGuest(vmId, 'find /var/lib/proxmox-eksd-volumes -mindepth 2')).toBe('');
+  });
+});
+
+describe('up again', () => {
+  const file = (name: string) => join(REFERENCE_DATA, `definitions-${name}.json`);
+  const SCOUT = [
+    'bybit-stream stream 3',
+    'chatbot-queue quorum 3',
+    'collector-queue quorum 3',
+    'crypto-scout-stream stream 3',
+    'dlx-queue quorum 3',
+  ];
+  const MIRRORED = ['1', '2', 'lazy-persistent-1', 'lazy-transient-1'].map((name) => `wr-vary-load-${name} quorum 3`);
+
+  async function bootWith(settings: object) {
+    await stack.reset({ workloads: true });
+    edit((rabbitmq) => Object.assign(rabbitmq, settings));
+    return stack.up();
+  }
+
+  withData('boots an export of 3.7 with a mirroring policy, behind TLS', async () => {
+    const service = { type: 'NodePort', nodePorts: { amqps: 30672 } };
+    expect(await bootWith({ definitions: file('3.7.0-ha-mode'), tls: true, service })).toMatch(/ha-mode/);
+    expect(await rabbit.queues()).toEqual(expect.arrayContaining(MIRRORED));
+    await rabbit.loaded('wr-vary-load-1', async () => undefined);
+    const { listeners } = await rabbit.ctl('status');
+    expect(listeners.map(({ port }) => port).sort()).toEqual([15671, 15692, 25672, 5671]);
+  });
+
+  slowWithData('boots an export of 4.1 whose vhost says classic', async () => {
+    await bootWith({ definitions: file('4.1.4-crypto-scout') });
+    expect(await rabbit.queues()).toEqual(SCOUT);
+  });
+
+  slowWithData('boots that export as Windows saves it', async () => {
+    const definitions = join(lab.paths.stateDir, 'from windows.json');
+    const text = readFileSync(file('4.1.4-crypto-scout'), 'utf8').replaceAll('\n', '\r\n');
+    writeFileSync(definitions, `\uFEFF// Edited\r\n${text}`, 'utf16le');
+    await bootWith({ definitions });
+    expect(await rabbit.queues()).toEqual(SCOUT);
+  });
+
+  slow('a new password and new definitions roll in, and keepData carries the queues over a destroy', async () => {
+    await stack.setSecret('rabbitmqPassword', PASSWORD);
+    edit((rabbitmq) => Object.assign(rabbitmq, { keepData: true, definitions: './rabbitmq-definitions.json' }));
+    await stack.up();
+    await rabbit.loaded('orders', async () => undefined);
+    expect(stack.transcript + (await stack.export())).not.toContain('planted');
+
+    const claims = [0, 1, 2].map((ordinal) => `persistentvolumeclaim/data-rabbitmq-${ordinal}`);
+    await destroy([...claims, ...Array(3).fill('persistentvolume'), 'namespace/rabbitmq']);
+    edit((rabbitmq) => Object.assign(rabbitmq, { keepData: false, definitions: undefined }));
+    await stack.up();
+    expect(await rabbit.queues()).toEqual(expect.arrayContaining(ORDERS(3)));
+  });
+
+  test('and both stacks go, the workloads first', async () => {
+    await destroy();
+    await site.destroy();
+    expect(await leftovers()).toEqual([]);
+  });
+});
+
+slow('one stack makes the cluster and the brokers, and its destroy is not held up by a dead node', async () => {
+  const prod = new Stack('prod');
+  await prod.reset({ workloads: true });
+  prod.edit(({ pools }) => (pools.cp.count = 1));
+  await prod.up();
+  expect(await new RabbitMq(prod, new Cluster('prod', '192.168.30.100')).queues()).toEqual(ORDERS(3));
+  await lab.execInGuest(412, ['systemctl', 'stop', 'kubelet']);
+  await prod.destroy();
+  expect(await leftovers()).toEqual([]);
+});

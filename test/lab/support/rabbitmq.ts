@@ -1,0 +1,67 @@
+import * as lab from '../../../lab';
+import type { Cluster } from './cluster';
+import { note, type Stack } from './stack';
+
+/** The brokers of one of the lab's stacks, seen with kubectl and a real AMQP client. */
+export class RabbitMq {
+  constructor(
+    private readonly stack: Stack,
+    private readonly cluster: Cluster,
+  ) {}
+
+  async ctl(args: string) {
+    return JSON.parse(
+      await this.cluster.kubectl(`exec rabbitmq-0 -n rabbitmq -- rabbitmqctl ${args} --formatter json`),
+    );
+  }
+
+  async pods() {
+    return (await this.cluster.get('pods --namespace rabbitmq')).items;
+  }
+
+  /** Each queue as `name type members`. */
+  async queues(vhost = '/') {
+    const queues = await this.ctl(`list_queues --vhost ${vhost} name type members`);
+    return queues.map(({ name, type, members }) => `${name} ${type} ${members?.length || 1}`).sort();
+  }
+
+  /** The name of the node that the queue's leader runs on. */
+  async leadersNode(queue: string) {
+    const { leader } = (await this.ctl('list_queues name leader')).find(({ name }) => name === queue);
+    return (await this.pods()).find(({ metadata }) => leader.startsWith(`rabbit@${metadata.name}.`)).spec.nodeName;
+  }
+
+  async expectOneCluster(replicas = 3) {
+    await lab.waitUntil(`${replicas} brokers are ready`, 300, async () => {
+      const { status } = await this.cluster.get('statefulset rabbitmq --namespace rabbitmq');
+      return (
+        status.readyReplicas === replicas &&
+        (await this.ctl('cluster_status').catch(() => undefined))?.running_nodes.length === replicas
+      );
+    });
+    expect((await this.ctl('cluster_status')).disk_nodes).toHaveLength(replicas);
+  }
+
+  /** Runs `disrupt` under a client that publishes with confirms through the VIP, and checks that none is lost. */
+  async loaded(queue: string, disrupt: (confirms: (thousands: number) => Promise<void>) => Promise<unknown>) {
+    const { amqpUrl, rabbitmqCaCertificate } = await this.stack.outputs();
+    const url = new URL(amqpUrl);
+    const env = { AMQP_SERVER_NAME: url.hostname, AMQP_CA: rabbitmqCaCertificate };
+    url.host = `${this.cluster.vip}:30672`;
+    const command: any = ['node', '--require', 'tsx/cjs', require.resolve('./amqp-client'), queue];
+    const client = lab.exec(command, { env: { ...env, AMQP_URL: url.href } });
+    let dots = 0;
+    client.stderr.on('data', (text) => (dots += text.length));
+    const confirms = (thousands: number) => {
+      const goal = dots + thousands;
+      return lab.waitUntil(`${thousands},000 more confirms`, 180, () => dots >= goal || client.exitCode !== null);
+    };
+    await confirms(1)
+      .then(() => disrupt(confirms))
+      .finally(() => client.stdin.end());
+    const report = JSON.parse((await client).stdout);
+    note(`${report.confirmed} messages confirmed, ${report.lost.length} lost; longest pause ${report.pause} s`);
+    expect(report.lost).toEqual([]);
+    return report;
+  }
+}
