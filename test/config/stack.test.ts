@@ -8,6 +8,7 @@ import { example, problemsOf, PROPERTY, sectionsOf } from '../support/stack';
 
 function problemsWith(change: (stack: any) => unknown) {
   const stack = example();
+  delete stack.rabbitmq;
   change(stack);
   return problemsOf(() => checkStack('The stack', stack));
 }

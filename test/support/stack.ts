@@ -40,3 +40,9 @@ export const clusterArgs = (more = {}): any => ({
 });
 
 export const clusterSettings = (more = {}) => readArgs('test', clusterArgs(more));
+
+export const KUBECONFIG = `current-context: test
+contexts: [{ name: test, context: { cluster: test, user: test } }]
+clusters: [{ name: test, cluster: { server: 'https://127.0.0.1:6443', certificate-authority-data: Y2E= } }]
+users: [{ name: test, user: { token: planted } }]
+`;

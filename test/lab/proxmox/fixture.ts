@@ -100,7 +100,7 @@ export async function startTestProxmox(): Promise<TestProxmox> {
   };
 }
 
-async function throwawayCertificate(): Promise<{ key: string; cert: string }> {
+export async function throwawayCertificate(): Promise<{ key: string; cert: string }> {
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const extensions = [
