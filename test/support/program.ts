@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import * as pulumi from '@pulumi/pulumi';
 import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
 
@@ -16,6 +17,9 @@ const labelOf = (urn: string) => `${urn.split('::').at(-2).split(':').at(-1)} ${
 const PIN = { url: 'https://example.net/image', checksum: 'a'.repeat(64) };
 const IMAGE = { repository: 'example.net', tag: 'v1' };
 const MANIFEST = { kubernetes: IMAGE, etcd: IMAGE, coredns: IMAGE, pauseImage: 'pause', artifacts: [] };
+const RSA_KEY = generateKeyPairSync('rsa', { modulusLength: 512 }).publicKey.export({ type: 'spki', format: 'pem' });
+// moto's account.
+const IAM = 'arn:aws:iam::123456789012';
 
 function outputsOf(type: string, name: string, inputs: any) {
   const outputs = {
@@ -23,7 +27,7 @@ function outputsOf(type: string, name: string, inputs: any) {
       privateKeyPem: `key of ${name}`,
       privateKeyOpenssh: `key of ${name}`,
       publicKeyOpenssh: name,
-      publicKeyPem: name,
+      publicKeyPem: inputs.algorithm === 'RSA' ? RSA_KEY : name,
     },
     CertRequest: { certRequestPem: name },
     SelfSignedCert: { certPem: name },
@@ -32,6 +36,8 @@ function outputsOf(type: string, name: string, inputs: any) {
     Command: { stdout: 'ssh-ed25519 AAAA\nmemo:0' },
     ImagePin: { result: PIN },
     Release: { result: MANIFEST },
+    OpenIdConnectProvider: { arn: `${IAM}:oidc-provider/${`${inputs.url}`.replace('https://', '')}` },
+    Role: type.startsWith('aws:') && { name, arn: `${IAM}:role/${name}` },
   };
   return { ...inputs, result: '', ...outputs[type.split(':').at(-1)] };
 }
