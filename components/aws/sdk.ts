@@ -13,10 +13,10 @@ interface Services {
 /** One service at a time, since the package's index loads over two hundred. */
 export function loadService<Name extends keyof Services>(subject: string, service: Name): Services[Name] {
   try {
-    require.resolve('@pulumi/aws');
-  } catch {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports
+    return require(`@pulumi/aws/${service}`) as Services[Name];
+  } catch (error) {
+    if (!String(error).includes("Cannot find module '@pulumi/aws")) throw error;
     throw new RunError(`${subject} needs the package @pulumi/aws; run \`npm install @pulumi/aws@7\``);
   }
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
-  return require(`@pulumi/aws/${service}`) as Services[Name];
 }
