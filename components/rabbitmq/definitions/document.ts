@@ -74,7 +74,7 @@ export function readDocument(input: unknown, report: Report): Document {
   const top = readTop(input, 'definitions', report) ?? {};
   if (
     isPlainObject(input) &&
-    Object.keys(input).length > 0 &&
+    Object.values(input).some((section) => section !== null) &&
     Object.keys(top).length === 0 &&
     report.changes.length > 0
   ) {

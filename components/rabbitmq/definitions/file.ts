@@ -5,6 +5,8 @@ import { quote, type Report } from './report';
 
 // Leaves room for the largest definitions that fit in a Secret, indented and in UTF-16.
 const MAX_FILE_MIB = 8;
+// Finding each one's line takes a pass over the text.
+const MAX_REPEATS = 10;
 const PATH = 'definitions';
 
 /** The file's JSON, or undefined after reporting why there is none. */
@@ -60,17 +62,13 @@ function valueOf(node: Node, text: string, report: Report): unknown {
 
 function objectOf(node: Node, text: string, report: Report): object {
   const entries = new Map<string, unknown>();
-  let repeat: Node | undefined;
   for (const property of node.children ?? []) {
     const [key, value] = property.children as [Node, Node];
-    if (entries.has(key.value as string)) repeat ??= key;
-    entries.set(key.value as string, valueOf(value, text, report));
-  }
-  if (repeat) {
-    report.refuse(
-      PATH,
-      `repeats the key ${quote(repeat.value as string)} at ${position(text, repeat.offset)}; keep one`,
-    );
+    const name = key.value as string;
+    if (entries.has(name) && report.problems.length < MAX_REPEATS) {
+      report.refuse(PATH, `repeats the key ${quote(name)} at ${position(text, key.offset)}; keep one`);
+    }
+    entries.set(name, valueOf(value, text, report));
   }
   return Object.fromEntries(entries);
 }

@@ -52,12 +52,15 @@ export type Matcher = (queue: { vhost: string; name: string }, type: QueueType) 
 
 /** Finds what governs a queue: at most one policy and one operator policy, each the highest in priority. */
 export function matcher(policies: readonly Policy[]): Matcher {
-  const ranked = policies
-    .toSorted((a, b) => Number(b.priority) - Number(a.priority))
-    .map((policy) => ({ policy, pattern: compilePattern(policy.pattern) }));
+  const rankedByVhost = new Map<string, { policy: Policy; pattern?: RegExp }[]>();
+  for (const policy of policies.toSorted((a, b) => Number(b.priority) - Number(a.priority))) {
+    const ranked = rankedByVhost.get(policy.vhost) ?? [];
+    ranked.push({ policy, pattern: compilePattern(policy.pattern) });
+    rankedByVhost.set(policy.vhost, ranked);
+  }
   return ({ vhost, name }, type) => {
-    const fitting = ranked
-      .filter(({ policy, pattern }) => policy.vhost === vhost && pattern?.test(name))
+    const fitting = (rankedByVhost.get(vhost) ?? [])
+      .filter(({ pattern }) => pattern?.test(name))
       .map(({ policy }) => policy)
       .filter((policy) => ['all', 'queues', APPLY_TO[type]].includes(policy['apply-to']))
       .filter((policy) => unsupportedKeys(policy, type).length === 0);

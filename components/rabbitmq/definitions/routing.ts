@@ -1,3 +1,4 @@
+import { gte } from 'semver';
 import type { Document, Entry } from './document';
 import { requirePlugin } from './plugins';
 import { isEphemeral } from './queues';
@@ -23,6 +24,7 @@ const isReserved = (name: string): boolean => name === '' || name.startsWith('am
 
 export function prepareExchanges(document: Document, context: DefinitionsContext, report: Report): object[] {
   return document.exchanges.flatMap(({ path, ...exchange }) => {
+    if (BUILT_IN_EXCHANGE.test(exchange.name) || exchange.name === 'amq.rabbitmq.log') return [];
     if (isReserved(exchange.name)) {
       report.change('dropped an exchange with a name that RabbitMQ reserves', label(exchange));
       return [];
@@ -47,6 +49,8 @@ export function prepareBindings(document: Document, context: DefinitionsContext,
 
   const requireExchange = ({ vhost, path }: Entry<'bindings'>, end: string, name: string): void => {
     if (BUILT_IN_EXCHANGE.test(name) || exchanges.has(identity({ vhost, name }))) return;
+    // Earlier releases create it only when they are told to log to it.
+    if (name === 'amq.rabbitmq.log' && vhost === '/' && gte(context.version, '4.2.4')) return;
     if (name === 'amq.rabbitmq.event' && vhost === '/') {
       requirePlugin('rabbitmq_event_exchange', `${path}.${end}`, context, report);
     } else {

@@ -51,6 +51,7 @@ export function table<S extends Shape>(shape: S, other: (key: string) => Field<u
     if (!entries) return undefined;
     const values = new Map<string, unknown>();
     for (const [typed, given] of entries) {
+      if (given === null) report.change('left out a null', child(path, typed));
       if (given === undefined || given === null) continue;
       const { key, field } = known.get(fold(typed)) ?? { key: typed, field: other(typed) };
       if (values.has(key)) report.refuse(child(path, typed), `repeats ${quote(key)}; keep one`);

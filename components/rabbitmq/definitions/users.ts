@@ -39,6 +39,9 @@ export function prepareAccess(document: Document, { username }: DefinitionsConte
       drop(entry.name, 'dropped a user that has the public default password, and its permissions');
       return [];
     }
+    if ('hash' in login && login.algorithm === 'md5') {
+      report.change('kept a weak MD5 password hash; give the user a new password', quote(entry.name));
+    }
     const tags = (entry.tags ?? []).map((tag) => BUILT_IN_TAGS.find((known) => known === tag.toLowerCase()) ?? tag);
     return [{ name: entry.name, tags, limits: entry.limits, login }];
   });
@@ -74,8 +77,6 @@ function loginOf(user: Entry<'users'>, report: Report): User['login'] {
     report.refuse(`${path}.password_hash`, 'is not a RabbitMQ hash; use `rabbitmqctl hash_password`, or give password');
   } else if ((user.hashing_algorithm ?? algorithm) !== algorithm) {
     report.refuse(`${path}.hashing_algorithm`, `does not fit the hash; use rabbit_password_hashing_${algorithm}`);
-  } else if (algorithm === 'md5') {
-    report.change('kept a weak MD5 password hash, which a new password would replace', quote(user.name));
   }
   return { hash, algorithm: algorithm ?? 'sha256' };
 }
