@@ -1,22 +1,18 @@
 import { ebsRules } from '../components/aws/settings';
 import { caFileRule } from '../components/mirrors/settings';
-import { rabbitMqRules } from '../components/rabbitmq/rules';
-import type { Problem } from '../components/settings/problems';
+import { rabbitMqRules, tlsRule } from '../components/rabbitmq/rules';
+import { type Problem, under } from '../components/settings/problems';
 import { type Rule, sectionRules } from '../components/settings/read';
+import { caRule, valuesRule } from '../components/storage/proxmox-csi-chart';
 import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
 
 /** `makesCluster` tells whether the stack has the cluster stage too. */
 export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
   return [
     caFileRule,
-    (stack) => {
-      const rules = sectionRules(
-        ({ rabbitmq }: WorkloadStack) => rabbitmq,
-        'rabbitmq',
-        rabbitMqRules(stack.rabbitmqTlsKey ?? false),
-      );
-      return rules.flatMap((rule) => [...rule(stack)]);
-    },
+    ...sectionRules(({ rabbitmq }: WorkloadStack) => rabbitmq, 'rabbitmq', rabbitMqRules),
+    ({ rabbitmq, rabbitmqTlsKey = false }) => (rabbitmq ? under('rabbitmq', tlsRule(rabbitmq, rabbitmqTlsKey)) : []),
+    ...sectionRules(({ storage }: WorkloadStack) => storage?.proxmoxCsi, 'storage.proxmoxCsi', [caRule, valuesRule]),
     ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
     storageOptions,
     proxmoxCsiToken,

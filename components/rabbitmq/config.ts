@@ -1,5 +1,6 @@
 import type { RabbitMqSettings } from './settings';
 
+export const HOME = '/var/lib/rabbitmq';
 export const CONFIG_DIR = '/etc/proxmox-eksd/config';
 export const SECRET_DIR = '/etc/proxmox-eksd/secret';
 export const DEFINITIONS_FILE = `${SECRET_DIR}/definitions.json`;
@@ -78,6 +79,7 @@ export function rabbitMqConf(settings: RabbitMqSettings): string {
   const lines: Lines = {
     cluster_name: name,
     'log.console': true,
+    'log.console.use_colors': false,
     'log.file': false,
     'cluster_formation.peer_discovery_backend': 'k8s',
     // Without it, the first broker would declare the queues alone, and they would keep their one member.

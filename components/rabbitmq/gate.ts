@@ -1,17 +1,22 @@
+import { randomUUID } from 'node:crypto';
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import { Brokers, faultOf, type Place } from './brokers';
 
-export interface RollInputs extends Place {
+interface GateInputs extends Place {
   readonly replicas: number;
   readonly version: string;
   /** Changes with whatever restarts the brokers. */
   readonly revision: string;
   readonly seconds: number;
+  readonly force: boolean;
 }
 
-/** Comes before a change of the StatefulSet, which would restart its last broker even while another is down. */
-export const rollGate: Lifecycle<RollInputs & { readonly force: boolean }> = {
+/**
+ * Comes before a change of the StatefulSet, which would restart its last broker even while another is down. The result
+ * is new for each roll, also for one that undoes a failed one.
+ */
+export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   kind: 'Gate',
   transient: ['kubeconfig', 'seconds', 'force'],
 
@@ -22,19 +27,23 @@ export const rollGate: Lifecycle<RollInputs & { readonly force: boolean }> = {
     return [];
   },
 
+  create: () => Promise.resolve({ result: '' }),
   async update(olds, news) {
-    if (news.force) return {};
-    const brokers = await Brokers.at(news);
-    const remedy = 'bring it back first, or set force';
-    await waitFor(`${news.name} to be able to spare a broker`, Math.min(news.seconds, 300), async () => {
-      const faults = (await brokers.pods(olds.replicas)).map(faultOf);
-      const ordinal = blockerOf(faults);
-      if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${faults[ordinal]}; ${remedy}`);
-      if (olds.version !== news.version && !faults.some(Boolean)) await brokers.enableFeatureFlags();
-    });
-    return {};
+    if (!news.force) await awaitSpare(olds, news);
+    return { result: randomUUID() };
   },
 };
+
+async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
+  const brokers = await Brokers.at(news);
+  const remedy = 'bring it back first, or set force';
+  await waitFor(`${news.name} to be able to spare a broker`, Math.min(news.seconds, 300), async () => {
+    const faults = (await brokers.pods(olds.replicas)).map(faultOf);
+    const ordinal = blockerOf(faults);
+    if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${faults[ordinal]}; ${remedy}`);
+    if (olds.version !== news.version && !faults.some(Boolean)) await brokers.enableFeatureFlags();
+  });
+}
 
 /** A roll goes from the last broker down and waits for each, so those at the end may be broken: it mends them first. */
 export function blockerOf(faults: readonly (string | undefined)[]): number | undefined {

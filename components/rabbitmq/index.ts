@@ -14,11 +14,11 @@ import { brokerClaim } from './claim';
 import { portsOf } from './config';
 import { type Credentials, declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
-import { rollGate, type RollInputs } from './gate';
+import { rollGate } from './gate';
 import { declareFiles, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { brokersReady } from './ready';
-import { definitionsOf, rabbitMqRules } from './rules';
+import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
 import { rabbitMqSchema, type RabbitMqSettings } from './settings';
 import { brokerTerms } from './terms';
 
@@ -56,7 +56,10 @@ export class RabbitMqHa extends pulumi.ComponentResource {
 
   constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, storage, password, cookie, tlsKey, transform, ...plain } = args;
-    const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, rabbitMqRules(tlsKey !== undefined));
+    const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, [
+      ...rabbitMqRules,
+      (parsed) => tlsRule(parsed, tlsKey !== undefined),
+    ]);
     super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
 
     const definitions = definitionsOf(settings);
@@ -67,7 +70,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const parts = { name, args, settings, place, credentials, definitions };
 
     const claims = this.declareClaims(parts);
-    const { statefulSet, roll } = this.declareBrokers(parts, claims);
+    const { statefulSet, gate } = this.declareBrokers(parts, claims);
     const service = serviceArgs(settings);
     const serviceOptions = { parent: this, provider: cluster.provider, dependsOn: statefulSet };
     transform?.service?.(service, serviceOptions, name);
@@ -75,12 +78,18 @@ export class RabbitMqHa extends pulumi.ComponentResource {
 
     this.username = settings.username;
     this.password = credentials.password;
-    const login = { username: this.username, password: this.password };
+    const { replicas, username, timeout: seconds } = settings;
+    const disturbed = pulumi
+      .all([statefulSet.metadata.uid, ...[gate, ...claims].map(({ result }) => result)])
+      .apply(digest);
     const expected = {
-      ...roll,
-      ...login,
+      ...place,
+      replicas,
+      seconds,
+      username,
+      password: this.password,
       queues: definitions.queues,
-      volumes: pulumi.all(claims.map(({ result }) => result)),
+      disturbed,
     };
     // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
     const last = { parent: this, dependsOn: [statefulSet, this.service], protect: settings.protect || undefined };
@@ -117,7 +126,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   private declareBrokers(
     parts: Parts,
     claims: pulumi.Resource[],
-  ): { statefulSet: pulumi.Resource; roll: InputsOf<RollInputs> } {
+  ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
     const { name, args, settings, place, credentials, definitions } = parts;
     const { password, cookie, salt, tlsFiles } = credentials;
     const { replicas, version, timeout: seconds, force } = settings;
@@ -130,18 +139,17 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const setOptions = { parent: this, provider: args.cluster.provider, ignoreChanges: ['spec.volumeClaimTemplates'] };
     args.transform?.statefulSet?.(set, setOptions, name);
 
-    const roll = {
-      ...place,
-      replicas,
-      version,
-      seconds,
-      revision: pulumi.output(set.spec).apply((spec) => digest(spec?.template)),
-    };
-    const gate = new Step(rollGate, name, { ...roll, force }, { parent: this, dependsOn: claims });
+    const revision = pulumi.output(set.spec).apply((spec) => digest(spec?.template));
+    const gate = new Step(
+      rollGate,
+      name,
+      { ...place, replicas, version, seconds, force, revision },
+      { parent: this, dependsOn: claims },
+    );
     const dependsOn = [gate, ...files.resources, ...declarePeers(name, settings, options)];
     return {
       statefulSet: new k8s.apps.v1.StatefulSet(name, set, pulumi.mergeOptions(setOptions, { dependsOn })),
-      roll,
+      gate,
     };
   }
 }

@@ -2,12 +2,11 @@ import type * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 import { taintsOf, ZONE_LABEL } from '../settings/kubernetes';
 import { CONTAINER, selectorOf, VERSION_LABEL } from './brokers';
-import { CONFIG_DIR, METRICS_PORT, portsOf, SECRET_DIR } from './config';
+import { CONFIG_DIR, HOME, METRICS_PORT, portsOf, SECRET_DIR } from './config';
 import { type RabbitMqSettings, zonesNeeded } from './settings';
 
 type Container = k8s.types.input.core.v1.Container;
 
-const HOME = '/var/lib/rabbitmq';
 const USER = 999;
 // For the stop hook's drain, and the broker's own shutdown.
 const SHUTDOWN_SECONDS = 55;

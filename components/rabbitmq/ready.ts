@@ -1,17 +1,20 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { Hopeless, waitFor } from '../core/wait';
-import { Brokers, faultOf, type Pod } from './brokers';
-import { DEFINITIONS_FILE } from './config';
-import type { RollInputs } from './gate';
+import { Brokers, faultOf, type Place, type Pod } from './brokers';
+import { DEFINITIONS_FILE, HOME } from './config';
 import { parseSurvey, type Queue, retyped, SURVEY, surveyFault } from './survey';
 
-interface ReadyInputs extends RollInputs {
+const DISBANDING = `${HOME}/disbanding`;
+
+interface ReadyInputs extends Place {
+  readonly replicas: number;
+  readonly seconds: number;
   readonly username: string;
   readonly password: string;
   /** Those of the definitions. */
   readonly queues: readonly Queue[];
-  /** The results of the claims. */
-  readonly volumes: readonly string[];
+  /** Changes when brokers have been restarted, or one has got a new volume. */
+  readonly disturbed: string;
 }
 
 interface StatefulSet {
@@ -22,13 +25,9 @@ interface StatefulSet {
 /** Ends a run only when the brokers are one cluster that holds every queue, and the admin can log in. */
 export const brokersReady: Lifecycle<ReadyInputs> = {
   kind: 'Brokers',
-  transient: ['password', 'queues'],
+  transient: ['password', 'queues', 'seconds'],
   create: awaitCluster,
-
-  update(olds, news) {
-    const isSame = olds.revision === news.revision && olds.volumes.join() === news.volumes.join();
-    return isSame ? Promise.resolve({}) : awaitCluster(news);
-  },
+  update: (olds, news) => (olds.disturbed === news.disturbed ? Promise.resolve({}) : awaitCluster(news)),
 
   // All are about to stop, so none should wait for the others to keep a majority. One that is missed only takes longer.
   async delete(olds) {
@@ -37,7 +36,6 @@ export const brokersReady: Lifecycle<ReadyInputs> = {
   },
 };
 
-const DISBANDING = '/var/lib/rabbitmq/disbanding';
 const everyBroker = ({ replicas }: ReadyInputs): number[] => [...Array(replicas).keys()];
 
 async function awaitCluster(news: ReadyInputs): Promise<object> {

@@ -20,7 +20,7 @@ export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
   });
 }
 
-export const rabbitMqRules = (hasTlsKey: boolean): Rule<RabbitMqSettings>[] => [
+export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
   function* ({ replicas }) {
     if (replicas % 2 === 1) return;
     yield { path: 'replicas', message: `is ${replicas}, which survives no more than ${replicas - 1}; use 1, 3 or 5` };
@@ -47,7 +47,6 @@ export const rabbitMqRules = (hasTlsKey: boolean): Rule<RabbitMqSettings>[] => [
   configProblems,
   ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
   ({ tls }) => certificateRule('tls.caFile', tls?.caFile),
-  (settings) => tlsProblems(settings, hasTlsKey),
   serviceProblems,
   (settings) => definitionsOf(settings).problems,
 ];
@@ -64,7 +63,7 @@ function* configProblems({ config }: RabbitMqSettings): Iterable<Problem> {
   }
 }
 
-function* tlsProblems({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
+export function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
   if (tls?.certFile) {
     if (!hasKey) yield { path: 'tls.certFile', message: 'has no key; set the secret rabbitmqTlsKey (tlsKey in code)' };
     if (tls.hosts.length > 0) yield { path: 'tls.hosts', message: 'is for a generated certificate; remove it' };

@@ -22,9 +22,9 @@ export const csiArgsSchema = proxmoxCsiSchema.extend({
 
 export type CsiSettings = z.output<typeof csiArgsSchema>;
 
-export const caRule = ({ caFile }: CsiSettings): Iterable<Problem> => certificateRule('caFile', caFile);
+export const caRule = ({ caFile }: Pick<CsiSettings, 'caFile'>): Iterable<Problem> => certificateRule('caFile', caFile);
 
-export function* valuesRule({ values }: CsiSettings): Iterable<Problem> {
+export function* valuesRule({ values }: Pick<CsiSettings, 'values'>): Iterable<Problem> {
   for (const key of ['config', 'existingConfigSecret', 'provisionerName'].filter((name) => name in values)) {
     yield { path: `values.${key}`, message: 'is set by this component; remove it' };
   }

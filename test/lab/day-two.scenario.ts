@@ -32,6 +32,18 @@ async function apply(change: (config: any) => void, allowedOut = 1, ...args: str
   return report;
 }
 
+/** Makes the cluster that the scaling ends with, if a filter has skipped that. */
+async function startIfSkipped() {
+  if (stack.transcript) return;
+  await stack.reset();
+  stack.edit((config) => {
+    config.cluster.release = '1-33-9';
+    Object.assign(config.pools.worker, { count: 4, retired: [1, 3] });
+  });
+  await stack.up();
+  await cluster.deployWeb();
+}
+
 describe('scaling', () => {
   test('starts from one control plane and three workers on Kubernetes 1.33', async () => {
     await stack.reset();
@@ -101,6 +113,8 @@ describe('scaling', () => {
 });
 
 describe('changing', () => {
+  beforeAll(startIfSkipped);
+
   test.each([
     ['a smaller disk', (config) => (config.pools.worker.disk = '60GiB'), /scsi0 can't shrink from 80GiB to 60GiB/],
     ['another pod subnet', (config) => (config.cluster.podSubnet = '10.200.0.0/16'), /podSubnet can't change/],
@@ -214,6 +228,8 @@ describe('changing', () => {
 });
 
 describe('recovering', () => {
+  beforeAll(startIfSkipped);
+
   test("the first control plane's VM, deleted by hand, is replaced by a refresh", async () => {
     const id = await clusterId();
     const report = await cluster.probed(async () => {

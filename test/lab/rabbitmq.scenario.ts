@@ -46,7 +46,7 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
     expect((await rabbit.ctl('list_users')).map(({ user }) => user)).toEqual(['admin']);
     expect(await cluster.kubectl('exec rabbitmq-0 -n rabbitmq -- id -u')).toBe('999');
     const { password } = new URL((await stack.outputs()).amqpUrl);
-    expect(stack.transcript + (await stack.export())).not.toContain(password);
+    expect(stack.transcript + (await stack.export())).not.toMatch(new RegExp(`${password}|client-key-data`));
   });
 
   slow('4.1 → 4.2 rolls under load, and leaves every feature flag on', async () => {
