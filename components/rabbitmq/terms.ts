@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { lt, major, minor } from 'semver';
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
@@ -24,12 +25,18 @@ export const brokerTerms: Lifecycle<TermsInputs> = {
   transient: ['kubeconfig', 'nodesAreFinal'],
 
   async check(news, olds) {
-    const zones = news.nodesAreFinal && olds?.replicas !== news.replicas ? await previewZones(news) : [];
+    const zones = news.nodesAreFinal && isPlacedAnew(olds, news) ? await previewZones(news) : [];
     return [...zones, ...(olds ? breaches(olds, news, await reachedBy(olds, news)) : [])];
   },
   create: demandZones,
-  update: (olds, news) => (olds.replicas === news.replicas ? Promise.resolve({}) : demandZones(news)),
+  update: (olds, news) => (isPlacedAnew(olds, news) ? demandZones(news) : Promise.resolve({})),
 };
+
+function isPlacedAnew(olds: Placement | undefined, news: Placement): boolean {
+  return (['replicas', 'nodeSelector', 'tolerations'] as const).some(
+    (key) => !isDeepStrictEqual(olds?.[key], news[key]),
+  );
+}
 
 export function* breaches(olds: TermsInputs, news: TermsInputs, reached: Reached): Iterable<string> {
   const remedy = 'set it back, or move the messages to a second RabbitMqHa';

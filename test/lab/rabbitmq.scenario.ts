@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parse, stringify } from 'yaml';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { RabbitMq } from './support/rabbitmq';
@@ -125,10 +126,18 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
   });
 
   test('what would cost data or the majority is refused in the preview, all at once', async () => {
+    const nodeSelector = { 'topology.kubernetes.io/zone': 'pve-01' };
     const refusal = await stack.refusal(({ rabbitmq }) =>
-      Object.assign(rabbitmq, { replicas: 1, version: '4.4.0', name: 'other' }),
+      Object.assign(rabbitmq, { version: '4.4.0', name: 'other', nodeSelector }),
     );
-    for (const reason of [/replicas can't go down from 3 to 1/, /4\.2\.5 to 4\.4\.0 is too far/, /name can't change/]) {
+    expect(await stack.refusal(({ rabbitmq }) => (rabbitmq.replicas = 1))).toMatch(
+      /replicas can't go down from 3 to 1/,
+    );
+    for (const reason of [
+      /3 brokers need 3 zones .* only in pve-01;/,
+      /4\.2\.5 to 4\.4\.0 is too far/,
+      /name can't change/,
+    ]) {
       expect(refusal).toMatch(reason);
     }
   });
@@ -197,6 +206,33 @@ describe('up again', () => {
   slowWithData('boots an export of 4.1 whose vhost says classic', async () => {
     await bootWith({ definitions: file('4.1.4-crypto-scout') });
     expect(await rabbit.queues()).toEqual(SCOUT);
+  });
+
+  slow('makes a lone broker through a kubeconfig that logs in by a helper program, as those of EKS do', async () => {
+    await cluster.kubectl(
+      'create clusterrolebinding helper --clusterrole cluster-admin --serviceaccount default:default',
+    );
+    const apiVersion = 'client.authentication.k8s.io/v1beta1';
+    const answer = join(lab.paths.stateDir, 'credential.json');
+    writeFileSync(
+      answer,
+      JSON.stringify({
+        apiVersion,
+        kind: 'ExecCredential',
+        status: { token: await cluster.kubectl('create token default') },
+      }),
+    );
+    const kubeconfig = parse((await site.outputs()).kubeconfig);
+    kubeconfig.users[0].user = { exec: { apiVersion, command: 'cat', args: [answer] } };
+
+    await stack.reset({ workloads: true });
+    await stack.setSecret('kubeconfig', stringify(kubeconfig));
+    stack.edit((config) => {
+      delete config.clusterStack;
+      config.rabbitmq.replicas = 1;
+    });
+    await stack.up();
+    expect(await rabbit.queues()).toEqual(ORDERS(1));
   });
 
   slowWithData('boots that export as Windows saves it', async () => {
