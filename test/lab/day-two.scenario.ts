@@ -355,6 +355,7 @@ describe('recovering', () => {
   });
 
   slow('the nodes of a host that is lost for good are rebuilt on the others', async () => {
+    await cluster.spreadWeb();
     const lost = (await vms()).get(412).node;
     const id = await clusterId();
     const report = await cluster.probed(async () => {

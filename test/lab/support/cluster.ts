@@ -69,6 +69,18 @@ export class Cluster {
     await this.kubectl('rollout status deployment/web --timeout 120s');
   }
 
+  /** A drain or a restart may have left both replicas on one node. */
+  spreadWeb() {
+    return lab.waitUntil('the web pods are on two nodes', 120, async () => {
+      await this.kubectl('rollout status deployment/web --timeout 60s');
+      const [one, other] = (await this.get('pods --selector app=web')).items.filter(
+        ({ metadata }) => !metadata.deletionTimestamp,
+      );
+      if (one.spec.nodeName === other.spec.nodeName) await this.kubectl(`delete pod ${one.metadata.name}`);
+      return one.spec.nodeName !== other.spec.nodeName;
+    });
+  }
+
   budget(minAvailable: number) {
     const spec = { minAvailable, selector: { matchLabels: WEB } };
     return this.apply({ apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', metadata: { name: 'web' }, spec });
