@@ -73,18 +73,16 @@ const rabbitmq =
     tlsKey: secrets.rabbitmqTlsKey,
   });
 
-export const { kubeconfig } = cluster;
-export const apiEndpoint = own?.cluster.apiEndpoint;
-export const sshPrivateKey = own?.ssh.privateKey;
-export const ansibleInventory = own && eksd.ansibleInventory(own.machines);
-export const nodes = own?.machines.map(({ name, address, role, pool, vmId, zone }) => ({
-  name,
-  address,
-  role,
-  pool,
-  vmId,
-  zone,
-}));
-export const awsRoleArns = own?.issuer?.roleArns;
-export const amqpUrl = rabbitmq?.amqpUrl;
-export const rabbitmqCaCertificate = rabbitmq?.caCertificate;
+// One object, since Pulumi warns of each export that is undefined.
+export = {
+  kubeconfig: cluster.kubeconfig,
+  ...(own && {
+    apiEndpoint: own.cluster.apiEndpoint,
+    sshPrivateKey: own.ssh.privateKey,
+    ansibleInventory: eksd.ansibleInventory(own.machines),
+    nodes: own.machines.map(({ name, address, role, pool, vmId, zone }) => ({ name, address, role, pool, vmId, zone })),
+  }),
+  ...(own?.issuer && { awsRoleArns: own.issuer.roleArns }),
+  ...(rabbitmq && { amqpUrl: rabbitmq.amqpUrl }),
+  ...(rabbitmq?.caCertificate && { rabbitmqCaCertificate: rabbitmq.caCertificate }),
+};

@@ -79,7 +79,7 @@ export function rabbitMqConf(settings: RabbitMqSettings): string {
   const lines: Lines = {
     cluster_name: name,
     'log.console': true,
-    'log.console.use_colors': false,
+    'log.console.use_colors': 'off',
     'log.file': false,
     'cluster_formation.peer_discovery_backend': 'k8s',
     // Without it, the first broker would declare the queues alone, and they would keep their one member.

@@ -51,7 +51,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   /** Secret. */
   readonly password: pulumi.Output<string>;
   /** What clients trust, with TLS. */
-  readonly caCertificate: pulumi.Output<string | undefined>;
+  readonly caCertificate?: pulumi.Input<string>;
   readonly service: k8s.core.v1.Service;
 
   constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
@@ -101,7 +101,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       return `${scheme}://${[this.username, text].map(encodeURIComponent).join(':')}@${host}:${port}/%2F`;
     });
     this.managementUrl = settings.tls ? `https://${host}:15671` : `http://${host}:15672`;
-    this.caCertificate = pulumi.output(credentials.tlsFiles['ca.crt']);
+    this.caCertificate = credentials.tlsFiles['ca.crt'];
     this.registerOutputs({ amqpUrl: this.amqpUrl });
   }
 

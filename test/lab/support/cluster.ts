@@ -1,3 +1,4 @@
+import { waitFor } from '../../../components/core/wait';
 import * as lab from '../../../lab';
 import { inGuest } from './stack';
 
@@ -16,8 +17,13 @@ export class Cluster {
     return (await lab.exec(['kubectl', ...args.split(' ')], options)).stdout;
   }
 
+  /** For a command that only looks. After a control plane went or came, the API may fail a request or two. */
+  read(args: string) {
+    return waitFor(`kubectl ${args}`, 60, () => this.kubectl(args));
+  }
+
   async get(args: string) {
-    return JSON.parse(await this.kubectl(`get ${args} --output json`));
+    return JSON.parse(await this.read(`get ${args} --output json`));
   }
 
   async nodes(): Promise<Record<string, any>> {

@@ -10,9 +10,7 @@ export class RabbitMq {
   ) {}
 
   async ctl(args: string) {
-    return JSON.parse(
-      await this.cluster.kubectl(`exec rabbitmq-0 -n rabbitmq -- rabbitmqctl ${args} --formatter json`),
-    );
+    return JSON.parse(await this.cluster.read(`exec rabbitmq-0 -n rabbitmq -- rabbitmqctl ${args} --formatter json`));
   }
 
   async pods() {
@@ -32,14 +30,16 @@ export class RabbitMq {
   }
 
   async expectOneCluster(replicas = 3) {
-    await lab.waitUntil(`${replicas} brokers are ready`, 300, async () => {
+    // In 4.1, `cluster_status` runs the names together.
+    const count = 'rabbitmqctl eval {length(rabbit_nodes:list_members()),length(rabbit_nodes:list_running())}.';
+    await lab.waitUntil(`${replicas} brokers are ready, as one cluster`, 300, async () => {
       const { status } = await this.cluster.get('statefulset rabbitmq --namespace rabbitmq');
+      if (status.readyReplicas !== replicas) return false;
       return (
-        status.readyReplicas === replicas &&
-        (await this.ctl('cluster_status').catch(() => undefined))?.running_nodes.length === replicas
+        (await this.cluster.kubectl(`exec rabbitmq-0 -n rabbitmq -- ${count}`).catch(() => '')) ===
+        `{${replicas},${replicas}}`
       );
     });
-    expect((await this.ctl('cluster_status')).disk_nodes).toHaveLength(replicas);
   }
 
   /** Runs `disrupt` under a client that publishes with confirms through the VIP, and checks that none is lost. */
