@@ -118,7 +118,9 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
 
   slow('a broker whose worker is retired gets a new volume from the next run', async () => {
     const member = memberOf((await rabbit.pods())[1].spec.nodeName);
-    site.edit(({ pools }) => Object.assign(pools.worker, { count: 4, retired: [member] }));
+    site.edit(({ pools: { worker } }) =>
+      Object.assign(worker, { count: worker.count + 1, retired: [worker.retired ?? [], member].flat() }),
+    );
     await site.up();
     expect(await stack.plan()).toEqual(['update Claim rabbitmq-1', 'update Brokers rabbitmq']);
     expect(await stack.up()).toMatch(/The volume of rabbitmq-1 was on .*, which has left the cluster/);

@@ -143,6 +143,6 @@ export class Stack {
 }
 
 export function stepsOf(previewJson: string): string[] {
-  const steps = JSON.parse(previewJson).steps.filter(({ op }) => op !== 'same' && op !== 'refresh');
+  const steps = JSON.parse(previewJson).steps.filter(({ op }) => !['same', 'refresh', 'read'].includes(op));
   return steps.map(({ op, urn }) => `${op} ${urn.split('::').at(-2).split(':').at(-1)} ${urn.split('::').at(-1)}`);
 }
