@@ -198,7 +198,7 @@ describe('up again', () => {
 
   withData('boots an export of 3.7 with a mirroring policy, behind TLS', async () => {
     const service = { type: 'NodePort', nodePorts: { amqps: 30672 } };
-    expect(await bootWith({ definitions: file('3.7.0-ha-mode'), tls: true, service })).toMatch(/ha-mode/);
+    expect(await bootWith({ definitions: file('3.7.0-ha-mode'), tls: true, service })).toMatch(/replaced mirroring/);
     expect(await rabbit.queues()).toEqual(expect.arrayContaining(MIRRORED));
     await rabbit.loaded('wr-vary-load-1', async () => undefined);
     const { listeners } = await rabbit.ctl('status');

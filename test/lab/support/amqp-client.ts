@@ -1,13 +1,21 @@
 // Usage, inside the lab: AMQP_URL=… amqp-client.ts QUEUE
 // Until its input ends: publishes with confirms, and reconnects as any good client does. Then reads the queue back,
 // and reports as JSON. Prints a dot on stderr for every thousand confirms.
-import { connect } from 'amqplib';
+import { connect, credentials } from 'amqplib';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { within } from '../../../components/core/wait';
 
 const BATCH = 25;
 const [queue] = process.argv.slice(2);
-const options = { timeout: 2000, ca: process.env.AMQP_CA, servername: process.env.AMQP_SERVER_NAME };
+// amqplib would read the URL's escapes as Latin-1.
+const { username, password } = new URL(process.env.AMQP_URL);
+const login = credentials.plain(decodeURIComponent(username), decodeURIComponent(password));
+const options = {
+  credentials: login,
+  timeout: 2000,
+  ca: process.env.AMQP_CA,
+  servername: process.env.AMQP_SERVER_NAME,
+};
 const deadline = Date.now() + 30 * 60_000;
 let stopped = false;
 process.stdin.on('end', () => (stopped = true)).resume();

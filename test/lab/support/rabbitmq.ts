@@ -50,6 +50,9 @@ export class RabbitMq {
     url.host = `${this.cluster.vip}:30672`;
     const command: any = ['node', '--require', 'tsx/cjs', require.resolve('./amqp-client'), queue];
     const client = lab.exec(command, { env: { ...env, AMQP_URL: url.href } });
+    // Taken up now, as execa collects no output that came before.
+    const ended = client.then();
+    ended.catch(() => undefined);
     let dots = 0;
     client.stderr.on('data', (text) => (dots += text.length));
     const confirms = (thousands: number) => {
@@ -59,7 +62,7 @@ export class RabbitMq {
     await confirms(1)
       .then(() => disrupt(confirms))
       .finally(() => client.stdin.end());
-    const report = JSON.parse((await client).stdout);
+    const report = JSON.parse((await ended).stdout);
     note(`${report.confirmed} messages confirmed, ${report.lost.length} lost; longest pause ${report.pause} s`);
     expect(report.lost).toEqual([]);
     return report;
