@@ -356,7 +356,8 @@ describe('recovering', () => {
 
   slow('the nodes of a host that is lost for good are rebuilt on the others', async () => {
     await cluster.spreadWeb();
-    const lost = (await vms()).get(412).node;
+    // It holds a control plane and a worker, and is not the endpoint.
+    const lost = 'pve-02';
     const id = await clusterId();
     const report = await cluster.probed(async () => {
       await sleep(3000);
