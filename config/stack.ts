@@ -75,7 +75,7 @@ function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): Sta
   });
   return {
     clusterStack: stack.clusterStack,
-    mirrors: (typedValue(input, 'mirrors') || undefined) as Typed['mirrors'],
+    mirrors: typedValue(input, 'mirrors') || undefined,
     rabbitmq: stack.rabbitmq && rabbitmq,
     storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),
   };

@@ -11,7 +11,7 @@ import { readSettings } from '../settings/read';
 import type { Storage } from '../storage/storage';
 import type { Place } from './brokers';
 import { brokerClaim } from './claim';
-import { portsOf } from './config';
+import { portsOf } from './conf';
 import { type Credentials, declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
 import { rollGate } from './gate';

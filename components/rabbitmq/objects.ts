@@ -5,7 +5,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
 import { selectorOf } from './brokers';
 import { claimSpec } from './claim';
-import { METRICS_PORT, pluginsOf, portsOf, rabbitMqConf } from './config';
+import { METRICS_PORT, pluginsOf, portsOf, rabbitMqConf } from './conf';
 import { peerService } from './pod';
 import type { RabbitMqSettings } from './settings';
 

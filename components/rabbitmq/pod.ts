@@ -2,7 +2,7 @@ import type * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 import { taintsOf, ZONE_LABEL } from '../settings/kubernetes';
 import { CONTAINER, selectorOf, VERSION_LABEL } from './brokers';
-import { CONFIG_DIR, HOME, METRICS_PORT, portsOf, SECRET_DIR } from './config';
+import { CONFIG_DIR, HOME, METRICS_PORT, portsOf, SECRET_DIR } from './conf';
 import { type RabbitMqSettings, zonesNeeded } from './settings';
 
 type Container = k8s.types.input.core.v1.Container;

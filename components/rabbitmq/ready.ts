@@ -1,7 +1,7 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { Hopeless, waitFor } from '../core/wait';
 import { Brokers, faultOf, type Place, type Pod } from './brokers';
-import { DEFINITIONS_FILE, HOME } from './config';
+import { DEFINITIONS_FILE, HOME } from './conf';
 import { parseSurvey, type Queue, retyped, SURVEY, surveyFault } from './survey';
 
 const DISBANDING = `${HOME}/disbanding`;

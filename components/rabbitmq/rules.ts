@@ -2,7 +2,7 @@ import { lt } from 'semver';
 import { certificateRule } from '../settings/certificates';
 import { collisions, type Problem } from '../settings/problems';
 import type { Rule } from '../settings/read';
-import { limitsOf, pluginsOf, portsOf, RESERVED_KEYS } from './config';
+import { limitsOf, pluginsOf, portsOf, RESERVED_KEYS } from './conf';
 import { prepareDefinitions, type PreparedDefinitions } from './definitions';
 import type { RabbitMqSettings } from './settings';
 
