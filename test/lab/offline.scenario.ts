@@ -65,6 +65,8 @@ describe('with nothing reachable', () => {
       expect(steps.filter((step) => step.startsWith('create VmLegacy template-'))).toHaveLength(templates);
       expect(steps).toContain('create Command cluster-init');
       expect(steps.includes('create Release cluster-cilium')).toBe(name === 'prod');
+      const brokers = JSON.parse(stdout).steps.find(({ urn }) => urn.endsWith('StatefulSet::rabbitmq'));
+      expect(brokers?.newState.inputs.spec.replicas).toBe(name === 'prod' ? 3 : undefined);
       expect(stdout).toMatch(/Skipped the live checks \(Proxmox version/);
       expect(stdout).toMatch(/Skipped the live check that release 1-36-7 exists/);
     },
