@@ -5,6 +5,8 @@ import { hopelessIfRefused, tolerate } from '../kubernetes/status';
 import { Brokers, type Claim, claimName, faultOf, type Place, type Pod, selectorOf } from './brokers';
 
 const SECONDS = 600;
+// A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
+const LAST_STOP_SECONDS = 30;
 
 interface ClaimInputs extends Place {
   readonly ordinal: number;
@@ -65,9 +67,12 @@ export const brokerClaim: Lifecycle<ClaimInputs, { result: string }> = {
 async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<void> {
   const pod = await api.find<Pod>(podPath(ordinal));
   if (!pod) return;
-  // Past its grace period: its node is down, and would never confirm the stop.
-  if (Date.parse(pod.metadata.deletionTimestamp ?? '') < Date.now())
-    await api.remove(`${podPath(ordinal)}?gracePeriodSeconds=0`);
+  const { deletionTimestamp } = pod.metadata;
+  if (deletionTimestamp) {
+    // Past its grace period, its node may be down and never confirm the stop.
+    const seconds = Date.parse(deletionTimestamp) < Date.now() ? 0 : LAST_STOP_SECONDS;
+    await api.remove(`${podPath(ordinal)}?gracePeriodSeconds=${seconds}`);
+  }
   throw new Error('its pod is still there');
 }
 

@@ -171,8 +171,9 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
     expect(await rabbit.queues()).toEqual(['log stream 5', ...ORDERS(5)]);
   });
 
-  test('destroy leaves no claim, volume or namespace', async () => {
+  test('destroy leaves no claim, volume or namespace, even with a broker that hangs', async () => {
     const workers = (await site.outputs()).nodes.filter(({ role }) => role === 'worker');
+    await inGuest(workers[0].vmId, 'pkill --signal STOP --exact beam.smp');
     await destroy();
     for (const { vmId } of workers)
       expect(await inGuest(vmId, 'find /var/lib/proxmox-eksd-volumes -mindepth 2')).toBe('');
