@@ -1,7 +1,7 @@
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import merge from 'deepmerge';
-import { mirrored } from '../mirrors/download';
+import { chartRepository } from '../mirrors/charts';
 import type { EbsArgsRead } from './ebs-args';
 import { awsPodIdentity } from './pod';
 
@@ -28,7 +28,7 @@ export function driverRelease(settings: EbsArgsRead, roleArn: pulumi.Input<strin
     namespace: DRIVER_ACCOUNT.namespace,
     chart: CHART,
     version,
-    repositoryOpts: { repo: mirrored(REPOSITORY, mirrors.charts), caFile: mirrors.charts && mirrors.caFile },
+    repositoryOpts: chartRepository(REPOSITORY, mirrors),
     values: merge({ controller }, values, { isMergeableObject }),
     timeout: 600,
   };

@@ -2,7 +2,7 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import merge from 'deepmerge';
 import type { Transform } from '../core/transform';
-import { mirrored } from '../mirrors/download';
+import { chartRepository } from '../mirrors/charts';
 import { API_PORT } from '../rollout/kubernetes';
 import type { Settings } from './args';
 
@@ -35,7 +35,7 @@ export function declareCilium(
     namespace: 'kube-system',
     chart: 'cilium',
     version: cilium.version ?? (release.minor < 33 ? '1.19.6' : '1.20.0'),
-    repositoryOpts: { repo: mirrored(REPOSITORY, mirrors.charts), caFile: mirrors.charts && mirrors.caFile },
+    repositoryOpts: chartRepository(REPOSITORY, mirrors),
     values: ciliumValues(settings),
     timeout: 900,
   };

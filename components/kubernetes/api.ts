@@ -20,7 +20,7 @@ export class KubernetesApi {
   ) {}
 
   static async from(kubeconfig: string): Promise<KubernetesApi> {
-    // It takes a second to load, which most previews can save.
+    // It takes a second to load, which a stack without workloads can save.
     const client = await import('@kubernetes/client-node');
     const config = new client.KubeConfig();
     try {

@@ -3,7 +3,7 @@ import { waitFor } from '../core/wait';
 import { KubernetesApi } from './api';
 
 const SECONDS = 300;
-export const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'proxmox-eksd' };
+const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'proxmox-eksd' };
 
 interface NamespaceInputs {
   readonly kubeconfig: string;

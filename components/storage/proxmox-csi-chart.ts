@@ -2,7 +2,7 @@ import type * as k8s from '@pulumi/kubernetes';
 import merge from 'deepmerge';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
-import { mirrored } from '../mirrors/download';
+import { chartRepository } from '../mirrors/charts';
 import { mirrorsSchema } from '../mirrors/settings';
 import { certificateRule, certificatesIn } from '../settings/certificates';
 import { dnsLabel } from '../settings/fields';
@@ -62,9 +62,9 @@ export function chartSource({
   chart,
   mirrors,
 }: CsiSettings): Pick<k8s.helm.v3.ReleaseArgs, 'chart' | 'repositoryOpts'> {
-  const repo = mirrored(`https://${SOURCE}`, mirrors.charts);
-  if (chart || repo === `https://${SOURCE}`) return { chart: chart ?? `oci://${SOURCE}/${CHART}` };
-  return { chart: CHART, repositoryOpts: { repo, caFile: mirrors.caFile } };
+  const repositoryOpts = chartRepository(`https://${SOURCE}`, mirrors);
+  if (chart || repositoryOpts.repo === `https://${SOURCE}`) return { chart: chart ?? `oci://${SOURCE}/${CHART}` };
+  return { chart: CHART, repositoryOpts };
 }
 
 export function classParameters({ datastore, fsType, ssd, cache }: CsiSettings): Record<string, string> {
