@@ -11,6 +11,7 @@ import { findRoute, type Routes } from './router';
 import { cloneRoutes } from './routes/clone';
 import { clusterRoutes } from './routes/cluster';
 import { diskRoutes } from './routes/disks';
+import { hostRoutes } from './routes/hosts';
 import { imageRoutes } from './routes/images';
 import { labRoutes } from './routes/lab';
 import { storageRoutes } from './routes/storage';
@@ -74,7 +75,7 @@ function createListener(cluster: Cluster, { token, schemaFile }: ProxmoxOptions)
   const schema = schemaFile ? new ApiSchema(schemaFile) : undefined;
   const traffic = new Traffic();
   const controls = labRoutes(cluster, traffic);
-  const api = [clusterRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes].reduce<Routes>(
+  const api = [clusterRoutes, hostRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes].reduce<Routes>(
     (all, routes) => ({ ...all, ...routes(cluster) }),
     {},
   );

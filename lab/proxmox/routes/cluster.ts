@@ -21,14 +21,6 @@ export function clusterRoutes(cluster: Cluster): Routes {
   return {
     'GET /version': () => ({ version: '9.1.1', release: '9.1', repoid: '00000000' }),
 
-    'GET /nodes': () =>
-      [...cluster.hosts].map(([node, { online }]) => ({
-        id: `node/${node}`,
-        type: 'node',
-        node,
-        status: online ? 'online' : 'offline',
-      })),
-
     'GET /access/permissions': ({ params }) => {
       const paths = params.path ? [params.path] : [...STANDARD_PATHS, ...Object.keys(access.grants)];
       const held = paths.filter((path) => params.path ?? access.privilegesAt(path).length > 0);

@@ -142,6 +142,17 @@ test('the token must be right, and hold the privilege', async () => {
   await expect(create(401)).rejects.toThrow('SDN.Use');
 });
 
+test('a host shows its memory and its bridge only to a token that may see them', async () => {
+  await boot();
+  const look = async () => [
+    (await pve.client.request<any[]>('GET', '/nodes'))[0].mem,
+    (await pve.client.request<any[]>('GET', '/nodes/pve-01/network', { type: 'any_bridge' })).map(({ iface }) => iface),
+  ];
+  expect(await look()).toEqual([undefined, ['vmbr0']]);
+  await pve.control.setPrivileges({ '/nodes': ['Sys.Audit'] });
+  expect(await look()).toEqual([4 * 2 ** 30, []]);
+});
+
 test('an injected fault hits as often as asked, and is logged', async () => {
   await pve.control.failNext({ method: 'GET', path: '^/version', status: 503 });
   await expect(pve.client.request('GET', '/version')).rejects.toThrow('injected fault');

@@ -1,0 +1,45 @@
+import { BRIDGE, type Cluster } from '../cluster';
+import { GIB } from '../property-string';
+import type { Routes } from '../router';
+
+const MEMORY = 128 * GIB;
+const OWN_MEMORY = 2 * GIB;
+const INTERFACES = [
+  { iface: 'eno1', type: 'eth', active: 1 },
+  { iface: BRIDGE, type: 'bridge', active: 1, autostart: 1, bridge_ports: 'eno1' },
+];
+
+export function hostRoutes(cluster: Cluster): Routes {
+  const { access } = cluster;
+
+  function usedMemory(node: string): number {
+    const running = cluster.vmsOn(node).filter((vm) => cluster.isRunning(vm));
+    const guests = running.reduce((sum, { config }) => sum + Number(config.memory ?? 512) * 2 ** 20, 0);
+    return Math.min(MEMORY, OWN_MEMORY + guests);
+  }
+
+  /** A right to one of its VLANs is enough. */
+  function maySeeBridge(bridge: string): boolean {
+    const path = `/sdn/zones/localnetwork/${bridge}`;
+    const vlans = Object.keys(access.grants).filter((granted) => granted.startsWith(`${path}/`));
+    return [path, ...vlans].some((candidate) => access.allows(candidate, 'SDN.Audit', 'SDN.Use'));
+  }
+
+  return {
+    'GET /nodes': () =>
+      [...cluster.hosts].map(([node, { online }]) => ({
+        id: `node/${node}`,
+        type: 'node',
+        node,
+        status: online ? 'online' : 'offline',
+        ...(online && access.allows(`/nodes/${node}`, 'Sys.Audit') && { maxmem: MEMORY, mem: usedMemory(node) }),
+      })),
+
+    'GET /nodes/{node}/network': ({ params }) => {
+      const wanted = params.type?.replace(/^any_(local_)?|^include_sdn$/, '');
+      return INTERFACES.filter(({ type }) => !wanted || type === wanted).filter(
+        ({ iface, type }) => type !== 'bridge' || maySeeBridge(iface),
+      );
+    },
+  };
+}
