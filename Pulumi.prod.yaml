@@ -1,4 +1,4 @@
-# Three control planes, three workers and three RabbitMQ brokers, one of each on every host.
+# Three control planes, three workers and three RabbitMQ brokers, one of each on every host, imported into Rancher.
 config:
   proxmox-eksd:proxmox:
     endpoint: https://192.168.10.11:8006
@@ -16,4 +16,5 @@ config:
     podSubnet: 10.244.0.0/16
     serviceSubnet: 10.96.0.0/12
     cni: cilium
+  proxmox-eksd:rancher: { url: https://rancher.example.net }
   proxmox-eksd:rabbitmq: { replicas: 3, definitions: ./rabbitmq-definitions.json }

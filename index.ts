@@ -41,18 +41,14 @@ function findCluster(): eksd.ExistingCluster {
 }
 
 function makeStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesCluster): eksd.Storage {
+  const apiToken = secrets.proxmoxCsiToken ?? '';
   switch (type) {
     case 'local':
-      return new eksd.LocalStorage('storage', { ...options, cluster });
+      return new eksd.LocalStorage('storage', { ...options, cluster }, afterImport);
     case 'proxmox-csi':
-      return new eksd.ProxmoxCsiStorage('storage', {
-        ...options,
-        cluster,
-        mirrors,
-        apiToken: secrets.proxmoxCsiToken ?? '',
-      });
+      return new eksd.ProxmoxCsiStorage('storage', { ...options, cluster, mirrors, apiToken }, afterImport);
     case 'aws-ebs':
-      return new eksd.AwsEbsStorage('storage', { ...options, cluster, mirrors });
+      return new eksd.AwsEbsStorage('storage', { ...options, cluster, mirrors }, afterImport);
     case 'existing':
       return options;
   }
@@ -60,18 +56,16 @@ function makeStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesC
 
 const own = config.clusterStage && makeCluster(config.clusterStage);
 const cluster = own?.cluster ?? findCluster();
+const token = { token: secrets.rancherToken, tokenConfigKey: `${pulumi.getProject()}:rancherToken` };
+const rancher = config.rancher && new eksd.RancherImport('rancher', { ...config.rancher, ...token, cluster });
+// Rancher guards namespaces, so workloads go while its agent lives.
+const afterImport = { dependsOn: rancher };
 const storage = config.storage && makeStorage(config.storage, cluster);
+const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
 const rabbitmq =
   config.rabbitmq &&
   storage &&
-  new eksd.RabbitMqHa('rabbitmq', {
-    ...config.rabbitmq,
-    cluster,
-    storage,
-    password: secrets.rabbitmqPassword,
-    cookie: secrets.rabbitmqCookie,
-    tlsKey: secrets.rabbitmqTlsKey,
-  });
+  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, password, cookie, tlsKey }, afterImport);
 
 // One object, since Pulumi warns of each export that is undefined.
 export = {
@@ -83,6 +77,7 @@ export = {
     nodes: own.machines.map(({ name, address, role, pool, vmId, zone }) => ({ name, address, role, pool, vmId, zone })),
   }),
   ...(own?.issuer && { awsRoleArns: own.issuer.roleArns }),
+  ...(rancher && { rancherClusterId: rancher.clusterId }),
   ...(rabbitmq && { amqpUrl: rabbitmq.amqpUrl }),
   ...(rabbitmq?.caCertificate && { rabbitmqCaCertificate: rabbitmq.caCertificate }),
 };

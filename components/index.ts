@@ -14,6 +14,7 @@ export { ProxmoxConnection, type ProxmoxConnectionArgs } from './proxmox';
 export { ProxmoxTemplate, type ProxmoxTemplateArgs } from './proxmox-template';
 export { RabbitMqHa, type RabbitMqHaArgs } from './rabbitmq';
 export type { Definitions } from './rabbitmq/definitions';
+export { RancherImport, type RancherImportArgs } from './rancher';
 export { type Problem, SettingsError } from './settings/problems';
 export { SshAccess, type SshAccessArgs } from './ssh';
 export type { SshConnection } from './ssh/connection';

@@ -10,6 +10,7 @@ import { brokerClaim } from './rabbitmq/claim';
 import { rollGate } from './rabbitmq/gate';
 import { brokersReady } from './rabbitmq/ready';
 import { brokerTerms } from './rabbitmq/terms';
+import { rancherAgent, rancherClaim, rancherCluster, rancherLeftovers } from './rancher/steps';
 import { clusterAnchor } from './rollout/context';
 import { clusterMember } from './rollout/member';
 import { nodeInService } from './rollout/node';
@@ -24,6 +25,7 @@ const LIFECYCLES = [
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
+  ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */

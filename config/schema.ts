@@ -5,6 +5,7 @@ import { mirrorsSchema } from '../components/mirrors/settings';
 import { templateSchema } from '../components/proxmox-template/settings';
 import { proxmoxSchema } from '../components/proxmox/settings';
 import { rabbitMqSchema } from '../components/rabbitmq/settings';
+import { rancherSectionSchema } from '../components/rancher/settings';
 import { dnsLabel, matching } from '../components/settings/fields';
 import { sshSchema } from '../components/ssh';
 import { localSchema } from '../components/storage/local-settings';
@@ -19,6 +20,7 @@ export const SECRET_KEYS = [
   's3SecretAccessKey',
   'kubeconfig',
   'proxmoxCsiToken',
+  'rancherToken',
   'rabbitmqPassword',
   'rabbitmqCookie',
   'rabbitmqTlsKey',
@@ -48,6 +50,7 @@ export const workloadStackSchema = z.object({
   clusterStack: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, 'a name such as organization/proxmox-eksd/prod').optional(),
   /** Default: node-local volumes, if anything needs them. */
   storage: storageSchema.optional(),
+  rancher: rancherSectionSchema.optional(),
   rabbitmq: rabbitMqSchema.optional(),
   mirrors: mirrorsSchema.prefault({}),
   ...secrets,

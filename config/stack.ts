@@ -34,20 +34,23 @@ export type StorageChoice =
 /** The sections as they were typed, which is how components take them, with the defaults that span sections. */
 export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq'> {
   readonly clusterStage?: ClusterStage;
+  readonly rancher?: Typed['rancher'] & { readonly name: string };
   /** Set if `rabbitmq` is. */
   readonly storage?: StorageChoice;
 }
 
 type Input = Record<string, unknown>;
 
+const WORKLOADS = ['rancher', 'storage', 'rabbitmq'];
+
 /** Checks a stack's sections together, and throws one error that lists every problem. */
 export function checkStack(subject: string, typed: Input): StackConfig {
   const has = (key: string): boolean => isGiven(typedValue(typed, key));
   // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
-  const isBare = (key: string): boolean => ['rabbitmq', 'storage'].some((name) => sameKey(key, name) && !has(name));
+  const isBare = (key: string): boolean => WORKLOADS.some((name) => sameKey(key, name) && !has(name));
   const input = Object.fromEntries(Object.entries(typed).map(([key, value]) => [key, isBare(key) ? {} : value]));
 
-  const hasWorkloadStage = ['clusterStack', 'kubeconfig', 'storage', 'rabbitmq'].some((key) => typedValue(input, key));
+  const hasWorkloadStage = ['clusterStack', 'kubeconfig', ...WORKLOADS].some((key) => typedValue(input, key));
   if (hasWorkloadStage && !Object.keys(clusterSections).some(has)) {
     return workloadStage(input, readSettings(subject, workloadStackSchema, input, workloadRules(false)));
   }
@@ -73,9 +76,14 @@ function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): Sta
   const rabbitmq = withDefaults<NonNullable<Typed['rabbitmq']>>(typedValue(input, 'rabbitmq'), {
     protect: stack.cluster?.protect,
   });
+  const rancher = withDefaults<NonNullable<StackConfig['rancher']>>(typedValue(input, 'rancher'), {
+    name: stack.cluster?.name,
+    protect: stack.cluster?.protect,
+  });
   return {
     clusterStack: stack.clusterStack,
     mirrors: typedValue(input, 'mirrors') || undefined,
+    rancher: stack.rancher && rancher,
     rabbitmq: stack.rabbitmq && rabbitmq,
     storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),
   };

@@ -1,6 +1,7 @@
 import { ebsRules } from '../components/aws/settings';
 import { caFileRule } from '../components/mirrors/settings';
 import { rabbitMqRules, tlsRule } from '../components/rabbitmq/rules';
+import { rancherRules } from '../components/rancher/settings';
 import { type Problem, under } from '../components/settings/problems';
 import { type Rule, sectionRules } from '../components/settings/read';
 import { caRule, valuesRule } from '../components/storage/proxmox-csi-chart';
@@ -10,13 +11,14 @@ import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
 export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
   return [
     caFileRule,
+    ...sectionRules(({ rancher }: WorkloadStack) => rancher, 'rancher', rancherRules),
     ...sectionRules(({ rabbitmq }: WorkloadStack) => rabbitmq, 'rabbitmq', rabbitMqRules),
     ({ rabbitmq, rabbitmqTlsKey = false }) => (rabbitmq ? under('rabbitmq', tlsRule(rabbitmq, rabbitmqTlsKey)) : []),
     ...sectionRules(({ storage }: WorkloadStack) => storage?.proxmoxCsi, 'storage.proxmoxCsi', [caRule, valuesRule]),
     ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
     storageOptions,
     proxmoxCsiToken,
-    ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace]),
+    ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace, rancherName]),
   ];
 }
 
@@ -27,6 +29,11 @@ function* clusterSource({ clusterStack, kubeconfig }: WorkloadStack): Iterable<P
     const remedy = 'add it, or the secret kubeconfig, or the sections proxmox, network, pools and cluster';
     yield { path: 'clusterStack', message: `is missing, so the workloads have no cluster; ${remedy}` };
   }
+}
+
+function* rancherName({ rancher }: WorkloadStack): Iterable<Problem> {
+  if (rancher && !rancher.name)
+    yield { path: 'rancher.name', message: 'is missing; add what Rancher is to call the cluster' };
 }
 
 function* storageOptions({ storage }: WorkloadStack): Iterable<Problem> {

@@ -23,6 +23,7 @@ async function upAndDescribe(releases?: string[]): Promise<void> {
   await up({ releases });
   console.log(`${describeToolchain()}\n${describeOverrides()}`);
   console.log("As an admin has to on a new Proxmox, the lab allowed `import` content on the storage 'local'.");
+  console.log('As an admin has to on a new Rancher, it set `server-url`.');
   console.log(STATUS.up);
 }
 

@@ -1,9 +1,10 @@
 import execa from 'execa';
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { constants as os } from 'node:os';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
 import { LabError } from './errors';
+import { paths } from './paths';
 
 export type Argv = readonly [string, ...string[]];
 
@@ -21,8 +22,9 @@ export function isExecutable(file: string): boolean {
   }
 }
 
+/** The lab's own commands don't count. */
 export function findOnPath(program: string): string | undefined {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
+  const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => folder && folder !== paths.bin);
   return folders.map((folder) => join(folder, program)).find(isExecutable);
 }
 
@@ -49,4 +51,18 @@ export async function runInForeground([program, ...args]: Argv, options: execa.O
   if (result.signal) return 128 + os.signals[result.signal as NodeJS.Signals];
   if (result.exitCode === undefined) throw new LabError((result as execa.ExecaError).shortMessage);
   return result.exitCode;
+}
+
+const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** Makes `file` a program that runs `command`. */
+export function writeLauncher(file: string, command: Argv): void {
+  const launcher = `#!/bin/sh\nexec ${command.map(quote).join(' ')} "$@"\n`;
+  if (existsSync(file) && readFileSync(file, 'utf8') === launcher) return;
+
+  // Another caller's engine may be about to start it, so it is replaced in one step.
+  const draft = `${file}.${process.pid}`;
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(draft, launcher, { mode: 0o755 });
+  renameSync(draft, file);
 }

@@ -17,6 +17,8 @@ export interface Lifecycle<Inputs extends object, Result extends object = object
   replaces?(olds: Inputs, news: Inputs): boolean;
   create?(news: Inputs): Promise<Result>;
   update?(olds: Inputs & Result, news: Inputs, id: string): Promise<Result>;
+  /** For a refresh: the inputs as they now are out there, or undefined if the thing is gone. */
+  read?(olds: Inputs & Result): Promise<Partial<Inputs> | undefined>;
   delete?(olds: Inputs & Result, id: string): Promise<void>;
 }
 
@@ -50,6 +52,10 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
       return { id, outs: stored(id, news, await lifecycle.create?.(news)) };
     },
     update: async (id, olds, news) => ({ outs: stored(id, news, await lifecycle.update?.(olds, news, id)) }),
+    read: async (id, olds = {}) => {
+      const live = lifecycle.read ? await lifecycle.read(olds) : {};
+      return live ? { id, props: { ...olds, ...live } } : {};
+    },
     delete: async (id, olds) => {
       await lifecycle.delete?.(olds, id).catch((error: Error) => {
         // The provider process prints the stack of a failed delete, which means nothing to an operator.

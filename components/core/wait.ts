@@ -7,9 +7,14 @@ const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 1000;
 
 /** Calls `attempt` until it stops throwing. Past the deadline, says what it waited for and what it last saw. */
-export async function waitFor<T>(what: string, seconds: number, attempt: () => Promise<T>): Promise<T> {
+export async function waitFor<T>(
+  what: string,
+  seconds: number,
+  attempt: () => Promise<T>,
+  longestPauseMs: number = LONGEST_PAUSE_MS,
+): Promise<T> {
   const deadline = Date.now() + seconds * 1000;
-  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, longestPauseMs)) {
     try {
       return await attempt();
     } catch (error) {

@@ -3,6 +3,7 @@ import { REGISTRY } from '../addresses';
 import { folderOf, type Recipe } from '../cache/recipe';
 import { paths } from '../paths';
 import { run } from '../processes';
+import { rancherAgent } from '../rancher/recipes';
 import { insideLab } from '../runtime/enter';
 import { coreDns, localPathProvisioner } from '../toolchain/recipes';
 import { rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
@@ -40,6 +41,7 @@ export const images = {
     layers: [layer(localPathProvisioner, 'provisioner')],
     command: ['/usr/bin/local-path-provisioner'],
   }),
+  rancherAgent: (): Image => ({ layers: [layer(rancherAgent, 'agent')], entrypoint: ['/agent'] }),
   rabbitMq: (version: string): Image => ({
     layers: [layer(rabbitMqSystem, 'system'), layer(rabbitMqServer(version), 'server')],
     entrypoint: ['docker-entrypoint.sh'],

@@ -2,7 +2,8 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Recipe } from '../cache/recipe';
 import { say, withProgress } from '../progress';
-import { needsLocalProvisioner, neededRabbitMq } from '../toolchain/needs';
+import { AGENT_IMAGE, rancherAgent } from '../rancher/recipes';
+import { needsLocalProvisioner, needsRancherAgent, neededRabbitMq } from '../toolchain/needs';
 import { localPathProvisioner, PROVISIONER_VERSION } from '../toolchain/recipes';
 import { type Image, images, pushImage } from './images';
 import { RABBITMQ_VERSIONS, rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
@@ -15,6 +16,7 @@ export async function publishWorkloads(stackFileText: string): Promise<void> {
   const rabbitMq = neededRabbitMq(stackFileText);
   await Promise.all([
     needsLocalProvisioner(stackFileText) && publishProvisioner(),
+    needsRancherAgent(stackFileText) && publishOnce(AGENT_IMAGE, [rancherAgent], images.rancherAgent),
     rabbitMq && publishRabbitMq(rabbitMq),
   ]);
 }

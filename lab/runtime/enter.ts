@@ -19,7 +19,7 @@ export function insideGuest(vmId: number, argv: Argv): Argv {
 /** What a command in the lab gets on top of its caller's environment. */
 export function labEnvironment(): NodeJS.ProcessEnv {
   const { runId } = runningLab();
-  const { passphrase, proxmoxToken } = readSecrets();
+  const { passphrase, proxmoxToken, rancherToken } = readSecrets();
   return {
     ...Object.fromEntries(TRUST_VARIABLES.map((name) => [name, paths.caFile])),
     [RUN_VARIABLE]: runId,
@@ -30,5 +30,6 @@ export function labEnvironment(): NodeJS.ProcessEnv {
     PULUMI_BACKEND_URL: pathToFileURL(paths.backend).href,
     PULUMI_CONFIG_PASSPHRASE: passphrase,
     PROXMOX_VE_API_TOKEN: proxmoxToken,
+    RANCHER_TOKEN_KEY: rancherToken,
   };
 }

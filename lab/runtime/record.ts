@@ -8,6 +8,7 @@ export interface Secrets {
   readonly passphrase: string;
   /** As `user@realm!id=secret`. */
   readonly proxmoxToken: string;
+  readonly rancherToken: string;
   readonly registryPassword: string;
 }
 
@@ -27,6 +28,7 @@ export function makeSecrets(): void {
   const secrets: Secrets = {
     passphrase: password(),
     proxmoxToken: `pulumi@pve!lab=${randomUUID()}`,
+    rancherToken: `token-lab:${password()}`,
     registryPassword: password(),
   };
   writeFileSync(secretsFile, JSON.stringify(secrets), { mode: 0o600 });

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { BRIDGE, GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT } from '../addresses';
+import { BRIDGE, GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT, RANCHER_PORT, RANCHER_URL } from '../addresses';
 import { folderOf } from '../cache/recipe';
 import { ContainerHypervisor } from '../guest/hypervisor';
 import { guestImage } from '../guest/recipes';
@@ -12,6 +12,8 @@ import { serveFolder } from '../mirror/server';
 import { paths } from '../paths';
 import { run } from '../processes';
 import { startProxmox } from '../proxmox/server';
+import { startRancher } from '../rancher/server';
+import { stockState } from '../rancher/state';
 import { startDns } from './dns';
 import { readSecrets } from './record';
 
@@ -34,8 +36,9 @@ function proxmoxSchema(): string | undefined {
 }
 
 async function main(): Promise<void> {
-  const { proxmoxToken, registryPassword } = readSecrets();
+  const { proxmoxToken, rancherToken, registryPassword } = readSecrets();
   const tls = { key: readFileSync(paths.serverKey, 'utf8'), cert: readFileSync(paths.serverCertificate, 'utf8') };
+  const ca = readFileSync(paths.caFile, 'utf8');
 
   await createNetwork();
   await startDns(GATEWAY);
@@ -45,12 +48,15 @@ async function main(): Promise<void> {
     addresses: [...PROXMOX_ADDRESSES],
     port: PROXMOX_PORT,
     tls,
-    ca: readFileSync(paths.caFile, 'utf8'),
+    ca,
     token: proxmoxToken,
     hypervisor: new ContainerHypervisor(join(folderOf(guestImage), 'root')),
     schemaFile: proxmoxSchema(),
   });
   await proxmox.allowImport('local');
+  const rancher = stockState({ ...tls, ca }, rancherToken);
+  rancher.settings['server-url'] = RANCHER_URL;
+  await startRancher(rancher, GATEWAY, RANCHER_PORT);
   writeFileSync(paths.listening, '');
 }
 

@@ -15,6 +15,7 @@ import { withProgress } from '../progress';
 import { createStacks } from '../stacks/stacks';
 import { findCli } from '../toolchain/tools';
 import { waitUntil } from '../wait';
+import { installCommands } from './commands';
 import { down } from './down';
 import { isInsideLab } from './outside';
 import { checkMachine } from './prerequisites';
@@ -39,6 +40,7 @@ async function start(release: Release): Promise<void> {
   mkdirSync(paths.stateDir, { recursive: true, mode: 0o700 });
   for (const folder of [paths.bin, paths.mirror, paths.backend, paths.stacks]) mkdirSync(folder);
   symlinkSync(join(folderOf(kubernetes(release)), 'bin/kubectl'), join(paths.bin, 'kubectl'));
+  installCommands();
   makeSecrets();
   await run(['bash', join(__dirname, 'make-certificates.sh'), GATEWAY, ...PROXMOX_ADDRESSES], { cwd: paths.stateDir });
 

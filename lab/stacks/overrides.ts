@@ -1,5 +1,5 @@
 import { isMap, parseDocument } from 'yaml';
-import { MIRROR_URL, REGISTRY, REGISTRY_USER } from '../addresses';
+import { MIRROR_URL, RANCHER_URL, REGISTRY, REGISTRY_USER } from '../addresses';
 import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 import { DEFAULT_RELEASE } from '../mirror/releases';
 import { paths } from '../paths';
@@ -36,6 +36,7 @@ const CLUSTER_OVERRIDES: Overrides = {
 /** The settings that the lab changes in its copies of the stack files, by the section that a file must have. */
 const OVERRIDES: Readonly<Record<string, Overrides>> = {
   cluster: CLUSTER_OVERRIDES,
+  rancher: { 'rancher.url': RANCHER_URL, 'rancher.caFile': paths.caFile },
   rabbitmq: { 'rabbitmq.version': DEFAULT_RABBITMQ },
 };
 

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { build } from '../cache/recipe';
-import { paths, projectDir } from '../paths';
-import type { Argv } from '../processes';
+import { paths } from '../paths';
+import { type Argv, writeLauncher } from '../processes';
+import { withLabStacks } from '../runtime/commands';
 import { isInsideLab } from '../runtime/outside';
-import { checkoutsPulumiHome, installLauncher } from './home';
-import { findCli, findPlugins, usersPulumiHome } from './tools';
+import { checkoutsPulumiHome } from './home';
+import { findCli, findPlugins, pluginFile, usersPulumiHome } from './tools';
 
 export interface PulumiCommand {
   readonly argv: Argv;
@@ -18,7 +19,7 @@ export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<Pul
   if (cli.recipe) await build(cli.recipe);
 
   const home = inLab ? paths.pulumiHome : checkoutsPulumiHome;
-  for (const plugin of findPlugins()) installLauncher(home, plugin);
+  for (const plugin of findPlugins()) writeLauncher(pluginFile(home, plugin), plugin.command);
 
   const keepsLogin = !inLab && existsSync(join(usersPulumiHome, 'credentials.json'));
   const env = {
@@ -32,9 +33,4 @@ export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<Pul
     PULUMI_HOME: home,
   };
   return { argv: inLab ? withLabStacks(cli.command) : cli.command, env };
-}
-
-function withLabStacks(argv: Argv): Argv {
-  const script = join(__dirname, 'with-stack-folder.sh');
-  return ['unshare', '--mount', 'bash', script, projectDir, relative(projectDir, paths.stacks), ...argv];
 }

@@ -18,8 +18,10 @@ const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((na
 export function needsKubernetesPlugin(stackFileText: string): boolean {
   const cluster = sectionOf(stackFileText, 'cluster');
   const hasCilium = cluster !== undefined && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
-  return hasCilium || hasWorkloads(stackFileText);
+  return hasCilium || hasWorkloads(stackFileText) || (!cluster && needsRancherAgent(stackFileText));
 }
+
+export const needsRancherAgent = (stackFileText: string): boolean => sectionOf(stackFileText, 'rancher') !== undefined;
 
 export function needsLocalProvisioner(stackFileText: string): boolean {
   return hasWorkloads(stackFileText) && choice(sectionOf(stackFileText, 'storage')?.type, 'local') === 'local';

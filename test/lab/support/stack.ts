@@ -50,7 +50,7 @@ export class Stack {
     const exists = existsSync(lab.paths.stackFile(this.name));
     if (exists) await this.destroy();
     lab.resetStackFile(this.name, this.like);
-    if (!workloads) this.edit((config) => delete config.rabbitmq);
+    if (!workloads) this.edit((config) => ['rancher', 'rabbitmq'].forEach((key) => delete config[key]));
     if (!exists) await this.must('stack', 'init', '--no-select');
   }
 

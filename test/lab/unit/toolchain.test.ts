@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { folderOf, type Recipe } from '../../../lab/cache/recipe';
 import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
-import { installLauncher } from '../../../lab/toolchain/home';
+import { writeLauncher } from '../../../lab/processes';
 import { neededRabbitMq, needsKubernetesPlugin, needsLocalProvisioner } from '../../../lab/toolchain/needs';
 import { type Plugin, pluginFile } from '../../../lab/toolchain/tools';
 
@@ -60,7 +60,7 @@ test.each([
 
 test('a launcher passes on awkward words unchanged', () => {
   const plugin: Plugin = { name: 'tls', version: '1.0.0', origin: 'stand-in', command: ['echo', "it's $HOME"] };
-  installLauncher(folder, plugin);
+  writeLauncher(pluginFile(folder, plugin), plugin.command);
   expect(execFileSync(pluginFile(folder, plugin), ['a  b'], { encoding: 'utf8' })).toBe("it's $HOME a  b\n");
 });
 

@@ -6,7 +6,7 @@ project=$1 stack_folder=$2
 shift 2
 
 copy=$(mktemp)
-printf '%s\nstackConfigDir: "%s"\n' "$(<"$project/Pulumi.yaml")" "$stack_folder" >"$copy"
+printf '%s\nstackConfigDir: "%s"\n' "$(grep --invert-match ^stackConfigDir: "$project/Pulumi.yaml")" "$stack_folder" >"$copy"
 mount --no-mtab --bind "$copy" "$project/Pulumi.yaml"
 rm "$copy"
 exec "$@"

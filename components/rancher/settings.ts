@@ -1,0 +1,40 @@
+import { z } from 'zod';
+import { certificateRule } from '../settings/certificates';
+import { dnsLabel, durationSeconds, existingFile, matching, oneLine, url } from '../settings/fields';
+import { labels } from '../settings/kubernetes';
+import type { Problem } from '../settings/problems';
+import type { Rule } from '../settings/read';
+
+/** All of these apply in place. */
+export const rancherSchema = z.object({
+  /** Any page or API endpoint of the server will do. It may change only to another name of the same Rancher. */
+  url: url(['https']).transform((text) => new URL(text).origin),
+  /** A PEM file of the CA that signed Rancher's certificate, unless that is a public one. */
+  caFile: existingFile.optional(),
+  /** What Rancher shows. Default, in a stack file: `cluster.name`. */
+  name: dnsLabel,
+  description: oneLine.default(''),
+  /** Of the cluster in Rancher, which Fleet selects by. Others' labels stay. */
+  labels,
+  /** The agent's environment, such as HTTPS_PROXY and NO_PROXY. Secret in state. A change restarts the agent. */
+  agentEnv: z.record(matching(/^[a-z_]\w*$/i, "a variable's name"), z.string()).default({}),
+  /** How long to wait for the agent to connect, and for a removal. */
+  timeout: durationSeconds.prefault('10m'),
+  /** Makes `pulumi destroy` refuse. */
+  protect: z.boolean().optional(),
+});
+
+/** As a stack file has it. */
+export const rancherSectionSchema = rancherSchema.partial({ name: true });
+
+export type RancherSettings = z.output<typeof rancherSectionSchema>;
+
+function* proxyRule({ agentEnv }: RancherSettings): Iterable<Problem> {
+  const has = (pattern: RegExp): boolean => Object.keys(agentEnv).some((name) => pattern.test(name));
+  if (has(/^https?_proxy$/i) && !has(/^no_proxy$/i)) {
+    const remedy = 'add NO_PROXY with the service, pod and node subnets, .svc and .cluster.local';
+    yield { path: 'agentEnv', message: `sends the agent's calls to Kubernetes through the proxy too; ${remedy}` };
+  }
+}
+
+export const rancherRules: Rule<RancherSettings>[] = [({ caFile }) => certificateRule('caFile', caFile), proxyRule];

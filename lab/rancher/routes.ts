@@ -1,0 +1,161 @@
+import { stringify } from 'yaml';
+import { remove } from './controllers';
+import { manifest } from './objects';
+import { type Cluster, type Conditions, randomText, RancherError, type Spec, type State } from './state';
+
+export interface Call {
+  readonly url: URL;
+  readonly parts: string[];
+  readonly body: object;
+}
+
+export type Answer = [status: number, body: object | string];
+type Route = [method: string, path: RegExp, answer: (state: State, call: Call) => Answer];
+
+const MAX_READS_WITHOUT_CONDITIONS = 2;
+
+function view({ id, spec, tunnels, isImported, isRemoving, reads }: Cluster): object {
+  const common = { type: 'cluster', id, ...spec, labels: { 'cattle.io/creator': 'norman', ...spec.labels } };
+  if (isRemoving) return { ...common, state: 'removing', transitioning: 'yes' };
+  if (!isImported && reads <= MAX_READS_WITHOUT_CONDITIONS) return { ...common, state: 'active', transitioning: 'no' };
+  if (!isImported) {
+    const conditions = ['Pending', 'Provisioned', 'Waiting'].map((type) => ({ type, status: 'Unknown' }));
+    const transitioningMessage = 'Waiting for API to be available';
+    return { ...common, state: 'pending', transitioning: 'yes', transitioningMessage, conditions };
+  }
+  const fault = tunnels.size === 0 && { status: 'False', message: 'Cluster agent is not connected' };
+  const conditions = ['Connected', 'Ready'].map((type) => ({ type, status: 'True', ...fault }));
+  return { ...common, driver: 'imported', state: fault ? 'unavailable' : 'active', conditions };
+}
+
+function clusterOf(state: State, id = ''): Cluster {
+  const cluster = state.clusters.get(id);
+  if (cluster) return cluster;
+  throw state.seesAllClusters ? new RancherError(404, 'NotFound') : new RancherError(403, 'Forbidden');
+}
+
+function checked({ clusters }: State, body: object, self?: Cluster): Spec {
+  const { name, description, labels, agentEnvVars } = body as Spec;
+  if (!name) throw new RancherError(422, 'MissingRequired', 'Cluster name');
+  if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) throw new RancherError(422, 'InvalidFormat', 'name');
+  const isTaken = [...clusters.values()].some(
+    (other) => other !== self && !other.isRemoving && other.spec.name === name,
+  );
+  if (isTaken) throw new RancherError(422, 'NotUnique', 'Cluster name');
+  return { name, description, labels, agentEnvVars };
+}
+
+function create(state: State, { body }: Call): Answer {
+  const registrations = new Map(
+    state.makesDefaultToken ? [['default-token', { token: randomText(54), reads: 0 }]] : [],
+  );
+  const cluster = {
+    id: `c-${randomText(5)}`,
+    spec: checked(state, body),
+    reads: 0,
+    registrations,
+    tunnels: new Set([]),
+  };
+  state.clusters.set(cluster.id, cluster);
+  return [201, view(cluster)];
+}
+
+/** Filters are dropped, as the real one drops those that it doesn't know. */
+function list({ clusters, pageSize: limit, settings }: State, { url }: Call): Answer {
+  const all = [...clusters.values()].sort((one, other) => one.id.localeCompare(other.id));
+  const start = Math.max(
+    0,
+    all.findIndex(({ id }) => id === url.searchParams.get('marker')),
+  );
+  const marker = all[start + limit]?.id;
+  const next = marker && `${settings['server-url'] || url.origin}/v3/clusters?limit=${limit}&marker=${marker}`;
+  const data = all.slice(start, start + limit).map(view);
+  return [200, { type: 'collection', resourceType: 'cluster', data, pagination: { limit, total: all.length, next } }];
+}
+
+function read(state: State, { parts: [id] }: Call): Answer {
+  const cluster = clusterOf(state, id);
+  cluster.reads++;
+  return [200, view(cluster)];
+}
+
+function update(state: State, { parts: [id], body }: Call): Answer {
+  const cluster = clusterOf(state, id);
+  cluster.spec = checked(state, body, cluster);
+  return [200, view(cluster)];
+}
+
+function destroy(state: State, { parts: [id] }: Call): Answer {
+  const cluster = clusterOf(state, id);
+  if (!cluster.isRemoving) void remove(state, cluster);
+  return [200, view(cluster)];
+}
+
+function readRegistration(state: State, { parts: [clusterId, name = ''] }: Call): Answer {
+  const registration = clusterOf(state, clusterId).registrations.get(name);
+  if (!registration || ++registration.reads === 1) throw new RancherError(404, 'NotFound');
+  const token = registration.reads === 3 ? '{token}' : registration.token;
+  const server = registration.reads > 2 && state.settings['server-url'];
+  const manifestUrl = server ? `${server}/v3/import/${token}_${clusterId}.yaml` : '';
+  return [200, { id: `${clusterId}:${name}`, name, clusterId, manifestUrl }];
+}
+
+function createRegistration(state: State, { body }: Call): Answer {
+  const { clusterId, name = `crt-${randomText(5)}` } = body as Record<string, string | undefined>;
+  const { registrations } = clusterOf(state, clusterId);
+  if (registrations.has(name)) throw new RancherError(409, 'AlreadyExists');
+  registrations.set(name, { token: randomText(54), reads: 0 });
+  return [201, { id: `${clusterId}:${name}`, name, clusterId }];
+}
+
+export const holderOf = ({ clusters }: State, token: unknown): Cluster | undefined =>
+  [...clusters.values()].find(({ registrations }) => [...registrations.values()].some((one) => one.token === token));
+
+function download(state: State, { parts: [token = '', id] }: Call): Answer {
+  const cluster = holderOf(state, token);
+  if (!cluster || cluster.id !== id) return [400, 'cluster registration token not found'];
+  return [
+    200,
+    manifest(state, cluster, token)
+      .map((object) => `---\n\n---\n${stringify(object)}`)
+      .join(''),
+  ];
+}
+
+function setting({ settings }: State, { parts: [id = ''] }: Call): Answer {
+  if (settings[id] === undefined) throw new RancherError(404, 'NotFound');
+  return [200, { type: 'setting', id, value: settings[id] }];
+}
+
+function setConditions(state: State, { body }: Call): Answer {
+  const { settings, ...rest } = body as Partial<Conditions>;
+  Object.assign(state, rest, { settings: { ...state.settings, ...settings } });
+  return [200, {}];
+}
+
+/** Answers with the old tokens, so that a test can look for them where they must not be. */
+function rotate(state: State, { parts: [id] }: Call): Answer {
+  const registrations = [...clusterOf(state, id).registrations.values()];
+  const tokens = registrations.map(({ token }) => token);
+  for (const registration of registrations) registration.token = randomText(54);
+  return [200, tokens];
+}
+
+export const OPEN_ROUTES: readonly Route[] = [
+  ['GET', /^\/ping$/, () => [200, 'pong']],
+  ['GET', /^\/v3\/settings\/(cacerts)$/, setting],
+  ['GET', /^\/v3\/import\/(.+)_(.+)\.yaml$/, download],
+  ['PUT', /^\/lab\/conditions$/, setConditions],
+  ['POST', /^\/lab\/rotate\/(.+)$/, rotate],
+];
+
+export const ROUTES: readonly Route[] = [
+  ['GET', /^\/v3\/settings\/(.+)$/, setting],
+  ['GET', /^\/v3\/clusters$/, list],
+  ['POST', /^\/v3\/clusters$/, create],
+  ['GET', /^\/v3\/clusters\/(.+)$/, read],
+  ['PUT', /^\/v3\/clusters\/(.+)$/, update],
+  ['DELETE', /^\/v3\/clusters\/(.+)$/, destroy],
+  ['GET', /^\/v3\/clusterregistrationtokens\/(.+):(.+)$/, readRegistration],
+  ['POST', /^\/v3\/clusterregistrationtokens$/, createRegistration],
+];
