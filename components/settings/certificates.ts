@@ -1,10 +1,12 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { Problem } from './problems';
+import { projectPath } from './project';
 
 /** A PEM file's certificates, written anew so that line ends and comments make no difference. */
 export function certificatesIn(file: string | undefined): string {
-  const blocks = file && readFileSync(file, 'utf8').match(/-----BEGIN CERTIFICATE[^]+?END CERTIFICATE-----/g);
+  const blocks =
+    file && readFileSync(projectPath(file), 'utf8').match(/-----BEGIN CERTIFICATE[^]+?END CERTIFICATE-----/g);
   return (blocks || []).map((block) => new X509Certificate(block).toString()).join('');
 }
 

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { z } from 'zod';
 import { isAddress, Subnet } from '../core/subnet';
+import { projectPath } from './project';
 
 type TextField<T> = z.ZodPipe<z.ZodString, z.ZodTransform<T, string>>;
 
@@ -86,7 +87,7 @@ export const subjectAltName = parsed(
 );
 
 export const existingFile = parsed(
-  (path) => (statSync(path, { throwIfNoEntry: false })?.isFile() ? path : undefined),
+  (path) => (statSync(projectPath(path), { throwIfNoEntry: false })?.isFile() ? path : undefined),
   'the path of a file that exists, relative to the Pulumi project',
 );
 

@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { decode } from 'whatwg-encoding';
+import { projectPath } from '../../settings/project';
 import { quote, type Report } from './report';
 
 // Leaves room for the largest definitions that fit in a Secret, indented and in UTF-16.
@@ -33,9 +34,9 @@ function readBytes(file: string, report: Report): Buffer | undefined {
   }
   const remedy = 'give the path of a readable file, relative to the Pulumi project';
   try {
-    const stats = statSync(file);
+    const stats = statSync(projectPath(file));
     if (!stats.isFile()) return report.refuse(PATH, `${quote(file)} is not a file; ${remedy}`);
-    if (stats.size <= MAX_FILE_MIB * 1024 ** 2) return readFileSync(file);
+    if (stats.size <= MAX_FILE_MIB * 1024 ** 2) return readFileSync(projectPath(file));
     return report.refuse(PATH, `${quote(file)} is over ${MAX_FILE_MIB} MiB; import it with rabbitmqctl instead`);
   } catch (error) {
     return report.refuse(PATH, `cannot read ${quote(file)} (${(error as NodeJS.ErrnoException).code}); ${remedy}`);

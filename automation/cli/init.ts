@@ -1,0 +1,91 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { applyEdits, modify, parse } from 'jsonc-parser';
+import { ConfigError } from '../errors';
+import { readProject, shortName } from '../project';
+import { newlineOf, textOf } from '../yaml-file';
+import { print, type StackOptions } from './shared';
+
+const PACKAGE = 'proxmox-eksd';
+
+const template = (name: string): string => readFileSync(join(__dirname, '../templates', `${name}.txt`), 'utf8');
+const existing = (file: string): string | undefined => (existsSync(file) ? textOf(readFileSync(file)) : undefined);
+
+export const version = (): string =>
+  (JSON.parse(readFileSync(require.resolve(`${PACKAGE}/package.json`), 'utf8')) as { version: string }).version;
+
+type Manifest = Partial<Record<'name' | 'type', string> & Record<'dependencies' | 'devDependencies', object>>;
+
+function withDependency(text: string, manifest: Manifest): string {
+  if (manifest.name === PACKAGE || PACKAGE in { ...manifest.dependencies, ...manifest.devDependencies }) return text;
+  const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol: newlineOf(text) };
+  return applyEdits(text, modify(text, ['dependencies', PACKAGE], `^${version()}`, { formattingOptions }));
+}
+
+function withIgnores(text: string): string {
+  const lines = text.split(/[\r\n]+/).map((line) => line.trim().replace(/^\/|\/$/g, ''));
+  const missing = ['node_modules', 'kubeconfig'].filter((entry) => !lines.includes(entry));
+  const newline = newlineOf(text);
+  const gap = missing.length > 0 && /[^\r\n]$/.test(text) ? newline : '';
+  return text + gap + missing.map((entry) => entry + newline).join('');
+}
+
+/** By path. In a project that exists, only the stack file is new. */
+function filesFor(dir: string, stack: string): Map<string, string> {
+  const files = new Map<string, string>();
+  const refuse = (file: string, message: string): never => {
+    throw new ConfigError(dir, [{ path: relative(dir, file), message }]);
+  };
+  const add = (file: string, text: string): unknown =>
+    existsSync(file) ? refuse(file, 'exists already; use another stack name or directory') : files.set(file, text);
+
+  const project = ['Pulumi.yaml', 'Pulumi.yml'].some((name) => existsSync(join(dir, name))) && readProject(dir);
+  if (project && project.name !== PACKAGE)
+    refuse(join(dir, 'Pulumi.yaml'), "is another program's; use a new directory");
+  if (!project) {
+    const [manifestFile, ignoreFile] = [join(dir, 'package.json'), join(dir, '.gitignore')];
+    const text = existing(manifestFile) ?? '{\n  "private": true\n}\n';
+    const errors: never[] = [];
+    const manifest = parse(text, errors) as Manifest | null;
+    if (errors.length > 0 || !manifest) return refuse(manifestFile, 'is not JSON; mend it');
+    const main = manifest.type === 'module' ? 'index.cjs' : 'index.js';
+    add(join(dir, 'Pulumi.yaml'), template('project').replace('MAIN', main));
+    add(join(dir, main), `module.exports = require('${PACKAGE}/program');\n`);
+    files.set(manifestFile, withDependency(text, manifest));
+    files.set(ignoreFile, withIgnores(existing(ignoreFile) ?? ''));
+  }
+
+  const name = shortName(stack);
+  const { stackDir, extension } = project || { stackDir: dir, extension: '.yaml' };
+  const schema = relative(stackDir, join(dir, 'node_modules', PACKAGE, 'stack.schema.json')).replaceAll('\\', '/');
+  const cluster = `eksd-${name.toLowerCase().replace(/[\W_]+/g, '-')}`.slice(0, 40).replace(/-$/, '');
+  const text = template('stack').replace('SCHEMA', schema).replace('CLUSTER', cluster).replaceAll('STACK', name);
+  add(join(stackDir, `Pulumi.${name}${extension}`), text);
+  return files;
+}
+
+function init(options: Required<StackOptions>): void {
+  const { stack } = options;
+  const dir = resolve(options.dir);
+  const changed = [...filesFor(dir, stack)].filter(([file, text]) => existing(file) !== text);
+  for (const [file, text] of changed) {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
+  const files = changed.map(([file]) => relative(dir, file));
+  const steps = template('next-steps')
+    .replace('FILE', `${files.at(-1)}`)
+    .replaceAll('STACK', stack);
+  print(options, { dir, stack, files }, `Wrote ${files.join(', ')} in ${dir}.\n\n${steps}`);
+}
+
+export function addInitCommand(program: Command): void {
+  program
+    .command('init')
+    .description('make a project with a commented stack file, or add a stack to one')
+    .option('-s, --stack <name>', "the stack's name", 'dev')
+    .option('-C, --dir <path>', "the project's directory", '.')
+    .option('--json', 'print JSON')
+    .action(init);
+}

@@ -1,0 +1,18 @@
+export type { Problem, StackConfig } from '../config/tooling';
+export { StackClient, type StackClientOptions, type StackNode, type StackOutputs } from './client';
+export {
+  AbortedError,
+  ConfigError,
+  EngineError,
+  type Failure,
+  NotDeployedError,
+  StackError,
+  StackLockedError,
+  StepFailedError,
+} from './errors';
+export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
+export type { CallOptions, Progress } from './progress';
+export type { PreviewOptions, RunOptions, RunResult } from './run';
+export type { StackEdit } from './stack-file';
+export { destroyAll, upAll } from './stacks';
+export type { NewNode, Snapshot } from './verbs';

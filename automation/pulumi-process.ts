@@ -1,0 +1,88 @@
+import type { EngineEvent } from '@pulumi/pulumi/automation';
+import execa from 'execa';
+import { AbortedError, EngineError, NotDeployedError, type StackError, StackLockedError } from './errors';
+
+const QUERY_SECONDS = 120;
+const START_SECONDS = 30;
+const MAX_MESSAGE = 1500;
+
+export interface Launch {
+  readonly command: string;
+  readonly dir: string;
+  readonly env: NodeJS.ProcessEnv;
+}
+
+/** Pulumi holds the stack's lock a little longer than it handles SIGINT, so only its events tell when one is safe. */
+export class Interrupter {
+  private readonly controller = new AbortController();
+  private state: 'starting' | 'running' | 'ending' = 'starting';
+  private deadline?: NodeJS.Timeout;
+  /** What to pass to the engine. */
+  readonly signal = this.controller.signal;
+
+  constructor(private readonly wanted?: AbortSignal) {
+    wanted?.addEventListener('abort', this.request);
+  }
+
+  private readonly request = (): void => {
+    if (this.state === 'running') this.controller.abort();
+    else this.deadline = setTimeout(() => this.controller.abort(), START_SECONDS * 1000);
+  };
+
+  see({ summaryEvent, cancelEvent }: EngineEvent): void {
+    if (summaryEvent || cancelEvent) this.state = 'ending';
+    else if (this.state === 'starting') this.state = 'running';
+    if (this.state === 'running' && this.wanted?.aborted) this.controller.abort();
+  }
+
+  close(): void {
+    clearTimeout(this.deadline);
+    this.wanted?.removeEventListener('abort', this.request);
+  }
+}
+
+/** Runs Pulumi, and returns its standard output. Only a command that sends events may take as long as it needs. */
+export async function runPulumi(launch: Launch, args: readonly string[], signal?: AbortSignal): Promise<string> {
+  if (signal?.aborted) throw aborted();
+  const child = execa(launch.command, [...args, '--non-interactive'], {
+    cwd: launch.dir,
+    env: launch.env,
+    stdin: 'ignore',
+    reject: false,
+    timeout: args.includes('--event-log') ? 0 : QUERY_SECONDS * 1000,
+    // Or a Ctrl-C would reach it twice, from the terminal and from `signal`, and the second kills it.
+    detached: process.platform !== 'win32',
+  });
+  const interrupt = (): boolean => child.kill('SIGINT');
+  signal?.addEventListener('abort', interrupt);
+  const { failed, timedOut, stdout, stderr, pid } = { ...(await child), pid: child.pid };
+  signal?.removeEventListener('abort', interrupt);
+  if (!failed) return stdout;
+  if (signal?.aborted) throw aborted();
+  if (!pid) throw new EngineError(`Can't run ${launch.command}; install Pulumi's CLI, and put it on the PATH.`);
+  if (timedOut) throw new EngineError(`Waited ${QUERY_SECONDS} s for \`pulumi ${args[0]}\`; check the backend.`);
+  throw errorOf(stderr);
+}
+
+export const aborted = (): AbortedError => new AbortedError('The run was stopped.');
+
+/** Without the password of a URL, which is how a backend gets one. */
+export function tidy(text: string): string {
+  const clean = text
+    .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:[secret]@')
+    .replace(/(password=)[^\s&"]+/gi, '$1[secret]')
+    .trim();
+  return clean.length > MAX_MESSAGE ? `${clean.slice(0, MAX_MESSAGE)}…` : clean;
+}
+
+function errorOf(stderr: string): StackError {
+  const message = tidy(stderr.slice(Math.max(stderr.search(/^error: /m), 0)).replace(/^error: /, ''));
+  if (/currently locked by|Another update is currently in progress/.test(stderr)) return new StackLockedError(message);
+  if (/no stack named.*found/.test(stderr)) {
+    return new NotDeployedError(`The backend has ${message}; run \`proxmox-eksd up\`, or check which backend it is.`);
+  }
+  if (stderr.includes('PULUMI_ACCESS_TOKEN must be set')) {
+    return new EngineError('Pulumi has no backend; run `pulumi login --local`, or set PULUMI_BACKEND_URL.');
+  }
+  return new EngineError(message || 'Pulumi failed, and did not say why.');
+}

@@ -1,0 +1,34 @@
+// What a tool needs to read and edit a stack file outside the program.
+import { readSettings } from '../components/settings/read';
+import { membersOf, numberIn } from '../components/vm-pool/members';
+import { poolSchema } from '../components/vm-pool/settings';
+import type { ClusterStage } from './stack';
+
+export { inProject } from '../components/settings/project';
+export { type Problem, SettingsError } from '../components/settings/problems';
+export { SECRET_KEYS } from './schema';
+export { checkStack, type StackConfig } from './stack';
+export { sameKey, typedValue } from './typed';
+
+export interface PoolLayout {
+  readonly name: string;
+  readonly count: number;
+  readonly members: readonly { readonly name: string; readonly number: number; readonly rebuild: number }[];
+  /** The member that each entry of `retired` stands for. */
+  readonly retired: readonly number[];
+  /** The member that each key of `members` stands for. */
+  readonly overrides: readonly { readonly key: string; readonly number: number }[];
+}
+
+export function poolLayouts({ pools }: ClusterStage): PoolLayout[] {
+  return pools.map(({ name, settings: { namePrefix, ...typed } }) => {
+    const pool = readSettings(`The pool "${name}"`, poolSchema, typed);
+    const numberOf = (reference: string): number => numberIn(reference, pool) ?? 0;
+    const overrides = Object.keys(pool.members).map((key) => ({ key, number: numberOf(key) }));
+    const members = membersOf(pool, () => namePrefix).map(({ name, number }) => {
+      const key = overrides.find((override) => override.number === number)?.key ?? '';
+      return { name, number, rebuild: pool.members[key]?.rebuild ?? 0 };
+    });
+    return { name, count: pool.count, members, retired: pool.retired.map(numberOf), overrides };
+  });
+}
