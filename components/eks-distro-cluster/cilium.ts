@@ -8,7 +8,9 @@ import type { Settings } from './args';
 
 const REPOSITORY = 'https://helm.cilium.io';
 
-export function ciliumValues({ vip, cilium, nodes }: Settings): Record<string, unknown> {
+type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors' | 'release'> & { readonly nodes: readonly unknown[] };
+
+export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<string, unknown> {
   const ours = {
     // The default would hand out pod addresses from 10.0.0.0/8, whatever podSubnet says.
     ipam: { mode: 'kubernetes' },
@@ -22,15 +24,9 @@ export function ciliumValues({ vip, cilium, nodes }: Settings): Record<string, u
   return merge(ours, cilium.values);
 }
 
-/** The pod network, and its addresses for LoadBalancer Services. */
-export function declareCilium(
-  name: string,
-  settings: Settings,
-  options: pulumi.CustomResourceOptions,
-  transform?: Transform<k8s.helm.v3.ReleaseArgs>,
-): pulumi.Resource[] {
+export function ciliumRelease(settings: ChartSettings): k8s.helm.v3.ReleaseArgs {
   const { cilium, mirrors, release } = settings;
-  const args: k8s.helm.v3.ReleaseArgs = {
+  return {
     name: 'cilium',
     namespace: 'kube-system',
     chart: 'cilium',
@@ -39,6 +35,17 @@ export function declareCilium(
     values: ciliumValues(settings),
     timeout: 900,
   };
+}
+
+/** The pod network, and its addresses for LoadBalancer Services. */
+export function declareCilium(
+  name: string,
+  settings: Settings,
+  options: pulumi.CustomResourceOptions,
+  transform?: Transform<k8s.helm.v3.ReleaseArgs>,
+): pulumi.Resource[] {
+  const { cilium } = settings;
+  const args = ciliumRelease(settings);
   const releaseOptions = { ...options };
   transform?.(args, releaseOptions, name);
   const chart = new k8s.helm.v3.Release(name, args, releaseOptions);

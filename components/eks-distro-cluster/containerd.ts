@@ -63,11 +63,12 @@ function logins({ registries }: Mirrors, passwords: Passwords): string[] {
   return [...byHost].flatMap(([host, login]) => [`[${CRI}.registry.configs.${toml(host)}.auth]`, ...login]);
 }
 
+/** A path in a mirror's URL is a project, as in Harbor's proxy caches, and goes after the API's own prefix. */
+export const projectOf = (url: string): string => new URL(url).pathname.replace(/^\/v2(?=\/|$)|\/$/, '');
+
 /** The mirror is the only server, so that a site without internet fails at once and with the mirror's own error. */
 function hostsFile(url: string): string {
-  const { origin, pathname } = new URL(url);
-  // A path is a project, as in Harbor's proxy caches, and goes after the API's own prefix.
-  const api = toml(`${origin}/v2${pathname.replace(/^\/v2(?=\/|$)|\/$/, '')}`);
+  const api = toml(`${new URL(url).origin}/v2${projectOf(url)}`);
   // containerd 1.7 ignores a file without a `host` table.
   return `server = ${api}\noverride_path = true\n[host.${api}]\noverride_path = true\n`;
 }

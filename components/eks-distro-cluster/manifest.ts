@@ -40,7 +40,7 @@ const documentSchema = z.object({
   }),
 });
 
-const KUBERNETES_IMAGES = ['kube-controller-manager', 'kube-scheduler', 'kube-proxy'];
+export const KUBERNETES_IMAGES = ['kube-controller-manager', 'kube-scheduler', 'kube-proxy'];
 
 /** Reads an EKS Distro release manifest. Assets are found by name: their order and their components change. */
 export function parseManifest(text: string): Manifest {

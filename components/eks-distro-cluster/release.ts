@@ -6,7 +6,7 @@ import { download, publishedChecksum, type Source } from '../mirrors/download';
 import { type Artifact, type Manifest, parseManifest } from './manifest';
 import { type ReleaseName, releaseText } from './release-name';
 
-interface Versions {
+export interface Versions {
   readonly release: ReleaseName;
   readonly containerd: string;
   readonly runc: string;
@@ -17,41 +17,40 @@ interface ReleaseInputs {
   readonly source: Source;
 }
 
-const manifestUrl = ({ minor, number }: ReleaseName): string =>
+export const manifestUrl = ({ minor, number }: ReleaseName): string =>
   `https://distro.eks.amazonaws.com/kubernetes-1-${minor}/kubernetes-1-${minor}-eks-${number}.yaml`;
 
+interface UpstreamFile extends Omit<Artifact, 'sha256'> {
+  readonly file: string;
+  /** The URL of the list that has its checksum. */
+  readonly list: string;
+}
+
 /** What EKS Distro doesn't ship. */
-function upstreamArtifacts(
-  architecture: string,
+export function upstreamFiles(
+  { artifacts, etcdVersion: etcd }: Manifest,
   { containerd, runc }: Versions,
-  etcd: string,
-  source: Source,
-): Promise<Artifact>[] {
-  const fromGitHub = async (
-    name: string,
-    project: string,
-    tag: string,
-    file: string,
-    list: string,
-  ): Promise<Artifact> => {
-    const folder = `https://github.com/${project}/releases/download/${tag}`;
-    const sha256 = await publishedChecksum(`${folder}/${list}`, file, source);
-    return { name, architecture, url: `${folder}/${file}`, sha256 };
-  };
-  const archive = `containerd-${containerd}-linux-${architecture}.tar.gz`;
-  return [
-    fromGitHub('containerd', 'containerd/containerd', `v${containerd}`, archive, `${archive}.sha256sum`),
-    fromGitHub('runc', 'opencontainers/runc', `v${runc}`, `runc.${architecture}`, 'runc.sha256sum'),
-    fromGitHub('etcdutl', 'etcd-io/etcd', etcd, `etcd-${etcd}-linux-${architecture}.tar.gz`, 'SHA256SUMS'),
-  ];
+): UpstreamFile[] {
+  return [...new Set(artifacts.map(({ architecture }) => architecture))].flatMap((architecture) => {
+    const fromGitHub = (name: string, project: string, tag: string, file: string, list: string): UpstreamFile => {
+      const folder = `https://github.com/${project}/releases/download/${tag}`;
+      return { name, architecture, file, url: `${folder}/${file}`, list: `${folder}/${list}` };
+    };
+    const archive = `containerd-${containerd}-linux-${architecture}.tar.gz`;
+    return [
+      fromGitHub('containerd', 'containerd/containerd', `v${containerd}`, archive, `${archive}.sha256sum`),
+      fromGitHub('runc', 'opencontainers/runc', `v${runc}`, `runc.${architecture}`, 'runc.sha256sum'),
+      fromGitHub('etcdutl', 'etcd-io/etcd', etcd, `etcd-${etcd}-linux-${architecture}.tar.gz`, 'SHA256SUMS'),
+    ];
+  });
 }
 
 export async function resolveRelease({ versions, source }: ReleaseInputs): Promise<Manifest> {
   const manifest = parseManifest(await download(manifestUrl(versions.release), source));
-  const architectures = new Set(manifest.artifacts.map(({ architecture }) => architecture));
-  const upstream = [...architectures].flatMap((name) =>
-    upstreamArtifacts(name, versions, manifest.etcdVersion, source),
-  );
+  const upstream = upstreamFiles(manifest, versions).map(async ({ file, list, ...artifact }) => ({
+    ...artifact,
+    sha256: await publishedChecksum(list, file, source),
+  }));
   return { ...manifest, artifacts: [...manifest.artifacts, ...(await Promise.all(upstream))] };
 }
 

@@ -6,7 +6,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { Step } from '../core/step';
 import { artifactSource, mirrored } from '../mirrors/download';
 import type { Mirrors } from '../mirrors/settings';
-import { imagePin, PRESETS } from './presets';
+import { DEFAULT_PRESET, imagePin, PRESETS } from './presets';
 import { imagePath, type TemplateSettings } from './settings';
 
 export type Image = {
@@ -21,7 +21,7 @@ export function resolveImage(
   mirrors: Mirrors,
   parent: pulumi.Resource,
 ): Image {
-  const { image = 'ubuntu-24.04', refresh } = settings;
+  const { image = DEFAULT_PRESET, refresh } = settings;
   if (typeof image === 'string') {
     const inputs = { preset: image, refresh, source: artifactSource(mirrors) };
     const { result } = new Step(imagePin, `${name}-pin`, inputs, { parent });

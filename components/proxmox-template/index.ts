@@ -9,7 +9,15 @@ import { vmClaim } from '../proxmox/claim';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
 import { readSettings } from '../settings/read';
 import { resolveImage, storeImage } from './image';
-import { existingProblems, existingTemplates, takenVmIds, templateName, templateVmIds } from './lookup';
+import {
+  existingProblems,
+  existingTemplates,
+  imageDatastoreProblems,
+  sourceOn,
+  takenVmIds,
+  templateName,
+  templateVmIds,
+} from './lookup';
 import { imageRule, templateHosts, templateSchema, type TemplateSettings, vmIdRule } from './settings';
 
 const argsSchema = templateSchema.extend({ mirrors: mirrorsSchema.prefault({}) });
@@ -60,8 +68,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
 
   /** What to clone for a VM on `host`. Undefined if only Proxmox could say, and the preview can't reach it. */
   async sourceFor(host: string): Promise<CloneSource | undefined> {
-    const sources = await this.sources;
-    return sources.find((source) => source.host === host) ?? sources[0];
+    return sourceOn(host, await this.sources);
   }
 
   private async allocate(subject: string, firstVmId: number): Promise<CloneSource[]> {
@@ -69,7 +76,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     const hosts = templateHosts(proxmox.settings);
     const vmIds = proxmox.survey.then((survey) => templateVmIds(firstVmId, hosts, [...(survey?.vms.values() ?? [])]));
     proxmox.vet(subject, async (survey) => [
-      ...survey.datastoreProblems('proxmox.imageDatastore', hosts, proxmox.settings.imageDatastore, 'import'),
+      ...imageDatastoreProblems(proxmox.settings, survey),
       ...(await takenVmIds([...(await vmIds).values()], survey)),
     ]);
     return [...(await vmIds)].map(([host, vmId]) => ({ host, vmId }));

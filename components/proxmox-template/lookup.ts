@@ -1,8 +1,10 @@
 import type { ListedVm } from '../proxmox/api';
 import { ROOT_DISK } from '../proxmox/hardware';
 import { describeStranger } from '../proxmox/ownership';
+import type { ProxmoxSettings } from '../proxmox/settings';
 import type { Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
+import { templateHosts } from './settings';
 
 export const templateName = (firstVmId: number, host: string): string =>
   `eksd-template-${firstVmId}-${host}`.toLowerCase().slice(0, 63).replace(/-+$/, '');
@@ -24,6 +26,12 @@ export function templateVmIds(
     }),
   );
 }
+
+export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
+  sources.find((source) => source.host === host) ?? sources[0];
+
+export const imageDatastoreProblems = (proxmox: ProxmoxSettings, survey: Survey): Problem[] =>
+  survey.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
 
 export async function takenVmIds(vmIds: readonly number[], survey: Survey): Promise<Problem[]> {
   const vms = await Promise.all(vmIds.map((vmId) => survey.inspect(vmId)));

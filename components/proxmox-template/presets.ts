@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { Lifecycle } from '../core/lifecycle';
 import { download, publishedChecksum, type Source } from '../mirrors/download';
 
@@ -9,50 +10,53 @@ export interface Build {
 
 interface Preset {
   readonly algorithm: 'sha256' | 'sha512';
-  newestBuild(source: Source): Promise<Build>;
-}
-
-async function serialIn(url: string, pattern: RegExp, source: Source): Promise<string> {
-  const serial = pattern.exec(await download(url, source))?.[1];
-  if (!serial) throw new Error(`${url} names no build; give template.image a url and sha256 instead`);
-  return serial;
-}
-
-async function build(folder: string, file: string, list: string, source: Source): Promise<Build> {
-  return { url: `${folder}/${file}`, checksum: await publishedChecksum(`${folder}/${list}`, file, source) };
+  /** Names the newest build. */
+  readonly index: string;
+  readonly serial: RegExp;
+  urlOf(serial: string): string;
 }
 
 export const PRESET_NAMES = ['ubuntu-24.04', 'debian-13'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
+export const DEFAULT_PRESET: PresetName = 'ubuntu-24.04';
+
+const UBUNTU = 'https://cloud-images.ubuntu.com/releases/noble';
+const DEBIAN = 'https://cloud.debian.org/images/cloud/trixie';
 
 export const PRESETS: Record<PresetName, Preset> = {
   'ubuntu-24.04': {
     algorithm: 'sha256',
-    async newestBuild(source) {
-      const base = 'https://cloud-images.ubuntu.com/releases/noble';
-      const serial = await serialIn(`${base}/release/unpacked/build-info.txt`, /^serial=([\d.]+)/m, source);
-      return build(`${base}/release-${serial}`, 'ubuntu-24.04-server-cloudimg-amd64.img', 'SHA256SUMS', source);
-    },
+    index: `${UBUNTU}/release/unpacked/build-info.txt`,
+    serial: /^serial=([\d.]+)/m,
+    urlOf: (serial) => `${UBUNTU}/release-${serial}/ubuntu-24.04-server-cloudimg-amd64.img`,
   },
   'debian-13': {
     algorithm: 'sha512',
-    async newestBuild(source) {
-      const base = 'https://cloud.debian.org/images/cloud/trixie';
-      const name = 'debian-13-genericcloud-amd64';
-      const serial = await serialIn(`${base}/latest/${name}.json`, /"version":\s*"(\d{8}-\d+)"/, source);
-      return build(`${base}/${serial}`, `${name}-${serial}.qcow2`, 'SHA512SUMS', source);
-    },
+    index: `${DEBIAN}/latest/debian-13-genericcloud-amd64.json`,
+    serial: /"version":\s*"(\d{8}-\d+)"/,
+    urlOf: (serial) => `${DEBIAN}/${serial}/debian-13-genericcloud-amd64-${serial}.qcow2`,
   },
 };
 
-interface PinInputs {
+export const checksumListOf = (name: PresetName, imageUrl: string): string =>
+  new URL(`${PRESETS[name].algorithm.toUpperCase()}SUMS`, imageUrl).href;
+
+export async function newestBuild(name: PresetName, source: Source): Promise<Build> {
+  const preset = PRESETS[name];
+  const serial = preset.serial.exec(await download(preset.index, source))?.[1];
+  if (!serial) throw new Error(`${preset.index} names no build; give template.image a url and sha256 instead`);
+  const url = preset.urlOf(serial);
+  return { url, checksum: await publishedChecksum(checksumListOf(name, url), posix.basename(url), source) };
+}
+
+export interface PinInputs {
   readonly preset: PresetName;
   readonly refresh: number;
   readonly source: Source;
 }
 
 const pin = async ({ preset, source }: PinInputs): Promise<{ result: Build }> => ({
-  result: await PRESETS[preset].newestBuild(source),
+  result: await newestBuild(preset, source),
 });
 
 /** Remembers which build of a preset the stack uses. */

@@ -39,8 +39,11 @@ export class ProxmoxApi {
   // Truly private: Pulumi writes every other field into state if a program exports a component that holds this.
   readonly #access: ProxmoxAccess;
   readonly #dispatcher: Agent;
+  readonly #seconds: number;
 
-  constructor(access: ProxmoxAccess) {
+  /** `seconds` is the deadline of each request. */
+  constructor(access: ProxmoxAccess, seconds = 60) {
+    this.#seconds = seconds;
     this.#access = access;
     this.#dispatcher = new Agent({ connect: { rejectUnauthorized: !access.insecure, timeout: 5000 } });
   }
@@ -59,7 +62,7 @@ export class ProxmoxApi {
     const request = {
       method,
       dispatcher: this.#dispatcher,
-      seconds: 60,
+      seconds: this.#seconds,
       headers: { authorization: `PVEAPIToken=${token}`, 'content-type': 'application/x-www-form-urlencoded' },
       body: parameters && new URLSearchParams(form).toString(),
     };
@@ -83,6 +86,11 @@ export class ProxmoxApi {
       return exitstatus;
     });
     if (!/^(OK|WARNINGS)/.test(outcome)) throw new Error(`Proxmox failed at ${method} ${path}: ${outcome}`);
+  }
+
+  /** `user@realm!id`, without the secret. */
+  tokenId(): string {
+    return this.token().replace(/(![\w.-]+)=.*/, '$1');
   }
 
   private token(): string {

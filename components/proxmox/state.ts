@@ -21,7 +21,7 @@ export class SavedVms {
   /** The claims whose VM some later step has used. */
   private readonly used: ReadonlySet<unknown>;
 
-  private constructor(saved: readonly SavedOutputs[]) {
+  constructor(saved: readonly SavedOutputs[]) {
     const descriptions = saved.map(({ description }) => `${pulumi.runtime.unwrapRpcSecret(description)}`);
     this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
     this.marks = new Set(descriptions.flatMap((description) => markOf({ description }) ?? []).map(markText));

@@ -14,11 +14,17 @@ export interface Datastore {
   readonly storage: string;
   readonly content: string;
   readonly shared?: number;
+  readonly active?: number;
+  /** In bytes. */
+  readonly avail?: number;
 }
 
-interface Host {
+export interface Host {
   readonly node: string;
   readonly status: string;
+  /** In bytes, as is `mem`. Proxmox shows both only with Sys.Audit. */
+  readonly maxmem?: number;
+  readonly mem?: number;
 }
 
 /** What Proxmox holds as the program starts. */
@@ -28,20 +34,23 @@ export class Survey {
 
   private constructor(
     private readonly api: ProxmoxApi,
-    private readonly version: string,
+    private readonly readSaved: () => Promise<SavedVms>,
+    readonly version: string,
     /** The datastores of each host; undefined for a host that is down. */
     private readonly hosts: ReadonlyMap<string, readonly Datastore[] | undefined>,
     readonly vms: ReadonlyMap<number, ListedVm>,
   ) {}
 
-  static async take(api: ProxmoxApi): Promise<Survey> {
+  /** Only a running program can do without `readSaved`. */
+  static async take(api: ProxmoxApi, readSaved = (): Promise<SavedVms> => SavedVms.read()): Promise<Survey> {
     const { version } = await api.get<{ version: string }>('/version');
     const [hosts, vms] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
     const datastores = hosts.map(async ({ node, status }): Promise<[string, Datastore[] | undefined]> => {
       const list = status === 'online' ? api.get<Datastore[]>(`/nodes/${node}/storage`) : undefined;
       return [node, await list?.catch(ignoreUnreachable)];
     });
-    return new Survey(api, version, new Map(await Promise.all(datastores)), new Map(vms.map((vm) => [vm.vmid, vm])));
+    const byVmId = new Map(vms.map((vm) => [vm.vmid, vm]));
+    return new Survey(api, readSaved, version, new Map(await Promise.all(datastores)), byVmId);
   }
 
   isDown(host: string): boolean {
@@ -57,7 +66,7 @@ export class Survey {
 
   private async lookAt(listed?: ListedVm): Promise<InspectedVm | undefined> {
     if (!listed || this.isDown(listed.node)) return undefined;
-    const [vm, saved] = await Promise.all([withConfig(this.api, listed), (this.#saved ??= SavedVms.read())]);
+    const [vm, saved] = await Promise.all([withConfig(this.api, listed), (this.#saved ??= this.readSaved())]);
     return { ...vm, standing: saved.standingOf(vm) };
   }
 
@@ -74,8 +83,12 @@ export class Survey {
     }
   }
 
+  datastore(host: string, id: string): Datastore | undefined {
+    return this.hosts.get(host)?.find(({ storage }) => storage === id);
+  }
+
   isShared(host: string, datastore: string): boolean {
-    return Boolean(this.hosts.get(host)?.find(({ storage }) => storage === datastore)?.shared);
+    return Boolean(this.datastore(host, datastore)?.shared);
   }
 
   /** The first reason why the hosts can't keep `content` on the datastore. */

@@ -35,13 +35,15 @@ function environment(settings: RabbitMqSettings): Container['env'] {
   ];
 }
 
+export const imageOf = ({ image, version }: RabbitMqSettings): string => `${image}:${version}-management`;
+
 function container(settings: RabbitMqSettings): Container {
   const ports = portsOf(settings);
   const memory = `${settings.memory}Mi`;
   const command = (verb: string): string[] => ['bash', `${CONFIG_DIR}/broker.sh`, verb];
   return {
     name: CONTAINER,
-    image: `${settings.image}:${settings.version}-management`,
+    image: imageOf(settings),
     command: command('start'),
     env: environment(settings),
     ports: [...ports, { name: 'prometheus', port: METRICS_PORT }].map(({ name, port }) => ({

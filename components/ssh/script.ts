@@ -26,11 +26,13 @@ export function commandLine({ step, seconds }: Script, node: string): string {
 }
 
 /** The text for `commandLine`'s standard input. The braces make bash read all of it before any command can. */
-export function scriptText({ files }: Script, values: ScriptValues): string {
+export const scriptText = ({ files }: Script, values: ScriptValues): string => textOf([PRELUDE, ...files], values);
+
+export function textOf(files: readonly string[], values: ScriptValues): string {
   const assignments = Object.entries(values).map(([name, value]) =>
     typeof value === 'object' ? `${name}=(${value.map(quote).join(' ')})` : `${name}=${quote(String(value))}`,
   );
-  return ['{', ...assignments, ...[PRELUDE, ...files].map(source), '} </dev/null', ''].join('\n');
+  return ['{', ...assignments, ...files.map(source), '} </dev/null', ''].join('\n');
 }
 
 const sources = new Map<string, string>();

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { Client, type ClientChannel } from 'ssh2';
 import type { SshHop, SshLogin } from './connection';
-import { commandLine, quote, type Script, type ScriptValues, scriptText } from './script';
+import { commandLine, quote, type Script, type ScriptValues, scriptText, textOf } from './script';
 
 const HANDSHAKE_MS = 10_000;
 
@@ -66,6 +66,11 @@ async function execute(login: SshLogin, command: string, input: Readable): Promi
 /** Runs a script from inside a Lifecycle step, where a Command can't be used. Returns what it reports. */
 export function runScript(node: string, login: SshLogin, script: Script, values: ScriptValues): Promise<string> {
   return execute(login, commandLine(script, node), Readable.from([scriptText(script, values)]));
+}
+
+/** For a script that only reads. It has no prelude, so it leaves no log and doesn't wait for a running step. */
+export function lookAt(node: string, login: SshLogin, script: Script, values: ScriptValues): Promise<string> {
+  return execute(login, commandLine(script, node), Readable.from([textOf(script.files, values)]));
 }
 
 /** Copies a local file to one that only root can read. */
