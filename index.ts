@@ -66,6 +66,13 @@ const rabbitmq =
   config.rabbitmq &&
   storage &&
   new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, password, cookie, tlsKey }, afterImport);
+const operators = new Map<string, pulumi.Resource>();
+for (const { name, settings, after, hasLogin } of config.operators) {
+  const args = { ...settings, cluster, password: hasLogin ? secrets.operatorPassword(name) : undefined };
+  const needs = [rancher, storage, ...after.map((other) => operators.get(other))];
+  const dependsOn = needs.filter((need) => need instanceof pulumi.Resource);
+  operators.set(name, new eksd.KubernetesOperator(name, args, { dependsOn }));
+}
 
 // One object, since Pulumi warns of each export that is undefined.
 export = {

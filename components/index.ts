@@ -10,6 +10,7 @@ export { ansibleInventory } from './inventory';
 export { ExistingCluster, type ExistingClusterArgs, type KubernetesCluster } from './kubernetes/cluster';
 export type { MirrorsArgs } from './mirrors/settings';
 export type { ClusterNode, Restart } from './node';
+export { KubernetesOperator, type KubernetesOperatorArgs } from './operator';
 export { ProxmoxConnection, type ProxmoxConnectionArgs } from './proxmox';
 export { ProxmoxTemplate, type ProxmoxTemplateArgs } from './proxmox-template';
 export { RabbitMqHa, type RabbitMqHaArgs } from './rabbitmq';

@@ -4,6 +4,10 @@ import { clusterCharter, releaseDrain } from './eks-distro-cluster/charter';
 import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
 import { releasePin } from './eks-distro-cluster/release';
 import { sharedNamespace } from './kubernetes/namespace';
+import { conditionMet } from './operator/condition';
+import { managerReady } from './operator/manager';
+import { operatorNamespace } from './operator/namespace';
+import { operatorTerms } from './operator/terms';
 import { imagePin } from './proxmox-template/presets';
 import { vmClaim } from './proxmox/claim';
 import { brokerClaim } from './rabbitmq/claim';
@@ -26,6 +30,7 @@ const LIFECYCLES = [
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
   ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
+  ...[operatorTerms, operatorNamespace, managerReady, conditionMet],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */

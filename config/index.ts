@@ -6,8 +6,10 @@ import { sameKey } from './typed';
 export { checkStack };
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
 
-export type Secrets = Partial<Record<Exclude<SecretKey, 'registryPasswords'>, pulumi.Output<string>>> & {
+export type Secrets = Partial<Record<Exclude<SecretKey, `${string}Passwords`>, pulumi.Output<string>>> & {
   readonly registryPasswords?: pulumi.Output<Record<string, string>>;
+  /** Ask only for an operator that has a `login`. */
+  readonly operatorPassword: (name: string) => pulumi.Output<string> | undefined;
 };
 
 export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
@@ -24,10 +26,18 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
     // Pulumi hands a section over as JSON. Anything else is left for the schema to name.
     input[key] = secret ? true : parseJson(pulumi.runtime.getConfig(prefix + key) ?? '');
   }
-  const registryPasswords = secrets.registryPasswords?.apply(parsePasswords);
+  const registryPasswords = secrets.registryPasswords?.apply((text) =>
+    parsePasswords('registryPasswords', 'docker.io', text),
+  );
+  const operatorPassword = (name: string): pulumi.Output<string> | undefined =>
+    secrets.operatorPasswords?.apply((text) => {
+      const password = parsePasswords('operatorPasswords', name, text)[name];
+      if (!password) throw new pulumi.RunError(`operatorPasswords has no entry for "${name}"; add one`);
+      return password;
+    });
   return {
     ...checkStack(`The config of stack "${pulumi.getStack()}"`, input),
-    secrets: { ...secrets, registryPasswords },
+    secrets: { ...secrets, registryPasswords, operatorPassword },
   };
 }
 
@@ -40,10 +50,10 @@ function parseJson(text: string): unknown {
   }
 }
 
-function parsePasswords(text: string): Record<string, string> {
+function parsePasswords(key: SecretKey, example: string, text: string): Record<string, string> {
   const value = parseJson(text);
   if (typeof value !== 'object' || value === null) {
-    throw new pulumi.RunError('registryPasswords must be a JSON object, such as {"docker.io": "…"}');
+    throw new pulumi.RunError(`${key} must be a JSON object, such as {"${example}": "…"}`);
   }
   return Object.fromEntries(
     Object.entries(value).map(([name, password]) => [name.trim().toLowerCase(), `${password}`]),

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ebsSchema, issuerSchema } from '../components/aws/settings';
 import { clusterSchema } from '../components/eks-distro-cluster/settings';
 import { mirrorsSchema } from '../components/mirrors/settings';
+import { operatorSchema } from '../components/operator/settings';
 import { templateSchema } from '../components/proxmox-template/settings';
 import { proxmoxSchema } from '../components/proxmox/settings';
 import { rabbitMqSchema } from '../components/rabbitmq/settings';
@@ -24,6 +25,7 @@ export const SECRET_KEYS = [
   'rabbitmqPassword',
   'rabbitmqCookie',
   'rabbitmqTlsKey',
+  'operatorPasswords',
 ] as const;
 
 export type SecretKey = (typeof SECRET_KEYS)[number];
@@ -52,6 +54,7 @@ export const workloadStackSchema = z.object({
   storage: storageSchema.optional(),
   rancher: rancherSectionSchema.optional(),
   rabbitmq: rabbitMqSchema.optional(),
+  operators: z.record(dnsLabel, operatorSchema).default({}),
   mirrors: mirrorsSchema.prefault({}),
   ...secrets,
 });

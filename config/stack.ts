@@ -2,6 +2,7 @@ import type { z } from 'zod';
 import { issuerUrl } from '../components/aws/settings';
 import { readSettings } from '../components/settings/read';
 import { CLUSTER_RULES, namePrefix } from './cluster-rules';
+import { operatorEntries, type OperatorEntry } from './operators';
 import {
   clusterSections,
   type Stack,
@@ -37,11 +38,12 @@ export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'r
   readonly rancher?: Typed['rancher'] & { readonly name: string };
   /** Set if `rabbitmq` is. */
   readonly storage?: StorageChoice;
+  readonly operators: readonly OperatorEntry[];
 }
 
 type Input = Record<string, unknown>;
 
-const WORKLOADS = ['rancher', 'storage', 'rabbitmq'];
+const WORKLOADS = ['rancher', 'storage', 'rabbitmq', 'operators'];
 
 /** Checks a stack's sections together, and throws one error that lists every problem. */
 export function checkStack(subject: string, typed: Input): StackConfig {
@@ -86,6 +88,7 @@ function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): Sta
     rancher: stack.rancher && rancher,
     rabbitmq: stack.rabbitmq && rabbitmq,
     storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),
+    operators: operatorEntries(typedValue(input, 'operators'), stack.operators),
   };
 }
 

@@ -5,6 +5,7 @@ import { rancherRules } from '../components/rancher/settings';
 import { type Problem, under } from '../components/settings/problems';
 import { type Rule, sectionRules } from '../components/settings/read';
 import { caRule, valuesRule } from '../components/storage/proxmox-csi-chart';
+import { operatorsRules } from './operators';
 import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
 
 /** `makesCluster` tells whether the stack has the cluster stage too. */
@@ -16,6 +17,7 @@ export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
     ({ rabbitmq, rabbitmqTlsKey = false }) => (rabbitmq ? under('rabbitmq', tlsRule(rabbitmq, rabbitmqTlsKey)) : []),
     ...sectionRules(({ storage }: WorkloadStack) => storage?.proxmoxCsi, 'storage.proxmoxCsi', [caRule, valuesRule]),
     ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
+    ...operatorsRules,
     storageOptions,
     proxmoxCsiToken,
     ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace, rancherName]),

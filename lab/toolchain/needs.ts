@@ -18,7 +18,8 @@ const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((na
 export function needsKubernetesPlugin(stackFileText: string): boolean {
   const cluster = sectionOf(stackFileText, 'cluster');
   const hasCilium = cluster !== undefined && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
-  return hasCilium || hasWorkloads(stackFileText) || (!cluster && needsRancherAgent(stackFileText));
+  const hasOperators = sectionOf(stackFileText, 'operators') !== undefined;
+  return hasCilium || hasWorkloads(stackFileText) || hasOperators || (!cluster && needsRancherAgent(stackFileText));
 }
 
 export const needsRancherAgent = (stackFileText: string): boolean => sectionOf(stackFileText, 'rancher') !== undefined;

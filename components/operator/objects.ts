@@ -1,0 +1,111 @@
+import { z } from 'zod';
+
+const name = z.string().min(1);
+const container = z.looseObject({ name, image: name });
+const containers = z.array(container);
+const pod = z.looseObject({
+  containers,
+  initContainers: containers.nullish(),
+  imagePullSecrets: z.array(z.object({ name })).nullish(),
+});
+const templated = z.looseObject({ template: z.looseObject({ spec: pod }) });
+const texts = z.record(z.string(), z.string()).nullish();
+
+const anyObject = z.looseObject({
+  apiVersion: z.string().regex(/^([a-z0-9.-]+\/)?[a-z0-9]+$/),
+  kind: z.string().regex(/^[A-Za-z][\w-]*$/),
+  metadata: z.looseObject({
+    name: z.string().regex(/^[^\s/%?#]+$/),
+    namespace: z
+      .string()
+      .regex(/^[a-z0-9-]*$/)
+      .nullish(),
+    labels: texts,
+    annotations: texts,
+  }),
+});
+const workload = anyObject.extend({ spec: templated });
+const cronJob = anyObject.extend({ spec: z.looseObject({ jobTemplate: z.looseObject({ spec: templated }) }) });
+const crd = anyObject.extend({
+  apiVersion: z.literal('apiextensions.k8s.io/v1'),
+  spec: z.looseObject({
+    group: name,
+    scope: name,
+    names: z.looseObject({ kind: name, plural: name }),
+    versions: z.array(z.looseObject({ name, served: z.boolean(), storage: z.boolean() })).min(1),
+  }),
+});
+
+export type KubeObject = z.output<typeof anyObject>;
+export type Pod = z.output<typeof pod>;
+export type Container = z.output<typeof container>;
+
+/** What a custom resource's CRD says of it. */
+export interface Kind {
+  /** As `typeOf` gives it. */
+  readonly type: string;
+  readonly group: string;
+  readonly plural: string;
+  readonly namespaced: boolean;
+  readonly versions: readonly string[];
+  /** The served ones. The first needs no conversion, if any does not. */
+  readonly served: readonly string[];
+}
+
+interface Typed {
+  readonly apiVersion: string;
+  readonly kind: string;
+}
+
+export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
+export const DEPLOYMENT = 'Deployment.apps';
+const WORKLOADS = [DEPLOYMENT, 'StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];
+
+export const groupOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-2) ?? '';
+export const versionOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-1) ?? '';
+
+/** Such as `Deployment.apps` or `Secret`: the same in every version. */
+export const typeOf = (object: Typed): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
+
+/** The same whether `default` is spelled out or not. */
+export function placeOf({ metadata: { name, namespace } }: KubeObject): string {
+  return namespace && namespace !== 'default' ? `${namespace}/${name}` : name;
+}
+
+export const identityOf = (object: KubeObject): string => `${typeOf(object)} ${placeOf(object)}`;
+
+/** The fields that this component reads and that are missing or malformed. Never their values, which may be secret. */
+export function faultyFields(value: unknown): string[] {
+  const head = anyObject.safeParse(value);
+  const type = head.success ? typeOf(head.data) : '';
+  const schema = WORKLOADS.includes(type) ? workload : ({ 'CronJob.batch': cronJob, [CRD]: crd }[type] ?? anyObject);
+  return schema.safeParse(value).error?.issues.map(({ path }) => path.join('.') || 'apiVersion') ?? [];
+}
+
+export function podOf(object: KubeObject): Pod | undefined {
+  if (typeOf(object) === 'CronJob.batch')
+    return (object as z.output<typeof cronJob>).spec.jobTemplate.spec.template.spec;
+  return WORKLOADS.includes(typeOf(object)) ? (object as z.output<typeof workload>).spec.template.spec : undefined;
+}
+
+export function containersOf(object: KubeObject): Container[] {
+  const { containers = [], initContainers } = podOf(object) ?? {};
+  return [...containers, ...(initContainers ?? [])];
+}
+
+export function kindsOf(objects: readonly KubeObject[]): Kind[] {
+  return objects
+    .filter((object) => typeOf(object) === CRD)
+    .map((object) => {
+      const { group, scope, names, versions } = (object as z.output<typeof crd>).spec;
+      const served = versions.filter(({ served }) => served).sort((a, b) => Number(b.storage) - Number(a.storage));
+      return {
+        type: `${names.kind}.${group}`,
+        group,
+        plural: names.plural,
+        namespaced: scope === 'Namespaced',
+        versions: versions.map(({ name }) => name),
+        served: served.map(({ name }) => name),
+      };
+    });
+}

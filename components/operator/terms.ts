@@ -1,0 +1,92 @@
+import { isUnknown, type Lifecycle } from '../core/lifecycle';
+import { Hopeless, messageOf, waitFor } from '../core/wait';
+import { KubernetesApi } from '../kubernetes/api';
+import { collectionOf, demandAdmission, instancesOf, listed, type Sample } from './live';
+import { groupOf, type Kind } from './objects';
+
+const CERT_MANAGER = 'cert-manager.io';
+
+export interface TermsInputs {
+  readonly kubeconfig: string;
+  /** Set if this stack makes the cluster, and unknown until it has. */
+  readonly ownCluster?: string;
+  readonly seconds: number;
+  readonly kinds: readonly Kind[];
+  /** The types whose objects this stack would delete. */
+  readonly doomed: readonly string[];
+  /** The kinds that the objects have and the manifest does not define. */
+  readonly needs: readonly Sample[];
+  readonly providedGroups: readonly string[];
+  /** Custom resources of other operators. */
+  readonly samples: readonly Sample[];
+  /** The Deployments, as `namespace/name`. */
+  readonly managers: readonly string[];
+}
+
+/** Refuses, before anything of the operator is applied, what the cluster can't take or what would cost objects. */
+export const operatorTerms: Lifecycle<TermsInputs> = {
+  kind: 'OperatorTerms',
+  transient: ['kubeconfig', 'ownCluster', 'seconds', 'samples', 'providedGroups'],
+
+  async check(news, olds) {
+    const needs = news.needs.filter((need) => !news.providedGroups.includes(groupOf(need)) && isNew(need, olds));
+    if (isUnknown(news.kubeconfig)) {
+      return isUnknown(news.ownCluster) ? lacking(needs.filter((need) => groupOf(need) === CERT_MANAGER)) : [];
+    }
+    return breaches(olds, { ...news, needs }).catch((error: unknown) => {
+      console.warn(`Skipped the live check of an operator: ${messageOf(error)}`);
+      return [];
+    });
+  },
+  create: (news) => demand(undefined, news),
+  update: demand,
+};
+
+const isNew = ({ apiVersion, kind }: Sample, olds?: TermsInputs): boolean =>
+  !olds?.needs.some((old) => old.apiVersion === apiVersion && old.kind === kind);
+
+async function demand(olds: TermsInputs | undefined, news: TermsInputs): Promise<object> {
+  const api = await KubernetesApi.from(news.kubeconfig);
+  await waitFor('the cluster to take the operator', news.seconds, async () => {
+    const reasons = await breaches(olds, news);
+    if (reasons.length > 0) throw new Hopeless(reasons.join('\n'));
+    await demandAdmission(api, news.samples);
+  });
+  return {};
+}
+
+async function breaches(olds: TermsInputs | undefined, news: TermsInputs): Promise<string[]> {
+  const api = await KubernetesApi.from(news.kubeconfig);
+  const served = await Promise.all(news.needs.map((need) => collectionOf(api, { ...need, namespace: 'default' })));
+  return [
+    ...lacking(news.needs.filter((_, index) => !served[index])),
+    ...(await (olds ? orphans(api, olds, news) : strangers(api, news))),
+  ];
+}
+
+function lacking(needs: readonly Sample[]): string[] {
+  const remedy = 'install it first, or add its manifest as another operator';
+  const reasons = needs.map((need) =>
+    groupOf(need) === CERT_MANAGER
+      ? `it needs cert-manager (${need.apiVersion}), and the cluster has none; ${remedy}`
+      : `the cluster has no ${need.kind} in ${need.apiVersion}; correct the object or, if a CRD is missing, ${remedy}`,
+  );
+  return [...new Set(reasons)];
+}
+
+/** After a rename, the old entry's delete would take away what the new one had taken over. */
+async function strangers(api: KubernetesApi, { managers }: TermsInputs): Promise<string[]> {
+  const paths = managers.map((place) => `/apis/apps/v1/namespaces/${place.replace('/', '/deployments/')}`);
+  const live = await Promise.all(paths.map((path) => api.find(path)));
+  const remedy = 'if you renamed the operator, set its name back; otherwise remove the other installation first';
+  return managers.filter((_, index) => live[index]).map((place) => `Deployment ${place} exists already; ${remedy}`);
+}
+
+/** Pulumi deletes last, when the manager that knew the kind, and could clear its finalizers, has been replaced. */
+async function orphans(api: KubernetesApi, olds: TermsInputs, news: TermsInputs): Promise<string[]> {
+  const isKept = (type: string): boolean => news.kinds.some((kind) => kind.type === type);
+  const dropped = olds.kinds.filter(({ type }) => olds.doomed.includes(type) && !isKept(type));
+  const left = (await instancesOf(api, dropped)).map(({ label }) => label);
+  const remedy = 'remove those with the old manifest first';
+  return left.length > 0 ? [`the manifest no longer has the CRD of ${listed(left)}; ${remedy}`] : [];
+}
