@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { savedOutputs } from '../core/outputs';
 import { type FoundVm, markOf, markText } from './ownership';
 
 interface SavedOutputs {
@@ -29,11 +30,7 @@ export class SavedVms {
   }
 
   static async read(): Promise<SavedVms> {
-    const stackName = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
-    const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
-      outputs?: Record<string, { outputs: SavedOutputs }>;
-    };
-    return new SavedVms(Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs));
+    return new SavedVms(await savedOutputs());
   }
 
   standingOf({ vmid, config }: FoundVm): Standing {

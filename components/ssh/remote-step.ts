@@ -56,6 +56,9 @@ export interface Contact {
   readonly memo: pulumi.Output<string>;
 }
 
+export const contactLine = (stdout: string, line: 'hostKey' | 'memo'): string =>
+  stdout.split('\n').at(line === 'memo' ? -1 : -2) ?? '';
+
 /** Waits until the machine has booted, and trusts the host key that it has then. */
 export function firstContact(name: string, machine: Machine, options: pulumi.ResourceOptions, memo = ''): Contact {
   const noSudo = quote(`${machine.name}: ${machine.connection.user} needs passwordless sudo`);
@@ -67,9 +70,11 @@ export function firstContact(name: string, machine: Machine, options: pulumi.Res
     { machine, script: CONTACT, values: { MEMO: memo }, once: true, create },
     options,
   );
-  const line = (index: number): pulumi.Output<string> => stdout.apply((text) => text.split('\n').at(index) ?? '');
   return {
-    machine: { ...machine, connection: { ...machine.connection, hostKey: line(-2) } },
-    memo: line(-1).apply((text) => text.replace('memo:', '')),
+    machine: {
+      ...machine,
+      connection: { ...machine.connection, hostKey: stdout.apply((text) => contactLine(text, 'hostKey')) },
+    },
+    memo: stdout.apply((text) => contactLine(text, 'memo').replace('memo:', '')),
   };
 }

@@ -1,0 +1,137 @@
+import * as inspection from '../../components/inspection';
+import type {
+  FileArtifact,
+  ImageArtifact,
+  Mirrors,
+  PlainRelease,
+  PluginArtifact,
+  SavedStack,
+  WantedChart,
+  Wants,
+} from '../../components/inspection';
+import type { StackConfig } from '../../config/tooling';
+import type { StackClient } from '../client';
+import { savedOrEmpty } from './state';
+
+const { readSettings } = inspection;
+
+export interface ArtifactsOptions {
+  /** Reads manifests, checksum lists and charts from their original sites, for a mirror that is still empty. */
+  readonly upstream?: boolean;
+}
+
+export interface ChartArtifact {
+  readonly chart: string;
+  readonly version: string;
+  /** Undefined if `chart` is an OCI reference. */
+  readonly repository?: string;
+  /** The Helm repository in which this stack looks for it instead. */
+  readonly mirror?: string;
+}
+
+export interface Artifacts {
+  /** False if `problems` kept something off the lists. */
+  readonly complete: boolean;
+  readonly files: readonly FileArtifact[];
+  readonly images: readonly ImageArtifact[];
+  readonly charts: readonly ChartArtifact[];
+  /** Without what they depend on, which varies with the cloud image. */
+  readonly aptPackages: readonly string[];
+  readonly plugins: readonly PluginArtifact[];
+  /** What else is needed, but can't be named from the stack. */
+  readonly notes: readonly string[];
+  readonly problems: readonly string[];
+}
+
+/** All that a site without internet must mirror for the stack file as it is now. */
+export async function artifacts(client: StackClient, options: ArtifactsOptions = {}): Promise<Artifacts> {
+  const settings = await client.settings();
+  return artifactsOf(settings, await savedOrEmpty(client), client, options);
+}
+
+export async function artifactsOf(
+  settings: StackConfig,
+  saved: SavedStack,
+  { dir, env }: Pick<StackClient, 'dir' | 'env'>,
+  { upstream }: ArtifactsOptions = {},
+): Promise<Artifacts> {
+  const mirrors = inspection.inProject(dir, () => readSettings('mirrors', inspection.mirrorsSchema, settings.mirrors));
+  const original = { ...mirrors, artifacts: undefined, charts: undefined };
+  const readFrom = upstream ? original : mirrors;
+  const parts = await Promise.all(
+    inspection.inProject(dir, () => [...clusterWants(settings, readFrom, saved), ...workloadWants(settings)]),
+  );
+  const all = <Key extends keyof Wants>(key: Key): NonNullable<Wants[Key]>[number][] =>
+    parts.flatMap<NonNullable<Wants[Key]>[number]>((part) => part[key] ?? []);
+
+  const rendered = await Promise.allSettled(
+    all('charts').map((chart) => inspection.imagesOfChart(chart(readFrom) as PlainRelease, { cwd: dir, env })),
+  );
+  const plugins = await Promise.allSettled([...new Set(all('sdks'))].map(inspection.pluginOf));
+  const failures = [...rendered, ...plugins].flatMap((one) =>
+    one.status === 'rejected' ? (one.reason as Error).message : [],
+  );
+  const problems = [...all('problems'), ...failures];
+  return {
+    complete: problems.length === 0,
+    files: unique(all('files').map((file) => inspection.locateFile(file, mirrors))),
+    images: unique(
+      [...all('images'), ...valuesOf(rendered).flat()].map((image) => inspection.locateImage(image, mirrors)),
+    ),
+    charts: all('charts').map((chart) => locateChart(chart, original, mirrors)),
+    aptPackages: all('aptPackages'),
+    plugins: valuesOf(plugins),
+    notes: all('notes'),
+    problems,
+  };
+}
+
+const unique = <T>(items: T[]): T[] => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+const valuesOf = <T>(results: PromiseSettledResult<T>[]): T[] =>
+  results.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
+
+function locateChart(wanted: WantedChart, original: Mirrors, mirrors: Mirrors): ChartArtifact {
+  const { chart, version, repositoryOpts } = wanted(original) as PlainRelease;
+  const [repository, mirror] = [repositoryOpts?.repo, (wanted(mirrors) as PlainRelease).repositoryOpts?.repo];
+  return { chart, version, repository, mirror: mirror === repository ? undefined : mirror };
+}
+
+function* clusterWants(
+  { clusterStage }: StackConfig,
+  mirrors: Mirrors,
+  saved: SavedStack,
+): Iterable<Wants | Promise<Wants>> {
+  if (!clusterStage) return;
+  const { template, pools } = inspection.readSite(clusterStage);
+  const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
+  const source = inspection.artifactSource(mirrors);
+  yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [inspection.AWS_SDK] : [])] };
+  yield inspection.templateWants(template, source, saved);
+  yield inspection.releaseWants(cluster, source, saved);
+  yield inspection.nodeWants(
+    cluster,
+    pools.flatMap(({ plans }) => plans),
+  );
+}
+
+function* workloadWants({ storage, rabbitmq, rancher, operators }: StackConfig): Iterable<Wants> {
+  const sdks = ['@pulumi/kubernetes'];
+  if (rancher)
+    yield { sdks, notes: ["Rancher chooses its agents' images; its release has them in rancher-images.txt."] };
+  if (storage && storage.type !== 'existing') {
+    const { className, ...options } = storage.options;
+    yield { sdks };
+    yield STORAGE_WANTS[storage.type](options);
+  }
+  if (rabbitmq) {
+    const image = inspection.brokerImage(readSettings('rabbitmq', inspection.rabbitMqSchema, rabbitmq));
+    yield { sdks: [...sdks, '@pulumi/tls'], images: [image] };
+  }
+  for (const { name, settings } of operators) yield { sdks, ...inspection.operatorWants(name, settings) };
+}
+
+const STORAGE_WANTS = {
+  local: inspection.localWants,
+  'proxmox-csi': inspection.proxmoxCsiWants,
+  'aws-ebs': inspection.ebsWants,
+};

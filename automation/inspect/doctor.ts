@@ -1,0 +1,58 @@
+import {
+  diagnoseProxmox,
+  type Finding,
+  inProject,
+  look,
+  type ProxmoxDiagnosis,
+  RANCHER_TOKEN_VARIABLE,
+  rancherProblems,
+  readSite,
+  type SavedStack,
+  TOKEN_VARIABLE,
+} from '../../components/inspection';
+import type { StackConfig } from '../../config/tooling';
+import type { StackClient } from '../client';
+import { ifAbsent, savedOrEmpty } from './state';
+
+export interface Diagnosis extends Readonly<ProxmoxDiagnosis> {
+  /** Warnings don't count. */
+  readonly healthy: boolean;
+  /** The sections that were checked. */
+  readonly checked: readonly ('proxmox' | 'rancher')[];
+}
+
+export interface Patient extends Pick<StackClient, 'dir' | 'env'> {
+  readonly settings: StackConfig;
+  readonly secrets: Readonly<Partial<Record<string, string>>>;
+  readonly saved: SavedStack;
+}
+
+/** Whether Proxmox and Rancher can take what the stack file asks for. Throws a ConfigError if the file is bad. */
+export async function doctor(client: StackClient): Promise<Diagnosis> {
+  const settings = await client.settings();
+  const [secrets, saved] = await Promise.all([client.secrets().catch(ifAbsent({})), savedOrEmpty(client)]);
+  return diagnose({ dir: client.dir, env: client.env, settings, secrets, saved });
+}
+
+export async function diagnose(patient: Patient): Promise<Diagnosis> {
+  const { dir, env, settings, secrets, saved } = patient;
+  const { clusterStage, rancher } = settings;
+  const site = clusterStage && inProject(dir, () => readSite(clusterStage));
+  const [found = { capacity: [], problems: [], warnings: [] }, ofRancher] = await Promise.all([
+    site && diagnoseProxmox(site, secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '', saved),
+    rancherFindings(patient),
+  ]);
+  const problems = [...found.problems, ...ofRancher];
+  const checked = [...(site ? ['proxmox' as const] : []), ...(rancher ? ['rancher' as const] : [])];
+  return { healthy: problems.length === 0, checked, ...found, problems };
+}
+
+async function rancherFindings({ dir, env, settings: { rancher }, secrets }: Patient): Promise<Finding[]> {
+  if (!rancher) return [];
+  const token = secrets.rancherToken ?? env[RANCHER_TOKEN_VARIABLE] ?? '';
+  const { value, fault } = await look(
+    'Rancher',
+    inProject(dir, () => rancherProblems(rancher, token)),
+  );
+  return value ?? [{ path: 'rancher', message: fault }];
+}

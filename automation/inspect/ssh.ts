@@ -1,0 +1,103 @@
+import { writeFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { join } from 'node:path';
+import execa from 'execa';
+import * as inspection from '../../components/inspection';
+import type { SavedNode, SshLogin } from '../../components/inspection';
+import type { StackClient } from '../client';
+import { ConfigError } from '../errors';
+import { notDeployed } from '../run';
+import { withAgent } from './agent';
+import { savedStack } from './state';
+
+export type Reachable = SavedNode & { readonly login: SshLogin };
+
+export interface Outcome {
+  readonly exitCode: number;
+  /** Only if captured. */
+  readonly stdout?: string;
+  readonly stderr?: string;
+}
+
+export interface Launch {
+  readonly env: NodeJS.ProcessEnv;
+  /** Returns the output in place of showing it. */
+  readonly capture?: boolean;
+}
+
+// The user's own settings could forward the agent, or reuse a connection that was never checked.
+const SSH_OPTIONS = ['-F', 'none', '-o', 'BatchMode=yes', '-o', 'ConnectTimeout=10', '-o', 'ServerAliveInterval=15'];
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** The nodes whose host key the stack has pinned. */
+export async function reachableNodes(client: StackClient): Promise<Reachable[]> {
+  const nodes = inspection
+    .savedNodes(await savedStack(client))
+    .filter((node): node is Reachable => Boolean(node.login));
+  if (nodes.length === 0) throw notDeployed(client.stack, 'node that it has reached');
+  return nodes;
+}
+
+/** By name, address or VMID, or by the end of a name, such as `cp-01`. */
+export function findNode(nodes: readonly Reachable[], typed: string): Reachable {
+  const wanted = typed.trim().toLowerCase();
+  const exact = nodes.find(({ name, address, vmId }) => [name, address, `${vmId}`].includes(wanted));
+  const matches = exact ? [exact] : nodes.filter(({ name }) => name.endsWith(`-${wanted}`));
+  if (matches[0] && matches.length === 1) return matches[0];
+  const choices = (matches.length > 0 ? matches : nodes).map(({ name }) => name).join(', ');
+  const fault = matches.length > 0 ? 'fits several nodes' : 'is no node that the stack has reached';
+  throw new ConfigError('The request', [{ path: 'node', message: `"${typed}" ${fault}; use one of ${choices}` }]);
+}
+
+/** An Ansible inventory in YAML that checks each node's host key, and the bastion's. It holds no private key. */
+export async function pinnedInventory(client: StackClient): Promise<string> {
+  return inspection.pinnedInventory(await reachableNodes(client));
+}
+
+const keysOf = ({ login }: Reachable): string[] => [
+  login.privateKey,
+  ...(login.bastion ? [login.bastion.privateKey] : []),
+];
+
+/** One word is a line for the node's shell. Several are a program and its arguments, which arrive as they are. */
+export function ssh(
+  node: Reachable,
+  command: readonly string[],
+  launch: Launch & { readonly tty?: boolean },
+): Promise<Outcome> {
+  const line = command.length > 1 ? [inspection.shellLine(command)] : command;
+  const args = [...(launch.tty ? ['-t'] : []), ...inspection.sshArguments(node.login, SSH_OPTIONS), ...line];
+  return withAgent(keysOf(node), launch.env, ({ env }) => run('ssh', args, { ...launch, env }));
+}
+
+/** Runs a program on this machine, with the keys in an agent and the inventory in ANSIBLE_INVENTORY. */
+export function withKeys(
+  nodes: readonly Reachable[],
+  program: string,
+  args: readonly string[],
+  launch: Launch,
+): Promise<Outcome> {
+  return withAgent(nodes.flatMap(keysOf), launch.env, ({ env, folder }) => {
+    const inventory = join(folder, 'inventory.yaml');
+    writeFileSync(inventory, inspection.pinnedInventory(nodes));
+    return run(program, args, { ...launch, env: { ...env, ANSIBLE_INVENTORY: inventory } });
+  });
+}
+
+async function run(program: string, args: readonly string[], { env, capture }: Launch): Promise<Outcome> {
+  const output = capture ? 'pipe' : 'inherit';
+  const child = execa(program, args, {
+    env,
+    stdio: ['inherit', output, output],
+    reject: false,
+    stripFinalNewline: false,
+  });
+  // This process outlasts the program, to end the agent.
+  const pass = (signal: NodeJS.Signals): void => void child.kill(signal);
+  for (const signal of SIGNALS) process.on(signal, pass);
+  const { exitCode, signal, stdout, stderr } = await child;
+  for (const name of SIGNALS) process.off(name, pass);
+  if (signal) return { exitCode: 128 + constants.signals[signal as NodeJS.Signals], stdout, stderr };
+  if (exitCode === undefined) throw new Error(`Can't run ${program}; check that it is installed and on PATH`);
+  return { exitCode, stdout, stderr };
+}

@@ -1,0 +1,11 @@
+import type { Wants } from '../mirrors/wants';
+import { readSettings } from '../settings/read';
+import { driverRelease } from './chart';
+import { ebsSchema } from './settings';
+
+export const AWS_SDK = '@pulumi/aws';
+
+export function ebsWants(options: object): Wants {
+  const settings = { clusterId: 'any', className: 'any', ...readSettings('storage.ebs', ebsSchema, options) };
+  return { sdks: [AWS_SDK], charts: [(mirrors) => driverRelease({ ...settings, mirrors }, 'any')] };
+}

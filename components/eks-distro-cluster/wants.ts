@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { SavedStack } from '../core/saved';
+import { messageOf } from '../core/wait';
+import type { Source } from '../mirrors/download';
+import type { Wants } from '../mirrors/wants';
+import { scriptText } from '../ssh/script';
+import { ciliumRelease } from './cilium';
+import { KUBERNETES_IMAGES, type Manifest } from './manifest';
+import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';
+import { releaseText } from './release-name';
+import { SCRIPTS } from './scripts';
+import type { ClusterSettings } from './settings';
+
+// Proxmox VE runs on no other.
+const ARCHITECTURE = 'amd64';
+
+/** By minor version. kubeadm pulls the pause image under a tag that is built into it, and that no manifest names. */
+const KUBEADM_PAUSE: Partial<Record<number, string>> = {
+  32: '3.10',
+  33: '3.10',
+  34: '3.10.1',
+  35: '3.10.1',
+  36: '3.10.2',
+};
+
+/** Those that the script installs if an image lacks them. */
+const aptPackages = (): string[] =>
+  [...scriptText(SCRIPTS.prepare, {}).matchAll(/\bwanted\+?=\((.*)\)/g)].flatMap(([, names = '']) => names.split(' '));
+
+export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[]): Wants {
+  const hasCilium = settings.cni === 'cilium';
+  return {
+    aptPackages: aptPackages(),
+    charts: hasCilium ? [(mirrors) => ciliumRelease({ ...settings, nodes, mirrors })] : [],
+    sdks: ['@pulumi/command', '@pulumi/tls', ...(hasCilium ? ['@pulumi/kubernetes'] : [])],
+  };
+}
+
+/** With the checksums that the stack has pinned, or else would. */
+export async function releaseWants(settings: ClusterSettings, source: Source, saved: SavedStack): Promise<Wants> {
+  const { release, containerd } = settings;
+  const versions = { release, containerd: containerd.version, runc: containerd.runcVersion };
+  const pin = saved
+    .all<{ versions: Versions }, { result: Manifest }>(releasePin.kind)
+    .find(({ inputs }) => isDeepStrictEqual(inputs.versions, versions));
+  const own = { url: manifestUrl(release) };
+  try {
+    const manifest = pin?.outputs.result ?? (await resolveRelease({ versions, source }));
+    // A release is resolved for every architecture, so the lists of all are read.
+    const lists = upstreamFiles(manifest, versions).map(({ list }) => ({ url: list }));
+    const binaries = manifest.artifacts
+      .filter(({ architecture }) => architecture === ARCHITECTURE)
+      .map(({ url, sha256 }) => ({ url, checksum: `sha256:${sha256}` }));
+    return { files: [own, ...lists, ...binaries], ...imagesOf(manifest, settings) };
+  } catch (error) {
+    return { files: [own], problems: [`Release ${releaseText(release)} is not listed: ${messageOf(error)}`] };
+  }
+}
+
+function imagesOf({ kubernetes, etcd, coredns, pauseImage }: Manifest, { cni, release }: ClusterSettings): Wants {
+  const servers = ['kube-apiserver', ...KUBERNETES_IMAGES].filter((name) => name !== 'kube-proxy' || cni !== 'cilium');
+  const alias = KUBEADM_PAUSE[release.minor];
+  const images = [
+    ...servers.map((name) => `${kubernetes.repository}/${name}:${kubernetes.tag}`),
+    `${etcd.repository}/etcd:${etcd.tag}`,
+    `${coredns.repository}/coredns:${coredns.tag}`,
+    pauseImage,
+  ];
+  if (alias) return { images: [...images, `${kubernetes.repository}/pause:${alias}`] };
+  return {
+    images,
+    notes: ['The pause image must also be there under the tag that "kubeadm config images list" gives.'],
+  };
+}

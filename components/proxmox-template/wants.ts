@@ -1,0 +1,27 @@
+import type { SavedStack } from '../core/saved';
+import { messageOf } from '../core/wait';
+import type { Source } from '../mirrors/download';
+import type { Wants } from '../mirrors/wants';
+import { type Build, checksumListOf, DEFAULT_PRESET, imagePin, newestBuild, type PinInputs, PRESETS } from './presets';
+import type { TemplateSettings } from './settings';
+
+/** Of a preset, the build that the stack has pinned, or else would. */
+export async function templateWants(settings: TemplateSettings, source: Source, saved: SavedStack): Promise<Wants> {
+  const { image = DEFAULT_PRESET, existing, refresh } = settings;
+  if (existing) return {};
+  if (typeof image === 'object')
+    return { files: image.url ? [{ url: image.url, checksum: `sha256:${image.sha256}` }] : [] };
+
+  const { index, algorithm } = PRESETS[image];
+  const pin = saved
+    .all<PinInputs, { result: Build }>(imagePin.kind)
+    .find(({ inputs }) => inputs.preset === image && inputs.refresh === refresh);
+  try {
+    const { url, checksum } = pin?.outputs.result ?? (await newestBuild(image, source));
+    return {
+      files: [{ url: index }, { url: checksumListOf(image, url) }, { url, checksum: `${algorithm}:${checksum}` }],
+    };
+  } catch (error) {
+    return { files: [{ url: index }], problems: [`The image ${image} is not listed: ${messageOf(error)}`] };
+  }
+}

@@ -1,0 +1,141 @@
+import type { SavedStack } from '../../core/saved';
+import { messageOf } from '../../core/wait';
+import { existingProblems, imageDatastoreProblems, takenVmIds } from '../../proxmox-template/lookup';
+import { type Problem, under } from '../../settings/problems';
+import { examine } from '../../vm-pool/live';
+import type { VmPlan } from '../../vm-pool/vm-args';
+import { ProxmoxApi } from '../api';
+import { SavedVms } from '../state';
+import { type Host, Survey } from '../survey';
+import { type Capacity, capacityOf, shortages } from './capacity';
+import { bridgeNeed, needsOf, poolPath } from './needs';
+import { type Finding, Privileges } from './privileges';
+import { type PlacedVm, type Site, templatesOf } from './site';
+
+const REQUEST_SECONDS = 20;
+
+export interface ProxmoxDiagnosis {
+  /** Undefined if Proxmox could not be asked. */
+  proxmox?: { readonly endpoint: string; readonly version: string; readonly token: string };
+  capacity: Capacity[];
+  readonly problems: Finding[];
+  readonly warnings: Finding[];
+}
+
+/** The live checks of a preview, and those that a preview leaves to Proxmox. */
+export async function diagnoseProxmox(site: Site, apiToken: string, saved: SavedStack): Promise<ProxmoxDiagnosis> {
+  const api = new ProxmoxApi({ ...site.proxmox, key: 'doctor', apiToken }, REQUEST_SECONDS);
+  const found: ProxmoxDiagnosis = { capacity: [], problems: [], warnings: [] };
+  try {
+    const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
+    const [survey, hosts] = await Promise.all([Survey.take(api, readSaved), api.get<Host[]>('/nodes')]);
+    found.proxmox = { endpoint: site.proxmox.endpoint, version: survey.version, token: api.tokenId() };
+    await new Examination(site, api, survey, hosts, found).run();
+  } catch (error) {
+    found.problems.push({ path: 'proxmox', message: messageOf(error) });
+  }
+  return found;
+}
+
+class Examination {
+  private readonly privileges: Privileges;
+  private readonly vms: PlacedVm[] = [];
+
+  constructor(
+    private readonly site: Site,
+    private readonly api: ProxmoxApi,
+    private readonly survey: Survey,
+    private readonly hosts: readonly Host[],
+    private readonly found: ProxmoxDiagnosis,
+  ) {
+    this.privileges = new Privileges(api);
+  }
+
+  async run(): Promise<void> {
+    const { site, survey, vms } = this;
+    await this.check('proxmox', () => this.hostProblems());
+    await this.check('template', () => this.templateProblems());
+    for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
+    await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, survey)));
+    await this.check('network.bridge', () => this.bridgeProblems());
+    await this.check('pools', () => this.capacityProblems());
+  }
+
+  /** One that fails keeps no other from running. */
+  private async check(path: string, find: () => Finding[] | Promise<Finding[]>): Promise<void> {
+    try {
+      this.found.problems.push(...(await find()));
+    } catch (error) {
+      this.found.problems.push({ path, message: `could not be checked: ${messageOf(error)}` });
+    }
+  }
+
+  private hostProblems(): Problem[] {
+    const { site, survey } = this;
+    const down = this.hosts.filter(({ node }) => site.proxmox.hosts.includes(node) && survey.isDown(node));
+    return [
+      ...under('proxmox', survey.problemsWith(site.proxmox)),
+      ...down.map(({ node }) => ({ path: 'proxmox.hosts', message: `${node} is down, so nothing on it was checked` })),
+    ];
+  }
+
+  private async templateProblems(): Promise<Problem[]> {
+    const { site, survey } = this;
+    if (site.template.existing) return under('template', await existingProblems(site.template.existing, survey));
+    const vmIds = templatesOf(site, survey).map(({ vmId }) => vmId);
+    return [...imageDatastoreProblems(site.proxmox, survey), ...under('template', await takenVmIds(vmIds, survey))];
+  }
+
+  private async poolProblems({ name, pool, plans }: Site['pools'][number]): Promise<Problem[]> {
+    const { site, survey } = this;
+    const path = `pools.${name}`;
+    const members = plans.map(({ member }) => member);
+    const { situations, problems, warnings } = await examine(pool, members, pool.hosts ?? site.proxmox.hosts, survey);
+    this.found.warnings.push(...warnings.map((message) => ({ path, message })));
+    for (const [i, { host, needs }] of situations.entries()) {
+      const plan = plans[i] as VmPlan;
+      const current = needs === 'nothing' ? survey.vms.get(plan.member.vmId)?.node : undefined;
+      this.vms.push({ ...plan, host: current ?? host });
+    }
+    return under(path, [...problems, ...(await this.resourcePoolProblems(pool.resourcePool))]);
+  }
+
+  private async resourcePoolProblems(id?: string): Promise<Problem[]> {
+    // Without the privilege, which is a finding of its own, no pool is listed.
+    if (!id || !(await this.privileges.at(poolPath(id))).includes('Pool.Audit')) return [];
+    if ((await this.api.get<{ poolid: string }[]>('/pools')).some(({ poolid }) => poolid === id)) return [];
+    return [{ path: 'resourcePool', message: `Proxmox has no pool "${id}"; on a host, run: pveum pool add ${id}` }];
+  }
+
+  private async bridgeProblems(): Promise<Finding[]> {
+    const { site, survey } = this;
+    const { bridge } = site.network;
+    const hosts = [...new Set(this.vms.map(({ host }) => host))].filter((host) => !survey.isDown(host));
+    const lists = await Promise.all(
+      hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
+    );
+    const isVnet = lists.flat().some(({ iface, type }) => iface === bridge && type === 'vnet');
+    // A VNet's privilege is under its zone, which the list doesn't name. That it is listed shows some right to it.
+    const unprivileged = isVnet ? [] : await this.privileges.problems([bridgeNeed(site)]);
+    const without = hosts.filter((_, i) => !lists[i]?.some(({ iface }) => iface === bridge));
+    if (without.length === 0) return unprivileged;
+    const seen = [...new Set(lists.flat().map(({ iface }) => iface))].filter((iface) => iface !== bridge);
+    const choice = seen.length > 0 ? `, or use ${seen.join(' or ')}` : '';
+    const remedy = unprivileged.length > 0 ? 'give the token SDN.Use on it' : 'add it there';
+    const message = `no bridge or VNet "${bridge}" shows on ${without.join(', ')}; ${remedy}${choice}`;
+    return [{ path: 'network.bridge', message }, ...unprivileged];
+  }
+
+  private async capacityProblems(): Promise<Problem[]> {
+    const { site, survey, found } = this;
+    found.capacity = await capacityOf(site, this.vms, survey, this.hosts);
+    const hidden = found.capacity.filter(({ datastore, freeGiB }) => !datastore && freeGiB === undefined);
+    if (hidden.length > 0) {
+      const paths = hidden.map(({ host }) => `/nodes/${host}`).join(', ');
+      const commands = this.privileges.grant('/nodes', [{ role: 'PVEAuditor', privileges: [] }]);
+      const message = `lacks Sys.Audit on ${paths}, so free memory was not checked. Nothing else needs it`;
+      found.warnings.push({ path: 'proxmoxApiToken', message, commands });
+    }
+    return [...shortages(found.capacity)];
+  }
+}

@@ -1,0 +1,55 @@
+import type { z } from 'zod';
+import { existingTemplates, templateVmIds } from '../../proxmox-template/lookup';
+import { templateHosts, templateSchema, type TemplateSettings } from '../../proxmox-template/settings';
+import { dnsLabel } from '../../settings/fields';
+import { readSettings } from '../../settings/read';
+import { membersOf } from '../../vm-pool/members';
+import { networkSchema, type Network, type Pool, poolSchema } from '../../vm-pool/settings';
+import type { VmPlan } from '../../vm-pool/vm-args';
+import { proxmoxSchema, type ProxmoxSettings } from '../settings';
+import type { Survey } from '../survey';
+
+/** The sections as they were typed. */
+export interface SiteArgs {
+  readonly proxmox: z.input<typeof proxmoxSchema>;
+  readonly network: z.input<typeof networkSchema>;
+  readonly template?: z.input<typeof templateSchema>;
+  readonly pools: readonly { readonly name: string; readonly settings: object }[];
+}
+
+/** What a stack wants of Proxmox. */
+export interface Site {
+  readonly proxmox: ProxmoxSettings;
+  readonly network: Network;
+  readonly template: TemplateSettings;
+  readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmPlan[] }[];
+}
+
+export interface PlacedTemplate {
+  readonly vmId: number;
+  readonly host: string;
+}
+
+/** A member, and the host that it is on or goes to. */
+export interface PlacedVm extends VmPlan {
+  readonly host: string;
+}
+
+export function readSite(args: SiteArgs): Site {
+  const proxmox = readSettings('proxmox', proxmoxSchema, args.proxmox);
+  const network = readSettings('network', networkSchema, args.network);
+  const pools = args.pools.map(({ name, settings }) => {
+    const pool = readSettings(`pools.${name}`, poolSchema.extend({ namePrefix: dnsLabel }), settings);
+    const shared = { pool, network, datastore: pool.datastore ?? proxmox.datastore, user: '' };
+    return { name, pool, plans: membersOf(pool, () => pool.namePrefix).map((member) => ({ ...shared, member })) };
+  });
+  return { proxmox, network, pools, template: readSettings('template', templateSchema, args.template) };
+}
+
+export function templatesOf({ template, proxmox }: Site, survey: Survey): PlacedTemplate[] {
+  if (template.existing) {
+    return existingTemplates(template.existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
+  }
+  const vmIds = templateVmIds(template.vmId, templateHosts(proxmox), [...survey.vms.values()]);
+  return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
+}

@@ -1,0 +1,35 @@
+import { look, type Seen } from '../core/look';
+import type { SavedStack } from '../core/saved';
+import { messageOf } from '../core/wait';
+import { Brokers, faultOf, VERSION_LABEL } from './brokers';
+import { brokerTerms, type TermsInputs } from './terms';
+
+export interface BrokerStatus {
+  readonly name: string;
+  readonly node?: string;
+  readonly version?: string;
+  readonly restarts?: number;
+  readonly fault?: string;
+}
+
+/** Empty for a stack without RabbitMQ. */
+export async function brokerStatus(saved: SavedStack): Promise<Seen<BrokerStatus[]>> {
+  const terms = saved.all<TermsInputs>(brokerTerms.kind)[0]?.inputs;
+  if (!terms) return { value: [] };
+  try {
+    // Outside the deadline, as most of it is the time that the client takes to load.
+    return await look('the Kubernetes API', describe(await Brokers.at(terms), terms.replicas));
+  } catch (error) {
+    return { fault: messageOf(error) };
+  }
+}
+
+async function describe(brokers: Brokers, replicas: number): Promise<BrokerStatus[]> {
+  return (await brokers.pods(replicas)).map((pod, ordinal) => ({
+    name: brokers.podName(ordinal),
+    node: (pod as { spec: { nodeName?: string } } | undefined)?.spec.nodeName,
+    version: pod?.metadata.labels[VERSION_LABEL],
+    restarts: pod?.status.containerStatuses?.[0]?.restartCount,
+    fault: faultOf(pod),
+  }));
+}

@@ -1,0 +1,100 @@
+import { firstAnswer, look, type Seen } from '../core/look';
+import type { FailoverClient } from './client';
+import type { ClusterContext } from './context';
+import { Etcd } from './etcd';
+import { type KubeNode, Kubernetes } from './kubernetes';
+
+export interface KubeletStatus {
+  readonly version?: string;
+  readonly cordoned: boolean;
+  readonly fault?: string;
+}
+
+export interface EtcdStatus {
+  readonly address: string;
+  /** Undefined if no member could be asked. */
+  readonly role?: 'leader' | 'follower' | 'learner' | 'no member';
+  readonly version?: string;
+  readonly dbBytes?: number;
+  readonly fault?: string;
+}
+
+interface Member {
+  readonly peerURLs: readonly [string];
+  readonly isLearner?: boolean;
+}
+
+interface OwnStatus {
+  readonly header: { readonly member_id: string };
+  readonly leader?: string;
+  readonly version: string;
+  readonly dbSize: string;
+  /** Such as a lost leader, or an alarm. */
+  readonly errors?: readonly string[];
+}
+
+const ODD_ROLES: Partial<Record<string, string>> = {
+  learner: 'it has no vote yet',
+  'no member': 'the others do not count it as a member',
+};
+
+/** All at once: in turn, one that hangs would use up the time of the others. */
+function askAny<T>(client: FailoverClient, addresses: readonly string[], method: string, path: string): Promise<T> {
+  const body = method === 'POST' ? {} : undefined;
+  return firstAnswer(
+    addresses.map(async (address) => JSON.parse(await client.callAt(address, method, path, body)) as T),
+  );
+}
+
+/** By node name. */
+export async function kubeletStatus(context: ClusterContext): Promise<Map<string, KubeletStatus>> {
+  const kubernetes = new Kubernetes(context);
+  const { items } = await askAny<{ items: KubeNode[] }>(kubernetes, context.controlPlanes, 'GET', '/api/v1/nodes');
+  return new Map(
+    items.map((node) => {
+      const { kubeletVersion: version } = (node.status.nodeInfo ?? {}) as { kubeletVersion?: string };
+      return [
+        node.metadata.name,
+        { version, cordoned: Boolean(node.spec.unschedulable), fault: kubernetes.faultOf(node) },
+      ];
+    }),
+  );
+}
+
+export async function apiFault(context: ClusterContext, address: string): Promise<string | undefined> {
+  return (await look('the API server', new Kubernetes(context).callAt(address, 'GET', '/readyz'))).fault;
+}
+
+/** Of each control plane, and of each member that is none. It needs no majority. */
+export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]> {
+  const { controlPlanes } = context;
+  const etcd = new Etcd(context);
+  const listing = look('etcd', askAny<{ members: Member[] }>(etcd, controlPlanes, 'POST', '/v3/cluster/member/list'));
+  const [{ value: list }, seen] = await Promise.all([
+    listing,
+    Promise.all(controlPlanes.map((address) => lookAtMember(etcd, address))),
+  ]);
+  const members = new Map(list?.members.map((member) => [new URL(member.peerURLs[0]).hostname, member]));
+
+  return [...new Set([...controlPlanes, ...members.keys()])].map((address, i): EtcdStatus => {
+    const member = members.get(address);
+    const { value: own, fault } = seen[i] ?? { fault: 'it is no control plane of this stack' };
+    const isLeader = own !== undefined && own.leader === own.header.member_id;
+    const role = !member ? 'no member' : member.isLearner ? 'learner' : isLeader ? 'leader' : 'follower';
+    return {
+      address,
+      role: list && role,
+      version: own?.version,
+      dbBytes: own && Number(own.dbSize),
+      fault: fault ?? (list && ODD_ROLES[role]),
+    };
+  });
+}
+
+async function lookAtMember(etcd: Etcd, address: string): Promise<{ value?: OwnStatus; fault?: string }> {
+  const [{ value, fault }, health]: [Seen<OwnStatus>, Seen<string>] = await Promise.all([
+    look('etcd', askAny<OwnStatus>(etcd, [address], 'POST', '/v3/maintenance/status')),
+    look("etcd's health check", etcd.callAt(address, 'GET', '/health')),
+  ]);
+  return { value, fault: fault ?? value.errors?.join('; ') ?? health.fault };
+}
