@@ -22,5 +22,6 @@ export type { SshConnection } from './ssh/connection';
 export { LocalStorage, type LocalStorageArgs } from './storage/local';
 export { ProxmoxCsiStorage, type ProxmoxCsiStorageArgs } from './storage/proxmox-csi';
 export type { Storage } from './storage/storage';
+export { vaultSecrets, type VaultSecretsArgs } from './vault';
 export { VmPool, type VmPoolArgs } from './vm-pool';
 export type { PoolNode } from './vm-pool/vm';

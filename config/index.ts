@@ -1,7 +1,9 @@
 import * as pulumi from '@pulumi/pulumi';
+import { vaultSecrets } from '../components/vault';
 import { SECRET_KEYS, type SecretKey } from './schema';
 import { checkStack, type StackConfig } from './stack';
 import { sameKey } from './typed';
+import { bySecretKey } from './vault';
 
 export { checkStack };
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
@@ -26,6 +28,10 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
     // Pulumi hands a section over as JSON. Anything else is left for the schema to name.
     input[key] = secret ? true : parseJson(pulumi.runtime.getConfig(prefix + key) ?? '');
   }
+  const stack = checkStack(`The config of stack "${pulumi.getStack()}"`, input);
+  const login = { token: secrets.vaultToken, secretId: secrets.vaultSecretId };
+  if (stack.vault) Object.assign(secrets, bySecretKey(vaultSecrets({ ...stack.vault, ...login })));
+
   const registryPasswords = secrets.registryPasswords?.apply((text) =>
     parsePasswords('registryPasswords', 'docker.io', text),
   );
@@ -35,10 +41,7 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
       if (!password) throw new pulumi.RunError(`operatorPasswords has no entry for "${name}"; add one`);
       return password;
     });
-  return {
-    ...checkStack(`The config of stack "${pulumi.getStack()}"`, input),
-    secrets: { ...secrets, registryPasswords, operatorPassword },
-  };
+  return { ...stack, secrets: { ...secrets, registryPasswords, operatorPassword } };
 }
 
 // JSON.parse quotes the text in its errors, and that may be a secret.

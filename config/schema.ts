@@ -11,9 +11,11 @@ import { dnsLabel, matching } from '../components/settings/fields';
 import { sshSchema } from '../components/ssh';
 import { localSchema } from '../components/storage/local-settings';
 import { proxmoxCsiSchema } from '../components/storage/proxmox-csi-settings';
+import { vaultEntry, vaultSchema } from '../components/vault/settings';
 import { networkSchema, poolSchema } from '../components/vm-pool/settings';
 
-export const SECRET_KEYS = [
+/** Those that Vault may hold. */
+const STORABLE_SECRETS = [
   'proxmoxApiToken',
   'bastionPrivateKey',
   'registryPasswords',
@@ -27,6 +29,8 @@ export const SECRET_KEYS = [
   'rabbitmqTlsKey',
   'operatorPasswords',
 ] as const;
+
+export const SECRET_KEYS = [...STORABLE_SECRETS, 'vaultToken', 'vaultSecretId'] as const;
 
 export type SecretKey = (typeof SECRET_KEYS)[number];
 
@@ -56,6 +60,8 @@ export const workloadStackSchema = z.object({
   rabbitmq: rabbitMqSchema.optional(),
   operators: z.record(dnsLabel, operatorSchema).default({}),
   mirrors: mirrorsSchema.prefault({}),
+  /** Where secrets are read from, in place of the stack file. */
+  vault: vaultSchema.extend({ secrets: z.record(z.enum(STORABLE_SECRETS), vaultEntry) }).optional(),
   ...secrets,
 });
 

@@ -12,6 +12,7 @@ import {
   workloadStackSchema,
 } from './schema';
 import { isGiven, sameKey, typedValue, withDefaults } from './typed';
+import { vaultSectionRules, withVaultsSecrets } from './vault';
 import { workloadRules } from './workload-rules';
 
 type Typed = z.input<typeof stackSchema>;
@@ -33,7 +34,7 @@ export type StorageChoice =
   | { readonly type: 'existing'; readonly options: { readonly className: string } };
 
 /** The sections as they were typed, which is how components take them, with the defaults that span sections. */
-export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq'> {
+export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq' | 'vault'> {
   readonly clusterStage?: ClusterStage;
   readonly rancher?: Typed['rancher'] & { readonly name: string };
   /** Set if `rabbitmq` is. */
@@ -50,13 +51,18 @@ export function checkStack(subject: string, typed: Input): StackConfig {
   const has = (key: string): boolean => isGiven(typedValue(typed, key));
   // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
   const isBare = (key: string): boolean => WORKLOADS.some((name) => sameKey(key, name) && !has(name));
-  const input = Object.fromEntries(Object.entries(typed).map(([key, value]) => [key, isBare(key) ? {} : value]));
+  const entries = Object.entries(withVaultsSecrets(typed));
+  const input = Object.fromEntries(entries.map(([key, value]) => [key, isBare(key) ? {} : value]));
+  const vaultRules = vaultSectionRules(typed);
 
   const hasWorkloadStage = ['clusterStack', 'kubeconfig', ...WORKLOADS].some((key) => typedValue(input, key));
   if (hasWorkloadStage && !Object.keys(clusterSections).some(has)) {
-    return workloadStage(input, readSettings(subject, workloadStackSchema, input, workloadRules(false)));
+    return workloadStage(
+      input,
+      readSettings(subject, workloadStackSchema, input, [...workloadRules(false), ...vaultRules]),
+    );
   }
-  const stack = readSettings(subject, stackSchema, input, [...CLUSTER_RULES, ...workloadRules(true)]);
+  const stack = readSettings(subject, stackSchema, input, [...CLUSTER_RULES, ...workloadRules(true), ...vaultRules]);
   return { ...workloadStage(input, stack), clusterStage: clusterStage(input, stack) };
 }
 
@@ -85,6 +91,7 @@ function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): Sta
   return {
     clusterStack: stack.clusterStack,
     mirrors: typedValue(input, 'mirrors') || undefined,
+    vault: stack.vault && (typedValue(input, 'vault') as Typed['vault']),
     rancher: stack.rancher && rancher,
     rabbitmq: stack.rabbitmq && rabbitmq,
     storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),

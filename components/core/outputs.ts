@@ -1,4 +1,4 @@
-import type * as pulumi from '@pulumi/pulumi';
+import * as pulumi from '@pulumi/pulumi';
 
 interface OutputInternals<T> {
   readonly isKnown: Promise<boolean>;
@@ -9,4 +9,13 @@ interface OutputInternals<T> {
 export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | undefined> {
   const internals = output as unknown as OutputInternals<T>;
   return (await internals.isKnown) ? internals.promise() : undefined;
+}
+
+/** The outputs of each resource in this stack's state. */
+export async function savedOutputs<T>(): Promise<T[]> {
+  const stackName = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+  const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
+    outputs?: Record<string, { outputs: T }>;
+  };
+  return Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
 }

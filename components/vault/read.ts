@@ -1,0 +1,101 @@
+import { Agent } from 'undici';
+import type { z } from 'zod';
+import { type Reply, send, Unreachable } from '../core/http';
+import { certificatesIn } from '../settings/certificates';
+import { type Problem, refuse, under } from '../settings/problems';
+import { readSettings } from '../settings/read';
+import { type vaultEntry, vaultRules, vaultSchema, type VaultSettings } from './settings';
+
+const REQUEST_SECONDS = 15;
+
+export interface VaultLogin {
+  /** Default: VAULT_TOKEN. */
+  readonly token?: string;
+  /** AppRole's. Default: VAULT_SECRET_ID. */
+  readonly secretId?: string;
+}
+
+/** There is no address or no login to try. */
+export class NoVault extends Error {}
+
+type Call = (method: string, path: string, token?: string, body?: object) => Promise<Reply>;
+
+export function readVaultSettings(typed: unknown): VaultSettings {
+  return readSettings('Vault', vaultSchema, typed, vaultRules);
+}
+
+/** Reads each of `secrets`, and throws one error that lists all that are missing. */
+export async function readVault(
+  settings: VaultSettings,
+  login: VaultLogin,
+  env: NodeJS.ProcessEnv = process.env,
+): Promise<Record<string, string>> {
+  const call = connect(settings, env);
+  const roleId = settings.roleId ?? env.VAULT_ROLE_ID?.trim();
+  const credential = (roleId ? (login.secretId ?? env.VAULT_SECRET_ID) : (login.token ?? env.VAULT_TOKEN))?.trim();
+  if (!credential) {
+    const names = roleId ? 'vaultSecretId or VAULT_SECRET_ID' : 'vaultToken or VAULT_TOKEN, or vault.roleId';
+    throw new NoVault(`Vault's login is missing; set the secret ${names}`);
+  }
+  const token = roleId ? await logIn(call, settings.appRoleMount, roleId, credential) : credential;
+
+  const problems: Problem[] = [];
+  const values: Record<string, string> = {};
+  for (const [name, entry] of Object.entries(settings.secrets)) {
+    const found = valueIn(await call('GET', `${settings.mount}/data/${entry.path}`, token), entry, settings.mount);
+    if (typeof found === 'string') values[name] = found;
+    else problems.push(...under(`vault.secrets.${name}`, [found]));
+  }
+  // It would expire by itself, so a failure is no reason to stop.
+  if (roleId) await call('POST', 'auth/token/revoke-self', token).catch(() => undefined);
+  refuse('Reading from Vault', problems);
+  return values;
+}
+
+function connect(settings: VaultSettings, env: NodeJS.ProcessEnv): Call {
+  const { address = env.VAULT_ADDR, caFile = env.VAULT_CACERT, namespace = env.VAULT_NAMESPACE } = settings;
+  const origin = URL.parse(address ?? '')?.origin;
+  if (!origin) throw new NoVault("Vault's address is missing; set vault.address or VAULT_ADDR to its URL");
+  const dispatcher = new Agent({ connect: { ca: certificatesIn(caFile) || undefined } });
+  return async (method, path, token, body) => {
+    const headers = { ...(token && { 'x-vault-token': token }), ...(namespace && { 'x-vault-namespace': namespace }) };
+    const url = `${origin}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
+    const reply = await send(url, {
+      method,
+      headers,
+      body: JSON.stringify(body),
+      dispatcher,
+      seconds: REQUEST_SECONDS,
+    });
+    if (reply.status === 307) throw new Error(`${origin} is a standby that forwards nothing; use the active node`);
+    if (reply.status >= 500) throw new Unreachable(`Vault can't answer: ${errorsIn(reply)}`);
+    return reply;
+  };
+}
+
+async function logIn(call: Call, mount: string, roleId: string, secretId: string): Promise<string> {
+  const reply = await call('POST', `auth/${mount}/login`, undefined, { role_id: roleId, secret_id: secretId });
+  if (reply.status === 200) return (JSON.parse(reply.text) as { auth: { client_token: string } }).auth.client_token;
+  const remedy = "check vault.roleId, vault.appRoleMount, and that the secret ID isn't spent: each run logs in anew";
+  throw new Error(`Vault refused the AppRole login (${errorsIn(reply).replaceAll(secretId, '[secret]')}); ${remedy}`);
+}
+
+function valueIn(reply: Reply, { path, field }: z.output<typeof vaultEntry>, mount: string): string | Problem {
+  if (reply.status !== 200) {
+    const message =
+      reply.status === 403
+        ? `may not be read; renew the login, or give its policy "read" on ${mount}/data/${path}`
+        : `has no secret in the KV version 2 engine at ${mount}/; give the path without the mount and without data/`;
+    return { path: 'path', message: `is "${path}", which ${message}` };
+  }
+  const { data } = (JSON.parse(reply.text) as { data: { data: Record<string, unknown> } }).data;
+  const missing = field.find((name) => (data[name] ?? '') === '');
+  if (missing) return { path: 'field', message: `is "${missing}"; use one of ${Object.keys(data).join(', ')}` };
+  const texts = field.map((name) => (typeof data[name] === 'string' ? data[name] : JSON.stringify(data[name])));
+  return texts.length > 1 ? texts.map((text) => text.trim()).join('=') : texts.join();
+}
+
+function errorsIn({ status, text }: Reply): string {
+  const { errors } = (text.startsWith('{') ? JSON.parse(text) : {}) as { errors?: string[] };
+  return errors?.join('; ').trim() || `HTTP ${status}`;
+}

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { certificateRule } from '../settings/certificates';
+import { existingFile, matching, oneLine, parsed, url } from '../settings/fields';
+import type { Rule } from '../settings/read';
+
+const path = parsed((text) => {
+  const parts = text.split('/').filter(Boolean);
+  return parts.length > 0 && !parts.some((part) => /^\.\.?$|\p{Cc}/u.test(part)) ? parts.join('/') : undefined;
+}, 'a path such as infra/proxmox');
+
+export const vaultEntry = z.object({
+  /** Within the mount, as `vault kv get -mount=MOUNT` takes it. */
+  path,
+  /** Two are joined by `=`, for a Proxmox token whose ID and secret are kept apart. */
+  field: z.array(matching(/^\P{Cc}+$/u, "a field's name")).min(1, "is empty; give a field's name"),
+});
+
+export const vaultSchema = z.object({
+  /** Default: the environment variable VAULT_ADDR. */
+  address: url().optional(),
+  /** A PEM file of the CA that signed Vault's certificate. Default: VAULT_CACERT. */
+  caFile: existingFile.optional(),
+  /** Default: VAULT_NAMESPACE. */
+  namespace: path.optional(),
+  /** Of the KV engine, which must be version 2. */
+  mount: path.default('secret'),
+  /** Logs in by AppRole. Default: VAULT_ROLE_ID; without either, by token. */
+  roleId: oneLine.optional(),
+  appRoleMount: path.default('approle'),
+  /** Where each secret is, by its name. */
+  secrets: z.record(z.string(), vaultEntry),
+});
+
+export type VaultSettings = z.output<typeof vaultSchema>;
+
+export const vaultRules: Rule<Pick<VaultSettings, 'caFile'>>[] = [({ caFile }) => certificateRule('caFile', caFile)];
