@@ -21,8 +21,12 @@ module.exports = ts.config(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  { files: ['components/**'], rules: forbidImports('config', 'lab') },
-  { files: ['index.ts', 'config/**'], rules: forbidImports('lab') },
+  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab') },
+  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab') },
+  {
+    files: ['automation/**'],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '/(lab\\b|components/(?!inspection$))' }] }] },
+  },
   {
     files: ['test/**/*.ts'],
     extends: [ts.configs.recommended],

@@ -47,9 +47,10 @@ function findPlugin(name: string, version: string): Tool {
   return { origin: 'stand-in', command: [...typeScript(join(projectDir, 'lab/plugins/main.ts')), name] };
 }
 
+/** In the versions that the project in the current folder asks for. */
 export function findPlugins(): Plugin[] {
   return SDKS.map((sdk) => {
-    const manifest = readFileSync(join(projectDir, 'node_modules', sdk, 'package.json'), 'utf8');
+    const manifest = readFileSync(require.resolve(`${sdk}/package.json`, { paths: ['.', projectDir] }), 'utf8');
     const { name, version } = (JSON.parse(manifest) as { pulumi: { name: string; version: string } }).pulumi;
     return { name, version, ...findPlugin(name, version) };
   });
