@@ -1,23 +1,53 @@
 import type { EngineEvent } from '@pulumi/pulumi/automation';
+import { brokerQuorum } from './brokers';
+import { clustersOf, stagesOf } from './clusters';
+import { dataLossOf } from './data';
+import { resourceChanges } from './diff';
+import { driftOf } from './drift';
+import { etcdQuorum } from './etcd';
+import { hostChanges, machinesOf } from './machines';
+import { errorsOf, warningsOf } from './messages';
+import { otherChanges } from './other';
+import { Resources } from './resources';
 import type { Outcome, Plan } from './types';
 
+export { renderMarkdown } from './markdown';
+export { renderText } from './text';
 export type * from './types';
 
 export interface PlanSource {
   readonly stack: string;
+  /** All those of one preview, `same` steps included. */
   readonly events: readonly EngineEvent[];
+  /** The error's text, if the preview or the validation before it failed. */
   readonly failure?: string;
 }
 
 export function makePlan({ stack, events, failure }: PlanSource): Plan {
-  const changes = events.some(({ resourcePreEvent: step }) => step && !/^(same|read|refresh)$/.test(step.metadata.op));
-  const outcome = failure === undefined ? (changes ? 'change' : 'unchanged') : 'error';
-  const empty = { stages: [], quorum: [], dataLoss: [], hosts: [], other: [], drift: [], warnings: [], resources: [] };
-  return { stack, outcome, errors: failure === undefined ? [] : [failure], ...empty };
-}
+  const resources = new Resources(events);
+  const errors = errorsOf(events, failure);
+  const said = { errors, warnings: warningsOf(events), resources: resourceChanges(resources) };
+  // A preview that stopped has not listed its deletes, so a summary of it would reassure falsely.
+  if (errors.length > 0) {
+    return { stack, outcome: 'error', stages: [], quorum: [], dataLoss: [], hosts: [], other: [], drift: [], ...said };
+  }
 
-export const renderText = (plan: Plan): string => [`${plan.stack}: ${plan.outcome}`, ...plan.errors, ''].join('\n');
-export const renderMarkdown = renderText;
+  const machines = machinesOf(resources);
+  const clusters = clustersOf(resources, machines);
+  const stages = stagesOf(clusters, machines);
+  const dataLoss = dataLossOf(resources, clusters, machines);
+  return {
+    stack,
+    outcome: dataLoss.length > 0 ? 'destructive' : said.resources.length > 0 ? 'change' : 'unchanged',
+    stages,
+    quorum: [...clusters.flatMap(etcdQuorum), ...brokerQuorum(resources, clusters)],
+    dataLoss,
+    hosts: hostChanges(machines),
+    other: otherChanges(resources, clusters, machines, stages),
+    drift: driftOf(events, resources),
+    ...said,
+  };
+}
 
 const EXIT_CODES: Record<Outcome, number> = { unchanged: 0, error: 1, change: 2, destructive: 3 };
 

@@ -14,8 +14,10 @@ export interface NodeChange {
   readonly details: readonly string[];
 }
 
-/** Nodes that get the same treatment, in their order. */
+/** A stage ends before the next begins, except that rolls don't wait for joins. */
 export interface Stage {
+  readonly kind: 'join' | 'roll' | 'leave';
+  /** In their order. Those that leave have none, and a control plane among them goes alone. */
   readonly nodes: readonly NodeChange[];
   /** How many of them may be under way at once. */
   readonly atOnce: number;

@@ -14,6 +14,7 @@ import { declareCilium } from './cilium';
 import { apiEndpoint, kubeconfig } from './kubeadm';
 import { NodeSteps, type Shared } from './node-steps';
 import { Pki } from './pki';
+import { planFacts } from './plan-facts';
 import { releasePin } from './release';
 import { declareRestore, restoreId } from './restore';
 import { ScriptInputs } from './script-inputs';
@@ -70,7 +71,8 @@ export class EksDistroCluster extends pulumi.ComponentResource implements Kubern
     };
     const ready = new Step(clusterReady, name, readyInputs, last);
     this.kubeconfig = pulumi.all([credentials, ready.id]).apply(([text]) => text);
-    this.registerOutputs({ kubeconfig: this.kubeconfig, apiEndpoint: this.apiEndpoint });
+    const facts = planFacts(settings, shared.context, ready.id);
+    this.registerOutputs({ kubeconfig: this.kubeconfig, apiEndpoint: this.apiEndpoint, ...facts });
   }
 
   /** For workloads. Declared on first use, so that a stack without any needs no `kubernetes` plugin. */

@@ -78,6 +78,7 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
     const parameters = classParameters(settings);
     const driver = [this.release];
     this.className = declareClass(name, { cluster, className, provisioner: PROVISIONER, parameters, driver }, this);
-    this.registerOutputs({ className: this.className });
+    // A plan compares the region with the one in state.
+    this.registerOutputs({ className: this.className, region: settings.region });
   }
 }
