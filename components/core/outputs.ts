@@ -11,9 +11,11 @@ export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | und
   return (await internals.isKnown) ? internals.promise() : undefined;
 }
 
+export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+
 /** The outputs of each resource in this stack's state. */
 export async function savedOutputs<T>(): Promise<T[]> {
-  const stackName = `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
+  const stackName = fullStackName();
   const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
     outputs?: Record<string, { outputs: T }>;
   };

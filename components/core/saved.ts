@@ -26,6 +26,10 @@ export class SavedStack {
     this.#resources = (JSON.parse(JSON.stringify(resources), reveal) as SavedResource[]).filter((one) => !one.delete);
   }
 
+  get isEmpty(): boolean {
+    return this.#resources.every(({ type }) => type === 'pulumi:pulumi:Stack');
+  }
+
   get outputs(): object[] {
     return this.#resources.map(({ outputs = {} }) => outputs);
   }

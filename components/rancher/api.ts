@@ -1,21 +1,18 @@
-import * as pulumi from '@pulumi/pulumi';
 import { Agent } from 'undici';
 import { type Reply, send, Unreachable } from '../core/http';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
+import { renewedTokens, TOKEN_VARIABLE, type TokenSource, tokensOf } from './token';
 
-export const TOKEN_VARIABLE = 'RANCHER_TOKEN_KEY';
 const TOKEN_REMEDY = `set the secret rancherToken, or ${TOKEN_VARIABLE}, to the "Bearer Token" of an API key with no scope`;
 const REQUEST_SECONDS = 15;
 const LONGEST_PAUSE_MS = 3000;
 
-export interface RancherAccess {
+export interface RancherAccess extends TokenSource {
   /** Tells the imports of one stack apart. */
   readonly key: string;
   readonly url: string;
   /** PEM. If empty, the system's CAs. */
   readonly ca: string;
-  readonly token?: string;
-  readonly tokenConfigKey?: string;
   /** How long to wait for anything. */
   readonly seconds: number;
 }
@@ -37,14 +34,6 @@ export function absentOn(...statuses: number[]): (error: unknown) => undefined {
   };
 }
 
-/** In the order to try them. A destroy or refresh runs no program, so `token` may be months old by then. */
-export function tokensOf({ token, tokenConfigKey }: RancherAccess): string[] {
-  const config = Object.entries(pulumi.runtime.allConfig());
-  const configured = config.find(([key]) => key.toLowerCase() === tokenConfigKey?.toLowerCase())?.[1];
-  const given = [configured, token, process.env[TOKEN_VARIABLE]];
-  return [...new Set(given.flatMap((text) => text?.trim().replace(/^bearer\s+/i, '') || []))];
-}
-
 interface Page<Row> {
   readonly data: Row[];
   readonly pagination?: { readonly next?: string };
@@ -52,25 +41,22 @@ interface Page<Row> {
 
 /** Rancher's v3 API. A call is made once: `patiently` repeats it while Rancher is busy or away. */
 export class RancherApi {
-  readonly url: string;
-  private readonly seconds: number;
   private readonly dispatcher: Agent;
-  readonly #tokens: string[];
+  readonly #access: RancherAccess;
+  #renewed?: Promise<string[]>;
 
   constructor(access: RancherAccess) {
-    this.url = access.url;
-    this.seconds = access.seconds;
     this.dispatcher = new Agent({ connect: { ca: access.ca || undefined } });
-    this.#tokens = tokensOf(access);
+    this.#access = access;
   }
 
   patiently<T>(what: string, attempt: () => Promise<T>): Promise<T> {
-    return waitFor(what, this.seconds, attempt, LONGEST_PAUSE_MS);
+    return waitFor(what, this.#access.seconds, attempt, LONGEST_PAUSE_MS);
   }
 
   async call<T>(method: string, path: string, body?: object): Promise<T> {
-    if (this.#tokens.length === 0) throw new Refusal(401, `Rancher's API token is missing; ${TOKEN_REMEDY}`);
-    for (const token of this.#tokens.filter((text) => /^(ext\/)?[\w.-]+:[!-~]+$/.test(text))) {
+    for await (const token of this.tokens()) {
+      if (!/^(ext\/)?[\w.-]+:[!-~]+$/.test(token)) continue;
       const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
       const reply = await this.send(path, { method, headers, body: body && JSON.stringify(body) });
       if (reply.status === 401) continue;
@@ -78,7 +64,8 @@ export class RancherApi {
       const message = `Rancher answered ${method} ${path} with ${explain(reply)}`;
       throw reply.status === 429 || reply.status >= 500 ? new Error(message) : new Refusal(reply.status, message);
     }
-    throw new Refusal(401, `Rancher's API token has expired, or is not a whole NAME:SECRET; ${TOKEN_REMEDY}`);
+    const fault = tokensOf(this.#access).length > 0 ? 'has expired, or is not a whole NAME:SECRET' : 'is missing';
+    throw new Refusal(401, `Rancher's API token ${fault}; ${TOKEN_REMEDY}`);
   }
 
   async list<Row>(path: string): Promise<Row[]> {
@@ -100,9 +87,14 @@ export class RancherApi {
     return text;
   }
 
+  private async *tokens(): AsyncIterable<string> {
+    yield* tokensOf(this.#access);
+    yield* await (this.#renewed ??= renewedTokens(this.#access));
+  }
+
   private send(path: string, request: object): Promise<Reply> {
     const options = { ...request, dispatcher: this.dispatcher, seconds: REQUEST_SECONDS };
-    return send(this.url + path, options).catch((error: unknown) => {
+    return send(this.#access.url + path, options).catch((error: unknown) => {
       if (error instanceof Unreachable) throw error;
       throw new Untrusted(`${messageOf(error)}. If Rancher has a private CA, name its PEM file in rancher.caFile`);
     });

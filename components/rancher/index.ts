@@ -1,5 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
+import { fullStackName } from '../core/outputs';
 import { Step } from '../core/step';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { certificatesIn } from '../settings/certificates';
@@ -13,7 +14,7 @@ export interface RancherImportArgs extends z.input<typeof rancherSchema> {
   readonly token?: pulumi.Input<string>;
   /**
    * The config key that `token` comes from, as `project:key`. A destroy or refresh runs no program: with this, it takes
-   * that key's present value, and not the one in state, which may have expired.
+   * that key's present value if the one in state has expired.
    */
   readonly tokenConfigKey?: string;
 }
@@ -30,7 +31,8 @@ export class RancherImport extends pulumi.ComponentResource {
 
     const { url, caFile, timeout: seconds, protect, agentEnv, ...listing } = settings;
     const kubeconfig = pulumi.secret(cluster.kubeconfig);
-    const access = pulumi.secret({ key: name, url, ca: certificatesIn(caFile), token, tokenConfigKey, seconds });
+    const renewal = tokenConfigKey === undefined ? undefined : { stack: fullStackName(), key: tokenConfigKey };
+    const access = pulumi.secret({ key: name, url, ca: certificatesIn(caFile), token, renewal, seconds });
     const owner = new Step(rancherClaim, name, { access, name: listing.name }, { parent: this }).id;
 
     const tidy = { parent: this, deletedWith: cluster.anchor };

@@ -4,11 +4,12 @@ import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
 import { type Problem, refuse, under } from '../settings/problems';
 import { appliedFor, describeAgent, findAgent, installAgent, refuseStrangers } from './agent';
-import { type RancherAccess, RancherApi, tokensOf } from './api';
+import { type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
 import { outwaitCleanup, removeLeftovers } from './leftovers';
 import { fetchManifest } from './manifest';
 import { settingProblems } from './preflight';
+import { tokensOf } from './token';
 
 const latestAccess = new Latest<RancherAccess>();
 const todays = (saved: RancherAccess): RancherApi => new RancherApi(latestAccess.or(saved));

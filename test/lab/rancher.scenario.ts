@@ -92,7 +92,8 @@ test('a destroy leaves nothing, and importing again works', async () => {
 
 slow('labels, description and agent environment apply in place, and a refresh finds an edit in Rancher', async () => {
   const id = await clusterId();
-  edit({ description: 'Hall 2', labels: { tier: 'gold' }, agentEnv: { NO_PROXY: '.svc,planted' } });
+  edit({ description: 'Hall 2', labels: { tier: 'gold' } });
+  await stack.must('config', 'set', '--secret', '--path', 'rancher.agentEnv.NO_PROXY', '.svc,planted');
   await stack.up();
   await lab.waitUntil('the agent has the variable', 60, async () =>
     JSON.stringify(await cluster.get(AGENT)).includes('.svc,planted'),
@@ -153,7 +154,8 @@ slow('401: a destroy uses the renewed token, and workloads go while the agent cl
   expect((await withoutVariable('refresh')).all).toContain("Rancher's API token has expired");
   await stack.setSecret('rancherToken', 'ext/token-new:planted');
   const { failed, all } = await withoutVariable('destroy');
-  expect({ failed, all }).toEqual({ failed: false, all: expect.not.stringContaining('planted') });
+  expect(failed && all).toBe(false);
+  expect(all).not.toContain('planted');
   expect(await cluster.kubectl('get namespaces --output name')).not.toMatch(/cattle|node-local/);
 });
 

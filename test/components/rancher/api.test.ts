@@ -1,4 +1,3 @@
-import * as pulumi from '@pulumi/pulumi';
 import { RancherApi } from '../../../components/rancher/api';
 import { withoutSecrets } from '../../../components/rancher/agent';
 import { awaitActive, listClusters } from '../../../components/rancher/clusters';
@@ -91,15 +90,6 @@ describe('the API token', () => {
       expect(reason).not.toMatch(/plan\s?ted/);
     },
   );
-
-  test('that the config has today deletes a cluster whose saved one has expired', async () => {
-    const saved = await create({ access: { ...access, tokenConfigKey: 'project:rancherToken' } });
-    state.apiTokens = ['token-new:renewed'];
-    await expect(rancherCluster.delete(saved, '')).rejects.toThrow('has expired');
-    pulumi.runtime.setAllConfig({ 'project:ranchertoken': 'token-new:renewed' });
-    await rancherCluster.delete(saved, '');
-    expect(state.clusters.size).toBe(0);
-  });
 });
 
 describe('the cluster', () => {

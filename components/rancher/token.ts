@@ -1,0 +1,26 @@
+import execa from 'execa';
+
+export const TOKEN_VARIABLE = 'RANCHER_TOKEN_KEY';
+
+const CONFIG_SECONDS = 60;
+
+export interface TokenSource {
+  readonly token?: string;
+  /** Where a newer one may be. */
+  readonly renewal?: { readonly stack: string; readonly key: string };
+}
+
+/** Those at hand, in the order to try them. */
+export const tokensOf = ({ token }: TokenSource): string[] => tidy([token, process.env[TOKEN_VARIABLE]]);
+
+/** A destroy or refresh runs no program, and tells no provider of the present config. So this asks Pulumi's CLI. */
+export async function renewedTokens({ renewal }: TokenSource): Promise<string[]> {
+  if (!renewal) return [];
+  const args = ['config', '--show-secrets', '--json', '--non-interactive', '--stack', renewal.stack];
+  const { failed, stdout } = await execa('pulumi', args, { reject: false, timeout: CONFIG_SECONDS * 1000 });
+  const config = Object.entries((failed ? {} : JSON.parse(stdout)) as Record<string, { value?: string }>);
+  return tidy(config.map(([key, { value }]) => (key.toLowerCase() === renewal.key.toLowerCase() ? value : undefined)));
+}
+
+const tidy = (given: readonly (string | undefined)[]): string[] =>
+  given.flatMap((text) => text?.trim().replace(/^bearer\s+/i, '') || []);
