@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import type { ConfigMap } from '@pulumi/pulumi/automation';
 import type { StackConfig } from '../config/tooling';
+import { type Backup, backUp } from './backup';
 import { Engine } from './engine';
+import { notDeployed } from './errors';
 import { withFileLock } from './file-lock';
 import type { Plan } from './plan';
 import type { CallOptions } from './progress';
 import { readProject, stackFileOf } from './project';
-import { notDeployed, type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
+import { type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
 import { secretKeyOf, sectionsOf } from './stack-config';
 import { type Change, StackFile } from './stack-file';
 import * as verbs from './verbs';
@@ -42,6 +44,9 @@ export interface StackOutputs {
   readonly amqpUrl?: string;
   readonly [other: string]: unknown;
 }
+
+// Until a control plane stops, a restore has only fetched its snapshot.
+const HALT = /-restore-\w+-halt-/;
 
 /** One stack of a project on disk. It changes nothing in this process, so any number can work at once. */
 export class StackClient {
@@ -126,10 +131,16 @@ export class StackClient {
     return this.locked(() => this.edit((settings) => verbs.setInCluster(settings, 'release', release), options));
   }
 
+  /** Takes an etcd snapshot now. */
+  async backup(options: CallOptions = {}): Promise<Backup> {
+    readProject(this.dir);
+    return backUp(this.stack, this.engine, options);
+  }
+
   /** Sets `cluster.restore`, applies it, removes it and applies again. */
   restore(snapshot: verbs.Snapshot, options: RunOptions = {}): Promise<RunResult> {
     return this.locked(async () => {
-      const restored = await this.edit((settings) => verbs.setInCluster(settings, 'restore', snapshot), options);
+      const restored = await this.edit((settings) => verbs.setInCluster(settings, 'restore', snapshot), options, HALT);
       const { onProgress } = options;
       // Not to be stopped: with the restore still in the state, a second one of that snapshot would do nothing.
       const tidied = await this.edit((settings) => verbs.setInCluster(settings, 'restore', undefined), { onProgress });
@@ -162,14 +173,18 @@ export class StackClient {
     return run;
   }
 
-  private async edit(changesFor: (settings: StackConfig) => Change[], options: RunOptions): Promise<RunResult> {
+  private async edit(
+    changesFor: (settings: StackConfig) => Change[],
+    options: RunOptions,
+    decisive?: RegExp,
+  ): Promise<RunResult> {
     const file = this.file();
     const changes = changesFor(await this.check(file, options));
     const edited = changes.reduce((soFar, change) => soFar.with(change), file);
     await this.check(edited, options);
     const run = this.run(options);
     await run.requireDeployed();
-    return run.apply('up', file, edited);
+    return run.apply('up', file, edited, decisive);
   }
 
   private async check(file: StackFile, options: CallOptions): Promise<StackConfig> {

@@ -1,8 +1,8 @@
 import { type EngineEvent, LocalWorkspace, type PulumiCommand, Stack } from '@pulumi/pulumi/automation';
 import { parse } from 'semver';
-import { EngineError, type Failure, NotDeployedError, StepFailedError } from './errors';
+import { aborted, EngineError, type Failure, NotDeployedError, StepFailedError } from './errors';
 import { nameIn } from './progress';
-import { aborted, Interrupter, type Launch, runPulumi, tidy } from './pulumi-process';
+import { Interrupter, type Launch, runPulumi, tidy } from './pulumi-process';
 
 export type Operation = 'up' | 'refresh' | 'destroy';
 
@@ -11,7 +11,7 @@ export interface EngineRun {
   readonly preview: boolean;
   readonly refresh?: boolean;
   /** In place of the stack's own file. */
-  readonly configFile?: string;
+  readonly configFile: string;
   readonly signal?: AbortSignal;
   readonly onEvent: (event: EngineEvent) => void;
 }
@@ -20,8 +20,6 @@ const MAX_FAILURES = 5;
 
 /** One stack, through Pulumi's Automation API. */
 export class Engine {
-  private version?: string;
-
   constructor(
     private readonly stack: string,
     private readonly launch: Launch,
@@ -29,6 +27,12 @@ export class Engine {
 
   async query<T>(args: readonly string[], signal?: AbortSignal): Promise<T> {
     return JSON.parse(await runPulumi(this.launch, [...args, '--json', '--stack', this.stack], signal)) as T;
+  }
+
+  /** The state's resources, with their secrets. */
+  async resources(signal?: AbortSignal): Promise<object[]> {
+    const state = await runPulumi(this.launch, ['stack', 'export', '--show-secrets', '--stack', this.stack], signal);
+    return (JSON.parse(state) as { deployment?: { resources?: object[] } }).deployment?.resources ?? [];
   }
 
   async exists(signal?: AbortSignal): Promise<boolean> {
@@ -72,14 +76,14 @@ export class Engine {
   }
 
   // The API's own runner puts all of Pulumi's output in its errors, and finds the CLI on this process's PATH only.
-  private async open(configFile?: string): Promise<Stack> {
-    this.version ??= await runPulumi(this.launch, ['version']);
+  private async open(configFile: string): Promise<Stack> {
+    const version = await runPulumi(this.launch, ['version']);
     const run = async (args: string[], _dir: string, env: object, ...rest: unknown[]): Promise<object> => {
-      const file = configFile && args.includes('--event-log') ? ['--config-file', configFile] : [];
+      const file = args.includes('--event-log') ? ['--config-file', configFile] : [];
       const launch = { ...this.launch, env: { ...env, ...this.launch.env } };
       return { stdout: await runPulumi(launch, [...args, ...file], rest[2] as AbortSignal), stderr: '', code: 0 };
     };
-    const pulumiCommand = { command: this.launch.command, version: parse(this.version), run } as PulumiCommand;
+    const pulumiCommand = { command: this.launch.command, version: parse(version), run } as PulumiCommand;
     const workspace = await LocalWorkspace.create({ workDir: this.launch.dir, pulumiCommand });
     // Selecting would change the stack that the user's next bare `pulumi destroy` means.
     workspace.selectStack = () => Promise.resolve();

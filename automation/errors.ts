@@ -66,3 +66,8 @@ export class EngineError extends StackError {
 export class AbortedError extends StackError {
   readonly code = 'aborted';
 }
+
+export const aborted = (): AbortedError => new AbortedError('The run was stopped.');
+
+export const notDeployed = (stack: string, what: string): NotDeployedError =>
+  new NotDeployedError(`The stack ${stack} has no ${what}; run \`proxmox-eksd up\`, or check which backend it is.`);

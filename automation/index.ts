@@ -1,4 +1,5 @@
 export type { Problem, StackConfig } from '../config/tooling';
+export type { Backup } from './backup';
 export { StackClient, type StackClientOptions, type StackNode, type StackOutputs } from './client';
 export {
   AbortedError,

@@ -1,6 +1,6 @@
 import type { EngineEvent } from '@pulumi/pulumi/automation';
 import execa from 'execa';
-import { AbortedError, EngineError, NotDeployedError, type StackError, StackLockedError } from './errors';
+import { aborted, EngineError, NotDeployedError, type StackError, StackLockedError } from './errors';
 
 const QUERY_SECONDS = 120;
 const START_SECONDS = 30;
@@ -63,8 +63,6 @@ export async function runPulumi(launch: Launch, args: readonly string[], signal?
   if (timedOut) throw new EngineError(`Waited ${QUERY_SECONDS} s for \`pulumi ${args[0]}\`; check the backend.`);
   throw errorOf(stderr);
 }
-
-export const aborted = (): AbortedError => new AbortedError('The run was stopped.');
 
 /** Without the password of a URL, which is how a backend gets one. */
 export function tidy(text: string): string {

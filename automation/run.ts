@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { EngineEvent } from '@pulumi/pulumi/automation';
-import type { Engine, Operation } from './engine';
-import { AbortedError, ConfigError, NotDeployedError, StackError } from './errors';
+import type { Engine, EngineRun, Operation } from './engine';
+import { AbortedError, ConfigError, notDeployed, StackError } from './errors';
 import { makePlan, type Plan } from './plan';
 import { type CallOptions, isChange, type Progress, progressOf } from './progress';
 import { type StackEdit, StackFile } from './stack-file';
@@ -46,34 +46,41 @@ export class Run {
     file.withKeysOf(StackFile.read(file.project.dir, this.stack))?.write();
   }
 
-  /** Previews `file` from a copy, so that an edit needs no undoing and Pulumi rewrites nothing. */
-  async preview(operation: Operation, file: StackFile): Promise<Plan> {
-    const { stack, options } = this;
-    const events: EngineEvent[] = [];
-    const onEvent = (event: EngineEvent): void => void events.push(event);
-    this.report({ kind: 'phase', message: `Previewing ${stack}` });
+  /** Pulumi gets a copy of the file, so that it applies just what was previewed, and rewrites nothing. */
+  private async execute(file: StackFile, run: Pick<EngineRun, 'operation' | 'preview' | 'onEvent'>): Promise<void> {
+    const { signal, refresh } = this.options;
     const folder = mkdtempSync(join(tmpdir(), 'proxmox-eksd-'));
     try {
       const configFile = join(folder, file.name);
       writeFileSync(configFile, file.bytes);
-      await this.engine.run({ ...options, operation, preview: true, configFile, onEvent });
-      return makePlan({ stack, events });
-    } catch (error) {
-      if (error instanceof StackError) error.plan = makePlan({ stack, events, failure: error.message });
-      throw error;
+      await this.engine.run({ ...run, signal, refresh, configFile });
     } finally {
       rmSync(folder, { recursive: true });
     }
   }
 
-  /** Previews, asks, writes and applies. The file keeps an edit only if a step has begun to apply it. */
-  async apply(operation: Operation, file: StackFile, edited: StackFile = file): Promise<RunResult> {
+  async preview(operation: Operation, file: StackFile): Promise<Plan> {
+    const { stack } = this;
+    const events: EngineEvent[] = [];
+    this.report({ kind: 'phase', message: `Previewing ${stack}` });
+    try {
+      await this.execute(file, { operation, preview: true, onEvent: (event) => events.push(event) });
+      return makePlan({ stack, events });
+    } catch (error) {
+      if (error instanceof StackError) error.plan = makePlan({ stack, events, failure: error.message });
+      throw error;
+    }
+  }
+
+  /** Previews, asks, writes and applies. After a failure, the file keeps the edit if a `decisive` step has begun. */
+  async apply(operation: Operation, file: StackFile, edited: StackFile = file, decisive = /./): Promise<RunResult> {
     const { stack, options } = this;
     const { edits } = edited;
     const plan = await this.preview(operation, edited);
     let hasBegun = false;
     const onEvent = (event: EngineEvent): void => {
-      hasBegun ||= event.resourcePreEvent !== undefined && isChange(event.resourcePreEvent.metadata);
+      const step = event.resourcePreEvent?.metadata;
+      hasBegun ||= step !== undefined && isChange(step) && decisive.test(step.urn);
       this.report(progressOf(event));
     };
     try {
@@ -83,7 +90,7 @@ export class Run {
       }
       this.report({ kind: 'phase', message: `${DOING[operation]} ${stack}` });
       if (edits.length > 0) edited.write();
-      await this.engine.run({ ...options, operation, preview: false, onEvent });
+      await this.execute(edited, { operation, preview: false, onEvent });
       return { stack, plan, edits };
     } catch (error) {
       if (!hasBegun && edits.length > 0 && edited.isOnDisk) file.write();
@@ -100,6 +107,3 @@ export class Run {
 }
 
 const DOING = { up: 'Updating', refresh: 'Refreshing', destroy: 'Destroying' };
-
-export const notDeployed = (stack: string, what: string): NotDeployedError =>
-  new NotDeployedError(`The stack ${stack} has no ${what}; run \`proxmox-eksd up\`, or check which backend it is.`);

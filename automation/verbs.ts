@@ -11,11 +11,12 @@ export interface NewNode {
   readonly host?: string;
 }
 
+const NEW_NODE_KEYS = ['name', 'address', 'vmId', 'host'];
+
 /** A snapshot: a file relative to the project, a name in the backups' S3 folder, or one on the first control plane. */
 export type Snapshot = { readonly file: string } | { readonly s3: string } | { readonly node: string };
 
-export const badArgument = (path: string, message: string): ConfigError =>
-  new ConfigError('The request', [{ path, message }]);
+const badArgument = (path: string, message: string): ConfigError => new ConfigError('The request', [{ path, message }]);
 
 function poolsOf({ clusterStage }: StackConfig): PoolLayout[] {
   if (!clusterStage) throw badArgument('stack', "makes no cluster; name the cluster's own stack");
@@ -47,12 +48,14 @@ export function scale(settings: StackConfig, poolName: string, size: number): Ch
   ];
 }
 
-export function addNode(settings: StackConfig, poolName: string, { name, address, vmId, host }: NewNode): Change[] {
+export function addNode(settings: StackConfig, poolName: string, node: NewNode): Change[] {
   const pool = named('pool', poolsOf(settings), poolName);
   const number = pool.count + 1;
-  const own = Object.entries({ name, address, vmId, host }).filter(([, value]) => (value ?? '') !== '');
-  const odd = own.find(([, value]) => typeof value === 'object');
-  if (odd) throw badArgument(odd[0], 'must be a single value, not a list or a mapping');
+  const own = Object.entries(node).filter(([, value]) => (value ?? '') !== '');
+  for (const [key, value] of own) {
+    if (!NEW_NODE_KEYS.includes(key)) throw badArgument(key, `is not a known key; use ${NEW_NODE_KEYS.join(', ')}`);
+    if (typeof value === 'object') throw badArgument(key, 'must be a single value, not a list or a mapping');
+  }
   const member: Change = { path: ['pools', pool.name, 'members', number], value: Object.fromEntries(own) };
   return [{ path: ['pools', pool.name, 'count'], value: number }, ...(own.length > 0 ? [member] : [])];
 }

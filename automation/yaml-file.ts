@@ -43,8 +43,10 @@ export function parseYaml(subject: string, text: string): Document.Parsed {
   const problems = document.errors.map(({ code, pos }) =>
     at(pos[0], FAULTS[code] ?? `is not YAML (${code.toLowerCase().replaceAll('_', ' ')}); check its indent and quotes`),
   );
-  const tab = source.search(/^\t/m);
-  if (problems.length === 0 && tab >= 0) problems.push(at(tab, TAB));
+  // The parser stumbles on these a line or more later, or not at all.
+  const causes = problems.length > 0 ? CAUSES : CAUSES.slice(0, 1);
+  const cause = causes.find(([pattern]) => pattern.test(source));
+  if (cause) throw new ConfigError(subject, [at(source.search(cause[0]), cause[1])]);
   if (problems.length > 0) throw new ConfigError(subject, problems.slice(0, 10));
   return document;
 }
@@ -59,6 +61,11 @@ export function valuesOf(subject: string, document: Document): Record<string, un
 }
 
 const TAB = 'is indented with a tab; use spaces';
+const CAUSES: readonly (readonly [RegExp, string])[] = [
+  [/^\t/m, TAB],
+  [/^```/m, 'is a Markdown fence; remove it'],
+  [/^[^#\n]*[^\S \t\r\n]/m, 'has a no-break space, as text from a web page does; type a plain one'],
+];
 const FAULTS: Record<string, string> = {
   DUPLICATE_KEY: 'repeats a key; keep one',
   TAB_AS_INDENT: TAB,

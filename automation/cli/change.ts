@@ -88,6 +88,13 @@ export function addChangeCommands(program: Command): void {
       change(options, (client, run) => client.upgrade(release, run)),
     );
 
+  withStackOptions(program.command('backup'))
+    .description('take an etcd snapshot now')
+    .action(async (options: StackOptions) => {
+      const backup = await watch((call) => clientOf(options).backup(call));
+      print(options, backup, `Saved ${backup.snapshot} on ${backup.node}.`);
+    });
+
   add('restore', "replace all the cluster's objects with a snapshot's")
     .addOption(new Option('--file <path>', 'a snapshot on this machine').conflicts(['s3', 'node']))
     .addOption(new Option('--s3 <name>', "one in the backups' S3 folder").conflicts('node'))

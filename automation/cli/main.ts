@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { StackError } from '../errors';
 import { addChangeCommands, describeEdits } from './change';
 import { addInitCommand, version } from './init';
+import { addInspectCommands } from './inspect';
 import { addCheckCommands, addOutputCommands } from './read';
 import { note, print } from './shared';
 
@@ -15,6 +16,7 @@ addInitCommand(program);
 addCheckCommands(program);
 addChangeCommands(program);
 addOutputCommands(program);
+addInspectCommands(program);
 
 let json = false;
 program.hook('preAction', (_, command) => {

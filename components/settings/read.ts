@@ -149,7 +149,7 @@ function wrongType(schema: z.core.$ZodType, issue: z.core.$ZodRawIssue): string 
 function expectedKeys(schema: z.core.$ZodType): string {
   if (!(schema instanceof z.ZodObject)) return '';
   const shape: z.core.$ZodShape = schema.shape;
-  const required = Object.entries(shape).filter(([, field]) => field._zod.optin !== 'optional');
+  const required = Object.entries(shape).filter(([, field]) => field._zod.optin === undefined);
   return required.length > 0 ? `, with ${required.map(([key]) => key).join(', ')}` : '';
 }
 
