@@ -58,9 +58,11 @@ export async function artifactsOf(
   const mirrors = inspection.inProject(dir, () => readSettings('mirrors', inspection.mirrorsSchema, settings.mirrors));
   const original = { ...mirrors, artifacts: undefined, charts: undefined };
   const readFrom = upstream ? original : mirrors;
-  const parts = await Promise.all(
-    inspection.inProject(dir, () => [...clusterWants(settings, readFrom, saved), ...workloadWants(settings)]),
-  );
+  const pending = inspection.inProject(dir, () => [
+    ...clusterWants(settings, readFrom, saved),
+    ...workloadWants(settings),
+  ]);
+  const parts = await Promise.all(pending.map((part) => Promise.resolve(part)));
   const all = <Key extends keyof Wants>(key: Key): NonNullable<Wants[Key]>[number][] =>
     parts.flatMap<NonNullable<Wants[Key]>[number]>((part) => part[key] ?? []);
 

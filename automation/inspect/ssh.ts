@@ -5,8 +5,7 @@ import execa from 'execa';
 import * as inspection from '../../components/inspection';
 import type { SavedNode, SshLogin } from '../../components/inspection';
 import type { StackClient } from '../client';
-import { ConfigError } from '../errors';
-import { notDeployed } from '../run';
+import { ConfigError, notDeployed } from '../errors';
 import { withAgent } from './agent';
 import { savedStack } from './state';
 

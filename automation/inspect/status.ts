@@ -59,11 +59,9 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
     jobsPart(nodes, context ? inspection.stackCertificates(saved, context) : []),
     brokersPart(saved),
   ]);
-  const empty = trouble(
-    'The stack',
-    saved.outputs.length === 0 ? 'it holds nothing; run `proxmox-eksd up`' : undefined,
-  );
-  const problems = [...empty, ...parts.flatMap((part) => part.problems)];
+  const isUnfinished = saved.isEmpty || (nodes.length > 0 && !context);
+  const unfinished = trouble('The cluster', isUnfinished ? 'it has not been made; run `proxmox-eksd up`' : undefined);
+  const problems = [...unfinished, ...parts.flatMap((part) => part.problems)];
   return { healthy: problems.length === 0, ...parts[0], ...parts[2], ...parts[3], ...parts[4], problems };
 }
 

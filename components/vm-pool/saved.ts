@@ -48,7 +48,7 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
   const claims = [...saved.byName<MemberClaimInputs, { stepId: string }>(memberClaim.kind)];
   const nodes = claims.map(([id, { inputs, outputs, parent }]): SavedNode => {
     const { name, vmId, access, builtIn } = inputs;
-    const { address, role } = builtIn as Pick<SavedNode, 'address' | 'role'>;
+    const [address, role] = [`${builtIn.address}`.replace(/\/\d+$/, ''), builtIn.role as Role];
     const [pool, host] = [nameOf(parent), vms.get(id)?.outputs.nodeName];
     return { name, address, role, pool, vmId, claim: outputs.stepId, access, host, login: loginOf(id) };
   });

@@ -46,6 +46,11 @@ export class ProxmoxControl {
     return this.transport.request('POST', `/lab/storages/${storage}/allow-import`);
   }
 
+  /** Every host then reports the storage as inactive. */
+  unmount(storage: string): Promise<void> {
+    return this.transport.request('POST', `/lab/storages/${storage}/unmount`);
+  }
+
   createVm(vm: z.input<typeof StrangersVm>): Promise<void> {
     return this.transport.request('POST', '/lab/vms', vm);
   }

@@ -20,6 +20,8 @@ const COPY_MS = 500;
 /** One host's storage, or one that all hosts share. Volumes have a size but no content. */
 export class Storage {
   readonly volumes = new Map<string, Volume>();
+  /** Only its status shows this. */
+  active = true;
   private locked = false;
 
   constructor(

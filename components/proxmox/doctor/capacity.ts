@@ -38,7 +38,8 @@ export async function capacityOf(
   ];
 
   const totals = new Map<string, Capacity>();
-  for (const { host, datastore, gib } of demands.filter((demand) => !survey.isDown(demand.host))) {
+  for (const { host, datastore, gib } of demands) {
+    if (survey.isDown(host) || (datastore && !survey.datastore(host, datastore)?.active)) continue;
     const { maxmem, mem = 0 } = hosts.find(({ node }) => node === host) ?? {};
     const free = datastore ? survey.datastore(host, datastore)?.avail : maxmem && maxmem - mem;
     const place = { host: datastore && survey.isShared(host, datastore) ? undefined : host, datastore };
@@ -60,6 +61,18 @@ async function demandsOf(vm: PlacedVm, survey: Survey): Promise<Demand[]> {
     return { host, datastore, gib: Math.max(0, sizeGiB - heldGiB) };
   });
   return [{ host, gib: Math.max(0, member.memoryMiB - usedMiB) / 1024 }, ...disks];
+}
+
+export function inactiveDatastores(vms: readonly PlacedVm[], survey: Survey): Problem[] {
+  const places = vms.flatMap((vm) =>
+    disksOf(vm).flatMap(({ datastore }) =>
+      survey.datastore(vm.host, datastore)?.active === 0 ? `"${datastore}" is not active on ${vm.host}` : [],
+    ),
+  );
+  return [...new Set(places)].map((place) => ({
+    path: 'pools',
+    message: `${place}; enable it, or see why with "pvesm status" there`,
+  }));
 }
 
 export function* shortages(capacity: readonly Capacity[]): Iterable<Problem> {

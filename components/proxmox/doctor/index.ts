@@ -7,7 +7,7 @@ import type { VmPlan } from '../../vm-pool/vm-args';
 import { ProxmoxApi } from '../api';
 import { SavedVms } from '../state';
 import { type Host, Survey } from '../survey';
-import { type Capacity, capacityOf, shortages } from './capacity';
+import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
 import { type PlacedVm, type Site, templatesOf } from './site';
@@ -136,6 +136,6 @@ class Examination {
       const message = `lacks Sys.Audit on ${paths}, so free memory was not checked. Nothing else needs it`;
       found.warnings.push({ path: 'proxmoxApiToken', message, commands });
     }
-    return [...shortages(found.capacity)];
+    return [...inactiveDatastores(this.vms, survey), ...shortages(found.capacity)];
   }
 }

@@ -58,6 +58,8 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
     'PUT /lab/privileges': ({ json }) =>
       void (cluster.access.grants = z.record(z.string(), z.array(z.string())).parse(json)),
     'POST /lab/storages/{storage}/allow-import': ({ params: { storage = '' } }) => cluster.allowImport(storage),
+    'POST /lab/storages/{storage}/unmount': ({ params }) =>
+      cluster.storages.filter(({ id }) => id === params.storage).forEach((storage) => (storage.active = false)),
 
     'POST /lab/vms': async ({ json }) => {
       const { vmid, node, config } = StrangersVm.parse(json);

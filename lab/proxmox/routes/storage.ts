@@ -44,8 +44,10 @@ export function storageRoutes(cluster: Cluster): Routes {
 const volidOf = ({ params: { storage, volume = '' } }: Call): string =>
   volume.includes(':') ? volume : `${storage}:${volume}`;
 
-function status({ type, content, shared, volumes }: Storage): object {
+function status({ type, content, shared, volumes, active }: Storage): object {
   const used = [...volumes.values()].reduce((sum, { size }) => sum + size, 0);
-  const space = { total: CAPACITY, used, avail: Math.max(0, CAPACITY - used) };
-  return { type, content: content.join(','), shared: Number(shared), active: 1, enabled: 1, ...space };
+  const space = active
+    ? { total: CAPACITY, used, avail: Math.max(0, CAPACITY - used) }
+    : { total: 0, used: 0, avail: 0 };
+  return { type, content: content.join(','), shared: Number(shared), active: Number(active), enabled: 1, ...space };
 }

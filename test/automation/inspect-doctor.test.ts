@@ -1,0 +1,152 @@
+import { diagnose } from '../../automation/inspect/doctor';
+import { diagnosisText } from '../../automation/inspect/text';
+import { SavedStack } from '../../components/inspection';
+import { markText } from '../../components/proxmox/ownership';
+import { checkStack } from '../../config/stack';
+import { LEAST_PRIVILEGE } from '../../lab/proxmox/access';
+import { startTestProxmox, type TestProxmox, TOKEN } from '../lab/proxmox/fixture';
+import { example } from '../support/stack';
+
+const AUDITOR = { ...LEAST_PRIVILEGE, '/nodes/pve-01': ['Sys.AccessNetwork', 'Sys.Audit'] };
+let pve: TestProxmox;
+
+beforeEach(async () => {
+  pve = await startTestProxmox();
+  await pve.control.allowImport('local');
+});
+afterEach(() => pve.close());
+
+function examine(change?: (stack: any) => unknown, { saved = [], token = TOKEN } = {}) {
+  const stack = example('dev');
+  Object.assign(stack.proxmox, { endpoint: pve.endpoint, insecure: true });
+  change?.(stack);
+  const settings = checkStack('The test', stack);
+  return diagnose({
+    dir: '.',
+    env: { PROXMOX_VE_API_TOKEN: token },
+    settings,
+    secrets: {},
+    saved: new SavedStack(saved),
+  });
+}
+
+const linesOf = ({ problems }) => problems.map(({ path, message }) => `${path}: ${message}`);
+
+test("the README's privileges are enough, and it only reads", async () => {
+  await pve.control.clearRequests();
+  const found = await examine();
+  expect(found).toMatchObject({ healthy: true, problems: [], proxmox: { version: '9.1.1', token: 'pulumi@pve!test' } });
+  expect(found.warnings).toMatchObject([{ message: expect.stringContaining('lacks Sys.Audit on /nodes/pve-01') }]);
+  expect(JSON.stringify(found) + diagnosisText(found)).not.toContain(TOKEN.split('=')[1]);
+  expect(new Set((await pve.control.requests()).map(({ method }) => method))).toEqual(new Set(['GET']));
+});
+
+test('a missing privilege, a wrong datastore, a taken VMID and a wrong bridge come at once', async () => {
+  const vms = LEAST_PRIVILEGE['/vms'].filter((name) => name !== 'VM.Clone');
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/vms': vms });
+  await pve.control.createVm({ vmid: 311, node: 'pve-03' });
+  const found = await examine((stack) => {
+    stack.pools.cp.datastore = 'local';
+    stack.network.bridge = 'vmbr1';
+  });
+  expect(linesOf(found)).toEqual([
+    expect.stringContaining(`pools.cp.datastore: "local" doesn't take images content`),
+    expect.stringContaining('pools.worker.firstVmId: VMID 311 belongs to VM "stranger" on pve-03'),
+    'proxmoxApiToken: lacks VM.Clone on /vms/9100',
+    'proxmoxApiToken: lacks Datastore.AllocateSpace on /storage/local',
+    'network.bridge: no bridge or VNet "vmbr1" shows on pve-01; give the token SDN.Use on it, or use vmbr0',
+    'proxmoxApiToken: lacks SDN.Use on /sdn/zones/localnetwork/vmbr1',
+  ]);
+  expect(found.problems[3].commands).toEqual([
+    expect.stringMatching(
+      /modify EksdImages --append 1 --privs 'Datastore.Allocate Datastore.AllocateTemplate Datastore.Audit'$/,
+    ),
+    expect.stringMatching(/modify EksdDisks --append 1 --privs 'Datastore.AllocateSpace Datastore.Audit'$/),
+    "pveum acl modify /storage/local --users pulumi@pve --tokens 'pulumi@pve!test' --roles EksdImages,EksdDisks",
+  ]);
+});
+
+test('its commands grant all that it misses', async () => {
+  const change = (stack) => Object.assign(stack.network, { vlan: 30 }) && (stack.pools.cp.resourcePool = 'lab');
+  await pve.control.setPrivileges({});
+  const commands = (await examine(change)).problems.flatMap(({ commands = [] }) => commands).join('\n');
+  const roles = { PVESDNUser: ['SDN.Audit', 'SDN.Use'] };
+  for (const [, role, names] of commands.matchAll(/role modify (\w+) .* --privs '?([\w. ]+)/g))
+    roles[role] = names.split(' ');
+  const grants = [...commands.matchAll(/acl modify (\S+) .* --roles (\S+)/g)];
+  await pve.control.setPrivileges(
+    Object.fromEntries(grants.map(([, path, names]) => [path, names.split(',').flatMap((role) => roles[role])])),
+  );
+  expect(grants).toHaveLength(6);
+  expect((await examine(change)).problems).toEqual([]);
+});
+
+test("an existing template on another host's own storage takes VM.Migrate, and no right to images", async () => {
+  await pve.control.createVm({
+    vmid: 800,
+    node: 'pve-02',
+    config: { name: 'gold', template: '1', scsi0: 'local-lvm:4' },
+  });
+  const vms = LEAST_PRIVILEGE['/vms'].filter((name) => name !== 'VM.Migrate');
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/vms': vms, '/storage/local': [], '/nodes/pve-01': [] });
+  expect(linesOf(await examine((stack) => (stack.template = { existing: 'gold' })))).toEqual([
+    'proxmoxApiToken: lacks VM.Migrate on /vms/301, /vms/311',
+  ]);
+});
+
+test('a shortage counts every VM of a host, and every host of a shared datastore', async () => {
+  await pve.control.setPrivileges(AUDITOR);
+  const found = await examine(({ proxmox, pools }) => {
+    Object.assign(proxmox, { hosts: ['pve-01', 'pve-02'], datastore: 'shared', sharedDatastore: true });
+    Object.assign(pools.worker, { count: 4, memory: '62GiB', dataDisks: [{ size: '500GiB' }] });
+  });
+  expect(linesOf(found)).toEqual([
+    expect.stringContaining('"shared" has 2048GiB free, and the stack needs 2108GiB more'),
+    expect.stringContaining('pve-01 has 126GiB of memory free, and the stack needs 128GiB more'),
+  ]);
+});
+
+test("the stack's own VM is not taken, and needs only what it will grow by", async () => {
+  const description = markText({ claim: 'mine', generation: '0.0' });
+  const config = { description, memory: '3072', scsi0: 'local-lvm:15', ipconfig0: 'ip=dhcp' };
+  await pve.control.createVm({ vmid: 301, node: 'pve-01', config });
+  await pve.client.runTask('POST', '/nodes/pve-01/qemu/301/status/start');
+  await pve.control.setPrivileges(AUDITOR);
+  const saved = [{ outputs: { stepId: 'mine', vmId: 301 } }, { outputs: { description } }];
+  expect(await examine(undefined, { saved })).toMatchObject({
+    problems: [],
+    capacity: [
+      { host: 'pve-01', neededGiB: 1 + 4, freeGiB: 123 },
+      { host: 'pve-01', datastore: 'local-lvm', neededGiB: 5 + 20 + 8 },
+    ],
+  });
+  expect(linesOf(await examine())).toEqual([expect.stringContaining('VMID 301 belongs to')]);
+});
+
+test('a host that is down, an unknown one and a failing call hide nothing else', async () => {
+  await pve.control.powerOffHost('pve-02');
+  await pve.control.failNext({ method: 'GET', path: '/network', status: 500 });
+  await pve.control.createVm({ vmid: 9100, node: 'pve-01' });
+  expect(linesOf(await examine(({ proxmox }) => proxmox.hosts.push('pve-02', 'pve-9')))).toEqual([
+    expect.stringContaining('proxmox.hosts: Proxmox has no host "pve-9"'),
+    'proxmox.hosts: pve-02 is down, so nothing on it was checked',
+    expect.stringContaining('template.vmId: VMID 9100 belongs to'),
+    'proxmoxApiToken: lacks Sys.AccessNetwork on /nodes/pve-9',
+    expect.stringContaining('network.bridge: could not be checked'),
+  ]);
+});
+
+test('a datastore that a host has not mounted is named', async () => {
+  await pve.control.unmount('shared');
+  expect(linesOf(await examine(({ pools }) => (pools.worker.datastore = 'shared')))).toEqual([
+    'pools: "shared" is not active on pve-01; enable it, or see why with "pvesm status" there',
+  ]);
+});
+
+test.each([
+  ['', 'is missing'],
+  [`${TOKEN}0`, 'refused the API token'],
+])('with a bad token, Rancher is still checked', async (token, fault) => {
+  const found = await examine((stack) => (stack.rancher = { url: pve.endpoint }), { token });
+  expect(linesOf(found)).toEqual([expect.stringContaining(fault), expect.stringMatching(/^rancher: /)]);
+});

@@ -1,0 +1,135 @@
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
+import { parse } from 'yaml';
+import { findNode } from '../../automation/inspect/ssh';
+import { statusOf } from '../../automation/inspect/status';
+import { parseReport, pinnedInventory, savedNodes, SavedStack, shellLine } from '../../components/inspection';
+import { markText } from '../../components/proxmox/ownership';
+import { startTestProxmox, TOKEN } from '../lab/proxmox/fixture';
+import { PROPERTY } from '../support/stack';
+
+const secret = (value: unknown) => ({ '4dabf18193072939515e22adb298388d': '1b47', plaintext: JSON.stringify(value) });
+const BASTION = {
+  host: 'jump.example.net',
+  port: 2222,
+  user: 'jump',
+  privateKey: 'jump key',
+  hostKey: 'ssh-ed25519 JUMP 100%d',
+};
+
+function member(id: string, vmId: number, access = {}): any[] {
+  const resource = (kind: string, name: string, inputs: object, outputs = {}) => ({
+    ...{ urn: `urn:pulumi:s::p::x:${kind}::${name}`, type: `x:${kind}`, parent: 'urn:pulumi:s::p::x:VmPool::big-gpu' },
+    ...{ inputs, outputs },
+  });
+  const builtIn = { address: `10.0.0.${vmId % 100}/24`, role: 'worker' };
+  const connection = (privateKey: string) => ({
+    host: `10.0.0.${vmId % 100}`,
+    user: 'eksd',
+    privateKey: secret(privateKey),
+  });
+  return [
+    resource('MemberClaim', id, { name: `prod-${id}`, vmId, builtIn, access: secret(access) }, { stepId: id }),
+    resource(
+      'Command',
+      `${id}-contact`,
+      { connection: connection('first key') },
+      { stdout: secret('ssh-ed25519 NODE\nmemo:0') },
+    ),
+    resource('Command', `${id}-guest`, { connection: secret({ ...connection('rotated key'), proxy: BASTION }) }),
+  ];
+}
+
+test("a node's login has today's key, and after a failed first run that of the first contact", () => {
+  const loginOf = (resources: any[]) => savedNodes(new SavedStack(resources))[0].login;
+  const all = member('gpu-01', 401);
+  expect(loginOf(all)).toEqual({
+    host: '10.0.0.1',
+    user: 'eksd',
+    privateKey: 'rotated key',
+    hostKey: 'ssh-ed25519 NODE',
+    bastion: BASTION,
+  });
+  expect(loginOf(all.slice(0, 2))).toMatchObject({ privateKey: 'first key', hostKey: 'ssh-ed25519 NODE' });
+  expect(loginOf(all.slice(0, 1))).toBeUndefined();
+});
+
+const nodes: any = savedNodes(new SavedStack([...member('gpu-01', 401), ...member('cpu-01', 402)]));
+
+test('a node is found as people name it', () => {
+  for (const typed of ['prod-gpu-01', ' GPU-01 ', '401', '10.0.0.1']) expect(findNode(nodes, typed).vmId).toBe(401);
+  expect(() => findNode(nodes, '01')).toThrow('fits several nodes; use one of prod-cpu-01, prod-gpu-01');
+  expect(() => findNode(nodes, 'pu-01')).toThrow('is no node');
+});
+
+test('the pinned inventory has the groups and the host keys, and no private key', () => {
+  const text = pinnedInventory(nodes);
+  const { hosts, children } = parse(text).all;
+  expect(Object.keys(children)).toEqual(['worker', 'pool_big_gpu']);
+  expect(hosts['prod-gpu-01'].ansible_host).toBe('10.0.0.1');
+  expect(hosts['prod-gpu-01'].ansible_ssh_common_args).toMatch(
+    /ssh-ed25519 NODE.*ProxyCommand.*ssh-ed25519 JUMP'.*-p 2222/,
+  );
+  expect(text).not.toMatch(/ key\b|%d/);
+});
+
+test("a command's words reach the shell as they are", () => {
+  const word = fc.oneof(fc.string(), fc.constantFrom('~', '*', 'a=b', '$HOME', '{a,b}', '#', "it's", 'a\nb', '!'));
+  const words = fc.sample(word, PROPERTY);
+  const printed = execFileSync('bash', ['-c', shellLine(['printf', '%s\\0', ...words])]).toString();
+  expect(printed.split('\0').slice(0, -1)).toEqual(words);
+});
+
+test('status tells a running VM from a stopped, a lost and a replaced one, and one on a dead host', async () => {
+  const pve = await startTestProxmox();
+  try {
+    const access = { endpoint: pve.endpoint, insecure: true };
+    for (const [vmid, node, claim] of [
+      [401, 'pve-02', 'w-401'],
+      [402, 'pve-01', 'w-402'],
+      [403, 'pve-03', 'w-403'],
+      [404, 'pve-01', 'other'],
+    ] as const) {
+      await pve.control.createVm({ vmid, node, config: { description: markText({ claim, generation: '0.0' }) } });
+    }
+    await pve.client.runTask('POST', '/nodes/pve-02/qemu/401/status/start');
+    await pve.control.powerOffHost('pve-03');
+    const saved = new SavedStack([401, 402, 403, 404, 405].flatMap((vmId) => member(`w-${vmId}`, vmId, access)));
+    const found = await statusOf(saved, { PROXMOX_VE_API_TOKEN: TOKEN });
+    expect(found.nodes.map(({ vmId, host = '-', vm }) => `${vmId} ${host} ${vm}`)).toEqual([
+      ...['404 - gone', '405 - gone', '402 pve-01 stopped', '401 pve-02 running', '403 pve-03 unknown'],
+    ]);
+    expect(found.problems.map(({ subject }) => subject)).toEqual([
+      'The cluster',
+      'prod-w-402',
+      'prod-w-403',
+      'prod-w-404',
+      'prod-w-405',
+    ]);
+    const refused = await statusOf(saved, {});
+    expect([refused.nodes.length, refused.problems[1].subject]).toEqual([5, 'Proxmox']);
+  } finally {
+    await pve.close();
+  }
+});
+
+describe("a control plane's report", () => {
+  const inHours = (hours: number) => Math.round(Date.now() / 1000 + hours * 3600);
+  const faults = (...lines: string[]) => {
+    const sound = [`certificate ${inHours(9000)} ca.crt`, `timer ${inHours(-900)} 21600`];
+    const { certificate, snapshot } = parseReport('cp', [...sound, ...lines].join('\n'));
+    return [certificate.fault, snapshot.fault];
+  };
+  const recent = `snapshot ${inHours(-7)} new.db`;
+
+  test.each([
+    [[recent, `snapshot ${inHours(-99)} old.db`], undefined, undefined],
+    [[`snapshot ${inHours(-13)} old.db`], undefined, /two snapshots in a row are missing/],
+    [[], undefined, /two snapshots/],
+    [[recent, 'failed 0 snapshot', 'stopped 0 renew-certificates'], /timer is not running/, /last run .* failed/],
+    [[recent, `certificate ${inHours(241)} etcd/peer.crt`], /expires in 10 days/, undefined],
+    [[recent, `certificate ${inHours(-1)} apiserver.crt`], /has expired/, undefined],
+  ])('case %#', (lines, ...expected) => {
+    expect(faults(...lines)).toEqual(expected.map((pattern) => pattern && expect.stringMatching(pattern)));
+  });
+});
