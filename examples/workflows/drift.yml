@@ -1,0 +1,41 @@
+# Fails, with the plan as its summary, when a stack is not as its file says. It changes nothing.
+name: Drift
+
+on:
+  schedule:
+    - cron: '17 5 * * *'
+  workflow_dispatch:
+
+permissions: {}
+
+jobs:
+  drift:
+    if: vars.PROXMOX_EKSD_STACKS != ''
+    runs-on: ${{ vars.PROXMOX_EKSD_RUNNER || 'self-hosted' }}
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(vars.PROXMOX_EKSD_STACKS) }}
+    concurrency:
+      group: drift-${{ matrix.stack }}
+    env:
+      STACK: ${{ matrix.stack }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - uses: pulumi/actions@v7
+      - run: npm ci
+
+      - name: Compare
+        env:
+          PULUMI_BACKEND_URL: ${{ secrets.PULUMI_BACKEND_URL }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
+        run: npx --no -- proxmox-eksd plan --stack "$STACK" --refresh --format markdown >>"$GITHUB_STEP_SUMMARY"

@@ -1,0 +1,94 @@
+# Previews each stack in a pull request, and keeps one comment for it up to date.
+name: Plan
+
+on: pull_request
+
+permissions: {}
+
+jobs:
+  plan:
+    # Forks and Dependabot get no secrets, and their code must not reach the runner.
+    if: >-
+      vars.PROXMOX_EKSD_STACKS != '' &&
+      github.event.pull_request.head.repo.full_name == github.repository &&
+      github.actor != 'dependabot[bot]'
+    runs-on: ${{ vars.PROXMOX_EKSD_RUNNER || 'self-hosted' }}
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      pull-requests: write
+    strategy:
+      fail-fast: false
+      matrix:
+        stack: ${{ fromJSON(vars.PROXMOX_EKSD_STACKS) }}
+    # Not the group of `apply`: a job that joins a group cancels the one that waits there.
+    concurrency:
+      group: plan-${{ matrix.stack }}-${{ github.event.number }}
+      cancel-in-progress: true
+    env:
+      STACK: ${{ matrix.stack }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
+      - uses: pulumi/actions@v7
+      - run: npm ci
+
+      - name: Plan
+        env:
+          PULUMI_BACKEND_URL: ${{ secrets.PULUMI_BACKEND_URL }}
+          PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
+          PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
+        run: |
+          status=0
+          npx --no -- proxmox-eksd plan --stack "$STACK" --format markdown >"$RUNNER_TEMP/plan.md" || status=$?
+          cat "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"
+          case $status in
+            0 | 2) ;;
+            3) echo '::warning::This change deletes data.' ;;
+            *) exit "$status" ;;
+          esac
+
+      - name: Comment
+        if: ${{ !cancelled() }}
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          PULL_REQUEST: ${{ github.event.number }}
+          COMMIT: ${{ github.event.pull_request.head.sha }}
+        shell: node {0}
+        run: |
+          const { existsSync, readFileSync } = require('node:fs');
+          const { env } = process;
+
+          async function call(method, path, body) {
+            const response = await fetch(`${env.GITHUB_API_URL}/repos/${env.GITHUB_REPOSITORY}/issues/${path}`, {
+              method,
+              headers: { authorization: `Bearer ${env.GITHUB_TOKEN}`, 'content-type': 'application/json' },
+              body: body && JSON.stringify({ body }),
+              signal: AbortSignal.timeout(30_000),
+            });
+            if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${await response.text()}`);
+            return response.json();
+          }
+
+          // Anybody can write the marker, so the author counts too.
+          const marker = `<!-- proxmox-eksd plan ${env.STACK} -->`;
+          const isOurs = ({ user, body }) => user?.login === 'github-actions[bot]' && body.startsWith(marker);
+
+          async function findOurs(page = 1) {
+            const comments = await call('GET', `${env.PULL_REQUEST}/comments?per_page=100&page=${page}`);
+            return comments.find(isOurs) ?? (comments.length < 100 ? undefined : findOurs(page + 1));
+          }
+
+          const file = `${env.RUNNER_TEMP}/plan.md`;
+          const plan = existsSync(file) && readFileSync(file, 'utf8');
+          const log = `${env.GITHUB_SERVER_URL}/${env.GITHUB_REPOSITORY}/actions/runs/${env.GITHUB_RUN_ID}`;
+          const text = plan || `### ❌ Plan for \`${env.STACK}\`: the job failed before the preview\n`;
+          const body = `${marker}\n${text}\nFor ${env.COMMIT} ([log](${log}))`;
+
+          findOurs().then((ours) =>
+            ours ? call('PATCH', `comments/${ours.id}`, body) : call('POST', `${env.PULL_REQUEST}/comments`, body),
+          );
