@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from './clusters';
+import { wipes } from './nodes';
 import { componentType, type Resource, type Resources, stepType } from './resources';
 import type { NodeChange, Quorum } from './types';
 import { count, groupBy, nameList } from './words';
@@ -27,8 +28,6 @@ interface BrokerSet {
   /** Undefined if the cluster couldn't be asked. */
   readonly brokers?: readonly Broker[];
 }
-
-const wipes = (node?: NodeChange): boolean => node?.action === 'rebuild' || node?.action === 'remove';
 
 function liveBrokers({ tenants, changes }: Cluster): Broker[] {
   const changeOf = (node?: string): NodeChange | undefined => changes.find(({ name }) => name === node);

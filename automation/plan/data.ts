@@ -1,7 +1,7 @@
 import { brokerLosses } from './brokers';
 import type { Cluster } from './clusters';
 import { type Disk, losesDisks, type Machine } from './machines';
-import type { NodeInputs } from './nodes';
+import { type NodeInputs, wipes } from './nodes';
 import { componentType, latest, type Resource, type Resources, stepType } from './resources';
 import { byName, groupBy, nameList, sharedLines } from './words';
 
@@ -28,9 +28,7 @@ function* clusterLosses(cluster: Cluster, machines: readonly Machine[]): Iterabl
   if (snapshot !== undefined) yield `etcd: all that was written after the snapshot ${snapshot}`.trim();
 
   const formerNames = new Map(machines.map(({ name, formerName }) => [name, formerName]));
-  const wiped = changes
-    .filter(({ action, drained }) => drained && (action === 'remove' || action === 'rebuild'))
-    .map(({ name }) => formerNames.get(name) ?? name);
+  const wiped = changes.filter(wipes).map(({ name }) => formerNames.get(name) ?? name);
   if (wiped.length > 0 && !tenants) yield `${nameList(wiped)}: any node-local volumes; the cluster couldn't be asked`;
   const volumesOn = groupBy(tenants?.volumes ?? [], ({ node = '' }) => node);
   for (const name of wiped) {

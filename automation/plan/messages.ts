@@ -6,9 +6,12 @@ const EMPTY_ERROR = /^(preview|update) failed$/;
 /** The plan's quorum says these. */
 const TOLD = /is the only control plane: the API is down|has one broker, and is down/;
 
+/** Pulumi masks the stack's secrets, but not a password in the backend's URL. */
 const clean = (text: string): string =>
   stripVTControlCharacters(text.replace(/<\{%.*?%\}>/g, ''))
     .replace(/\r\n?/g, '\n')
+    .replace(/\n +at .*/g, '')
+    .replace(/:\/\/[^\s/@:]*:[^\s/]*@/g, '://[secret]@')
     .trim();
 
 function messagesOf(events: readonly EngineEvent[], ...severities: DiagnosticEvent['severity'][]): string[] {

@@ -20,6 +20,10 @@ export interface NodeInputs extends MemberInputs {
 
 export const VM_GONE = 'its VM is gone from Proxmox';
 
+/** Whether the run deletes what is on the node. */
+export const wipes = (node?: NodeChange): boolean =>
+  (node?.action === 'rebuild' || node?.action === 'remove') && !node.details.includes(VM_GONE);
+
 const releaseOf = ({ release }: Partial<DrainInputs> = {}): string | undefined =>
   release && `1-${release.minor}-${release.number}`;
 
