@@ -7,6 +7,7 @@ import { sharedNamespace } from './kubernetes/namespace';
 import { conditionMet } from './operator/condition';
 import { managerReady } from './operator/manager';
 import { operatorNamespace } from './operator/namespace';
+import { schemaVersion } from './operator/schema-version';
 import { operatorTerms } from './operator/terms';
 import { imagePin } from './proxmox-template/presets';
 import { vmClaim } from './proxmox/claim';
@@ -30,7 +31,7 @@ const LIFECYCLES = [
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
   ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
-  ...[operatorTerms, operatorNamespace, managerReady, conditionMet],
+  ...[operatorTerms, operatorNamespace, managerReady, schemaVersion, conditionMet],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */

@@ -28,6 +28,7 @@ export const operatorNamespace: Lifecycle<NamespaceInputs> = {
   update: ensure,
 
   async delete(olds, id) {
+    if (/^(default|kube-system)$/.test(olds.name)) return;
     const api = await KubernetesApi.from(olds.kubeconfig);
     const left = await waitFor(`a look into namespace ${olds.name}`, SECONDS, () => tenants(api, olds));
     if (left.length > 0) console.warn(`Namespace ${olds.name} stays, as it holds ${listed(left)}`);

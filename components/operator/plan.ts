@@ -28,7 +28,7 @@ export interface Plan {
 const HOOKS = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
 
 export function planOperator(settings: OperatorSettings, pullSecret: string): Plan {
-  const manifest = structuredClone(manifestOf(settings).objects);
+  const manifest = manifestOf(settings).objects;
   const kinds = kindsOf(manifest);
   const stageOf = (object: KubeObject): keyof Plan => {
     const type = typeOf(object);

@@ -46,8 +46,8 @@ export class ObjectResource extends pulumi.CustomResource {
   }
 }
 
-/** With one of the kubernetes plugin's own annotations, unless the manifest sets it. */
-export function annotated(object: KubeObject, key: string, value: string): KubeObject {
-  const annotations = { [`pulumi.com/${key}`]: value, ...object.metadata.annotations };
+/** The object's own annotations win. */
+export function annotated(object: KubeObject, more: Record<string, pulumi.Input<string>>): KubeObject {
+  const annotations = { ...more, ...object.metadata.annotations } as Record<string, string>;
   return { ...object, metadata: { ...object.metadata, annotations } };
 }

@@ -14,10 +14,7 @@ export function samplesOf(objects: readonly KubeObject[]): Sample[] {
 }
 
 /** What the operator asks of the cluster. */
-export function termsOf(
-  plan: Plan,
-  deleteCrds: boolean,
-): Pick<TermsInputs, 'kinds' | 'doomed' | 'needs' | 'samples' | 'managers'> {
+export function termsOf(plan: Plan): Pick<TermsInputs, 'kinds' | 'used' | 'needs' | 'samples' | 'managers'> {
   const { kinds, supports, workloads, hooks } = plan;
   const resources = plan.resources.map(({ object }) => object);
   const types = kinds.map(({ type }) => type);
@@ -26,7 +23,7 @@ export function termsOf(
   );
   return {
     kinds,
-    doomed: types.filter((type) => deleteCrds || resources.some((object) => typeOf(object) === type)),
+    used: [...new Set(resources.map(typeOf))].sort(),
     needs: oneOfEachKind(foreign).map(({ apiVersion, kind }) => ({ apiVersion, kind })),
     samples: samplesOf(foreign),
     managers: workloads

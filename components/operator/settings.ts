@@ -1,19 +1,14 @@
-import { statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { durationSeconds, lowerCase, matching, oneLine, parsed } from '../settings/fields';
 import { projectPath } from '../settings/project';
 
 // Never echoed, since people paste the YAML itself.
 const source = parsed(
-  (path) => (!/[\n\0]/.test(path) && path.length < 1000 && isThere(path) ? path : undefined),
+  (path) => (path && existsSync(projectPath(path)) ? path : undefined),
   'the path of a YAML file or a kustomize folder that exists, relative to the Pulumi project',
   false,
 );
-
-function isThere(path: string): boolean {
-  const stats = statSync(projectPath(path), { throwIfNoEntry: false });
-  return stats !== undefined && (stats.isFile() || stats.isDirectory());
-}
 
 const image = parsed(
   (text) =>

@@ -25,7 +25,15 @@ const TOO_LARGE = `is over ${MAX_MIB} MiB; split it between several operators`;
 export function loadSource(path: string): Loaded {
   const stats = statSync(path);
   if (stats.isDirectory()) return kustomize(path);
-  return stats.size > MAX_MIB * 1024 ** 2 ? refused(TOO_LARGE) : parseObjects(decode(readFileSync(path), 'UTF-8'));
+  if (!stats.isFile()) return refused('is neither a file nor a folder; name one');
+  if (stats.size > MAX_MIB * 1024 ** 2) return refused(TOO_LARGE);
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(path);
+  } catch (error) {
+    return refused(`can't be read (${(error as NodeJS.ErrnoException).code}); check its permissions`);
+  }
+  return parseObjects(decode(bytes, 'UTF-8'));
 }
 
 function kustomize(folder: string): Loaded {
@@ -110,7 +118,7 @@ export function objectsIn(value: unknown, where = ''): Loaded {
   // Left by `kubectl get` and by generators; the server refuses or ignores them.
   const { status, metadata, ...object } = value as KubeObject;
   const { uid, resourceVersion, creationTimestamp, generation, managedFields, ...given } = metadata;
-  return { objects: [{ ...object, metadata: given } as KubeObject], faults: [] };
+  return { objects: [{ ...object, metadata: given }], faults: [] };
 }
 
 const joined = (parts: readonly Loaded[]): Loaded => ({

@@ -1,19 +1,23 @@
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
-import { collectionOf, demandAdmission, instancesOf, listed, type Sample } from './live';
+import { collectionOf, demandAdmission, instancesOf, listed, type LiveObject, type Sample } from './live';
 import { groupOf, type Kind } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
+/** On a CRD, the operator that has `deleteCrds` for it. */
+export const DELETED_WITH = 'proxmox-eksd/deleted-with';
 
 export interface TermsInputs {
+  readonly name: string;
   readonly kubeconfig: string;
   /** Set if this stack makes the cluster, and unknown until it has. */
   readonly ownCluster?: string;
   readonly seconds: number;
   readonly kinds: readonly Kind[];
-  /** The types whose objects this stack would delete. */
-  readonly doomed: readonly string[];
+  readonly deleteCrds: boolean;
+  /** The types of its custom resources. */
+  readonly used: readonly string[];
   /** The kinds that the objects have and the manifest does not define. */
   readonly needs: readonly Sample[];
   readonly providedGroups: readonly string[];
@@ -61,6 +65,7 @@ async function breaches(olds: TermsInputs | undefined, news: TermsInputs): Promi
   return [
     ...lacking(news.needs.filter((_, index) => !served[index])),
     ...(await (olds ? orphans(api, olds, news) : strangers(api, news))),
+    ...(await doomedCrds(api, olds, news)),
   ];
 }
 
@@ -82,10 +87,25 @@ async function strangers(api: KubernetesApi, { managers }: TermsInputs): Promise
   return managers.filter((_, index) => live[index]).map((place) => `Deployment ${place} exists already; ${remedy}`);
 }
 
+/** Nor may a CRD move here from an entry whose delete would take it, and all its objects. */
+async function doomedCrds(api: KubernetesApi, olds: TermsInputs | undefined, news: TermsInputs): Promise<string[]> {
+  const added = news.kinds.filter(({ type }) => !olds?.kinds.some((kind) => kind.type === type));
+  const reasons = added.map(async ({ plural, group }) => {
+    const crd = await api.find<LiveObject>(
+      `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${plural}.${group}`,
+    );
+    const owner = crd?.metadata.annotations?.[DELETED_WITH] ?? news.name;
+    const remedy = 'turn its deleteCrds off and run `up` first';
+    return owner === news.name ? [] : `CRD ${plural}.${group} would be deleted with operator "${owner}"; ${remedy}`;
+  });
+  return (await Promise.all(reasons)).flat();
+}
+
 /** Pulumi deletes last, when the manager that knew the kind, and could clear its finalizers, has been replaced. */
 async function orphans(api: KubernetesApi, olds: TermsInputs, news: TermsInputs): Promise<string[]> {
-  const isKept = (type: string): boolean => news.kinds.some((kind) => kind.type === type);
-  const dropped = olds.kinds.filter(({ type }) => olds.doomed.includes(type) && !isKept(type));
+  const dropped = olds.kinds
+    .filter(({ type }) => !news.kinds.some((kind) => kind.type === type))
+    .filter(({ type }) => olds.deleteCrds || (olds.used.includes(type) && !news.used.includes(type)));
   const left = (await instancesOf(api, dropped)).map(({ label }) => label);
   const remedy = 'remove those with the old manifest first';
   return left.length > 0 ? [`the manifest no longer has the CRD of ${listed(left)}; ${remedy}`] : [];

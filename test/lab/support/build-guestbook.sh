@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Makes project/, kubebuilder's Guestbook with a finalizer and a status, and the layer of its image.
+# Makes plain/, kubebuilder's Guestbook with a finalizer and a status, and hooked/, the same with a webhook.
+# Each has the layer of its image beside it.
 set -euo pipefail
 library=$1 pins=$2 tools=$3 logic=$4
 # shellcheck source=../../../lab/toolchain/go.sh
@@ -18,8 +19,12 @@ fill_in() {
   sed -i 's/# TODO(user): Add fields here/foo: bar/' config/samples/webapp_v1_guestbook.yaml
 }
 
+add_webhook() {
+  "$tools/kubebuilder" create webhook --group webapp --version v1 --kind Guestbook --programmatic-validation --make=false
+}
+
 generate() {
-  "$tools/controller-gen" object rbac:roleName=manager-role crd paths=./... output:crd:artifacts:config=config/crd/bases
+  "$tools/controller-gen" object rbac:roleName=manager-role crd webhook paths=./... output:crd:artifacts:config=config/crd/bases
 }
 
 # With the kubernetes plugin's libraries, and without the login to the metrics, little is left to compile.
@@ -32,12 +37,18 @@ shorten_build() {
   go get "$runtime" ./cmd
 }
 
-mkdir project
-cd project
-scaffold
-fill_in
-generate
-shorten_build
-cd ..
-go_build project ./cmd manager
-tar --create --zstd --remove-files --file manager.tar.zst manager
+finish() (
+  cd "$1"
+  generate
+  shorten_build
+  go_build . ./cmd manager
+  tar --create --zstd --remove-files --file "../$1.tar.zst" manager
+)
+
+mkdir plain
+(cd plain && scaffold)
+(cd plain && fill_in)
+cp -r plain hooked
+(cd hooked && add_webhook)
+finish plain
+finish hooked

@@ -16,7 +16,7 @@ const kubebuilder = {
   args: [...go, 'v4.7.1', 'v0.18.0'],
 };
 
-export const guestbook = {
+const guestbook = {
   name: 'guestbook',
   title: 'the Guestbook operator',
   script: join(__dirname, 'build-guestbook.sh'),
@@ -27,22 +27,22 @@ export const guestbook = {
  * Builds the Guestbook operator and pushes its image. `operators` goes into a stack's config, and `secrets` are to be
  * set there. The stack then has the Guestbook `default/guestbook-sample`, with the condition Ready.
  */
-export async function publishGuestbook(tag = 'v1') {
+export async function publishGuestbook(tag = 'v1', project: 'plain' | 'hooked' = 'plain') {
   const folder = await build(guestbook);
   const image = `webapp/guestbook:${tag}`;
-  await pushImage(image, { layers: [join(folder, 'manager.tar.zst')], entrypoint: ['/manager'] });
+  await pushImage(image, { layers: [join(folder, `${project}.tar.zst`)], entrypoint: ['/manager'] });
   // The user of kubebuilder's Dockerfile, without which the manifest's runAsNonRoot refuses the image.
   const mutate = ['mutate', `${lab.REGISTRY}/${image}`, '--user', '65532:65532'];
   await lab.exec([join(folderOf(crane), 'bin/crane'), ...mutate], { env: { DOCKER_CONFIG: registryDir } });
 
-  const kustomization = join(folder, 'project/config/default');
-  const manifest = join(lab.paths.stateDir, 'guestbook-install.yaml');
+  const kustomization = join(folder, project, 'config/default');
+  const manifest = join(lab.paths.stateDir, `guestbook-${tag}.yaml`);
   writeFileSync(manifest, (await lab.exec(['kubectl', 'kustomize', kustomization])).stdout);
   const entry = {
     manifest,
     images: { manager: `${lab.REGISTRY}/${image}` },
     login: { registry: lab.REGISTRY, username: lab.REGISTRY_USER },
-    resources: [{ file: join(folder, 'project/config/samples/webapp_v1_guestbook.yaml'), waitFor: 'Ready' }],
+    resources: [{ file: join(folder, project, 'config/samples/webapp_v1_guestbook.yaml'), waitFor: 'Ready' }],
   };
   const secrets = { operatorPasswords: JSON.stringify({ guestbook: lab.readSecrets().registryPassword }) };
   return { operators: { guestbook: entry }, secrets, kustomization };

@@ -1,0 +1,33 @@
+import type * as pulumi from '@pulumi/pulumi';
+import type { Transform } from '../core/transform';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
+import type { Plan } from './plan';
+import { annotated, ObjectResource } from './resource';
+import type { OperatorSettings } from './settings';
+
+/** What each stage of an operator is declared from. */
+export interface Parts {
+  readonly name: string;
+  readonly parent: pulumi.Resource;
+  readonly cluster: KubernetesCluster;
+  readonly settings: OperatorSettings;
+  readonly plan: Plan;
+  readonly transform?: Transform<KubeObject>;
+}
+
+// The plugin would wait for the pods of these, which either come later or have a wait of ours that says more.
+const UNAWAITED = [DEPLOYMENT, 'Service', 'Ingress.networking.k8s.io', 'PersistentVolumeClaim'];
+
+export function declareObject(
+  { name, parent, cluster, settings, plan, transform }: Parts,
+  given: KubeObject,
+  own: pulumi.CustomResourceOptions,
+  seconds: number = settings.timeout,
+): ObjectResource {
+  const object = UNAWAITED.includes(typeOf(given)) ? annotated(given, { 'pulumi.com/skipAwait': 'true' }) : given;
+  const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
+  const options = { parent, provider: cluster.provider, deletedWith: cluster.anchor, customTimeouts, ...own };
+  transform?.(object, options, name);
+  return new ObjectResource(name, object, options, plan.kinds.find(({ type }) => type === typeOf(object))?.versions);
+}
