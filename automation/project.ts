@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ConfigError } from './errors';
-import { parseYaml, textOf, valuesOf } from './yaml-file';
+import { isMapping, parseYaml, textOf, valuesOf } from './yaml-file';
 
 /** What Pulumi.yaml says about the stacks. */
 export interface Project {
@@ -24,8 +24,7 @@ export function readProject(dir: string): Project {
   const values = valuesOf(file, parseYaml(file, textOf(readFileSync(file))));
   const { name = '', stackConfigDir = '', config } = values as Record<string, string>;
   const inherited = Object.entries<unknown>({ ...(config as object | undefined) }).map(([key, entry]) => {
-    const declared = entry && typeof entry === 'object' && !Array.isArray(entry) && (entry as Record<string, unknown>);
-    return [key, declared ? (declared.value ?? declared.default) : entry] as const;
+    return [key, isMapping(entry) ? (entry.value ?? entry.default) : entry] as const;
   });
   return {
     dir,

@@ -49,18 +49,20 @@ export async function runPulumi(launch: Launch, args: readonly string[], signal?
     env: launch.env,
     stdin: 'ignore',
     reject: false,
-    timeout: args.includes('--event-log') ? 0 : QUERY_SECONDS * 1000,
     // Or a Ctrl-C would reach it twice, from the terminal and from `signal`, and the second kills it.
     detached: process.platform !== 'win32',
   });
+  // With execa's own `timeout`, a missing CLI would keep this process alive for that long.
+  const deadline = args.includes('--event-log') ? undefined : setTimeout(() => child.cancel(), QUERY_SECONDS * 1000);
   const interrupt = (): boolean => child.kill('SIGINT');
   signal?.addEventListener('abort', interrupt);
-  const { failed, timedOut, stdout, stderr, pid } = { ...(await child), pid: child.pid };
+  const { failed, isCanceled, stdout, stderr } = await child;
+  clearTimeout(deadline);
   signal?.removeEventListener('abort', interrupt);
   if (!failed) return stdout;
   if (signal?.aborted) throw aborted();
-  if (!pid) throw new EngineError(`Can't run ${launch.command}; install Pulumi's CLI, and put it on the PATH.`);
-  if (timedOut) throw new EngineError(`Waited ${QUERY_SECONDS} s for \`pulumi ${args[0]}\`; check the backend.`);
+  if (!child.pid) throw new EngineError(`Can't run ${launch.command}; install Pulumi's CLI, and put it on the PATH.`);
+  if (isCanceled) throw new EngineError(`Waited ${QUERY_SECONDS} s for \`pulumi ${args[0]}\`; check the backend.`);
   throw errorOf(stderr);
 }
 

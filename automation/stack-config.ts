@@ -4,11 +4,9 @@ import { checkStack, inProject, type Problem, sameKey, SECRET_KEYS, SettingsErro
 import type { StackConfig } from '../config/tooling';
 import { ConfigError } from './errors';
 import type { Project } from './project';
+import { isMapping } from './yaml-file';
 
 type Values = Readonly<Record<string, unknown>>;
-
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 const isSecure = (value: unknown): boolean => isMapping(value) && Object.keys(value).join() === 'secure';
 

@@ -5,9 +5,9 @@ import type { Document } from 'yaml';
 import { sameKey, type StackConfig, typedValue } from '../config/tooling';
 import { ConfigError } from './errors';
 import { type Project, readProject, stackFileOf } from './project';
-import { checkValues, isMapping, needsDecrypting, ownKey, sectionsOf } from './stack-config';
+import { checkValues, needsDecrypting, ownKey, sectionsOf } from './stack-config';
 import { editYaml, type Key, nested } from './yaml-edit';
-import { bytesOf, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
+import { bytesOf, isMapping, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
 
 /** One change that a verb made in a stack file. */
 export interface StackEdit {

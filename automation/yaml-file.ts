@@ -11,6 +11,9 @@ const GO_INTEGERS: ScalarTag[] = [
 
 const UNREADABLE = /[\uFFFD\uFFFE\uFFFF]|(?![\t\n\r\x85])\p{Cc}/u;
 
+export const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
 export const textOf = (bytes: Buffer): string => decode(bytes, 'UTF-8');
 
 export const newlineOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? '\n';

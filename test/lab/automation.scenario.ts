@@ -2,12 +2,14 @@ import execa from 'execa';
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
-import { parse } from 'yaml';
 import * as lab from '../../lab';
 import { typeScript } from '../../lab/processes';
 import { withLabStacks } from '../../lab/runtime/commands';
+import { labEnvironment } from '../../lab/runtime/enter';
+import { preparePulumi } from '../../lab/toolchain/command';
+import { findCli } from '../../lab/toolchain/tools';
 import { Cluster } from './support/cluster';
 import { note, slow, Stack, vms } from './support/stack';
 
@@ -24,8 +26,17 @@ const locks = () =>
 // Where `proxmox-eksd/automation` is the checkout's source.
 const consumer = mkdtempSync(join(tmpdir(), 'consumer-'));
 
+let toolchain: NodeJS.ProcessEnv;
+
+/** With Pulumi's own CLI on the PATH, as a user has it. */
+function runFile(path: string, args: string[] = [], options: execa.Options = {}) {
+  const { PATH, ...rest } = labEnvironment();
+  const env = { ...toolchain, ...rest, PATH: `${dirname(findCli().command[0])}:${PATH}`, ...options.env };
+  return lab.exec(withLabStacks([...typeScript(path), ...args]), { ...options, env });
+}
+
 const start = (...args: string[]) =>
-  lab.exec(['proxmox-eksd', ...args, '-s', `organization/proxmox-eksd/${stack.name}`], { reject: false, all: true });
+  runFile('automation/cli/main.ts', [...args, '-s', 'organization/proxmox-eksd/auto'], { reject: false, all: true });
 
 async function cli(...args: string[]) {
   const started = Date.now();
@@ -42,9 +53,7 @@ async function must(...args: string[]) {
   return result;
 }
 
-function program(name: string, env = {}) {
-  return lab.exec(withLabStacks(typeScript(join(consumer, name))), { env });
-}
+const program = (name: string, env = {}) => runFile(join(consumer, name), [], { env });
 
 async function withClient(body: string) {
   const head = "const { StackClient, upAll, destroyAll } = require('proxmox-eksd/automation');";
@@ -63,7 +72,8 @@ function printed(child: execa.ExecaChildProcess, stream: 'stdout' | 'stderr', pa
 // Workloads first, to show that the client finds the order.
 const BOTH = "const both = ['auto-apps', 'auto'].map((stack) => new StackClient({ stack }));";
 
-beforeAll(() => {
+beforeAll(async () => {
+  toolchain = (await preparePulumi(true)).env;
   const installed = join(consumer, 'node_modules/proxmox-eksd');
   mkdirSync(installed, { recursive: true });
   writeFileSync(
@@ -92,14 +102,12 @@ describe('a cluster that is run through the client', () => {
     const results = await withClient(`${BOTH} return upAll(both);`);
     expect(results.map((result) => result.stack)).toEqual(['auto', 'auto-apps']);
     expect(text()).toBe(before);
+    writeFileSync(lab.paths.kubeconfigOf(stack.name), (await start('kubeconfig')).stdout, { mode: 0o600 });
     await cluster.expectNodes('auto', ['cp-01']);
   });
 
   slow('prints its outputs, with secrets only on request', async () => {
     expect(await must('outputs')).toMatchObject({ kubeconfig: '[secret]', nodes: [{ vmId: 660 }] });
-    expect(parse(await start('kubeconfig').then(({ stdout }) => stdout)).clusters[0].cluster.server).toContain(
-      cluster.vip,
-    );
     expect(JSON.stringify(await must('inventory'))).toContain('192.168.30.161');
     const secrets = await withClient("return new StackClient({ stack: 'auto' }).secrets();");
     expect(JSON.parse(secrets.registryPasswords)['docker.io']).toBe(lab.readSecrets().registryPassword);
@@ -120,7 +128,7 @@ describe('a cluster that is run through the client', () => {
       expect(text()).toBe(before);
 
       const adding = post({ name: 'auto-build', address: '192.168.30.169', vmId: 669 });
-      await printed(service, 'stdout', /Previewing/);
+      await Promise.race([adding, printed(service, 'stdout', /Previewing/)]);
       expect(await post({})).toMatchObject({ status: 409, code: 'locked' });
       const { status, edits, nodes } = await adding;
       expect({ status, nodes: nodes?.map(({ vmId }) => vmId) }).toEqual({ status: 201, nodes: [660, 669] });
