@@ -1,12 +1,12 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
 import { differences } from './diff';
-import { kindOf, nameOf, type Resources } from './resources';
+import { kindOf, nameOf, type Resources, stepType } from './resources';
 
 function findings({ urn, type, old, new: found }: StepEventMetadata, resources: Resources): string[] {
   const isVm = kindOf(type) === 'VmLegacy';
   const title = isVm ? `VM ${old?.inputs.name}` : `${kindOf(type)} ${nameOf(urn)}`;
   if (!found) return [`${title} is gone`];
-  const lines = [];
+  const lines: string[] = [];
   if (isVm && old?.outputs.nodeName !== found.outputs.nodeName) {
     lines.push(`${title} has moved from ${old?.outputs.nodeName} to ${found.outputs.nodeName}`);
   }
@@ -16,8 +16,10 @@ function findings({ urn, type, old, new: found }: StepEventMetadata, resources: 
   const pathOf = (line: string): string => line.slice(0, line.indexOf(': '));
   const undone = new Set([...differences(found.outputs, resource.after)].map(pathOf));
   const wanted = new Set([...differences(old?.outputs, resource.after)].map(pathOf));
+  const isUndone = (path: string): boolean => undone.has(path) && !wanted.has(path) && path !== 'nodeName';
+  // A step of this package reads nothing else.
   const changes = [...differences(old?.outputs, found.outputs)].filter(
-    (line) => undone.has(pathOf(line)) && !wanted.has(pathOf(line)) && pathOf(line) !== 'nodeName',
+    (line) => type.startsWith(stepType('')) || isUndone(pathOf(line)),
   );
   return changes.length > 0 ? [...lines, `${title}: ${changes.join(', ')}`] : lines;
 }

@@ -36,11 +36,16 @@ jobs:
         with:
           node-version: 22
       - uses: pulumi/actions@v7
-      - run: npm ci
+      - name: Install
+        run: |
+          npm ci
+          # In proxmox-eksd's own repository, npm links no command.
+          test -e node_modules/.bin/proxmox-eksd || ln -s ../../dist/automation/cli/main.js node_modules/.bin/proxmox-eksd
+          echo "$PWD/node_modules/.bin" >>"$GITHUB_PATH"
 
       - name: Apply
         env:
           PULUMI_BACKEND_URL: ${{ secrets.PULUMI_BACKEND_URL }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
           PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
-        run: npx --no -- proxmox-eksd up --stack "$STACK" --yes
+        run: proxmox-eksd up --stack "$STACK" --yes

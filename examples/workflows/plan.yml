@@ -35,7 +35,12 @@ jobs:
         with:
           node-version: 22
       - uses: pulumi/actions@v7
-      - run: npm ci
+      - name: Install
+        run: |
+          npm ci
+          # In proxmox-eksd's own repository, npm links no command.
+          test -e node_modules/.bin/proxmox-eksd || ln -s ../../dist/automation/cli/main.js node_modules/.bin/proxmox-eksd
+          echo "$PWD/node_modules/.bin" >>"$GITHUB_PATH"
 
       - name: Plan
         env:
@@ -44,7 +49,7 @@ jobs:
           PROXMOX_VE_API_TOKEN: ${{ secrets.PROXMOX_VE_API_TOKEN }}
         run: |
           status=0
-          npx --no -- proxmox-eksd plan --stack "$STACK" --format markdown >"$RUNNER_TEMP/plan.md" || status=$?
+          proxmox-eksd plan --stack "$STACK" --format markdown >"$RUNNER_TEMP/plan.md" || status=$?
           cat "$RUNNER_TEMP/plan.md" >>"$GITHUB_STEP_SUMMARY"
           case $status in
             0 | 2) ;;

@@ -216,6 +216,18 @@ test('other changes take a line for each component', () => {
   ]);
 });
 
+test('drift is what a refresh found and the run puts back, not what changes by itself or by the edit', () => {
+  const object = (inputs, outputs) => resource('kubernetes:apps/v1:Deployment', 'web', inputs, { outputs });
+  const saved = object({ replicas: 2, image: 'a' }, { replicas: 2, image: 'a', status: 'old' });
+  const found = object({ replicas: 1, image: 'a' }, { replicas: 1, image: 'a', status: 'new' });
+  const metadata = { op: 'refresh', urn: saved.urn, type: saved.type, old: saved, new: found };
+  const events = [
+    ...[{ resourcePreEvent: { metadata } }, { resOutputsEvent: { metadata } }],
+    ...eventsOf({ more: [found] }, { more: [object({ replicas: 2, image: 'b' }, {})] }),
+  ];
+  expect(makePlan({ stack: 'test', events }).drift).toEqual(['Deployment web: replicas: 2 → 1']);
+});
+
 describe('a failed preview', () => {
   test("gives the engine's refusals and warnings, and no summary of the half that it saw", () => {
     const events = [

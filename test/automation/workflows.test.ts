@@ -46,11 +46,11 @@ test.each([
   [2, 0, ''],
   [3, 0, '::warning::This change deletes data.'],
 ])('a plan that exits with %i ends its step with %i', async (status, exitCode, stdout) => {
-  const npx = `npx() { echo "$*"; return ${status}; }\n`;
+  const cli = `proxmox-eksd() { echo "$*"; return ${status}; }\n`;
   const env = { STACK: 'a $(b)', RUNNER_TEMP: folder, GITHUB_STEP_SUMMARY: join(folder, 'summary') };
-  const result = await execa('bash', ['-e', '-c', npx + script('plan', 'Plan')], { env, reject: false });
+  const result = await execa('bash', ['-e', '-c', cli + script('plan', 'Plan')], { env, reject: false });
   expect(result).toMatchObject({ exitCode, stdout });
-  expect(readFileSync(planFile, 'utf8')).toBe('--no -- proxmox-eksd plan --stack a $(b) --format markdown\n');
+  expect(readFileSync(planFile, 'utf8')).toBe('plan --stack a $(b) --format markdown\n');
 });
 
 describe('the comment', () => {
