@@ -14,20 +14,17 @@ interface OwnCluster {
 
 function makeCluster(stage: ClusterStage): OwnCluster {
   const proxmox = new eksd.ProxmoxConnection('proxmox', { ...stage.proxmox, apiToken: secrets.proxmoxApiToken });
-  const template = new eksd.ProxmoxTemplate('template', { ...stage.template, proxmox, mirrors });
+  const { network, nodeSubnet, haPools } = stage;
+  const { registryPasswords, proxyPassword, s3SecretAccessKey } = secrets;
+  const settings = { ...stage.cluster, nodeSubnet, mirrors, registryPasswords, proxyPassword };
   const ssh = new eksd.SshAccess('ssh', { ...stage.ssh, bastionPrivateKey: secrets.bastionPrivateKey });
+  const builders = { network, ssh, proxyPassword, preload: eksd.eksDistroPreload(settings) };
+  const template = new eksd.ProxmoxTemplate('template', { ...stage.template, ...builders, proxmox, mirrors });
   const machines = stage.pools.flatMap(
-    ({ name, settings }) => new eksd.VmPool(name, { ...settings, network: stage.network, template, ssh }).nodes,
+    (pool) => new eksd.VmPool(pool.name, { ...pool.settings, network, template, ssh }).nodes,
   );
-  const cluster = new eksd.EksDistroCluster('cluster', {
-    ...stage.cluster,
-    nodes: machines,
-    nodeSubnet: stage.nodeSubnet,
-    mirrors,
-    registryPasswords: secrets.registryPasswords,
-    proxyPassword: secrets.proxyPassword,
-    s3SecretAccessKey: secrets.s3SecretAccessKey,
-  });
+  if (haPools) new eksd.ProxmoxHa('ha', { proxmox, nodes: machines.filter(({ pool }) => haPools.includes(pool)) });
+  const cluster = new eksd.EksDistroCluster('cluster', { ...settings, nodes: machines, s3SecretAccessKey });
   const issuer =
     stage.awsIssuer && new eksd.AwsIssuer('issuer', { ...stage.awsIssuer, publicKey: cluster.serviceAccountPublicKey });
   return { cluster, machines, ssh, issuer };

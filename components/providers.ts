@@ -9,6 +9,8 @@ import { managerReady } from './operator/manager';
 import { operatorNamespace } from './operator/namespace';
 import { schemaVersion } from './operator/schema-version';
 import { operatorTerms } from './operator/terms';
+import { haResource, haRule } from './proxmox-ha/steps';
+import { templateBuild } from './proxmox-template/build';
 import { imagePin } from './proxmox-template/presets';
 import { vmClaim } from './proxmox/claim';
 import { brokerClaim } from './rabbitmq/claim';
@@ -26,7 +28,7 @@ import { memberClaim } from './vm-pool/claim';
 import { vmDisks, vmRestart } from './vm-pool/vm-steps';
 
 const LIFECYCLES = [
-  ...[vmClaim, imagePin, memberClaim, vmDisks, vmRestart],
+  ...[vmClaim, imagePin, templateBuild, memberClaim, vmDisks, vmRestart, haRule, haResource],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],

@@ -14,6 +14,7 @@ import { type Member, membersOf } from '../components/vm-pool/members';
 import { crowding, place } from '../components/vm-pool/placement';
 import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/vm-pool/rules';
 import type { Pool } from '../components/vm-pool/settings';
+import { heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
 import type { Stack } from './schema';
 
 export const CLUSTER_RULES: readonly Rule<Stack>[] = [
@@ -39,11 +40,22 @@ export const CLUSTER_RULES: readonly Rule<Stack>[] = [
 
 const NODE_RULES: readonly Rule<Stack>[] = [
   (stack) => fromEachPool(stack, (pool, name) => under(`pools.${name}`, problemsOfPool(stack, pool, name))),
-  (stack) => collisions(HELD.address, [...reservedAddresses(stack), ...held(stack, 'address')]),
-  (stack) => collisions(HELD.vmId, [...applyRule(templateVmIds, stack), ...held(stack, 'vmId')]),
+  (stack) =>
+    collisions(HELD.address, [
+      ...reservedAddresses(stack),
+      ...held(stack, 'address'),
+      ...heldByBuilders(stack, 'address'),
+    ]),
+  (stack) =>
+    collisions(HELD.vmId, [
+      ...applyRule(templateVmIds, stack),
+      ...held(stack, 'vmId'),
+      ...heldByBuilders(stack, 'vmId'),
+    ]),
   (stack) => collisions(HELD.name, held(stack, 'name')),
   (stack) =>
     controlPlaneCount('pools', controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),
+  ...PROXMOX_RULES,
   controlPlaneSpread,
   brokerSpread,
   (stack) =>
@@ -52,7 +64,10 @@ const NODE_RULES: readonly Rule<Stack>[] = [
       clusterProblems(stack.cluster, {
         nodeSubnet: () => stack.network.subnet,
         nodeCount: () => fromEachPool(stack, (pool, name) => members(stack, pool, name)).length,
-        addresses: () => [stack.network.gateway, ...held(stack, 'address').map(({ value }) => `${value}`)],
+        addresses: () => [
+          stack.network.gateway,
+          ...[...held(stack, 'address'), ...heldByBuilders(stack, 'address')].map(({ value }) => `${value}`),
+        ],
         hasS3Secret: () => stack.s3SecretAccessKey ?? false,
       }),
     ),

@@ -70,6 +70,8 @@ export const clusterSections = {
   network: networkSchema,
   template: templateSchema.prefault({}),
   pools: z.record(dnsLabel, poolSchema),
+  /** Puts the VMs of these pools under Proxmox's HA, and keeps their control planes on separate hosts. */
+  proxmoxHa: z.object({ pools: z.array(dnsLabel).min(1, 'is empty; list at least one pool') }).optional(),
   cluster: clusterSchema,
   ssh: sshSchema.prefault({}),
   awsIssuer: issuerSchema.optional(),

@@ -19,12 +19,13 @@ type Typed = z.input<typeof stackSchema>;
 type TypedStorage = Required<NonNullable<Typed['storage']>>;
 type Named<Options> = Options & { readonly className?: string };
 
-export interface ClusterStage extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools'>> {
+export interface ClusterStage extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa'>> {
   readonly pools: readonly {
     readonly name: string;
     readonly settings: Typed['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
+  readonly haPools?: readonly string[];
 }
 
 export type StorageChoice =
@@ -77,7 +78,8 @@ function clusterStage(input: Input, stack: Stack): ClusterStage {
   const cluster = withDefaults<Typed['cluster']>(sections.cluster, {
     serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer),
   });
-  return { ...(sections as unknown as ClusterStage), cluster, pools, nodeSubnet: stack.network.subnet.toString() };
+  const derived = { nodeSubnet: stack.network.subnet.toString(), haPools: stack.proxmoxHa?.pools };
+  return { ...(sections as unknown as ClusterStage), cluster, pools, ...derived };
 }
 
 function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): StackConfig {

@@ -7,7 +7,11 @@ import { caFileRule, type Mirrors, mirrorsSchema } from '../mirrors/settings';
 import type { ProxmoxConnection } from '../proxmox';
 import { vmClaim } from '../proxmox/claim';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
+import { collisions, type Problem, under } from '../settings/problems';
 import { readSettings } from '../settings/read';
+import type { SshAccess } from '../ssh';
+import { networkSchema } from '../vm-pool/settings';
+import { builderProblems, thickVmIds } from './customize';
 import { resolveImage, storeImage } from './image';
 import {
   existingProblems,
@@ -18,12 +22,25 @@ import {
   templateName,
   templateVmIds,
 } from './lookup';
-import { imageRule, templateHosts, templateSchema, type TemplateSettings, vmIdRule } from './settings';
+import type { Preload } from './preload';
+import { customizeRules, imageRule, templateHosts, templateSchema, type TemplateSettings, vmIdRule } from './settings';
+import { type Base, declareThick } from './thick';
 
-const argsSchema = templateSchema.extend({ mirrors: mirrorsSchema.prefault({}) });
+const argsSchema = templateSchema.extend({
+  mirrors: mirrorsSchema.prefault({}),
+  /** Where the builders run. Required for `customize`. */
+  network: networkSchema.optional(),
+});
 
 export interface ProxmoxTemplateArgs extends z.input<typeof argsSchema> {
   readonly proxmox: ProxmoxConnection;
+  /** The builders are reached through its bastion. They never get its key. */
+  readonly ssh?: SshAccess;
+  /** For `mirrors.proxy.username`. */
+  readonly proxyPassword?: pulumi.Input<string>;
+  /** Required for `customize.preload`. */
+  readonly preload?: Preload;
+  /** `vm` gets the thin templates, whose hardware the thick ones inherit. */
   readonly transform?: { readonly vm?: Transform<proxmoxve.VmLegacyArgs> };
 }
 
@@ -35,24 +52,30 @@ export interface CloneSource {
 /** A cloud-init template on each host, made from a cloud image with an API token alone; or one that is already there. */
 export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly proxmox: ProxmoxConnection;
-  /** By host. Empty for an existing template. */
+  /** The thin templates, by host. Empty for an existing template. */
   readonly vms = new Map<string, proxmoxve.VmLegacy>();
   /** No clone's disk can be smaller. Undefined for an existing template. */
   readonly diskGiB?: number;
+  /** Whether clones have qemu-guest-agent. */
+  readonly hasGuestAgent: boolean;
   private readonly sources: Promise<readonly CloneSource[]>;
+  private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
 
   constructor(name: string, args: ProxmoxTemplateArgs, options?: pulumi.ComponentResourceOptions) {
-    const { proxmox, transform, ...plain } = args;
+    const { proxmox, transform, ssh, proxyPassword, preload, ...plain } = args;
     const subject = `ProxmoxTemplate "${name}"`;
-    const { mirrors, ...settings } = readSettings(subject, argsSchema, plain, [
+    const { mirrors, network, ...settings } = readSettings(subject, argsSchema, plain, [
       imageRule,
       caFileRule,
       (parsed) => vmIdRule(parsed, proxmox.settings),
+      ...customizeRules,
+      (parsed) => thickProblems(parsed, args),
     ]);
     super('proxmox-eksd:index:ProxmoxTemplate', name, {}, options);
 
     this.proxmox = proxmox;
-    const { existing } = settings;
+    const { existing, customize } = settings;
+    this.hasGuestAgent = customize?.guestAgent ?? false;
     if (existing) {
       proxmox.vet(subject, (survey) => existingProblems(existing, survey));
       this.sources = proxmox.survey.then((survey) =>
@@ -60,8 +83,18 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       );
     } else {
       this.diskGiB = settings.disk;
-      this.sources = this.allocate(subject, settings.vmId);
-      this.build(name, settings, mirrors, transform?.vm);
+      const thin = this.allocate(settings.vmId);
+      const sources = (this.sources = customize ? this.allocate(customize.firstVmId) : thin);
+      proxmox.vet(subject, async (survey) => [
+        ...imageDatastoreProblems(proxmox.settings, survey),
+        ...(await takenVmIds(await thin, survey)),
+        ...(customize ? await takenVmIds(await sources, survey, 'customize.firstVmId') : []),
+      ]);
+      const bases = this.build(name, settings, mirrors, thin, transform?.vm);
+      if (customize && network) {
+        const thick = { proxmox, customize, network, mirrors, ssh, proxyPassword, preload };
+        this.builds = declareThick(name, thick, bases, (host) => vmIdOn(host, sources), this);
+      }
     }
     this.registerOutputs({ sources: this.sources });
   }
@@ -71,29 +104,30 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     return sourceOn(host, await this.sources);
   }
 
-  private async allocate(subject: string, firstVmId: number): Promise<CloneSource[]> {
-    const { proxmox } = this;
-    const hosts = templateHosts(proxmox.settings);
-    const vmIds = proxmox.survey.then((survey) => templateVmIds(firstVmId, hosts, [...(survey?.vms.values() ?? [])]));
-    proxmox.vet(subject, async (survey) => [
-      ...imageDatastoreProblems(proxmox.settings, survey),
-      ...(await takenVmIds([...(await vmIds).values()], survey)),
-    ]);
-    return [...(await vmIds)].map(([host, vmId]) => ({ host, vmId }));
+  /** @internal What a clone of `source` must wait for. */
+  makerOf({ host }: CloneSource): pulumi.Resource | undefined {
+    return (this.builds ?? this.vms).get(host);
+  }
+
+  private async allocate(firstVmId: number): Promise<CloneSource[]> {
+    const { settings, survey } = this.proxmox;
+    const vmIds = templateVmIds(firstVmId, templateHosts(settings), [...((await survey)?.vms.values() ?? [])]);
+    return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
   }
 
   private build(
     name: string,
     settings: TemplateSettings,
     mirrors: Mirrors,
+    sources: Promise<readonly CloneSource[]>,
     transform?: Transform<proxmoxve.VmLegacyArgs>,
-  ): void {
+  ): Base[] {
     const { proxmox } = this;
     const { datastore, imageDatastore } = proxmox.settings;
     const image = resolveImage(name, settings, mirrors, this);
-    for (const host of templateHosts(proxmox.settings)) {
+    return templateHosts(proxmox.settings).map((host) => {
       const childName = `${name}-${host}`;
-      const vmId = this.sourceFor(host).then((source) => source?.vmId ?? settings.vmId);
+      const vmId = vmIdOn(host, sources);
       const claim = new Step(vmClaim, childName, proxmox.claimInputs(vmId), {
         parent: this,
         dependsOn: proxmox.cleared(),
@@ -125,12 +159,38 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
         replacementTrigger: pulumi.interpolate`${importFrom} ${settings.firmware} ${datastore} ${settings.disk}`,
       });
       transform?.(vm, options, childName);
-      this.vms.set(host, new proxmoxve.VmLegacy(childName, { ...vm, description: owned.describe(vm) }, options));
-    }
+      const template = new proxmoxve.VmLegacy(childName, { ...vm, description: owned.describe(vm) }, options);
+      this.vms.set(host, template);
+      return {
+        host,
+        template,
+        identity: pulumi.output([image.checksum, settings.firmware, datastore, `${settings.disk}`]),
+      };
+    });
   }
 }
+
+const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): Promise<number> =>
+  (sourceOn(host, await sources) as CloneSource).vmId;
 
 function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Partial<proxmoxve.VmLegacyArgs> {
   if (kind === 'seabios') return {};
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
+}
+
+function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemplateArgs): Iterable<Problem> {
+  const { customize } = settings;
+  if (!customize) return;
+  const { network, mirrors, vmId } = settings;
+  const hosts = templateHosts(args.proxmox.settings);
+  if (network) yield* under('customize', builderProblems(customize, hosts, network));
+  else yield { path: 'network', message: 'is missing, and the builders need it; pass the one that the pools get' };
+  if (customize.preload && !args.preload) {
+    yield { path: 'preload', message: "is missing; pass eksDistroPreload of the cluster's arguments" };
+  }
+  if (mirrors.proxy?.username && args.proxyPassword === undefined) {
+    yield { path: 'proxyPassword', message: 'is missing, and mirrors.proxy.username needs it' };
+  }
+  const thin = hosts.map((host, i) => ({ value: vmId + i, holder: `the template on ${host}`, path: 'vmId' }));
+  yield* collisions('VMID', [...thin, ...thickVmIds(customize, hosts, 'customize.firstVmId')]);
 }

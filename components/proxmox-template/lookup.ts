@@ -33,10 +33,14 @@ export const sourceOn = <T extends { readonly host: string }>(host: string, sour
 export const imageDatastoreProblems = (proxmox: ProxmoxSettings, survey: Survey): Problem[] =>
   survey.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
 
-export async function takenVmIds(vmIds: readonly number[], survey: Survey): Promise<Problem[]> {
-  const vms = await Promise.all(vmIds.map((vmId) => survey.inspect(vmId)));
+export async function takenVmIds(
+  templates: readonly { readonly vmId: number }[],
+  survey: Survey,
+  path = 'vmId',
+): Promise<Problem[]> {
+  const vms = await Promise.all(templates.map(({ vmId }) => survey.inspect(vmId)));
   return vms.flatMap((vm) =>
-    vm?.standing === 'stranger' ? { path: 'vmId', message: `${describeStranger(vm)}; choose a free range` } : [],
+    vm?.standing === 'stranger' ? { path, message: `${describeStranger(vm)}; choose a free range` } : [],
   );
 }
 

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { MAX_VM_ID, type ProxmoxSettings, vmId } from '../proxmox/settings';
 import { counter, existingFile, matching, parsed, sizeGiB, url } from '../settings/fields';
 import type { Problem } from '../settings/problems';
+import { type Rule, sectionRules } from '../settings/read';
+import { customizeSchema, fileProblems } from './customize';
 import { PRESET_NAMES } from './presets';
 
 const sha256 = parsed((text) => /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1], '64 hexadecimal digits');
@@ -24,6 +26,8 @@ export const templateSchema = z.object({
   firmware: z.enum(['seabios', 'ovmf']).default('seabios'),
   /** At least the image's virtual size, and at most the smallest pool's disk. */
   disk: sizeGiB.prefault('8GiB'),
+  /** Builds a thick template beside each thin one, and new nodes are cloned from that. */
+  customize: customizeSchema.optional(),
 });
 
 export type TemplateSettings = z.output<typeof templateSchema>;
@@ -42,6 +46,16 @@ export function* imageRule({ image, existing }: TemplateSettings): Iterable<Prob
     yield { path: 'image', message: 'is compressed or an ISO; Proxmox imports only qcow2, raw and vmdk disks' };
   }
 }
+
+export const customizeRules: readonly Rule<TemplateSettings>[] = [
+  ({ customize, existing }) =>
+    customize && existing ? [{ path: 'existing', message: 'is set together with customize; keep one' }] : [],
+  ...sectionRules(({ customize }: TemplateSettings) => customize, 'customize', [
+    fileProblems,
+    ({ images, preload }) =>
+      images.length > 0 && !preload ? [{ path: 'images', message: 'needs containerd; set preload to true' }] : [],
+  ]),
+];
 
 export function* vmIdRule({ vmId: first }: TemplateSettings, proxmox: ProxmoxSettings): Iterable<Problem> {
   if (first + templateHosts(proxmox).length - 1 > MAX_VM_ID) {

@@ -13,7 +13,7 @@ export interface ClaimInputs {
   readonly standing?: Standing;
 }
 
-const latestAccess = new Latest<ProxmoxAccess>();
+export const latestAccess = new Latest<ProxmoxAccess>();
 
 /**
  * The stack's hold on a VMID. It is in state before the VM is, and it deletes the VM: unlike the provider, it finds

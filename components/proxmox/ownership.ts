@@ -37,12 +37,30 @@ export async function isRunning(api: ProxmoxApi, vm: ListedVm): Promise<boolean>
   return (await api.get<{ status: string }>(`${vmPath(vm)}/status/current`)).status === 'running';
 }
 
+const SHUTDOWN_SECONDS = 300;
+
+/** For a VM under HA, Proxmox's task only files the request. */
+export async function awaitPower(api: ProxmoxApi, vm: ListedVm, state: 'running' | 'stopped'): Promise<void> {
+  await waitFor(`VM ${vm.vmid} to be ${state}`, SHUTDOWN_SECONDS + 120, async () => {
+    if ((await isRunning(api, vm)) !== (state === 'running')) throw new Error('it is not; see "ha-manager status"');
+  });
+}
+
+export async function shutDown(api: ProxmoxApi, vm: ListedVm): Promise<void> {
+  if (!(await isRunning(api, vm))) return;
+  await api.run('POST', `${vmPath(vm)}/status/shutdown`, { timeout: SHUTDOWN_SECONDS, forceStop: 1 });
+  await awaitPower(api, vm, 'stopped');
+}
+
 export async function destroyVm(api: ProxmoxApi, vm: ListedVm): Promise<void> {
   await waitFor(`Proxmox to unlock VM ${vm.vmid}`, 600, async () => {
     const { lock } = await api.get<VmConfig>(`${vmPath(vm)}/config`);
     if (lock) throw new Error(`it is locked (${lock}); if no task is running, run "qm unlock ${vm.vmid}"`);
   });
-  if (await isRunning(api, vm)) await api.run('POST', `${vmPath(vm)}/status/stop`);
+  if (await isRunning(api, vm)) {
+    await api.run('POST', `${vmPath(vm)}/status/stop`);
+    await awaitPower(api, vm, 'stopped');
+  }
   await api.run('DELETE', `${vmPath(vm)}?purge=1&destroy-unreferenced-disks=1`);
 }
 

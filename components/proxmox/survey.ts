@@ -31,6 +31,7 @@ export interface Host {
 export class Survey {
   readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
   #saved?: Promise<SavedVms>;
+  #mappings?: Promise<{ id: string; map: string[] }[]>;
 
   private constructor(
     private readonly api: ProxmoxApi,
@@ -68,6 +69,12 @@ export class Survey {
     if (!listed || this.isDown(listed.node)) return undefined;
     const [vm, saved] = await Promise.all([withConfig(this.api, listed), (this.#saved ??= this.readSaved())]);
     return { ...vm, standing: saved.standingOf(vm) };
+  }
+
+  /** A host for each device of a PCI mapping. Undefined if there is none that the token may see. */
+  async hostsOfMapping(mapping: string): Promise<string[] | undefined> {
+    const mappings = await (this.#mappings ??= this.api.get('/cluster/mapping/pci'));
+    return mappings.find(({ id }) => id === mapping)?.map.flatMap((entry) => /\bnode=([^,]+)/.exec(entry)?.[1] ?? []);
   }
 
   *problemsWith({ hosts, datastore, sharedDatastore }: ProxmoxSettings): Iterable<Problem> {

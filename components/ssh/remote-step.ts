@@ -47,7 +47,7 @@ export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.C
   );
 }
 
-const CONTACT = script(__dirname, 'contact', 900);
+export const CONTACT = script(__dirname, 'contact', 900);
 
 export interface Contact {
   /** The machine, with its host key pinned. */

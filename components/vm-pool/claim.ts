@@ -18,6 +18,8 @@ export interface MemberClaimInputs extends ClaimInputs {
   readonly builtIn: BuiltIn;
   readonly disks: readonly DiskPlan[];
   readonly keyRotation: number;
+  /** The further interfaces, in words. */
+  readonly links?: readonly string[];
 }
 
 export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
@@ -31,7 +33,9 @@ export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs):
     );
   }
   const needRebuild =
-    olds.generation === news.generation ? [...builtInChanges(olds, news), ...diskLosses(olds, news)] : [];
+    olds.generation === news.generation
+      ? [...builtInChanges(olds, news), ...diskLosses(olds, news), ...linkChanges(olds, news)]
+      : [];
   const remedy = "undo that, or also raise the pool's or the member's rebuild counter, which wipes its disks";
   return [...reasons, ...needRebuild.map((change) => `${change}; ${remedy}`)].map(
     (reason) => `${olds.name}: ${reason}`,
@@ -39,9 +43,18 @@ export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs):
 }
 
 function builtInChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
-  return Object.entries(olds.builtIn)
-    .filter(([key, value]) => news.builtIn[key] !== value)
-    .map(([key, value]) => `${key} can't change in place from "${value}" to "${news.builtIn[key]}"`);
+  return Object.keys({ ...olds.builtIn, ...news.builtIn }).flatMap((key) => {
+    const [from, to] = [olds, news].map(({ builtIn }) => builtIn[key] ?? 'default');
+    return from === to ? [] : `${key} can't change in place from "${from}" to "${to}"`;
+  });
+}
+
+function linkChanges({ links = [] }: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  return links.flatMap((link, i) => {
+    const next = news.links?.[i];
+    if (next === link) return [];
+    return `interface net${i + 1} can't ${next ? `change in place from "${link}" to "${next}"` : 'be removed in place'}`;
+  });
 }
 
 function* diskLosses(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
@@ -58,7 +71,7 @@ function* diskLosses(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable
 export const memberClaim: Lifecycle<MemberClaimInputs> = {
   ...vmClaim,
   kind: 'MemberClaim',
-  quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation'],
+  quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
 
   async check(news, olds) {
     const unsafe = olds && (await vmExists(olds, news)) ? unsafeChanges(olds, news) : [];

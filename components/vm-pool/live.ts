@@ -1,6 +1,7 @@
 import { describeStranger, markOf } from '../proxmox/ownership';
 import type { InspectedVm, Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
+import { mappingProblems } from './mappings';
 import type { Member } from './members';
 import { crowding, place } from './placement';
 import type { Pool } from './settings';
@@ -34,7 +35,13 @@ export async function examine(
     needs: current[i] ? needsOf(members[i] as Member, found[i]) : 'clone',
   }));
 
-  const problems = survey ? datastoreProblems(pool, hosts, survey) : [];
+  const placed = situations.map(({ host, needs }, i) => {
+    const { vmId } = members[i] as Member;
+    return needs === 'nothing' ? { vmId, host: current[i] ?? host, config: found[i]?.config } : { vmId, host };
+  });
+  const problems = survey
+    ? [...datastoreProblems(pool, hosts, survey), ...(await mappingProblems(pool, placed, survey))]
+    : [];
   const warnings: string[] = [];
   members.forEach((member, i) => {
     const [vm, host] = [found[i], current[i]];

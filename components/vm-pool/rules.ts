@@ -2,6 +2,7 @@ import { MAX_VM_ID, repeatedHosts } from '../proxmox/settings';
 import { DNS_LABEL } from '../settings/fields';
 import { collisions, type Holding, type Problem } from '../settings/problems';
 import { applyRule, type Rule } from '../settings/read';
+import { deviceLimits, interfaceProblems } from './devices';
 import { type Member, membersOf, numberIn } from './members';
 import type { Network, Pool } from './settings';
 
@@ -44,6 +45,8 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
     (pool) => references(pool, context),
     (pool) => unknownHosts(pool, context.hosts()),
     dataDisks,
+    deviceLimits,
+    (pool) => interfaceProblems(pool, membersOf(pool, context.prefix), context.network()),
     each((member) => outsideSubnet(member, context.network())),
     each(badName),
     each(({ vmId }) => vmId > MAX_VM_ID && { path: 'firstVmId', message: `runs past ${MAX_VM_ID}; lower it` }),

@@ -17,17 +17,21 @@ import {
 import { labels, role, taints } from '../settings/kubernetes';
 import { publicKey } from '../ssh';
 
+const bridge = matching(/^[a-z][\w.-]{0,14}$/i, 'the name of a bridge or VNet, such as vmbr0');
+const vlan = integer(1, 4094).optional();
+const mtu = integer(576, 65520).optional();
+
 /** A change of anything but `dns` and `searchDomain` reaches an existing VM only with a rebuild. */
 export const networkSchema = z.object({
   subnet,
   gateway: address,
-  bridge: matching(/^[a-z][\w.-]{0,14}$/i, 'the name of a bridge or VNet, such as vmbr0').default('vmbr0'),
+  bridge: bridge.default('vmbr0'),
   /** Default: the gateway. A change restarts the nodes in turn. */
   dns: z.array(address).default([]),
   searchDomain: dnsName.optional(),
-  vlan: integer(1, 4094).optional(),
+  vlan,
   /** Default: Proxmox's. */
-  mtu: integer(576, 65520).optional(),
+  mtu,
 });
 
 export type Network = z.output<typeof networkSchema>;
@@ -55,6 +59,23 @@ const memberSchema = z.object({
   rebuild: counter,
 });
 
+const interfaceSchema = z.object({
+  bridge,
+  vlan,
+  mtu,
+  /** With `firstAddress`, for static addresses. It gets no gateway. */
+  subnet: subnet.optional(),
+  /** Member 1's; each further member takes the next. */
+  firstAddress: address.optional(),
+});
+
+const pciDeviceSchema = z.object({
+  /** A PCI resource mapping that exists. A VM takes any free device of it on its host. */
+  mapping: matching(/^[a-z][\w-]{1,127}$/i, "a PCI resource mapping's name"),
+  /** The type of mediated device, for a GPU that several VMs share. */
+  mdev: matching(/^[\w-]+$/, 'a type such as nvidia-63').optional(),
+});
+
 export const poolSchema = z.object({
   role: role.default('worker'),
   /** The highest member number. Lowering it drains and deletes the members above. */
@@ -70,6 +91,12 @@ export const poolSchema = z.object({
   dataDisks: z
     .array(z.object({ size: sizeGiB, mount: mountPoint.optional(), datastore: datastoreId.optional() }))
     .default([]),
+  /** `q35` passes devices through as PCI Express. Takes a rebuild. Default: the template's. */
+  machine: z.enum(['q35']).optional(),
+  /** A change restarts the nodes in turn. */
+  pciDevices: z.array(pciDeviceSchema).default([]),
+  /** On net1, net2, …. Adding one at the end restarts the nodes in turn; any other change takes a rebuild. */
+  interfaces: z.array(interfaceSchema).default([]),
   /** Member 1's; each further member takes the next. */
   firstAddress: address,
   firstVmId: vmId,
@@ -94,4 +121,5 @@ export const poolSchema = z.object({
 });
 
 export type Pool = z.output<typeof poolSchema>;
+export type Interface = z.output<typeof interfaceSchema>;
 export type MemberOverride = z.output<typeof memberSchema>;

@@ -3,6 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
 import type { BuiltIn, DiskPlan } from './claim';
+import { hostPcis, linksOf } from './devices';
 import type { Member } from './members';
 import type { Network, Pool } from './settings';
 
@@ -29,13 +30,19 @@ const addressOf = ({ member, network }: VmPlan): string => `${member.address}/${
 export function builtInOf(plan: VmPlan): BuiltIn {
   const { gateway, bridge, vlan = 'none', mtu = 'default' } = plan.network;
   const { member, pool, user } = plan;
-  return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user };
+  const machine = pool.machine && { machine: pool.machine };
+  return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user, ...machine };
 }
 
 export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegacyArgs, 'nodeName'> {
   const { member, pool, network, datastore, user } = plan;
+  const links = linksOf(pool, member);
+  // The provider reads back no empty entries at the end.
+  const addressed = links.filter((_, i) => links.slice(i).some(({ address }) => address));
   return {
     ...commonHardware(),
+    machine: pool.machine,
+    hostpcis: hostPcis(pool),
     name: member.name,
     vmId: member.vmId,
     poolId: pool.resourcePool,
@@ -49,14 +56,17 @@ export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegac
     memory: { dedicated: member.memoryMiB },
     // Data disks are added through the API: the provider can't recover once a disk that it lists is missing.
     disks: [disk(ROOT_DISK, datastore, member.diskGiB)],
-    networkDevices: [{ bridge: network.bridge, vlanId: network.vlan, mtu: network.mtu }],
+    networkDevices: [network, ...links].map(({ bridge, vlan, mtu }) => ({ bridge, vlanId: vlan, mtu })),
     initialization: {
       datastoreId: datastore,
       // A package upgrade at first boot is slow, and would run again at any restart after an edit.
       upgrade: false,
       userAccount: { username: user, keys },
       dns: { servers: network.dns.length > 0 ? network.dns : [network.gateway], domain: network.searchDomain },
-      ipConfigs: [{ ipv4: { address: addressOf(plan), gateway: network.gateway } }],
+      ipConfigs: [
+        { ipv4: { address: addressOf(plan), gateway: network.gateway } },
+        ...addressed.map(({ address }) => (address ? { ipv4: { address } } : {})),
+      ],
     },
   };
 }
@@ -64,15 +74,18 @@ export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegac
 /** A clone is made from today's values, but an existing VM keeps its own. */
 export const KEPT_BY_VM = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
 
+/** The wait is for addresses that nothing here uses. */
+export const GUEST_AGENT = { enabled: true, waitForIp: { disabled: true } };
+
 // A transform may set any of these.
 const NEED_RESTART = [
   ...['cpu', 'memory', 'numas', 'agent', 'acpi', 'hostpcis', 'usbs', 'vga', 'serialDevices', 'rngs', 'virtiofs'],
   ...['scsiHardware', 'bootOrders', 'operatingSystem', 'kvmArguments', 'watchdog', 'smbios', 'audioDevice'],
 ] as (keyof VmLegacyArgs)[];
 
-export function restartRevision(args: VmLegacyArgs): pulumi.Output<string> {
+export function restartRevision(args: VmLegacyArgs, links?: readonly string[]): pulumi.Output<string> {
   const settings = Object.fromEntries(NEED_RESTART.map((key) => [key, args[key]]));
   // Not through the whole block, which is unknown whenever a new key is.
   const { dns } = args.initialization as { dns?: unknown };
-  return pulumi.output({ ...settings, dns }).apply(digest);
+  return pulumi.output({ ...settings, dns, links }).apply(digest);
 }

@@ -1,7 +1,7 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { type ProxmoxAccess, ProxmoxApi, vmPath } from '../proxmox/api';
 import { diskSizeGiB } from '../proxmox/hardware';
-import { findOwned, type FoundVm, isRunning } from '../proxmox/ownership';
+import { awaitPower, findOwned, type FoundVm, isRunning, shutDown } from '../proxmox/ownership';
 import type { DiskPlan } from './claim';
 
 export interface VmReference {
@@ -11,7 +11,7 @@ export interface VmReference {
   readonly incarnation: string;
 }
 
-async function reach({ access, vmId, claim }: VmReference): Promise<[ProxmoxApi, FoundVm]> {
+export async function reach({ access, vmId, claim }: VmReference): Promise<[ProxmoxApi, FoundVm]> {
   const api = new ProxmoxApi(access);
   const vm = await findOwned(api, vmId, claim);
   if (!vm) throw new Error(`VM ${vmId} is gone from Proxmox; run "pulumi up --refresh" to make it anew`);
@@ -51,8 +51,6 @@ interface RestartInputs extends VmReference {
   readonly revision: string;
 }
 
-const SHUTDOWN_SECONDS = 300;
-
 export const vmRestart: Lifecycle<RestartInputs> = {
   kind: 'VmRestart',
   transient: ['access'],
@@ -61,13 +59,12 @@ export const vmRestart: Lifecycle<RestartInputs> = {
     // A new clone started with all its settings.
     if (olds.revision === news.revision || olds.incarnation !== news.incarnation) return {};
     const [api, vm] = await reach(news);
-    if (await isRunning(api, vm)) {
-      await api.run('POST', `${vmPath(vm)}/status/shutdown`, { timeout: SHUTDOWN_SECONDS, forceStop: 1 });
-    }
+    await shutDown(api, vm);
     await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
       // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
       if (!(await isRunning(api, vm))) throw error;
     });
+    await awaitPower(api, vm, 'running');
     return {};
   },
 };

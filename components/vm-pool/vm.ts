@@ -1,18 +1,19 @@
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
-import { Step } from '../core/step';
+import { type InputsOf, Step } from '../core/step';
 import type { Transform } from '../core/transform';
 import type { ClusterNode } from '../node';
 import type { ProxmoxTemplate } from '../proxmox-template';
 import type { Survey } from '../proxmox/survey';
 import type { SshAccess } from '../ssh';
 import { memberClaim } from './claim';
+import { linksOf, linkText } from './devices';
 import { setUpGuest } from './guest';
 import type { Situation } from './live';
 import type { Member } from './members';
-import { builtInOf, disksOf, KEPT_BY_VM, restartRevision, vmArgs, type VmPlan } from './vm-args';
-import { vmDisks, vmRestart } from './vm-steps';
+import { builtInOf, disksOf, GUEST_AGENT, KEPT_BY_VM, restartRevision, vmArgs, type VmPlan } from './vm-args';
+import { vmDisks, type VmReference, vmRestart } from './vm-steps';
 
 export interface PoolNode extends ClusterNode {
   /** The name of the VmPool. */
@@ -20,6 +21,12 @@ export interface PoolNode extends ClusterNode {
   readonly vmId: number;
   readonly zone: pulumi.Output<string>;
   readonly vm: proxmoxve.VmLegacy;
+  /** @internal */
+  readonly reference: InputsOf<VmReference>;
+  /** @internal */
+  readonly datastores: readonly string[];
+  /** @internal */
+  readonly hasDevices: boolean;
 }
 
 export interface MemberArgs {
@@ -41,7 +48,8 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const disks = disksOf(plan);
   const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
 
-  const settings = { name, generation, builtIn: builtInOf(plan), disks, keyRotation: ssh.rotation };
+  const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
+  const settings = { name, generation, builtIn: builtInOf(plan), disks, links, keyRotation: ssh.rotation };
   const claim = new Step(
     memberClaim,
     id,
@@ -50,7 +58,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   );
 
   const holds: pulumi.Resource[] = [];
-  const { vm, revision } = declareVm(id, args, { claim, keys, holds }, parent);
+  const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
   warnOfDrift(member, vm, proxmox.survey);
   // Proxmox gives every clone a new MAC address.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
@@ -65,6 +73,9 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     generation,
     vm,
     vmId,
+    reference,
+    datastores: disks.map(({ datastore }) => datastore),
+    hasDevices: pool.pciDevices.length > 0,
     pool: poolName,
     role: pool.role,
     zone: vm.nodeName,
@@ -93,6 +104,7 @@ function warnOfDrift({ name, vmId }: Member, vm: proxmoxve.VmLegacy, survey: Pro
 interface Wiring {
   readonly claim: pulumi.CustomResource;
   readonly keys: pulumi.Input<string>[];
+  readonly links?: readonly string[];
   /** Filled in by the cluster, after the VM is declared and before its dependencies are read. */
   readonly holds: readonly pulumi.Resource[];
 }
@@ -100,7 +112,7 @@ interface Wiring {
 function declareVm(
   id: string,
   { plan, situation, template, transform }: MemberArgs,
-  { claim, keys, holds }: Wiring,
+  { claim, keys, links, holds }: Wiring,
   parent: pulumi.Resource,
 ): { vm: proxmoxve.VmLegacy; revision: pulumi.Output<string> } {
   const { proxmox } = template;
@@ -110,7 +122,7 @@ function declareVm(
 
   const waitsFor = async (): Promise<pulumi.Resource[]> => {
     const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
-    const templateVm = from && template.vms.get(from.host);
+    const templateVm = from && template.makerOf(from);
     const storage = survey?.isShared(host, datastore) ? datastore : `${host}/${datastore}`;
     const before = templateVm ? [templateVm] : [];
     if (needs === 'clone') return [...before, ...proxmox.clones.join(storage, vm)];
@@ -136,10 +148,12 @@ function declareVm(
     replacementTrigger: pulumi.interpolate`${claim.id} ${member.generation} ${digest(builtInOf(plan))}`,
   };
   transform?.(args, options, member.name);
+  // Like the package, the channel reaches only new clones, and so restarts nothing.
+  const agent = template.hasGuestAgent && { agent: GUEST_AGENT };
   const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
     id,
-    { ...args, description: owned.describe(args) },
-    pulumi.mergeOptions(options, { dependsOn: waitsFor() }),
+    { ...args, ...agent, description: owned.describe(args) },
+    pulumi.mergeOptions(options, { dependsOn: waitsFor(), ignoreChanges: agent ? ['agent'] : [] }),
   );
-  return { vm, revision: restartRevision(args) };
+  return { vm, revision: restartRevision(args, links) };
 }

@@ -82,8 +82,10 @@ class Examination {
   private async templateProblems(): Promise<Problem[]> {
     const { site, survey } = this;
     if (site.template.existing) return under('template', await existingProblems(site.template.existing, survey));
-    const vmIds = templatesOf(site, survey).map(({ vmId }) => vmId);
-    return [...imageDatastoreProblems(site.proxmox, survey), ...under('template', await takenVmIds(vmIds, survey))];
+    return [
+      ...imageDatastoreProblems(site.proxmox, survey),
+      ...under('template', await takenVmIds(templatesOf(site, survey), survey)),
+    ];
   }
 
   private async poolProblems({ name, pool, plans }: Site['pools'][number]): Promise<Problem[]> {

@@ -1,0 +1,53 @@
+import * as pulumi from '@pulumi/pulumi';
+import { Step } from '../core/step';
+import { artifactSource } from '../mirrors/download';
+import { mirrorsSchema } from '../mirrors/settings';
+import type { Preload } from '../proxmox-template/preload';
+import { subnet } from '../settings/fields';
+import { readSettings } from '../settings/read';
+import { script } from '../ssh/script';
+import type { CheckedNode, EksDistroClusterArgs } from './args';
+import type { Pki } from './pki';
+import { releasePin } from './release';
+import { ScriptInputs } from './script-inputs';
+import { SCRIPTS } from './scripts';
+import { clusterSchema } from './settings';
+
+const argsSchema = clusterSchema.extend({ nodeSubnet: subnet.optional(), mirrors: mirrorsSchema.prefault({}) });
+
+export type EksDistroPreloadArgs = Omit<EksDistroClusterArgs, 'nodes' | 's3SecretAccessKey' | 'transform'>;
+
+/** For a ProxmoxTemplate, from the cluster's own arguments. It prepares the builder as a control plane, and tidies up. */
+export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
+  return (name, images, parent) => {
+    const read = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
+    const { release, containerd, mirrors, vip } = read;
+    // With `routed`, the builder would start routing.
+    const cni = read.cni === 'cilium' ? read.cni : 'none';
+    const versions = { release, containerd: containerd.version, runc: containerd.runcVersion };
+    const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent }).result;
+    const passwords = pulumi.secret({ registries: registryPasswords ?? {}, proxy: proxyPassword ?? '' });
+
+    // The builder belongs to no cluster, and no file that names its address outlives the script.
+    const pki = { ca: { cert: pulumi.output('none') } } as Pki;
+    const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
+    const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords).prepare(node);
+    const values = pulumi.all([prepare, manifest.pauseImage]).apply(([prepared, pause]) => {
+      const IMAGES = [pause, ...images];
+      return { ...prepared, IMAGES, PULL_REQUESTS: IMAGES.map(pullRequest) };
+    });
+    const own = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
+    const files = [...SCRIPTS.prepare.files, ...own.files];
+    return { content: { versions, cni, images }, script: { ...own, files }, values };
+  };
+}
+
+/** The gRPC frame of the CRI's `PullImageRequest { image: { image } }`, in base64. */
+export function pullRequest(image: string): string {
+  const varint = (value: number): number[] => (value < 128 ? [value] : [128 + (value % 128), ...varint(value >> 7)]);
+  const firstField = (bytes: number[]): number[] => [0x0a, ...varint(bytes.length), ...bytes];
+  const message = firstField(firstField([...Buffer.from(image)]));
+  const frame = Buffer.from([0, 0, 0, 0, 0, ...message]);
+  frame.writeUInt32BE(message.length, 1);
+  return frame.toString('base64');
+}

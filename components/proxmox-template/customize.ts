@@ -1,0 +1,114 @@
+import { readFileSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { addressToNumber, numberToAddress } from '../core/subnet';
+import { MAX_VM_ID, vmId } from '../proxmox/settings';
+import { address, durationSeconds, existingFile, matching, parsed } from '../settings/fields';
+import { collisions, type Holding, type Problem } from '../settings/problems';
+import { projectPath } from '../settings/project';
+import type { Network } from '../vm-pool/settings';
+
+const MAX_FILE_BYTES = 2 ** 20;
+
+// Unlike a plain string, it is not trimmed.
+const text = z.union(
+  [z.string().regex(/^[^\0]*$/, 'holds a NUL character; remove it')],
+  'must be text; put it in quotes, or after a |',
+);
+
+const fileSchema = z.object({
+  path: parsed(
+    (path) => /^(?:\/(?!\.\.?(?:\/|$))[^/\p{Cc}]+)+$/u.exec(path)?.[0],
+    "a file's absolute path, such as /etc/motd",
+  ),
+  content: text.optional(),
+  /** A file of the Pulumi project, in place of `content`. */
+  source: existingFile.optional(),
+  /** As chmod takes it. A number won't do: YAML reads 0644 as 420. */
+  mode: z
+    .union([matching(/^[0-7]{3,4}$/, 'octal digits such as "0644"')], 'must be octal digits in quotes, such as "0644"')
+    .default('0644'),
+});
+
+/** A change of the content builds the templates anew, and touches no node. */
+export const customizeSchema = z.object({
+  /** The first builder's, free and on the nodes' subnet; each further host takes the next. */
+  firstAddress: address,
+  /** The first thick template's; each further host takes the next. */
+  firstVmId: vmId,
+  /** Written first, and owned by root. */
+  files: z.array(fileSchema).default([]),
+  /** Each as `name` or `name=version`. */
+  packages: z
+    .array(matching(/^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+~:*-]+)?$/, 'one apt package for each entry'))
+    .default([]),
+  /** Run last, in order, each by bash as root. */
+  commands: z.array(text).default([]),
+  /** Installs qemu-guest-agent, and gives new clones its channel. */
+  guestAgent: z.boolean().default(false),
+  /** Adds the cluster's binaries and images, so that a node needs no download to join. */
+  preload: z.boolean().default(false),
+  /** Further container images for `preload` to pull. */
+  images: z
+    .array(matching(/^[a-z0-9][\w.:/@-]{0,500}$/i, 'one image for each entry, such as quay.io/cilium/cilium:v1.20.0'))
+    .default([]),
+  /** For the files, packages and commands together. */
+  timeout: durationSeconds.prefault('30m'),
+});
+
+export type Customize = z.output<typeof customizeSchema>;
+
+export const builderAddress = ({ firstAddress }: Customize, index: number): string =>
+  numberToAddress(addressToNumber(firstAddress) + index);
+
+export const builderAddresses = (customize: Customize, hosts: readonly string[], path: string): Holding[] =>
+  hosts.map((host, i) => ({ value: builderAddress(customize, i), holder: `the builder on ${host}`, path }));
+
+export const thickVmIds = ({ firstVmId }: Customize, hosts: readonly string[], path: string): Holding[] =>
+  hosts.map((host, i) => ({ value: firstVmId + i, holder: `the thick template on ${host}`, path }));
+
+export function* fileProblems({ files }: Customize): Iterable<Problem> {
+  let bytes = 0;
+  for (const [i, { content, source }] of files.entries()) {
+    if (content !== undefined && source) yield { path: `files[${i}]`, message: 'has content and source; keep one' };
+    bytes += source ? statSync(projectPath(source)).size : Buffer.byteLength(content ?? '');
+  }
+  if (bytes > MAX_FILE_BYTES) {
+    yield {
+      path: 'files',
+      message: `hold ${bytes} bytes, and the limit is 1MiB; let a command download the large ones`,
+    };
+  }
+  yield* collisions(
+    'the path',
+    files.map(({ path }, i) => ({ value: path, holder: `file ${i}`, path: `files[${i}].path` })),
+  );
+}
+
+export function* builderProblems(
+  customize: Customize,
+  hosts: readonly string[],
+  { subnet }: Network,
+): Iterable<Problem> {
+  if (customize.firstVmId + hosts.length - 1 > MAX_VM_ID) {
+    yield { path: 'firstVmId', message: `leaves no VMID for every host; the highest is ${MAX_VM_ID}` };
+  }
+  const outside = builderAddresses(customize, hosts, 'firstAddress').find(({ value }) => !subnet.hasHost(`${value}`));
+  if (outside) {
+    const message = `${outside.holder} would get ${outside.value}, which is not a host address of ${subnet.toString()}; choose a free range there`;
+    yield { path: outside.path, message };
+  }
+}
+
+/** What the image gets, as the script takes it. */
+export function contentOf({ files, packages, commands, guestAgent }: Customize): Record<string, string[]> {
+  const lineFeeds = (typed: string): string => typed.replaceAll('\r\n', '\n');
+  const bytesOf = ({ source, content = '' }: Customize['files'][number]): Buffer =>
+    source ? readFileSync(projectPath(source)) : Buffer.from(lineFeeds(content));
+  return {
+    FILE_PATHS: files.map(({ path }) => path),
+    FILE_MODES: files.map(({ mode }) => mode.padStart(4, '0')),
+    FILE_BYTES: files.map((file) => bytesOf(file).toString('base64')),
+    PACKAGES: [...new Set([...packages, ...(guestAgent ? ['qemu-guest-agent'] : [])])].sort(),
+    COMMANDS: commands.map(lineFeeds),
+  };
+}
