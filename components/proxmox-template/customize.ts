@@ -9,11 +9,11 @@ import type { Network } from '../vm-pool/settings';
 
 const MAX_FILE_BYTES = 2 ** 20;
 
-// Unlike a plain string, it is not trimmed.
-const text = z.union(
-  [z.string().regex(/^[^\0]*$/, 'holds a NUL character; remove it')],
-  'must be text; put it in quotes, or after a |',
-);
+/** Lazy, so that it is read as it is: a plain string would be trimmed, and a number taken for one. */
+const verbatim = (pattern: RegExp, remedy: string): z.ZodLazy<z.ZodString> =>
+  z.lazy(() => z.string(remedy).regex(pattern, remedy));
+
+const text = verbatim(/^[^\0]*$/, 'must be text; put it in quotes, or after a |');
 
 const fileSchema = z.object({
   path: parsed(
@@ -24,9 +24,7 @@ const fileSchema = z.object({
   /** A file of the Pulumi project, in place of `content`. */
   source: existingFile.optional(),
   /** As chmod takes it. A number won't do: YAML reads 0644 as 420. */
-  mode: z
-    .union([matching(/^[0-7]{3,4}$/, 'octal digits such as "0644"')], 'must be octal digits in quotes, such as "0644"')
-    .default('0644'),
+  mode: verbatim(/^\s*[0-7]{3,4}\s*$/, 'must be octal digits in quotes, such as "0644"').default('0644'),
 });
 
 /** A change of the content builds the templates anew, and touches no node. */
@@ -99,16 +97,20 @@ export function* builderProblems(
   }
 }
 
+export const packagesOf = ({ packages, guestAgent }: Customize): string[] =>
+  [...new Set([...packages, ...(guestAgent ? ['qemu-guest-agent'] : [])])].sort();
+
 /** What the image gets, as the script takes it. */
-export function contentOf({ files, packages, commands, guestAgent }: Customize): Record<string, string[]> {
+export function contentOf(customize: Customize): Record<string, string[]> {
+  const { files, commands } = customize;
   const lineFeeds = (typed: string): string => typed.replaceAll('\r\n', '\n');
   const bytesOf = ({ source, content = '' }: Customize['files'][number]): Buffer =>
     source ? readFileSync(projectPath(source)) : Buffer.from(lineFeeds(content));
   return {
     FILE_PATHS: files.map(({ path }) => path),
-    FILE_MODES: files.map(({ mode }) => mode.padStart(4, '0')),
+    FILE_MODES: files.map(({ mode }) => mode.trim().padStart(4, '0')),
     FILE_BYTES: files.map((file) => bytesOf(file).toString('base64')),
-    PACKAGES: [...new Set([...packages, ...(guestAgent ? ['qemu-guest-agent'] : [])])].sort(),
+    PACKAGES: packagesOf(customize),
     COMMANDS: commands.map(lineFeeds),
   };
 }

@@ -2,11 +2,18 @@ import type { SavedStack } from '../core/saved';
 import { messageOf } from '../core/wait';
 import type { Source } from '../mirrors/download';
 import type { Wants } from '../mirrors/wants';
+import { packagesOf } from './customize';
 import { type Build, checksumListOf, DEFAULT_PRESET, imagePin, newestBuild, type PinInputs, PRESETS } from './presets';
 import type { TemplateSettings } from './settings';
 
-/** Of a preset, the build that the stack has pinned, or else would. */
 export async function templateWants(settings: TemplateSettings, source: Source, saved: SavedStack): Promise<Wants> {
+  const { customize } = settings;
+  const thick = customize && { aptPackages: packagesOf(customize), images: customize.images };
+  return { ...(await imageWants(settings, source, saved)), ...thick };
+}
+
+/** Of a preset, the build that the stack has pinned, or else would. */
+async function imageWants(settings: TemplateSettings, source: Source, saved: SavedStack): Promise<Wants> {
   const { image = DEFAULT_PRESET, existing, refresh } = settings;
   if (existing) return {};
   if (typeof image === 'object')

@@ -2,12 +2,12 @@ import execa from 'execa';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { BRIDGE } from '../addresses';
 import { paths } from '../paths';
 import { run } from '../processes';
 import type { Boot, DataDisk } from '../proxmox/hypervisor';
 import { waitUntil } from '../wait';
 import { containerConfig, guestCapabilities } from './container';
+import { plugLinks, unplugLinks } from './links';
 
 // The kernel ends a PID namespace that reboots with SIGHUP, and systemd powers off on SIGRTMIN+4.
 const REBOOT_EXIT_CODE = 129;
@@ -16,7 +16,6 @@ const POWER_BUTTON = 38;
 /** One VM, as a runc container, from power-on until it is off. Its own reboots don't end it. */
 export class Guest {
   private readonly folder: string;
-  private readonly tap: string;
   private readonly disks = new Map<string, DataDisk>();
   private pid?: number;
   private state: 'off' | 'booting' | 'on' | 'stopping' = 'off';
@@ -26,7 +25,6 @@ export class Guest {
     private readonly boot: Boot,
   ) {
     this.folder = paths.guest(boot.vmId);
-    this.tap = `tap${boot.vmId}`;
     for (const disk of boot.dataDisks) this.disks.set(disk.slot, disk);
   }
 
@@ -35,8 +33,6 @@ export class Guest {
   }
 
   async powerOn(): Promise<void> {
-    const { nic } = this.boot;
-    if (nic && nic.bridge !== BRIDGE) throw new Error(`bridge '${nic.bridge}' does not exist`);
     await this.writeFiles();
     await this.launch();
   }
@@ -44,7 +40,7 @@ export class Guest {
   async cutPower(): Promise<void> {
     await this.turnOff(async () => {
       // First the cable, or peers would hear the kernel close the guest's connections.
-      await this.unplugNic();
+      await unplugLinks(this.boot);
       this.signal('SIGKILL');
     });
   }
@@ -93,7 +89,7 @@ export class Guest {
         return existsSync(pidFile);
       });
       this.pid = Number(readFileSync(pidFile, 'utf8'));
-      await this.plugNic();
+      await plugLinks(this.boot, this.pid);
       for (const disk of this.disks.values()) await this.plugDisk(disk);
       container.stdin?.write('boot\n');
       this.state = 'on';
@@ -107,7 +103,7 @@ export class Guest {
     const reboots = exitCode === REBOOT_EXIT_CODE && this.state === 'on';
     this.state = reboots ? 'booting' : 'stopping';
     this.pid = undefined;
-    await this.unplugNic();
+    await unplugLinks(this.boot);
     if (reboots) await this.launch();
     else this.state = 'off';
   }
@@ -123,19 +119,5 @@ export class Guest {
 
   private signal(signal: NodeJS.Signals | number): void {
     if (this.pid !== undefined) process.kill(this.pid, signal);
-  }
-
-  private async plugNic(): Promise<void> {
-    const { nic } = this.boot;
-    if (!nic) return;
-    // To Proxmox, an MTU of 1 means the bridge's.
-    const mtu = String(nic.mtu && nic.mtu > 1 ? nic.mtu : 1500);
-    const peer = ['name', 'eth0', 'address', nic.mac, 'mtu', mtu, 'netns', String(this.pid)];
-    await run(['ip', 'link', 'add', this.tap, 'up', 'mtu', mtu, 'master', nic.bridge, 'type', 'veth', 'peer', ...peer]);
-  }
-
-  private async unplugNic(): Promise<void> {
-    // The kernel may already have removed it along with the guest's namespace.
-    await execa('ip', ['link', 'delete', this.tap], { reject: false });
   }
 }

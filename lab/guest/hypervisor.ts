@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { paths } from '../paths';
 import { run } from '../processes';
@@ -35,6 +35,14 @@ export class ContainerHypervisor implements Hypervisor {
     const guest = this.guests.get(vmId);
     if (!guest?.isRunning) throw new Error(`VM ${vmId} not running`);
     await guest.plugDisk(disk);
+  }
+
+  async copy(source: number, target: number): Promise<void> {
+    const parts = ['root', 'changes', 'var'].map((name) => join(paths.guest(source), name));
+    if (!parts.every((part) => existsSync(part))) return;
+    // A copy, not a lower layer: a full clone outlives its template.
+    await mkdir(join(paths.guest(target), 'work'), { recursive: true });
+    await run(['cp', '--archive', '--reflink=auto', ...parts, paths.guest(target)]);
   }
 
   async destroy(vmId: number): Promise<void> {

@@ -1,5 +1,6 @@
 import { Access } from './access';
 import { ApiError, refuse } from './errors';
+import { Ha, sidOf } from './ha';
 import type { Hypervisor } from './hypervisor';
 import { stockStorages, Storage, storageIdOf, type Volume } from './storage';
 import { Tasks } from './tasks';
@@ -14,7 +15,11 @@ export class Cluster {
   readonly hosts = new Map(HOSTS.map((name) => [name, { online: true }]));
   readonly vms = new Map<number, Vm>();
   readonly access = new Access();
+  readonly ha = new Ha();
+  /** PCI mappings, each with a host for each of its devices. */
+  readonly mappings = new Map<string, string[]>();
   readonly tasks: Tasks;
+  version = '9.1.1';
   storages = stockStorages(HOSTS);
 
   constructor(
@@ -104,6 +109,7 @@ export class Cluster {
     for (const { volumes } of this.storagesOf(vm.node)) {
       for (const { volid, vmid } of volumes.values()) if (vmid === vm.vmid) volumes.delete(volid);
     }
+    this.ha.purge(sidOf(vm.vmid));
     this.vms.delete(vm.vmid);
   }
 

@@ -1,4 +1,5 @@
 import type { Access } from './access';
+import { isPciSlot, parsePci } from './devices';
 import { refuse } from './errors';
 import type { Properties } from './property-string';
 import { storageIdOf } from './storage';
@@ -8,7 +9,7 @@ import { isCloudInitDrive, isDriveSlot, isNicSlot, parseDrive, parseNic } from '
 const PRIVILEGES: [RegExp, string[]][] = [
   [/^(cores|cpu|cpulimit|cpuunits|numa|sockets|vcpus)$/, ['VM.Config.CPU']],
   [/^(memory|balloon|shares)$/, ['VM.Config.Memory']],
-  [/^(acpi|hotplug|kvm|machine|scsihw|smbios1|tablet|vga|watchdog|serial\d)$/, ['VM.Config.HWType']],
+  [/^(acpi|hotplug|kvm|machine|scsihw|smbios1|tablet|vga|watchdog|serial\d|hostpci\d+)$/, ['VM.Config.HWType']],
   [/^(boot|bootdisk)$/, ['VM.Config.Disk']],
   [/^net\d+$/, ['VM.Config.Network']],
   [/^(ci[a-z]+|sshkeys|nameserver|searchdomain|ipconfig\d+)$/, ['VM.Config.Cloudinit', 'VM.Config.Network']],
@@ -23,6 +24,7 @@ export function demandSettingsAccess(access: Access, vmid: number, settings: Pro
     if (ROOT_ONLY.includes(key)) refuse(`only root can set '${key}' config`);
     if (key === 'startup') access.demand('/', 'Sys.Modify');
     if (isNicSlot(key) && value) demandBridgeAccess(access, value);
+    if (isPciSlot(key) && value) demandDeviceAccess(access, key, value);
     if (isDriveSlot(key)) demandDriveAccess(access, vmid, key, value);
     else access.demand(`/vms/${vmid}`, ...privilegesFor(key));
   }
@@ -31,6 +33,12 @@ export function demandSettingsAccess(access: Access, vmid: number, settings: Pro
 export function demandBridgeAccess(access: Access, nic: string): void {
   const { bridge, tag } = parseNic(nic).options;
   if (bridge) access.demand(`/sdn/zones/localnetwork/${bridge}${tag ? `/${tag}` : ''}`, 'SDN.Use');
+}
+
+function demandDeviceAccess(access: Access, slot: string, text: string): void {
+  const { host, mapping } = parsePci(text);
+  if (host) refuse(`only root can set '${slot}' config for non-mapped devices`);
+  access.demand(`/mapping/pci/${mapping ?? refuse("either 'host' or 'mapping' must be set.")}`, 'Mapping.Use');
 }
 
 function demandDriveAccess(access: Access, vmid: number, slot: string, text: string): void {

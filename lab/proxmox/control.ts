@@ -42,6 +42,16 @@ export class ProxmoxControl {
     return this.transport.request('PUT', '/lab/privileges', grants);
   }
 
+  /** Changes only what the API says of itself. */
+  setVersion(version: string): Promise<void> {
+    return this.transport.request('PUT', `/lab/version/${version}`);
+  }
+
+  /** Sets a PCI mapping, with one device for each entry of `hosts`. */
+  mapDevices(id: string, hosts: readonly string[]): Promise<void> {
+    return this.transport.request('PUT', `/lab/mappings/${id}`, { hosts: hosts.join() });
+  }
+
   allowImport(storage: string): Promise<void> {
     return this.transport.request('POST', `/lab/storages/${storage}/allow-import`);
   }

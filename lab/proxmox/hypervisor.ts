@@ -1,11 +1,20 @@
 /** What a guest sees from power-on until it is next started. */
 export interface Boot {
   readonly vmId: number;
-  readonly nic?: { readonly mac: string; readonly bridge: string; readonly vlan?: number; readonly mtu?: number };
+  readonly nics: readonly Link[];
   /** The NoCloud files, as Proxmox generates them. Absent if the VM has no cloud-init drive. */
   readonly cloudInit?: { readonly userData: string; readonly metaData: string; readonly networkConfig: string };
   /** Every SCSI disk but `scsi0`, which is the root file system. */
   readonly dataDisks: readonly DataDisk[];
+}
+
+export interface Link {
+  /** 0 for `net0`. */
+  readonly index: number;
+  readonly mac: string;
+  readonly bridge: string;
+  readonly vlan?: number;
+  readonly mtu?: number;
 }
 
 export interface DataDisk {
@@ -17,7 +26,7 @@ export interface DataDisk {
 
 /** What the Proxmox API needs from whatever runs its VMs. */
 export interface Hypervisor {
-  /** The root file system is fresh at a VMID's first start, and lasts until `destroy`. */
+  /** The root file system is fresh at a VMID's first start, unless `copy` gave it one, and lasts until `destroy`. */
   start(boot: Boot): Promise<void>;
   /** Pulls the plug. */
   stop(vmId: number): Promise<void>;
@@ -26,6 +35,8 @@ export interface Hypervisor {
   isRunning(vmId: number): boolean;
   /** Hot-plugs a disk into a running guest, or grows one that it has. */
   attach(vmId: number, disk: DataDisk): Promise<void>;
+  /** Gives `target` the root file system of `source`, if that has ever run. */
+  copy(source: number, target: number): Promise<void>;
   /** Deletes a stopped VM's files, if it has any. */
   destroy(vmId: number): Promise<void>;
 }

@@ -1,18 +1,20 @@
 import { cloudInitFiles } from './cloud-init';
 import { BRIDGE, type Cluster } from './cluster';
+import { demandDevices } from './devices';
 import { refuse } from './errors';
-import type { Boot, DataDisk } from './hypervisor';
+import type { DataDisk, Link } from './hypervisor';
 import { parseSize } from './property-string';
-import { isCloudInitDrive, parseNic, type Vm } from './vm';
+import { isCloudInitDrive, isNicSlot, parseNic, type Vm } from './vm';
 
 export async function start(cluster: Cluster, vm: Vm): Promise<void> {
   vm.demandUnlocked();
   if (vm.isTemplate) refuse("you can't start a vm if it's a template");
   if (cluster.isRunning(vm)) refuse(`VM ${vm.vmid} already running`);
   vm.applyPending();
+  demandDevices(cluster, vm);
   await cluster.hypervisor.start({
     vmId: vm.vmid,
-    nic: firstNic(vm),
+    nics: links(vm),
     cloudInit: vm.drives.some(isCloudInitDrive) ? cloudInitFiles(vm) : undefined,
     dataDisks: dataDisks(vm),
   });
@@ -46,10 +48,14 @@ function dataDisks(vm: Vm): DataDisk[] {
     .map(({ slot, options }) => ({ slot, serial: options.serial, sizeBytes: parseSize(options.size ?? '0') }));
 }
 
-function firstNic({ config }: Vm): Boot['nic'] {
-  if (!config.net0) return undefined;
-  const { mac = '', options } = parseNic(config.net0);
-  // Proxmox accepts any bridge's name, and finds out only now.
-  if (options.bridge !== BRIDGE) refuse(`bridge '${options.bridge}' does not exist`);
-  return { mac, bridge: BRIDGE, vlan: Number(options.tag) || undefined, mtu: Number(options.mtu) || undefined };
+function links({ config }: Vm): Link[] {
+  return Object.entries(config)
+    .filter(([key]) => isNicSlot(key))
+    .map(([slot, text]) => {
+      const { mac = '', options } = parseNic(text);
+      // Proxmox accepts any bridge's name, and finds out only now.
+      if (options.bridge !== BRIDGE) refuse(`bridge '${options.bridge}' does not exist`);
+      const [vlan, mtu] = [Number(options.tag) || undefined, Number(options.mtu) || undefined];
+      return { index: Number(slot.slice('net'.length)), mac, bridge: BRIDGE, vlan, mtu };
+    });
 }

@@ -23,11 +23,17 @@ interface Parameter {
 type Parameters = Record<string, Parameter>;
 type Paths = Record<string, Record<string, { parameters: { properties?: Parameters } }>>;
 
+const PCI_PART = /^((host|mdev|romfile)=[^,]+|mapping=[a-z][\w-]+|(pcie|rombar|x-vga|legacy-igd)=[01])$/i;
+
 /** The named formats that a mistake in a stack file could break. */
 const FORMATS: Record<string, (value: string) => boolean> = {
   'address-list': (value) => parseList(value).every((address) => isIP(address)),
   'dns-name': (value) => value.split('.').every((label) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/i.test(label)),
   'mac-addr': (value) => /^[\da-f][02468ace](:[\da-f]{2}){5}$/i.test(value),
+  'pve-configid': (value) => /^[a-z][\w-]+$/i.test(value),
+  'pve-ha-resource-id-list': (value) => parseList(value).every((sid) => /^(vm|ct):\d+$/.test(sid)),
+  'pve-ha-resource-or-vm-id': (value) => /^((vm|ct):)?\d+$/.test(value),
+  'pve-qm-hostpci': (value) => value.split(',').every((part) => PCI_PART.test(part)),
   'pve-tag-list': (value) => parseList(value).every((tag) => /^\w[\w+.-]*$/.test(tag)),
   urlencoded: (value) => /^[-%\w.!~*'()]*$/.test(value),
 };

@@ -11,6 +11,7 @@ import { findRoute, type Routes } from './router';
 import { cloneRoutes } from './routes/clone';
 import { clusterRoutes } from './routes/cluster';
 import { diskRoutes } from './routes/disks';
+import { haRoutes } from './routes/ha';
 import { hostRoutes } from './routes/hosts';
 import { imageRoutes } from './routes/images';
 import { labRoutes } from './routes/lab';
@@ -75,10 +76,8 @@ function createListener(cluster: Cluster, { token, schemaFile }: ProxmoxOptions)
   const schema = schemaFile ? new ApiSchema(schemaFile) : undefined;
   const traffic = new Traffic();
   const controls = labRoutes(cluster, traffic);
-  const api = [clusterRoutes, hostRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes].reduce<Routes>(
-    (all, routes) => ({ ...all, ...routes(cluster) }),
-    {},
-  );
+  const areas = [clusterRoutes, haRoutes, hostRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes];
+  const api = areas.reduce<Routes>((all, routes) => ({ ...all, ...routes(cluster) }), {});
 
   function dispatch(routes: Routes, request: Request): unknown {
     const { template, pathParams, handler } = findRoute(routes, request.method, request.path);

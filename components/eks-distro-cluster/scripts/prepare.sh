@@ -112,7 +112,11 @@ validate_config() {
 
 pull_images() {
   doing "pull the control plane's images"
-  staged_kubeadm config images pull --config "$STAGED/files/etc/proxmox-eksd/kubeadm.yaml"
+  local config=$STAGED/files/etc/proxmox-eksd/kubeadm.yaml wanted
+  wanted=$(staged_kubeadm config images list --config "$config")
+  # kubeadm would ask the registry even for those that a thick template holds.
+  grep -qvxFf <(ctr --namespace k8s.io images list --quiet) <<<"$wanted" || return 0
+  staged_kubeadm config images pull --config "$config"
 }
 
 disable_swap() {

@@ -26,7 +26,7 @@ forget_account() {
   # cloud-init also gives root the key, with a command that names the account.
   [[ ! -e /root/.ssh/authorized_keys ]] || sed -i "/$ACCOUNT/d" /root/.ssh/authorized_keys
   userdel --force --remove "$ACCOUNT"
-  rm -f /etc/sudoers.d/90-cloud-init-users
+  rm -f /etc/sudoers.d/90-cloud-init-users /etc/{passwd,shadow,group,gshadow,subuid,subgid}-
 }
 
 forget_logs() {
@@ -34,6 +34,7 @@ forget_logs() {
   apt-get clean
   journalctl --relinquish-var
   rm -rf /var/log/journal/* "${LOG%/*}"
+  find /var/log -type f -exec truncate --size=0 {} +
   sync
 }
 

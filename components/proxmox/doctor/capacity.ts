@@ -2,7 +2,7 @@ import type { Problem } from '../../settings/problems';
 import { disksOf } from '../../vm-pool/vm-args';
 import { diskSizeGiB } from '../hardware';
 import type { Host, Survey } from '../survey';
-import { type PlacedVm, type Site, templatesOf } from './site';
+import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
 const GIB = 2 ** 30;
 
@@ -31,7 +31,9 @@ export async function capacityOf(
   hosts: readonly Host[],
 ): Promise<Capacity[]> {
   const { template, proxmox } = site;
-  const templates = templatesOf(site, survey).filter(({ vmId }) => !survey.vms.has(vmId));
+  const templates = [...templatesOf(site, survey), ...thickTemplatesOf(site, survey)].filter(
+    ({ vmId }) => !survey.vms.has(vmId),
+  );
   const demands: Demand[] = [
     ...(await Promise.all(vms.map((vm) => demandsOf(vm, survey)))).flat(),
     ...templates.map(({ host }) => ({ host, datastore: proxmox.datastore, gib: template.disk })),

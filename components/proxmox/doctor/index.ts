@@ -1,16 +1,18 @@
 import type { SavedStack } from '../../core/saved';
 import { messageOf } from '../../core/wait';
+import { liveHaObstacles } from '../../proxmox-ha/rules';
 import { existingProblems, imageDatastoreProblems, takenVmIds } from '../../proxmox-template/lookup';
 import { type Problem, under } from '../../settings/problems';
+import type { Link } from '../../vm-pool/devices';
 import { examine } from '../../vm-pool/live';
-import type { VmPlan } from '../../vm-pool/vm-args';
+import { disksOf, type VmPlan } from '../../vm-pool/vm-args';
 import { ProxmoxApi } from '../api';
 import { SavedVms } from '../state';
 import { type Host, Survey } from '../survey';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
-import { type PlacedVm, type Site, templatesOf } from './site';
+import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
 const REQUEST_SECONDS = 20;
 
@@ -37,6 +39,16 @@ export async function diagnoseProxmox(site: Site, apiToken: string, saved: Saved
   return found;
 }
 
+function haProblems({ pools, haPools, proxmox }: Site, survey: Survey): Problem[] {
+  const vms = pools
+    .filter(({ name }) => haPools.includes(name))
+    .flatMap(({ name, plans }) =>
+      plans.map((plan) => ({ pool: name, datastores: disksOf(plan).map(({ datastore }) => datastore) })),
+    );
+  const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, survey)] : [];
+  return obstacles.map((message) => ({ path: 'proxmoxHa.pools', message }));
+}
+
 class Examination {
   private readonly privileges: Privileges;
   private readonly vms: PlacedVm[] = [];
@@ -57,7 +69,15 @@ class Examination {
     await this.check('template', () => this.templateProblems());
     for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
     await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, survey)));
-    await this.check('network.bridge', () => this.bridgeProblems());
+    await this.check('network.bridge', () => this.bridgeProblems('network.bridge', site.network, vms));
+    for (const { name, pool } of site.pools) {
+      const own = vms.filter((vm) => vm.pool === pool);
+      for (const [i, link] of pool.interfaces.entries()) {
+        const path = `pools.${name}.interfaces[${i}].bridge`;
+        await this.check(path, () => this.bridgeProblems(path, link, own));
+      }
+    }
+    await this.check('proxmoxHa', () => haProblems(site, survey));
     await this.check('pools', () => this.capacityProblems());
   }
 
@@ -85,6 +105,7 @@ class Examination {
     return [
       ...imageDatastoreProblems(site.proxmox, survey),
       ...under('template', await takenVmIds(templatesOf(site, survey), survey)),
+      ...under('template', await takenVmIds(thickTemplatesOf(site, survey), survey, 'customize.firstVmId')),
     ];
   }
 
@@ -109,23 +130,23 @@ class Examination {
     return [{ path: 'resourcePool', message: `Proxmox has no pool "${id}"; on a host, run: pveum pool add ${id}` }];
   }
 
-  private async bridgeProblems(): Promise<Finding[]> {
-    const { site, survey } = this;
-    const { bridge } = site.network;
-    const hosts = [...new Set(this.vms.map(({ host }) => host))].filter((host) => !survey.isDown(host));
+  private async bridgeProblems(path: string, link: Link, vms: readonly PlacedVm[]): Promise<Finding[]> {
+    const { survey } = this;
+    const { bridge } = link;
+    const hosts = [...new Set(vms.map(({ host }) => host))].filter((host) => !survey.isDown(host));
     const lists = await Promise.all(
       hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
     );
     const isVnet = lists.flat().some(({ iface, type }) => iface === bridge && type === 'vnet');
     // A VNet's privilege is under its zone, which the list doesn't name. That it is listed shows some right to it.
-    const unprivileged = isVnet ? [] : await this.privileges.problems([bridgeNeed(site)]);
+    const unprivileged = isVnet ? [] : await this.privileges.problems([bridgeNeed(link)]);
     const without = hosts.filter((_, i) => !lists[i]?.some(({ iface }) => iface === bridge));
     if (without.length === 0) return unprivileged;
     const seen = [...new Set(lists.flat().map(({ iface }) => iface))].filter((iface) => iface !== bridge);
     const choice = seen.length > 0 ? `, or use ${seen.join(' or ')}` : '';
     const remedy = unprivileged.length > 0 ? 'give the token SDN.Use on it' : 'add it there';
     const message = `no bridge or VNet "${bridge}" shows on ${without.join(', ')}; ${remedy}${choice}`;
-    return [{ path: 'network.bridge', message }, ...unprivileged];
+    return [{ path, message }, ...unprivileged];
   }
 
   private async capacityProblems(): Promise<Problem[]> {

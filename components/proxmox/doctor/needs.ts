@@ -1,8 +1,9 @@
 import { sourceOn } from '../../proxmox-template/lookup';
+import type { Link } from '../../vm-pool/devices';
 import { disksOf } from '../../vm-pool/vm-args';
 import { ROOT_DISK } from '../hardware';
 import type { Survey } from '../survey';
-import { type PlacedTemplate, type PlacedVm, type Site, templatesOf } from './site';
+import { type PlacedTemplate, type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
 const CONFIG = ['CDROM', 'CPU', 'Cloudinit', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
 const ANY_VM = ['VM.Allocate', 'VM.Audit', ...CONFIG.map((area) => `VM.Config.${area}`)];
@@ -20,9 +21,11 @@ export interface Need {
   readonly orAt?: string;
 }
 
+const HA: Need = { path: '/', privileges: ['Sys.Audit', 'Sys.Console'], role: 'EksdHa' };
+
 export const poolPath = (pool: string): string => `/pool/${pool}`;
 
-/** Every privilege that making, changing and destroying the stack takes, but for the bridge's. */
+/** Every privilege that making, changing and destroying the stack takes, but for the bridges'. */
 export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Need[]> {
   const templates = templatesOf(site, survey);
   const members = vms.map(async (vm): Promise<Need[]> => {
@@ -32,13 +35,18 @@ export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Surv
     return [
       { ...onVm(vm.member.vmId, [...ANY_VM, 'VM.PowerMgmt', ...migrate]), orAt },
       ...disksOf(vm).map(({ datastore }) => onDisks(datastore)),
+      ...vm.pool.pciDevices.map(({ mapping }) => onMapping(mapping)),
       ...(orAt ? [{ path: orAt, privileges: ['Pool.Audit'], role: 'EksdPools' }] : []),
     ];
   });
-  return [...templateNeeds(site, templates), ...(await Promise.all(members)).flat()];
+  const builders = thickTemplatesOf(site, survey).map(({ vmId }) =>
+    onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt']),
+  );
+  const ha = site.haPools.length > 0 ? [HA] : [];
+  return [...templateNeeds(site, templates), ...builders, ...(await Promise.all(members)).flat(), ...ha];
 }
 
-export function bridgeNeed({ network: { bridge, vlan } }: Site): Need {
+export function bridgeNeed({ bridge, vlan }: Link): Need {
   const grantAt = `/sdn/zones/localnetwork/${bridge}`;
   return { path: vlan ? `${grantAt}/${vlan}` : grantAt, privileges: ['SDN.Use'], role: 'PVESDNUser', grantAt };
 }
@@ -48,6 +56,11 @@ const onVm = (vmId: number, privileges: string[]): Need => ({
   privileges,
   role: 'EksdVms',
   grantAt: '/vms',
+});
+const onMapping = (id: string): Need => ({
+  path: `/mapping/pci/${id}`,
+  privileges: ['Mapping.Use'],
+  role: 'PVEMappingUser',
 });
 const onDisks = (datastore: string): Need => ({ path: `/storage/${datastore}`, privileges: DISKS, role: 'EksdDisks' });
 

@@ -15,6 +15,7 @@ export interface SiteArgs {
   readonly network: z.input<typeof networkSchema>;
   readonly template?: z.input<typeof templateSchema>;
   readonly pools: readonly { readonly name: string; readonly settings: object }[];
+  readonly haPools?: readonly string[];
 }
 
 /** What a stack wants of Proxmox. */
@@ -23,6 +24,7 @@ export interface Site {
   readonly network: Network;
   readonly template: TemplateSettings;
   readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmPlan[] }[];
+  readonly haPools: readonly string[];
 }
 
 export interface PlacedTemplate {
@@ -43,13 +45,21 @@ export function readSite(args: SiteArgs): Site {
     const shared = { pool, network, datastore: pool.datastore ?? proxmox.datastore, user: '' };
     return { name, pool, plans: membersOf(pool, () => pool.namePrefix).map((member) => ({ ...shared, member })) };
   });
-  return { proxmox, network, pools, template: readSettings('template', templateSchema, args.template) };
+  const template = readSettings('template', templateSchema, args.template);
+  return { proxmox, network, pools, template, haPools: args.haPools ?? [] };
 }
 
 export function templatesOf({ template, proxmox }: Site, survey: Survey): PlacedTemplate[] {
   if (template.existing) {
     return existingTemplates(template.existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
   }
-  const vmIds = templateVmIds(template.vmId, templateHosts(proxmox), [...survey.vms.values()]);
+  return placeTemplates(template.vmId, proxmox, survey);
+}
+
+export const thickTemplatesOf = ({ template: { customize }, proxmox }: Site, survey: Survey): PlacedTemplate[] =>
+  customize ? placeTemplates(customize.firstVmId, proxmox, survey) : [];
+
+function placeTemplates(firstVmId: number, proxmox: ProxmoxSettings, survey: Survey): PlacedTemplate[] {
+  const vmIds = templateVmIds(firstVmId, templateHosts(proxmox), [...survey.vms.values()]);
   return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
 }

@@ -1,3 +1,4 @@
+import { waitUntil } from '../../wait';
 import type { Params, ProxmoxClient } from '../../proxmox/client';
 import { GIB, parseSize, type Properties } from '../../proxmox/property-string';
 import { storageIdOf } from '../../proxmox/storage';
@@ -53,12 +54,16 @@ export class VmHandle {
   }
 
   async start(): Promise<void> {
-    if (!(await this.isRunning())) await this.task('POST', '/status/start', { timeout: 1800 });
+    if (await this.isRunning()) return;
+    await this.task('POST', '/status/start', { timeout: 1800 });
+    await waitUntil(`VM ${this.vmId} runs`, 60, () => this.isRunning());
   }
 
-  /** Without a guest agent the original never shuts down: it pulls the plug. */
+  /** With `stopOnDestroy`, or without a guest agent, the original never shuts down: it pulls the plug. */
   async stop(): Promise<void> {
-    if (await this.isRunning()) await this.task('POST', '/status/stop');
+    if (!(await this.isRunning())) return;
+    await this.task('POST', '/status/stop');
+    await waitUntil(`VM ${this.vmId} is stopped`, 60, async () => !(await this.isRunning()));
   }
 
   resize(disk: string, gib: number): Promise<void> {

@@ -28,9 +28,24 @@ const Initialization = z.strictObject({
   upgrade: z.boolean().default(true),
   dns: z.strictObject({ domain: z.string().default(''), servers: z.array(z.string()).default([]) }).optional(),
   ipConfigs: z
-    .array(z.strictObject({ ipv4: z.strictObject({ address: z.string(), gateway: z.string().optional() }) }))
+    .array(z.strictObject({ ipv4: z.strictObject({ address: z.string(), gateway: z.string().optional() }).optional() }))
     .default([]),
   userAccount: z.strictObject({ username: z.string(), keys: z.array(z.string()).default([]) }).optional(),
+});
+
+const Agent = z
+  .strictObject({
+    enabled: z.boolean().default(false),
+    waitForIp: z.strictObject({ disabled: z.literal(true) }).optional(),
+  })
+  .refine(({ enabled, waitForIp }) => !enabled || waitForIp, 'No guest here has an agent to wait for');
+
+const HostPci = z.strictObject({
+  device: z.string().regex(/^hostpci\d+$/),
+  mapping: z.string(),
+  mdev: z.string().optional(),
+  pcie: z.boolean().default(false),
+  rombar: z.boolean().default(false),
 });
 
 const Clone = z.strictObject({
@@ -59,7 +74,7 @@ export const VmInputs = z.strictObject({
   stopOnDestroy: z.boolean().default(false),
   rebootAfterUpdate: z.boolean().default(true),
 
-  agent: z.strictObject({ enabled: z.literal(false).default(false) }).prefault({}),
+  agent: Agent.prefault({}),
   bios: z.enum(['seabios', 'ovmf']).default('seabios'),
   machine: z.string().default(''),
   bootOrders: z.array(z.string()).default([]),
@@ -76,6 +91,7 @@ export const VmInputs = z.strictObject({
   scsiHardware: z.string().default('virtio-scsi-pci'),
   serialDevices: z.array(z.strictObject({ device: z.literal('socket').default('socket') })).default([]),
   networkDevices: z.array(NetworkDevice).default([]),
+  hostpcis: z.array(HostPci).max(16).default([]),
   disks: z.array(Disk).prefault([{ interface: 'scsi0' }]),
   efiDisk: z
     .strictObject({

@@ -1,4 +1,5 @@
 import type { ProxmoxClient } from '../../proxmox/client';
+import { parsePci } from '../../proxmox/devices';
 import { isOn, parseList, parseProperties, type Properties } from '../../proxmox/property-string';
 import { parseNic } from '../../proxmox/vm';
 import { disksIn, VmHandle } from './vm-handle';
@@ -27,6 +28,7 @@ export async function read(client: ProxmoxClient, known: VmState): Promise<VmSta
     cpu: { cores: Number(cores), sockets: Number(sockets), type: cpu },
     memory: { dedicated: Number(memory) },
     networkDevices: known.clone && known.networkDevices.length === 0 ? [] : readNetworkDevices(config),
+    hostpcis: known.clone && !known.hostpcis?.length ? [] : valuesOf(config, 'hostpci').map(readPciDevice),
     disks: readDisks(config, known.disks),
     initialization: known.initialization && readInitialization(config, known.initialization),
   };
@@ -46,6 +48,11 @@ function readNetworkDevices(config: Properties): VmState['networkDevices'] {
   });
 }
 
+function readPciDevice(text: string, index: number): VmState['hostpcis'][number] {
+  const { mapping = '', mdev, pcie, rombar = '1' } = parsePci(text);
+  return { device: `hostpci${index}`, mapping, mdev, pcie: isOn(pcie), rombar: isOn(rombar) };
+}
+
 /** A disk that the program doesn't list stays unseen. */
 function readDisks(config: Properties, known: Disk[]): Disk[] {
   return known.flatMap((disk) => {
@@ -61,12 +68,13 @@ function readInitialization(
   known: NonNullable<VmState['initialization']>,
 ): VmState['initialization'] {
   const { nameserver, searchdomain = '', ciuser, sshkeys = '' } = config;
-  const ipConfigs = valuesOf(config, 'ipconfig').map((text) => parseProperties(text));
+  const lines = Array.from({ length: 32 }, (_, index) => config[`ipconfig${index}`] ?? '');
+  const ipConfigs = lines.slice(0, lines.findLastIndex(Boolean) + 1).map((text) => parseProperties(text));
   const keys = decodeURIComponent(sshkeys).split('\n').filter(Boolean);
   return {
     ...known,
     dns: nameserver || searchdomain ? { domain: searchdomain, servers: parseList(nameserver) } : undefined,
-    ipConfigs: ipConfigs.map(({ ip = '', gw }) => ({ ipv4: { address: ip, gateway: gw } })),
+    ipConfigs: ipConfigs.map(({ ip, gw }) => (ip ? { ipv4: { address: ip, gateway: gw } } : {})),
     userAccount: ciuser ? { username: ciuser, keys } : undefined,
   };
 }

@@ -8,7 +8,7 @@ function properties(parts: Params): string {
 }
 
 function numbered<T>(prefix: string, items: readonly T[], format: (item: T) => string): Params {
-  return Object.fromEntries(items.map((item, index) => [`${prefix}${index}`, format(item)]));
+  return Object.fromEntries(items.map((item, index) => [`${prefix}${index}`, format(item) || undefined]));
 }
 
 /** The Proxmox settings that each input stands for. Drives with volumes aren't among them. */
@@ -17,7 +17,9 @@ const SETTINGS: Record<string, (vm: VmState) => Params> = {
   description: ({ description }) => ({ description }),
   tags: ({ tags }) => ({ tags: tags.join(';') }),
   onBoot: ({ onBoot }) => ({ onboot: onBoot }),
-  agent: () => ({ agent: 'enabled=0,fstrim_cloned_disks=0,type=virtio' }),
+  agent: ({ agent }) => ({ agent: `enabled=${Number(agent.enabled)},fstrim_cloned_disks=0,type=virtio` }),
+  hostpcis: ({ hostpcis = [] }) =>
+    Object.fromEntries(hostpcis.map(({ device, ...parts }) => [device, properties({ ...parts, 'x-vga': false })])),
   bios: ({ bios }) => ({ bios }),
   machine: ({ machine }) => ({ machine }),
   bootOrders: ({ bootOrders }) => ({ boot: properties({ order: bootOrders.join(';') }) }),
@@ -32,7 +34,7 @@ const SETTINGS: Record<string, (vm: VmState) => Params> = {
       properties({ model, bridge, firewall: false, macaddr: macAddress, tag: vlanId || '', mtu: mtu || '' }),
     ),
   initialization: ({ initialization: { dns, ipConfigs = [], userAccount, upgrade } = {} }) => ({
-    ...numbered('ipconfig', ipConfigs, ({ ipv4 }) => properties({ gw: ipv4.gateway, ip: ipv4.address })),
+    ...numbered('ipconfig', ipConfigs, ({ ipv4 }) => properties({ gw: ipv4?.gateway, ip: ipv4?.address })),
     nameserver: dns?.servers.join(' ') || undefined,
     searchdomain: dns?.domain || undefined,
     ciuser: userAccount?.username,

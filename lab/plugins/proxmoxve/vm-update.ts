@@ -1,4 +1,5 @@
 import type { Params } from '../../proxmox/client';
+import { isPciSlot } from '../../proxmox/devices';
 import { type AttachedDisk, disksIn, type VmHandle } from './vm-handle';
 import type { Disk, VmState } from './vm-inputs';
 import { diskSetting, settingsFor } from './vm-settings';
@@ -9,6 +10,7 @@ const NEED_RESTART = [
   'bootOrders',
   'cpu',
   'efiDisk',
+  'hostpcis',
   'initialization',
   'machine',
   'memory',
@@ -20,9 +22,14 @@ const NEED_RESTART = [
 /** Applies the `changed` inputs of `vm`, which was in `oldPool`. */
 export async function update(handle: VmHandle, vm: VmState, changed: string[], oldPool?: string): Promise<void> {
   if (changed.includes('poolId')) await moveToPool(handle, oldPool, vm.poolId);
-  const attached = disksIn(await handle.config());
+  const config = await handle.config();
+  const attached = disksIn(config);
   const changesDisks = changed.includes('disks');
   await handle.configure({ ...settingsFor(vm, ['name', ...changed]), ...(changesDisks && diskSettings(vm, attached)) });
+  const removed = Object.keys(config).filter(
+    (key) => isPciSlot(key) && !vm.hostpcis.some(({ device }) => device === key),
+  );
+  if (changed.includes('hostpcis') && removed.length > 0) await handle.configure({ delete: removed.join() });
   if (changed.includes('initialization')) await handle.client.request('PUT', `${handle.path}/cloudinit`);
 
   const growing = changesDisks ? vm.disks.filter((disk) => mustGrow(disk, attached.get(disk.interface), vm)) : [];

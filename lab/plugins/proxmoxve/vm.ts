@@ -18,7 +18,11 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     // The original does so for any VM with an explicit name.
     deletesFirst: true,
     keptIfUnset: ['poolId'],
-    inputsOf: (vm) => ({ ...vm, networkDevices: vm.networkDevices.map((nic) => ({ ...nic, macAddress: undefined })) }),
+    inputsOf: (vm) => ({
+      ...vm,
+      hostpcis: vm.hostpcis ?? [],
+      networkDevices: vm.networkDevices.map((nic) => ({ ...nic, macAddress: undefined })),
+    }),
     refreshInputs,
     preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, UNKNOWN) }),
 

@@ -47,6 +47,7 @@ function clone(cluster: Cluster, call: Call): string {
   return cluster.tasks.start(source.node, 'qmclone', source.vmid, async () => {
     try {
       for (const to of new Set(copies.map((copy) => copy.to))) await to.holdLockForCopy();
+      await cluster.hypervisor.copy(source.vmid, vm.vmid);
       Object.assign(vm.config, config);
       for (const { drive, to } of copies) cluster.copyDrive(source, drive, vm, to);
       vm.apply('lock', null);

@@ -19,7 +19,12 @@ export function clusterRoutes(cluster: Cluster): Routes {
   }
 
   return {
-    'GET /version': () => ({ version: '9.1.1', release: '9.1', repoid: '00000000' }),
+    'GET /version': () => ({ version: cluster.version, release: cluster.version.slice(0, 3), repoid: '00000000' }),
+
+    'GET /cluster/mapping/pci': () =>
+      [...cluster.mappings]
+        .filter(([id]) => access.allows(`/mapping/pci/${id}`, 'Mapping.Modify', 'Mapping.Use', 'Mapping.Audit'))
+        .map(([id, hosts]) => ({ id, map: hosts.map((host, i) => `id=10de:2236,node=${host},path=0000:4${i}:00.0`) })),
 
     'GET /access/permissions': ({ params }) => {
       const paths = params.path ? [params.path] : [...STANDARD_PATHS, ...Object.keys(access.grants)];

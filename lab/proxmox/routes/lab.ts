@@ -4,7 +4,7 @@ import type { Cluster } from '../cluster';
 import { configure } from '../configure';
 import { refuse } from '../errors';
 import * as power from '../power';
-import { GIB, isOn, type Properties } from '../property-string';
+import { GIB, isOn, parseList, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
 import type { Volume } from '../storage';
 import { Fault, type Traffic } from '../traffic';
@@ -20,6 +20,7 @@ export interface Inventory {
     config: Properties;
     pending: Vm['pending'];
   }[];
+  readonly ha: { resources: Properties[]; rules: Properties[] };
   /** Disks and files alike. Those on shared storage have no `node`. */
   readonly volumes: (Omit<Volume, 'image'> & { node?: string })[];
 }
@@ -57,6 +58,8 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
     'DELETE /lab/faults': () => void (traffic.faults = []),
     'PUT /lab/privileges': ({ json }) =>
       void (cluster.access.grants = z.record(z.string(), z.array(z.string())).parse(json)),
+    'PUT /lab/version/{version}': ({ params: { version = '' } }) => void (cluster.version = version),
+    'PUT /lab/mappings/{id}': ({ params: { id = '', hosts } }) => void cluster.mappings.set(id, parseList(hosts)),
     'POST /lab/storages/{storage}/allow-import': ({ params: { storage = '' } }) => cluster.allowImport(storage),
     'POST /lab/storages/{storage}/unmount': ({ params }) =>
       cluster.storages.filter(({ id }) => id === params.storage).forEach((storage) => (storage.active = false)),
@@ -107,6 +110,7 @@ function inventory(cluster: Cluster): Inventory {
       const { vmid, node, pool, config, pending } = vm;
       return { vmid, node, pool, running: cluster.isRunning(vm), config, pending };
     }),
+    ha: { resources: [...cluster.ha.resources.values()], rules: [...cluster.ha.rules.values()] },
     volumes: cluster.storages.flatMap(({ node, volumes }) =>
       [...volumes.values()].map(({ volid, content, format, size, vmid }) => ({
         node,

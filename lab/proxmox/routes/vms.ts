@@ -3,6 +3,7 @@ import type { Cluster } from '../cluster';
 import { demandSettingsAccess } from '../config-access';
 import { configure } from '../configure';
 import { messageOf, refuse } from '../errors';
+import { HA_ROUND_MS, sidOf } from '../ha';
 import * as power from '../power';
 import { isOn, parseList, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
@@ -35,6 +36,18 @@ export function vmRoutes(cluster: Cluster): Routes {
   function powerTask(call: Call, action: 'start' | 'stop' | 'shutdown' | 'reboot'): string {
     const vm = vmOf(cluster, call, 'VM.PowerMgmt');
     if (action === 'reboot' && !cluster.isRunning(vm)) refuse(`VM ${vm.vmid} not running`);
+    const resource = cluster.ha.resources.get(sidOf(vm.vmid));
+    if (resource && action !== 'reboot') {
+      resource.state = action === 'start' ? 'started' : 'stopped';
+      // The task only files the request. The manager acts later, and on the newest one alone.
+      const { state } = resource;
+      const act = async (): Promise<void> => {
+        if (resource.state === state && cluster.isRunning(vm) !== (state === 'started'))
+          await power[action](cluster, vm);
+      };
+      setTimeout(() => void vm.inTurn(act).catch(() => (resource.state = 'error')), HA_ROUND_MS);
+      return tasks.start(vm.node, action === 'start' ? 'hastart' : 'hastop', vm.vmid, () => undefined);
+    }
     return tasks.start(vm.node, `qm${action}`, vm.vmid, () => vm.inTurn(() => power[action](cluster, vm)));
   }
 
@@ -60,6 +73,9 @@ export function vmRoutes(cluster: Cluster): Routes {
       const vm = vmOf(cluster, call, 'VM.Allocate');
       if (isOn(vm.config.protection)) refuse(`can't remove VM ${vm.vmid} - protection mode enabled`);
       vm.demandUnlocked();
+      if (cluster.ha.resources.has(sidOf(vm.vmid)) && !isOn(call.params.purge)) {
+        refuse(`unable to remove VM ${vm.vmid} - used in HA resources and purge parameter not set.`);
+      }
       if (cluster.isRunning(vm)) refuse(`VM ${vm.vmid} is running - destroy failed`);
       return tasks.start(vm.node, 'qmdestroy', vm.vmid, () => vm.inTurn(() => cluster.removeVm(vm)));
     },

@@ -43,7 +43,7 @@ test('an image becomes a template and a clone on another host, and deletion leav
   const inputs = { ...CLONE, nodeName: 'pve-02' };
   const clone = await vms.create(inputs);
 
-  expect(pve.hypervisor.running.get(401)?.nic?.mac).toBe(clone.networkDevices[0].macAddress);
+  expect(pve.hypervisor.running.get(401)?.nics[0].mac).toBe(clone.networkDevices[0].macAddress);
   expect(vms.diff(await vms.read(clone), inputs, ignored).changes).toEqual([]);
   expect(vms.diff(clone, inputs, ['disks[*].speed']).changes).toEqual(['disks']);
   await Promise.all([vms.delete(clone), vms.delete(template), files.delete(image)]);

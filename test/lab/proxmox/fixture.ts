@@ -48,6 +48,8 @@ export class MemoryHypervisor implements Hypervisor {
     this.events.push(`attach ${vmId} ${disk.slot}`);
   }
 
+  async copy(): Promise<void> {}
+
   async destroy(vmId: number): Promise<void> {
     this.events.push(`destroy ${vmId}`);
   }

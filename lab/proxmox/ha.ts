@@ -1,0 +1,48 @@
+import { ApiError, refuse } from './errors';
+import { parseList, type Properties } from './property-string';
+
+/** The manager's round, which is 10 s in Proxmox. */
+export const HA_ROUND_MS = 300;
+
+export const sidOf = (text: string | number): string => `vm:${`${text}`.replace(/^vm:/, '')}`;
+
+/** The HA configuration. No manager acts on it here but for starts and stops: nothing fails over or migrates. */
+export class Ha {
+  readonly resources = new Map<string, Properties>();
+  readonly rules = new Map<string, Properties>();
+  private managerStarts = Infinity;
+
+  add(sid: string, settings: Properties): void {
+    if (this.resources.has(sid)) refuse(`create resource failed: resource ID '${sid}' already defined`);
+    this.resources.set(sid, { ...settings, sid, type: 'vm' });
+    this.managerStarts = Math.min(this.managerStarts, Date.now() + HA_ROUND_MS);
+  }
+
+  /** A rule goes only with its last resource. */
+  purge(sid: string): void {
+    this.resources.delete(sid);
+    for (const [name, rule] of this.rules) {
+      rule.resources = parseList(rule.resources)
+        .filter((other) => other !== sid)
+        .join();
+      if (!rule.resources) this.rules.delete(name);
+    }
+  }
+
+  setRule(name: string, rule: Properties, hostCount: number): void {
+    if (rule.type !== 'resource-affinity') refuse('the lab has only resource affinity rules');
+    if (!rule.affinity) refuse("missing value for required option 'affinity'");
+    const sids = parseList(rule.resources).sort();
+    const unmanaged = sids.filter((sid) => !this.resources.has(sid));
+    if (unmanaged.length > 0) refuse(`cannot use unmanaged resource(s) ${unmanaged.join(', ')}.`);
+    const invalid = (resources: string): never => {
+      throw new ApiError(400, `Rule '${name}' is invalid.`, { resources });
+    };
+    if (sids.length < 2) invalid('rule is ineffective as there are less than two resources');
+    // The hosts are counted in the manager's status, which is empty until it has run.
+    const known = Date.now() < this.managerStarts ? 0 : hostCount;
+    if (rule.affinity === 'negative' && sids.length > known)
+      invalid('rule defines more resources than available nodes');
+    this.rules.set(name, { ...rule, rule: name, resources: sids.join() });
+  }
+}
