@@ -1,17 +1,12 @@
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
-import type { z } from 'zod';
 import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
-import { caFileRule, type Mirrors, mirrorsSchema } from '../mirrors/settings';
+import type { Mirrors } from '../mirrors/settings';
 import type { ProxmoxConnection } from '../proxmox';
 import { vmClaim } from '../proxmox/claim';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
-import { collisions, type Problem, under } from '../settings/problems';
-import { readSettings } from '../settings/read';
-import type { SshAccess } from '../ssh';
-import { networkSchema } from '../vm-pool/settings';
-import { builderProblems, thickVmIds } from './customize';
+import { type ProxmoxTemplateArgs, readArgs } from './args';
 import { resolveImage, storeImage } from './image';
 import {
   existingProblems,
@@ -22,27 +17,10 @@ import {
   templateName,
   templateVmIds,
 } from './lookup';
-import type { Preload } from './preload';
-import { customizeRules, imageRule, templateHosts, templateSchema, type TemplateSettings, vmIdRule } from './settings';
+import { templateHosts, type TemplateSettings } from './settings';
 import { type Base, declareThick } from './thick';
 
-const argsSchema = templateSchema.extend({
-  mirrors: mirrorsSchema.prefault({}),
-  /** Where the builders run. Required for `customize`. */
-  network: networkSchema.optional(),
-});
-
-export interface ProxmoxTemplateArgs extends z.input<typeof argsSchema> {
-  readonly proxmox: ProxmoxConnection;
-  /** The builders are reached through its bastion. They never get its key. */
-  readonly ssh?: SshAccess;
-  /** For `mirrors.proxy.username`. */
-  readonly proxyPassword?: pulumi.Input<string>;
-  /** Required for `customize.preload`. */
-  readonly preload?: Preload;
-  /** `vm` gets the thin templates, whose hardware the thick ones inherit. */
-  readonly transform?: { readonly vm?: Transform<proxmoxve.VmLegacyArgs> };
-}
+export type { ProxmoxTemplateArgs };
 
 export interface CloneSource {
   readonly vmId: number;
@@ -62,15 +40,9 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
 
   constructor(name: string, args: ProxmoxTemplateArgs, options?: pulumi.ComponentResourceOptions) {
-    const { proxmox, transform, ssh, proxyPassword, preload, ...plain } = args;
+    const { proxmox, transform, ssh, proxyPassword, preload } = args;
     const subject = `ProxmoxTemplate "${name}"`;
-    const { mirrors, network, ...settings } = readSettings(subject, argsSchema, plain, [
-      imageRule,
-      caFileRule,
-      (parsed) => vmIdRule(parsed, proxmox.settings),
-      ...customizeRules,
-      (parsed) => thickProblems(parsed, args),
-    ]);
+    const { mirrors, network, ...settings } = readArgs(subject, args);
     super('proxmox-eksd:index:ProxmoxTemplate', name, {}, options);
 
     this.proxmox = proxmox;
@@ -176,21 +148,4 @@ const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): P
 function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Partial<proxmoxve.VmLegacyArgs> {
   if (kind === 'seabios') return {};
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
-}
-
-function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemplateArgs): Iterable<Problem> {
-  const { customize } = settings;
-  if (!customize) return;
-  const { network, mirrors, vmId } = settings;
-  const hosts = templateHosts(args.proxmox.settings);
-  if (network) yield* under('customize', builderProblems(customize, hosts, network));
-  else yield { path: 'network', message: 'is missing, and the builders need it; pass the one that the pools get' };
-  if (customize.preload && !args.preload) {
-    yield { path: 'preload', message: "is missing; pass eksDistroPreload of the cluster's arguments" };
-  }
-  if (mirrors.proxy?.username && args.proxyPassword === undefined) {
-    yield { path: 'proxyPassword', message: 'is missing, and mirrors.proxy.username needs it' };
-  }
-  const thin = hosts.map((host, i) => ({ value: vmId + i, holder: `the template on ${host}`, path: 'vmId' }));
-  yield* collisions('VMID', [...thin, ...thickVmIds(customize, hosts, 'customize.firstVmId')]);
 }
