@@ -6,7 +6,7 @@ const config = readStackConfig();
 const { mirrors, secrets } = config;
 
 interface OwnCluster {
-  readonly cluster: eksd.EksDistroCluster;
+  readonly cluster: eksd.NodeCluster;
   readonly machines: eksd.PoolNode[];
   readonly ssh: eksd.SshAccess;
   readonly issuer?: eksd.AwsIssuer;
@@ -16,15 +16,20 @@ function makeCluster(stage: ClusterStage): OwnCluster {
   const proxmox = new eksd.ProxmoxConnection('proxmox', { ...stage.proxmox, apiToken: secrets.proxmoxApiToken });
   const { network, nodeSubnet, haPools } = stage;
   const { registryPasswords, proxyPassword, s3SecretAccessKey } = secrets;
-  const settings = { ...stage.cluster, nodeSubnet, mirrors, registryPasswords, proxyPassword };
+  const site = { nodeSubnet, mirrors, registryPasswords, proxyPassword };
+  const preload =
+    stage.distribution === 'eks-distro' ? eksd.eksDistroPreload({ ...stage.cluster, ...site }) : undefined;
   const ssh = new eksd.SshAccess('ssh', { ...stage.ssh, bastionPrivateKey: secrets.bastionPrivateKey });
-  const builders = { network, ssh, proxyPassword, preload: eksd.eksDistroPreload(settings) };
+  const builders = { network, ssh, proxyPassword, preload };
   const template = new eksd.ProxmoxTemplate('template', { ...stage.template, ...builders, proxmox, mirrors });
   const machines = stage.pools.flatMap(
     (pool) => new eksd.VmPool(pool.name, { ...pool.settings, network, template, ssh }).nodes,
   );
   if (haPools) new eksd.ProxmoxHa('ha', { proxmox, nodes: machines.filter(({ pool }) => haPools.includes(pool)) });
-  const cluster = new eksd.EksDistroCluster('cluster', { ...settings, nodes: machines, s3SecretAccessKey });
+  const cluster =
+    stage.distribution === 'microk8s'
+      ? new eksd.MicroK8sCluster('cluster', { ...stage.cluster, ...site, nodes: machines })
+      : new eksd.EksDistroCluster('cluster', { ...stage.cluster, ...site, nodes: machines, s3SecretAccessKey });
   const issuer =
     stage.awsIssuer && new eksd.AwsIssuer('issuer', { ...stage.awsIssuer, publicKey: cluster.serviceAccountPublicKey });
   return { cluster, machines, ssh, issuer };

@@ -6,6 +6,7 @@ export { clusterSchema } from './eks-distro-cluster/settings';
 export * from './eks-distro-cluster/status';
 export { nodeWants, releaseWants } from './eks-distro-cluster/wants';
 export { pinnedInventory } from './inventory';
+export { microK8sWants } from './microk8s-cluster/wants';
 export { artifactSource } from './mirrors/download';
 export * from './mirrors/locate';
 export * from './mirrors/render';

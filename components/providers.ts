@@ -1,9 +1,13 @@
 import type * as pulumi from '@pulumi/pulumi';
+import { clusterCharter } from './cluster/charter';
+import { releaseDrain } from './cluster/upgrade';
 import { type Lifecycle, toProvider } from './core/lifecycle';
-import { clusterCharter, releaseDrain } from './eks-distro-cluster/charter';
 import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
 import { releasePin } from './eks-distro-cluster/release';
 import { sharedNamespace } from './kubernetes/namespace';
+import { clusterAddons } from './microk8s-cluster/addons';
+import { nodeJoin } from './microk8s-cluster/join';
+import { snapReset } from './microk8s-cluster/recipe';
 import { conditionMet } from './operator/condition';
 import { managerReady } from './operator/manager';
 import { operatorNamespace } from './operator/namespace';
@@ -31,6 +35,7 @@ const LIFECYCLES = [
   ...[vmClaim, imagePin, templateBuild, memberClaim, vmDisks, vmRestart, haRule, haResource],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
+  ...[nodeJoin, clusterAddons, snapReset],
   ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
   ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
   ...[operatorTerms, operatorNamespace, managerReady, schemaVersion, conditionMet],

@@ -1,6 +1,5 @@
 import { issuerRules } from '../components/aws/settings';
-import { CONTROL_PLANE_TAINT } from '../components/eks-distro-cluster/kubeadm';
-import { clusterProblems, controlPlaneCount } from '../components/eks-distro-cluster/rules';
+import { CONTROL_PLANE_TAINT } from '../components/cluster/marks';
 import { passwordsRule } from '../components/mirrors/settings';
 import { MAX_NODES } from '../components/node';
 import { imageRule, templateHosts, vmIdRule } from '../components/proxmox-template/settings';
@@ -14,6 +13,7 @@ import { type Member, membersOf } from '../components/vm-pool/members';
 import { crowding, place } from '../components/vm-pool/placement';
 import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/vm-pool/rules';
 import type { Pool } from '../components/vm-pool/settings';
+import { countProblems, sectionProblems } from './distribution';
 import { heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
 import type { Stack } from './schema';
 
@@ -26,6 +26,7 @@ export const CLUSTER_RULES: readonly Rule<Stack>[] = [
   ...sectionRules((stack: Stack) => stack.awsIssuer, 'awsIssuer', issuerRules),
   oneIssuer,
   oneCluster,
+  eksDistroOnly,
   (stack) => passwordsRule(stack.mirrors, stack),
   (stack) => {
     // Before any rule that lists the members, so that a huge stack is refused quickly.
@@ -54,22 +55,25 @@ const NODE_RULES: readonly Rule<Stack>[] = [
     ]),
   (stack) => collisions(HELD.name, held(stack, 'name')),
   (stack) =>
-    controlPlaneCount('pools', controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),
+    countProblems(stack.cluster, controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),
   ...PROXMOX_RULES,
   controlPlaneSpread,
   brokerSpread,
   (stack) =>
     under(
       'cluster',
-      clusterProblems(stack.cluster, {
-        nodeSubnet: () => stack.network.subnet,
-        nodeCount: () => fromEachPool(stack, (pool, name) => members(stack, pool, name)).length,
-        addresses: () => [
-          stack.network.gateway,
-          ...[...held(stack, 'address'), ...heldByBuilders(stack, 'address')].map(({ value }) => `${value}`),
-        ],
-        hasS3Secret: () => stack.s3SecretAccessKey ?? false,
-      }),
+      sectionProblems(
+        stack.cluster,
+        {
+          nodeSubnet: () => stack.network.subnet,
+          nodeCount: () => fromEachPool(stack, (pool, name) => members(stack, pool, name)).length,
+          addresses: () => [
+            stack.network.gateway,
+            ...[...held(stack, 'address'), ...heldByBuilders(stack, 'address')].map(({ value }) => `${value}`),
+          ],
+        },
+        () => stack.s3SecretAccessKey ?? false,
+      ),
     ),
 ];
 
@@ -159,6 +163,12 @@ function* brokerSpread(stack: Stack): Iterable<Problem> {
 function* oneIssuer({ awsIssuer, cluster }: Stack): Iterable<Problem> {
   if (awsIssuer && cluster.serviceAccountIssuer) {
     yield { path: 'cluster.serviceAccountIssuer', message: 'is set by awsIssuer; remove one of them' };
+  }
+}
+
+function* eksDistroOnly({ cluster, template }: Stack): Iterable<Problem> {
+  if ('channel' in cluster && template.customize?.preload) {
+    yield { path: 'template.customize.preload', message: 'is only for distribution eks-distro; remove it' };
   }
 }
 

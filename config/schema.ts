@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import { ebsSchema, issuerSchema } from '../components/aws/settings';
-import { clusterSchema } from '../components/eks-distro-cluster/settings';
 import { mirrorsSchema } from '../components/mirrors/settings';
 import { operatorSchema } from '../components/operator/settings';
 import { templateSchema } from '../components/proxmox-template/settings';
@@ -13,6 +12,7 @@ import { localSchema } from '../components/storage/local-settings';
 import { proxmoxCsiSchema } from '../components/storage/proxmox-csi-settings';
 import { vaultEntry, vaultSchema } from '../components/vault/settings';
 import { networkSchema, poolSchema } from '../components/vm-pool/settings';
+import { CLUSTER_SECTIONS } from './distribution';
 
 /** Those that Vault may hold. */
 const STORABLE_SECRETS = [
@@ -72,7 +72,8 @@ export const clusterSections = {
   pools: z.record(dnsLabel, poolSchema),
   /** Puts the VMs of these pools under Proxmox's HA, and keeps their control planes on separate hosts. */
   proxmoxHa: z.object({ pools: z.array(dnsLabel).min(1, 'is empty; list at least one pool') }).optional(),
-  cluster: clusterSchema,
+  /** `checkStack` reads it by the one that its `distribution` names. */
+  cluster: z.union([CLUSTER_SECTIONS['eks-distro'], CLUSTER_SECTIONS.microk8s]),
   ssh: sshSchema.prefault({}),
   awsIssuer: issuerSchema.optional(),
 };

@@ -1,7 +1,8 @@
 import type { z } from 'zod';
 import { issuerUrl } from '../components/aws/settings';
-import { readSettings } from '../components/settings/read';
+import { readSettings, type Rule } from '../components/settings/read';
 import { CLUSTER_RULES, namePrefix } from './cluster-rules';
+import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
 import { operatorEntries, type OperatorEntry } from './operators';
 import {
   clusterSections,
@@ -19,14 +20,18 @@ type Typed = z.input<typeof stackSchema>;
 type TypedStorage = Required<NonNullable<Typed['storage']>>;
 type Named<Options> = Options & { readonly className?: string };
 
-export interface ClusterStage extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa'>> {
+interface Site extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa' | 'cluster'>> {
   readonly pools: readonly {
     readonly name: string;
     readonly settings: Typed['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
+  readonly podSubnet: string;
+  readonly apiPort: number;
   readonly haPools?: readonly string[];
 }
+
+export type ClusterStage = Site & ClusterChoice;
 
 export type StorageChoice =
   | { readonly type: 'local'; readonly options: Named<TypedStorage['local']> }
@@ -63,8 +68,17 @@ export function checkStack(subject: string, typed: Input): StackConfig {
       readSettings(subject, workloadStackSchema, input, [...workloadRules(false), ...vaultRules]),
     );
   }
-  const stack = readSettings(subject, stackSchema, input, [...CLUSTER_RULES, ...workloadRules(true), ...vaultRules]);
+  const stack = readClusterStack(subject, input, [...CLUSTER_RULES, ...workloadRules(true), ...vaultRules]);
   return { ...workloadStage(input, stack), clusterStage: clusterStage(input, stack) };
+}
+
+function readClusterStack(subject: string, input: Input, rules: readonly Rule<Stack>[]): Stack {
+  const typed = typedValue(input, 'cluster');
+  const distribution = typedDistribution(typed);
+  const { section, problems } = withoutForeignKeys(typed, distribution);
+  const rest = Object.entries(input).map(([key, value]) => [key, sameKey(key, 'cluster') ? section : value]);
+  const schema = stackSchema.extend({ cluster: CLUSTER_SECTIONS[distribution] });
+  return readSettings(subject, schema, Object.fromEntries(rest), [() => problems, ...rules]);
 }
 
 function clusterStage(input: Input, stack: Stack): ClusterStage {
@@ -75,11 +89,19 @@ function clusterStage(input: Input, stack: Stack): ClusterStage {
     name,
     settings: { ...(typedValue(sections.pools, name) as Typed['pools'][string]), namePrefix: namePrefix(stack, name) },
   }));
-  const cluster = withDefaults<Typed['cluster']>(sections.cluster, {
+  const own = Object.entries(sections.cluster as Input).filter(([key]) => !sameKey(key, 'distribution'));
+  const cluster = withDefaults<Input>(Object.fromEntries(own), {
     serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer),
   });
-  const derived = { nodeSubnet: stack.network.subnet.toString(), haPools: stack.proxmoxHa?.pools };
-  return { ...(sections as unknown as ClusterStage), cluster, pools, ...derived };
+  const { distribution, podSubnet } = stack.cluster;
+  const derived = {
+    distribution,
+    apiPort: API_PORTS[distribution],
+    nodeSubnet: stack.network.subnet.toString(),
+    podSubnet: podSubnet.toString(),
+    haPools: stack.proxmoxHa?.pools,
+  };
+  return { ...sections, cluster, pools, ...derived } as unknown as ClusterStage;
 }
 
 function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): StackConfig {

@@ -31,8 +31,13 @@ export function declareSeed(name: string, parent: pulumi.Resource): Derive {
     );
 }
 
-export function declareAuthority(name: string, commonName: string, parent: pulumi.Resource): KeyPair {
-  const key = new tls.PrivateKey(name, ELLIPTIC, { parent }).privateKeyPem;
+export function declareAuthority(
+  name: string,
+  commonName: string,
+  parent: pulumi.Resource,
+  kind: tls.PrivateKeyArgs = ELLIPTIC,
+): KeyPair {
+  const key = new tls.PrivateKey(name, kind, { parent }).privateKeyPem;
   const args = {
     privateKeyPem: key,
     subject: { commonName },

@@ -1,22 +1,10 @@
-import { RunError } from '@pulumi/pulumi';
-import type { Mirrors } from '../mirrors/settings';
+import { CRI, hostsFile, logins, type Passwords, proxyEnvironment, toml } from '../cluster/containerd';
+import type { Files } from '../cluster/documents';
 import type { Settings } from './args';
 
-export type Files = Record<string, string>;
-
-export interface Passwords {
-  readonly registries: Readonly<Record<string, string>>;
-  readonly proxy: string;
-}
+export { type Passwords, projectOf, proxyEnvironment } from '../cluster/containerd';
 
 const MIRRORS_FOLDER = '/etc/containerd/mirrors.d';
-const CRI = 'plugins."io.containerd.grpc.v1.cri"';
-
-// TOML's strings, numbers and booleans are written as JSON's.
-const toml = (value: unknown): string => JSON.stringify(value);
-
-const serverOf = (registry: string): string =>
-  `https://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}`;
 
 export function containerdFiles(settings: Settings, pauseImage: string, passwords: Passwords): Files {
   const hosts = Object.entries(settings.mirrors.registries).flatMap(([name, { url }]): [string, string][] =>
@@ -49,40 +37,4 @@ function config({ containerd, mirrors }: Settings, pauseImage: string, passwords
     ...logins(mirrors, passwords),
     '',
   ].join('\n');
-}
-
-/** By the host that containerd talks to, which may be the mirror of several registries. */
-function logins({ registries }: Mirrors, passwords: Passwords): string[] {
-  const byHost = new Map<string, string[]>();
-  for (const [name, { url, username }] of Object.entries(registries)) {
-    if (!username) continue;
-    const password = passwords.registries[name];
-    if (password === undefined) throw new RunError(`registryPasswords has no entry for "${name}"; add one`);
-    byHost.set(new URL(url ?? serverOf(name)).host, [`username = ${toml(username)}`, `password = ${toml(password)}`]);
-  }
-  return [...byHost].flatMap(([host, login]) => [`[${CRI}.registry.configs.${toml(host)}.auth]`, ...login]);
-}
-
-/** A path in a mirror's URL is a project, as in Harbor's proxy caches, and goes after the API's own prefix. */
-export const projectOf = (url: string): string => new URL(url).pathname.replace(/^\/v2(?=\/|$)|\/$/, '');
-
-/** The mirror is the only server, so that a site without internet fails at once and with the mirror's own error. */
-function hostsFile(url: string): string {
-  const api = toml(`${new URL(url).origin}/v2${projectOf(url)}`);
-  // containerd 1.7 ignores a file without a `host` table.
-  return `server = ${api}\noverride_path = true\n[host.${api}]\noverride_path = true\n`;
-}
-
-export function proxyEnvironment(settings: Settings, passwords: Passwords): string[] {
-  const { proxy } = settings.mirrors;
-  if (!proxy) return [];
-  const { protocol, host } = new URL(proxy.url);
-  const escape = (text: string): string => encodeURIComponent(text).replaceAll("'", '%27');
-  const login = proxy.username ? `${escape(proxy.username)}:${escape(passwords.proxy)}@` : '';
-  const own = [settings.vip, settings.nodeSubnet, settings.podSubnet, settings.serviceSubnet].flatMap(
-    (range) => range?.toString() ?? [],
-  );
-  const bypass = ['localhost', '127.0.0.1', '.svc', '.cluster.local', ...own, ...proxy.noProxy];
-  const url = `${protocol}//${login}${host}`;
-  return [`http_proxy=${url}`, `https_proxy=${url}`, `no_proxy=${bypass.join(',')}`];
 }

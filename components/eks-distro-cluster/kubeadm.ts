@@ -1,5 +1,4 @@
-import { stringify } from 'yaml';
-import type { Credentials } from '../rollout/context';
+import { base64, toYaml } from '../cluster/documents';
 import { API_PORT } from '../rollout/kubernetes';
 import { taintsOf } from '../settings/kubernetes';
 import type { Manifest } from './manifest';
@@ -8,7 +7,6 @@ import type { ClusterSettings } from './settings';
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 const DEFAULT_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 export const DISCOVERY_FILE = '/etc/proxmox-eksd/discovery.conf';
-export const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
 
 export interface Registration {
   readonly name: string;
@@ -16,14 +14,6 @@ export interface Registration {
   readonly controlPlane: boolean;
   readonly taints?: readonly string[];
 }
-
-// Kubernetes reads YAML 1.1, in which an unquoted `on` or `no` is a boolean.
-export const toYaml = (...documents: object[]): string =>
-  documents
-    .map((document) => stringify(document, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
-    .join('---\n');
-
-export const apiEndpoint = ({ vip }: ClusterSettings): string => `https://${vip}:${API_PORT}`;
 
 const flags = (...sets: Record<string, string>[]): { name: string; value: string }[] =>
   sets.flatMap((set) => Object.entries(set).map(([name, value]) => ({ name, value })));
@@ -98,29 +88,7 @@ export function kubeletConfig({ kubelet }: ClusterSettings): string {
   return toYaml({ ...kubelet.config, apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' });
 }
 
-export function encryptionConfig(keyHex: string): string {
-  const secretbox = { keys: [{ name: 'key1', secret: Buffer.from(keyHex, 'hex').toString('base64') }] };
-  const resources = [{ resources: ['secrets'], providers: [{ secretbox }] }];
-  return toYaml({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources });
-}
-
-const base64 = (text: string): string => Buffer.from(text).toString('base64');
-
 export function discoveryConfig(settings: ClusterSettings, ca: string): string {
-  const cluster = { server: apiEndpoint(settings), 'certificate-authority-data': base64(ca) };
+  const cluster = { server: `https://${settings.vip}:${API_PORT}`, 'certificate-authority-data': base64(ca) };
   return toYaml({ apiVersion: 'v1', kind: 'Config', clusters: [{ name: '', cluster }] });
-}
-
-export function kubeconfig(settings: ClusterSettings, { ca, cert, key }: Credentials): string {
-  const { name, apiProxy } = settings;
-  const user = `${name}-admin`;
-  const cluster = { server: apiEndpoint(settings), 'certificate-authority-data': base64(ca), 'proxy-url': apiProxy };
-  return toYaml({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name, cluster }],
-    users: [{ name: user, user: { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) } }],
-    contexts: [{ name, context: { cluster: name, user } }],
-    'current-context': name,
-  });
 }

@@ -1,24 +1,10 @@
+import { resetStep } from '../cluster/reset';
 import type { Lifecycle } from '../core/lifecycle';
-import { messageOf } from '../core/wait';
 import type { SshLogin } from '../ssh/connection';
-import { runScript, upload } from '../ssh/session';
+import { upload } from '../ssh/session';
 import { SCRIPTS } from './scripts';
 
-interface ResetInputs {
-  readonly name: string;
-  readonly address: string;
-  readonly login: SshLogin;
-}
-
-/** For a machine that is not deleted with its node. One that doesn't answer must not stop a removal or a destroy. */
-export const machineReset: Lifecycle<ResetInputs> = {
-  kind: 'Reset',
-  async delete({ name, address, login }) {
-    await runScript(name, login, SCRIPTS.reset, { ADDRESS: address }).catch((error: unknown) => {
-      console.warn(`${name} was not reset (${messageOf(error)}); run "kubeadm reset" on it before you use it again.`);
-    });
-  },
-};
+export const machineReset = resetStep('Reset', SCRIPTS.reset, 'kubeadm reset');
 
 interface UploadInputs {
   readonly login: SshLogin;

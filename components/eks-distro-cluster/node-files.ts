@@ -1,15 +1,14 @@
-import { addressToNumber } from '../core/subnet';
+import type { Passwords } from '../cluster/containerd';
+import { type Files, lines } from '../cluster/documents';
+import { keepalivedConfig } from '../cluster/keepalived';
 import { API_PORT } from '../rollout/kubernetes';
 import type { Settings } from './args';
-import { containerdFiles, type Files, type Passwords } from './containerd';
+import { containerdFiles } from './containerd';
 import { initConfig, kubeletConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
 import { routedFiles } from './routed';
-import { routerIdOf } from './settings';
 
 const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
-
-const lines = (...text: string[]): string => `${text.join('\n')}\n`;
 
 /** One word of a systemd command line. */
 const unitWord = (text: string): string => JSON.stringify(text).replace(/[%$]/g, '$&$&');
@@ -32,7 +31,7 @@ export function nodeFiles(settings: Settings, manifest: Manifest, node: Registra
     ...(settings.cni === 'routed' && routedFiles(settings, node.address)),
     ...(node.controlPlane && {
       '/etc/proxmox-eksd/kubeadm.yaml': initConfig(settings, manifest, node),
-      '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, node),
+      '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, node.address, API_PORT),
     }),
   };
 }
@@ -81,40 +80,5 @@ function kubeletUnit({ kubelet }: Settings, { address }: Registration): string {
     'RestartSec=2',
     '[Install]',
     'WantedBy=multi-user.target',
-  );
-}
-
-/** The node fills in @INTERFACE@. The check leaves etcd out, so that the VIP stays up without quorum. */
-function keepalivedConfig(settings: Settings, { address }: Registration): string {
-  const readyz = `https://127.0.0.1:${API_PORT}/readyz?exclude=etcd&exclude=etcd-readiness`;
-  return lines(
-    'global_defs {',
-    '  enable_script_security',
-    '  script_user nobody',
-    '  vrrp_version 3',
-    '  vrrp_garp_master_refresh 30',
-    '}',
-    'vrrp_script api {',
-    `  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null ${readyz}"`,
-    '  interval 1',
-    '  timeout 4',
-    '  fall 2',
-    '  rise 1',
-    '  init_fail',
-    '}',
-    'vrrp_instance api {',
-    '  state BACKUP',
-    '  nopreempt',
-    '  interface @INTERFACE@',
-    `  virtual_router_id ${routerIdOf(settings)}`,
-    `  priority ${100 + ((addressToNumber(address) * 37) % 150)}`,
-    '  advert_int 1',
-    '  virtual_ipaddress {',
-    `    ${settings.vip}/32`,
-    '  }',
-    '  track_script {',
-    '    api',
-    '  }',
-    '}',
   );
 }

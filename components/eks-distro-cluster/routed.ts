@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Files } from '../cluster/documents';
 import type { Subnet } from '../core/subnet';
 import type { Settings } from './args';
-import type { Files } from './containerd';
 
 /** The pod addresses of the node at `address`. Every address of the node subnet has a block, used or not. */
 export const podBlock = (podSubnet: Subnet, nodeSubnet: Subnet, address: string): Subnet =>

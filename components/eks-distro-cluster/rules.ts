@@ -1,18 +1,12 @@
 import * as semver from 'semver';
-import { addressToNumber, type Subnet } from '../core/subnet';
+import { addressRules, type ClusterSurroundings, ourFlags, widerSubnet } from '../cluster/rules';
+import { addressToNumber } from '../core/subnet';
 import type { Problem } from '../settings/problems';
 import { applyRule, type Rule } from '../settings/read';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
 
-/** What a cluster's rules need from outside it. Functions, because any of it may be bad itself. */
-export interface ClusterSurroundings {
-  nodeSubnet(this: void): Subnet | undefined;
-  nodeCount(this: void): number;
-  /** Every address that a node or the gateway holds. */
-  addresses(this: void): readonly string[];
-  hasS3Secret(this: void): boolean;
-}
+export const CONTROL_PLANE_COUNTS = [1, 3, 5];
 
 const SMALLEST_ROUTED_BLOCK = 128;
 const NODE_BLOCK = 256;
@@ -30,17 +24,18 @@ const OUR_FLAGS = {
   kubelet: ['node-ip', 'hostname-override', 'config', 'config-dir', 'kubeconfig'],
 } as const;
 
-export function clusterProblems(settings: ClusterSettings, around: ClusterSurroundings): Problem[] {
+interface Surroundings extends ClusterSurroundings {
+  hasS3Secret(this: void): boolean;
+}
+
+export function clusterProblems(settings: ClusterSettings, around: Surroundings): Problem[] {
   const rules: Rule<ClusterSettings>[] = [
     release,
     containerd,
     serviceRange,
-    ourFlags,
+    (cluster) => ourFlags(cluster, OUR_FLAGS),
     restore,
-    ({ podSubnet, serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, 'podSubnet', podSubnet),
-    ({ podSubnet }) => overlap('podSubnet', podSubnet, "the nodes' subnet", around.nodeSubnet()),
-    ({ serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, "the nodes' subnet", around.nodeSubnet()),
-    (cluster) => vip(cluster, around),
+    ...addressRules(around),
     (cluster) => podBlocks(cluster, around),
     (cluster) => loadBalancer(cluster, around),
     ({ backup }) =>
@@ -49,13 +44,6 @@ export function clusterProblems(settings: ClusterSettings, around: ClusterSurrou
         : [],
   ];
   return rules.flatMap((rule) => applyRule(rule, settings));
-}
-
-export function* controlPlaneCount(path: string, count: number): Iterable<Problem> {
-  if ([1, 3, 5].includes(count)) return;
-  const why = count % 2 === 0 ? ', and an even number survives no more failures than one fewer' : '';
-  const fault = count === 0 ? 'there is no control plane' : `there are ${count} control planes${why}`;
-  yield { path, message: `${fault}; have 1, 3 or 5 nodes with the role control-plane` };
 }
 
 function* release(settings: ClusterSettings): Iterable<Problem> {
@@ -84,43 +72,17 @@ function* serviceRange({ serviceSubnet }: ClusterSettings): Iterable<Problem> {
   }
 }
 
-function* ourFlags(settings: ClusterSettings): Iterable<Problem> {
-  for (const [component, flags] of Object.entries(OUR_FLAGS)) {
-    const given = Object.keys(settings[component as keyof typeof OUR_FLAGS].extraArgs);
-    for (const flag of flags.filter((name) => given.includes(name))) {
-      yield { path: `${component}.extraArgs.${flag}`, message: "follows from the cluster's other settings; remove it" };
-    }
-  }
-}
-
 function* restore({ restore: source, backup }: ClusterSettings): Iterable<Problem> {
   if (source && Object.keys(source).length !== 1) yield { path: 'restore', message: 'needs one of file, s3 and node' };
   if (source?.s3 && !backup.s3) yield { path: 'restore.s3', message: 'needs the bucket; set backup.s3' };
 }
 
-function* overlap(path: string, subnet: Subnet, otherName: string, other?: Subnet): Iterable<Problem> {
-  if (other?.overlaps(subnet)) {
-    yield {
-      path,
-      message: `${subnet.toString()} overlaps ${otherName} ${other.toString()}; choose a range of its own`,
-    };
-  }
-}
-
-function* vip({ vip: address }: ClusterSettings, around: ClusterSurroundings): Iterable<Problem> {
-  const subnet = around.nodeSubnet();
-  if (subnet && !subnet.hasHost(address)) {
-    yield { path: 'vip', message: `${address} is not a host address of ${subnet.toString()}; choose a free one in it` };
-  }
-}
-
 function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterSurroundings): Iterable<Problem> {
-  const wider = (addresses: number): string => `use a /${32 - Math.ceil(Math.log2(addresses))} or wider`;
   if (podSubnet.prefixLength < 8)
     yield { path: 'podSubnet', message: 'is wider than kubeadm allows; use a /8 at most' };
   if (cni !== 'routed') {
     const needed = around.nodeCount() * NODE_BLOCK;
-    const message = `${podSubnet.toString()} has no /24 for each of ${around.nodeCount()} nodes; ${wider(needed)}`;
+    const message = `${podSubnet.toString()} has no /24 for each of ${around.nodeCount()} nodes; ${widerSubnet(needed)}`;
     if (podSubnet.size < needed) yield { path: 'podSubnet', message };
     return;
   }
@@ -128,7 +90,7 @@ function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterSurround
   if (!subnet) yield { path: 'cni', message: "routed needs the nodes' subnet; set nodeSubnet" };
   else if (podSubnet.size / subnet.size < SMALLEST_ROUTED_BLOCK) {
     const fault = `routed needs ${SMALLEST_ROUTED_BLOCK} pod addresses for each address of ${subnet.toString()}`;
-    yield { path: 'podSubnet', message: `${fault}; ${wider(subnet.size * SMALLEST_ROUTED_BLOCK)}` };
+    yield { path: 'podSubnet', message: `${fault}; ${widerSubnet(subnet.size * SMALLEST_ROUTED_BLOCK)}` };
   }
 }
 

@@ -1,4 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
+import { encryptionConfig } from '../cluster/documents';
+import { nodeTaints } from '../cluster/marks';
 import { digest } from '../core/digest';
 import { mirrored, mirrorPrefixes } from '../mirrors/download';
 import { trustedCa } from '../mirrors/settings';
@@ -6,7 +8,7 @@ import { tokenFrom } from '../rollout/ticket';
 import type { PendingValues } from '../ssh/remote-step';
 import { type CheckedNode, isControlPlane, type Settings } from './args';
 import { type Passwords, proxyEnvironment } from './containerd';
-import { CONTROL_PLANE_TAINT, discoveryConfig, encryptionConfig, joinConfig, type Registration } from './kubeadm';
+import { discoveryConfig, joinConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
 import { nodeFiles } from './node-files';
 import type { Pki } from './pki';
@@ -16,7 +18,6 @@ const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
 /** What each of a node's scripts is told. */
 export class ScriptInputs {
   readonly controlPlanes: readonly CheckedNode[];
-  readonly hasWorkers: boolean;
   private readonly mirrorCa: string;
 
   constructor(
@@ -26,13 +27,7 @@ export class ScriptInputs {
     readonly passwords: pulumi.Output<Passwords>,
   ) {
     this.controlPlanes = settings.nodes.filter(isControlPlane);
-    this.hasWorkers = settings.nodes.length > this.controlPlanes.length;
     this.mirrorCa = trustedCa(settings.mirrors);
-  }
-
-  /** Without workers, the control planes run the workloads. */
-  taints(node: CheckedNode): string[] {
-    return [...new Set([...node.taints, ...(isControlPlane(node) && this.hasWorkers ? [CONTROL_PLANE_TAINT] : [])])];
   }
 
   /** Changes exactly when the node must be drained and configured anew. Made of settings, so a preview knows it. */
@@ -95,7 +90,7 @@ export class ScriptInputs {
     return pulumi.all([this.founding(node), this.token(node), this.pki.ca.cert]).apply(([values, token, ca]) => ({
       ...values,
       DISCOVERY: discoveryConfig(this.settings, ca),
-      JOIN_CONFIG: joinConfig(this.settings, { ...registration(node), taints: this.taints(node) }, token),
+      JOIN_CONFIG: joinConfig(this.settings, { ...registration(node), taints: nodeTaints(this.settings, node) }, token),
     }));
   }
 

@@ -5,7 +5,7 @@ const at = (step: string, seconds: number, ...libraries: string[]): Script =>
 
 export const SCRIPTS = {
   prepare: at('prepare', 2400, 'node', 'proxy'),
-  init: at('init', 900, 'node', 'control-plane', 'founding'),
+  init: at('init', 900, 'node', 'control-plane', 'founding', '../../cluster/scripts/vip'),
   joinControlPlane: at('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
   joinWorker: at('join-worker', 900, 'node', 'joining'),
   configureControlPlane: at('configure-control-plane', 2400, 'node', 'control-plane'),

@@ -1,26 +1,18 @@
 import { z } from 'zod';
+import { commonSchema, extraArgs, withExtraArgs } from '../cluster/settings';
 import { addressToNumber, isAddress, Subnet } from '../core/subnet';
 import {
-  address,
-  counter,
-  dnsLabel,
   durationSeconds,
   existingFile,
   freeForm,
   integer,
   matching,
-  oneLine,
   parsed,
-  subjectAltName,
   subnet,
   url,
   version,
 } from '../settings/fields';
 import { parseReleaseName } from './release-name';
-
-const flagName = parsed((text) => /^(?:--)?([a-z0-9][a-z0-9-]*)$/.exec(text.toLowerCase())?.[1], "a flag's name");
-const extraArgs = z.record(flagName, oneLine).default({});
-const withExtraArgs = z.object({ extraArgs }).prefault({});
 
 export interface AddressRange {
   readonly start: string;
@@ -37,15 +29,14 @@ const addressRange = parsed((text): AddressRange | undefined => {
 
 const objectPath = parsed((text) => /^\/*([\w.-]+(?:\/[\w.-]+)*)\/*$/.exec(text)?.[1], 'letters, digits and _ . - /');
 
+const { name, ...common } = commonSchema.shape;
+
 /** `name`, `vip`, `routerId`, the subnets and `cni` can't change. A change of what the nodes run rolls them in turn. */
 export const clusterSchema = z.object({
-  name: dnsLabel,
+  name,
   /** Channel and release number. Raise it to upgrade, one minor version at a time. */
   release: parsed(parseReleaseName, 'an EKS Distro channel and release number, such as 1-36-7'),
-  /** The API's address, which keepalived moves between the control planes. It must be free, on their subnet. */
-  vip: address,
-  /** keepalived's, unique on the LAN. Default: the VIP's last number. */
-  routerId: integer(1, 255).optional(),
+  ...common,
   podSubnet: subnet.prefault('10.244.0.0/16'),
   serviceSubnet: subnet.prefault('10.96.0.0/12'),
   /** `routed` has no moving parts and no NetworkPolicy. With `none`, nodes are NotReady until you install one. */
@@ -60,17 +51,6 @@ export const clusterSchema = z.object({
       values: freeForm,
     })
     .prefault({}),
-  /** For `topology.kubernetes.io/region`. Default: `name`. */
-  region: dnsLabel.optional(),
-  /** Further names and addresses in the API's certificate. */
-  extraSans: z.array(subjectAltName).default([]),
-  /** Tokens of Kubernetes' default issuer stay valid beside it. */
-  serviceAccountIssuer: url(['https']).optional(),
-  /** The kubeconfig's `proxy-url`, for an API that is behind a bastion. */
-  apiProxy: url(['socks5', 'http', 'https']).optional(),
-  apiServer: withExtraArgs,
-  controllerManager: withExtraArgs,
-  scheduler: withExtraArgs,
   etcd: withExtraArgs,
   /** `config` holds fields of KubeletConfiguration. */
   kubelet: z.object({ extraArgs, config: freeForm }).prefault({}),
@@ -90,17 +70,6 @@ export const clusterSchema = z.object({
     })
     .prefault({}),
   ignorePreflightErrors: z.array(matching(/^[\w.-]+$/, "the name of one of kubeadm's checks")).default([]),
-  rollout: z
-    .object({
-      /** How many workers may be out at once. Control planes always go alone. */
-      maxUnavailable: integer(1, 100).default(1),
-      drainTimeout: durationSeconds.prefault('5m'),
-      /** How long to wait until a node can be spared, or is healthy again. */
-      healthTimeout: durationSeconds.prefault('5m'),
-      /** Past `drainTimeout`, deletes pods against their budgets; and goes on while other nodes are out. */
-      force: z.boolean().default(false),
-    })
-    .prefault({}),
   /** etcd snapshots, which each control plane takes and keeps. */
   backup: z
     .object({
@@ -130,13 +99,6 @@ export const clusterSchema = z.object({
       node: matching(/^[\w.-]+$/, "a snapshot's file name").optional(),
     })
     .optional(),
-  /** Raise to give the kubeconfig a new key and certificate. */
-  rotateAdmin: counter,
-  /** Makes `pulumi destroy` refuse. Nodes can still be removed and rebuilt. */
-  protect: z.boolean().default(false),
 });
 
 export type ClusterSettings = z.output<typeof clusterSchema>;
-
-export const routerIdOf = ({ routerId, vip }: ClusterSettings): number =>
-  routerId ?? (addressToNumber(vip) % 256 || 255);

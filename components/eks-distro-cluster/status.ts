@@ -1,11 +1,11 @@
 import { X509Certificate } from 'node:crypto';
+import { type CharterInputs, clusterCharter } from '../cluster/charter';
 import { LOOK_SECONDS } from '../core/look';
 import type { SavedStack } from '../core/saved';
 import { clusterAnchor, type ClusterContext } from '../rollout/context';
 import type { SshLogin } from '../ssh/connection';
 import { script } from '../ssh/script';
 import { lookAt } from '../ssh/session';
-import { type CharterInputs, clusterCharter } from './charter';
 
 const REPORT = script(__dirname, 'report', LOOK_SECONDS, ['control-plane']);
 const DAY_MS = 24 * 3600 * 1000;

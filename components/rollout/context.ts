@@ -1,10 +1,16 @@
 import { Latest, type Lifecycle } from '../core/lifecycle';
-import type { SshHop } from '../ssh/connection';
+import type { SshHop, SshLogin } from '../ssh/connection';
 
 export interface Credentials {
   readonly ca: string;
   readonly cert: string;
   readonly key: string;
+}
+
+export interface Peer {
+  readonly name: string;
+  readonly address: string;
+  readonly login: SshLogin;
 }
 
 /** All that a step needs to reach a cluster and to disrupt it safely. */
@@ -14,7 +20,12 @@ export interface ClusterContext {
   /** Their own addresses, not the VIP, which may be on the very node that is going away. */
   readonly controlPlanes: readonly string[];
   readonly api: Credentials;
-  readonly etcd: Credentials;
+  /** Default: 6443. */
+  readonly apiPort?: number;
+  /** Set if the datastore is etcd. */
+  readonly etcd?: Credentials;
+  /** Set if it is dqlite, which only a control plane can reach. They lack their host keys. */
+  readonly peers?: readonly Peer[];
   readonly bastion?: SshHop;
   readonly maxUnavailable: number;
   readonly drainSeconds: number;

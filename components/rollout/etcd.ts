@@ -1,14 +1,12 @@
 import { FailoverClient } from './client';
-import type { ClusterContext } from './context';
+import type { ClusterContext, Credentials, Subject } from './context';
 import { lastOf } from './kubernetes';
+import { type Datastore, quorumRisk, type StoreMember } from './quorum';
 
 const CLIENT_PORT = 2379;
 
-export interface EtcdMember {
+interface EtcdMember extends StoreMember {
   readonly id: string;
-  readonly address: string;
-  readonly voting: boolean;
-  readonly healthy: boolean;
 }
 
 interface ListedMember {
@@ -18,9 +16,12 @@ interface ListedMember {
 }
 
 /** etcd's JSON gateway. */
-export class Etcd extends FailoverClient {
+export class Etcd extends FailoverClient implements Datastore {
+  readonly name = 'etcd';
+  readonly risk = quorumRisk;
+
   constructor(context: ClusterContext, avoid?: string) {
-    super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd, context.bastion);
+    super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context.bastion);
   }
 
   async members(): Promise<EtcdMember[]> {
@@ -34,29 +35,19 @@ export class Etcd extends FailoverClient {
     );
   }
 
-  async remove({ id }: EtcdMember): Promise<void> {
-    await this.call('POST', '/v3/cluster/member/remove', { ID: id });
+  async remove(node: Subject): Promise<void> {
+    const member = (await this.members()).find(({ address }) => address === node.address);
+    if (member) await this.call('POST', '/v3/cluster/member/remove', { ID: member.id });
+  }
+
+  async checkHealth(address: string): Promise<void> {
+    await this.callAt(address, 'GET', '/health');
   }
 
   private isHealthy(address: string): Promise<boolean> {
-    return this.callAt(address, 'GET', '/health').then(
+    return this.checkHealth(address).then(
       () => true,
       () => false,
     );
   }
-}
-
-/** Why etcd can't spare the member at `address`, for a while or for good; undefined if it can. */
-export function quorumRisk(members: readonly EtcdMember[], address: string, forGood: boolean): string | undefined {
-  const subject = members.find((member) => member.address === address);
-  // One that is down, or has no vote, is not part of today's majority. A lone one has no majority to keep.
-  if (!subject?.healthy || !subject.voting) return undefined;
-  const others = members.filter((member) => member.voting && member !== subject);
-  if (others.length === 0) return forGood ? 'it is the last etcd member' : undefined;
-
-  const down = others.filter(({ healthy }) => !healthy);
-  const majority = Math.floor((others.length + (forGood ? 0 : 1)) / 2) + 1;
-  if (others.length - down.length >= majority) return undefined;
-  const reason = down.length > 0 ? `${down.map((member) => member.address).join(', ')} is down` : 'it has two members';
-  return `etcd would lose its majority, because ${reason}`;
 }

@@ -5,7 +5,7 @@ import { script } from '../ssh/script';
 import { runScript } from '../ssh/session';
 import { tolerate } from '../kubernetes/status';
 import { type ClusterContext, latestContext, type NodeInputs, type Subject } from './context';
-import { Etcd } from './etcd';
+import { datastoreOf } from './datastore';
 import { Kubernetes } from './kubernetes';
 import { takeOut } from './take-out';
 import { turnsOf } from './turns';
@@ -22,7 +22,7 @@ interface MemberInputs extends NodeInputs {
 
 /**
  * A machine's place in the cluster. It is made before the machine joins, so that even half a join is undone. Its
- * delete drains the node and takes it out of etcd and Kubernetes; only then can the machine go.
+ * delete drains the node and takes it out of the datastore and Kubernetes; only then can the machine go.
  */
 export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
   kind: 'Member',
@@ -41,7 +41,7 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
     const kubernetes = new Kubernetes(context, node.address);
     const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
       (error: unknown) => {
-        const remedy = 'Bring a majority of the control planes back, restore a snapshot, or destroy the stack';
+        const remedy = `Bring a majority of the control planes back, ${context.etcd ? 'restore a snapshot, ' : ''}or destroy the stack`;
         throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
@@ -71,11 +71,8 @@ async function leave(context: ClusterContext, node: Subject, login: SshLogin): P
   if (node.controlPlane) {
     // A machine that doesn't answer holds no VIP either.
     await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
-    const etcd = new Etcd(context, node.address);
-    await waitFor(`${node.name} to leave etcd`, context.healthSeconds, async () => {
-      const member = (await etcd.members()).find(({ address }) => address === node.address);
-      if (member) await etcd.remove(member);
-    });
+    const store = datastoreOf(context, node.address);
+    await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
   }
   const kubernetes = new Kubernetes(context, node.address);
   await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>

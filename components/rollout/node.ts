@@ -2,7 +2,7 @@ import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import type { Taint } from '../settings/kubernetes';
 import type { NodeInputs } from './context';
-import { Etcd } from './etcd';
+import { datastoreOf } from './datastore';
 import { type KubeNode, Kubernetes } from './kubernetes';
 import { revokeToken } from './ticket';
 
@@ -17,7 +17,7 @@ export interface Marks {
 interface NodeStepInputs extends NodeInputs, Marks {
   /** The result of the node's drain step. */
   readonly drained: string;
-  readonly token: string;
+  readonly token?: string;
   /** Changes with a restore, which may bring back older labels. */
   readonly restore?: string;
 }
@@ -35,7 +35,7 @@ async function putInService(news: NodeStepInputs, olds?: NodeStepInputs): Promis
   const kubernetes = new Kubernetes(context, node.address);
   await waitFor(`${node.name} to take its labels`, context.healthSeconds, async () => {
     await kubernetes.patchNode(node.name, marksPatch(await registered(kubernetes, node.name), news, olds));
-    await revokeToken(kubernetes, news.token);
+    if (news.token) await revokeToken(kubernetes, news.token);
   });
   if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, news);
   await waitFor(`${node.name} to be uncordoned`, context.healthSeconds, () => kubernetes.uncordon(node.name));
@@ -70,7 +70,7 @@ export function marksPatch(live: KubeNode, wanted: Marks, before?: Marks): objec
 }
 
 async function awaitHealth(kubernetes: Kubernetes, { context, node }: NodeInputs): Promise<void> {
-  const etcd = new Etcd(context);
+  const store = datastoreOf(context);
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
   await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {
@@ -81,7 +81,7 @@ async function awaitHealth(kubernetes: Kubernetes, { context, node }: NodeInputs
     const fault = kubernetes.faultOf(await registered(kubernetes, node.name));
     if (fault) throw new Error(fault);
     if (!node.controlPlane) return;
-    await etcd.callAt(node.address, 'GET', '/health');
+    await store.checkHealth(node.address);
     await kubernetes.callAt(node.address, 'GET', '/readyz');
   });
 }

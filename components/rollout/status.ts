@@ -1,6 +1,7 @@
 import { firstAnswer, look, type Seen } from '../core/look';
 import type { FailoverClient } from './client';
 import type { ClusterContext } from './context';
+import { Dqlite } from './dqlite';
 import { Etcd } from './etcd';
 import { type KubeNode, Kubernetes } from './kubernetes';
 
@@ -13,7 +14,7 @@ export interface KubeletStatus {
 export interface EtcdStatus {
   readonly address: string;
   /** Undefined if no member could be asked. */
-  readonly role?: 'leader' | 'follower' | 'learner' | 'no member';
+  readonly role?: 'leader' | 'follower' | 'learner' | 'voter' | 'spare' | 'no member';
   readonly version?: string;
   readonly dbBytes?: number;
   readonly fault?: string;
@@ -67,6 +68,7 @@ export async function apiFault(context: ClusterContext, address: string): Promis
 
 /** Of each control plane, and of each member that is none. It needs no majority. */
 export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]> {
+  if (context.peers) return dqliteStatus(context);
   const { controlPlanes } = context;
   const etcd = new Etcd(context);
   const listing = look('etcd', askAny<{ members: Member[] }>(etcd, controlPlanes, 'POST', '/v3/cluster/member/list'));
@@ -88,6 +90,18 @@ export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]>
       dbBytes: own && Number(own.dbSize),
       fault: fault ?? (list && ODD_ROLES[role]),
     };
+  });
+}
+
+async function dqliteStatus(context: ClusterContext): Promise<EtcdStatus[]> {
+  const { controlPlanes } = context;
+  const { value: members, fault } = await look('dqlite', new Dqlite(context).members());
+  if (!members) return controlPlanes.map((address) => ({ address, fault }));
+  return [...new Set([...controlPlanes, ...members.map(({ address }) => address)])].map((address): EtcdStatus => {
+    const member = members.find((one) => one.address === address);
+    if (!member) return { address, role: 'no member', fault: ODD_ROLES['no member'] };
+    const stray = controlPlanes.includes(address) ? undefined : 'it is no control plane of this stack';
+    return { address, role: member.voting ? 'voter' : 'spare', fault: member.healthy ? stray : 'it does not answer' };
   });
 }
 

@@ -1,15 +1,16 @@
 import { Hopeless, messageOf, waitFor } from '../core/wait';
 import type { ClusterContext, Subject } from './context';
-import { Etcd, quorumRisk } from './etcd';
+import { datastoreOf } from './datastore';
 import { barePods, deletePods, evictPods } from './evict';
 import { DRAINED, Kubernetes } from './kubernetes';
+import type { Datastore } from './quorum';
 
 /** Waits until the cluster can spare the node, then moves its pods away. A drain that fails uncordons the node. */
 export async function takeOut(context: ClusterContext, subject: Subject, forGood: boolean): Promise<void> {
   const kubernetes = new Kubernetes(context, subject.address);
-  const etcd = new Etcd(context, subject.address);
+  const store = datastoreOf(context, subject.address);
   await waitFor(`the cluster to be able to spare ${subject.name}`, context.healthSeconds, async () => {
-    if (subject.controlPlane) await checkQuorum(etcd, subject, forGood);
+    if (subject.controlPlane) await checkQuorum(store, subject, forGood);
     await checkOthers(kubernetes, subject);
   });
   try {
@@ -21,9 +22,9 @@ export async function takeOut(context: ClusterContext, subject: Subject, forGood
   }
 }
 
-async function checkQuorum(etcd: Etcd, { name, address }: Subject, forGood: boolean): Promise<void> {
-  const members = await etcd.members();
-  const risk = quorumRisk(members, address, forGood);
+async function checkQuorum(store: Datastore, { name, address }: Subject, forGood: boolean): Promise<void> {
+  const members = await store.members();
+  const risk = store.risk(members, address, forGood);
   if (risk && members.length === 1) throw new Hopeless(`${name} can't leave: ${risk}`);
   if (risk) throw new Error(`${risk}; repair or retire that member first`);
 }

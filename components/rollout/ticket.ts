@@ -59,7 +59,7 @@ async function issue({ context, node, token, machineId }: TicketInputs): Promise
 
 const newcomers = new Map<string, string>();
 
-function refuseTwin(name: string, machineId: string, nodes: ReadonlyMap<string, KubeNode>): void {
+export function refuseTwin(name: string, machineId: string, nodes: ReadonlyMap<string, KubeNode>): void {
   const joined = [...nodes.values()].find(
     ({ status, metadata }) => status.nodeInfo?.machineID === machineId && metadata.name !== name,
   );
@@ -81,6 +81,6 @@ function nodesAtStart(context: ClusterContext): Promise<Map<string, KubeNode>> {
   return list;
 }
 
-async function listNodes(context: ClusterContext): Promise<Map<string, KubeNode>> {
+export async function listNodes(context: ClusterContext): Promise<Map<string, KubeNode>> {
   return new Map((await new Kubernetes(context).nodes()).map((node) => [node.metadata.name, node]));
 }

@@ -1,5 +1,6 @@
+import { charterBreaches } from '../../../components/cluster/charter';
 import { readArgs } from '../../../components/eks-distro-cluster/args';
-import { charterBreaches, charterOf } from '../../../components/eks-distro-cluster/charter';
+import { charterOf } from '../../../components/eks-distro-cluster/charter';
 import { clusterArgs, clusterSettings, plainNode, problemsOf } from '../../support/stack';
 
 const cp = (number: number, more = {}) => plainNode(`cp-${number}`, 100 + number, 'control-plane', more);

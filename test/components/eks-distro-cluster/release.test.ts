@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
+import { unsafeUpgrade } from '../../../components/cluster/upgrade';
 import { parseManifest } from '../../../components/eks-distro-cluster/manifest';
-import { parseReleaseName, releaseText, unsafeUpgrade } from '../../../components/eks-distro-cluster/release-name';
+import { parseReleaseName, releaseText } from '../../../components/eks-distro-cluster/release-name';
 import { referenceFile } from '../../lab/proxmox/fixture';
 import { PROPERTY } from '../../support/stack';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { setImmediate as tick } from 'node:timers/promises';
-import { quorumRisk } from '../../../components/rollout/etcd';
 import { marksPatch } from '../../../components/rollout/node';
+import { quorumRisk } from '../../../components/rollout/quorum';
 import { Turns } from '../../../components/rollout/turns';
 import { PROPERTY } from '../../support/stack';
 

@@ -1,0 +1,142 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import { digest } from '../core/digest';
+import { Step } from '../core/step';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import { clusterAnchor, type ClusterContext } from '../rollout/context';
+import { clusterReady } from '../rollout/ready';
+import { remoteStep } from '../ssh/remote-step';
+import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';
+import { type CharterInputs, clusterCharter, refuseSwitch } from './charter';
+import { kubeconfig } from './documents';
+import { type NodeRecipe, NodeSteps, type ScriptRun, type Shared } from './node-steps';
+import type { Identity } from './pki';
+import { planFacts } from './plan-facts';
+import type { Distribution } from './settings';
+
+export interface Flavor<Pki> {
+  readonly type: string;
+  readonly distribution: Distribution;
+  readonly apiPort: number;
+  declarePki(parent: pulumi.Resource): Pki;
+  /** Its part of the ClusterContext. */
+  context(pki: Pki): pulumi.Inputs;
+}
+
+/** A cluster that this stack makes over SSH, on machines of any origin. */
+export abstract class NodeCluster<Pki extends Identity = Identity>
+  extends pulumi.ComponentResource
+  implements KubernetesCluster
+{
+  /** An admin's. Secret. Whatever uses it waits until the nodes are Ready. */
+  abstract readonly kubeconfig: pulumi.Output<string>;
+  readonly apiEndpoint: string;
+  readonly caCertificate: pulumi.Output<string>;
+  /** Verifies service account tokens. */
+  readonly serviceAccountPublicKey: pulumi.Output<string>;
+  readonly anchor: pulumi.Resource;
+  protected readonly pki: Pki;
+  protected readonly shared: Shared;
+  /** The kubeconfig, without the wait. */
+  protected readonly credentials: pulumi.Output<string>;
+  private ownProvider?: k8s.Provider;
+
+  protected constructor(
+    flavor: Flavor<Pki>,
+    name: string,
+    settings: NodeClusterSettings,
+    options?: pulumi.ComponentResourceOptions,
+  ) {
+    super(`proxmox-eksd:index:${flavor.type}`, name, {}, options);
+    const pki = (this.pki = flavor.declarePki(this));
+    const endpoint = (this.apiEndpoint = `https://${settings.vip}:${flavor.apiPort}`);
+    this.credentials = pki.admin.apply((admin) => kubeconfig(settings, endpoint, admin));
+    this.caCertificate = pki.ca.cert;
+    this.serviceAccountPublicKey = pki.serviceAccountKey.publicKeyPem;
+
+    const { nodes, rollout } = settings;
+    const context: pulumi.Output<ClusterContext> = pulumi.secret({
+      // Every step on a node comes after the context, and so after this check.
+      key: refuseSwitch(settings, flavor.distribution).then(() => name),
+      controlPlanes: nodes.filter(isControlPlane).map(({ address }) => address),
+      api: pki.stepsToApi,
+      bastion: nodes[0]?.connection.bastion,
+      maxUnavailable: rollout.maxUnavailable,
+      drainSeconds: rollout.drainTimeout,
+      healthSeconds: rollout.healthTimeout,
+      force: rollout.force,
+      hasPodNetwork: true,
+      ...flavor.context(pki),
+    });
+    this.anchor = new Step(clusterAnchor, name, { context }, { parent: this });
+    this.shared = { name, parent: this, settings, context, anchor: this.anchor };
+  }
+
+  /** For workloads. Declared on first use, so that a stack without any needs no `kubernetes` plugin. */
+  get provider(): k8s.Provider {
+    return (this.ownProvider ??= this.providerFor(this.shared.name, this.kubeconfig));
+  }
+
+  /** The kubeconfig is computed, so it is never empty; and with the identifier, a new one replaces nothing. */
+  protected providerFor(name: string, config: pulumi.Output<string>): k8s.Provider {
+    const clusterIdentifier = pulumi.unsecret(this.caCertificate.apply(digest));
+    return new k8s.Provider(name, { kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent: this });
+  }
+
+  protected prepare(recipe: NodeRecipe): NodeSteps[] {
+    return this.shared.settings.nodes.map((node) => new NodeSteps(this.shared, recipe, node));
+  }
+
+  /** Returns the step after which the cluster is there to be joined. */
+  protected found(
+    steps: NodeSteps[],
+    founding: (node: CheckedNode) => ScriptRun,
+    charter: CharterInputs,
+  ): pulumi.Resource {
+    const { name } = this.shared;
+    const { node, prepare } = steps[0] as NodeSteps;
+    // No triggers: that this step is in state is how the stack knows that the cluster once existed.
+    const run = { machine: node, ...founding(node), once: true, triggers: [] };
+    const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
+    return new Step(clusterCharter, name, charter, { parent: this, dependsOn: init });
+  }
+
+  /** Control planes in turn, as a datastore takes one newcomer at a time; workers side by side. Returns the former's. */
+  protected join(steps: NodeSteps[], founded: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
+    const joins = new Map<CheckedNode, pulumi.Resource>();
+    for (const step of steps) {
+      if (isControlPlane(step.node)) joins.set(step.node, step.join([founded, ...joins.values()]));
+      else step.join([founded]);
+    }
+    return joins;
+  }
+
+  /** Control planes in single file, then workers in `maxUnavailable` lanes. Returns each node's last step. */
+  protected roll(steps: NodeSteps[], isRestoring = false): pulumi.Resource[] {
+    const { settings, anchor } = this.shared;
+    const lastControlPlane = settings.nodes.filter(isControlPlane).length - 1;
+    const done: pulumi.Resource[] = [];
+    for (const [index, step] of steps.entries()) {
+      const lane = Math.max(index - settings.rollout.maxUnavailable, lastControlPlane);
+      const turn = done[index <= lastControlPlane ? index - 1 : lane] ?? anchor;
+      // A restore waits for every control plane's machine, so none of those can wait for a turn.
+      step.node.hold?.(isRestoring && isControlPlane(step.node) ? anchor : turn);
+      done.push(step.roll(turn));
+    }
+    return done;
+  }
+
+  /** Declares the last step, and returns the kubeconfig that waits for it. */
+  protected finish(dependsOn: pulumi.Resource[], snapshot?: string): pulumi.Output<string> {
+    const { name, settings, context } = this.shared;
+    const { credentials, apiEndpoint } = this;
+    const incarnations = Object.fromEntries(settings.nodes.map((node) => [node.name, node.incarnation ?? '']));
+    // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
+    const options = { parent: this, dependsOn, protect: settings.protect || undefined };
+    const inputs = { context, incarnations: pulumi.output(incarnations), credentials };
+    const ready = new Step(clusterReady, name, inputs, options);
+    const config = pulumi.all([credentials, ready.id]).apply(([text]) => text);
+    this.registerOutputs({ kubeconfig: config, apiEndpoint, ...planFacts(settings, context, ready.id, snapshot) });
+    return config;
+  }
+}

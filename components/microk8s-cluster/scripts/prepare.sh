@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs the snap. On a node that has joined, it disturbs nothing.
+: "${CLUSTER_CA:?}" "${CONTROL_PLANE:?}" "${LAUNCH:?}"
+declare -a PROXY
+
+check_machine() {
+  doing "check the machine"
+  command -v apt-get >/dev/null || fail "only Debian and Ubuntu are supported"
+  # Status 2 is "done, with warnings".
+  ! command -v cloud-init >/dev/null || timeout 600 cloud-init status --wait || (($? == 2))
+  [[ ${HOSTNAME,,} == "$NODE" ]] || fail "MicroK8s names a node after its host, which is $HOSTNAME; rename one of them"
+  if { [[ -e $STATE/joined ]] && ! has_cluster_ca; } || { [[ ! -e $STATE/snap ]] && is_installed; }; then
+    fail "this machine has a MicroK8s of another cluster; if that is over, run 'snap remove --purge microk8s; rm -r $STATE' on it"
+  fi
+}
+
+install_packages() {
+  local missing=() wanted=(curl openssl snapd) package
+  [[ $CONTROL_PLANE == false ]] || wanted+=(keepalived)
+  for package in "${wanted[@]}"; do command -v "${package/snapd/snap}" >/dev/null || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  doing "install ${missing[*]}"
+  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
+  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install "${missing[@]}"
+}
+
+# `snap set system proxy.https` would put the password on a command line. snapd reads both only as it starts.
+point_snapd_at_store() {
+  doing "give snapd the proxy and the mirrors' CA"
+  blame snapd
+  local wanted
+  wanted=$(printf '%s\n' "${PROXY[@]}" "${MIRROR_CA?}" | sha256sum)
+  if ! cmp --silent "$STATE/snapd" <(echo "$wanted"); then
+    write_file /etc/proxmox-eksd/snapd.env 600 "$(printf '%s\n' "${PROXY[@]}")"$'\n'
+    write_file /etc/systemd/system/snapd.service.d/proxmox-eksd.conf 644 $'[Service]\nEnvironmentFile=-/etc/proxmox-eksd/snapd.env\n'
+    systemctl daemon-reload
+    systemctl restart snapd
+    echo "$wanted" >"$STATE/snapd"
+  fi
+  timeout 600 snap wait system seed.loaded
+}
+
+check_machine
+trust_mirror_ca
+mirror_apt_sources
+install_packages
+point_snapd_at_store
+if [[ ! -e $STATE/joined ]]; then
+  cmp --silent "$STATE/snap" <(wanted_snap) && cmp --silent /etc/microk8s.yaml <(printf '%s' "$LAUNCH") || remove_snap
+  write_file /etc/microk8s.yaml 644 "$LAUNCH"
+  install_snap
+fi

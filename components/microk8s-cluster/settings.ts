@@ -1,0 +1,34 @@
+import { z } from 'zod';
+import { commonSchema, withExtraArgs } from '../cluster/settings';
+import type { Release } from '../cluster/upgrade';
+import { counter, parsed, subnet } from '../settings/fields';
+
+export const MICROK8S_API_PORT = 16443;
+const OLDEST_MINOR = 32;
+
+/** A strictly confined snap can't run the storage drivers, and the other risks can be ahead of `stable` or behind it. */
+const channel = parsed((text): Release | undefined => {
+  const minor = Number(/^v?1\.(\d{1,3})(?:\/stable)?\/?$/i.exec(text)?.[1]);
+  return minor >= OLDEST_MINOR ? { minor, number: 'stable' } : undefined;
+}, `one minor version's stable channel, from 1.${OLDEST_MINOR}/stable on`);
+
+const addon = parsed((text) => {
+  const [, name, argument] = /^(?:core\/)?([a-z][a-z0-9-]*)(?:\s*:\s*(\P{Cc}+))?$/iu.exec(text) ?? [];
+  return name ? { name: name.toLowerCase(), argument } : undefined;
+}, 'an add-on as `microk8s enable` takes it, such as ingress or metallb:192.168.30.200-192.168.30.220');
+
+/** `name`, `vip`, `routerId` and the subnets can't change. A change of what the nodes run rolls them in turn. */
+export const microK8sSchema = z.object({
+  ...commonSchema.shape,
+  /** The snap's, such as `1.36/stable`. Raise it to upgrade, one minor version at a time. */
+  channel,
+  /** The snap is held. Raise this to roll the nodes to the channel's newest patch. */
+  refresh: counter,
+  podSubnet: subnet.prefault('10.1.0.0/16'),
+  serviceSubnet: subnet.prefault('10.152.183.0/24'),
+  /** Beside `dns` and `rbac`, which are always on. One that leaves the list is disabled. */
+  addons: z.array(addon).default([]),
+  kubelet: withExtraArgs,
+});
+
+export type MicroK8sSettings = z.output<typeof microK8sSchema>;

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import { type ClusterSurroundings, controlPlaneCount } from '../components/cluster/rules';
+import { type Distribution, DISTRIBUTIONS } from '../components/cluster/settings';
+import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/eks-distro-cluster/rules';
+import { clusterSchema } from '../components/eks-distro-cluster/settings';
+import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/microk8s-cluster/rules';
+import { MICROK8S_API_PORT, microK8sSchema } from '../components/microk8s-cluster/settings';
+import { API_PORT } from '../components/rollout/kubernetes';
+import type { Problem } from '../components/settings/problems';
+import { isGiven, sameKey, typedValue } from './typed';
+
+const distribution = z.enum(DISTRIBUTIONS).default('eks-distro');
+
+/** The `cluster` section, by its `distribution`. */
+export const CLUSTER_SECTIONS = {
+  'eks-distro': z.object({ distribution, ...clusterSchema.shape }),
+  microk8s: z.object({ distribution, ...microK8sSchema.shape }),
+};
+
+export type ClusterSection = z.output<(typeof CLUSTER_SECTIONS)[Distribution]>;
+
+/** The section as it was typed, less `distribution`, which is how its component takes it. */
+export type ClusterChoice =
+  | { readonly distribution: 'eks-distro'; readonly cluster: z.input<typeof clusterSchema> }
+  | { readonly distribution: 'microk8s'; readonly cluster: z.input<typeof microK8sSchema> };
+
+export const API_PORTS: Record<Distribution, number> = { 'eks-distro': API_PORT, microk8s: MICROK8S_API_PORT };
+
+/** For a misspelt name, the one whose keys the section has, so that they are not all named as problems too. */
+export function typedDistribution(section: unknown): Distribution {
+  const typed = typedValue(section, 'distribution');
+  if (!isGiven(typed)) return 'eks-distro';
+  const named = DISTRIBUTIONS.find((name) => typeof typed === 'string' && sameKey(typed, name));
+  return named ?? (typedValue(section, 'channel') ? 'microk8s' : 'eks-distro');
+}
+
+/** Splits off the keys that only the other distribution has. */
+export function withoutForeignKeys(section: unknown, own: Distribution): { section: unknown; problems: Problem[] } {
+  if (typeof section !== 'object' || !section || Array.isArray(section)) return { section, problems: [] };
+  const other = own === 'microk8s' ? 'eks-distro' : 'microk8s';
+  const has = (name: Distribution, typed: string): boolean =>
+    Object.keys(CLUSTER_SECTIONS[name].shape).some((key) => sameKey(typed, key));
+  const foreign = Object.keys(section).filter((key) => has(other, key) && !has(own, key));
+  const message = `is only for distribution ${other}, and this cluster's is ${own}; remove it`;
+  return {
+    section: Object.fromEntries(Object.entries(section).filter(([key]) => !foreign.includes(key))),
+    problems: foreign.map((key) => ({ path: `cluster.${key}`, message })),
+  };
+}
+
+export const countProblems = (cluster: ClusterSection, controlPlanes: number): Iterable<Problem> =>
+  controlPlaneCount('pools', controlPlanes, 'channel' in cluster ? MICROK8S_CONTROL_PLANES : CONTROL_PLANE_COUNTS);
+
+export function sectionProblems(
+  cluster: ClusterSection,
+  around: ClusterSurroundings,
+  hasS3Secret: () => boolean,
+): Problem[] {
+  return 'channel' in cluster
+    ? microK8sProblems(cluster, around)
+    : clusterProblems(cluster, { ...around, hasS3Secret });
+}
