@@ -14,7 +14,7 @@ interface OwnCluster {
 
 function makeCluster(stage: ClusterStage): OwnCluster {
   const proxmox = new eksd.ProxmoxConnection('proxmox', { ...stage.proxmox, apiToken: secrets.proxmoxApiToken });
-  const { network, nodeSubnet, haPools } = stage;
+  const { network, nodeSubnet, haPools, firewall } = stage;
   const { registryPasswords, proxyPassword, s3SecretAccessKey } = secrets;
   const site = { nodeSubnet, mirrors, registryPasswords, proxyPassword };
   const preload =
@@ -26,10 +26,12 @@ function makeCluster(stage: ClusterStage): OwnCluster {
     (pool) => new eksd.VmPool(pool.name, { ...pool.settings, network, template, ssh }).nodes,
   );
   if (haPools) new eksd.ProxmoxHa('ha', { proxmox, nodes: machines.filter(({ pool }) => haPools.includes(pool)) });
+  const guard = firewall && new eksd.NodeFirewall('firewall', { ...firewall, nodes: machines, mirrors, proxyPassword });
+  const nodes = guard?.nodes ?? machines;
   const cluster =
     stage.distribution === 'microk8s'
-      ? new eksd.MicroK8sCluster('cluster', { ...stage.cluster, ...site, nodes: machines })
-      : new eksd.EksDistroCluster('cluster', { ...stage.cluster, ...site, nodes: machines, s3SecretAccessKey });
+      ? new eksd.MicroK8sCluster('cluster', { ...stage.cluster, ...site, nodes })
+      : new eksd.EksDistroCluster('cluster', { ...stage.cluster, ...site, nodes, s3SecretAccessKey });
   const issuer =
     stage.awsIssuer && new eksd.AwsIssuer('issuer', { ...stage.awsIssuer, publicKey: cluster.serviceAccountPublicKey });
   return { cluster, machines, ssh, issuer };

@@ -8,6 +8,7 @@ export type { Transform } from './core/transform';
 export { EksDistroCluster } from './eks-distro-cluster';
 export type { EksDistroClusterArgs } from './eks-distro-cluster/args';
 export { eksDistroPreload, type EksDistroPreloadArgs } from './eks-distro-cluster/preload';
+export { NodeFirewall, type NodeFirewallArgs } from './firewall';
 export { ansibleInventory } from './inventory';
 export { ExistingCluster, type ExistingClusterArgs, type KubernetesCluster } from './kubernetes/cluster';
 export { MicroK8sCluster } from './microk8s-cluster';

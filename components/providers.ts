@@ -4,6 +4,7 @@ import { releaseDrain } from './cluster/upgrade';
 import { type Lifecycle, toProvider } from './core/lifecycle';
 import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
 import { releasePin } from './eks-distro-cluster/release';
+import { nodeFirewall } from './firewall/step';
 import { sharedNamespace } from './kubernetes/namespace';
 import { clusterAddons } from './microk8s-cluster/addons';
 import { nodeJoin } from './microk8s-cluster/join';
@@ -32,6 +33,7 @@ import { memberClaim } from './vm-pool/claim';
 import { vmDisks, vmRestart } from './vm-pool/vm-steps';
 
 const LIFECYCLES = [
+  nodeFirewall,
   ...[vmClaim, imagePin, templateBuild, memberClaim, vmDisks, vmRestart, haRule, haResource],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],

@@ -15,6 +15,7 @@ import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../compone
 import type { Pool } from '../components/vm-pool/settings';
 import { countProblems, sectionProblems } from './distribution';
 import { heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
+import { firewallRule } from './firewall';
 import type { Stack } from './schema';
 
 export const CLUSTER_RULES: readonly Rule<Stack>[] = [
@@ -59,6 +60,7 @@ const NODE_RULES: readonly Rule<Stack>[] = [
   ...PROXMOX_RULES,
   controlPlaneSpread,
   brokerSpread,
+  firewallRule,
   (stack) =>
     under(
       'cluster',

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { ebsSchema, issuerSchema } from '../components/aws/settings';
+import { firewallSchema } from '../components/firewall/settings';
 import { mirrorsSchema } from '../components/mirrors/settings';
 import { operatorSchema } from '../components/operator/settings';
 import { templateSchema } from '../components/proxmox-template/settings';
@@ -75,6 +76,7 @@ export const clusterSections = {
   /** `checkStack` reads it by the one that its `distribution` names. */
   cluster: z.union([CLUSTER_SECTIONS['eks-distro'], CLUSTER_SECTIONS.microk8s]),
   ssh: sshSchema.prefault({}),
+  firewall: firewallSchema.optional(),
   awsIssuer: issuerSchema.optional(),
 };
 

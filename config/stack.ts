@@ -2,7 +2,8 @@ import type { z } from 'zod';
 import { issuerUrl } from '../components/aws/settings';
 import { readSettings, type Rule } from '../components/settings/read';
 import { CLUSTER_RULES, namePrefix } from './cluster-rules';
-import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
+import { CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
+import { type FirewallStage, firewallStage } from './firewall';
 import { operatorEntries, type OperatorEntry } from './operators';
 import {
   clusterSections,
@@ -20,14 +21,16 @@ type Typed = z.input<typeof stackSchema>;
 type TypedStorage = Required<NonNullable<Typed['storage']>>;
 type Named<Options> = Options & { readonly className?: string };
 
-interface Site extends Pick<Typed, Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa' | 'cluster'>> {
+interface Site extends Pick<
+  Typed,
+  Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa' | 'cluster' | 'firewall'>
+> {
   readonly pools: readonly {
     readonly name: string;
     readonly settings: Typed['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
-  readonly podSubnet: string;
-  readonly apiPort: number;
+  readonly firewall?: FirewallStage;
   readonly haPools?: readonly string[];
 }
 
@@ -56,7 +59,7 @@ const WORKLOADS = ['rancher', 'storage', 'rabbitmq', 'operators'];
 export function checkStack(subject: string, typed: Input): StackConfig {
   const has = (key: string): boolean => isGiven(typedValue(typed, key));
   // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
-  const isBare = (key: string): boolean => WORKLOADS.some((name) => sameKey(key, name) && !has(name));
+  const isBare = (key: string): boolean => [...WORKLOADS, 'firewall'].some((name) => sameKey(key, name) && !has(name));
   const entries = Object.entries(withVaultsSecrets(typed));
   const input = Object.fromEntries(entries.map(([key, value]) => [key, isBare(key) ? {} : value]));
   const vaultRules = vaultSectionRules(typed);
@@ -93,12 +96,10 @@ function clusterStage(input: Input, stack: Stack): ClusterStage {
   const cluster = withDefaults<Input>(Object.fromEntries(own), {
     serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer),
   });
-  const { distribution, podSubnet } = stack.cluster;
   const derived = {
-    distribution,
-    apiPort: API_PORTS[distribution],
+    distribution: stack.cluster.distribution,
     nodeSubnet: stack.network.subnet.toString(),
-    podSubnet: podSubnet.toString(),
+    firewall: firewallStage(sections.firewall, stack),
     haPools: stack.proxmoxHa?.pools,
   };
   return { ...sections, cluster, pools, ...derived } as unknown as ClusterStage;

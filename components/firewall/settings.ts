@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { parsed } from '../settings/fields';
+import { parseRange } from './ranges';
+
+const range = parsed(parseRange, 'an IPv4 address, FIRST-LAST, or a network such as 192.168.10.0/24');
+const ranges = z.array(range);
+const someRanges = ranges.min(1, 'is empty; list an address or a range');
+
+export interface Port {
+  readonly protocol: string;
+  readonly first: number;
+  readonly last: number;
+}
+
+const port = parsed((text): Port | undefined => {
+  const [, from, to = from, protocol = 'tcp'] =
+    /^(\d+)(?:\s*-\s*(\d+))?(?:\s*\/\s*(tcp|udp))?$/.exec(text.toLowerCase()) ?? [];
+  const [first, last] = [Number(from), Number(to)];
+  return first >= 1 && first <= last && last <= 65535 ? { protocol, first, last } : undefined;
+}, 'a port such as 443, 53/udp or 8000-8100');
+
+/** All of these apply to every node at once, and restart nothing. */
+export const firewallSchema = z.object({
+  /** Who may use SSH, the API and etcd's port. Wherever Pulumi runs, or its bastion, must be among them. */
+  ssh: someRanges,
+  /** Who else may use the API. */
+  api: ranges.default([]),
+  /** Who may use NodePorts. */
+  nodePorts: ranges.default([]),
+  /** Further ports, such as an ingress controller's or a node exporter's. */
+  open: z.array(z.object({ ports: z.array(port).min(1, 'is empty; list a port'), from: someRanges })).default([]),
+  /** Where the nodes are, and will be. These may use every port. Default, in a stack file: room for each pool. */
+  nodeRanges: ranges.default([]),
+});
+
+export type FirewallSettings = z.output<typeof firewallSchema>;
