@@ -21,8 +21,9 @@ publish_upstream_archives() {
 }
 
 publish_apt() {
-  mkdir apt.lab.test
-  ln -s "$debian/apt" apt.lab.test/debian
+  mkdir -p apt.lab.test/debian
+  ln -s "$debian"/apt/*.deb apt.lab.test/debian/
+  cp "$debian/apt/Packages" apt.lab.test/debian/
 }
 
 publish_ubuntu_image() (

@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Recipe } from '../cache/recipe';
+import { publishMicroK8s } from '../microk8s/publish';
 import { say, withProgress } from '../progress';
 import { AGENT_IMAGE, rancherAgent } from '../rancher/recipes';
-import { needsLocalProvisioner, needsRancherAgent, neededRabbitMq } from '../toolchain/needs';
+import { needsLocalProvisioner, needsRancherAgent, neededMicroK8s, neededRabbitMq } from '../toolchain/needs';
 import { localPathProvisioner, PROVISIONER_VERSION } from '../toolchain/recipes';
 import { type Image, images, pushImage } from './images';
 import { RABBITMQ_VERSIONS, rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
@@ -14,11 +15,19 @@ const publishedDir = join(registryDir, 'published');
 /** Publishes the images of a stack's workloads. Most stacks have none, so `lab up` leaves them out. */
 export async function publishWorkloads(stackFileText: string): Promise<void> {
   const rabbitMq = neededRabbitMq(stackFileText);
+  const microK8s = neededMicroK8s(stackFileText);
   await Promise.all([
+    microK8s && publishSnap(microK8s),
     needsLocalProvisioner(stackFileText) && publishProvisioner(),
     needsRancherAgent(stackFileText) && publishOnce(AGENT_IMAGE, [rancherAgent], images.rancherAgent),
     rabbitMq && publishRabbitMq(rabbitMq),
   ]);
+}
+
+async function publishSnap(version: string): Promise<void> {
+  await publishOnce('lab/pause:stable', [], images.pause);
+  await publishOnce('lab/coredns:stable', [], images.coreDns);
+  await publishMicroK8s(version);
 }
 
 function publishProvisioner(): Promise<void> {

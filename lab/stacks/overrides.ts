@@ -1,9 +1,11 @@
 import { isMap, parseDocument } from 'yaml';
 import { MIRROR_URL, RANCHER_URL, REGISTRY, REGISTRY_USER } from '../addresses';
+import { DEFAULT_CHANNEL } from '../microk8s/publish';
 import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 import { DEFAULT_RELEASE } from '../mirror/releases';
 import { paths } from '../paths';
 import { formatTable } from '../progress';
+import { isMicroK8s, sectionOf } from '../toolchain/needs';
 
 export const MIRRORED_REGISTRIES: readonly string[] = ['public.ecr.aws', 'docker.io'];
 export const PASSWORDS_KEY = 'registryPasswords';
@@ -12,7 +14,7 @@ const registry = { url: `https://${REGISTRY}`, username: REGISTRY_USER };
 
 type Overrides = Readonly<Record<string, unknown>>;
 
-const CLUSTER_OVERRIDES: Overrides = {
+const EKS_DISTRO_OVERRIDES: Overrides = {
   'cluster.release': DEFAULT_RELEASE,
   'cluster.cni': 'routed',
   // A host without CAP_SYS_RESOURCE can't lower a process's OOM score.
@@ -26,6 +28,11 @@ const CLUSTER_OVERRIDES: Overrides = {
   // So are the size of the connection table, and the kernel, whose build configuration a node can't read.
   'cluster.kubeProxy.config': { conntrack: { maxPerCore: 0 } },
   'cluster.ignorePreflightErrors': ['SystemVerification'],
+};
+
+const MICROK8S_OVERRIDES: Overrides = { 'cluster.channel': DEFAULT_CHANNEL };
+
+const MIRROR_OVERRIDES: Overrides = {
   'mirrors.artifacts': MIRROR_URL,
   'mirrors.charts': MIRROR_URL,
   'mirrors.apt': MIRROR_URL,
@@ -34,11 +41,11 @@ const CLUSTER_OVERRIDES: Overrides = {
 };
 
 /** The settings that the lab changes in its copies of the stack files, by the section that a file must have. */
-const OVERRIDES: Readonly<Record<string, Overrides>> = {
-  cluster: CLUSTER_OVERRIDES,
+const overridesWith = (cluster: Overrides): Readonly<Record<string, Overrides>> => ({
+  cluster: { ...cluster, ...MIRROR_OVERRIDES },
   rancher: { 'rancher.url': RANCHER_URL, 'rancher.caFile': paths.caFile },
   rabbitmq: { 'rabbitmq.version': DEFAULT_RABBITMQ },
-};
+});
 
 /** The parts of a stack file that only the lab's passphrase can open. */
 export interface Encrypted {
@@ -51,7 +58,8 @@ export function applyOverrides(tracked: string, encrypted: Encrypted): string {
   const document = parseDocument(tracked);
   const pathOf = (setting: string): string[] => ['config', ...`proxmox-eksd:${setting}`.split('.')];
   const has = (section: string): boolean => document.hasIn(pathOf(section));
-  for (const [section, overrides] of Object.entries(OVERRIDES).filter(([name]) => has(name))) {
+  const all = overridesWith(isMicroK8s(sectionOf(tracked, 'cluster')) ? MICROK8S_OVERRIDES : EKS_DISTRO_OVERRIDES);
+  for (const [section, overrides] of Object.entries(all).filter(([name]) => has(name))) {
     // A key with nothing after it can take no setting.
     if (!isMap(document.getIn(pathOf(section)))) document.setIn(pathOf(section), document.createNode({}));
     for (const [setting, value] of Object.entries(overrides))
@@ -73,7 +81,7 @@ export function applyOverrides(tracked: string, encrypted: Encrypted): string {
 }
 
 export function describeOverrides(): string {
-  const rows = Object.values(OVERRIDES).flatMap((overrides) =>
+  const rows = Object.values(overridesWith({ ...EKS_DISTRO_OVERRIDES, ...MICROK8S_OVERRIDES })).flatMap((overrides) =>
     Object.entries(overrides).map(([setting, value]) => [setting, JSON.stringify(value)]),
   );
   return `Overridden in the lab's stack files (${paths.stacks}):\n${formatTable([...rows, [PASSWORDS_KEY, '[secret]']])}`;

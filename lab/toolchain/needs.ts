@@ -12,12 +12,15 @@ export function sectionOf(stackFileText: string, name: string): Section | undefi
 
 const choice = (value: Section[string], fallback: string): string => `${value || fallback}`.trim().toLowerCase();
 
+export const isMicroK8s = (cluster?: Section): boolean => choice(cluster?.distribution, '') === 'microk8s';
+
 const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((name) => sectionOf(text, name));
 
 /** The kubernetes plugin is the longest build, and a bare cluster whose pod network is not a Helm chart does without it. */
 export function needsKubernetesPlugin(stackFileText: string): boolean {
   const cluster = sectionOf(stackFileText, 'cluster');
-  const hasCilium = cluster !== undefined && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
+  const hasCilium =
+    cluster !== undefined && !isMicroK8s(cluster) && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
   const hasOperators = sectionOf(stackFileText, 'operators') !== undefined;
   return hasCilium || hasWorkloads(stackFileText) || hasOperators || (!cluster && needsRancherAgent(stackFileText));
 }
@@ -26,6 +29,12 @@ export const needsRancherAgent = (stackFileText: string): boolean => sectionOf(s
 
 export function needsLocalProvisioner(stackFileText: string): boolean {
   return hasWorkloads(stackFileText) && choice(sectionOf(stackFileText, 'storage')?.type, 'local') === 'local';
+}
+
+/** The minor version, such as `1.34`, if the stack has MicroK8s. */
+export function neededMicroK8s(stackFileText: string): string | undefined {
+  const cluster = sectionOf(stackFileText, 'cluster');
+  return isMicroK8s(cluster) ? /1\.\d+/.exec(`${cluster?.channel}`)?.[0] : undefined;
 }
 
 /** The version, if the stack has RabbitMQ. */

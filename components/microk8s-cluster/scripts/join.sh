@@ -10,7 +10,8 @@ write_settings
 snap restart microk8s.daemon-containerd
 
 doing "run microk8s join"
-role=--worker
-[[ $CONTROL_PLANE == false ]] || role=--controlplane
-microk8s join "$CONNECTION" "$role"
+# Not --controlplane, whose value the join script takes for a worker's.
+role=()
+[[ $CONTROL_PLANE == true ]] || role=(--worker)
+microk8s join "$CONNECTION" "${role[@]}"
 touch "$STATE/joined"

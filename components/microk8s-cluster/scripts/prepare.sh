@@ -46,7 +46,8 @@ mirror_apt_sources
 install_packages
 point_snapd_at_store
 if [[ ! -e $STATE/joined ]]; then
-  cmp --silent "$STATE/snap" <(wanted_snap) && cmp --silent /etc/microk8s.yaml <(printf '%s' "$LAUNCH") || remove_snap
+  cmp --silent <(cat "$STATE/snap" /etc/microk8s.yaml) <(wanted_snap && printf '%s' "$LAUNCH") || remove_snap
+  write_file "$STATE/cluster-ca.crt" 644 "$CLUSTER_CA"
   write_file /etc/microk8s.yaml 644 "$LAUNCH"
   install_snap
 fi

@@ -59,7 +59,7 @@ restart_services() {
 }
 
 # api_answers ADDRESS succeeds only for a ready API server of this very cluster.
-api_answers() { curl --fail --silent --show-error --max-time 3 --cacert <(printf '%s' "${CLUSTER_CA:?}") "https://$1:16443/readyz"; }
+api_answers() { curl --fail --silent --show-error --max-time 3 --cacert "$STATE/cluster-ca.crt" "https://$1:16443/readyz"; }
 
 is_healthy() {
   curl --fail --silent --show-error --max-time 2 http://127.0.0.1:10248/healthz || return
@@ -69,7 +69,7 @@ is_healthy() {
 await_health() {
   doing "wait for MicroK8s to be healthy"
   blame snap.microk8s.daemon-kubelite
-  wait_for 180 "its services" is_healthy
+  wait_for 120 "its services" is_healthy
 }
 
 start_own_units() {
