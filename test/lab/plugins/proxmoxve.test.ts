@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { plugin } from '../../../lab/plugins/proxmoxve';
 import { PartialFailure } from '../../../lab/plugins/resource';
 import { UNKNOWN } from '../../../lab/plugins/values';
+import { LEAST_PRIVILEGE } from '../../../lab/proxmox/access';
 import { startTestProxmox, type TestProxmox } from '../proxmox/fixture';
 import { engineFor } from './engine';
 
@@ -67,6 +68,21 @@ test('a preview makes no request, and knows the MAC address only of a VM that ex
   const state = await vms.create(NODE);
   const previewed = await vms.update(state, { ...NODE, memory: { dedicated: 1024 } }, { preview: true });
   expect(previewed.networkDevices).toEqual(state.networkDevices);
+});
+
+test('devices and interfaces read back as they were given, and come and go under the same MAC address', async () => {
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/mapping': ['Mapping.Use'] });
+  await pve.control.mapDevices('gpu', ['pve-01']);
+  const withDevice = { ...NODE, hostpcis: [{ device: 'hostpci0', mapping: 'gpu', rombar: true }] };
+  const state = await vms.create(withDevice);
+  expect(vms.diff(await vms.read(state), withDevice, ignored).changes).toEqual([]);
+
+  const ipConfigs = [...NODE.initialization.ipConfigs, {}, { ipv4: { address: '10.1.0.5/24' } }];
+  const linked = { ...NODE, networkDevices: [{}, { vlanId: 7 }, { vlanId: 8 }], initialization: { ipConfigs } };
+  const updated = await vms.update(state, linked, { ignored });
+  expect(vms.diff(await vms.read(updated), linked, ignored).changes).toEqual([]);
+  expect(updated.networkDevices[0]).toEqual(state.networkDevices[0]);
+  expect((await pve.control.inventory()).vms[0].pending).toEqual({ hostpci0: null });
 });
 
 describe("the original's faults", () => {
