@@ -11,6 +11,7 @@ import {
   TOKEN_VARIABLE,
 } from '../../components/inspection';
 import type { StackConfig } from '../../config/tooling';
+import { secretsInVault } from '../../config/vault';
 import type { StackClient } from '../client';
 import { ifAbsent, savedOrEmpty } from './state';
 
@@ -23,7 +24,7 @@ export interface Diagnosis extends Readonly<ProxmoxDiagnosis> {
 
 export interface Patient extends Pick<StackClient, 'dir' | 'env'> {
   readonly settings: StackConfig;
-  readonly secrets: Readonly<Partial<Record<string, string>>>;
+  readonly secrets: Readonly<Record<string, string>>;
   readonly saved: SavedStack;
 }
 
@@ -35,14 +36,21 @@ export async function doctor(client: StackClient): Promise<Diagnosis> {
 }
 
 export async function diagnose(patient: Patient): Promise<Diagnosis> {
-  const { dir, env, settings, secrets, saved } = patient;
-  const { clusterStage, rancher } = settings;
+  const { dir, env, settings, saved } = patient;
+  const { clusterStage, rancher, vault } = settings;
+  const kept =
+    vault &&
+    (await look(
+      'Vault',
+      inProject(dir, () => secretsInVault(vault, patient.secrets, env)),
+    ));
+  const secrets = { ...patient.secrets, ...kept?.value };
   const site = clusterStage && inProject(dir, () => readSite(clusterStage));
   const [found = { capacity: [], problems: [], warnings: [] }, ofRancher] = await Promise.all([
     site && diagnoseProxmox(site, secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '', saved),
-    rancherFindings(patient),
+    rancherFindings({ ...patient, secrets }),
   ]);
-  const problems = [...found.problems, ...ofRancher];
+  const problems = [...(kept?.fault ? [{ path: 'vault', message: kept.fault }] : []), ...found.problems, ...ofRancher];
   const checked = [...(site ? ['proxmox' as const] : []), ...(rancher ? ['rancher' as const] : [])];
   return { healthy: problems.length === 0, checked, ...found, problems };
 }

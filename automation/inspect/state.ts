@@ -1,18 +1,10 @@
 import { SavedStack } from '../../components/inspection';
 import type { StackClient } from '../client';
 import { NotDeployedError } from '../errors';
-import { runPulumi } from '../pulumi-process';
 
 /** It takes no lock, so it works during an update. */
 export async function savedStack(client: StackClient): Promise<SavedStack> {
-  const text = await runPulumi(client['engine']['launch'], [
-    'stack',
-    'export',
-    '--show-secrets',
-    '--stack',
-    client.stack,
-  ]);
-  return new SavedStack((JSON.parse(text) as { deployment: { resources?: object[] } }).deployment.resources);
+  return new SavedStack(await client['engine'].resources());
 }
 
 /** For `catch`, in what also works before the backend has the stack. */

@@ -37,8 +37,7 @@ export function diagnosisText({ healthy, checked, proxmox, capacity, problems, w
     ),
     list('Warnings', warnings.map(describe)),
     list('Problems', problems.map(describe)),
-    healthy &&
-      (checked.length > 0 ? `No problem in ${checked.join(' or ')}.` : 'The stack uses neither Proxmox nor Rancher.'),
+    healthy && (checked.length > 0 ? 'No problem.' : 'The stack uses neither Proxmox nor Rancher.'),
   );
 }
 

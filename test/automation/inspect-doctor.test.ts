@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { diagnose } from '../../automation/inspect/doctor';
 import { diagnosisText } from '../../automation/inspect/text';
 import { SavedStack } from '../../components/inspection';
@@ -16,14 +18,14 @@ beforeEach(async () => {
 });
 afterEach(() => pve.close());
 
-function examine(change?: (stack: any) => unknown, { saved = [], token = TOKEN } = {}) {
+async function examine(change?: (stack: any) => unknown, { saved = [], token = TOKEN } = {}) {
   const stack = example('dev');
   Object.assign(stack.proxmox, { endpoint: pve.endpoint, insecure: true });
   change?.(stack);
   const settings = checkStack('The test', stack);
   return diagnose({
     dir: '.',
-    env: { PROXMOX_VE_API_TOKEN: token },
+    env: { PROXMOX_VE_API_TOKEN: token, VAULT_TOKEN: 'login' },
     settings,
     secrets: {},
     saved: new SavedStack(saved),
@@ -141,6 +143,23 @@ test('a datastore that a host has not mounted is named', async () => {
   expect(linesOf(await examine(({ pools }) => (pools.worker.datastore = 'shared')))).toEqual([
     'pools: "shared" is not active on pve-01; enable it, or see why with "pvesm status" there',
   ]);
+});
+
+test('the token comes from Vault if the stack keeps it there', async () => {
+  const vault = createServer(({ url }, response) =>
+    response.writeHead(url.endsWith('/pve') ? 200 : 404).end(JSON.stringify({ data: { data: { token: TOKEN } } })),
+  );
+  await once(vault.listen(0, '127.0.0.1'), 'listening');
+  const address = `http://127.0.0.1:${(vault.address() as any).port}`;
+  const from = (path: string) =>
+    examine((stack) => (stack.vault = { address, secrets: { proxmoxApiToken: { path, field: 'token' } } }), {
+      token: '',
+    });
+  const [right, wrong] = await Promise.all([from('pve'), from('other')]).finally(() =>
+    vault.close().closeAllConnections(),
+  );
+  expect(right.problems).toEqual([]);
+  expect(wrong.problems[0]).toMatchObject({ path: 'vault', message: expect.stringContaining('proxmoxApiToken') });
 });
 
 test.each([
