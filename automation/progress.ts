@@ -18,8 +18,8 @@ export interface CallOptions {
 const IDLE = ['same', 'read', 'refresh', 'replace', 'discard'];
 
 /** Whether the step changes something outside Pulumi's state. */
-export function isChange({ op, new: now, old }: StepEventMetadata): boolean {
-  return !IDLE.includes(op) && (now ?? old)?.custom === true;
+export function isChange({ op, type, new: now, old }: StepEventMetadata): boolean {
+  return !IDLE.includes(op) && (now ?? old)?.custom === true && !type.startsWith('pulumi:providers:');
 }
 
 export const nameIn = (urn: string): string => urn.slice(urn.lastIndexOf('::') + 2);

@@ -33,7 +33,7 @@ async function change(
   const result = await watch((call) => {
     const approve = (plan: Plan, edits: readonly StackEdit[]): boolean | Promise<boolean> => {
       note([...edits.map(({ diff }) => diff), automation().renderText(plan)].join('\n'));
-      const isIdle = edits.length === 0 && automation().exitCodeOf(plan) === 0;
+      const isIdle = edits.length + plan.drift.length === 0 && automation().exitCodeOf(plan) === 0;
       return options.yes || isIdle || confirm(`Do this to ${client.stack}?`, call.signal);
     };
     return work(client, { ...call, refresh: options.refresh, approve });
