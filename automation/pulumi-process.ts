@@ -18,7 +18,7 @@ export class Interrupter {
   private state: 'starting' | 'running' | 'ending' = 'starting';
   private deadline?: NodeJS.Timeout;
   /** What to pass to the engine. */
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
 
   constructor(private readonly wanted?: AbortSignal) {
     wanted?.addEventListener('abort', this.request);

@@ -42,8 +42,11 @@ test.concurrent('a locked backend leaves the file as it was, and its password ou
 test.concurrent('a step that fails is named, and the edit stays for the next run', async () => {
   const errors = [{ urn, message: 'no route' }, { message: 'update failed' }];
   const said = errors.map((error) => emit({ diagnosticEvent: { severity: 'error', ...error } }));
-  const { client, text } = stack([BEGIN, ...said, 'echo noise >&2; exit 1'].join('; '));
-  const error = await failure(client.scale('worker', 2));
+  const last = emit({ diagnosticEvent: { severity: 'info', message: 'last' } });
+  const end = 'until [[ -e seen ]] || ((SECONDS > 20)); do sleep 0.05; done; echo noise >&2; exit 1';
+  const { client, text } = stack([BEGIN, ...said, last, end].join('; '));
+  const onProgress = ({ kind }) => kind === 'info' && appendFileSync(join(client.dir, 'seen'), '');
+  const error = await failure(client.scale('worker', 2, { onProgress }));
   expect(error).toMatchObject({ name: 'StepFailedError', message: 'join: no route', failures: [errors[0]] });
   expect([text(), error.edits[0].after]).toEqual([SCALED, 2]);
 });

@@ -6,6 +6,6 @@ case "$1 $2" in
   version*) echo v3.200.0 ;; # The last ones that write their events to a file.
   'stack output') echo '{"kubeconfig": "planted"}' ;;
   'stack history') echo '[]' ;;
-  preview*) echo '{"summaryEvent": {"resourceChanges": {}}}' >>"$events" ;;
+  preview*) echo '{"summaryEvent": {"resourceChanges": {}}}' >>"$events" && sleep 0.25 ;;
   up*) exec >>"$events" && eval "${UP:-}" ;;
 esac
