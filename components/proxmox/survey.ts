@@ -6,12 +6,15 @@ import { type FoundVm, withConfig } from './ownership';
 import type { ProxmoxSettings } from './settings';
 import { SavedVms, type Standing } from './state';
 
+const BLOCK_STORAGE = ['lvm', 'lvmthin', 'zfspool', 'zfs', 'rbd', 'iscsi', 'iscsidirect'];
+
 export interface InspectedVm extends FoundVm {
   readonly standing: Standing;
 }
 
 export interface Datastore {
   readonly storage: string;
+  readonly type: string;
   readonly content: string;
   readonly shared?: number;
   readonly active?: number;
@@ -102,8 +105,11 @@ export class Survey {
         return [{ path, message }];
       }
       if (!found.content.split(',').includes(content)) {
-        const remedy = `pvesm set ${datastore} --content ${found.content},${content}`;
-        return [{ path, message: `"${datastore}" doesn't take ${content} content; on a host, run: ${remedy}` }];
+        const remedy =
+          content === 'import' && BLOCK_STORAGE.includes(found.type)
+            ? 'use one that holds files, such as local'
+            : `on a host, run: pvesm set ${datastore} --content ${found.content},${content}`;
+        return [{ path, message: `"${datastore}" doesn't take ${content} content; ${remedy}` }];
       }
     }
     return [];

@@ -138,6 +138,12 @@ test('a host that is down, an unknown one and a failing call hide nothing else',
   ]);
 });
 
+test('it never advises import content for block storage', async () => {
+  expect(linesOf(await examine(({ proxmox }) => (proxmox.imageDatastore = 'local-lvm')))).toContain(
+    `proxmox.imageDatastore: "local-lvm" doesn't take import content; use one that holds files, such as local`,
+  );
+});
+
 test('a datastore that a host has not mounted is named', async () => {
   await pve.control.unmount('shared');
   expect(linesOf(await examine(({ pools }) => (pools.worker.datastore = 'shared')))).toEqual([
