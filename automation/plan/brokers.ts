@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Cluster } from './clusters';
-import { wipes } from './nodes';
+import { VM_GONE, wipes } from './nodes';
 import { componentType, type Resource, type Resources, stepType } from './resources';
 import type { NodeChange, Quorum } from './types';
 import { count, groupBy, nameList } from './words';
@@ -75,6 +75,9 @@ function judgeLone({ rolls, brokers }: BrokerSet, drains: boolean): Finding {
 
 function judge(set: BrokerSet, drains: boolean, force: boolean): Finding {
   const { replicas, rolls, brokers } = set;
+  const gone = brokers?.filter(({ store }) => store?.details.includes(VM_GONE)).length ?? 0;
+  if (gone * 2 > replicas)
+    return ['lost', `the volumes of ${gone} of ${count(replicas, 'broker')} went with their VMs`];
   if (replicas === 1) return judgeLone(set, drains);
   const stranded = (brokers ?? []).filter(({ store }) => store?.action === 'remove').map(({ pod }) => pod);
   const evicted = brokers?.filter(({ host }) => host?.drained).length ?? (drains ? replicas : 0);
@@ -87,6 +90,7 @@ function judge(set: BrokerSet, drains: boolean, force: boolean): Finding {
   if (force && evicted > 1) return ['at-risk', 'cluster.rollout.force lets drains override the disruption budget'];
   if (set.rollsByForce) return ['at-risk', 'force restarts brokers even while another is down'];
   if (stranded.length > 0) return ['kept', `${replicas - stranded.length} of ${replicas} brokers stay up; ${homeless}`];
+  if (gone > 0) return ['kept', `${replicas - gone} of ${replicas} brokers still hold the queues, and refill the rest`];
   if (!rolls && evicted === 0) return ['kept', 'no broker is touched'];
   return ['kept', `brokers restart one at a time, so ${replicas - 1} of ${replicas} stay up`];
 }

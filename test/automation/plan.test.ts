@@ -127,6 +127,14 @@ describe('quorum', () => {
     expect(quorum(planOf(withBrokers(brokers), edit), 'RabbitMQ')).toContain(`RabbitMQ mq/mq ${verdict}`);
   });
 
+  test.each([
+    [1, ['worker-01'], 'lost'],
+    [3, ['worker-01'], 'kept'],
+    [3, ['worker-01', 'worker-03'], 'lost'],
+  ])("with %i brokers and the VMs %j gone, RabbitMQ's is %s", (brokers, gone, verdict) => {
+    expect(planOf(withBrokers(brokers), {}, gone).quorum[1].verdict).toBe(verdict);
+  });
+
   test("another stack's brokers count too", () => {
     const plan = planOf({ ...withBrokers(1), brokers: 0 }, { memory: 6 });
     expect(renderText(plan)).toContain('Plan for test: 6 nodes restarted; RabbitMQ mq/mq GOES DOWN\n');
