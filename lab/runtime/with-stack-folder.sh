@@ -5,8 +5,11 @@ set -euo pipefail
 project=$1 stack_folder=$2
 shift 2
 
+# The command line runs in here, and so does each Pulumi that it starts.
+! grep --quiet ^stackConfigDir: "$project/Pulumi.yaml" || exec "$@"
+
 copy=$(mktemp)
-printf '%s\nstackConfigDir: "%s"\n' "$(grep --invert-match ^stackConfigDir: "$project/Pulumi.yaml")" "$stack_folder" >"$copy"
+printf '%s\nstackConfigDir: "%s"\n' "$(<"$project/Pulumi.yaml")" "$stack_folder" >"$copy"
 mount --no-mtab --bind "$copy" "$project/Pulumi.yaml"
 rm "$copy"
 exec "$@"
