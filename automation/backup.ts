@@ -1,4 +1,4 @@
-import { snapshotTakers } from '../components/eks-distro-cluster/snapshot-now';
+import { snapshotTakers } from '../components/inspection';
 import type { Engine } from './engine';
 import { aborted, type Failure, notDeployed, StepFailedError } from './errors';
 import type { CallOptions } from './progress';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { ConfigMap } from '@pulumi/pulumi/automation';
-import type { StackConfig } from '../config/tooling';
+import { inProject, secretsInVault, type StackConfig } from '../config/tooling';
 import { type Backup, backUp } from './backup';
 import { Engine } from './engine';
 import { notDeployed } from './errors';
@@ -105,12 +105,12 @@ export class StackClient {
   }
 
   refresh(options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.run(options).apply('refresh', this.file()));
+    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('refresh', this.file()));
   }
 
   /** Works from the state, so a mistake in the settings doesn't hold it up. */
   destroy(options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.run(options).apply('destroy', this.file()));
+    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('destroy', this.file()));
   }
 
   /** Gives the pool `count` nodes. Those with the highest numbers go first. */
@@ -159,6 +159,21 @@ export class StackClient {
 
   private get engine(): Engine {
     return new Engine(this.stack, { command: this.#options.pulumiCommand ?? 'pulumi', dir: this.dir, env: this.env });
+  }
+
+  /** A refresh or destroy runs no program, and the Rancher token in state may have expired. It tries that one first. */
+  private async withTodaysToken(options: CallOptions): Promise<StackClient> {
+    const token = await this.rancherTokenInVault(options).catch(() => undefined);
+    return token
+      ? new StackClient({ ...this.#options, dir: this.dir, env: { ...this.#options.env, RANCHER_TOKEN_KEY: token } })
+      : this;
+  }
+
+  private async rancherTokenInVault(options: CallOptions): Promise<string | undefined> {
+    const { vault, rancher } = await this.settings(options);
+    if (!vault || !rancher) return undefined;
+    const secrets = await this.secrets(options);
+    return (await inProject(this.dir, () => secretsInVault(vault, secrets, this.env))).rancherToken;
   }
 
   private run(options: RunOptions): Run {

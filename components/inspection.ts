@@ -21,6 +21,7 @@ export { readSite } from './proxmox/doctor/site';
 export { imageOf as brokerImage } from './rabbitmq/pod';
 export { rabbitMqSchema } from './rabbitmq/settings';
 export { type BrokerStatus, brokerStatus } from './rabbitmq/status';
+export { snapshotTakers } from './eks-distro-cluster/snapshot-now';
 export { TOKEN_VARIABLE as RANCHER_TOKEN_VARIABLE } from './rancher/token';
 export { rancherProblems } from './rancher/preflight';
 export type { ClusterContext } from './rollout/context';

@@ -9,6 +9,7 @@ export { type Problem, SettingsError } from '../components/settings/problems';
 export { SECRET_KEYS } from './schema';
 export { checkStack, type StackConfig } from './stack';
 export { sameKey, typedValue } from './typed';
+export { secretsInVault } from './vault';
 
 export interface PoolLayout {
   readonly name: string;
