@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import type { Plugin } from './resource';
 import { servePlugin } from './serve';
 
@@ -19,9 +18,9 @@ async function main([name = '', ...engineArguments]: string[]): Promise<void> {
 
   // Every Pulumi run waits for its plugins to start, so only the one asked for is loaded.
   const { plugin } = createRequire(__filename)(`./${name}`) as { plugin: Plugin };
-  const manifest = readFileSync(join(__dirname, '../../package.json'), 'utf8');
-  const { dependencies } = JSON.parse(manifest) as { dependencies: Record<string, string> };
-  console.log(await servePlugin(plugin, dependencies[sdk] ?? '', engineAddress));
+  const manifest = readFileSync(require.resolve(`${sdk}/package.json`, { paths: ['.', __dirname] }), 'utf8');
+  const { version } = JSON.parse(manifest) as { version: string };
+  console.log(await servePlugin(plugin, version, engineAddress));
 }
 
 main(process.argv.slice(2)).catch((error) => {
