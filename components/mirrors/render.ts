@@ -1,5 +1,6 @@
 import execa from 'execa';
 import { parseAllDocuments, visit } from 'yaml';
+import { within } from '../core/wait';
 
 const HELM_SECONDS = 60;
 
@@ -25,11 +26,12 @@ export async function imagesOfChart(
     chart,
   ];
   const input = JSON.stringify(values);
-  const result = await execa('helm', args, { ...options, input, reject: false, timeout: HELM_SECONDS * 1000 });
+  const helm = execa('helm', args, { ...options, input, reject: false });
+  // With execa's own timeout, a missing helm would keep this process alive until it ends.
+  const result = await within(`Helm to render the chart ${chart}`, HELM_SECONDS, helm).finally(() => helm.kill());
   if (!result.failed) return imagesIn(result.stdout);
   const { code } = result as { code?: string };
-  const failure = result.timedOut ? `Helm took over ${HELM_SECONDS} s` : result.stderr.trim();
-  const reason = code === 'ENOENT' ? 'that takes helm on PATH; install it' : failure;
+  const reason = code === 'ENOENT' ? 'that takes helm on PATH; install it' : result.stderr.trim();
   throw new Error(`The images of the chart ${chart} are not listed: ${reason}`);
 }
 

@@ -107,7 +107,7 @@ export class Survey {
       if (!found.content.split(',').includes(content)) {
         const remedy =
           content === 'import' && BLOCK_STORAGE.includes(found.type)
-            ? 'use one that holds files, such as local'
+            ? `"pvesm set" can't add it to ${found.type}, so use one that holds files, such as local`
             : `on a host, run: pvesm set ${datastore} --content ${found.content},${content}`;
         return [{ path, message: `"${datastore}" doesn't take ${content} content; ${remedy}` }];
       }

@@ -140,7 +140,7 @@ test('a host that is down, an unknown one and a failing call hide nothing else',
 
 test('it never advises import content for block storage', async () => {
   expect(linesOf(await examine(({ proxmox }) => (proxmox.imageDatastore = 'local-lvm')))).toContain(
-    `proxmox.imageDatastore: "local-lvm" doesn't take import content; use one that holds files, such as local`,
+    `proxmox.imageDatastore: "local-lvm" doesn't take import content; "pvesm set" can't add it to lvmthin, so use one that holds files, such as local`,
   );
 });
 
