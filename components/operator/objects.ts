@@ -60,6 +60,12 @@ interface Typed {
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 export const DEPLOYMENT = 'Deployment.apps';
 const WORKLOADS = [DEPLOYMENT, 'StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];
+const CRON_JOB = 'CronJob.batch';
+const SCHEMAS = new Map<string, z.ZodType>([
+  ...WORKLOADS.map((type) => [type, workload] as const),
+  [CRON_JOB, cronJob],
+  [CRD, crd],
+]);
 
 export const groupOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-2) ?? '';
 export const versionOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-1) ?? '';
@@ -78,13 +84,12 @@ export const identityOf = (object: KubeObject): string => `${typeOf(object)} ${p
 export function faultyFields(value: unknown): string[] {
   const head = anyObject.safeParse(value);
   const type = head.success ? typeOf(head.data) : '';
-  const schema = WORKLOADS.includes(type) ? workload : ({ 'CronJob.batch': cronJob, [CRD]: crd }[type] ?? anyObject);
+  const schema = SCHEMAS.get(type) ?? anyObject;
   return schema.safeParse(value).error?.issues.map(({ path }) => path.join('.') || 'apiVersion') ?? [];
 }
 
 export function podOf(object: KubeObject): Pod | undefined {
-  if (typeOf(object) === 'CronJob.batch')
-    return (object as z.output<typeof cronJob>).spec.jobTemplate.spec.template.spec;
+  if (typeOf(object) === CRON_JOB) return (object as z.output<typeof cronJob>).spec.jobTemplate.spec.template.spec;
   return WORKLOADS.includes(typeOf(object)) ? (object as z.output<typeof workload>).spec.template.spec : undefined;
 }
 

@@ -20,6 +20,7 @@ export interface Loaded {
 
 const refused = (fault: string): Loaded => ({ objects: [], faults: [fault] });
 const TOO_LARGE = `is over ${MAX_MIB} MiB; split it between several operators`;
+const TOO_MANY = `has over ${MAX_OBJECTS} objects; split it between several operators`;
 
 /** The objects of a YAML file or a kustomize folder. */
 export function loadSource(path: string): Loaded {
@@ -69,6 +70,8 @@ const OLD_SCALARS = [
 
 export function parseObjects(text: string): Loaded {
   if (/[\0\uFFFD]/.test(text)) return refused('is not UTF-8 text; save the file as UTF-8');
+  // Without parsing them all, where that is plain to see.
+  if ((text.match(/^kind:/gm)?.length ?? 0) > MAX_OBJECTS) return refused(TOO_MANY);
   const lineCounter = new LineCounter();
   const documents = parseAllDocuments(text, {
     customTags: (tags) => [...OLD_SCALARS, ...tags],
@@ -81,8 +84,7 @@ export function parseObjects(text: string): Loaded {
   const lineOf = (offset: number): string => `line ${lineCounter.linePos(offset).line}`;
   const parts = documents.map((document) => readDocument(document, lineOf));
   const loaded = joined(parts);
-  if (loaded.objects.length > MAX_OBJECTS)
-    return refused(`has over ${MAX_OBJECTS} objects; split it between several operators`);
+  if (loaded.objects.length > MAX_OBJECTS) return refused(TOO_MANY);
   return loaded.objects.length + loaded.faults.length > 0 ? loaded : refused('holds no object; make the file again');
 }
 

@@ -7,11 +7,9 @@ import { Cluster } from './support/cluster';
 import { publishGuestbook } from './support/guestbook';
 import { note, slow, Stack } from './support/stack';
 
-// OPERATOR_CLUSTER names a stack whose cluster is up already, to use in place of one of this file's own.
-const { OPERATOR_CLUSTER } = process.env;
 const site = new Stack('operator-site', 'dev');
 const stack = new Stack('operator', 'site-rabbitmq');
-const cluster = new Cluster(OPERATOR_CLUSTER ?? site.name, '192.168.30.150');
+const cluster = new Cluster(site.name, '192.168.30.150');
 
 const CRD = 'crd/guestbooks.webapp.example.com';
 const MANAGER = 'deployment guestbook-controller-manager --namespace guestbook-system';
@@ -65,25 +63,54 @@ async function within<T>(seconds: number, what: string, work: () => Promise<T>) 
 
 const destroy = () => within(90, 'destroy', () => stack.destroy());
 
-async function makeCluster() {
-  await site.reset();
-  site.edit((config) => {
-    config.template.vmId = 9050;
-    Object.assign(config.pools.cp, { firstAddress: '192.168.30.151', firstVmId: 650 });
-    Object.assign(config.pools.worker, { firstAddress: '192.168.30.155', firstVmId: 655 });
-    Object.assign(config.cluster, { name: 'operator', vip: cluster.vip });
-  });
-  await site.must('up', '--yes', '--skip-preview');
-}
-
 afterAll(async () => {
-  if (existsSync(lab.paths.stackFile(site.name))) await site.destroy();
+  const destroyed = (one: Stack) => (existsSync(lab.paths.stackFile(one.name)) ? one.destroy() : Promise.resolve(''));
+  await destroyed(stack).finally(() => destroyed(site));
+});
+
+describe('a stack that makes its cluster', () => {
+  slow('tells in its first preview that cert-manager would be missing', async () => {
+    await site.reset();
+    site.edit((config) => {
+      config.template.vmId = 9050;
+      Object.assign(config.pools.cp, { firstAddress: '192.168.30.151', firstVmId: 650 });
+      Object.assign(config.pools.worker, { firstAddress: '192.168.30.155', firstVmId: 655 });
+      Object.assign(config.cluster, { name: 'operator', vip: cluster.vip });
+    });
+    const { operators, secrets } = await publishGuestbook('hooked', 'hooked');
+    await site.setSecret('operatorPasswords', secrets.operatorPasswords);
+    expect(await site.refusal((config) => (config.operators = operators))).toContain('it needs cert-manager');
+  });
+
+  slow("a new admin certificate touches none of the operator's objects", async () => {
+    const { operators } = await publishGuestbook();
+    site.edit((config) => (config.operators = { guestbook: { ...operators.guestbook, deleteCrds: true } }));
+    await site.must('up', '--yes');
+    site.edit((config) => (config.cluster.rotateAdmin = 1));
+    const steps = (await site.plan()).filter((step) => step.includes(' guestbook'));
+    expect(steps).toContain('update kubernetes guestbook-crds');
+    // While a provider's kubeconfig is unknown, Pulumi lists all of its resources as updates.
+    expect(steps.filter((step) => !step.startsWith('update '))).toEqual([]);
+    const objects = [CRD, MANAGER, 'guestbook guestbook-sample'];
+    const versions = () =>
+      Promise.all(objects.map(async (object) => (await cluster.get(object)).metadata.resourceVersion));
+    const before = await versions();
+    await site.up();
+    expect(await versions()).toEqual(before);
+  });
+
+  slow('removing the entry runs the finalizers and leaves nothing', async () => {
+    site.edit((config) => delete config.operators);
+    await site.must('up', '--yes', '--skip-preview');
+    expect(await finalized()).toEqual(['guestbook-sample']);
+    expect(await ours()).toEqual([]);
+  });
 });
 
 describe("kubebuilder's Guestbook, from a registry with a password", () => {
   slow('a wrong password is told at once', async () => {
     // A new tag, as a node that has the image asks for no password.
-    [published] = await Promise.all([publishGuestbook(`v${Date.now()}`), OPERATOR_CLUSTER ?? makeCluster()]);
+    published = await publishGuestbook(`v${Date.now()}`);
     await stack.reset();
     stack.edit((config) => {
       config.clusterStack = `organization/proxmox-eksd/${cluster.stack}`;
