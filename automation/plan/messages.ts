@@ -12,6 +12,7 @@ const clean = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .replace(/\n +at .*/g, '')
     .replace(/:\/\/[^\s/@:]*:[^\s/]*@/g, '://[secret]@')
+    .replace(/^pulumi-nodejs:dynamic\S+ resource '.*?' has a problem: (?=\S+: )/, '')
     .trim();
 
 function messagesOf(events: readonly EngineEvent[], ...severities: DiagnosticEvent['severity'][]): string[] {

@@ -242,13 +242,16 @@ describe('a failed preview', () => {
       ...eventsOf({}, { memory: 6 }),
       said('debug', 'noise'),
       said('info#err', 'Skipped the live check\n'),
-      said('error', "<{%reset%}>\u001b[31mdisk scsi0 can't shrink\n    at check (claim.ts:1)\n"),
+      said(
+        'error',
+        "<{%reset%}>\u001b[31mpulumi-nodejs:dynamic/proxmox-eksd:MemberClaim resource 'w' has a problem: w: disk scsi0 can't shrink\n    at check (claim.ts:1)\n",
+      ),
       said('error', 'preview failed\n'),
     ];
     const plan = makePlan({ stack: 'test', events, failure: 'all the output' });
     expect(exitCodeOf(plan)).toBe(1);
     expect(renderText(plan)).toBe(
-      "Plan for test: the preview failed\n\n  disk scsi0 can't shrink\n\nWarnings\n  Skipped the live check\n",
+      "Plan for test: the preview failed\n\n  w: disk scsi0 can't shrink\n\nWarnings\n  Skipped the live check\n",
     );
   });
 
