@@ -3,11 +3,14 @@ import { createReadStream } from 'node:fs';
 import { type Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
+import pLimit from 'p-limit';
 import { Client, type ClientChannel } from 'ssh2';
 import type { SshHop, SshLogin } from './connection';
 import { commandLine, quote, type Script, type ScriptValues, scriptText, textOf } from './script';
 
 const HANDSHAKE_MS = 10_000;
+// sshd drops connections at random while ten have not logged in yet.
+const inTurn = pLimit(6);
 
 async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Duplex): Promise<Client> {
   const [type, pinned] = hostKey?.split(' ') ?? [];
@@ -31,7 +34,7 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
 
 /** A TCP stream from the bastion. Closing it ends the SSH connection too. */
 export async function tunnel(bastion: SshHop, host: string, port: number): Promise<Duplex> {
-  const client = await dial(bastion);
+  const client = await inTurn(() => dial(bastion));
   const deadline = setTimeout(() => client.destroy(), HANDSHAKE_MS);
   try {
     const stream = await promisify(client.forwardOut.bind(client))('127.0.0.1', 0, host, port);
