@@ -11,7 +11,7 @@ const packed = new Consumer(join(folder, 'packed'), env);
 
 const NAMES = '{ EksDistroCluster, ProxmoxConnection, ProxmoxTemplate, SshAccess, VmPool }';
 const PROGRAM = `
-const proxmox = new ProxmoxConnection('proxmox', { endpoint: 'https://pve.invalid', hosts: ['a'], datastore: 'd' });
+const proxmox = new ProxmoxConnection('proxmox', { endpoint: 'https://pve.invalid', hosts: ['a'], datastore: 'local' });
 const template = new ProxmoxTemplate('template', { proxmox });
 const network = { subnet: '10.0.0.0/24', gateway: '10.0.0.1' };
 const first = { firstAddress: '10.0.0.11', firstVmId: 411 };
