@@ -11,6 +11,7 @@ export {
   StackLockedError,
   StepFailedError,
 } from './errors';
+export * from './inspect';
 export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
 export type { CallOptions, Progress } from './progress';
 export type { PreviewOptions, RunOptions, RunResult } from './run';

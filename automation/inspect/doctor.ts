@@ -10,8 +10,7 @@ import {
   type SavedStack,
   TOKEN_VARIABLE,
 } from '../../components/inspection';
-import type { StackConfig } from '../../config/tooling';
-import { secretsInVault } from '../../config/vault';
+import { secretsInVault, type StackConfig } from '../../config/tooling';
 import type { StackClient } from '../client';
 import { ifAbsent, savedOrEmpty } from './state';
 

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import execa from 'execa';
 import * as lab from '../../lab';
+import { etcdctl } from './support/cluster';
 import { inGuest, note, proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
 
 const stack = new Stack('inspect', 'dev');
@@ -200,6 +201,13 @@ describe('with three control planes, a broker, a bastion and a rotated key', () 
   slow('status shows the rest when an API server hangs and a VM is off, and when etcd has no majority', async () => {
     await inGuest(CP, 'kill -STOP $(pidof kube-apiserver)');
     await power(CP + 1, 'stop');
+    // That may have been the leader.
+    await lab.waitUntil('etcd has a leader', 60, () =>
+      etcdctl(CP, 'endpoint health').then(
+        () => true,
+        () => false,
+      ),
+    );
     const one = await json('status');
     const subjects = one.problems.map(({ subject }) => subject);
     expect(subjects).toEqual(
