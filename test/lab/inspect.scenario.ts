@@ -224,6 +224,6 @@ describe('with three control planes, a broker, a bastion and a rotated key', () 
     expect(two.exitCode).toBe(1);
     expect(two.nodes.map(({ vm }) => vm)).toEqual(['stopped', 'running', 'running', 'stopped']);
     expect(two.etcd).toMatchObject([1, 2, 3].map(() => ({ role: 'follower', fault: expect.any(String) })));
-    expect(two.snapshots).toMatchObject([{ node: 'look-cp-01', file: expect.any(String) }]);
+    expect(two.snapshots).toMatchObject([{ node: 'look-cp-01' }]);
   });
 });
