@@ -127,6 +127,14 @@ describe('quorum', () => {
     expect(quorum(planOf(withBrokers(brokers), edit), 'RabbitMQ')).toContain(`RabbitMQ mq/mq ${verdict}`);
   });
 
+  test.each([
+    [1, ['worker-01'], 'lost'],
+    [3, ['worker-01'], 'kept'],
+    [3, ['worker-01', 'worker-03'], 'lost'],
+  ])("with %i brokers and the VMs %j gone, RabbitMQ's is %s", (brokers, gone, verdict) => {
+    expect(planOf(withBrokers(brokers), {}, gone).quorum[1].verdict).toBe(verdict);
+  });
+
   test("another stack's brokers count too", () => {
     const plan = planOf({ ...withBrokers(1), brokers: 0 }, { memory: 6 });
     expect(renderText(plan)).toContain('Plan for test: 6 nodes restarted; RabbitMQ mq/mq GOES DOWN\n');
@@ -234,13 +242,16 @@ describe('a failed preview', () => {
       ...eventsOf({}, { memory: 6 }),
       said('debug', 'noise'),
       said('info#err', 'Skipped the live check\n'),
-      said('error', "<{%reset%}>\u001b[31mdisk scsi0 can't shrink\n    at check (claim.ts:1)\n"),
+      said(
+        'error',
+        "<{%reset%}>\u001b[31mpulumi-nodejs:dynamic/proxmox-eksd:MemberClaim resource 'w' has a problem: w: disk scsi0 can't shrink\n    at check (claim.ts:1)\n",
+      ),
       said('error', 'preview failed\n'),
     ];
     const plan = makePlan({ stack: 'test', events, failure: 'all the output' });
     expect(exitCodeOf(plan)).toBe(1);
     expect(renderText(plan)).toBe(
-      "Plan for test: the preview failed\n\n  disk scsi0 can't shrink\n\nWarnings\n  Skipped the live check\n",
+      "Plan for test: the preview failed\n\n  w: disk scsi0 can't shrink\n\nWarnings\n  Skipped the live check\n",
     );
   });
 
