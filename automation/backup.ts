@@ -14,7 +14,7 @@ export interface Backup {
 /** On the first control plane that can. */
 export async function backUp(stack: string, engine: Engine, { signal, onProgress }: CallOptions): Promise<Backup> {
   const takers = snapshotTakers(await engine.resources(signal));
-  if (takers.length === 0) throw notDeployed(stack, 'control plane');
+  if (takers.length === 0) throw notDeployed(stack, 'control plane with etcd');
   const failures: Failure[] = [];
   for (const { node, take } of takers) {
     if (signal?.aborted) throw aborted();

@@ -128,7 +128,7 @@ export class StackClient {
   }
 
   upgrade(release: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => verbs.setInCluster(settings, 'release', release), options));
+    return this.locked(() => this.edit((settings) => verbs.upgrade(settings, release), options));
   }
 
   /** Takes an etcd snapshot now. */

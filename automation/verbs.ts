@@ -71,3 +71,7 @@ export function setInCluster(settings: StackConfig, key: string, value: unknown)
   poolsOf(settings);
   return [{ path: ['cluster', key], value }];
 }
+
+export function upgrade(settings: StackConfig, release: string): Change[] {
+  return setInCluster(settings, settings.clusterStage?.distribution === 'microk8s' ? 'channel' : 'release', release);
+}

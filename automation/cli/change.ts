@@ -82,7 +82,7 @@ export function addChangeCommands(program: Command): void {
     .action((node: string, options: ChangeOptions) => change(options, (client, run) => client.replaceNode(node, run)));
 
   add('upgrade', 'upgrade the nodes in turn')
-    .argument('<release>', 'an EKS Distro release, such as 1-36-7')
+    .argument('<release>', 'an EKS Distro release, such as 1-36-7; or a MicroK8s channel')
     .option(...REFRESH)
     .action((release: string, options: ChangeOptions) =>
       change(options, (client, run) => client.upgrade(release, run)),

@@ -105,10 +105,15 @@ function* clusterWants(
 ): Iterable<Wants | Promise<Wants>> {
   if (!clusterStage) return;
   const { template, pools } = inspection.readSite(clusterStage);
-  const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
   const source = inspection.artifactSource(mirrors);
   yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [inspection.AWS_SDK] : [])] };
   yield inspection.templateWants(template, source, saved);
+  if (clusterStage.distribution === 'microk8s') {
+    const note = "MicroK8s is not listed: its snap comes from Canonical's store, and chooses its images itself.";
+    yield { sdks: ['@pulumi/command', '@pulumi/tls'], problems: [note] };
+    return;
+  }
+  const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
   yield inspection.releaseWants(cluster, source, saved);
   yield inspection.nodeWants(
     cluster,

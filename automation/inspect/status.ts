@@ -56,7 +56,8 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
     nodesPart(nodes, env, context),
     apiPart(nodes, context, vip),
     etcdPart(nodes, context),
-    jobsPart(nodes, context ? inspection.stackCertificates(saved, context) : []),
+    // MicroK8s has neither etcd nor the timers that report.
+    jobsPart(context && !context.etcd ? [] : nodes, context ? inspection.stackCertificates(saved, context) : []),
     brokersPart(saved),
   ]);
   const isUnfinished = saved.isEmpty || (nodes.length > 0 && !context);
@@ -105,7 +106,7 @@ async function apiPart(nodes: SavedNode[], context?: ClusterContext, vip?: strin
 }
 
 async function etcdPart(nodes: SavedNode[], context?: ClusterContext): Promise<Part<'etcd'>> {
-  const members = context ? await inspection.etcdStatus(context) : [];
+  const members = context?.etcd ? await inspection.etcdStatus(context) : [];
   const etcd = members.map((member) => ({ node: nameAt(nodes, member.address), ...member }));
   return { etcd, problems: etcd.flatMap(({ node, address, fault }) => trouble(`etcd on ${node ?? address}`, fault)) };
 }

@@ -17,7 +17,7 @@ interface Rollout {
   readonly force: boolean;
 }
 
-/** The outputs that an EksDistroCluster has in a preview. */
+/** The outputs that a cluster has in a preview. */
 interface Facts {
   readonly rollout?: Rollout;
   readonly snapshot?: string;
@@ -38,7 +38,8 @@ export interface Cluster {
 
 export function clustersOf(resources: Resources, machines: readonly Machine[]): Cluster[] {
   const machineNamed = new Map(machines.map((machine) => [machine.name, machine]));
-  return resources.ofType(componentType('EksDistroCluster')).map((resource) => {
+  const clusters = ['EksDistroCluster', 'MicroK8sCluster'].flatMap((kind) => resources.ofType(componentType(kind)));
+  return clusters.map((resource) => {
     const facts = resource.outputs as Facts;
     const rollout = facts.rollout ?? { order: [], maxUnavailable: 1, force: false };
     const members = resources.ofType<MemberInputs>(stepType('Member')).filter(({ parent }) => parent === resource.urn);

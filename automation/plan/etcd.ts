@@ -5,7 +5,10 @@ import { shift } from './words';
 
 type Finding = [Quorum['verdict'], string];
 
-function judge({ members, changes, snapshot }: Cluster): Finding {
+const hasEtcd = ({ resource }: Cluster): boolean => resource.kind === 'EksDistroCluster';
+
+function judge(cluster: Cluster): Finding {
+  const { members, changes, snapshot } = cluster;
   const before = members.filter((member) => member.before?.node.controlPlane).length;
   const after = members.filter((member) => member.after?.node.controlPlane).length;
   const own = changes.filter(({ controlPlane }) => controlPlane);
@@ -15,7 +18,8 @@ function judge({ members, changes, snapshot }: Cluster): Finding {
   if (after === 0) return ['lost', 'the cluster is destroyed'];
   if (snapshot !== undefined) return ['lost', 'every control plane stops for the restore, and the API with them'];
   if (gone * 2 >= before) {
-    return ['lost', `${gone} of ${before} members are gone, so the run stops unless cluster.restore is set`];
+    const unless = hasEtcd(cluster) ? ' unless cluster.restore is set' : '';
+    return ['lost', `${gone} of ${before} members are gone, so the run stops${unless}`];
   }
   if (rolled && before < 3)
     return ['lost', `no other member stands in for ${rolled.name}, so the API is down in its turn`];
@@ -32,5 +36,5 @@ export function etcdQuorum(cluster: Cluster): Quorum[] {
   const isDisturbed = cluster.changes.length > 0 || cluster.snapshot !== undefined;
   if (!isDisturbed || !cluster.members.some(({ before }) => before?.node.controlPlane)) return [];
   const [verdict, reason] = judge(cluster);
-  return [{ service: 'etcd', verdict, reason }];
+  return [{ service: hasEtcd(cluster) ? 'etcd' : 'dqlite', verdict, reason }];
 }

@@ -9,7 +9,7 @@ export interface MemberInputs {
 }
 
 interface DrainInputs extends MemberInputs {
-  readonly release?: { readonly minor: number; readonly number: number };
+  readonly release?: { readonly minor: number; readonly number: number | 'stable' };
 }
 
 export interface NodeInputs extends MemberInputs {
@@ -25,7 +25,7 @@ export const wipes = (node?: NodeChange): boolean =>
   (node?.action === 'rebuild' || node?.action === 'remove') && !node.details.includes(VM_GONE);
 
 const releaseOf = ({ release }: Partial<DrainInputs> = {}): string | undefined =>
-  release && `1-${release.minor}-${release.number}`;
+  release && (release.number === 'stable' ? `1.${release.minor}/stable` : `1-${release.minor}-${release.number}`);
 
 const differs = <T>(resource: Resource<T> | undefined, key: keyof T): boolean =>
   resource?.before?.[key] !== resource?.after?.[key];

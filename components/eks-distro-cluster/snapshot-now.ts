@@ -2,6 +2,7 @@ import { SavedStack } from '../core/saved';
 import { script } from '../ssh/script';
 import { runScript } from '../ssh/session';
 import { savedNodes } from '../vm-pool/saved';
+import { savedCluster } from './status';
 
 const SNAPSHOT_NOW = script(__dirname, 'snapshot-now', 1200);
 
@@ -13,7 +14,9 @@ export interface SnapshotTaker {
 
 /** The control planes among the resources of `pulumi stack export --show-secrets`. */
 export function snapshotTakers(resources?: readonly object[]): SnapshotTaker[] {
-  return savedNodes(new SavedStack(resources)).flatMap(({ name, role, login }) =>
+  const saved = new SavedStack(resources);
+  const context = savedCluster(saved)?.context;
+  return (context && !context.etcd ? [] : savedNodes(saved)).flatMap(({ name, role, login }) =>
     role === 'control-plane' && login ? { node: name, take: () => runScript(name, login, SNAPSHOT_NOW, {}) } : [],
   );
 }

@@ -316,3 +316,15 @@ describe('Markdown', () => {
     expect(text).toMatch(/Drain and destroy worker-03[^]*Data that goes[^]*and \d+ more[^]*Hosts[^]*Warnings/);
   });
 });
+
+test("MicroK8s's upgrade is told by its channel, and its quorum is dqlite's", () => {
+  const text = JSON.stringify(eventsOf({}, { release: 34 }));
+  const events = JSON.parse(
+    text.replaceAll('EksDistroCluster', 'MicroK8sCluster').replaceAll('"number":9', '"number":"stable"'),
+  );
+  const plan = makePlan({ stack: 'test', events });
+  expect(order(plan)[0]).toBe(
+    '1. Drain and upgrade cp-01, cp-02, cp-03 (release 1.33/stable → 1.34/stable), one at a time',
+  );
+  expect(quorum(plan, 'dqlite')).toBe('dqlite keeps it: 2 of 3 members stay up');
+});
