@@ -2,6 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { parse } from 'yaml';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
+import { RabbitMq } from './support/rabbitmq';
 import { deleteVmByHand, inGuest, note, slow, Stack, vms } from './support/stack';
 
 const stack = new Stack('microk8s');
@@ -157,4 +158,17 @@ slow('the timer renews certificates that near their end, and no others', async (
 slow('destroy leaves no VM', async () => {
   await stack.destroy();
   expect([...(await vms()).keys()].filter((vmId) => vmId >= CP1 && vmId <= 782)).toEqual([]);
+});
+
+slow('without workers: a join that was cut short is done anew, and RabbitMQ runs on the cluster', async () => {
+  await stack.reset();
+  stack.edit(({ pools }) => delete pools.worker);
+  await stack.up();
+  await inGuest(CP3, 'rm /var/lib/proxmox-eksd/{joined,revision}');
+  stack.edit((config) => (config.rabbitmq = { replicas: 1, version: '4.2.5' }));
+  await stack.up('--replace', '**:Join::cluster-cp-03');
+  expect(await inGuest(CP3, 'cat /var/log/proxmox-eksd/join.log')).toMatch(/remove MicroK8s[^]*Successfully joined/);
+  expect(await dqliteMembers(CP3)).toEqual(THREE_VOTERS);
+  await new RabbitMq(stack, cluster).expectOneCluster(1);
+  await stack.destroy();
 });

@@ -4,8 +4,9 @@ import sys
 
 from common import SNAP, end, get_arg, kubectl, retry, service, set_arg
 
-CORE = """cert-manager cis-hardening community dashboard dns gpu ha-cluster helm helm3 host-access hostpath-storage ingress
-kube-ovn mayastor metallb metrics-server minio nvidia observability prometheus rbac registry rook-ceph storage""".split()
+CORE = """cert-manager cis-hardening community dashboard dns gpu ha-cluster helm helm3 host-access
+hostpath-storage ingress kube-ovn mayastor metallb metrics-server minio nvidia observability prometheus rbac registry
+rook-ceph storage""".split()
 SYSTEM = "--namespace=kube-system"
 
 

@@ -16,14 +16,16 @@ from common import ARGS, CLUSTERED, DATA, SNAP, kubectl, read_args, run, write
 
 def containerd():
     write(ARGS / "containerd.toml", os.path.expandvars((ARGS / "containerd-template.toml").read_text()))
-    os.execvp("bash", ["bash", "-ec", f"set -a; . {ARGS}/containerd-env; exec containerd --config {ARGS}/containerd.toml"])
+    start = f"set -a; . {ARGS}/containerd-env; exec containerd --config {ARGS}/containerd.toml"
+    os.execvp("bash", ["bash", "-ec", start])
 
 
 def k8s_dqlite():
     if not CLUSTERED.exists():
         folder = store.BACKEND
-        flags = [f"--dir={folder}/data", f"--cert={folder}/cluster.crt", f"--key={folder}/cluster.key", "--api=127.0.0.1:19002"]
-        os.execvp("dqlite-demo", [f"{SNAP}/bin/dqlite-demo", *flags, *(folder / "flags").read_text().split()])
+        flags = [f"--dir={folder}/data", f"--cert={folder}/cluster.crt", f"--key={folder}/cluster.key"]
+        flags += ["--api=127.0.0.1:19002", *(folder / "flags").read_text().split()]
+        os.execvp("dqlite-demo", [f"{SNAP}/bin/dqlite-demo", *flags])
 
 
 def answers():

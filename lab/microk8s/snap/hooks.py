@@ -23,13 +23,15 @@ DAEMONS = {
 
 def write_unit(name, lines):
     service = f"[Service]\n{lines}\nRestart=on-failure\nRestartSec=1"
-    write(UNITS / f"{name}.service", f"[Unit]\nStartLimitIntervalSec=0\nAfter=network-online.target\n{service}\n[Install]\nWantedBy=multi-user.target\n")
+    unit = "[Unit]\nStartLimitIntervalSec=0\nAfter=network-online.target"
+    write(UNITS / f"{name}.service", f"{unit}\n{service}\n[Install]\nWantedBy=multi-user.target\n")
 
 
 def apply_launch_file():
     file = Path("/etc/microk8s.yaml")
     launch = yaml.safe_load(file.read_text()) if file.exists() else {"version": "0.1.0"}
-    if launch["version"] not in ("0.1.0", "0.2.0") or set(launch) - {"version", "extraCNIEnv", "extraKubeAPIServerArgs"}:
+    unknown = set(launch) - {"version", "extraCNIEnv", "extraKubeAPIServerArgs"}
+    if unknown or launch["version"] not in ("0.1.0", "0.2.0"):
         sys.exit(f"the lab's stand-in can't apply {file}")
     for key, value in launch.get("extraKubeAPIServerArgs", {}).items():
         set_arg("kube-apiserver", key, value)
