@@ -2,7 +2,8 @@ import * as pulumi from '@pulumi/pulumi';
 import { encryptionConfig } from '../cluster/documents';
 import { nodeTaints } from '../cluster/marks';
 import { digest } from '../core/digest';
-import { mirrored, mirrorPrefixes } from '../mirrors/download';
+import { mirrored } from '../mirrors/download';
+import { machineMirrors } from '../mirrors/machine';
 import { trustedCa } from '../mirrors/settings';
 import { tokenFrom } from '../rollout/ticket';
 import type { PendingValues } from '../ssh/remote-step';
@@ -43,14 +44,7 @@ export class ScriptInputs {
 
   prepare(node: CheckedNode): PendingValues {
     const { settings } = this;
-    const { artifacts: mirror, apt } = settings.mirrors;
-    const aptPrefixes =
-      typeof apt === 'string'
-        ? [
-            ['http://', `${apt}/`],
-            ['https://', `${apt}/`],
-          ]
-        : mirrorPrefixes(apt);
+    const { artifacts: mirror } = settings.mirrors;
     return pulumi.all([this.manifest, this.passwords, this.pki.ca.cert]).apply(([manifest, passwords, ca]) => {
       // Taints come later, so that editing them runs nothing on the node.
       const files = nodeFiles(settings, manifest, registration(node), passwords);
@@ -61,10 +55,8 @@ export class ScriptInputs {
         ADDRESS: node.address,
         CONTROL_PLANE: isControlPlane(node),
         CLUSTER_CA: ca,
-        MIRROR_CA: this.mirrorCa,
+        ...machineMirrors(settings.mirrors, passwords.proxy),
         PROXY: proxyEnvironment(settings, passwords),
-        APT_FROM: aptPrefixes.map(([from = '']) => from),
-        APT_TO: aptPrefixes.map(([, to = '']) => to),
         ARTIFACTS: artifacts.map(
           ({ architecture, name, sha256, url }) => `${architecture} ${name} ${sha256} ${mirrored(url, mirror)}`,
         ),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { commonSchema, extraArgs, withExtraArgs } from '../cluster/settings';
-import { addressToNumber, isAddress, Subnet } from '../core/subnet';
+import { numberToAddress, parseRange } from '../core/subnet';
 import {
   durationSeconds,
   existingFile,
@@ -20,11 +20,8 @@ export interface AddressRange {
 }
 
 const addressRange = parsed((text): AddressRange | undefined => {
-  const block = Subnet.parse(text);
-  if (block) return { start: block.addressAt(0), stop: block.addressAt(block.size - 1) };
-  const [start = '', stop = start, ...rest] = text.split(/\s*-\s*/);
-  const fits = isAddress(start) && isAddress(stop) && rest.length === 0;
-  return fits && addressToNumber(start) <= addressToNumber(stop) ? { start, stop } : undefined;
+  const range = parseRange(text);
+  return range && { start: numberToAddress(range[0]), stop: numberToAddress(range[1]) };
 }, 'a range such as 192.168.30.200-192.168.30.220, or 192.168.30.192/27');
 
 const objectPath = parsed((text) => /^\/*([\w.-]+(?:\/[\w.-]+)*)\/*$/.exec(text)?.[1], 'letters, digits and _ . - /');

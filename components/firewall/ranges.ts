@@ -1,19 +1,5 @@
-import { addressToNumber, isAddress, numberToAddress, Subnet } from '../core/subnet';
+import { addressToNumber, numberToAddress, type Range } from '../core/subnet';
 import type { Problem } from '../settings/problems';
-
-/** Addresses as numbers, both ends included. */
-export type Range = readonly [first: number, last: number];
-
-/** Reads one address, `FIRST-LAST` or a CIDR block. */
-export function parseRange(text: string): Range | undefined {
-  const block = Subnet.parse(text);
-  const [first = '', last = first, ...rest] = block
-    ? [0, block.size - 1].map((offset) => block.addressAt(offset))
-    : text.split(/\s*-\s*/);
-  if (rest.length > 0 || !isAddress(first) || !isAddress(last)) return undefined;
-  const range = [addressToNumber(first), addressToNumber(last)] as const;
-  return range[0] <= range[1] ? range : undefined;
-}
 
 const covers = (ranges: readonly Range[], address: string): boolean =>
   ranges.some(([first, last]) => first <= addressToNumber(address) && addressToNumber(address) <= last);

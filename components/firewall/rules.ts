@@ -1,5 +1,6 @@
+import type { Range } from '../core/subnet';
 import type { Role } from '../settings/kubernetes';
-import { blocksOf, type Range } from './ranges';
+import { blocksOf } from './ranges';
 import type { FirewallSettings, Port } from './settings';
 
 const CHAIN = 'PROXMOX-EKSD';

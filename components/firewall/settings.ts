@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { parseRange } from '../core/subnet';
 import { parsed } from '../settings/fields';
-import { parseRange } from './ranges';
 
 const range = parsed(parseRange, 'an IPv4 address, FIRST-LAST, or a network such as 192.168.10.0/24');
 const ranges = z.array(range);

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Downloads and stages all that a node needs. On a node that has joined, it disturbs nothing.
 : "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}"
-declare -a APT_FROM APT_TO
 
 check_machine() {
   doing "check the machine"
@@ -11,36 +10,6 @@ check_machine() {
   fi
   # Status 2 is "done, with warnings".
   ! command -v cloud-init >/dev/null || timeout 600 cloud-init status --wait || (($? == 2))
-}
-
-trust_mirror_ca() {
-  doing "trust the mirrors' CA"
-  local file=/usr/local/share/ca-certificates/proxmox-eksd.crt
-  if [[ $MIRROR_CA ]]; then
-    ! cmp --silent "$file" <(printf '%s' "$MIRROR_CA") || return 0
-    write_file "$file.new" 644 "$MIRROR_CA"
-    mv "$file.new" "$file"
-    update-ca-certificates
-  elif [[ -e $file ]]; then
-    rm "$file"
-    update-ca-certificates --fresh
-  fi
-}
-
-# Always from the image's own sources, so that a changed or removed mirror leaves no trace.
-mirror_apt_sources() {
-  doing "point apt at its mirror"
-  local file original text i
-  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources} /etc/apt/mirrors/*; do
-    original=$STATE/apt$file
-    [[ -f $file && (${#APT_FROM[@]} -gt 0 || -e $original) ]] || continue
-    [[ -e $original ]] || install -D -m 644 "$file" "$original"
-    text=$(<"$original")
-    # In two passes, or one mirror's URL could be rewritten by the next.
-    for i in "${!APT_FROM[@]}"; do text=${text//"${APT_FROM[i]}"/"<mirror $i>"}; done
-    for i in "${!APT_FROM[@]}"; do text=${text//"<mirror $i>"/"${APT_TO[i]}"}; done
-    write_file "$file" 644 "$text"$'\n'
-  done
 }
 
 install_packages() {
