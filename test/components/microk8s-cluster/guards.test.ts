@@ -19,16 +19,15 @@ const settings = (more: object) => {
   return readArgs('test', args);
 };
 
-test('the stage names the distribution, its port and its pod subnet, and leaves the component its own keys', () => {
-  expect(check({ distribution: ' MicroK8s ' })).toMatchObject({
+test('the stage names the distribution, gives the firewall its port and pods, and leaves the component its own keys', () => {
+  expect(check({ distribution: ' MicroK8s ' }, (config) => (config.firewall = { ssh: '192.168.30.1' }))).toMatchObject({
     distribution: 'microk8s',
-    apiPort: 16443,
-    podSubnet: '10.1.0.0/16',
+    firewall: { apiPort: 16443, clusterRanges: ['10.1.0.0/16', '192.168.30.220'] },
   });
   const config = example();
   config.cluster.Distribution = 'EKS-Distro';
-  const { distribution, apiPort, cluster } = checkStack('test', config).clusterStage;
-  expect([distribution, apiPort, 'Distribution' in cluster]).toEqual(['eks-distro', 6443, false]);
+  const { distribution, cluster } = checkStack('test', config).clusterStage;
+  expect([distribution, 'Distribution' in cluster]).toEqual(['eks-distro', false]);
 });
 
 test("the other distribution's keys are named, with every other problem", () => {
