@@ -5,6 +5,8 @@ const shared = {
 
 module.exports = {
   testTimeout: 30_000,
+  // By default jest leaves one core idle, which on two is half of them.
+  maxWorkers: '100%',
   projects: [
     { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/**/*.test.ts'] },
     { ...shared, displayName: 'lab', testMatch: ['<rootDir>/test/lab/**/*.scenario.ts'] },
