@@ -10,7 +10,7 @@ import { Kubernetes } from './kubernetes';
 import { takeOut } from './take-out';
 import { turnsOf } from './turns';
 
-const INSPECT = script(__dirname, 'inspect', 60);
+export const INSPECT = script(__dirname, 'inspect', 60);
 const RELEASE_VIP = script(__dirname, 'release-vip', 60);
 const MAX_CLOCK_SKEW_SECONDS = 30;
 

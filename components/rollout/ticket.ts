@@ -32,21 +32,33 @@ export async function revokeToken(kubernetes: Kubernetes, token: string): Promis
   await kubernetes.call('DELETE', `${SECRETS}/bootstrap-token-${token.split('.')[0]}`).catch(tolerate(404));
 }
 
+export function tokenSecret(node: string, token: string): object {
+  const [id, secret] = token.split('.');
+  return {
+    apiVersion: 'v1',
+    kind: 'Secret',
+    type: 'bootstrap.kubernetes.io/token',
+    metadata: { name: `bootstrap-token-${id}`, namespace: 'kube-system' },
+    stringData: {
+      description: `For ${node} to join`,
+      'token-id': id,
+      'token-secret': secret,
+      expiration: new Date(Date.now() + TOKEN_MINUTES * 60_000).toISOString(),
+      'usage-bootstrap-authentication': 'true',
+      'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
+    },
+  };
+}
+
+export async function grantToken(kubernetes: Kubernetes, node: string, token: string): Promise<void> {
+  await revokeToken(kubernetes, token);
+  await kubernetes.call('POST', SECRETS, tokenSecret(node, token));
+}
+
 async function issue({ context, node, token, machineId }: TicketInputs): Promise<object> {
   const kubernetes = new Kubernetes(context, node.address);
-  const [id, secret] = token.split('.');
-  const stringData = {
-    description: `For ${node.name} to join`,
-    'token-id': id,
-    'token-secret': secret,
-    expiration: new Date(Date.now() + TOKEN_MINUTES * 60_000).toISOString(),
-    'usage-bootstrap-authentication': 'true',
-    'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
-  };
   const nodes = await waitFor('the Kubernetes API', context.healthSeconds, async () => {
-    await revokeToken(kubernetes, token);
-    const metadata = { name: `bootstrap-token-${id}` };
-    await kubernetes.call('POST', SECRETS, { metadata, type: 'bootstrap.kubernetes.io/token', stringData });
+    await grantToken(kubernetes, node.name, token);
     return nodesAtStart(context).catch(() => listNodes(context));
   }).catch((error: unknown) => {
     const remedy =

@@ -47,7 +47,7 @@ export async function tunnel(bastion: SshHop, host: string, port: number): Promi
   }
 }
 
-async function execute(login: SshLogin, command: string, input: Readable): Promise<string> {
+export async function execute(login: SshLogin, command: string, input: Readable): Promise<string> {
   const sock = login.bastion && (await tunnel(login.bastion, login.host, login.port ?? 22));
   let client: Client | undefined;
   try {

@@ -1,0 +1,69 @@
+import { Readable } from 'node:stream';
+import { waitFor } from '../components/core/wait';
+import { Kubernetes } from '../components/rollout/kubernetes';
+import { marksPatch } from '../components/rollout/node';
+import { grantToken, revokeToken } from '../components/rollout/ticket';
+import { execute } from '../components/ssh/session';
+import type { LoggedRequest } from '../lab/proxmox/control';
+import type { Proxmox } from './proxmox';
+import type { NodeWork, ScriptRun, Work } from './recording';
+
+const POLL_MS = 100;
+const poll = <T>(what: string, attempt: () => Promise<T>): Promise<T> => waitFor(what, 300, attempt, POLL_MS);
+
+async function runOn({ login }: NodeWork, script?: ScriptRun): Promise<void> {
+  if (script) await execute(login, script.line, Readable.from([script.stdin]));
+}
+
+/**
+ * Does the work without Pulumi, each step as early as it can be done. The order is written here, not read from the
+ * program's graph, so that a needless wait in that graph counts against the program.
+ */
+export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
+  const kubernetes = new Kubernetes(work.context);
+  const callAll = async (calls: readonly LoggedRequest[]): Promise<void> => {
+    for (const call of calls) await proxmox.call(call);
+  };
+  const storageIsFree = new Map(work.templates.map(({ host, calls }) => [host, callAll(calls)]));
+
+  async function prepare(node: NodeWork): Promise<void> {
+    const { host, calls, scripts } = node;
+    const cloned = Promise.resolve(storageIsFree.get(host)).then(() => callAll(calls.slice(0, 1)));
+    storageIsFree.set(host, cloned);
+    await cloned;
+    await callAll(calls.slice(1));
+    await poll(`${node.name} to boot`, () => runOn(node, scripts.contact));
+    // A node runs one script at a time.
+    for (const script of [scripts.guest, scripts.inspect, scripts.prepare, scripts.init]) await runOn(node, script);
+  }
+
+  async function join(node: NodeWork): Promise<void> {
+    await poll('the API', () => grantToken(kubernetes, node.name, node.token));
+    await runOn(node, node.scripts.join);
+  }
+
+  async function putInService({ name, marks, token }: NodeWork): Promise<void> {
+    await poll(`${name} to take its labels`, async () => {
+      const live = await kubernetes.node(name);
+      if (!live) throw new Error('it has not registered');
+      await kubernetes.patchNode(name, marksPatch(live, marks));
+      await revokeToken(kubernetes, token);
+    });
+  }
+
+  const prepared = new Map(work.nodes.map((node) => [node, prepare(node)]));
+  const founded = [...prepared].find(([node]) => node.scripts.init)?.[1];
+  let etcdIsFree: Promise<void> | undefined;
+  await Promise.all(
+    [...prepared].map(async ([node, isPrepared]) => {
+      const joined = Promise.all([isPrepared, founded, node.isControlPlane && etcdIsFree]).then(() => join(node));
+      if (node.isControlPlane) etcdIsFree = joined;
+      await joined;
+      await Promise.all([putInService(node), runOn(node, node.scripts.timers)]);
+    }),
+  );
+  await poll('the nodes to be Ready', async () => {
+    const fault = (await kubernetes.nodes()).map((node) => kubernetes.faultOf(node)).find(Boolean);
+    if (fault) throw new Error(fault);
+  });
+}

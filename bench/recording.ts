@@ -1,0 +1,87 @@
+import type { SavedStack } from '../components/core/saved';
+import type { ClusterContext } from '../components/rollout/context';
+import { INSPECT } from '../components/rollout/member';
+import type { Marks } from '../components/rollout/node';
+import type { SshLogin } from '../components/ssh/connection';
+import { commandLine, scriptText } from '../components/ssh/script';
+import { savedNodes } from '../components/vm-pool/saved';
+import type { LoggedRequest } from '../lab/proxmox/control';
+
+export interface ScriptRun {
+  readonly line: string;
+  readonly stdin: string;
+}
+
+export interface VmWork {
+  readonly host: string;
+  /** In order. A node's first is its clone. */
+  readonly calls: readonly LoggedRequest[];
+}
+
+export interface NodeWork extends VmWork {
+  readonly name: string;
+  readonly isControlPlane: boolean;
+  /** Without a host key: every clone has another. */
+  readonly login: SshLogin;
+  /** `init` is the first control plane's alone, and `timers` each control plane's. */
+  readonly scripts: Readonly<Record<'contact' | 'guest' | 'inspect' | 'prepare' | 'join', ScriptRun>> &
+    Readonly<Partial<Record<'init' | 'timers', ScriptRun>>>;
+  readonly token: string;
+  readonly marks: Marks;
+}
+
+/** What one `up` did to Proxmox and the nodes, for others to do again with the same keys. */
+export interface Work {
+  readonly templates: readonly VmWork[];
+  /** Control planes first. */
+  readonly nodes: readonly NodeWork[];
+  readonly context: ClusterContext;
+  readonly kubeconfig: string;
+}
+
+export function vmIdOf({ path, params }: LoggedRequest): number {
+  const id = params.newid ?? params.vmid ?? /(?:\/qemu\/|eksd-)(\d+)/.exec(`${path} ${params.filename}`)?.[1];
+  if (!id) throw new Error(`${path} is about no VM, so the benchmarks don't know when to call it`);
+  return Number(id);
+}
+
+function inputsOf<Inputs>(saved: SavedStack, kind: string, name: string): Inputs {
+  const resource = saved.byName<Inputs>(kind).get(name);
+  if (!resource) throw new Error(`The stack has no ${kind} "${name}"`);
+  return resource.inputs;
+}
+
+/** Takes the API calls from the lab's log of a run, and the scripts of the nodes that it made from the state. */
+export function record(writes: readonly LoggedRequest[], saved: SavedStack): Work {
+  const vmWork = (vmId: number): VmWork => {
+    const calls = writes.filter((call) => vmIdOf(call) === vmId);
+    return { host: calls[0]?.path.split('/')[2] ?? '', calls };
+  };
+  const scriptOf = (name: string): ScriptRun => {
+    const { create, stdin } = inputsOf<{ create: string; stdin: string }>(saved, 'Command', name);
+    return { line: create, stdin };
+  };
+
+  const touched = new Set(writes.map(vmIdOf));
+  const made = savedNodes(saved).filter(({ vmId }) => touched.has(vmId));
+  const nodes = made.map(({ name, role, pool, vmId, login }, i): NodeWork => {
+    const id = `${pool}-${name.split('-').at(-1)}`;
+    const isControlPlane = role === 'control-plane';
+    const { token, ...marks } = inputsOf<Marks & { token: string }>(saved, 'Node', `cluster-${id}`);
+    const scripts = {
+      contact: scriptOf(`${id}-contact`),
+      guest: scriptOf(`${id}-guest`),
+      inspect: { line: commandLine(INSPECT, name), stdin: scriptText(INSPECT, {}) },
+      prepare: scriptOf(`cluster-${id}-prepare`),
+      join: scriptOf(`cluster-${id}-join`),
+      ...(isControlPlane && { timers: scriptOf(`cluster-${id}-timers`) }),
+      ...(isControlPlane && i === 0 && { init: scriptOf('cluster-init') }),
+    };
+    const unpinned = { ...(login as SshLogin), hostKey: undefined };
+    return { ...vmWork(vmId), name, isControlPlane, login: unpinned, scripts, token, marks };
+  });
+
+  const templates = [...touched].filter((id) => !made.some(({ vmId }) => vmId === id)).map(vmWork);
+  const ready = inputsOf<{ context: ClusterContext; credentials: string }>(saved, 'Ready', 'cluster');
+  return { templates, nodes, context: ready.context, kubeconfig: ready.credentials };
+}

@@ -1,0 +1,59 @@
+import { SavedStack } from '../components/core/saved';
+import { projectDir } from '../lab/paths';
+import { type Argv, run } from '../lab/processes';
+import { resetStackFile } from '../lab/stacks/stacks';
+import { preparePulumi } from '../lab/toolchain/command';
+import { runWatched, type Usage } from './usage';
+
+export const RUN_TIMEOUT_MS = 1_800_000;
+
+/** A stack in the lab's backend. It starts the CLI itself, so that the lab's wrapper is in no figure. */
+export class Stack {
+  constructor(
+    private readonly name: string,
+    private readonly cwd: string = projectDir,
+    private readonly env: NodeJS.ProcessEnv = {},
+  ) {}
+
+  /** The example `prod` without its workloads, and then with `settings`. */
+  static async clusterOnly(settings: Readonly<Record<string, string | number>> = {}): Promise<Stack> {
+    resetStackFile('prod');
+    const stack = new Stack('prod');
+    await stack.run('config', 'rm-all', 'rancher', 'rabbitmq');
+    if (Object.keys(settings).length > 0) await stack.set(settings);
+    return stack;
+  }
+
+  async run(...args: string[]): Promise<string> {
+    const { argv, env } = await this.command(args);
+    return run(argv, { cwd: this.cwd, env, stdin: 'ignore', timeout: RUN_TIMEOUT_MS, maxBuffer: 2 ** 29 });
+  }
+
+  async watch(...args: string[]): Promise<Usage> {
+    const { argv, env } = await this.command(args);
+    return runWatched(argv, { cwd: this.cwd, env, timeout: RUN_TIMEOUT_MS });
+  }
+
+  set(settings: Readonly<Record<string, string | number>>): Promise<string> {
+    const pairs = Object.entries(settings).flatMap(([path, value]) => ['--plaintext', `${path}=${value}`]);
+    return this.run('config', 'set-all', '--path', ...pairs);
+  }
+
+  up(): Promise<Usage> {
+    return this.watch('up', '--yes', '--skip-preview');
+  }
+
+  destroy(): Promise<string> {
+    return this.run('destroy', '--yes', '--skip-preview');
+  }
+
+  async saved(): Promise<SavedStack> {
+    const text = await this.run('stack', 'export', '--show-secrets');
+    return new SavedStack((JSON.parse(text) as { deployment: { resources: object[] } }).deployment.resources);
+  }
+
+  private async command(args: readonly string[]): Promise<{ argv: Argv; env: NodeJS.ProcessEnv }> {
+    const { argv, env } = await preparePulumi();
+    return { argv: [...argv, ...args, '--stack', this.name, '--non-interactive'], env: { ...env, ...this.env } };
+  }
+}

@@ -1,0 +1,98 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import type execa from 'execa';
+import { type Argv, run } from '../lab/processes';
+import { markdownTable, median } from './report';
+
+interface Share {
+  readonly cpuSeconds: number;
+  readonly peakMiB: number;
+}
+
+/** What one run of Pulumi took. */
+export interface Usage {
+  readonly seconds: number;
+  readonly stdout: string;
+  /** The most that all its processes held at one time. */
+  readonly peakMiB: number;
+  /** By the part that a process plays. */
+  readonly shares: ReadonlyMap<string, Share>;
+}
+
+const SAMPLE_MS = 100;
+const TICKS_A_SECOND = 100;
+const PAGES_A_MIB = 256;
+
+export function partOf(commandLine: string): string {
+  const plugin = /(?:pulumi-resource-|plugins\/main\.ts\0)(command|tls|proxmoxve|kubernetes)\b/.exec(commandLine)?.[1];
+  if (plugin) return `\`${plugin}\` plugin`;
+  if (commandLine.includes('dynamic-provider')) return 'Dynamic provider';
+  if (commandLine.includes('pulumi/cmd/run')) return 'Program';
+  return commandLine.includes('pulumi-language-') ? 'Language host' : 'Engine';
+}
+
+/** Empty for a process that has just ended. */
+function procFile(pid: string, name: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** Follows the processes that this one starts from now on, and theirs. */
+class Watcher {
+  peakMiB = 0;
+  private readonly strangers = new Set(readdirSync('/proc'));
+  private readonly ours = new Map<string, Share & { readonly part: string }>();
+
+  sample(): void {
+    let totalMiB = 0;
+    for (const pid of readdirSync('/proc').filter((one) => !this.strangers.has(one))) {
+      // The fields after the name, which may hold spaces; see proc_pid_stat(5).
+      const fields = procFile(pid, 'stat').split(') ').at(-1)?.split(' ') ?? [];
+      const [parent = '', user, system, pages] = [1, 11, 12, 21].map((i) => fields[i]);
+      if (!this.ours.has(pid) && !this.ours.has(parent) && parent !== `${process.pid}`) this.strangers.add(pid);
+      const commandLine = this.strangers.has(pid) ? '' : procFile(pid, 'cmdline');
+      if (!commandLine || !pages) continue;
+      const mebibytes = Number(pages) / PAGES_A_MIB;
+      totalMiB += mebibytes;
+      this.ours.set(pid, {
+        part: partOf(commandLine),
+        cpuSeconds: (Number(user) + Number(system)) / TICKS_A_SECOND,
+        peakMiB: Math.max(mebibytes, this.ours.get(pid)?.peakMiB ?? 0),
+      });
+    }
+    this.peakMiB = Math.max(this.peakMiB, totalMiB);
+  }
+
+  shares(): Map<string, Share> {
+    const shares = new Map<string, Share>();
+    for (const { part, cpuSeconds, peakMiB } of this.ours.values()) {
+      const sum = shares.get(part) ?? { cpuSeconds: 0, peakMiB: 0 };
+      shares.set(part, { cpuSeconds: sum.cpuSeconds + cpuSeconds, peakMiB: Math.max(sum.peakMiB, peakMiB) });
+    }
+    return shares;
+  }
+}
+
+export async function runWatched(argv: Argv, options: execa.Options): Promise<Usage> {
+  const watcher = new Watcher();
+  const timer = setInterval(() => watcher.sample(), SAMPLE_MS);
+  const started = performance.now();
+  const stdout = await run(argv, { ...options, stdin: 'ignore' }).finally(() => clearInterval(timer));
+  return { seconds: (performance.now() - started) / 1000, stdout, peakMiB: watcher.peakMiB, shares: watcher.shares() };
+}
+
+/** A column of medians for each kind of run. */
+export function profileTable(columns: Readonly<Record<string, readonly Usage[]>>): string {
+  const kinds = Object.values(columns);
+  const parts = new Set(kinds.flat().flatMap(({ shares }) => [...shares.keys()]));
+  const cell = (part: string, runs: readonly Usage[]): string => {
+    const shares = runs.flatMap((usage) => usage.shares.get(part) ?? []);
+    if (shares.length === 0) return '';
+    const middle = (key: keyof Share): number => median(shares.map((share) => share[key]));
+    return `${middle('cpuSeconds').toFixed(1)} s, ${Math.round(middle('peakMiB'))} MiB`;
+  };
+  const rows = [...parts].map((part) => [part, ...kinds.map((runs) => cell(part, runs))]);
+  return markdownTable(['CPU time and peak memory', ...Object.keys(columns)], rows);
+}
