@@ -1,11 +1,11 @@
 import { issuerRules } from '../components/aws/settings';
-import { CONTROL_PLANE_TAINT } from '../components/cluster/marks';
+import { nodeLabels, nodeTaints } from '../components/cluster/marks';
 import { passwordsRule } from '../components/mirrors/settings';
 import { MAX_NODES } from '../components/node';
 import { imageRule, templateHosts, vmIdRule } from '../components/proxmox-template/settings';
 import { repeatedHosts } from '../components/proxmox/settings';
 import { zoneShortage } from '../components/rabbitmq/zones';
-import { taintsOf, ZONE_LABEL } from '../components/settings/kubernetes';
+import { taintsOf } from '../components/settings/kubernetes';
 import { collisions, type Holding, type Problem, under } from '../components/settings/problems';
 import { applyRule, type Rule, sectionRules } from '../components/settings/read';
 import { bastionKeyRule } from '../components/ssh';
@@ -145,10 +145,10 @@ function* brokerSpread(stack: Stack): Iterable<Problem> {
   const nodes = Object.entries(stack.pools).flatMap(([name, pool]) =>
     hostsOf(stack, pool, name).map((host) => ({ pool, host })),
   );
-  const hasWorkers = nodes.some(({ pool }) => pool.role === 'worker');
-  const described = nodes.map(({ pool: { role, labels, taints }, host }) => ({
-    metadata: { labels: { [`node-role.kubernetes.io/${role}`]: '', [ZONE_LABEL]: host, ...labels } },
-    spec: { taints: taintsOf(hasWorkers && role === 'control-plane' ? [...taints, CONTROL_PLANE_TAINT] : taints) },
+  const cluster = { nodes: nodes.map(({ pool }) => pool) };
+  const described = nodes.map(({ pool, host }) => ({
+    metadata: { labels: nodeLabels(pool, host) },
+    spec: { taints: taintsOf(nodeTaints(cluster, pool)) },
   }));
   const { replicas, nodeSelector, tolerations } = stack.rabbitmq;
   // Only the live check knows the labels that the kubelet and others set.

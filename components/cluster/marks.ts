@@ -5,25 +5,34 @@ import type { Marks } from '../rollout/node';
 import { taintsOf, ZONE_LABEL } from '../settings/kubernetes';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';
 
-export const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
+const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
 const NOT_BALANCED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
-const hasWorkers = ({ nodes }: NodeClusterSettings): boolean => !nodes.every(isControlPlane);
+type Labels = Record<string, string>;
+type MarkedNode = Pick<CheckedNode, 'role' | 'labels' | 'taints'>;
+
+interface MarkedCluster {
+  readonly nodes: readonly MarkedNode[];
+}
+
+const hasWorkers = ({ nodes }: MarkedCluster): boolean => !nodes.every(isControlPlane);
 
 /** Without workers, the control planes run the workloads. */
-export function nodeTaints(settings: NodeClusterSettings, node: CheckedNode): string[] {
-  return [...new Set([...node.taints, ...(isControlPlane(node) && hasWorkers(settings) ? [CONTROL_PLANE_TAINT] : [])])];
+const isKeptFree = (cluster: MarkedCluster, node: MarkedNode): boolean => isControlPlane(node) && hasWorkers(cluster);
+
+export function nodeTaints(cluster: MarkedCluster, node: MarkedNode): string[] {
+  return [...new Set([...node.taints, ...(isKeptFree(cluster, node) ? [CONTROL_PLANE_TAINT] : [])])];
+}
+
+/** The node's own labels win over all others. */
+export function nodeLabels({ role, labels }: MarkedNode, zone: string | undefined, further: Labels = {}): Labels {
+  return { [`node-role.kubernetes.io/${role}`]: '', ...(zone && { [ZONE_LABEL]: zone }), ...further, ...labels };
 }
 
 export function nodeMarks(settings: NodeClusterSettings, node: CheckedNode): InputsOf<Marks> {
   const region = settings.region ?? settings.name;
-  const labels = pulumi.output(node.zone).apply((zone): Record<string, string> => ({
-    [`node-role.kubernetes.io/${node.role}`]: '',
-    [REGION_LABEL]: region,
-    ...(zone && { [ZONE_LABEL]: zone }),
-    ...(isControlPlane(node) && hasWorkers(settings) && { [NOT_BALANCED]: '' }),
-    ...node.labels,
-  }));
+  const further = { [REGION_LABEL]: region, ...(isKeptFree(settings, node) && { [NOT_BALANCED]: '' }) };
+  const labels = pulumi.output(node.zone).apply((zone) => nodeLabels(node, zone, further));
   const unwanted = hasWorkers(settings) ? [] : [NOT_BALANCED];
   return { labels, unwanted, taints: taintsOf(nodeTaints(settings, node)), providerId: node.providerId?.(region) };
 }
