@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type * as k8s from '@pulumi/kubernetes';
 import { ACCOUNT } from './local-access';
 import type { LocalSettings } from './local-settings';
+import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
 
 export interface LocalPlan extends Omit<LocalSettings, 'path'> {
   readonly namespace: string;
@@ -18,7 +19,7 @@ const NO_GRACE = { terminationGracePeriodSeconds: 0 };
 
 const ON_ANY_NODE = {
   ...NO_GRACE,
-  tolerations: [{ operator: 'Exists' }],
+  tolerations: [EVERY_TAINT],
   // A node that is short of disk admits no other pods, and deleting a volume is how it gets some back.
   priorityClassName: 'system-node-critical',
   automountServiceAccountToken: false,
@@ -72,7 +73,7 @@ export function provisionerArgs(plan: LocalPlan, configMap: string): k8s.apps.v1
     enableServiceLinks: false,
     priorityClassName: 'system-cluster-critical',
     // Not every taint: it would come back to the node that is being drained.
-    tolerations: [{ key: 'node-role.kubernetes.io/control-plane', operator: 'Exists', effect: 'NoSchedule' }],
+    tolerations: [CONTROL_PLANES],
     containers: [container],
     volumes: [{ name: 'config', configMap: { name: configMap } }],
   };

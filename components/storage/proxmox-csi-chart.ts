@@ -8,6 +8,7 @@ import { certificateRule, certificatesIn } from '../settings/certificates';
 import { dnsLabel } from '../settings/fields';
 import { type Problem, SettingsError } from '../settings/problems';
 import { proxmoxCsiSchema } from './proxmox-csi-settings';
+import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
 
 export const CHART = 'proxmox-csi-plugin';
 const SOURCE = 'ghcr.io/sergelogvinov/charts';
@@ -49,9 +50,9 @@ export function chartValues({ caFile, values }: CsiSettings, secretName: string)
   const ours = {
     existingConfigSecret: secretName,
     // The controller must be able to move a volume while the last worker is drained.
-    tolerations: [{ key: 'node-role.kubernetes.io/control-plane', operator: 'Exists', effect: 'NoSchedule' }],
+    tolerations: [CONTROL_PLANES],
     // Pods of a tainted pool need their volumes too.
-    node: { tolerations: [{ operator: 'Exists' }] },
+    node: { tolerations: [EVERY_TAINT] },
     ...(caFile && trust),
   };
   return merge(ours, values);
