@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { messageOf } from '../proxmox/errors';
+import { messageOf } from '../../components/core/wait';
 import type { Values } from './values';
 
 export interface Context {

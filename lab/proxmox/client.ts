@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, fetch, type RequestInit } from 'undici';
-import { ApiError, messageOf } from './errors';
+import { messageOf } from '../../components/core/wait';
+import { ApiError } from './errors';
 import type { Task } from './tasks';
 
 export interface Connection {

@@ -1,7 +1,7 @@
 import type { z } from 'zod';
+import { messageOf } from '../../components/core/wait';
 import type { Grants } from './access';
 import { ProxmoxClient } from './client';
-import { messageOf } from './errors';
 import type { ForeignDisk, Inventory, StrangersVm } from './routes/lab';
 import type { Fault, LoggedRequest } from './traffic';
 

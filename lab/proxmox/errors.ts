@@ -17,5 +17,3 @@ export function refuse(message: string): never {
 export function rejectParameters(errors: Record<string, string>): never {
   throw new ApiError(400, 'Parameter verification failed.', errors);
 }
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,4 +1,5 @@
-import { messageOf, rejectParameters } from './errors';
+import { messageOf } from '../../components/core/wait';
+import { rejectParameters } from './errors';
 
 export interface Task {
   readonly upid: string;

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client, type ParsedKey, utils } from 'ssh2';
 import { z } from 'zod';
-import { messageOf } from '../../proxmox/errors';
+import { messageOf } from '../../../components/core/wait';
 import type { Context } from '../resource';
 
 const Hop = z.strictObject({

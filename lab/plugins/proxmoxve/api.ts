@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../components/core/wait';
 import type { ProxmoxClient } from '../../proxmox/client';
-import { ApiError, messageOf } from '../../proxmox/errors';
+import { ApiError } from '../../proxmox/errors';
 
 /** Gives the client, once the server has proved to be the lab's. */
 export type Api = () => Promise<ProxmoxClient>;

@@ -1,6 +1,7 @@
+import { messageOf } from '../../../components/core/wait';
 import type { Cluster } from '../cluster';
 import { demandBridgeAccess } from '../config-access';
-import { messageOf, refuse } from '../errors';
+import { refuse } from '../errors';
 import { isOn, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
 import { type Storage, storageIdOf } from '../storage';

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { basename, extname } from 'node:path';
 import { Agent, fetch } from 'undici';
+import { messageOf } from '../../../components/core/wait';
 import type { Cluster } from '../cluster';
-import { messageOf, refuse, rejectParameters } from '../errors';
+import { refuse, rejectParameters } from '../errors';
 import { isOn, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
 import type { Storage, Volume } from '../storage';

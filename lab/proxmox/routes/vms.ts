@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import { messageOf } from '../../../components/core/wait';
 import type { Cluster } from '../cluster';
 import { demandSettingsAccess } from '../config-access';
 import { configure } from '../configure';
-import { messageOf, refuse } from '../errors';
+import { refuse } from '../errors';
 import { HA_ROUND_MS, sidOf } from '../ha';
 import * as power from '../power';
 import { isOn, parseList, type Properties } from '../property-string';
