@@ -8,8 +8,7 @@ if ! command -v iptables >/dev/null; then
   trust_mirror_ca
   mirror_apt_sources
   doing "install iptables"
-  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
-  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install iptables
+  apt_install iptables
 fi
 
 doing "load the firewall's rules"

@@ -20,8 +20,7 @@ install_packages() {
   for package in "${wanted[@]}"; do command -v "${package/snapd/snap}" >/dev/null || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
   doing "install ${missing[*]}"
-  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
-  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install "${missing[@]}"
+  apt_install "${missing[@]}"
 }
 
 # `snap set system proxy.https` would put the password on a command line. snapd reads both only as it starts.

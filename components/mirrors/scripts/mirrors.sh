@@ -37,3 +37,10 @@ mirror_apt_sources() {
     write_file "$file" 644 "$text"$'\n'
   done
 }
+
+# apt_install [APT_OPTION...] PACKAGE...
+apt_install() {
+  # DPkg::Lock::Timeout doesn't cover the lock on the package lists, which apt's daily timer takes after a boot.
+  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
+  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install "$@"
+}
