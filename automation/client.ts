@@ -1,15 +1,15 @@
 import { resolve } from 'node:path';
-import type { ConfigMap } from '@pulumi/pulumi/automation';
-import { inProject, secretsInVault, type StackConfig } from '../config/tooling';
+import type { StackConfig } from '../config/tooling';
 import { type Backup, backUp } from './backup';
-import { Engine } from './engine';
+import { type Engine, engineOf } from './engine';
 import { notDeployed } from './errors';
 import { withFileLock } from './file-lock';
+import type { StackOutputs } from './outputs';
 import type { Plan } from './plan';
 import type { CallOptions } from './progress';
 import { readProject, stackFileOf } from './project';
 import { type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
-import { secretKeyOf, sectionsOf } from './stack-config';
+import { checkSettings, rancherTokenInVault, readSecrets } from './settings';
 import { type Change, StackFile } from './stack-file';
 import * as verbs from './verbs';
 
@@ -24,27 +24,6 @@ export interface StackClientOptions {
   readonly pulumiCommand?: string;
 }
 
-export interface StackNode {
-  readonly name: string;
-  readonly address: string;
-  readonly role: 'control-plane' | 'worker';
-  readonly pool: string;
-  readonly vmId: number;
-  /** Its Proxmox host. */
-  readonly zone: string;
-}
-
-/** Which are there depends on the stack's sections. A stack that was never applied has none. */
-export interface StackOutputs {
-  readonly kubeconfig?: string;
-  readonly apiEndpoint?: string;
-  readonly nodes?: readonly StackNode[];
-  readonly sshPrivateKey?: string;
-  readonly ansibleInventory?: string;
-  readonly amqpUrl?: string;
-  readonly [other: string]: unknown;
-}
-
 // Until a control plane stops, a restore has only fetched its snapshot.
 const HALT = /-restore-\w+-halt-/;
 
@@ -52,11 +31,13 @@ const HALT = /-restore-\w+-halt-/;
 export class StackClient {
   readonly stack: string;
   readonly dir: string;
+  readonly pulumiCommand: string;
   readonly #options: StackClientOptions;
 
   constructor(options: StackClientOptions) {
     this.stack = options.stack;
     this.dir = resolve(options.dir ?? '.');
+    this.pulumiCommand = options.pulumiCommand ?? 'pulumi';
     this.#options = options;
   }
 
@@ -69,14 +50,12 @@ export class StackClient {
 
   /** The stack file, checked. That takes Pulumi only if a section holds a `secure:` value. */
   async settings(options: CallOptions = {}): Promise<StackConfig> {
-    return this.check(this.file(), options);
+    return checkSettings(this.file(), this.engine, options);
   }
 
   /** The decrypted values of the stack's secret keys. */
   async secrets(options: CallOptions = {}): Promise<Record<string, string>> {
-    const config = await this.decrypt(this.file(), options);
-    const entries = Object.entries(config).map(([key, { value }]) => [secretKeyOf(key), value]);
-    return Object.fromEntries(entries.filter(([key]) => key)) as Record<string, string>;
+    return readSecrets(this.file(), this.engine, options);
   }
 
   /** With their secrets, unless `showSecrets` is false. */
@@ -158,22 +137,15 @@ export class StackClient {
   }
 
   private get engine(): Engine {
-    return new Engine(this.stack, { command: this.#options.pulumiCommand ?? 'pulumi', dir: this.dir, env: this.env });
+    return engineOf(this);
   }
 
   /** A refresh or destroy runs no program, and the Rancher token in state may have expired. It tries that one first. */
   private async withTodaysToken(options: CallOptions): Promise<StackClient> {
-    const token = await this.rancherTokenInVault(options).catch(() => undefined);
+    const token = await rancherTokenInVault(this, options).catch(() => undefined);
     return token
       ? new StackClient({ ...this.#options, dir: this.dir, env: { ...this.#options.env, RANCHER_TOKEN_KEY: token } })
       : this;
-  }
-
-  private async rancherTokenInVault(options: CallOptions): Promise<string | undefined> {
-    const { vault, rancher } = await this.settings(options);
-    if (!vault || !rancher) return undefined;
-    const secrets = await this.secrets(options);
-    return (await inProject(this.dir, () => secretsInVault(vault, secrets, this.env))).rancherToken;
   }
 
   private run(options: RunOptions): Run {
@@ -182,7 +154,7 @@ export class StackClient {
 
   private async prepare(options: RunOptions): Promise<Run> {
     const file = this.file();
-    await this.check(file, options);
+    await checkSettings(file, this.engine, options);
     const run = this.run(options);
     await run.createIfAbsent(file);
     return run;
@@ -194,22 +166,12 @@ export class StackClient {
     decisive?: RegExp,
   ): Promise<RunResult> {
     const file = this.file();
-    const changes = changesFor(await this.check(file, options));
+    const changes = changesFor(await checkSettings(file, this.engine, options));
     const edited = changes.reduce((soFar, change) => soFar.with(change), file);
-    await this.check(edited, options);
+    await checkSettings(edited, this.engine, options);
     const run = this.run(options);
     await run.requireDeployed();
     return run.apply('up', file, edited, decisive);
-  }
-
-  private async check(file: StackFile, options: CallOptions): Promise<StackConfig> {
-    const config = file.needsDecrypting ? await this.decrypt(file, options) : {};
-    const plain = Object.entries(config).map(([key, entry]) => [key, entry.objectValue ?? entry.value] as const);
-    return file.check(Object.fromEntries(plain));
-  }
-
-  private async decrypt({ project }: StackFile, { signal }: CallOptions): Promise<Decrypted> {
-    return sectionsOf(project, await this.engine.query(['config', '--show-secrets'], signal)) as Decrypted;
   }
 
   private async output(name: 'kubeconfig' | 'ansibleInventory', options?: CallOptions): Promise<string> {
@@ -218,5 +180,3 @@ export class StackClient {
     return value;
   }
 }
-
-type Decrypted = Record<string, ConfigMap[string] & { readonly objectValue?: unknown }>;

@@ -91,6 +91,15 @@ export class Engine {
   }
 }
 
+interface Target extends Pick<Launch, 'dir' | 'env'> {
+  readonly stack: string;
+  readonly pulumiCommand: string;
+}
+
+export function engineOf({ stack, pulumiCommand, dir, env }: Target): Engine {
+  return new Engine(stack, { command: pulumiCommand, dir, env });
+}
+
 const PREVIEWS = { up: 'preview', refresh: 'previewRefresh', destroy: 'previewDestroy' } as const;
 
 const withoutTrace = (message: string): string => message.replace(/\n\s+at .*/g, '');

@@ -1,6 +1,6 @@
 export type { Problem, StackConfig } from '../config/tooling';
 export type { Backup } from './backup';
-export { StackClient, type StackClientOptions, type StackNode, type StackOutputs } from './client';
+export { StackClient, type StackClientOptions } from './client';
 export {
   AbortedError,
   ConfigError,
@@ -12,6 +12,7 @@ export {
   StepFailedError,
 } from './errors';
 export * from './inspect';
+export type { StackNode, StackOutputs } from './outputs';
 export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
 export type { CallOptions, Progress } from './progress';
 export type { PreviewOptions, RunOptions, RunResult } from './run';

@@ -1,10 +1,11 @@
 import { SavedStack } from '../../components/inspection';
 import type { StackClient } from '../client';
+import { engineOf } from '../engine';
 import { NotDeployedError } from '../errors';
 
 /** It takes no lock, so it works during an update. */
 export async function savedStack(client: StackClient): Promise<SavedStack> {
-  return new SavedStack(await client['engine'].resources());
+  return new SavedStack(await engineOf(client).resources());
 }
 
 /** For `catch`, in what also works before the backend has the stack. */
