@@ -1,4 +1,7 @@
 name: proxmox-eksd
 description: A highly available EKS Distro cluster on Proxmox VE
-runtime: nodejs
+runtime:
+  name: nodejs
+  # Pulumi's own ts-node would compile every file again in each run. `npm run lint` checks the types.
+  options: { typescript: false, nodeargs: --require tsx/cjs }
 main: index.ts

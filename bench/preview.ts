@@ -36,7 +36,7 @@ export async function benchPreview(runs: number): Promise<Report> {
     usages: [],
   });
   const prod = side('Preview of prod', new Stack('prod'));
-  const stock = side('An empty program', new Stack('empty', folder));
+  const stock = side('An empty program', new Stack('empty', folder, { PULUMI_NODEJS_TRANSPILE_ONLY: 'false' }));
   const unchecked = side('Not type-checked', new Stack('empty', folder, { PULUMI_NODEJS_TRANSPILE_ONLY: 'true' }));
 
   await stock.stack.run('stack', 'init');

@@ -25,6 +25,8 @@ export interface ClusterNode {
   /** Changes when a rebuild is asked for, so that the preview can refuse an unsafe one. */
   readonly generation?: string;
   readonly restart?: Restart;
+  /** True if this run makes the machine, which then has nothing to disrupt and need not wait for a turn. */
+  readonly isNew?: Promise<boolean>;
   /** Makes a rebuild wait for `step`. To be called as the cluster is constructed. */
   readonly hold?: (step: pulumi.Resource) => void;
 }

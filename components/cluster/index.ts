@@ -115,13 +115,17 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
   protected roll(steps: NodeSteps[], isRestoring = false): pulumi.Resource[] {
     const { settings, anchor } = this.shared;
     const lastControlPlane = settings.nodes.filter(isControlPlane).length - 1;
+    // Only the new workers at the end skip their turn: one further up passes the turn on to a node that needs it.
+    const lastInTurn = Promise.all(steps.map(async ({ node }) => isControlPlane(node) || !(await node.isNew))).then(
+      (takesTurn) => takesTurn.lastIndexOf(true),
+    );
     const done: pulumi.Resource[] = [];
     for (const [index, step] of steps.entries()) {
       const lane = Math.max(index - settings.rollout.maxUnavailable, lastControlPlane);
       const turn = done[index <= lastControlPlane ? index - 1 : lane] ?? anchor;
       // A restore waits for every control plane's machine, so none of those can wait for a turn.
       step.node.hold?.(isRestoring && isControlPlane(step.node) ? anchor : turn);
-      done.push(step.roll(turn));
+      done.push(step.roll(lastInTurn.then((last) => (index <= last ? turn : anchor))));
     }
     return done;
   }

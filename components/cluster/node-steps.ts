@@ -92,7 +92,7 @@ export class NodeSteps {
   }
 
   /** The steps that disrupt the node, which do next to nothing at creation. `turn` comes before them and a rebuild. */
-  roll(turn: pulumi.Resource): pulumi.Resource {
+  roll(turn: Promise<pulumi.Resource>): pulumi.Resource {
     const { parent, settings } = this.shared;
     const { name, node, common, recipe } = this;
     const drainInputs = {

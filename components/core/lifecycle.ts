@@ -26,6 +26,9 @@ export const isUnknown = (value: unknown): boolean => value === pulumi.runtime.u
 
 type Properties = Record<string, unknown>;
 
+/** Where the saved line finds the code. How it compiles TypeScript is no reason to update a step. */
+const handlerOf = ({ __provider }: Properties): string | undefined => String(__provider).split('exports.handler')[1];
+
 export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.ResourceProvider<Properties, Properties> {
   const { quiet = [], transient = [] } = lifecycle;
   const stored = (stepId: string, news: Properties, result?: object): Properties => ({
@@ -41,8 +44,10 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
     },
     diff: async (_id, olds, news) => {
       const keys = [...Object.keys(news), ...(olds.inputKeys as string[])];
+      const differs = (key: string): boolean =>
+        key === '__provider' ? handlerOf(olds) !== handlerOf(news) : !isDeepStrictEqual(olds[key], news[key]);
       const changed = [...new Set(keys)].filter(
-        (key) => !quiet.includes(key) && !transient.includes(key) && !isDeepStrictEqual(olds[key], news[key]),
+        (key) => !quiet.includes(key) && !transient.includes(key) && differs(key),
       );
       const replaces = lifecycle.replaces?.(olds, news) ? (changed.length > 0 ? changed : ['id']) : [];
       return { changes: changed.length > 0 || ((await lifecycle.isDue?.(news)) ?? false), replaces };

@@ -6,7 +6,7 @@ export type InputsOf<T> = { readonly [K in keyof T]: pulumi.Input<T[K]> };
 
 /**
  * Pulumi's usual dynamic resource saves its code in state, twice for each resource, and deletes with that old copy.
- * This saves one line that loads the installed code instead.
+ * This saves one line that loads the installed code instead. Some stacks' lines load ts-node, so that stays installed.
  */
 function loader(kind: string): string {
   const fromSource = __filename.endsWith('.ts');
@@ -15,7 +15,7 @@ function loader(kind: string): string {
     : 'proxmox-eksd/providers';
   return [
     'const load = require("node:module").createRequire(process.cwd() + "/");',
-    fromSource ? 'require.extensions[".ts"] || load("ts-node/register/transpile-only");' : '',
+    fromSource ? 'load("tsx/cjs");' : '',
     `exports.handler = () => load(${JSON.stringify(module)}).providerOf(${JSON.stringify(kind)});`,
   ].join('');
 }

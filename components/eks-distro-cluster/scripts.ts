@@ -4,7 +4,7 @@ const at = (step: string, seconds: number, ...libraries: string[]): Script =>
   script(__dirname, step, seconds, libraries);
 
 export const SCRIPTS = {
-  prepare: at('prepare', 2400, 'node', '../../mirrors/scripts/mirrors'),
+  prepare: at('prepare', 2400, 'node', '../../mirrors/scripts/mirrors', '../../cluster/scripts/machine'),
   init: at('init', 900, 'node', 'control-plane', 'founding', '../../cluster/scripts/vip'),
   joinControlPlane: at('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
   joinWorker: at('join-worker', 900, 'node', 'joining'),

@@ -4,7 +4,7 @@ const at = (step: string, seconds: number, ...libraries: string[]): Script =>
   script(__dirname, step, seconds, ['snap', ...libraries]);
 
 export const SCRIPTS = {
-  prepare: at('prepare', 2400, '../../mirrors/scripts/mirrors'),
+  prepare: at('prepare', 2400, '../../mirrors/scripts/mirrors', '../../cluster/scripts/machine'),
   init: at('init', 1200, 'settings', '../../cluster/scripts/vip'),
   isJoined: at('is-joined', 900),
   invite: at('invite', 900),

@@ -25,6 +25,8 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
     algorithms: type ? { serverHostKey: [type as 'ssh-ed25519'] } : undefined,
     hostVerifier: (key: Buffer) => !pinned || key.toString('base64') === pinned,
   });
+  // Or each small packet of the handshake waits for the acknowledgement of the last.
+  client.setNoDelay(true);
   const ready = once(client, 'ready');
   // A later error also closes the channels, which is where the callers notice it.
   client.on('error', () => client.destroy());

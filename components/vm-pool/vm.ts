@@ -82,6 +82,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     providerId: (region) => `proxmox://${region}/${vmId}`,
     labels: pool.labels,
     taints: pool.taints,
+    isNew: args.situation.then(({ needs }) => needs === 'clone').catch(() => false),
     hold: (step) => void holds.push(step),
     restart: {
       revision,

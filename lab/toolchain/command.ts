@@ -23,6 +23,7 @@ export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<Pul
 
   const keepsLogin = !inLab && existsSync(join(usersPulumiHome, 'credentials.json'));
   const env = {
+    PULUMI_NODEJS_TRANSPILE_ONLY: 'true',
     PULUMI_SKIP_UPDATE_CHECK: 'true',
     // Or it would download the plugin of every SDK that is installed, AWS's included.
     PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true',

@@ -3,24 +3,10 @@
 : "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}"
 
 check_machine() {
-  doing "check the machine"
-  command -v apt-get >/dev/null || fail "only Debian and Ubuntu are supported"
+  check_system
   if [[ -e /etc/kubernetes/pki/ca.crt && $(</etc/kubernetes/pki/ca.crt) != "${CLUSTER_CA%$'\n'}" ]]; then
     fail "this machine belongs to another cluster; if that is over, run 'kubeadm reset' on it"
   fi
-  # Status 2 is "done, with warnings".
-  ! command -v cloud-init >/dev/null || timeout 600 cloud-init status --wait || (($? == 2))
-}
-
-install_packages() {
-  local package missing=() wanted=(curl iptables)
-  [[ $CONTROL_PLANE == false ]] || wanted+=(keepalived)
-  for package in "${wanted[@]}"; do command -v "$package" >/dev/null || missing+=("$package"); done
-  ((${#missing[@]} > 0)) || return 0
-  doing "install ${missing[*]}"
-  # DPkg::Lock::Timeout doesn't cover the lock on the package lists, which apt's daily timer takes after a boot.
-  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
-  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 install "${missing[@]}"
 }
 
 fetch() {
@@ -97,7 +83,7 @@ disable_swap() {
 check_machine
 trust_mirror_ca
 mirror_apt_sources
-install_packages
+install_missing curl iptables
 stage
 [[ $CONTROL_PLANE == false ]] || validate_config
 if [[ ! -e $STATE/revision ]]; then

@@ -4,23 +4,11 @@
 declare -a PROXY
 
 check_machine() {
-  doing "check the machine"
-  command -v apt-get >/dev/null || fail "only Debian and Ubuntu are supported"
-  # Status 2 is "done, with warnings".
-  ! command -v cloud-init >/dev/null || timeout 600 cloud-init status --wait || (($? == 2))
+  check_system
   [[ ${HOSTNAME,,} == "$NODE" ]] || fail "MicroK8s names a node after its host, which is $HOSTNAME; rename one of them"
   if { [[ -e $STATE/joined ]] && ! has_cluster_ca; } || { [[ ! -e $STATE/snap ]] && is_installed; }; then
     fail "this machine has a MicroK8s of another cluster; if that is over, run 'snap remove --purge microk8s; rm -r $STATE' on it"
   fi
-}
-
-install_packages() {
-  local missing=() wanted=(curl openssl snapd) package
-  [[ $CONTROL_PLANE == false ]] || wanted+=(keepalived)
-  for package in "${wanted[@]}"; do command -v "${package/snapd/snap}" >/dev/null || missing+=("$package"); done
-  ((${#missing[@]} > 0)) || return 0
-  doing "install ${missing[*]}"
-  apt_install "${missing[@]}"
 }
 
 # `snap set system proxy.https` would put the password on a command line. snapd reads both only as it starts.
@@ -42,7 +30,7 @@ point_snapd_at_store() {
 check_machine
 trust_mirror_ca
 mirror_apt_sources
-install_packages
+install_missing curl openssl snapd:snap
 point_snapd_at_store
 if [[ ! -e $STATE/joined ]]; then
   cmp --silent <(cat "$STATE/snap" /etc/microk8s.yaml) <(wanted_snap && printf '%s' "$LAUNCH") || remove_snap

@@ -13,10 +13,8 @@ write_files() {
 install_packages() {
   ((${#PACKAGES[@]} > 0)) || return 0
   doing "install ${PACKAGES[*]}"
-  wait_for 300 "apt to update its package lists" through_proxy apt-get --quiet --error-on=any update
   # With confold, a file of `files` wins over the package's own.
-  through_proxy apt-get --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=600 \
-    -o DPkg::Options::=--force-confold install "${PACKAGES[@]}"
+  apt_install -o DPkg::Options::=--force-confold "${PACKAGES[@]}"
 }
 
 run_commands() {
