@@ -13,8 +13,16 @@ const distribution = z.enum(DISTRIBUTIONS).default('eks-distro');
 
 /** The `cluster` section, by its `distribution`. */
 export const CLUSTER_SECTIONS = {
-  'eks-distro': z.object({ distribution, ...clusterSchema.shape }),
-  microk8s: z.object({ distribution, ...microK8sSchema.shape }),
+  'eks-distro': z.object({
+    /** EKS Distro, or [MicroK8s](microk8s.md). @edit never */
+    distribution,
+    ...clusterSchema.shape,
+  }),
+  microk8s: z.object({
+    /** EKS Distro, or [MicroK8s](microk8s.md). @edit never */
+    distribution,
+    ...microK8sSchema.shape,
+  }),
 };
 
 export type ClusterSection = z.output<(typeof CLUSTER_SECTIONS)[Distribution]>;

@@ -17,29 +17,32 @@ const serviceAccount = parsed((text): ServiceAccount | undefined => {
   return DNS_LABEL.test(namespace) && DNS_NAME.test(name) && rest.length === 0 ? { namespace, name } : undefined;
 }, 'namespace/name, such as default/backup');
 
-/** A change of `kmsKeyId`, `iops` or `throughput` applies to new volumes only. */
 export const ebsSchema = z.object({
-  /** The cluster's. */
+  /** The cluster's AWS region. @edit unsafe */
   region,
   /** The URL in the cluster's service account tokens, which AWS must be able to reach. */
   issuer: url(['https']),
-  /** IAM's OIDC provider for `issuer`, if the account has one; it can't have two. Default: a new one. */
+  /** IAM's OIDC provider for `issuer`. Set it if the account has one, as it can't have two. @default a new one */
   providerArn: matching(
     /^arn:[a-z-]+:iam::\d{12}:oidc-provider\/\S+$/,
     'an ARN such as arn:aws:iam::111122223333:oidc-provider/<issuer without https://>',
   ).optional(),
-  /** Default: the account's default key for EBS. An alias won't do, since IAM grants nothing through one. */
+  /**
+   * A key's ARN, which the role gets the use of. An alias won't do, since IAM grants nothing through one.
+   * @default the account's key for EBS
+   * @edit new
+   */
   kmsKeyId: matching(
     /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/,
     "the key's own ARN, such as arn:aws:kms:eu-central-1:111122223333:key/<ID>",
   ).optional(),
-  /** For each volume. Default: 3000. */
+  /** For each volume. @default `3000` @edit new */
   iops: integer(BASELINE_IOPS, 80_000).optional(),
-  /** In MiB/s, for each volume. Default: 125. */
+  /** In MiB/s, for each volume. At most a quarter of `iops`. @default `125` @edit new */
   throughput: integer(125, 2000).optional(),
-  /** Volumes are tagged `kubernetes.io/cluster/<clusterId>`. Default: `<project>-<stack>`. */
+  /** Volumes are tagged `kubernetes.io/cluster/<clusterId>`. @default `<project>-<stack>` @edit new */
   clusterId: matching(/^[\w.-]{1,100}$/, 'at most 100 letters, digits and _ . -').optional(),
-  /** The chart's. */
+  /** Of the chart `aws-ebs-csi-driver`, which comes through `mirrors.charts`. */
   version: version.default('2.64.0'),
   /** Helm values, merged over ours; lists are appended. */
   values: freeForm,
@@ -91,16 +94,21 @@ const policyArn = matching(
   'an ARN such as arn:aws:iam::aws:policy/AmazonS3ReadOnlyAccess',
 );
 
-/** `bucket` and `region` make the issuer's URL, so a change of either rolls the control planes. */
 export const issuerSchema = z.object({
-  /** A new bucket's name, unique in all of AWS. S3's certificate covers no name with dots. */
+  /** A new bucket's name, unique in all of AWS. S3's certificate covers no name with dots. @edit roll */
   bucket: lowerCase(/^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$/, '3 to 63 letters, digits and inner hyphens, and no dots'),
+  /** The bucket's. The two make the issuer's URL. @edit roll */
   region,
-  /** IAM roles for pods. A new key makes a new role, with a new ARN. */
+  /** IAM roles for pods. A new name makes a new role, with a new ARN. @edit live */
   roles: z
     .record(
       matching(/^[\w-]{1,32}$/, 'at most 32 letters, digits and _ -'),
-      z.object({ serviceAccount, policyArns: z.array(policyArn).default([]) }),
+      z.object({
+        /** `namespace/name`. The role trusts only its tokens, and only those for `sts.amazonaws.com`. */
+        serviceAccount,
+        /** Managed policies, AWS's or your own. */
+        policyArns: z.array(policyArn).default([]),
+      }),
     )
     .default({}),
 });

@@ -25,11 +25,23 @@ export const firewallSchema = z.object({
   ssh: someRanges,
   /** Who else may use the API. */
   api: ranges.default([]),
-  /** Who may use NodePorts. */
+  /** Who may use the ports 30000 to 32767, by TCP and UDP. */
   nodePorts: ranges.default([]),
   /** Further ports, such as an ingress controller's or a node exporter's. */
-  open: z.array(z.object({ ports: z.array(port).min(1, 'is empty; list a port'), from: someRanges })).default([]),
-  /** Where the nodes are, and will be. These may use every port. Default, in a stack file: room for each pool. */
+  open: z
+    .array(
+      z.object({
+        /** Each as `443`, `53/udp` or `8000-8100`. */
+        ports: z.array(port).min(1, 'is empty; list a port'),
+        /** Who may use them. */
+        from: someRanges,
+      }),
+    )
+    .default([]),
+  /**
+   * Where the nodes are, and will be. These addresses may use every port.
+   * @default room for each pool, in a stack file
+   */
   nodeRanges: ranges.default([]),
 });
 

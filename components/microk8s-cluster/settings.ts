@@ -6,7 +6,9 @@ import { counter, parsed, subnet } from '../settings/fields';
 export const MICROK8S_API_PORT = 16443;
 const OLDEST_MINOR = 32;
 
-/** A strictly confined snap can't run the storage drivers, and the other risks can be ahead of `stable` or behind it. */
+/**
+ * A strictly confined snap can't run the storage drivers, and the other risks can be ahead of `stable` or behind it.
+ */
 const channel = parsed((text): Release | undefined => {
   const minor = Number(/^v?1\.(\d{1,3})(?:\/stable)?\/?$/i.exec(text)?.[1]);
   return minor >= OLDEST_MINOR ? { minor, number: 'stable' } : undefined;
@@ -17,17 +19,22 @@ const addon = parsed((text) => {
   return name ? { name: name.toLowerCase(), argument } : undefined;
 }, 'an add-on as `microk8s enable` takes it, such as ingress or metallb:192.168.30.200-192.168.30.220');
 
-/** `name`, `vip`, `routerId` and the subnets can't change. A change of what the nodes run rolls them in turn. */
 export const microK8sSchema = z.object({
   ...commonSchema.shape,
-  /** The snap's, such as `1.36/stable`. Raise it to upgrade, one minor version at a time. */
+  /** The snap's stable channel, from `1.32/stable` on. Raise it to upgrade, one minor version at a time. @edit roll */
   channel,
-  /** The snap is held. Raise this to roll the nodes to the channel's newest patch. */
+  /** The snap is held. Raise this to roll the nodes to the channel's newest patch. @edit roll */
   refresh: counter,
+  /** The pods' addresses, of which Calico needs a /26 for each node. @edit never */
   podSubnet: subnet.prefault('10.1.0.0/16'),
+  /** The Services' addresses: a /12 to a /28. @edit never */
   serviceSubnet: subnet.prefault('10.152.183.0/24'),
-  /** Beside `dns` and `rbac`, which are always on. One that leaves the list is disabled. */
+  /**
+   * Core add-ons beside `dns` and `rbac`, as `NAME` or `NAME:ARGUMENT`. One that leaves the list is disabled.
+   * @edit live
+   */
   addons: z.array(addon).default([]),
+  /** For every node's kubelet. */
   kubelet: withExtraArgs,
 });
 

@@ -8,26 +8,37 @@ import type { Problem } from '../settings/problems';
 const mirror = z.union([url(), z.record(url(), url())]).optional();
 
 export const mirrorsSchema = z.object({
-  /** Release manifests, binaries and cloud images. */
+  /**
+   * For release manifests, binaries, checksum lists and cloud images: a base URL, or a mapping of URL prefixes.
+   * @edit live
+   */
   artifacts: mirror,
-  /** Helm repositories. */
+  /** For Helm repositories: a base URL, or a mapping of URL prefixes. @edit live */
   charts: mirror,
-  /** The nodes' apt sources. */
+  /** For the nodes' apt sources: a base URL, or a mapping of URL prefixes. @edit live */
   apt: mirror,
-  /** By the registry's name in image references. Without `url`, only the login applies. A change rolls the nodes. */
+  /** By the registry's name in image references, such as `docker.io`. @edit roll */
   registries: z
     .record(
       lowerCase(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry name such as docker.io or harbor.example.net:5000'),
-      z.object({ url: url().optional(), username: oneLine.optional() }),
+      z.object({
+        /** Its mirror. A path is a Harbor project. Without this, only the login applies. */
+        url: url().optional(),
+        /** Its password is in the secret `registryPasswords`. */
+        username: oneLine.optional(),
+      }),
     )
     .default({}),
-  /** A PEM file of further CAs to trust for all of these. A change rolls the nodes. */
+  /** A PEM file of further CAs, for all of these and for S3. Proxmox hosts must trust it on their own. @edit roll */
   caFile: existingFile.optional(),
-  /** The nodes' HTTP proxy. The cluster's own ranges always bypass it. A change rolls the nodes. */
+  /** The nodes' HTTP proxy. Pulumi's own machine uses its `HTTPS_PROXY`. @edit roll */
   proxy: z
     .object({
+      /** The proxy's URL, without a login. */
       url: url(),
+      /** Its password is the secret `proxyPassword`. */
       username: oneLine.optional(),
+      /** Hosts, domains and ranges that bypass it, beside the cluster's own ranges. */
       noProxy: z.array(matching(/^[\w.:/*-]+$/, 'one host, domain or range for each entry')).default([]),
     })
     .optional(),

@@ -34,29 +34,37 @@ const resourceSchema = z.object({
   file: source.optional(),
   /** One object, in place of `file`. */
   object: z.record(z.string(), z.unknown()).optional(),
-  /** A condition that each of the objects must reach. Default: none. */
+  /** A condition, such as `Ready` or `Degraded=False`, that each of the objects must reach after a change. */
   waitFor: condition.optional(),
-  /** Default: the operator's. */
+  /** How long that may take, and how long the delete may. @default the operator's */
   timeout: durationSeconds.optional(),
 });
 
 export const operatorSchema = z.object({
-  /** `dist/install.yaml`, or a kustomize folder such as `config/default`. An object that leaves it is deleted. */
+  /**
+   * The file from `make build-installer`, or a kustomize folder such as `config/default`. An object that leaves it is
+   * deleted.
+   */
   manifest: source,
-  /** By `CONTAINER` or `WORKLOAD/CONTAINER`. A change rolls the manager. */
+  /**
+   * Images by `CONTAINER`, or by `WORKLOAD/CONTAINER` where two differ. A change rolls the manager.
+   * @default the manifest's
+   */
   images: z.record(lowerCase(/^([a-z0-9.-]+\/)?[a-z0-9-]+$/, "a container's name"), image).default({}),
   /** For the images from one private registry. */
   login: z
     .object({
+      /** The first part of those images, such as `harbor.example.net:5000`. */
       registry: parsed(
         (text) => /^(?:https?:\/\/)?([a-z0-9][a-z0-9.-]*(?::\d+)?)\/?$/.exec(text.toLowerCase())?.[1],
         'the first part of the image, such as harbor.example.net:5000',
         false,
       ),
+      /** Its password is in the secret `operatorPasswords`. */
       username: oneLine,
     })
     .optional(),
-  /** Applied when the manager is ready, and deleted while it still runs. A string is a `file`. */
+  /** Custom resources: applied when the manager is ready, and deleted while it still runs. A bare path is a `file`. */
   resources: z.array(z.union([source, resourceSchema])).default([]),
   /** Whether the CRDs go with the operator, and so every object of their kinds, whoever made it. */
   deleteCrds: z.boolean().default(false),

@@ -16,36 +16,38 @@ const verbatim = (pattern: RegExp, remedy: string): z.ZodLazy<z.ZodString> =>
 const text = verbatim(/^[^\0]*$/, 'must be text; put it in quotes, or after a |');
 
 const fileSchema = z.object({
+  /** The file's absolute path in the guest. */
   path: parsed(
     (path) => /^(?:\/(?!\.\.?(?:\/|$))[^/\p{Cc}]+)+$/u.exec(path)?.[0],
     "a file's absolute path, such as /etc/motd",
   ),
+  /** Its text. */
   content: text.optional(),
   /** A file of the Pulumi project, in place of `content`. */
   source: existingFile.optional(),
-  /** As chmod takes it. A number won't do: YAML reads 0644 as 420. */
+  /** As chmod takes it, in quotes: YAML reads a bare 0644 as 420. */
   mode: verbatim(/^\s*[0-7]{3,4}\s*$/, 'must be octal digits in quotes, such as "0644"').default('0644'),
 });
 
 /** A change of the content builds the templates anew, and touches no node. */
 export const customizeSchema = z.object({
-  /** The first builder's, free and on the nodes' subnet; each further host takes the next. */
+  /** The first host's builder, free and in the nodes' subnet. Each further host takes the next. */
   firstAddress: address,
-  /** The first thick template's; each further host takes the next. */
+  /** The first host's thick template. Each further host takes the next. */
   firstVmId: vmId,
-  /** Written first, and owned by root. */
+  /** Written first, and owned by root. At most 1 MiB in all. */
   files: z.array(fileSchema).default([]),
-  /** Each as `name` or `name=version`. */
+  /** apt packages, as `name` or `name=version`. They may come from a source that `files` adds. */
   packages: z
     .array(matching(/^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+~:*-]+)?$/, 'one apt package for each entry'))
     .default([]),
-  /** Run last, in order, each by bash as root. */
+  /** Run after the files and packages, in order, as root, each by `bash -e -o pipefail`. */
   commands: z.array(text).default([]),
-  /** Installs qemu-guest-agent, and gives new clones its channel. */
+  /** Installs `qemu-guest-agent`, and gives new clones its channel. */
   guestAgent: z.boolean().default(false),
-  /** Adds the cluster's binaries and images, so that a node needs no download to join. */
+  /** Then adds the binaries and images of the cluster's release, so that a node downloads nothing. EKS Distro only. */
   preload: z.boolean().default(false),
-  /** Further container images for `preload` to pull. */
+  /** Further container images for `preload`. List Cilium's here: they are not in the release. */
   images: z
     .array(matching(/^[a-z0-9][\w.:/@-]{0,500}$/i, 'one image for each entry, such as quay.io/cilium/cilium:v1.20.0'))
     .default([]),

@@ -9,24 +9,33 @@ import { PRESET_NAMES } from './presets';
 const sha256 = parsed((text) => /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1], '64 hexadecimal digits');
 
 export const templateSchema = z.object({
-  /** A preset, `{ url, sha256 }` or `{ file }`. A change replaces the templates and no node. Default: ubuntu-24.04. */
+  /** A preset, or a mapping with `url` or `file`: an uncompressed qcow2, raw or vmdk disk. @default `ubuntu-24.04` */
   image: z
     .union([
       z.enum(PRESET_NAMES),
-      z.object({ url: url().optional(), file: existingFile.optional(), sha256: sha256.optional() }),
+      z.object({
+        /** Where to download the image. It needs `sha256`. */
+        url: url().optional(),
+        /** An image to upload, in place of `url`. */
+        file: existingFile.optional(),
+        /** The image's checksum. */
+        sha256: sha256.optional(),
+      }),
     ])
     .optional(),
-  /** The name or VMID of a cloud-init template that is already there, with its root disk on scsi0. */
+  /** In place of `image`: the name or VMID of a cloud-init template whose root disk is `scsi0`. */
   existing: matching(/^[a-z0-9][a-z0-9.-]*$/i, "a template's name or VMID").optional(),
-  /** The first template's VMID; each further host takes the next. */
+  /** The first host's template. Each further host takes the next free one, and keeps it. */
   vmId: vmId.default(9000),
-  /** Raise to take the preset's newest build. */
+  /** A preset keeps the build and checksum that it first found. Raise this to take the newest. */
   refresh: counter,
-  /** `ovmf` is UEFI on a q35 machine. Applies to new clones. */
+  /** `ovmf` is UEFI on a q35 machine. */
   firmware: z.enum(['seabios', 'ovmf']).default('seabios'),
   /** At least the image's virtual size, and at most the smallest pool's disk. */
   disk: sizeGiB.prefault('8GiB'),
-  /** Builds a thick template beside each thin one, and new nodes are cloned from that. */
+  /**
+   * Builds a [thick template](thick-templates.md) beside each thin one, to clone new nodes from. Not with `existing`.
+   */
   customize: customizeSchema.optional(),
 });
 

@@ -20,17 +20,17 @@ const endpoint = parsed(
 );
 
 export const proxmoxSchema = z.object({
-  /** Any host of the Proxmox cluster. */
+  /** Any host's API, such as `https://pve.example.net:8006`. @edit live */
   endpoint,
-  /** The failure domains. Adding one moves no VM. */
+  /** The failure domains, spelt as in Proxmox. Each is a zone. Adding one moves no VM. @edit new */
   hosts: hostList,
-  /** Where disks go. An existing VM takes a new one only with a rebuild. */
+  /** Where disks go. @edit rebuild */
   datastore: datastoreId,
-  /** Whether all hosts share `datastore`, so that one template serves them all. */
+  /** Whether all hosts share `datastore`, so that one template on the first host serves them all. @edit new */
   sharedDatastore: z.boolean().default(false),
-  /** Where cloud images go. It must allow `import` content. */
+  /** Where cloud images go. It must allow `import` content. @edit new */
   imageDatastore: datastoreId.default('local'),
-  /** Skips the check of Proxmox's certificate. */
+  /** Skips the check of Proxmox's certificate. @edit live */
   insecure: z.boolean().default(false),
 });
 

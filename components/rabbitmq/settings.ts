@@ -35,7 +35,7 @@ const tls = z.object({
   allowPlain: z.boolean().default(false),
   /** Further names and addresses for the generated certificate. */
   hosts: z.array(subjectAltName).default([]),
-  /** Your own certificate and its chain, as PEM. Its key is a secret of its own. */
+  /** Your own certificate and its chain, as PEM. Its key is the secret `rabbitmqTlsKey`. @default generated */
   certFile: existingFile.optional(),
   /** The CA of `certFile`. */
   caFile: existingFile.optional(),
@@ -43,57 +43,77 @@ const tls = z.object({
 
 const tlsSwitch = z.boolean().transform((on) => (on ? tls.parse({}) : undefined));
 
-/** `name`, `namespace` and the storage class can't change. What the brokers run rolls them one at a time. */
 export const rabbitMqSchema = z.object({
-  /** Of the StatefulSet and the Service. */
+  /** Of the StatefulSet and the Service. @edit never */
   name: objectName.default('rabbitmq'),
-  /** Made if it is missing, and only then deleted again. */
+  /** Made if it is missing, and only then deleted again. @edit never */
   namespace: dnsLabel.default('rabbitmq'),
-  /** 1, 3 or 5. It can only grow. */
+  /** 1, 3 or 5, and it can only grow. More than one needs nodes in three zones. @edit brokers */
   replicas: integer(1, 5).default(3),
-  /** 4.1 or later. Raise it one minor version at a time. */
+  /**
+   * 4.1 or later, and raised one minor version at a time. Set it, so that a new default doesn't upgrade you.
+   * @edit brokers
+   */
   version: version.default('4.4.0'),
-  /** The repository of the official image, or of a copy. Its tag is `VERSION-management`. */
+  /** The repository of the official image, or of a copy. Its tag is `VERSION-management`. @edit brokers */
   image: lowerCase(/^(?:[a-z0-9.-]+(?::\d+)?\/)?[a-z0-9._/-]+$/, 'a repository with no tag').default('rabbitmq'),
-  /** Each broker's request. */
+  /** Each broker's request. @edit brokers */
   cpu: cpu.prefault('500m'),
-  /** Each broker's request and limit. */
+  /**
+   * Each broker's request and limit, 512MiB or more. Publishers are blocked at 60% of it, and when the volume has less
+   * than that free.
+   * @edit brokers
+   */
   memory: sizeMiB.prefault('2GiB'),
-  /** Each broker's. It can only grow, which restarts nothing. */
+  /** Each broker's, at least 1.8 times `memory`. It can only grow. @edit live */
   volume: sizeGiB.prefault('10GiB'),
-  /** Whether the claims, and so the messages, outlive a destroy. */
+  /** Whether the claims, and so the messages, outlive a destroy. @edit live */
   keepData: z.boolean().default(false),
-  /** The admin's. */
+  /**
+   * The admin, who may do everything in every virtual host; not `guest`. A former one stays until you delete it.
+   * @edit brokers
+   */
   username: matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin'),
-  /** Made beside `/` and those of `definitions`. */
+  /** Virtual hosts, made beside `/` and those of `definitions`. @edit brokers */
   vhosts: z.array(matching(/^\P{Cc}{1,255}$/u, "a virtual host's name")).default([]),
-  /** The path of an exported file, or the same as a mapping. */
+  /**
+   * The path of an exported file, or the same as a mapping; see [definitions](rabbitmq-definitions.md).
+   * @edit brokers
+   */
   definitions: z.union([z.string(), z.record(z.string(), z.unknown())]).optional(),
+  /** Enabled beside management and Prometheus. `mqtt`, `stomp` and `stream` get their ports. @edit brokers */
   plugins: z.array(plugin).default([]),
-  /** Further lines of rabbitmq.conf. Not for secrets: they go in a ConfigMap. */
+  /** Further keys and values for `rabbitmq.conf`. Not for secrets: they go in a ConfigMap. @edit brokers */
   config: z.record(matching(/^[\w.-]+$/, 'a key of rabbitmq.conf'), oneLine).default({}),
-  /** `true`, or a mapping of options. */
+  /** `true`, or a mapping of options. @default `false` @edit brokers */
   tls: z.union([tlsSwitch, tls]).optional(),
+  /** The Service that clients use. @edit live */
   service: z
     .object({
+      /** How it is exposed. */
       type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
-      /** By the port's name, such as amqp. Default: any free one. */
+      /**
+       * By the port's name: `amqp`, `amqps`, `management`, `management-tls`, `mqtt`, …. Not with `ClusterIP`.
+       * @default any free ones
+       */
       nodePorts: z.record(lowerCase(/^[a-z-]+$/, "a port's name"), integer(1, 65535)).default({}),
       /** Who may use a LoadBalancer. */
       sourceRanges: z.array(subnet).default([]),
+      /** The Service's, such as those that a load balancer reads. */
       annotations,
     })
     .prefault({}),
+  /** Labels that a broker's node must have. A broker can't leave the node of a local volume. @edit brokers */
   nodeSelector: labels,
-  /** The taints that brokers put up with, each as `key=value:Effect`. */
+  /** The taints that brokers put up with, each as `key=value:Effect`. @edit brokers */
   tolerations: taints,
-  /** How long a stopping broker waits until the queues can spare it. */
+  /** How long a stopping broker waits until the queues can spare it. At most `4m`. @edit brokers */
   stopTimeout: durationSeconds.prefault('2m'),
-  /** How long `up` waits for the brokers. */
+  /** How long `up` waits for the brokers. @edit live */
   timeout: durationSeconds.prefault('15m'),
-  /** Rolls a change out although a broker is down, which may cost the majority for a while. */
+  /** Rolls a change out although a broker is down, which may cost the majority for a while. @edit live */
   force: z.boolean().default(false),
-  /** Makes `pulumi destroy` refuse. */
+  /** Makes `pulumi destroy` refuse. @default `cluster.protect`, in a stack file @edit live */
   protect: z.boolean().optional(),
 });
 

@@ -7,20 +7,23 @@ import type { Rule } from '../settings/read';
 
 /** All of these apply in place. */
 export const rancherSchema = z.object({
-  /** Any page or API endpoint of the server will do. It may change only to another name of the same Rancher. */
+  /** The server. A path is ignored. It may change only to another name of the same Rancher. */
   url: url(['https']).transform((text) => new URL(text).origin),
-  /** A PEM file of the CA that signed Rancher's certificate, unless that is a public one. */
+  /** A PEM file of the private CA that signed Rancher's certificate. @default the public CAs */
   caFile: existingFile.optional(),
-  /** What Rancher shows. Default, in a stack file: `cluster.name`. */
+  /** What Rancher shows. Required in a stack without the cluster. @default `cluster.name`, in a stack file */
   name: dnsLabel,
+  /** One line, which Rancher shows too. */
   description: oneLine.default(''),
   /** Of the cluster in Rancher, which Fleet selects by. Others' labels stay. */
   labels,
-  /** The agent's environment, such as HTTPS_PROXY and NO_PROXY. Secret in state. A change restarts the agent. */
+  /**
+   * The agent's environment, secret in state. `HTTPS_PROXY` needs `NO_PROXY` beside it. A change restarts the agent.
+   */
   agentEnv: z.record(matching(/^[a-z_]\w*$/i, "a variable's name"), z.string()).default({}),
-  /** How long to wait for the agent to connect, and for a removal. */
+  /** For each wait. A Rancher that answers 429 or 5xx, or not at all, is asked again this long. */
   timeout: durationSeconds.prefault('10m'),
-  /** Makes `pulumi destroy` refuse. */
+  /** Makes `pulumi destroy` refuse. @default `cluster.protect`, in a stack file */
   protect: z.boolean().optional(),
 });
 

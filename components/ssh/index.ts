@@ -17,19 +17,22 @@ export const publicKey = parsed(
 );
 
 export const sshSchema = z.object({
-  /** The account that cloud-init makes. An existing node takes a new one only with a rebuild. */
+  /** The account that cloud-init makes. @edit rebuild */
   user: userName.default('eksd'),
-  /** Further keys that may log in to every node. Applies in place. */
+  /** Further keys that may log in to every node. Keys added on a node by hand don't last. @edit live */
   authorizedKeys: z.array(publicKey).default([]),
-  /** Raise by one to replace the stack's own key on every node, in place. */
+  /** Raise by one to replace the stack's own key on every node. @edit live */
   rotate: counter,
-  /** A jump host for SSH, and for the calls to Kubernetes and etcd that join, drain and remove nodes. */
+  /** A jump host for SSH, and for the calls to Kubernetes and etcd that join, drain and remove nodes. @edit live */
   bastion: z
     .object({
+      /** Its name or address. */
       host: dnsName,
+      /** Its SSH port. */
       port: integer(1, 65535).default(22),
+      /** The account that takes the secret `bastionPrivateKey`. */
       user: userName,
-      /** Required, since no step can pin it: the first contact already goes through the bastion. */
+      /** Its ed25519 public key line. No step can pin it, since the first contact already goes through the bastion. */
       hostKey: publicKey,
     })
     .optional(),

@@ -10,11 +10,15 @@ const folder = parsed(
 );
 
 export const localSchema = z.object({
-  /** Each node keeps its volumes here, in a folder named after the class. A change applies to new volumes only. */
+  /** Each node keeps its volumes here, in a folder named after the class. @edit new */
   path: folder.default('/var/lib/proxmox-eksd-volumes'),
-  /** The provisioner. A change restarts it, and touches no volume. */
+  /** The provisioner. A change restarts it, and touches no volume. @edit live */
   image: image.default('docker.io/rancher/local-path-provisioner:v0.0.37'),
-  /** Makes and deletes the folders. It needs `sh` and BusyBox's commands. */
+  /**
+   * Makes and deletes the folders, with `sh` and BusyBox's commands. A change restarts the provisioner and the
+   * reopener.
+   * @edit live
+   */
   helperImage: image.default('docker.io/library/busybox:stable'),
 });
 

@@ -3,25 +3,39 @@ import { datastoreId, proxmoxSchema } from '../proxmox/settings';
 import { dnsLabel, existingFile, freeForm, matching, version } from '../settings/fields';
 
 export const proxmoxCsiSchema = z.object({
-  /** Where the volumes go. A change applies to new volumes only. */
+  /** Where the volumes go. @edit new */
   datastore: datastoreId,
-  /** Any host of the Proxmox cluster, as pods reach it. */
+  /** Any host's API, as pods reach it. A stack without the cluster must set it. @default `proxmox.endpoint` */
   endpoint: proxmoxSchema.shape.endpoint.optional(),
-  /** The nodes' `topology.kubernetes.io/region`. Every volume holds it, so it can't change while there are any. */
+  /**
+   * The nodes' `topology.kubernetes.io/region`, which every volume holds. A stack without the cluster must set it.
+   * @default the cluster's
+   * @edit unsafe
+   */
   region: dnsLabel.optional(),
-  /** A PEM file with the CA of Proxmox's certificate. Default: the public CAs. */
+  /**
+   * A PEM file of the CA of Proxmox's certificate: for stock Proxmox, a copy of `/etc/pve/pve-root-ca.pem`.
+   * @default the public CAs
+   */
   caFile: existingFile.optional(),
-  /** Skips the check of Proxmox's certificate. Default: false. */
+  /**
+   * Skips the check of Proxmox's certificate.
+   * @default `proxmox.insecure` in a stack file without `caFile`, else `false`
+   */
   insecure: z.boolean().optional(),
-  /** Of new volumes, as are `ssd` and `cache`. */
+  /** The volumes' file system. @edit new */
   fsType: z.enum(['ext4', 'xfs']).default('ext4'),
-  /** Presents the disks as SSDs, and lets them give freed space back to the datastore. */
+  /** Presents the disks as SSDs, and lets them give freed space back to the datastore. @edit new */
   ssd: z.boolean().default(false),
+  /** The disks' cache mode. @default the plugin's @edit new */
   cache: z.enum(['none', 'directsync', 'writethrough', 'writeback']).optional(),
-  /** A copy of the chart in an OCI registry of your own. Default: upstream's, or its copy under `mirrors.charts`. */
+  /**
+   * An `oci://` reference to your own copy of the chart. Upstream's comes through `mirrors.charts`.
+   * @default upstream's
+   */
   chart: matching(/^oci:\/\/[\w.:/-]+$/, 'a reference such as oci://harbor.example.net/proxmox-csi-plugin').optional(),
   /** Of the chart. 0.5.9 holds the plugin's v0.19.1. */
   version: version.default('0.5.9'),
-  /** Helm values, merged over ours. */
+  /** Helm values, merged over ours; lists are appended. */
   values: freeForm,
 });

@@ -11,21 +11,25 @@ const path = parsed((text) => {
 export const vaultEntry = z.object({
   /** Within the mount, as `vault kv get -mount=MOUNT` takes it. */
   path,
-  /** Two are joined by `=`, for a Proxmox token whose ID and secret are kept apart. */
+  /** The field's name. Two are joined by `=`, for a Proxmox token whose ID and secret are kept apart. */
   field: z.array(matching(/^\P{Cc}+$/u, "a field's name")).min(1, "is empty; give a field's name"),
 });
 
 export const vaultSchema = z.object({
-  /** Default: the environment variable VAULT_ADDR. */
+  /** Vault's URL. @default `$VAULT_ADDR` */
   address: url().optional(),
-  /** A PEM file of the CA that signed Vault's certificate. Default: VAULT_CACERT. */
+  /** A PEM file of the CA that signed Vault's certificate. @default `$VAULT_CACERT` */
   caFile: existingFile.optional(),
-  /** Default: VAULT_NAMESPACE. */
+  /** The Vault namespace to work in. @default `$VAULT_NAMESPACE` */
   namespace: path.optional(),
-  /** Of the KV engine, which must be version 2. */
+  /** Where the KV engine is, which must be version 2. */
   mount: path.default('secret'),
-  /** Logs in by AppRole. Default: VAULT_ROLE_ID; without either, by token. */
+  /**
+   * Logs in by AppRole, with the secret `vaultSecretId`. Without a role, the login is by token.
+   * @default `$VAULT_ROLE_ID`
+   */
   roleId: oneLine.optional(),
+  /** Where the AppRole method is. */
   appRoleMount: path.default('approle'),
   /** Where each secret is, by its name. */
   secrets: z.record(z.string(), vaultEntry),

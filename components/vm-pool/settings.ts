@@ -21,16 +21,20 @@ const bridge = matching(/^[a-z][\w.-]{0,14}$/i, 'the name of a bridge or VNet, s
 const vlan = integer(1, 4094).optional();
 const mtu = integer(576, 65520).optional();
 
-/** A change of anything but `dns` and `searchDomain` reaches an existing VM only with a rebuild. */
 export const networkSchema = z.object({
+  /** Holds all nodes. With `cni: routed` it never changes. @edit rebuild */
   subnet,
+  /** The default route, within `subnet`. @edit rebuild */
   gateway: address,
+  /** A bridge or a VNet. @edit rebuild */
   bridge: bridge.default('vmbr0'),
-  /** Default: the gateway. A change restarts the nodes in turn. */
+  /** Name servers. @default the gateway @edit restart */
   dns: z.array(address).default([]),
+  /** The DNS search domain. @default the host's @edit restart */
   searchDomain: dnsName.optional(),
+  /** The VLAN tag. @edit rebuild */
   vlan,
-  /** Default: Proxmox's. */
+  /** The interface's MTU. @default Proxmox's @edit rebuild */
   mtu,
 });
 
@@ -46,26 +50,34 @@ const mountPoint = parsed(
 const memberReference = lowerCase(/^[a-z0-9-]{1,63}$/, "a member's number or name");
 
 const memberSchema = z.object({
+  /** The name of its VM and its node. @default `CLUSTER-POOL-0N` @edit rebuild */
   name: dnsLabel.optional(),
+  /** Its own address. @default from `firstAddress` @edit rebuild */
   address: address.optional(),
-  /** Can't change once the VM exists. */
+  /** Its own VMID. @default from `firstVmId` @edit never */
   vmId: vmId.optional(),
-  /** Applies when the VM is made or rebuilt. */
+  /** The host on which it is made. @default the host with the fewest @edit new */
   host: hostName.optional(),
+  /** Its own number of cores. @default the pool's @edit restart */
   cores: cores.optional(),
+  /** Its own memory. @default the pool's @edit restart */
   memory: sizeMiB.optional(),
+  /** Its own root disk. Shrinking takes a rebuild. @default the pool's @edit live */
   disk: sizeGiB.optional(),
-  /** Raise to rebuild this member from the current template. What is on its disks is lost. */
+  /** Raise to rebuild this member from the current template, which wipes its disks. @edit action */
   rebuild: counter,
 });
 
 const interfaceSchema = z.object({
+  /** A bridge or a VNet, on which the token needs `SDN.Use`. @edit rebuild */
   bridge,
+  /** The VLAN tag. @edit rebuild */
   vlan,
+  /** The interface's MTU. @default Proxmox's @edit rebuild */
   mtu,
-  /** With `firstAddress`, for static addresses. It gets no gateway. */
+  /** With `firstAddress`, for static addresses. It gets no gateway. @edit rebuild */
   subnet: subnet.optional(),
-  /** Member 1's; each further member takes the next. */
+  /** Member 1's address on it. Each further member takes the next. @edit rebuild */
   firstAddress: address.optional(),
 });
 
@@ -77,46 +89,75 @@ const pciDeviceSchema = z.object({
 });
 
 export const poolSchema = z.object({
+  /** What its nodes are in Kubernetes. @edit rebuild */
   role: role.default('worker'),
-  /** The highest member number. Lowering it drains and deletes the members above. */
+  /** The highest member number. Lowering it drains and deletes the members above. @edit action */
   count: integer(0, MAX_NODES),
-  /** A change of cores, cpuType or memory restarts the nodes in turn. */
+  /** Each VM's. A control plane needs 2. @edit restart */
   cores: cores.default(2),
-  /** The default lets a VM migrate between unlike hosts. */
+  /** The default lets a VM migrate between unlike hosts; `host` is faster. @edit restart */
   cpuType: matching(/^[\w.+-]+$/, 'a CPU type such as host or x86-64-v3').default('x86-64-v2-AES'),
+  /** Each VM's. A control plane needs 2GiB, and a worker 1GiB. @edit restart */
   memory: sizeMiB.prefault('4GiB'),
-  /** Grows in place, and never shrinks. */
+  /** The root disk: at least 8GiB, and the template's size. Shrinking takes a rebuild. @edit live */
   disk: sizeGiB.prefault('40GiB'),
-  /** On scsi1, scsi2, …. One with `mount` is formatted as ext4 if it is blank. Can be added and grown in place. */
+  /** Up to 30 further disks, on `scsi1`, `scsi2`, …. Removing one takes a rebuild. @edit live */
   dataDisks: z
-    .array(z.object({ size: sizeGiB, mount: mountPoint.optional(), datastore: datastoreId.optional() }))
+    .array(
+      z.object({
+        /** It grows in place. Shrinking takes a rebuild. */
+        size: sizeGiB,
+        /** Where to mount it, formatted as ext4 if it is blank. Once it is set, a change takes a rebuild. */
+        mount: mountPoint.optional(),
+        /** Where this disk goes. @default the pool's @edit rebuild */
+        datastore: datastoreId.optional(),
+      }),
+    )
     .default([]),
-  /** `q35` passes devices through as PCI Express. Takes a rebuild. Default: the template's. */
+  /**
+   * `q35` passes devices through as PCI Express. Without it, they are plain PCI devices.
+   * @default the template's
+   * @edit rebuild
+   */
   machine: z.enum(['q35']).optional(),
-  /** A change restarts the nodes in turn. */
+  /** Up to 16 [devices](hardware.md#pci-devices) for each VM. @edit restart */
   pciDevices: z.array(pciDeviceSchema).default([]),
-  /** On net1, net2, …. Adding one at the end restarts the nodes in turn; any other change takes a rebuild. */
+  /**
+   * [Further interfaces](hardware.md#further-interfaces). Only adding one at the end needs no rebuild.
+   * @edit restart
+   */
   interfaces: z.array(interfaceSchema).default([]),
-  /** Member 1's; each further member takes the next. */
+  /** Member 1's address. Each further member takes the next. @edit rebuild */
   firstAddress: address,
+  /** Member 1's VMID. Each further member takes the next. @edit never */
   firstVmId: vmId,
-  /** Default: all of Proxmox's `hosts`. */
+  /** The hosts that its VMs are spread over. @default `proxmox.hosts` @edit new */
   hosts: hostList.optional(),
-  /** Default: Proxmox's `datastore`. */
+  /** Where its disks go. @default `proxmox.datastore` @edit rebuild */
   datastore: datastoreId.optional(),
+  /** Proxmox's tags, beside `proxmox-eksd`. @edit live */
   tags: z.array(lowerCase(/^[a-z0-9_][a-z0-9_+.-]*$/, 'letters, digits and _ + . -')).default([]),
-  /** A Proxmox resource pool that exists. */
+  /** A Proxmox resource pool that exists; needs `Pool.Audit`. Removing the key leaves the VMs in it. @edit live */
   resourcePool: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID").optional(),
+  /** Whether a host starts these VMs when it boots. @edit live */
   startOnBoot: z.boolean().default(true),
-  /** Further keys that may log in to this pool's nodes. */
+  /** Further SSH keys that may log in to this pool's nodes. @edit live */
   authorizedKeys: z.array(publicKey).default([]),
+  /** Kubernetes' node labels, beside zone, region and role. @edit live */
   labels,
+  /** Kubernetes' taints, each as `key=value:Effect`. @edit live */
   taints,
-  /** Members that are gone for good. The others keep their numbers, and none takes their place. */
+  /**
+   * Numbers or names of members that are gone for good. The others keep their numbers, and none takes their place.
+   * @edit action
+   */
   retired: z.array(memberReference).default([]),
-  /** One member's own settings. */
+  /** One member's own settings, by its number or name. */
   members: z.record(memberReference, memberSchema).default({}),
-  /** Raise to rebuild every member from the current template, in turn. What is on their disks is lost. */
+  /**
+   * Raise to rebuild every member in turn from the current template, which wipes their disks. It can't go down.
+   * @edit action
+   */
   rebuild: counter,
 });
 
