@@ -21,11 +21,13 @@ module.exports = ts.config(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab') },
-  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab') },
+  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab', 'reference') },
+  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab', 'reference') },
   {
     files: ['automation/**'],
-    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex: '/(lab\\b|components/(?!inspection$))' }] }] },
+    rules: {
+      'no-restricted-imports': ['error', { patterns: [{ regex: '/(lab\\b|reference/|components/(?!inspection$))' }] }],
+    },
   },
   {
     files: ['test/**/*.ts'],

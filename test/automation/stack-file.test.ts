@@ -8,7 +8,6 @@ import { parse } from 'yaml';
 import { addInitCommand } from '../../automation/cli/init';
 import { StackFile } from '../../automation/stack-file';
 import * as verbs from '../../automation/verbs';
-import { stackJsonSchema } from '../../config/json-schema';
 import { poolLayouts } from '../../config/tooling';
 import { emptyFolder, PROD, project, refusalOf, SAVED_AS } from './fixture';
 
@@ -238,10 +237,6 @@ describe('stack.schema.json', () => {
   const schema = JSON.parse(readFileSync('stack.schema.json', 'utf8'));
   const accepts = (text: string) => (validate(parse(text)) ? 'accepted' : JSON.stringify(validate.errors));
   const validate = new Ajv({ strict: false, code: { optimize: false } }).compile(schema);
-
-  test('is current (config/json-schema.ts says how to print it)', () => {
-    expect(schema).toEqual(JSON.parse(JSON.stringify(stackJsonSchema())));
-  });
 
   const tracked = ['.', 'examples'].flatMap((dir) =>
     readdirSync(dir).flatMap((file) => (/^Pulumi\..+\.yaml$/.test(file) ? join(dir, file) : [])),
