@@ -154,7 +154,11 @@ function declareVm(
   const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
     id,
     { ...args, ...agent, description: owned.describe(args) },
-    pulumi.mergeOptions(options, { dependsOn: waitsFor(), ignoreChanges: agent ? ['agent'] : [] }),
+    // Pulumi would make an Output of a bare promise, and search each resource in it, and so the whole pool.
+    pulumi.mergeOptions(options, {
+      dependsOn: [waitsFor() as Promise<never>],
+      ignoreChanges: agent ? ['agent'] : [],
+    }),
   );
   return { vm, revision: restartRevision(args, links) };
 }

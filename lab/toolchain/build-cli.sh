@@ -8,5 +8,6 @@ source "$library"
 version=$(go -C "$cli_module" list -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)
 go_build "$cli_module" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi pulumi \
   "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$version"
-go_build "$language_module" github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs pulumi-language-nodejs
+go_build "$language_module" github.com/pulumi/pulumi/sdk/v3/nodejs/cmd/pulumi-language-nodejs pulumi-language-nodejs-host
+go_build "$language_module" . pulumi-language-nodejs
 install "$dynamic_provider" pulumi-resource-pulumi-nodejs
