@@ -1,10 +1,9 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
 import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
+import { tuneRuntime } from './config/runtime';
 
-// Pulumi renders four stack traces for each property of each resource, which only this switch ever shows.
-if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) Error.stackTraceLimit = 1;
-
+tuneRuntime();
 const config = readStackConfig();
 const { mirrors, secrets } = config;
 
