@@ -23,7 +23,7 @@ const TICKS_A_SECOND = 100;
 const PAGES_A_MIB = 256;
 
 export function partOf(commandLine: string): string {
-  const plugin = /(?:pulumi-resource-|plugins\/main\.ts\0)(command|tls|proxmoxve|kubernetes)\b/.exec(commandLine)?.[1];
+  const plugin = /(?:pulumi-resource-|stand-ins\.cjs\0)(command|tls|proxmoxve|kubernetes)\b/.exec(commandLine)?.[1];
   if (plugin) return `\`${plugin}\` plugin`;
   if (commandLine.includes('dynamic-provider')) return 'Dynamic provider';
   if (commandLine.includes('pulumi/cmd/run')) return 'Program';

@@ -13,11 +13,21 @@ export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | und
 
 export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
 
-/** The outputs of each resource in this stack's state. */
-export async function savedOutputs<T>(): Promise<T[]> {
+// By run, as a service may run several programs in one process.
+const readings = new WeakMap<object, Promise<unknown[]>>();
+
+/** The outputs of each resource in this stack's state, as the run found them. */
+export function savedOutputs<T>(): Promise<T[]> {
+  const run = pulumi.runtime.getStackResource() ?? {};
+  const reading = readings.get(run) ?? readOutputs();
+  readings.set(run, reading);
+  return reading as Promise<T[]>;
+}
+
+async function readOutputs(): Promise<unknown[]> {
   const stackName = fullStackName();
   const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
-    outputs?: Record<string, { outputs: T }>;
+    outputs?: Record<string, { outputs: unknown }>;
   };
   return Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
 }

@@ -19,7 +19,10 @@ export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<Pul
   if (cli.recipe) await build(cli.recipe);
 
   const home = inLab ? paths.pulumiHome : checkoutsPulumiHome;
-  for (const plugin of findPlugins()) writeLauncher(pluginFile(home, plugin), plugin.command);
+  for (const plugin of findPlugins()) {
+    if (plugin.recipe && plugin.origin === 'stand-in') await build(plugin.recipe);
+    writeLauncher(pluginFile(home, plugin), plugin.command);
+  }
 
   const keepsLogin = !inLab && existsSync(join(usersPulumiHome, 'credentials.json'));
   const env = {

@@ -18,6 +18,13 @@ export const kubernetesPlugin = (version: string): Recipe => ({
   args: [...sources('go.sh', 'go/kubernetes'), version],
 });
 
+export const standIns: Recipe = {
+  name: 'stand-ins',
+  title: "the plugins' stand-ins",
+  script: here('build-stand-ins.sh'),
+  args: sources('..', '../../components/core', '../../package-lock.json'),
+};
+
 export const coreDns: Recipe = {
   name: 'coredns',
   title: 'CoreDNS',

@@ -3,9 +3,9 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { folderOf, isBuilt, type Recipe } from '../cache/recipe';
 import { projectDir } from '../paths';
-import { type Argv, findOnPath, isExecutable, typeScript } from '../processes';
+import { type Argv, findOnPath, isExecutable } from '../processes';
 import { formatTable } from '../progress';
-import { kubernetesPlugin, pulumiCli } from './recipes';
+import { kubernetesPlugin, pulumiCli, standIns } from './recipes';
 
 export interface Tool {
   readonly origin: 'official' | 'built' | 'stand-in';
@@ -44,7 +44,8 @@ function findPlugin(name: string, version: string): Tool {
   const official = findOnPath(program) ?? [pluginFile(usersPulumiHome, { name, version })].find(isExecutable);
   if (official) return { origin: 'official', command: [official] };
   if (name === 'kubernetes') return built(kubernetesPlugin(version), program);
-  return { origin: 'stand-in', command: [...typeScript(join(projectDir, 'lab/plugins/main.ts')), name] };
+  const bundle = join(folderOf(standIns), 'stand-ins.cjs');
+  return { origin: 'stand-in', command: [process.execPath, bundle, name, version], recipe: standIns };
 }
 
 /** In the versions that the project in the current folder asks for. */
