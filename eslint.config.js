@@ -21,8 +21,8 @@ module.exports = ts.config(
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
     },
   },
-  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab', 'reference') },
-  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab', 'reference') },
+  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab', 'bench', 'reference') },
+  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab', 'bench', 'reference') },
   {
     files: ['automation/**'],
     rules: {

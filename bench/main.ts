@@ -1,4 +1,5 @@
 // `npm run bench`: scripts/bench.sh runs this inside a lab.
+import { readFileSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { reportFailure } from '../lab/errors';
@@ -17,14 +18,24 @@ function runCount(text: string): number {
   return Number(text);
 }
 
+/** The time of all cores, and the part of it that a hypervisor gave to others. See proc_stat(5). */
+function ticks(): { all: number; stolen: number } {
+  const fields = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
+  return { all: fields.reduce((sum, field) => sum + field), stolen: fields[7] ?? 0 };
+}
+
 async function bench(names: readonly Name[], runs: number): Promise<void> {
   const reports: Report[] = [];
+  const before = ticks();
   try {
     for (const name of names) reports.push(await BENCHMARKS[name](runs));
   } finally {
     // A failure late in the run must not lose the earlier figures.
     const machine = `${availableParallelism()} cores, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
-    console.log(`${formatReport(reports)}\n\nMedians of ${runs}, on ${machine}.\n${describeToolchain()}`);
+    const after = ticks();
+    const stolen = Math.round((100 * (after.stolen - before.stolen)) / (after.all - before.all));
+    console.log(`${formatReport(reports)}\n\nMedians of ${runs}, on ${machine}; ${stolen}% of CPU time was stolen.`);
+    console.log(describeToolchain());
   }
 }
 

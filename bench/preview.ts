@@ -43,7 +43,10 @@ export async function benchPreview(runs: number): Promise<Report> {
   await stock.stack.up();
   resetStackFile('prod');
   // Through the lab's wrapper, which publishes the workloads' images.
-  await run(['pulumi', 'up', '--yes', '--skip-preview', '--stack', 'prod'], { stdin: 'ignore', timeout: RUN_TIMEOUT_MS });
+  await run(['pulumi', 'up', '--yes', '--skip-preview', '--stack', 'prod'], {
+    stdin: 'ignore',
+    timeout: RUN_TIMEOUT_MS,
+  });
   for (let round = 1; round <= runs; round++) {
     for (const { stack, series, usages } of [prod, stock, unchecked]) {
       usages.push(await series.time(() => stack.watch('preview', '--expect-no-changes')));

@@ -1,5 +1,5 @@
 import { longestChain, type PlannedResource } from './chain';
-import { median, ratioRow, type Report, Series } from './report';
+import { median, ratioRow, type Report, type Row, Series } from './report';
 import { Stack } from './stack';
 import { profileTable, type Usage } from './usage';
 
@@ -35,19 +35,18 @@ export async function benchScale(runs: number): Promise<Report> {
       usages.push(await series.time(() => stack.watch('preview')));
     }
   }
-  const peakOf = ({ usages }: typeof small): number => Math.round(median(usages.map(({ peakMiB }) => peakMiB)));
+  const memoryRow = (measure: string, mebibytes: (usage: Usage) => number): Row => {
+    const [few = 0, many = 0] = [small, large].map(({ usages }) => Math.round(median(usages.map(mebibytes))));
+    const sides = { ours: `${many} MiB`, against: `50 workers: ${few} MiB` };
+    const target = `< ${MEMORY_LIMIT_MIB / 1024} GiB`;
+    return { measure, ...sides, result: `${(many / 1024).toFixed(2)} GiB`, target, isMet: many < MEMORY_LIMIT_MIB };
+  };
   const [few, many] = [await chainWith(3), await chainWith(large.workers)];
 
   const rows = [
     ratioRow('Preview of a new stack with 500 workers', large.series, '50 workers', small.series, 10),
-    {
-      measure: 'Its processes, all together',
-      ours: `${peakOf(large)} MiB`,
-      against: `50 workers: ${peakOf(small)} MiB`,
-      result: `${(peakOf(large) / 1024).toFixed(2)} GiB`,
-      target: `< ${MEMORY_LIMIT_MIB / 1024} GiB`,
-      isMet: peakOf(large) < MEMORY_LIMIT_MIB,
-    },
+    memoryRow('Its largest process', ({ shares }) => Math.max(...[...shares.values()].map(({ peakMiB }) => peakMiB))),
+    memoryRow('All its processes together', ({ peakMiB }) => peakMiB),
     {
       measure: 'Its longest chain of slow steps',
       ours: `${many} steps`,

@@ -1,3 +1,4 @@
+import { longestChain } from '../../bench/chain';
 import * as eksd from '../../components';
 import { markText } from '../../components/proxmox/ownership';
 import { startTestProxmox } from '../lab/proxmox/fixture';
@@ -87,6 +88,31 @@ test('a rebuild waits for the new clones onto its storage, and they for no turn'
   expect([...ancestors(declared, 'VmLegacy worker-04')].filter((label) => label.startsWith('Node '))).toEqual([]);
 });
 
+test('new workers wait for no turn, unless a node that exists comes after them', async () => {
+  const saved = await existing(...ALL.filter(([name]) => name !== 'worker-02'));
+  const declared = await declare(() => program(({ pools }) => (pools.worker.count = 5)), saved);
+  const turnsBefore = (id: string) =>
+    [...ancestors(declared, `Node cluster-${id}`)].filter((label) => label.startsWith('Node cluster-worker')).sort();
+  expect(turnsBefore('worker-03')).toEqual(['Node cluster-worker-01', 'Node cluster-worker-02']);
+  expect(['worker-04', 'worker-05'].flatMap(turnsBefore)).toEqual([]);
+});
+
+test('the longest chain of steps at creation does not grow with the workers', async () => {
+  const chainWith = async (count: number) => {
+    const declared = await declare(() => program(({ pools }) => (pools.worker.count = count)));
+    return longestChain(
+      [...declared.values()].map(({ urn, request }) => ({
+        urn,
+        type: request.type,
+        dependencies: request.dependenciesList,
+      })),
+    );
+  };
+  const few = await chainWith(1);
+  expect(few).toBeGreaterThan(10);
+  expect(await chainWith(9)).toBe(few);
+});
+
 test('the first control plane leads an upgrade, and the last updates the add-ons', async () => {
   const declared = await declare(program);
   const parts = [1, 2, 3].map((i) =>
@@ -96,7 +122,8 @@ test('the first control plane leads an upgrade, and the last updates the add-ons
 });
 
 test('with maxUnavailable, workers roll in that many lanes, after the last control plane', async () => {
-  const declared = await declare(() => program(({ cluster }) => (cluster.rollout = { maxUnavailable: 2 })));
+  const inLanes = ({ cluster }) => (cluster.rollout = { maxUnavailable: 2 });
+  const declared = await declare(() => program(inLanes), await existing(...ALL));
   const turnOf = (id: string) =>
     declared.get(`Drain cluster-${id}`).dependencies.filter((label) => label.startsWith('Node '));
   expect(['cp-03', 'worker-01', 'worker-02', 'worker-03'].flatMap(turnOf)).toEqual(

@@ -74,10 +74,14 @@ export async function declare(program: () => unknown, saved = {}): Promise<Map<s
       done(error, response);
     });
   });
+  // Pulumi renders stack traces for each property, and jest makes them a hundred frames deep.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 2;
   try {
     await pulumi.runtime.runInPulumiStack(async () => void program());
     await pulumi.runtime.waitForRPCs();
   } finally {
+    Error.stackTraceLimit = stackTraceLimit;
     spy.mockRestore();
   }
   return declared;

@@ -6,7 +6,7 @@ import type { PluginInfo } from '@pulumi/pulumi/proto/plugin_pb';
 import { ResourceProviderClient } from '@pulumi/pulumi/proto/provider_grpc_pb';
 import { Empty } from 'google-protobuf/google/protobuf/empty_pb';
 
-test("a stand-in prints its port, and answers there with the version that it was given", async () => {
+test('a stand-in prints its port, and answers there with the version that it was given', async () => {
   const main = require.resolve('../../../lab/plugins/main.ts');
   // Nothing is logged, so the engine's address is never dialled.
   const child = spawn(process.execPath, ['--require', 'tsx/cjs', main, 'tls', '5.5.1', '127.0.0.1:0']);
