@@ -6,7 +6,7 @@ export type InputsOf<T> = { readonly [K in keyof T]: pulumi.Input<T[K]> };
 
 /**
  * Pulumi's usual dynamic resource saves its code in state, twice for each resource, and deletes with that old copy.
- * This saves one line that loads the installed code instead. Some stacks' lines load ts-node, so that stays installed.
+ * This saves one line that loads the installed code instead.
  */
 function loader(kind: string): string {
   const fromSource = __filename.endsWith('.ts');
