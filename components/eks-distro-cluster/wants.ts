@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { aptPackagesOf } from '../cluster/packages';
 import type { SavedStack } from '../core/saved';
 import { messageOf } from '../core/wait';
 import type { Source } from '../mirrors/download';
 import type { Wants } from '../mirrors/wants';
-import { scriptText } from '../ssh/script';
 import { ciliumRelease } from './cilium';
 import { KUBERNETES_IMAGES, type Manifest } from './manifest';
 import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';
@@ -23,14 +23,10 @@ const KUBEADM_PAUSE: Partial<Record<number, string>> = {
   36: '3.10.2',
 };
 
-/** Those that the script installs if an image lacks them. */
-const aptPackages = (): string[] =>
-  [...scriptText(SCRIPTS.prepare, {}).matchAll(/\bwanted\+?=\((.*)\)/g)].flatMap(([, names = '']) => names.split(' '));
-
 export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[]): Wants {
   const hasCilium = settings.cni === 'cilium';
   return {
-    aptPackages: aptPackages(),
+    aptPackages: aptPackagesOf(SCRIPTS.prepare),
     charts: hasCilium ? [(mirrors) => ciliumRelease({ ...settings, nodes, mirrors })] : [],
     sdks: ['@pulumi/command', '@pulumi/tls', ...(hasCilium ? ['@pulumi/kubernetes'] : [])],
   };

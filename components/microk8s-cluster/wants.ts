@@ -1,12 +1,14 @@
+import { aptPackagesOf } from '../cluster/packages';
 import { releaseText } from '../cluster/upgrade';
 import type { Wants } from '../mirrors/wants';
 import { readSettings } from '../settings/read';
+import { SCRIPTS } from './scripts';
 import { microK8sSchema } from './settings';
 
 export function microK8sWants(typed: unknown): Wants {
   const channel = releaseText(readSettings('cluster', microK8sSchema, typed).channel);
   return {
-    aptPackages: ['curl', 'openssl', 'snapd', 'keepalived'],
+    aptPackages: aptPackagesOf(SCRIPTS.prepare),
     sdks: ['@pulumi/command', '@pulumi/tls'],
     notes: [
       `The nodes take the snap microk8s (${channel}) from the Snap Store. It chooses its own images, and its add-ons'.`,
