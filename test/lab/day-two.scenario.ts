@@ -123,7 +123,7 @@ describe('changing', () => {
     expect(await stack.refusal(change)).toMatch(reason);
   });
 
-  test('more memory restarts each node in turn, and a larger disk leaves a CSI volume attached', async () => {
+  slow('more memory restarts each node in turn, and a larger disk leaves a CSI volume attached', async () => {
     const volume = await proxmox.attachDisk(412, { slot: 'scsi1' });
     const before = await bootTimes();
     await apply(({ pools }) => {
@@ -230,7 +230,7 @@ describe('changing', () => {
 describe('recovering', () => {
   beforeAll(startIfSkipped);
 
-  test("the first control plane's VM, deleted by hand, is replaced by a refresh", async () => {
+  slow("the first control plane's VM, deleted by hand, is replaced by a refresh", async () => {
     const id = await clusterId();
     const report = await cluster.probed(async () => {
       await sleep(3000);
