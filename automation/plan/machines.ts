@@ -18,6 +18,9 @@ interface VmInputs {
   readonly nodeName: string;
   readonly cpu?: { readonly cores?: number; readonly sockets?: number; readonly type?: string };
   readonly memory?: { readonly dedicated?: number };
+  readonly hostpcis?: readonly { readonly mapping?: string; readonly mdev?: string }[];
+  readonly networkDevices?: readonly unknown[];
+  readonly initialization?: { readonly dns?: { readonly servers?: readonly string[]; readonly domain?: string } };
 }
 
 export interface Hardware extends Size {
@@ -68,7 +71,27 @@ export function machinesOf(resources: Resources): Machine[] {
 
 export const losesDisks = ({ vm }: Machine): boolean => vm.operation === 'delete' || vm.operation === 'replace';
 
-export function hardwareShifts({ before, after }: Machine): string[] {
+/** A transform may give a list that is secret, or not yet known. */
+const listed = <T>(list?: readonly T[]): readonly T[] => (Array.isArray(list) ? (list as T[]) : []);
+
+/** What else restarts a VM, in words. */
+function fittingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Record<string, string> {
+  const devices = listed(hostpcis).map(({ mapping, mdev }) => [mapping, mdev].filter(Boolean).join('/'));
+  return {
+    'PCI devices': devices.join(' + '),
+    interfaces: `${listed(networkDevices).length}`,
+    DNS: listed(initialization?.dns?.servers).join(' + '),
+    'search domain': initialization?.dns?.domain ?? '',
+  };
+}
+
+function fittingShifts({ before, after }: Resource<VmInputs>): string[] {
+  if (!before || !after) return [];
+  const [olds, news] = [fittingsOf(before), fittingsOf(after)];
+  return Object.keys(olds).flatMap((what) => shift(what, olds[what] || undefined, news[what] || undefined));
+}
+
+export function hardwareShifts({ before, after, vm }: Machine): string[] {
   if (!before || !after) return [];
   return [
     ...shift('host', before.host, after.host),
@@ -76,6 +99,7 @@ export function hardwareShifts({ before, after }: Machine): string[] {
     ...shift('CPU type', before.cpuType, after.cpuType),
     ...shift('memory', before.memoryGiB, after.memoryGiB, 'GiB'),
     ...shift('disk', before.diskGiB, after.diskGiB, 'GiB'),
+    ...fittingShifts(vm),
   ];
 }
 

@@ -30,12 +30,12 @@ const numbered = (pool: string, count: number) =>
   Array.from({ length: count }, (_, i) => `${pool}-${`${i + 1}`.padStart(2, '0')}`);
 
 function* nodeResources(name: string, site, pool: string, cluster: string) {
-  const { memory, disk, release, region, rebuild = 0, kubelet = '', drained = '', dataDisks = [] } = site;
+  const { memory, disk, release, region, rebuild = 0, kubelet = '', drained = '', dataDisks = [], fittings } = site;
   const node = { name, controlPlane: name.startsWith('cp') };
   const disks = [{ slot: 'scsi0', sizeGiB: disk }, ...dataDisks];
   const nodeName = `pve-0${((Number(name.replace(/\D/g, '')) - 1) % 3) + 1}`;
   const builtIn = { role: node.controlPlane ? 'control-plane' : 'worker' };
-  const hardware = { name, nodeName, cpu: { cores: 2 }, memory: { dedicated: memory * 1024 } };
+  const hardware = { name, nodeName, cpu: { cores: 2 }, memory: { dedicated: memory * 1024 }, ...fittings };
   yield resource(step('MemberClaim'), name, { name, builtIn, disks }, { parent: pool, quiet: true });
   yield resource(VM, name, hardware, { parent: pool, rebuild, outputs: hardware });
   yield resource(step('VmDisks'), name, { disks }, { parent: pool });
@@ -44,9 +44,10 @@ function* nodeResources(name: string, site, pool: string, cluster: string) {
   const own = (kind: string, inputs = {}, more = {}) =>
     resource(step(kind), `cluster-${name}`, { ...common, ...inputs }, { parent: cluster, ...more });
   yield own('Member', {}, { rebuild });
-  const revisions = { release: { minor: release, number: 9 }, revision: secret(), restartRevision: `${memory}` };
+  const restartRevision = JSON.stringify([memory, fittings]);
+  const revisions = { release: { minor: release, number: 9 }, revision: secret(), restartRevision };
   yield own('Drain', revisions, { hidden: kubelet });
-  yield own('VmRestart', { revision: `${memory}` });
+  yield own('VmRestart', { revision: restartRevision });
   yield own('Node', { drained, labels: { 'topology.kubernetes.io/region': region }, taints: [] });
 }
 

@@ -49,6 +49,23 @@ test.each([
   [3, { nodes: { 'cp-02': { rebuild: 1 } } }],
 ])('exits with %i for %j', (code, edit) => expect(exitCodeOf(planOf({}, edit))).toBe(code));
 
+test.each([
+  [
+    {},
+    { hostpcis: [{ mapping: 'gpu', mdev: 'nvidia-63' }, { mapping: 'nic' }] },
+    'PCI devices none → gpu/nvidia-63 + nic',
+  ],
+  [{ networkDevices: [{}] }, { networkDevices: [{}, {}] }, 'interfaces 1 → 2'],
+  [
+    { initialization: { dns: { servers: ['10.0.0.1'] } } },
+    { initialization: { dns: { servers: ['10.0.0.1', '10.0.0.2'], domain: 'example.net' } } },
+    'DNS 10.0.0.1 → 10.0.0.1 + 10.0.0.2, search domain none → example.net',
+  ],
+])('a restart from %j to %j has its reason', (before, after, reason) => {
+  const fitted = (fittings: object) => ({ nodes: { 'worker-01': { fittings } } });
+  expect(order(planOf(fitted(before), fitted(after)))).toEqual([`1. Drain and restart worker-01 (${reason})`]);
+});
+
 describe('order', () => {
   test('control planes go first and alone, then the workers in their lanes', () => {
     expect(order(planOf({ workers: 5, maxUnavailable: 2 }, { release: 34, memory: 6 }))).toEqual([
