@@ -9,6 +9,7 @@ import { proxmoxSchema } from '../components/proxmox/settings';
 import { rabbitMqSchema } from '../components/rabbitmq/settings';
 import { rancherSectionSchema } from '../components/rancher/settings';
 import { dnsLabel, matching } from '../components/settings/fields';
+import { storageClassName } from '../components/settings/kubernetes';
 import { sshSchema } from '../components/ssh';
 import { localSchema } from '../components/storage/local-settings';
 import { proxmoxCsiSchema } from '../components/storage/proxmox-csi-settings';
@@ -76,7 +77,7 @@ const storageSchema = z.object({
    * @default by `type`
    * @edit unsafe
    */
-  className: dnsLabel.optional(),
+  className: storageClassName.optional(),
   /** The options of type `local`. */
   local: localSchema.optional(),
   /** Required for type `proxmox-csi`. @edit live */

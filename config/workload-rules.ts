@@ -4,6 +4,7 @@ import { rabbitMqRules, tlsRule } from '../components/rabbitmq/rules';
 import { rancherRules } from '../components/rancher/settings';
 import { type Problem, under } from '../components/settings/problems';
 import { type Rule, sectionRules } from '../components/settings/read';
+import { localClassName } from '../components/storage/local-settings';
 import { caRule, valuesRule } from '../components/storage/proxmox-csi-chart';
 import { operatorsRules } from './operators';
 import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
@@ -19,6 +20,7 @@ export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
     ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
     ...operatorsRules,
     storageOptions,
+    localClass,
     proxmoxCsiToken,
     ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace, rancherName]),
   ];
@@ -50,6 +52,12 @@ function* storageOptions({ storage }: WorkloadStack): Iterable<Problem> {
   if (storage.type === 'existing' && !storage.className) {
     yield { path: 'storage.className', message: 'is missing; name a class that binds on first consumer' };
   }
+}
+
+function localClass({ storage }: WorkloadStack): Problem[] {
+  if (storage?.type !== 'local' || !storage.className) return [];
+  const issues = localClassName.safeParse(storage.className).error?.issues ?? [];
+  return issues.map(({ message }) => ({ path: 'storage.className', message }));
 }
 
 function* proxmoxCsiToken(stack: WorkloadStack): Iterable<Problem> {

@@ -4,12 +4,12 @@ import type { z } from 'zod';
 import type { Transform } from '../core/transform';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { caFileRule, mirrorsSchema } from '../mirrors/settings';
-import { DNS_NAME, lowerCase } from '../settings/fields';
+import { storageClassName } from '../settings/kubernetes';
 import { readSettings } from '../settings/read';
 import { ebsRules, ebsSchema } from './settings';
 
 const argsSchema = ebsSchema.extend({
-  className: lowerCase(DNS_NAME, 'letters, digits, inner hyphens and dots').default('ebs-gp3'),
+  className: storageClassName.default('ebs-gp3'),
   mirrors: mirrorsSchema.prefault({}),
 });
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DNS_NAME, matching, parsed } from './fields';
+import { DNS_NAME, lowerCase, matching, parsed } from './fields';
 
 const NAME = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
@@ -27,6 +27,8 @@ export function parseTaint(text: string): Taint | undefined {
 }
 
 export const taintsOf = (texts: readonly string[] = []): Taint[] => texts.flatMap((text) => parseTaint(text) ?? []);
+
+export const storageClassName = lowerCase(DNS_NAME, 'letters, digits, inner hyphens and dots');
 
 export const role = z.enum(['control-plane', 'worker']);
 export type Role = z.output<typeof role>;

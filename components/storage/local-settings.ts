@@ -1,12 +1,18 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { matching, parsed } from '../settings/fields';
+import { lowerCase, matching, parsed } from '../settings/fields';
 
 const image = matching(/^[a-z0-9][\w./:@-]*$/i, 'an image reference such as docker.io/library/busybox:stable');
 
 const folder = parsed(
   (text) => (/^\/[\w./@+-]*$/.test(text) ? posix.resolve(text) : undefined),
   'an absolute path with no spaces, such as /mnt/data',
+);
+
+/** It is part of the namespace's name, which has room for 63 characters and no dots. */
+export const localClassName = lowerCase(
+  /^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$/,
+  'at most 50 letters, digits and inner hyphens',
 );
 
 export const localSchema = z.object({

@@ -4,11 +4,10 @@ import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { digest } from '../core/digest';
 import type { KubernetesCluster } from '../kubernetes/cluster';
-import { lowerCase } from '../settings/fields';
 import { readSettings } from '../settings/read';
 import { declareAccess } from './local-access';
 import { configFiles, type LocalPlan, provisionerArgs, reopenerArgs } from './local-pods';
-import { localSchema } from './local-settings';
+import { localClassName, localSchema } from './local-settings';
 import { privilegedNamespace } from './namespace';
 import { declareClass, type Storage } from './storage';
 
@@ -18,9 +17,7 @@ export interface LocalStorageArgs extends z.input<typeof localSchema> {
   readonly className?: string;
 }
 
-// It is part of the namespace's name, which has room for 63 characters.
-const shortLabel = lowerCase(/^[a-z0-9]([a-z0-9-]{0,48}[a-z0-9])?$/, 'at most 50 letters, digits and inner hyphens');
-const argsSchema = localSchema.extend({ className: shortLabel.default('node-local') });
+const argsSchema = localSchema.extend({ className: localClassName.default('node-local') });
 
 /** Volumes as folders on the nodes' own disks, by Rancher's local-path-provisioner. Each lives and dies with its node. */
 export class LocalStorage extends pulumi.ComponentResource implements Storage {

@@ -5,7 +5,7 @@ import type { z } from 'zod';
 import { chartRepository } from '../mirrors/charts';
 import { mirrorsSchema } from '../mirrors/settings';
 import { certificateRule, certificatesIn } from '../settings/certificates';
-import { dnsLabel } from '../settings/fields';
+import { storageClassName } from '../settings/kubernetes';
 import { type Problem, SettingsError } from '../settings/problems';
 import { proxmoxCsiSchema } from './proxmox-csi-settings';
 import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
@@ -17,7 +17,7 @@ const CA_KEY = 'ca-certificates.crt';
 export const csiArgsSchema = proxmoxCsiSchema.extend({
   endpoint: proxmoxCsiSchema.shape.endpoint.unwrap(),
   region: proxmoxCsiSchema.shape.region.unwrap(),
-  className: dnsLabel.default('proxmox'),
+  className: storageClassName.default('proxmox'),
   mirrors: mirrorsSchema.prefault({}),
 });
 

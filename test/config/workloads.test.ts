@@ -53,6 +53,9 @@ const FAULTS: [string, () => any, (stack: any) => unknown, RegExp][] = [
   ["another type's options", workloads, (s) => (s.storage = { proxmoxCsi: { datastore: 'ab', endpoint: 'https://pve', region: 'r' } }), /^storage.proxmoxCsi: is for type proxmox-csi/],
   ['no options', workloads, (s) => (s.storage = { type: 'aws-ebs' }), /^storage.ebs: is missing/],
   ['no class', workloads, (s) => (s.storage = { type: 'existing' }), /^storage.className: is missing/],
+  ["a local class that can't name a namespace", workloads, (s) => (s.storage = { className: 'fast.local' }), /^storage.className: is "fast.local"; use at most 50/],
+  ['a local class that is too long', workloads, (s) => (s.storage = { className: 'x'.repeat(51) }), /^storage.className: .*use at most 50/],
+  ['a class with a space', workloads, (s) => (s.storage = { className: 'fast disks' }), /^storage.className: is "fast disks"/],
   ['no token for the driver', example, (s) => (s.storage = CSI), /^proxmoxCsiToken: is missing/],
   ['EBS on Proxmox', example, (s) => (s.storage = fromExamples('eks').storage), /^storage.type: .*only to EC2/],
   ['two issuers', example, (s) => Object.assign(s, { awsIssuer: { bucket: 'keys', region: 'eu-west-1' }, cluster: { ...s.cluster, serviceAccountIssuer: 'https://a.example' } }), /^cluster.serviceAccountIssuer: /],
@@ -69,6 +72,11 @@ test("a bad field hides none of RabbitMQ's other problems", () => {
   expect(problemsOf(() => checkStack('The stack', stack)).map((problem) => problem.split(':')[0])).toEqual(
     ['memory', 'replicas', 'username'].map((key) => `rabbitmq.${key}`),
   );
+});
+
+test('a class that exists may have any name that Kubernetes takes', () => {
+  const stack = { ...workloads(), storage: { type: 'existing', className: 'SSD.csi.example' } };
+  expect(checkStack('The stack', stack).storage.options).toEqual({ className: 'ssd.csi.example' });
 });
 
 test('a bare rabbitmq key keeps the brokers', () => {
