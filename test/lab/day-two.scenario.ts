@@ -69,28 +69,32 @@ describe('scaling', () => {
     expect(before.map(Number)).not.toContain(0);
   });
 
-  test('workers 5 → 2 go one at a time', async () => {
-    const { serviceGap } = await apply(({ pools }) => (pools.worker.count = 2));
-    await expectNodes(...CONTROL_PLANES, 'worker-01', 'worker-02');
-    expect([...(await vms()).keys()].filter((vmId) => vmId < 9000).sort()).toEqual([401, 402, 403, 411, 412]);
+  test('workers 5 → 2, of which no two are neighbours, go one at a time', async () => {
+    const { serviceGap } = await apply(({ pools }) =>
+      Object.assign(pools.worker, { count: 4, retired: [1, 'eksd-prod-worker-03'] }),
+    );
+    await expectWhole();
+    expect([...(await vms()).keys()].filter((vmId) => vmId < 9000).sort()).toEqual(VM_IDS);
     expect(serviceGap).toBeLessThan(10);
   });
 
-  test("two workers that aren't neighbours, and a pool, are retired in one edit, one at a time", async () => {
+  slow('a pool and a worker of another, removed in one edit, go one at a time', async () => {
+    await startIfSkipped();
     stack.edit(({ pools }) => {
-      pools.worker.count = 4;
+      pools.worker.count = 5;
       pools.extra = { count: 1, firstAddress: '192.168.30.131', firstVmId: 431 };
     });
     await stack.up();
     const { mostOut } = await apply(({ pools }) => {
-      pools.worker.retired = [1, 'eksd-prod-worker-03'];
+      pools.worker.count = 4;
       delete pools.extra;
     });
     expect(mostOut).toBe(1);
     await expectWhole();
   });
 
-  test('a budget that blocks a drain is named, and the node is uncordoned and keeps its VM', async () => {
+  slow('a budget that blocks a drain is named, and the node is uncordoned and keeps its VM', async () => {
+    await startIfSkipped();
     await cluster.kubectl('rollout status deployment/web --timeout 60s');
     const { metadata, spec } = (await cluster.get('pods --selector app=web')).items[0];
     const before = await machineIds();

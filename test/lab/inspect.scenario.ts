@@ -79,7 +79,7 @@ test('before the first up, doctor names a missing privilege, a wrong datastore a
   expect(exitCode).toBe(1);
 });
 
-test('a mirror with only the listed files makes a cluster, which has just the listed images and plugins', async () => {
+slow('a mirror with only the listed files makes a cluster, which has just the listed images and plugins', async () => {
   const listed = await json('artifacts');
   expect(listed).toMatchObject({ exitCode: 0, complete: true });
   rmSync(MIRROR, { recursive: true, force: true });
@@ -106,7 +106,7 @@ test('a mirror with only the listed files makes a cluster, which has just the li
   expect(providers.sort()).toEqual(listed.plugins.map(({ name, version }) => `${name} ${version}`).sort());
 });
 
-test("doctor doesn't take the stack's own VMs for another's, and status finds all well", async () => {
+slow("doctor doesn't take the stack's own VMs for another's, and status finds all well", async () => {
   await inGuest(CP, 'systemctl start proxmox-eksd-snapshot');
   const [diagnosis, found] = await Promise.all([json('doctor'), json('status')]);
   expect(diagnosis).toMatchObject({ problems: [], exitCode: 0, capacity: [{ neededGiB: 0 }, { neededGiB: 0 }] });
@@ -126,11 +126,11 @@ test("doctor doesn't take the stack's own VMs for another's, and status finds al
   expect((Date.parse(found.certificates[0].expires) - Date.now()) / 86_400_000).toBeCloseTo(365, 0);
 });
 
-test('Ansible reaches every node through the inventory', async () => {
+slow('Ansible reaches every node through the inventory', async () => {
   expect(await ping()).toEqual(['look-cp-01 | SUCCESS', 'look-worker-01 | SUCCESS']);
 });
 
-test("ssh passes input, words and the command's exit code, and leaves nothing behind", async () => {
+slow("ssh passes input, words and the command's exit code, and leaves nothing behind", async () => {
   const words = ['sh', '-c', 'hostname; cat; echo "$1"; exit 7', 'sh', "it's $HOME *"];
   expect(await cli('ssh', ['worker-01', '--', ...words], { input: 'typed\n' })).toMatchObject({
     stdout: "look-worker-01\ntyped\nit's $HOME *",

@@ -25,7 +25,7 @@ const firewall = (verb: string) =>
   );
 
 describe('one node, from a local file, with OVMF on shared storage', () => {
-  test('comes up and schedules workloads', async () => {
+  slow('comes up and schedules workloads', async () => {
     const file = join(lab.paths.stateDir, 'own image.qcow2');
     writeFileSync(file, 'an image');
     await single.reset();
@@ -49,7 +49,7 @@ describe('one node, from a local file, with OVMF on shared storage', () => {
     );
   });
 
-  test('warns of a restart of its only control plane, and refuses a rebuild', async () => {
+  slow('warns of a restart of its only control plane, and refuses a rebuild', async () => {
     const warning = await single.trying(
       (config) => (config.pools.all.memory = '6GiB'),
       () => single.must('preview'),
@@ -74,7 +74,7 @@ describe('one node, from a local file, with OVMF on shared storage', () => {
     await singleCluster.expectNodes('single', ['all-01']);
   });
 
-  test('refuses a destroy while it is protected', async () => {
+  slow('refuses a destroy while it is protected', async () => {
     single.edit((config) => (config.cluster.protect = true));
     await single.up();
     expect(await single.mustFail('destroy', '--yes', '--skip-preview')).toMatch(/protect/);
@@ -112,7 +112,7 @@ describe('behind a bastion, from an existing template', () => {
   });
   afterAll(() => firewall('delete'));
 
-  test('nodes stay NotReady while the Cilium chart is missing', async () => {
+  slow('nodes stay NotReady while the Cilium chart is missing', async () => {
     const output = await stack.trying(
       (config) => (config.cluster.cilium.version = '0.0.1'),
       () => stack.failedUp(),
@@ -124,7 +124,7 @@ describe('behind a bastion, from an existing template', () => {
     expect(conditions).toEqual(['False', 'False']);
   });
 
-  test('Cilium installs from the mirror, replaces kube-proxy and gets its addresses', async () => {
+  slow('Cilium installs from the mirror, replaces kube-proxy and gets its addresses', async () => {
     await stack.up();
     await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01']);
     expect(await cluster.kubectl('get daemonsets --namespace kube-system --output name')).toBe('daemonset.apps/cilium');
@@ -133,7 +133,7 @@ describe('behind a bastion, from an existing template', () => {
     await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
   });
 
-  test("the pool's options reach the VM, the guest and the node", async () => {
+  slow("the pool's options reach the VM, the guest and the node", async () => {
     const { config, pool } = (await vms()).get(311);
     expect(pool).toBe('lab');
     expect(config).toMatchObject({
@@ -149,13 +149,13 @@ describe('behind a bastion, from an existing template', () => {
     expect(worker.spec.taints).toEqual([{ key: 'gpu', value: 'yes', effect: 'PreferNoSchedule' }]);
   });
 
-  test("the cluster's options reach the API server", async () => {
+  slow("the cluster's options reach the API server", async () => {
     expect(
       await inGuest(301, 'openssl x509 -noout -ext subjectAltName -in /etc/kubernetes/pki/apiserver.crt'),
     ).toContain('api.example.net');
   });
 
-  test('a token of the API server verifies against the keys that an AwsIssuer publishes', async () => {
+  slow('a token of the API server verifies against the keys that an AwsIssuer publishes', async () => {
     const { resources } = JSON.parse(await stack.export('--show-secrets')).deployment;
     const { publicKeyPem } = resources.find(({ urn }) => urn.endsWith('::cluster-service-account')).outputs;
     const token = await cluster.kubectl('create token default --audience sts.amazonaws.com');
@@ -164,7 +164,7 @@ describe('behind a bastion, from an existing template', () => {
     expect(payload.sub).toBe('system:serviceaccount:default:default');
   });
 
-  test('new admin and SSH keys replace nothing in the cluster, and the old SSH key is gone', async () => {
+  slow('new admin and SSH keys replace nothing in the cluster, and the old SSH key is gone', async () => {
     const before = await stack.outputs();
     const oldKey = await inGuest(311, 'head -n 1 ~eksd/.ssh/authorized_keys');
     stack.edit((config) => {
@@ -184,7 +184,7 @@ describe('behind a bastion, from an existing template', () => {
     await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01']);
   });
 
-  test('a changed label or taint is applied, and the old one removed, without a drain', async () => {
+  slow('a changed label or taint is applied, and the old one removed, without a drain', async () => {
     stack.edit((config) => Object.assign(config.pools.worker, { labels: { team: 'blue' }, taints: [] }));
     expect(await stack.plan()).toEqual(['update Node cluster-worker-01']);
     await stack.up();
@@ -193,7 +193,7 @@ describe('behind a bastion, from an existing template', () => {
     expect(worker.spec.taints).toBeUndefined();
   });
 
-  test("a VMID that has gone to another's VM is never changed or deleted", async () => {
+  slow("a VMID that has gone to another's VM is never changed or deleted", async () => {
     await proxmoxRequest('POST', '/nodes/pve-03/qemu/311/status/stop');
     await proxmoxRequest('DELETE', '/nodes/pve-03/qemu/311');
     await proxmox.createVm({ vmid: 311, node: 'pve-03' });

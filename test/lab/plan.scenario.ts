@@ -142,7 +142,7 @@ beforeAll(async () => {
 afterAll(() => stack.destroy());
 
 describe('the plan agrees with what `up` then does', () => {
-  test('for a new worker', async () => {
+  slow('for a new worker', async () => {
     const { planned, seen } = await planThenUp(({ pools }) => (pools.worker.count = 2));
     expect(seen).toMatchObject({ joined: [TWO], cordoned: [], hosts: [{ host: 'pve-02' }] });
     expect(planned).toMatchObject({ exitCode: 2, dataLoss: [], other: [], warnings: [] });

@@ -12,7 +12,6 @@ const cluster = new Cluster('site', '192.168.30.150');
 const rabbit = new RabbitMq(stack, cluster);
 
 const { REFERENCE_DATA, ALL_SCENARIOS } = process.env;
-const withData = REFERENCE_DATA ? test : test.skip;
 const slowWithData = REFERENCE_DATA ? slow : test.skip;
 const ORDERS = (members: number) => [`orders quorum ${members}`, `orders.failed quorum ${members}`];
 const PASSWORD = 'p@ss/w#rd $(planted) "4711" é';
@@ -43,6 +42,7 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
 
     await rabbit.expectOneCluster();
     expect(await rabbit.queues()).toEqual(ORDERS(3));
+    await rabbit.loaded('orders', async () => undefined);
     expect(new Set((await rabbit.pods()).map(({ spec }) => spec.nodeName)).size).toBe(3);
     expect((await rabbit.ctl('list_users')).map(({ user }) => user)).toEqual(['admin']);
     expect(await cluster.kubectl('exec rabbitmq-0 -n rabbitmq -- id -u')).toBe('999');
@@ -58,7 +58,7 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
     expect(flags.filter(({ state, stability }) => state !== 'enabled' && stability !== 'experimental')).toEqual([]);
   });
 
-  test("no confirmed message is lost when the leader's host loses power, and then one is cut off", async () => {
+  slow("no confirmed message is lost when the leader's host loses power, and then one is cut off", async () => {
     const leadersHost = async () =>
       (await cluster.nodes())[await rabbit.leadersNode('orders')].metadata.labels['topology.kubernetes.io/zone'];
     const nft = (input: string) => lab.exec(['nft', '--file', '-'], { input });
@@ -197,7 +197,7 @@ describe('up again', () => {
     return stack.up();
   }
 
-  withData('boots an export of 3.7 with a mirroring policy, behind TLS', async () => {
+  slowWithData('boots an export of 3.7 with a mirroring policy, behind TLS', async () => {
     const service = { type: 'NodePort', nodePorts: { amqps: 30672 } };
     expect(await bootWith({ definitions: file('3.7.0-ha-mode'), tls: true, service })).toMatch(/replaced mirroring/);
     expect(await rabbit.queues()).toEqual(expect.arrayContaining(MIRRORED));
