@@ -27,7 +27,7 @@ export async function benchCreate(runs: number): Promise<Report> {
   const proxmox = new Proxmox();
   const [create, floor, ansible] = [new Series('Create'), new Series('Its floor'), new Series('Ansible')];
   const [add, addFloor] = [new Series('Add a worker'), new Series('Its floor')];
-  const usages = { '3 + 3 `up`': [] as Usage[], 'Add a worker': [] as Usage[] };
+  const usages = { '3 + 3 `up`': [] as Usage[], 'No change': [] as Usage[], 'Add a worker': [] as Usage[] };
 
   async function recordedUp(stack: Stack, series: Series, into: Usage[]): Promise<Work> {
     await proxmox.takeWrites();
@@ -39,8 +39,10 @@ export async function benchCreate(runs: number): Promise<Report> {
     const stack = await Stack.clusterOnly();
     const creation = await recordedUp(stack, create, usages['3 + 3 `up`']);
     const size = creation.nodes.length;
-    await stack.set({ 'pools.worker.count': 4 });
     await awaitRunningCluster(creation, size);
+    // What any edit costs before it does anything.
+    usages['No change'].push(await stack.up());
+    await stack.set({ 'pools.worker.count': 4 });
     const addition = await recordedUp(stack, add, usages['Add a worker']);
     await awaitRunningCluster(creation, size + 1);
     await stack.destroy();

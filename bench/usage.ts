@@ -94,5 +94,6 @@ export function profileTable(columns: Readonly<Record<string, readonly Usage[]>>
     return `${middle('cpuSeconds').toFixed(1)} s, ${Math.round(middle('peakMiB'))} MiB`;
   };
   const rows = [...parts].map((part) => [part, ...kinds.map((runs) => cell(part, runs))]);
-  return markdownTable(['CPU time and peak memory', ...Object.keys(columns)], rows);
+  const elapsed = kinds.map((runs) => `${median(runs.map(({ seconds }) => seconds)).toFixed(1)} s`);
+  return markdownTable(['CPU time and peak memory', ...Object.keys(columns)], [...rows, ['Time elapsed', ...elapsed]]);
 }

@@ -1,7 +1,7 @@
 import { longestChain } from '../../bench/chain';
 import { vmIdOf } from '../../bench/recording';
 import { median } from '../../bench/report';
-import { runWatched } from '../../bench/usage';
+import { profileTable, runWatched } from '../../bench/usage';
 
 test('a median is the middle value, or the mean of the two', () => {
   expect([[7], [30, 4, 100], [1, 10, 2, 4]].map(median)).toEqual([7, 30, 3]);
@@ -29,6 +29,19 @@ test('a recorded call belongs to the VM that it makes, changes or fetches an ima
   ];
   expect(calls.map((call) => vmIdOf({ method: 'POST', ...call }))).toEqual([401, 402, 9000, 9001]);
   expect(() => vmIdOf({ method: 'POST', path: '/cluster/ha/rules', params: {} })).toThrow('about no VM');
+});
+
+test('a profile gives medians, and nothing for a part that a kind of run never started', () => {
+  const usage = (seconds, ...parts) => ({
+    seconds,
+    shares: new Map(parts.map((part) => [part, { cpuSeconds: seconds / 2, peakMiB: seconds * 10 }])),
+  });
+  const table = profileTable({ up: [9, 4, 2].map((s) => usage(s, 'Engine', 'Program')), idle: [usage(1, 'Engine')] });
+  expect(table.split('\n').slice(2)).toEqual([
+    '| Engine | 2.0 s, 40 MiB | 0.5 s, 10 MiB |',
+    '| Program | 2.0 s, 40 MiB |  |',
+    '| Time elapsed | 4.0 s | 1.0 s |',
+  ]);
 });
 
 test("a run's memory includes that of its children", async () => {
