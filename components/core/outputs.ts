@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { Hopeless, messageOf, waitFor } from './wait';
 
 interface OutputInternals<T> {
   readonly isKnown: Promise<boolean>;
@@ -13,21 +14,29 @@ export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | und
 
 export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
 
+const STATE_SECONDS = 10;
+
 // By run, as a service may run several programs in one process.
 const readings = new WeakMap<object, Promise<unknown[]>>();
 
 /** The outputs of each resource in this stack's state, as the run found them. */
 export function savedOutputs<T>(): Promise<T[]> {
   const run = pulumi.runtime.getStackResource() ?? {};
-  const reading = readings.get(run) ?? readOutputs();
+  const reading = readings.get(run) ?? waitFor("the stack's state", STATE_SECONDS, readOutputs);
   readings.set(run, reading);
   return reading as Promise<T[]>;
 }
 
 async function readOutputs(): Promise<unknown[]> {
   const stackName = fullStackName();
-  const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
-    outputs?: Record<string, { outputs: unknown }>;
-  };
-  return Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
+  try {
+    const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
+      outputs?: Record<string, { outputs: unknown }>;
+    };
+    return Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
+  } catch (error) {
+    // The engine saves checkpoints meanwhile, and a file backend empties the state's `.attrs` file as it saves one.
+    if (messageOf(error).includes('failed to load checkpoint')) throw error;
+    throw new Hopeless(messageOf(error), { cause: error });
+  }
 }
