@@ -1,5 +1,5 @@
-import { join } from 'node:path';
 import execa from 'execa';
+import { projectDir } from '../../lab/paths';
 
 // In a process of its own, as the settings are the whole process's.
 async function tracesWith(env) {
@@ -10,7 +10,7 @@ async function tracesWith(env) {
     require('@pulumi/pulumi/runtime/debuggable').debuggablePromise(watched, 'a property');
     const failing = () => new Error('a fault');
     console.log(JSON.stringify({ promise: watched._debugStackTrace, error: failing().stack }));`;
-  const { stdout } = await execa(process.execPath, ['--eval', script], { cwd: join(__dirname, '../..'), env });
+  const { stdout } = await execa(process.execPath, ['--eval', script], { cwd: projectDir, env });
   return JSON.parse(stdout);
 }
 
