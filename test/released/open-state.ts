@@ -1,0 +1,37 @@
+// Previews today's program on the state on standard input, and prints as JSON the harm and the stack's outputs.
+import { text } from 'node:stream/consumers';
+import { engineHarm, pluginHarm, stepHarm, withIgnored } from './harm';
+import { type Declared, hash, isStep, kindOf, nameOf, type Options, providerFrom, runProgram } from './program';
+import type { Saved, State } from './program';
+
+async function open(stack: string) {
+  const { resources }: State = JSON.parse(await text(process.stdin));
+  const unclaimed = new Map(resources.map((saved) => [saved.urn, saved]));
+  const harm: string[] = [];
+  const report = ({ type, urn }: Declared, reasons: Iterable<string>) =>
+    harm.push(...[...reasons].map((reason) => `${kindOf(type)} ${nameOf(urn)} ${reason}`));
+
+  async function apply(declared: Declared, options: Options): Promise<Saved> {
+    const saved = [declared.urn, ...options.aliases].map((urn) => unclaimed.get(urn)).find(Boolean);
+    unclaimed.delete(saved?.urn);
+    const inputs = saved ? withIgnored(saved.inputs, declared.inputs, options) : declared.inputs;
+    const resource = { ...declared, inputs, id: saved?.id ?? hash(declared.urn) };
+    if (saved) report(resource, engineHarm(saved, resource, options));
+    if (isStep(resource.type)) {
+      const step = await stepHarm(saved, resource);
+      report(resource, step.harm);
+      return { ...resource, outputs: step.outputs };
+    }
+    if (saved) report(resource, pluginHarm(saved, inputs));
+    return { ...resource, computed: saved?.computed };
+  }
+
+  const outputs = await runProgram(stack, resources, apply);
+  for (const saved of unclaimed.values()) report(saved, saved.retainOnDelete ? [] : ['is deleted']);
+  // A refresh or a destroy runs no program, so it loads each step's code by the line in state.
+  for (const { inputs } of resources.filter(({ type }) => isStep(type))) providerFrom(inputs.__provider);
+  // A step that drains would go on trying for minutes.
+  process.stdout.write(`\n${JSON.stringify({ harm: harm.sort(), outputs })}`, () => process.exit());
+}
+
+void open(process.argv[2]);

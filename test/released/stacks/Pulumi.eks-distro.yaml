@@ -1,0 +1,31 @@
+# Pulumi.prod.yaml as it was released, with an operator.
+config:
+  proxmox-eksd:proxmox:
+    endpoint: https://192.168.10.11:8006
+    hosts: [pve-01, pve-02, pve-03]
+    datastore: local-lvm
+  proxmox-eksd:network: { subnet: 192.168.30.0/24, gateway: 192.168.30.1, bridge: vmbr0, dns: [192.168.30.1] }
+  proxmox-eksd:template: { image: ubuntu-24.04, vmId: 9000 }
+  proxmox-eksd:pools:
+    cp: { role: control-plane, count: 3, cores: 4, memory: 8GiB, disk: 40GiB, firstAddress: 192.168.30.101, firstVmId: 401 }
+    worker: { count: 3, cores: 8, memory: 16GiB, disk: 80GiB, firstAddress: 192.168.30.111, firstVmId: 411 }
+  proxmox-eksd:cluster:
+    name: eksd-prod
+    release: 1-36-7
+    vip: 192.168.30.100
+    podSubnet: 10.244.0.0/16
+    serviceSubnet: 10.96.0.0/12
+    cni: cilium
+  proxmox-eksd:rancher: { url: https://rancher.example.net }
+  proxmox-eksd:rabbitmq: { replicas: 3, definitions: ./test/released/stacks/rabbitmq-definitions.json }
+  proxmox-eksd:operators:
+    books:
+      manifest: ./test/released/stacks/operator.yaml
+      images: { manager: registry.example.net/books:v2 }
+      login: { registry: registry.example.net, username: robot }
+      resources:
+        - object: { apiVersion: example.net/v1, kind: Book, metadata: { name: first, namespace: books } }
+          waitFor: Ready
+  proxmox-eksd:proxmoxApiToken: eksd@pve!pulumi=secret
+  proxmox-eksd:rancherToken: token-abcde:secret
+  proxmox-eksd:operatorPasswords: '{"books": "secret"}'
