@@ -20,7 +20,7 @@ if [[ $keep == false ]]; then
   tsx lab/cli.ts down
   trap 'tsx lab/cli.ts down' EXIT
 fi
-tsx lab/cli.ts up --install --release 1-33-9 1-34-10
+tsx lab/cli.ts up --install --release 1-33-9 1-34-10 1-36-7
 tsx lab/cli.ts tools >/dev/null
 jest --selectProjects=lab --runInBand --testTimeout=1500000 \
   --reporters=default --reporters=./test/lab/support/progress.js --ci "${arguments[@]}"

@@ -13,7 +13,9 @@ const dqlite: Recipe = { name: 'dqlite', title: 'dqlite', script: join(__dirname
 
 /** Publishes the stand-in for snapd in the lab's apt repository, and one version of the stand-in snap. */
 export async function publishMicroK8s(version: string): Promise<void> {
-  const release = Object.values(RELEASES).find(({ channel }) => channel === version.replace('.', '-'));
+  const release = Object.values(RELEASES).find(
+    ({ channel, fromSource }) => !fromSource && channel === version.replace('.', '-'),
+  );
   // Not an error: the program has its own say about the channel.
   if (!release) return say(`The lab has no MicroK8s ${version}; it has 1.33 and 1.34.`);
   const folders = await Promise.all([debian, dqlite, kubernetes(release)].map(build));

@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Packs Debian's builds the way that upstream and EKS Distro pack theirs: as archives, and as image layers.
+# Packs Debian's containerd and CNI plugins as upstream and EKS Distro pack theirs, and makes the images' base layers.
 set -euo pipefail
-root=$1/root extras=$1/extras etcd_version=$2
+root=$1/root extras=$1/extras
+# shellcheck source=archive.sh
+source "$2"
 
 # Usage: stage FOLDER FILE...
 stage() {
@@ -21,36 +23,22 @@ stage_libraries() {
   stage "$folder/lib64" "$root/usr/lib64/ld-linux-x86-64.so.2"
 }
 
-# Usage: archive NAME MEMBER
-archive() {
-  tar --create --use-compress-program 'gzip --fast' --file "$1.tar.gz" --directory "stage/$1" "$2"
-}
-
 layer() {
   tar --create --zstd --file "$1.tar.zst" --directory "stage/$1-image" .
 }
 
-install "$extras/usr/sbin/runc" runc
-
 stage containerd/bin "$extras"/usr/bin/{containerd,containerd-shim-runc-v2,ctr}
-archive containerd bin
+tar --create --use-compress-program 'gzip --fast' --file containerd.tar.gz --directory stage/containerd bin
 
 stage cni-plugins "$extras"/usr/lib/cni/{bridge,host-local,loopback,portmap}
-archive cni-plugins .
-
-stage etcd "$extras"/usr/bin/{etcd,etcdctl}
-archive etcd .
-
-stage "etcd-upstream/etcd-$etcd_version-linux-amd64" "$extras/usr/bin/etcdutl"
-archive etcd-upstream "etcd-$etcd_version-linux-amd64"
+eks_archive cni-plugins.tar.gz stage/cni-plugins github.com/containernetworking/plugins last
 
 # conda-forge's Kubernetes servers need no library, only the loader.
 stage_libraries loader-image
 layer loader
 
-stage etcd-image/usr/local/bin "$extras"/usr/bin/{etcd,etcdctl}
-stage_libraries etcd-image "$extras"/usr/bin/{etcd,etcdctl}
-layer etcd
+stage_libraries etcd-libraries-image "$extras"/usr/bin/{etcd,etcdctl}
+layer etcd-libraries
 
 stage iptables-image/usr/sbin "$root/usr/sbin/xtables-nft-multi"
 stage iptables-image/usr/lib/x86_64-linux-gnu/xtables "$root"/usr/lib/x86_64-linux-gnu/xtables/*

@@ -7,7 +7,7 @@ import { rancherAgent } from '../rancher/recipes';
 import { insideLab } from '../runtime/enter';
 import { coreDns, localPathProvisioner } from '../toolchain/recipes';
 import { rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
-import { crane, kubernetesLayers, repackaged } from './recipes';
+import { crane, etcdArchives, kubernetesLayers, repackaged } from './recipes';
 import { registryDir } from './registry';
 import type { Release } from './releases';
 
@@ -29,7 +29,10 @@ export const images = {
     layers: [layer(repackaged, 'busybox')],
     entrypoint: ['sh', '-c', 'trap exit TERM; sleep inf & wait'],
   }),
-  etcd: (): Image => ({ layers: [layer(repackaged, 'etcd')], command: ['etcd'] }),
+  etcd: (release: Release): Image => ({
+    layers: [layer(repackaged, 'etcd-libraries'), layer(etcdArchives(release), 'etcd')],
+    command: ['etcd'],
+  }),
   coreDns: (): Image => ({ layers: [layer(coreDns, 'coredns')], entrypoint: ['/coredns'] }),
   server: (release: Release, name: string): Image => ({
     layers: [layer(repackaged, 'loader'), layer(kubernetesLayers(release), name)],

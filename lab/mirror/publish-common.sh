@@ -1,24 +1,16 @@
 #!/usr/bin/env bash
 # Fills the current folder with what the mirror serves for every release, each file under its real host and path.
 set -euo pipefail
-debian=$1 repackaged=$2 etcd_version=$3
+debian=$1 runc=$2
 here=$(dirname "$0")
 
-# Usage: publish FILE FOLDER NAME CHECKSUM_FILE
-publish() {
-  mkdir -p "$2"
-  ln -s "$1" "$2/$3"
-  (cd "$2" && sha256sum "$3" >"$4")
-}
-
-publish_upstream_archives() {
-  local containerd=containerd-2.3.4-linux-amd64.tar.gz
-  publish "$repackaged/containerd.tar.gz" github.com/containerd/containerd/releases/download/v2.3.4 \
-    "$containerd" "$containerd.sha256sum"
-  publish "$repackaged/runc" github.com/opencontainers/runc/releases/download/v1.4.3 runc.amd64 runc.sha256sum
-  publish "$repackaged/etcd-upstream.tar.gz" "github.com/etcd-io/etcd/releases/download/$etcd_version" \
-    "etcd-$etcd_version-linux-amd64.tar.gz" SHA256SUMS
-}
+publish_runc() (
+  local folder=github.com/opencontainers/runc/releases/download/v1.4.3
+  mkdir -p "$folder"
+  cd "$folder"
+  ln -s "$runc/bin/runc" runc.amd64
+  sha256sum runc.amd64 >runc.sha256sum
+)
 
 publish_apt() {
   mkdir -p apt.lab.test/debian
@@ -60,7 +52,7 @@ entries:
 YAML
 )
 
-publish_upstream_archives
+publish_runc
 publish_apt
 publish_ubuntu_image
 publish_debian_image

@@ -3,11 +3,12 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { stringify } from 'yaml';
-import { folderOf } from '../cache/recipe';
+import { folderOf, type Recipe } from '../cache/recipe';
 import { debian } from '../guest/recipes';
 import { paths } from '../paths';
 import { run } from '../processes';
 import { withProgress } from '../progress';
+import { containerd } from '../toolchain/recipes';
 import { type Image, images, pushImage } from './images';
 import {
   archiveAsset,
@@ -18,14 +19,15 @@ import {
   manifestPath,
   releaseManifest,
 } from './manifest';
-import { kubernetes, repackaged } from './recipes';
-import { CNI_PLUGINS_VERSION, COREDNS_VERSION, ETCD_VERSION, type Release } from './releases';
+import { etcdArchives, kubernetes, repackaged, runc } from './recipes';
+import { CNI_PLUGINS_VERSION, COREDNS_VERSION, DEBIAN_CONTAINERD, DEFAULT_CONTAINERD, type Release } from './releases';
 
 /** Publishes what belongs to no release: upstream's archives, apt, cloud images, the Cilium stub and its images. */
 export async function publishCommon(release: Release): Promise<void> {
-  const script = [join(__dirname, 'publish-common.sh'), folderOf(debian), folderOf(repackaged), ETCD_VERSION];
+  const script = [join(__dirname, 'publish-common.sh'), folderOf(debian), folderOf(runc)];
   await Promise.all([
     run(['bash', ...script], { cwd: paths.mirror }),
+    publishContainerd(DEBIAN_CONTAINERD, repackaged),
     pushImage('library/busybox:stable', images.busybox()),
     pushImage('lab/kube-proxy:stable', images.kubeProxy(release)),
   ]);
@@ -37,9 +39,33 @@ export async function publishRelease(release: Release): Promise<void> {
   if (existsSync(manifest)) return;
   await withProgress(`Publishing release ${release.channel}-${release.number}`, async () => {
     await pushImage(`eks-distro/kubernetes/pause:${release.pauseAlias}`, images.pause());
+    await publishUpstreamEtcd(release);
+    if (release.fromSource) await publishContainerd(DEFAULT_CONTAINERD, containerd);
     const components = await publishComponents(release);
     await writeFile(manifest, stringify(releaseManifest(release, components), { aliasDuplicateObjects: false }));
   });
+}
+
+const containerdPath = (version: string): string =>
+  `github.com/containerd/containerd/releases/download/v${version}/containerd-${version}-linux-amd64.tar.gz`;
+
+export const hasDefaultContainerd = (): boolean => existsSync(join(paths.mirror, containerdPath(DEFAULT_CONTAINERD)));
+
+function publishContainerd(version: string, recipe: Recipe): Promise<void> {
+  const path = containerdPath(version);
+  return publishWithList(path, join(folderOf(recipe), 'containerd.tar.gz'), `${path}.sha256sum`);
+}
+
+/** EKS Distro has no etcdutl, so nodes take it from here. */
+function publishUpstreamEtcd(release: Release): Promise<void> {
+  const folder = `github.com/etcd-io/etcd/releases/download/${release.etcd}`;
+  const file = join(folderOf(etcdArchives(release)), 'etcd-upstream.tar.gz');
+  return publishWithList(`${folder}/etcd-${release.etcd}-linux-amd64.tar.gz`, file, `${folder}/SHA256SUMS`);
+}
+
+async function publishWithList(path: string, file: string, checksumList: string): Promise<void> {
+  const content = await publishFile(path, file);
+  await writeFile(join(paths.mirror, checksumList), `${checksumOf(content, 'sha256')}  ${basename(path)}\n`);
 }
 
 async function publishComponents(release: Release): Promise<Component[]> {
@@ -52,8 +78,8 @@ async function publishComponents(release: Release): Promise<Component[]> {
     const file = join(folderOf(kubernetes(release)), 'bin', name);
     return publishArchive(release, `kubernetes/${version}`, `bin/linux/amd64/${name}`, file);
   };
-  const tarball = (folder: string, name: string, gitTag: string): Promise<object> => {
-    const file = join(folderOf(repackaged), `${name}.tar.gz`);
+  const tarball = (recipe: Recipe, folder: string, name: string, gitTag: string): Promise<object> => {
+    const file = join(folderOf(recipe), `${name}.tar.gz`);
     return publishArchive(release, `${folder}/${gitTag}`, `${name}-linux-amd64-${gitTag}.tar.gz`, file);
   };
   const component = async (name: string, gitTag: string, ...assets: Promise<object>[]): Promise<Component> => ({
@@ -66,27 +92,33 @@ async function publishComponents(release: Release): Promise<Component[]> {
     image(`kubernetes/${name}`, version, images.server(release, name)),
   );
   const pause = image('kubernetes/pause', version, images.pause());
-  const etcd = image('etcd-io/etcd', ETCD_VERSION, images.etcd());
+  const etcd = image('etcd-io/etcd', release.etcd, images.etcd(release));
   return Promise.all([
-    component('cni-plugins', CNI_PLUGINS_VERSION, tarball('plugins', 'cni-plugins', CNI_PLUGINS_VERSION)),
+    component('cni-plugins', CNI_PLUGINS_VERSION, tarball(repackaged, 'plugins', 'cni-plugins', CNI_PLUGINS_VERSION)),
     component('coredns', COREDNS_VERSION, image('coredns/coredns', COREDNS_VERSION, images.coreDns())),
-    component('etcd', ETCD_VERSION, etcd, tarball('etcd', 'etcd', ETCD_VERSION)),
+    component('etcd', release.etcd, etcd, tarball(etcdArchives(release), 'etcd', 'etcd', release.etcd)),
     component('kube-proxy', version, image('kubernetes/kube-proxy', version, images.kubeProxy(release))),
     component('kubernetes', version, ...servers, pause, ...['kubeadm', 'kubelet', 'kubectl'].map(binary)),
   ]);
 }
 
-async function publishArchive(release: Release, folder: string, name: string, file: string): Promise<object> {
-  const path = artifactPath(release, `${folder}/${name}`);
+const checksumOf = (content: Buffer, algorithm: string): string => createHash(algorithm).update(content).digest('hex');
+
+/** Serves a file of the cache under `path`, and returns its content. */
+async function publishFile(path: string, file: string): Promise<Buffer> {
   const link = join(paths.mirror, path);
   await mkdir(dirname(link), { recursive: true });
   await rm(link, { force: true });
   await symlink(file, link);
+  return readFile(file);
+}
 
-  const content = await readFile(file);
+async function publishArchive(release: Release, folder: string, name: string, file: string): Promise<object> {
+  const path = artifactPath(release, `${folder}/${name}`);
+  const content = await publishFile(path, file);
   const publishChecksum = async (algorithm: string): Promise<string> => {
-    const checksum = createHash(algorithm).update(content).digest('hex');
-    await writeFile(`${link}.${algorithm}`, `${checksum}  ${name}\n`);
+    const checksum = checksumOf(content, algorithm);
+    await writeFile(join(paths.mirror, `${path}.${algorithm}`), `${checksum}  ${name}\n`);
     return checksum;
   };
   return archiveAsset(name, path, { sha256: await publishChecksum('sha256'), sha512: await publishChecksum('sha512') });

@@ -1,29 +1,47 @@
 import { join } from 'node:path';
+import { major, minor } from 'semver';
 import type { Recipe } from '../cache/recipe';
 import { debian } from '../guest/recipes';
-import { coreDns } from '../toolchain/recipes';
-import { ETCD_VERSION, type Release } from './releases';
+import { containerd, coreDns, etcdFromSource, kubernetesFromSource } from '../toolchain/recipes';
+import type { Release } from './releases';
 
-export const crane: Recipe = {
-  name: 'crane',
-  title: 'crane, to push images',
+const minorOf = (version: string): string => `${major(version)}.${minor(version)}`;
+
+const fromConda = (name: string, title: string, packages: string[]): Recipe => ({
+  name,
+  title,
   script: join(__dirname, 'build-conda.sh'),
-  args: ['crane=0.21'],
-};
+  args: packages,
+});
+
+export const crane: Recipe = fromConda('crane', 'crane, to push images', ['crane=0.21']);
+
+export const runc: Recipe = fromConda('runc', 'runc', ['runc=1.4']);
 
 export const repackaged: Recipe = {
   name: 'repackaged',
-  title: 'containerd, etcd and the CNI plugins',
+  title: "Debian's containerd and CNI plugins",
   script: join(__dirname, 'build-repackaged.sh'),
-  args: [debian, ETCD_VERSION],
+  args: [debian, { source: join(__dirname, 'archive.sh') }],
 };
 
-export const kubernetes = ({ kubernetes: version }: Release): Recipe => ({
-  name: `kubernetes-${version}`,
-  title: `Kubernetes ${version}`,
-  script: join(__dirname, 'build-conda.sh'),
-  args: ['server', 'node', 'client'].map((part) => `kubernetes-${part}=${version.slice(1)}`),
+export const etcdArchives = ({ etcd: version, fromSource }: Release): Recipe => ({
+  name: `etcd-archives-${version}`,
+  title: `the archives of etcd ${version}`,
+  script: join(__dirname, 'build-etcd-archives.sh'),
+  args: [
+    { source: join(__dirname, 'archive.sh') },
+    version,
+    // AWS packs in directory order, so a release may have either.
+    ...(fromSource ? [etcdFromSource(minorOf(version)), 'bin', 'last'] : [debian, 'extras/usr/bin', 'first']),
+  ],
 });
+
+export function kubernetes({ kubernetes: version, fromSource }: Release): Recipe {
+  if (fromSource) return kubernetesFromSource(minorOf(version));
+  const packages = ['server', 'node', 'client'].map((part) => `kubernetes-${part}=${version.slice(1)}`);
+  return fromConda(`kubernetes-${version}`, `Kubernetes ${version}`, packages);
+}
 
 export const kubernetesLayers = (release: Release): Recipe => ({
   name: `kubernetes-layers-${release.kubernetes}`,
@@ -33,5 +51,6 @@ export const kubernetesLayers = (release: Release): Recipe => ({
 });
 
 export function recipesOf(release: Release): Recipe[] {
-  return [crane, repackaged, coreDns, kubernetes(release), kubernetesLayers(release)];
+  const shared = [crane, repackaged, coreDns, runc, ...(release.fromSource ? [containerd] : [])];
+  return [...shared, etcdArchives(release), kubernetes(release), kubernetesLayers(release)];
 }

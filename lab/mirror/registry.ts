@@ -6,6 +6,7 @@ import { REGISTRY, REGISTRY_USER } from '../addresses';
 import { paths } from '../paths';
 import { run } from '../processes';
 import { waitUntil } from '../wait';
+import { startPublicRegistry } from './public-registry';
 
 export const registryDir: string = join(paths.stateDir, 'registry');
 
@@ -29,4 +30,5 @@ export async function startRegistry(password: string): Promise<void> {
   void execa('docker-registry', ['serve', file('config.yml')], { stdio: ['ignore', log, log] }).then();
   const listeners = (): Promise<string> => run(['ss', '--no-header', '--listening', '--tcp', 'src', REGISTRY]);
   await waitUntil('the registry listens', 30, async () => (await listeners()) !== '');
+  await startPublicRegistry(password);
 }

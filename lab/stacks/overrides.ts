@@ -1,5 +1,6 @@
 import { isMap, parseDocument } from 'yaml';
 import { MIRROR_URL, RANCHER_URL, REGISTRY, REGISTRY_USER } from '../addresses';
+import type { HypervisorName } from '../guest/hypervisors';
 import { DEFAULT_CHANNEL } from '../microk8s/publish';
 import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 import { DEFAULT_RELEASE } from '../mirror/releases';
@@ -14,13 +15,14 @@ const registry = { url: `https://${REGISTRY}`, username: REGISTRY_USER };
 
 type Overrides = Readonly<Record<string, unknown>>;
 
-const EKS_DISTRO_OVERRIDES: Overrides = {
-  'cluster.release': DEFAULT_RELEASE,
-  'cluster.cni': 'routed',
+const EKS_DISTRO_OVERRIDES: Overrides = { 'cluster.release': DEFAULT_RELEASE, 'cluster.cni': 'routed' };
+
+const CONTAINER_OVERRIDES: Overrides = {
   // A host without CAP_SYS_RESOURCE can't lower a process's OOM score.
   'cluster.containerd.cri': { restrict_oom_score_adj: true },
-  // The swap and the disk that a node sees are the host's.
+  // The cgroups, the swap and the disk that a node sees are the host's.
   'cluster.kubelet.config': {
+    failCgroupV1: false,
     failSwapOn: false,
     imageGCHighThresholdPercent: 100,
     evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
@@ -29,6 +31,18 @@ const EKS_DISTRO_OVERRIDES: Overrides = {
   'cluster.kubeProxy.config': { conntrack: { maxPerCore: 0 } },
   'cluster.ignorePreflightErrors': ['SystemVerification'],
 };
+
+// An emulated CPU is many times slower than a real one.
+const EMULATION_OVERRIDES: Overrides = {
+  'cluster.rollout.healthTimeout': '20m',
+  'cluster.apiServer.extraArgs.etcd-healthcheck-timeout': '15s',
+  'cluster.apiServer.extraArgs.etcd-readycheck-timeout': '15s',
+};
+
+const eksDistroOverrides = (hypervisor: HypervisorName): Overrides => ({
+  ...EKS_DISTRO_OVERRIDES,
+  ...(hypervisor === 'qemu' ? EMULATION_OVERRIDES : CONTAINER_OVERRIDES),
+});
 
 const MICROK8S_OVERRIDES: Overrides = { 'cluster.channel': DEFAULT_CHANNEL };
 
@@ -54,11 +68,17 @@ export interface Encrypted {
 }
 
 /** Turns the text of a tracked stack file into that of the lab's copy. */
-export function applyOverrides(tracked: string, encrypted: Encrypted): string {
+export function applyOverrides(
+  tracked: string,
+  encrypted: Encrypted,
+  hypervisor: HypervisorName = 'container',
+): string {
   const document = parseDocument(tracked);
   const pathOf = (setting: string): string[] => ['config', ...`proxmox-eksd:${setting}`.split('.')];
   const has = (section: string): boolean => document.hasIn(pathOf(section));
-  const all = overridesWith(isMicroK8s(sectionOf(tracked, 'cluster')) ? MICROK8S_OVERRIDES : EKS_DISTRO_OVERRIDES);
+  const all = overridesWith(
+    isMicroK8s(sectionOf(tracked, 'cluster')) ? MICROK8S_OVERRIDES : eksDistroOverrides(hypervisor),
+  );
   for (const [section, overrides] of Object.entries(all).filter(([name]) => has(name))) {
     // A key with nothing after it can take no setting.
     if (!isMap(document.getIn(pathOf(section)))) document.setIn(pathOf(section), document.createNode({}));
@@ -80,9 +100,9 @@ export function applyOverrides(tracked: string, encrypted: Encrypted): string {
   return document.toString();
 }
 
-export function describeOverrides(): string {
-  const rows = Object.values(overridesWith({ ...EKS_DISTRO_OVERRIDES, ...MICROK8S_OVERRIDES })).flatMap((overrides) =>
-    Object.entries(overrides).map(([setting, value]) => [setting, JSON.stringify(value)]),
+export function describeOverrides(hypervisor: HypervisorName): string {
+  const rows = Object.values(overridesWith({ ...eksDistroOverrides(hypervisor), ...MICROK8S_OVERRIDES })).flatMap(
+    (overrides) => Object.entries(overrides).map(([setting, value]) => [setting, JSON.stringify(value)]),
   );
   return `Overridden in the lab's stack files (${paths.stacks}):\n${formatTable([...rows, [PASSWORDS_KEY, '[secret]']])}`;
 }

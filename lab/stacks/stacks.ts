@@ -4,8 +4,9 @@ import { parse } from 'yaml';
 import { paths, projectDir } from '../paths';
 import { run } from '../processes';
 import { insideLab, labEnvironment } from '../runtime/enter';
-import { readSecrets } from '../runtime/record';
+import { readSecrets, runningLab } from '../runtime/record';
 import { preparePulumi } from '../toolchain/command';
+import { withPublishedContainerd } from './containerd';
 import { applyOverrides, type Encrypted, MIRRORED_REGISTRIES, PASSWORDS_KEY } from './overrides';
 
 export const DEFAULT_STACK = 'dev';
@@ -20,7 +21,10 @@ export function resetStackFile(stack: string, like: string = stack): void {
   const folder = trackedStacks().includes(like) ? projectDir : join(projectDir, 'examples');
   const tracked = readFileSync(join(folder, `Pulumi.${like}.yaml`), 'utf8');
   const encrypted = parse(readFileSync(encryptedFile, 'utf8')) as Encrypted;
-  writeFileSync(paths.stackFile(stack), applyOverrides(tracked, encrypted));
+  writeFileSync(
+    paths.stackFile(stack),
+    withPublishedContainerd(applyOverrides(tracked, encrypted, runningLab().hypervisor)),
+  );
 }
 
 /** Creates each tracked stack in the lab's backend. They share one salt, so a secret is encrypted only once. */

@@ -29,8 +29,32 @@ export const coreDns: Recipe = {
   name: 'coredns',
   title: 'CoreDNS',
   script: here('build-coredns.sh'),
-  args: sources('go.sh', 'go/coredns'),
+  args: sources('go.sh', 'go/coredns-and-containerd'),
 };
+
+export const containerd: Recipe = {
+  name: 'containerd',
+  title: 'containerd',
+  script: here('build-containerd.sh'),
+  // CoreDNS goes first, and leaves the libraries that both use in Go's cache.
+  args: [...sources('go.sh', 'go/coredns-and-containerd'), coreDns],
+};
+
+/** `minor` is such as `3.6`. */
+export const etcdFromSource = (minor: string): Recipe => ({
+  name: `etcd-${minor}`,
+  title: `etcd ${minor}`,
+  script: here('build-etcd.sh'),
+  args: sources('go.sh', `go/etcd-${minor}`),
+});
+
+/** `minor` is such as `1.36`. */
+export const kubernetesFromSource = (minor: string): Recipe => ({
+  name: `kubernetes-${minor}`,
+  title: `Kubernetes ${minor} (once; takes minutes)`,
+  script: here('build-kubernetes-programs.sh'),
+  args: sources('go.sh', `go/kubernetes-${minor}`),
+});
 
 export const PROVISIONER_VERSION = 'v0.0.37';
 const PROVISIONER_CHECKSUM = 'h1:xRGhYXH31HtfbYWA9Qe8zAqCmHuw4dDRZNrDlWe0OQg=';

@@ -3,3 +3,4 @@ ipam: { mode: cluster-pool }
 kubeProxyReplacement: false
 k8sServiceHost: ''
 k8sServicePort: ''
+image: { override: null }

@@ -10,6 +10,17 @@ metadata: { name: cilium }
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: 'system:node-proxier' }
 subjects: [{ kind: ServiceAccount, name: cilium, namespace: '{{ .Release.Namespace }}' }]
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: { name: cilium-operator }
+rules: [{ apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [create] }]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: { name: cilium-operator }
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cilium-operator }
+subjects: [{ kind: ServiceAccount, name: cilium, namespace: '{{ .Release.Namespace }}' }]
+---
 apiVersion: v1
 kind: ConfigMap
 metadata: { name: cilium-agent }
@@ -29,7 +40,7 @@ spec:
       tolerations: [{ operator: Exists }]
       containers:
         - name: agent
-          image: docker.io/library/busybox:stable
+          image: '{{ .Values.image.override | default "docker.io/library/busybox:stable" }}'
           command: [chroot, /host, bash, /run/cilium-agent/agent.sh]
           securityContext: { privileged: true }
           env: &environment
