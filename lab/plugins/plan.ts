@@ -29,9 +29,9 @@ export function withDefaults(resource: Resource, inputs: Values): Values {
 export function planUpdate(resource: Resource, inputs: Values, state: Values, ignored: readonly string[]): Values {
   const planned = withDefaults(resource, inputs);
   const current = resource.inputsOf?.(state) ?? state;
-  for (const name of resource.keptIfUnset ?? []) planned[name] ??= current[name];
-  for (const text of ignored) {
-    const path = text.split(/[.[\]]+/).filter(Boolean);
+  const partsOf = (text: string): string[] => text.split(/[.[\]]+/).filter(Boolean);
+  const unset = (resource.keptIfUnset ?? []).filter((text) => valueAt(planned, partsOf(text)) === undefined);
+  for (const path of [...unset, ...ignored].map(partsOf)) {
     const [parent, key] = [valueAt(planned, path.slice(0, -1)), path.at(-1)];
     if (isObject(parent) && key) parent[key] = valueAt(current, path);
   }

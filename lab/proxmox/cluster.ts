@@ -10,9 +10,19 @@ export const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
 export const BRIDGE = 'vmbr0';
 export const POOL = 'lab';
 
+export const HOST_CPUS = 64;
+
+export interface Host {
+  online: boolean;
+  /** It accepts connections and never answers, as with a dead NFS mount. */
+  hung?: boolean;
+  /** Its pvestatd is stuck, so listings lack what the host reports about itself and its VMs. */
+  silent?: boolean;
+}
+
 /** Everything that the Proxmox cluster knows. */
 export class Cluster {
-  readonly hosts = new Map(HOSTS.map((name) => [name, { online: true }]));
+  readonly hosts = new Map<string, Host>(HOSTS.map((name) => [name, { online: true }]));
   readonly vms = new Map<number, Vm>();
   readonly access = new Access();
   readonly ha = new Ha();
@@ -31,7 +41,7 @@ export class Cluster {
     this.tasks = new Tasks(user);
   }
 
-  host(node: string): { online: boolean } {
+  host(node: string): Host {
     return (
       this.hosts.get(node) ??
       refuse(`hostname lookup '${node}' failed - failed to get address info for: ${node}: Name or service not known`)
@@ -48,6 +58,12 @@ export class Cluster {
 
   demandOnline(node: string): void {
     if (!this.host(node).online) throw new ApiError(595, 'No route to host');
+    if (this.host(node).hung) throw new ApiError(596, 'Connection timed out');
+  }
+
+  isReporting(node: string): boolean {
+    const { online, silent } = this.host(node);
+    return online && !silent;
   }
 
   demandPool(pool: string): void {
@@ -103,14 +119,26 @@ export class Cluster {
     return vm;
   }
 
-  /** Frees the volumes that the VM owns. Those of another VMID, such as a CSI driver's, stay. */
-  async removeVm(vm: Vm): Promise<void> {
+  /** Frees the attached volumes that the VM owns. Those of another VMID, such as a CSI driver's, stay. */
+  async removeVm(vm: Vm, { destroyUnreferencedDisks = false } = {}): Promise<void> {
     await this.hypervisor.destroy(vm.vmid);
-    for (const { volumes } of this.storagesOf(vm.node)) {
-      for (const { volid, vmid } of volumes.values()) if (vmid === vm.vmid) volumes.delete(volid);
+    for (const { file } of vm.drives) {
+      const { volumes } = this.storage(vm.node, storageIdOf(file));
+      if (volumes.get(file)?.vmid === vm.vmid) volumes.delete(file);
     }
+    if (destroyUnreferencedDisks) this.freeAllVolumesOf(vm);
     this.ha.purge(sidOf(vm.vmid));
     this.vms.delete(vm.vmid);
+  }
+
+  /** Searches every storage by VMID, whatever the token's privileges, and fails if any of them is offline. */
+  private freeAllVolumesOf(vm: Vm): void {
+    const storages = this.storagesOf(vm.node).filter(({ content }) => content.includes('images'));
+    const offline = storages.find(({ active }) => !active);
+    if (offline) refuse(`unable to activate storage '${offline.id}'`);
+    for (const { volumes } of storages) {
+      for (const { volid, vmid } of volumes.values()) if (vmid === vm.vmid) volumes.delete(volid);
+    }
   }
 
   /** Gives `target` a copy of one of `source`'s drives, in the same slot. */

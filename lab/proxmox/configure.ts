@@ -37,6 +37,15 @@ export async function configure(
     change(key, normalise(cluster, vm, key, settings[key] ?? '') || null);
     if (isNew) await announceDisk(cluster, vm, key);
   }
+  // Proxmox adds a CD drive to the boot order, and goes through a request's settings in no fixed order. So the same
+  // request may or may not undo that by its own `boot`. Here it depends on the VMID, so that a test can be repeated.
+  if (vm.config.lock === 'create' || ('boot' in settings && vm.vmid % 2 === 0)) return;
+  for (const slot of Object.keys(settings).filter(isDriveSlot)) {
+    const { boot } = vm.configWithPending;
+    const drive = parseDrive(slot, settings[slot] ?? '');
+    const isCd = drive.options.media === 'cdrom' && !isCloudInitDrive(drive);
+    if (isCd && boot && !boot.split(/[=;]/).includes(slot)) change('boot', `${boot};${slot}`);
+  }
 }
 
 function normalise(cluster: Cluster, vm: Vm, key: string, value: string): string {

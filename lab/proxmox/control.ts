@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { messageOf } from '../../components/core/wait';
 import type { Grants } from './access';
 import { ProxmoxClient } from './client';
-import type { ForeignDisk, Inventory, StrangersVm } from './routes/lab';
+import type { ForeignDisk, Inventory, LooseVolume, StrangersVm } from './routes/lab';
 import type { Fault, LoggedRequest } from './traffic';
 
 export type { Inventory, LoggedRequest };
@@ -61,6 +61,25 @@ export class ProxmoxControl {
     return this.transport.request('POST', `/lab/storages/${storage}/unmount`);
   }
 
+  mount(storage: string): Promise<void> {
+    return this.transport.request('POST', `/lab/storages/${storage}/mount`);
+  }
+
+  /** Makes a volume that has a VMID in its name and is attached to no VM, and returns its ID. */
+  createVolume(volume: z.input<typeof LooseVolume>): Promise<string> {
+    return this.transport.request('POST', '/lab/volumes', volume);
+  }
+
+  /** Writes settings straight into a VM's configuration, as a task does with its `lock`. Null removes one. */
+  editConfig(vmid: number, settings: Record<string, string | null>): Promise<void> {
+    return this.transport.request('PUT', `/lab/vms/${vmid}/config`, settings);
+  }
+
+  /** HA then moves each VM to `host` before it starts it. */
+  rebalanceOnStart(host: string): Promise<void> {
+    return this.transport.request('PUT', '/lab/ha/rebalance', { host });
+  }
+
   createVm(vm: z.input<typeof StrangersVm>): Promise<void> {
     return this.transport.request('POST', '/lab/vms', vm);
   }
@@ -78,7 +97,17 @@ export class ProxmoxControl {
     return this.transport.request('POST', `/lab/hosts/${host}/off`);
   }
 
-  /** Also starts the host's VMs that have `onboot` set. */
+  /** The host stays listed as online, and each request for it ends in 596. */
+  hangHost(host: string): Promise<void> {
+    return this.transport.request('POST', `/lab/hosts/${host}/hang`);
+  }
+
+  /** The host answers, but is listed as `unknown`, and its VMs are listed without names. */
+  silenceHost(host: string): Promise<void> {
+    return this.transport.request('POST', `/lab/hosts/${host}/silence`);
+  }
+
+  /** Also ends a hang or a silence, and starts the host's VMs that have `onboot` set. */
   powerOnHost(host: string): Promise<void> {
     return this.transport.request('POST', `/lab/hosts/${host}/on`);
   }

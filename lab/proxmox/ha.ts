@@ -6,10 +6,12 @@ export const HA_ROUND_MS = 300;
 
 export const sidOf = (text: string | number): string => `vm:${`${text}`.replace(/^vm:/, '')}`;
 
-/** The HA configuration. No manager acts on it here but for starts and stops: nothing fails over or migrates. */
+/** The HA configuration. No manager acts on it here but for starts and stops: nothing fails over. */
 export class Ha {
   readonly resources = new Map<string, Properties>();
   readonly rules = new Map<string, Properties>();
+  /** With `ha-rebalance-on-start`, the host that the manager moves a VM to before it starts it. */
+  rebalanceTo?: string;
   private managerStarts = Infinity;
 
   add(sid: string, settings: Properties): void {

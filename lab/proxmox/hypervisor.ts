@@ -1,6 +1,11 @@
+export const ROOT_DISK = 'scsi0';
+
 /** What a guest sees from power-on until it is next started. */
 export interface Boot {
   readonly vmId: number;
+  readonly cores: number;
+  readonly memoryMiB: number;
+  readonly rootDiskBytes: number;
   readonly nics: readonly Link[];
   /** The NoCloud files, as Proxmox generates them. Absent if the VM has no cloud-init drive. */
   readonly cloudInit?: { readonly userData: string; readonly metaData: string; readonly networkConfig: string };
@@ -35,6 +40,8 @@ export interface Hypervisor {
   isRunning(vmId: number): boolean;
   /** Hot-plugs a disk into a running guest, or grows one that it has. */
   attach(vmId: number, disk: DataDisk): Promise<void>;
+  /** Grows `scsi0` of a running guest. */
+  growRootDisk(vmId: number, sizeBytes: number): Promise<void>;
   /** Gives `target` the root file system of `source`, if that has ever run. */
   copy(source: number, target: number): Promise<void>;
   /** Deletes a stopped VM's files, if it has any. */

@@ -2,7 +2,7 @@ import { cloudInitFiles } from './cloud-init';
 import { BRIDGE, type Cluster } from './cluster';
 import { demandDevices } from './devices';
 import { refuse } from './errors';
-import type { DataDisk, Link } from './hypervisor';
+import { type DataDisk, type Link, ROOT_DISK } from './hypervisor';
 import { parseSize } from './property-string';
 import { isCloudInitDrive, isNicSlot, parseNic, type Vm } from './vm';
 
@@ -14,6 +14,9 @@ export async function start(cluster: Cluster, vm: Vm): Promise<void> {
   demandDevices(cluster, vm);
   await cluster.hypervisor.start({
     vmId: vm.vmid,
+    cores: Number(vm.config.cores ?? 1) * Number(vm.config.sockets ?? 1),
+    memoryMiB: Number(vm.config.memory ?? 512),
+    rootDiskBytes: rootDiskBytes(vm),
     nics: links(vm),
     cloudInit: vm.drives.some(isCloudInitDrive) ? cloudInitFiles(vm) : undefined,
     dataDisks: dataDisks(vm),
@@ -36,10 +39,16 @@ export async function reboot(cluster: Cluster, vm: Vm): Promise<void> {
   await start(cluster, vm);
 }
 
-/** Shows a running guest a data disk that is new or has grown. */
+/** Shows a running guest a disk that is new or has grown. */
 export async function announceDisk(cluster: Cluster, vm: Vm, slot: string): Promise<void> {
+  if (!cluster.isRunning(vm)) return;
   const disk = dataDisks(vm).find((candidate) => candidate.slot === slot);
-  if (disk && cluster.isRunning(vm)) await cluster.hypervisor.attach(vm.vmid, disk);
+  if (disk) await cluster.hypervisor.attach(vm.vmid, disk);
+  if (slot === ROOT_DISK) await cluster.hypervisor.growRootDisk(vm.vmid, rootDiskBytes(vm));
+}
+
+function rootDiskBytes(vm: Vm): number {
+  return parseSize(vm.drives.find(({ slot }) => slot === ROOT_DISK)?.options.size ?? '0');
 }
 
 function dataDisks(vm: Vm): DataDisk[] {

@@ -20,7 +20,7 @@ const COPY_MS = 500;
 /** One host's storage, or one that all hosts share. Volumes have a size but no content. */
 export class Storage {
   readonly volumes = new Map<string, Volume>();
-  /** Only its status shows this. */
+  /** An inactive storage says so in its status, and fails a search of all storages. */
   active = true;
   private locked = false;
 

@@ -1,12 +1,15 @@
 import { stringify } from 'yaml';
 import { remove } from './controllers';
 import { manifest } from './objects';
-import { type Cluster, type Conditions, randomText, RancherError, type Spec, type State } from './state';
+import { clusterOf, visibleClusters } from './rights';
+import { ADMIN, type Cluster, type Conditions, randomText, RancherError, type Spec, type State } from './state';
 
 export interface Call {
   readonly url: URL;
   readonly parts: string[];
   readonly body: object;
+  /** Empty without a valid token. */
+  readonly user: string;
 }
 
 export type Answer = [status: number, body: object | string];
@@ -28,31 +31,27 @@ function view({ id, spec, tunnels, isImported, isRemoving, reads }: Cluster): ob
   return { ...common, driver: 'imported', state: fault ? 'unavailable' : 'active', conditions };
 }
 
-function clusterOf(state: State, id = ''): Cluster {
-  const cluster = state.clusters.get(id);
-  if (cluster) return cluster;
-  throw state.seesAllClusters ? new RancherError(404, 'NotFound') : new RancherError(403, 'Forbidden');
-}
-
-function checked({ clusters }: State, body: object, self?: Cluster): Spec {
+/** A name has to be unique only among the clusters that the caller sees. */
+function checked(state: State, { body, user }: Call, self?: Cluster): Spec {
   const { name, description, labels, agentEnvVars } = body as Spec;
   if (!name) throw new RancherError(422, 'MissingRequired', 'Cluster name');
   if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) throw new RancherError(422, 'InvalidFormat', 'name');
-  const isTaken = [...clusters.values()].some(
+  const isTaken = visibleClusters(state, user).some(
     (other) => other !== self && !other.isRemoving && other.spec.name === name,
   );
   if (isTaken) throw new RancherError(422, 'NotUnique', 'Cluster name');
   return { name, description, labels, agentEnvVars };
 }
 
-function create(state: State, { body }: Call): Answer {
+function create(state: State, call: Call): Answer {
   const registrations = new Map(
     state.makesDefaultToken ? [['default-token', { token: randomText(54), reads: 0 }]] : [],
   );
   const cluster = {
     id: `c-${randomText(5)}`,
-    spec: checked(state, body),
+    spec: checked(state, call),
     reads: 0,
+    owners: new Map([[call.user, Date.now()]]),
     registrations,
     tunnels: new Set([]),
   };
@@ -61,8 +60,9 @@ function create(state: State, { body }: Call): Answer {
 }
 
 /** Filters are dropped, as the real one drops those that it doesn't know. */
-function list({ clusters, pageSize: limit, settings }: State, { url }: Call): Answer {
-  const all = [...clusters.values()].sort((one, other) => one.id.localeCompare(other.id));
+function list(state: State, { url, user }: Call): Answer {
+  const { pageSize: limit, settings } = state;
+  const all = visibleClusters(state, user).sort((one, other) => one.id.localeCompare(other.id));
   const start = Math.max(
     0,
     all.findIndex(({ id }) => id === url.searchParams.get('marker')),
@@ -73,26 +73,26 @@ function list({ clusters, pageSize: limit, settings }: State, { url }: Call): An
   return [200, { type: 'collection', resourceType: 'cluster', data, pagination: { limit, total: all.length, next } }];
 }
 
-function read(state: State, { parts: [id] }: Call): Answer {
-  const cluster = clusterOf(state, id);
+function read(state: State, { parts: [id], user }: Call): Answer {
+  const cluster = clusterOf(state, user, id);
   cluster.reads++;
   return [200, view(cluster)];
 }
 
-function update(state: State, { parts: [id], body }: Call): Answer {
-  const cluster = clusterOf(state, id);
-  cluster.spec = checked(state, body, cluster);
+function update(state: State, call: Call): Answer {
+  const cluster = clusterOf(state, call.user, call.parts[0]);
+  cluster.spec = checked(state, call, cluster);
   return [200, view(cluster)];
 }
 
-function destroy(state: State, { parts: [id] }: Call): Answer {
-  const cluster = clusterOf(state, id);
+function destroy(state: State, { parts: [id], user }: Call): Answer {
+  const cluster = clusterOf(state, user, id);
   if (!cluster.isRemoving) void remove(state, cluster);
   return [200, view(cluster)];
 }
 
-function readRegistration(state: State, { parts: [clusterId, name = ''] }: Call): Answer {
-  const registration = clusterOf(state, clusterId).registrations.get(name);
+function readRegistration(state: State, { parts: [clusterId, name = ''], user }: Call): Answer {
+  const registration = clusterOf(state, user, clusterId, 'clusterregistrationtokens').registrations.get(name);
   if (!registration || ++registration.reads === 1) throw new RancherError(404, 'NotFound');
   const token = registration.reads === 3 ? '{token}' : registration.token;
   const server = registration.reads > 2 && state.settings['server-url'];
@@ -100,9 +100,9 @@ function readRegistration(state: State, { parts: [clusterId, name = ''] }: Call)
   return [200, { id: `${clusterId}:${name}`, name, clusterId, manifestUrl }];
 }
 
-function createRegistration(state: State, { body }: Call): Answer {
+function createRegistration(state: State, { body, user }: Call): Answer {
   const { clusterId, name = `crt-${randomText(5)}` } = body as Record<string, string | undefined>;
-  const { registrations } = clusterOf(state, clusterId);
+  const { registrations } = clusterOf(state, user, clusterId, 'clusterregistrationtokens');
   if (registrations.has(name)) throw new RancherError(409, 'AlreadyExists');
   registrations.set(name, { token: randomText(54), reads: 0 });
   return [201, { id: `${clusterId}:${name}`, name, clusterId }];
@@ -113,7 +113,7 @@ export const holderOf = ({ clusters }: State, token: unknown): Cluster | undefin
 
 function download(state: State, { parts: [token = '', id] }: Call): Answer {
   const cluster = holderOf(state, token);
-  if (!cluster || cluster.id !== id) return [400, 'cluster registration token not found'];
+  if (!cluster || cluster.id !== id) return [400, 'cluster not found or invalid token'];
   return [
     200,
     manifest(state, cluster, token)
@@ -127,6 +127,21 @@ function setting({ settings }: State, { parts: [id = ''] }: Call): Answer {
   return [200, { type: 'setting', id, value: settings[id] }];
 }
 
+function listUsers({ userTokens }: State, { url, user }: Call): Answer {
+  const visible = user === ADMIN ? [...new Set(Object.values(userTokens)), ADMIN] : [user];
+  const users = visible.map((id) => ({ type: 'user', id, me: id === user }));
+  const data = users.filter(({ me }) => me || url.searchParams.get('me') !== 'true');
+  return [200, { type: 'collection', resourceType: 'user', data }];
+}
+
+/** As an admin does on the cluster's members page. */
+function setOwners(state: State, { parts: [id], body }: Call): Answer {
+  const { owners } = clusterOf(state, ADMIN, id);
+  owners.clear();
+  for (const user of body as string[]) owners.set(user, 0);
+  return [200, {}];
+}
+
 function setConditions(state: State, { body }: Call): Answer {
   const { settings, ...rest } = body as Partial<Conditions>;
   Object.assign(state, rest, { settings: { ...state.settings, ...settings } });
@@ -135,7 +150,7 @@ function setConditions(state: State, { body }: Call): Answer {
 
 /** Answers with the old tokens, so that a test can look for them where they must not be. */
 function rotate(state: State, { parts: [id] }: Call): Answer {
-  const registrations = [...clusterOf(state, id).registrations.values()];
+  const registrations = [...clusterOf(state, ADMIN, id).registrations.values()];
   const tokens = registrations.map(({ token }) => token);
   for (const registration of registrations) registration.token = randomText(54);
   return [200, tokens];
@@ -147,10 +162,12 @@ export const OPEN_ROUTES: readonly Route[] = [
   ['GET', /^\/v3\/import\/(.+)_(.+)\.yaml$/, download],
   ['PUT', /^\/lab\/conditions$/, setConditions],
   ['POST', /^\/lab\/rotate\/(.+)$/, rotate],
+  ['PUT', /^\/lab\/owners\/(.+)$/, setOwners],
 ];
 
 export const ROUTES: readonly Route[] = [
   ['GET', /^\/v3\/settings\/(.+)$/, setting],
+  ['GET', /^\/v3\/users$/, listUsers],
   ['GET', /^\/v3\/clusters$/, list],
   ['POST', /^\/v3\/clusters$/, create],
   ['GET', /^\/v3\/clusters\/(.+)$/, read],

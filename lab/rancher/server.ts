@@ -4,17 +4,18 @@ import { createServer, type Server } from 'node:https';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { manage } from './controllers';
+import { userOf } from './rights';
 import { type Answer, holderOf, OPEN_ROUTES, ROUTES } from './routes';
 import { RancherError, type State } from './state';
 import { Tunnel } from './tunnel';
 
 function route(state: State, { method, headers }: IncomingMessage, url: URL, body: object): Answer {
-  const isKnown = state.apiTokens.some((token) => headers.authorization === `Bearer ${token}`);
-  for (const [verb, path, answer] of [...OPEN_ROUTES, ...(isKnown ? ROUTES : [])]) {
+  const user = userOf(state, headers.authorization) ?? '';
+  for (const [verb, path, answer] of [...OPEN_ROUTES, ...(user ? ROUTES : [])]) {
     const parts = verb === method && path.exec(decodeURIComponent(url.pathname))?.slice(1);
-    if (parts) return answer(state, { url, parts, body });
+    if (parts) return answer(state, { url, parts, body, user });
   }
-  if (isKnown) throw new RancherError(404, 'NotFound');
+  if (user) throw new RancherError(404, 'NotFound');
   return [401, { type: 'error', status: '401', message: 'Unauthorized 401: must authenticate' }];
 }
 
@@ -22,14 +23,16 @@ async function respond(state: State, request: IncomingMessage, response: ServerR
   const url = new URL(request.url ?? '/', `https://${request.headers.host}`);
   const body = JSON.parse((await text(request)) || '{}') as object;
   const fault = state.faults.find(({ method, path }) => method === request.method && url.pathname.startsWith(path));
-  if (fault) state.faults.splice(state.faults.indexOf(fault), 1);
+  if (fault && !fault.isLasting) state.faults.splice(state.faults.indexOf(fault), 1);
 
   let answer: Answer;
   try {
-    answer = fault?.status ? [fault.status, '<html>try again</html>'] : route(state, request, url, body);
+    answer = fault?.status
+      ? [fault.status, fault.body ?? '<html>from the proxy</html>']
+      : route(state, request, url, body);
   } catch (error) {
     if (!(error instanceof RancherError)) throw error;
-    answer = [error.status, { type: 'error', ...error, message: '' }];
+    answer = [error.status, { type: 'error', ...error, message: error.message }];
   }
   if (fault && !fault.status) return void response.destroy();
   const [status, content] = answer;

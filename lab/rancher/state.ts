@@ -6,10 +6,14 @@ export class RancherError extends Error {
     readonly status: number,
     readonly code: string,
     readonly fieldName?: string,
+    message: string = '',
   ) {
-    super('');
+    super(message);
   }
 }
+
+/** The user of every token in `apiTokens`. */
+export const ADMIN = 'user-admin';
 
 export interface Spec {
   name: string;
@@ -28,6 +32,8 @@ export interface Cluster {
   readonly id: string;
   spec: Spec;
   reads: number;
+  /** The time at which each user was made an owner. */
+  readonly owners: Map<string, number>;
   /** By name. */
   readonly registrations: Map<string, Registration>;
   readonly tunnels: Set<Tunnel>;
@@ -38,25 +44,32 @@ export interface Cluster {
   deployed?: string;
 }
 
+/** What a proxy in front of Rancher does to a request. */
 export interface Fault {
   readonly method: string;
   readonly path: string;
   /** Without one, the request takes effect and its connection is cut. */
   readonly status?: number;
+  /** Default: a page of HTML. */
+  readonly body?: object;
+  /** Fails every request that it matches, and not only the next. */
+  readonly isLasting?: boolean;
 }
 
 /** All that an admin, another version or bad luck can change. */
 export interface Conditions {
   settings: Record<string, string>;
+  /** An admin's. */
   apiTokens: string[];
-  /** Whether a cluster that is gone gives 404, or 403. */
-  seesAllClusters: boolean;
+  /** The user ID for each token of a standard user, who may create clusters and sees only those that they own. */
+  userTokens: Record<string, string>;
+  /** An owner can use a cluster this long after its create, and its registration tokens as long again after that. */
+  rightsDelayMs: number;
   pageSize: number;
   makesDefaultToken: boolean;
   /** As Rancher does up to 2.12. */
   namespaceFinalizers: boolean;
   cleanupSeconds: number;
-  /** Each fails the next request that it matches. */
   faults: Fault[];
 }
 
@@ -69,7 +82,8 @@ export function stockState(tls: State['tls'], apiToken: string): State {
   return {
     settings: { 'server-url': '', 'agent-tls-mode': 'strict', cacerts: tls.ca.trim() },
     apiTokens: [apiToken],
-    seesAllClusters: true,
+    userTokens: {},
+    rightsDelayMs: 2000,
     pageSize: 1000,
     makesDefaultToken: true,
     namespaceFinalizers: false,

@@ -1,6 +1,6 @@
 import type { ProxmoxClient } from '../../proxmox/client';
 import { DEFAULT_ATTEMPTS, retrying } from './api';
-import { disksIn, VmHandle } from './vm-handle';
+import { cloudInitSlotIn, disksIn, VmHandle } from './vm-handle';
 import type { VmInputs } from './vm-inputs';
 import { diskSetting, efiDiskSetting, initialSettings } from './vm-settings';
 
@@ -51,9 +51,10 @@ async function isOnSharedStorage(source: VmHandle): Promise<boolean> {
 }
 
 async function adaptClone(handle: VmHandle, vm: VmInputs): Promise<void> {
-  if (vm.initialization) await handle.configure({ delete: 'ide2' });
+  const cloudInitSlot = cloudInitSlotIn(await handle.config()) ?? 'ide2';
+  if (vm.initialization) await handle.configure({ delete: cloudInitSlot });
   await handle.configure({
-    ...initialSettings(vm),
+    ...initialSettings(vm, cloudInitSlot),
     // At their defaults, these two are inherited.
     bios: vm.bios === 'seabios' ? undefined : vm.bios,
     scsihw: vm.scsiHardware === 'virtio-scsi-pci' ? undefined : vm.scsiHardware,

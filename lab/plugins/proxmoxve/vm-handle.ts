@@ -2,7 +2,7 @@ import { waitUntil } from '../../wait';
 import type { Params, ProxmoxClient } from '../../proxmox/client';
 import { GIB, parseSize, type Properties } from '../../proxmox/property-string';
 import { storageIdOf } from '../../proxmox/storage';
-import { isDriveSlot, parseDrive } from '../../proxmox/vm';
+import { isCloudInitDrive, isDriveSlot, parseDrive } from '../../proxmox/vm';
 import { DEFAULT_ATTEMPTS, retrying } from './api';
 
 export interface AttachedDisk {
@@ -26,6 +26,9 @@ export function disksIn(config: Properties): Map<string, AttachedDisk> {
     }),
   );
 }
+
+export const cloudInitSlotIn = (config: Properties): string | undefined =>
+  Object.keys(config).find((slot) => isDriveSlot(slot) && isCloudInitDrive(parseDrive(slot, config[slot] ?? '')));
 
 /** The API calls for one VM, on the host where it is believed to be. */
 export class VmHandle {
@@ -70,9 +73,9 @@ export class VmHandle {
     return this.task('PUT', '/resize', { disk, size: gib * GIB });
   }
 
-  destroy(): Promise<void> {
+  destroy(unreferencedDisks: boolean): Promise<void> {
     return retrying(DEFAULT_ATTEMPTS, () =>
-      this.task('DELETE', '/', { 'destroy-unreferenced-disks': true, purge: true }),
+      this.task('DELETE', '/', { 'destroy-unreferenced-disks': unreferencedDisks, purge: true }),
     );
   }
 

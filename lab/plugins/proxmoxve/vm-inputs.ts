@@ -25,6 +25,10 @@ const NetworkDevice = z.strictObject({
 
 const Initialization = z.strictObject({
   datastoreId,
+  interface: z
+    .string()
+    .regex(/^(ide|scsi)\d+$/)
+    .optional(),
   upgrade: z.boolean().default(true),
   dns: z.strictObject({ domain: z.string().default(''), servers: z.array(z.string()).default([]) }).optional(),
   ipConfigs: z
@@ -72,6 +76,7 @@ export const VmInputs = z.strictObject({
   started: z.boolean().default(true),
   onBoot: z.boolean().default(true),
   stopOnDestroy: z.boolean().default(false),
+  deleteUnreferencedDisksOnDestroy: z.boolean().default(true),
   rebootAfterUpdate: z.boolean().default(true),
 
   agent: Agent.prefault({}),

@@ -14,6 +14,11 @@ export async function read(client: ProxmoxClient, known: VmState): Promise<VmSta
 
   const handle = new VmHandle(client, found.node, known.vmId);
   const config = await handle.config();
+  // The original looks up the format of each volume whose name doesn't tell it, even of one that the program doesn't list.
+  for (const { file, datastoreId } of disksIn(config).values()) {
+    if (/\.(raw|qcow2|vmdk)$/.test(file)) continue;
+    await client.request('GET', `/nodes/${found.node}/storage/${datastoreId}/content/${encodeURIComponent(file)}`);
+  }
   const { name = '', description = '', cores = 1, sockets = 1, cpu = 'qemu64', memory = 512 } = config;
   return {
     ...known,
@@ -23,6 +28,7 @@ export async function read(client: ProxmoxClient, known: VmState): Promise<VmSta
     // A clone that states none doesn't see what it inherited.
     description: known.clone && !known.description ? '' : description,
     tags: known.clone && known.tags.length === 0 ? [] : parseList(config.tags),
+    bootOrders: known.bootOrders.length > 0 ? parseList(parseProperties(config.boot ?? '').order) : [],
     onBoot: isOn(config.onboot),
     started: known.template ? known.started : await handle.isRunning(),
     cpu: { cores: Number(cores), sockets: Number(sockets), type: cpu },

@@ -48,10 +48,10 @@ export function settingsFor(vm: VmState, inputs: readonly string[]): Params {
 }
 
 /** Everything that a new VM is given, but its disks. */
-export function initialSettings(vm: VmState): Params {
+export function initialSettings(vm: VmState, cloudInitSlot = 'ide2'): Params {
   const stated = Object.entries(settingsFor(vm, Object.keys(SETTINGS))).filter(([, value]) => value !== '');
   const cloudInitDrive = vm.initialization && `file=${vm.initialization.datastoreId}:cloudinit`;
-  return { ...Object.fromEntries(stated), ide2: cloudInitDrive };
+  return { ...Object.fromEntries(stated), [vm.initialization?.interface ?? cloudInitSlot]: cloudInitDrive };
 }
 
 /** Attaches the volume `file` or, without one, asks for a new volume. */

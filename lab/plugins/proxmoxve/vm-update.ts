@@ -1,6 +1,6 @@
 import type { Params } from '../../proxmox/client';
 import { isPciSlot } from '../../proxmox/devices';
-import { type AttachedDisk, disksIn, type VmHandle } from './vm-handle';
+import { type AttachedDisk, cloudInitSlotIn, disksIn, type VmHandle } from './vm-handle';
 import type { Disk, VmState } from './vm-inputs';
 import { diskSetting, settingsFor } from './vm-settings';
 
@@ -23,6 +23,12 @@ const NEED_RESTART = [
 export async function update(handle: VmHandle, vm: VmState, changed: string[], oldPool?: string): Promise<void> {
   if (changed.includes('poolId')) await moveToPool(handle, oldPool, vm.poolId);
   const config = await handle.config();
+  const cloudInitSlot = vm.initialization?.interface;
+  if (cloudInitSlot && cloudInitSlot !== cloudInitSlotIn(config)) {
+    throw new Error(
+      "the lab's stand-in plugin doesn't move a cloud-init drive, for which the original powers the VM off",
+    );
+  }
   const attached = disksIn(config);
   const changesDisks = changed.includes('disks');
   await handle.configure({ ...settingsFor(vm, ['name', ...changed]), ...(changesDisks && diskSettings(vm, attached)) });

@@ -17,7 +17,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     replacesOn: (input) => ['clone', 'vmId', 'nodeName', 'efiDisk'].includes(input),
     // The original does so for any VM with an explicit name.
     deletesFirst: true,
-    keptIfUnset: ['poolId'],
+    keptIfUnset: ['poolId', 'initialization.interface'],
     inputsOf: (vm) => ({
       ...vm,
       hostpcis: vm.hostpcis ?? [],
@@ -46,7 +46,8 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
       const handle = await handleOf(state);
       // This is where deleting a VM that is gone, or has moved, fails.
       await handle.stop();
-      await handle.destroy();
+      // A delete gets the saved state, never the program's present inputs.
+      await handle.destroy(state.deleteUnreferencedDisksOnDestroy !== false);
     },
   };
   return resource;

@@ -11,10 +11,11 @@ export function clusterRoutes(cluster: Cluster): Routes {
   const { access, tasks } = cluster;
 
   function resource(vm: Vm): object {
-    const { vmid, node, pool } = vm;
+    const { vmid, node } = vm;
+    const pool = access.allows(`/pool/${vm.pool}`, 'Pool.Audit') ? vm.pool : undefined;
     const identity = { id: `qemu/${vmid}`, type: 'qemu', vmid, node, pool };
     // The name and the state come from the host's own reports; tags and locks from the shared configuration.
-    if (cluster.host(node).online) return { ...identity, template: 0, ...vmStatus(cluster, vm) };
+    if (cluster.isReporting(node)) return { ...identity, template: 0, ...vmStatus(cluster, vm) };
     return { ...identity, status: 'unknown', tags: vm.config.tags, lock: vm.config.lock };
   }
 

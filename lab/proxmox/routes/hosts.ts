@@ -1,4 +1,4 @@
-import { BRIDGE, type Cluster } from '../cluster';
+import { BRIDGE, type Cluster, HOST_CPUS } from '../cluster';
 import { GIB } from '../property-string';
 import type { Routes } from '../router';
 
@@ -31,8 +31,9 @@ export function hostRoutes(cluster: Cluster): Routes {
         id: `node/${node}`,
         type: 'node',
         node,
-        status: online ? 'online' : 'offline',
-        ...(online && access.allows(`/nodes/${node}`, 'Sys.Audit') && { maxmem: MEMORY, mem: usedMemory(node) }),
+        status: cluster.isReporting(node) ? 'online' : online ? 'unknown' : 'offline',
+        ...(cluster.isReporting(node) &&
+          access.allows(`/nodes/${node}`, 'Sys.Audit') && { maxcpu: HOST_CPUS, maxmem: MEMORY, mem: usedMemory(node) }),
       })),
 
     'GET /nodes/{node}/network': ({ params }) => {

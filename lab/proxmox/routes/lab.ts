@@ -38,6 +38,13 @@ export const ForeignDisk = z.strictObject({
   sizeGiB: z.number().positive().default(1),
 });
 
+export const LooseVolume = z.strictObject({
+  /** The VMID in its name. */
+  vmid: z.int().min(100),
+  node: z.string(),
+  storage: z.string(),
+});
+
 /** The VMID under which the Proxmox CSI driver keeps its volumes. */
 const CSI_OWNER = 9999;
 
@@ -64,6 +71,20 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
     'POST /lab/storages/{storage}/unmount': ({ params }) =>
       cluster.storages.filter(({ id }) => id === params.storage).forEach((storage) => (storage.active = false)),
 
+    'POST /lab/storages/{storage}/mount': ({ params }) =>
+      cluster.storages.filter(({ id }) => id === params.storage).forEach((storage) => (storage.active = true)),
+    'PUT /lab/ha/rebalance': ({ params }) => void (cluster.ha.rebalanceTo = params.host),
+
+    'POST /lab/volumes': ({ json }) => {
+      const { vmid, node, storage } = LooseVolume.parse(json);
+      return cluster.storage(node, storage).allocate(vmid, GIB).volid;
+    },
+
+    'PUT /lab/vms/{vmid}/config': (call) => {
+      const settings = z.record(z.string(), z.string().nullable()).parse(call.json);
+      for (const [key, value] of Object.entries(settings)) vmOf(call).apply(key, value);
+    },
+
     'POST /lab/vms': async ({ json }) => {
       const { vmid, node, config } = StrangersVm.parse(json);
       cluster.demandOnline(node);
@@ -84,8 +105,11 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
 
     'POST /lab/hosts/{host}/off': ({ params: { host = '' } }) => powerOff(host),
 
+    'POST /lab/hosts/{host}/hang': ({ params: { host = '' } }) => void (cluster.host(host).hung = true),
+    'POST /lab/hosts/{host}/silence': ({ params: { host = '' } }) => void (cluster.host(host).silent = true),
+
     'POST /lab/hosts/{host}/on': async ({ params: { host = '' } }) => {
-      cluster.host(host).online = true;
+      Object.assign(cluster.host(host), { online: true, hung: false, silent: false });
       const due = cluster
         .vmsOn(host)
         .filter((vm) => isOn(vm.config.onboot) && !vm.isTemplate && !cluster.isRunning(vm));

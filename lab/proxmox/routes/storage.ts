@@ -29,7 +29,12 @@ export function storageRoutes(cluster: Cluster): Routes {
         .map(({ volid, content, format, size, vmid }) => ({ volid, content, format, size, vmid })),
 
     'GET /nodes/{node}/storage/{storage}/content/{volume}': (call) => {
-      const { volid, format, size } = storageOf(call, ...MAY_SEE).volume(volidOf(call));
+      const storage = storageOf(call, ...MAY_SEE);
+      const { volid, format, size, vmid } = storage.volume(volidOf(call));
+      if (vmid && !cluster.access.allows(`/storage/${storage.id}`, 'Datastore.Allocate')) {
+        cluster.access.demand(`/storage/${storage.id}`, 'Datastore.Audit');
+        cluster.access.demand(`/vms/${vmid}`, 'VM.Config.Disk');
+      }
       return { path: `/mnt/pve/${volid.replace(':', '/')}`, format, size, used: size };
     },
 

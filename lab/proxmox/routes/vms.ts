@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { messageOf } from '../../../components/core/wait';
-import type { Cluster } from '../cluster';
+import { type Cluster, HOST_CPUS } from '../cluster';
 import { demandSettingsAccess } from '../config-access';
 import { configure } from '../configure';
 import { refuse } from '../errors';
@@ -31,10 +31,21 @@ export function vmStatus(cluster: Cluster, vm: Vm): object {
   return { vmid: vm.vmid, name, status, lock, tags, ...(vm.isTemplate && { template: 1 }) };
 }
 
+type PowerAction = 'start' | 'stop' | 'shutdown' | 'reboot';
+
 export function vmRoutes(cluster: Cluster): Routes {
   const { access, tasks } = cluster;
 
-  function powerTask(call: Call, action: 'start' | 'stop' | 'shutdown' | 'reboot'): string {
+  function operate(vm: Vm, action: PowerAction): Promise<void> {
+    const { cores = 1, sockets = 1 } = vm.configWithPending;
+    if (action === 'start' && Number(cores) * Number(sockets) > HOST_CPUS) {
+      refuse(`MAX ${HOST_CPUS} vcpus allowed per VM on this node`);
+    }
+    if (action === 'stop') vm.demandUnlocked();
+    return power[action](cluster, vm);
+  }
+
+  function powerTask(call: Call, action: PowerAction): string {
     const vm = vmOf(cluster, call, 'VM.PowerMgmt');
     if (action === 'reboot' && !cluster.isRunning(vm)) refuse(`VM ${vm.vmid} not running`);
     const resource = cluster.ha.resources.get(sidOf(vm.vmid));
@@ -43,13 +54,15 @@ export function vmRoutes(cluster: Cluster): Routes {
       // The task only files the request. The manager acts later, and on the newest one alone.
       const { state } = resource;
       const act = async (): Promise<void> => {
-        if (resource.state === state && cluster.isRunning(vm) !== (state === 'started'))
-          await power[action](cluster, vm);
+        if (resource.state !== state || cluster.isRunning(vm) === (state === 'started')) return;
+        const { rebalanceTo = vm.node } = cluster.ha;
+        if (action === 'start' && rebalanceTo !== vm.node) cluster.migrate(vm, rebalanceTo);
+        await operate(vm, action);
       };
       setTimeout(() => void vm.inTurn(act).catch(() => (resource.state = 'error')), HA_ROUND_MS);
       return tasks.start(vm.node, action === 'start' ? 'hastart' : 'hastop', vm.vmid, () => undefined);
     }
-    return tasks.start(vm.node, `qm${action}`, vm.vmid, () => vm.inTurn(() => power[action](cluster, vm)));
+    return tasks.start(vm.node, `qm${action}`, vm.vmid, () => vm.inTurn(() => operate(vm, action)));
   }
 
   return {
@@ -78,7 +91,8 @@ export function vmRoutes(cluster: Cluster): Routes {
         refuse(`unable to remove VM ${vm.vmid} - used in HA resources and purge parameter not set.`);
       }
       if (cluster.isRunning(vm)) refuse(`VM ${vm.vmid} is running - destroy failed`);
-      return tasks.start(vm.node, 'qmdestroy', vm.vmid, () => vm.inTurn(() => cluster.removeVm(vm)));
+      const options = { destroyUnreferencedDisks: isOn(call.params['destroy-unreferenced-disks']) };
+      return tasks.start(vm.node, 'qmdestroy', vm.vmid, () => vm.inTurn(() => cluster.removeVm(vm, options)));
     },
 
     'GET /nodes/{node}/qemu/{vmid}/config': (call) => {

@@ -94,6 +94,28 @@ describe("the original's faults", () => {
     expect(await configOf(401)).toMatchObject({ name: 'stranger', scsi0: expect.stringContaining('size=10G') });
   });
 
+  test("by default a deletion takes a stranger's volume with the VMID, and fails while any storage is offline", async () => {
+    await pve.control.createVolume({ vmid: 401, node: 'pve-01', storage: 'shared' });
+    await vms.delete(await vms.create(NODE));
+    expect((await pve.control.inventory()).volumes).toEqual([]);
+    await pve.control.unmount('shared');
+    await expect(vms.delete(await vms.create(NODE))).rejects.toThrow("unable to activate storage 'shared'");
+  });
+
+  test('some clones read back another boot order than they were given', async () => {
+    await createTemplate();
+    const inputs = { ...CLONE, bootOrders: ['scsi0'] };
+    expect(vms.diff(await vms.create(inputs), inputs, ignored).changes).toEqual(['bootOrders']);
+    expect((await vms.create({ ...inputs, vmId: 402 })).bootOrders).toEqual(['scsi0']);
+  });
+
+  test("a read fails without the right to see a CSI driver's volume", async () => {
+    const state = await vms.create(NODE);
+    await pve.control.attachDisk(401, { slot: 'scsi2', storage: 'shared' });
+    await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/storage/shared': [] });
+    await expect(vms.read(state)).rejects.toThrow('/storage/shared, Datastore.Audit');
+  });
+
   test('growing a disk detaches one that is not listed', async () => {
     const state = await vms.create(NODE);
     const volid = await pve.control.attachDisk(401, { slot: 'scsi2' });

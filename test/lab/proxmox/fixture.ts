@@ -48,6 +48,8 @@ export class MemoryHypervisor implements Hypervisor {
     this.events.push(`attach ${vmId} ${disk.slot}`);
   }
 
+  async growRootDisk(): Promise<void> {}
+
   async copy(): Promise<void> {}
 
   async destroy(vmId: number): Promise<void> {
@@ -102,12 +104,15 @@ export async function startTestProxmox(): Promise<TestProxmox> {
   };
 }
 
-export async function throwawayCertificate(): Promise<{ key: string; cert: string }> {
+export async function throwawayCertificate(...hostNames: string[]): Promise<{ key: string; cert: string }> {
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
   const extensions = [
     new x509.BasicConstraintsExtension(true),
-    new x509.SubjectAlternativeNameExtension([{ type: 'ip', value: '127.0.0.1' }]),
+    new x509.SubjectAlternativeNameExtension([
+      { type: 'ip', value: '127.0.0.1' },
+      ...hostNames.map((value) => ({ type: 'dns' as const, value })),
+    ]),
   ];
   const certificate = await x509.X509CertificateGenerator.createSelfSigned(
     { name: 'CN=test', keys, signingAlgorithm: algorithm, extensions },

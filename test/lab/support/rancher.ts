@@ -15,3 +15,5 @@ export async function rancher(method: string, path: string, body?: object) {
 export const setConditions = (conditions: Partial<Conditions>) => rancher('PUT', '/lab/conditions', conditions);
 
 export const clusterInRancher = (id: string) => rancher('GET', `/v3/clusters/${id}`);
+
+export const setOwners = (id: string, users: string[]) => rancher('PUT', `/lab/owners/${id}`, users);
