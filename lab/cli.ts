@@ -1,13 +1,14 @@
 import { Argument, Command, Option } from 'commander';
 import { build } from './cache/recipe';
 import { reportFailure } from './errors';
+import { type HypervisorName, HYPERVISORS } from './guest/hypervisors';
 import { RELEASES } from './mirror/releases';
 import { paths } from './paths';
 import type { Argv } from './processes';
 import { down } from './runtime/down';
 import { installPackages } from './runtime/prerequisites';
-import { status } from './runtime/record';
-import { up } from './runtime/up';
+import { runningLab, status } from './runtime/record';
+import { up, type UpOptions } from './runtime/up';
 import { describeOverrides } from './stacks/overrides';
 import { DEFAULT_STACK, trackedStacks } from './stacks/stacks';
 import { deploy, runInLab } from './start';
@@ -19,9 +20,9 @@ const STATUS = {
   broken: `The lab has crashed, or is still starting: see ${paths.log}. Both \`up\` and \`down\` clear it away.`,
 };
 
-async function upAndDescribe(releases?: string[]): Promise<void> {
-  await up({ releases });
-  console.log(`${describeToolchain()}\n${describeOverrides()}`);
+async function upAndDescribe(options?: UpOptions): Promise<void> {
+  await up(options);
+  console.log(`${describeToolchain()}\n${describeOverrides(runningLab().hypervisor)}`);
   console.log("As an admin has to on a new Proxmox, the lab allowed `import` content on the storage 'local'.");
   console.log('As an admin has to on a new Rancher, it set `server-url`.');
   console.log(STATUS.up);
@@ -43,10 +44,15 @@ program
   .command('up')
   .description('start the lab, unless it runs')
   .addOption(new Option('--release <release...>', 'also publish an EKS Distro release').choices(Object.keys(RELEASES)))
+  .addOption(
+    new Option('--hypervisor <name>', 'run VMs as containers (the default), or as real VMs under QEMU').choices(
+      Object.keys(HYPERVISORS),
+    ),
+  )
   .option('--install', 'first install the Debian packages that are missing')
-  .action(async ({ release, install }: { release?: string[]; install?: boolean }) => {
-    if (install) await installPackages();
-    await upAndDescribe(release);
+  .action(async (options: { release?: string[]; hypervisor?: HypervisorName; install?: boolean }) => {
+    if (options.install) await installPackages();
+    await upAndDescribe({ releases: options.release, hypervisor: options.hypervisor });
   });
 
 program.command('down').description('stop the lab, and delete its VMs and stacks').action(down);

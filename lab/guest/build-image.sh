@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Makes root/, the file system that every VM boots: Debian, fitted to a container and with no identity yet.
+# Makes root/, the file system that every container boots: the cloud image, less what a container can't do.
 set -euo pipefail
-debian=$1 files=$2
+debian=$1 cloud_image=$2 files=$3
 
 cp --archive --reflink=auto "$debian/root" root
-rm -rf root/etc/apt/sources.list root/etc/apt/sources.list.d/*
+bash "$cloud_image/apply.sh" root
 cp --recursive --no-preserve=mode "$files/." root
 
 # These would act on the host's kernel, or want hardware.
@@ -14,10 +14,5 @@ chroot root systemctl mask console-getty.service getty.target systemd-modules-lo
 for program in swapon swapoff modprobe hwclock; do
   ln -sf /usr/bin/true "root/usr/sbin/$program"
 done
-chroot root systemctl enable systemd-networkd.service lab-fstab.service
-
-rm -f root/etc/ssh/ssh_host_* root/var/lib/dbus/machine-id
-: >root/etc/machine-id
-echo localhost >root/etc/hostname
-ln -sf ../run/systemd/resolve/stub-resolv.conf root/etc/resolv.conf
-touch root/etc/fstab
+# It would flush the whole host's disk, and a container's power cut loses no write anyway.
+ln -sf true root/usr/bin/sync

@@ -37,6 +37,11 @@ export class ContainerHypervisor implements Hypervisor {
     await guest.plugDisk(disk);
   }
 
+  /** A container's root file system is a folder of the host's, and has no size. */
+  growRootDisk(): Promise<void> {
+    return Promise.resolve();
+  }
+
   async copy(source: number, target: number): Promise<void> {
     const parts = ['root', 'changes', 'var'].map((name) => join(paths.guest(source), name));
     if (!parts.every((part) => existsSync(part))) return;

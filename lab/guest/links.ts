@@ -2,7 +2,10 @@ import execa from 'execa';
 import { run } from '../processes';
 import type { Boot, Link } from '../proxmox/hypervisor';
 
-const tapOf = (vmId: number, { index }: Link): string => (index === 0 ? `tap${vmId}` : `tap${vmId}i${index}`);
+export const tapOf = (vmId: number, { index }: Link): string => (index === 0 ? `tap${vmId}` : `tap${vmId}i${index}`);
+
+/** To Proxmox, an MTU of 1 means the bridge's. */
+export const mtuOf = ({ mtu }: Link): string => String(mtu && mtu > 1 ? mtu : 1500);
 
 /** A further NIC's VLAN is a bridge of its own. The first NIC must reach the gateway, so its tag has no effect. */
 async function bridgeOf({ index, bridge, vlan }: Link): Promise<string> {
@@ -15,11 +18,18 @@ async function bridgeOf({ index, bridge, vlan }: Link): Promise<string> {
 
 export async function plugLinks({ vmId, nics }: Boot, pid: number): Promise<void> {
   for (const nic of nics) {
-    // To Proxmox, an MTU of 1 means the bridge's.
-    const mtu = String(nic.mtu && nic.mtu > 1 ? nic.mtu : 1500);
+    const mtu = mtuOf(nic);
     const tap = [tapOf(vmId, nic), 'up', 'mtu', mtu, 'master', await bridgeOf(nic)];
     const peer = ['name', `eth${nic.index}`, 'address', nic.mac, 'mtu', mtu, 'netns', String(pid)];
     await run(['ip', 'link', 'add', ...tap, 'type', 'veth', 'peer', ...peer]);
+  }
+}
+
+/** For QEMU, which opens the taps by name. */
+export async function plugTaps({ vmId, nics }: Boot): Promise<void> {
+  for (const nic of nics) {
+    await run(['ip', 'tuntap', 'add', tapOf(vmId, nic), 'mode', 'tap']);
+    await run(['ip', 'link', 'set', tapOf(vmId, nic), 'up', 'mtu', mtuOf(nic), 'master', await bridgeOf(nic)]);
   }
 }
 

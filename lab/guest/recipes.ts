@@ -8,9 +8,12 @@ export const debian: Recipe = {
   args: [],
 };
 
+/** What the containers and the real VMs have in common. */
+export const cloudImage = { source: join(__dirname, 'cloud-image') };
+
 export const guestImage: Recipe = {
   name: 'guest-image',
   title: "the VMs' root file system",
   script: join(__dirname, 'build-image.sh'),
-  args: [debian, { source: join(__dirname, 'files') }],
+  args: [debian, cloudImage, { source: join(__dirname, 'files') }],
 };

@@ -1,5 +1,6 @@
 import { delimiter } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { LabError } from '../errors';
 import { paths } from '../paths';
 import type { Argv } from '../processes';
 import { CALLER_VARIABLE, TRUST_VARIABLES } from './outside';
@@ -11,7 +12,9 @@ export function insideLab(argv: Argv): Argv {
 }
 
 export function insideGuest(vmId: number, argv: Argv): Argv {
-  const namespaces = `/proc/${runningLab().pid}/ns`;
+  const { pid, hypervisor } = runningLab();
+  if (hypervisor === 'qemu') throw new LabError('A real VM can be entered only over SSH: use `proxmox-eksd ssh`.');
+  const namespaces = `/proc/${pid}/ns`;
   const enter = [`--pid=${namespaces}/pid_for_children`, `--mount=${namespaces}/mnt`];
   return ['nsenter', ...enter, 'runc', '--root', paths.runc, 'exec', String(vmId), ...argv];
 }

@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LabError } from '../errors';
+import type { HypervisorName } from '../guest/hypervisors';
 import { paths } from '../paths';
 
 export interface Secrets {
@@ -18,6 +19,7 @@ export interface LabRecord {
   readonly runId: string;
   /** The process that holds the namespaces. */
   readonly pid: number;
+  readonly hypervisor: HypervisorName;
 }
 
 export const RUN_VARIABLE = 'PROXMOX_EKSD_LAB_RUN';

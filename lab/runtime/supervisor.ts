@@ -4,9 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { BRIDGE, GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT, RANCHER_PORT, RANCHER_URL } from '../addresses';
-import { folderOf } from '../cache/recipe';
-import { ContainerHypervisor } from '../guest/hypervisor';
-import { guestImage } from '../guest/recipes';
+import { type HypervisorName, HYPERVISORS } from '../guest/hypervisors';
 import { startRegistry } from '../mirror/registry';
 import { serveFolder } from '../mirror/server';
 import { paths } from '../paths';
@@ -35,7 +33,7 @@ function proxmoxSchema(): string | undefined {
   return folder ? [join(folder, 'pve-api-schema.json')].find(existsSync) : undefined;
 }
 
-async function main(): Promise<void> {
+async function main(hypervisor: HypervisorName): Promise<void> {
   const { proxmoxToken, rancherToken, registryPassword } = readSecrets();
   const tls = { key: readFileSync(paths.serverKey, 'utf8'), cert: readFileSync(paths.serverCertificate, 'utf8') };
   const ca = readFileSync(paths.caFile, 'utf8');
@@ -50,7 +48,7 @@ async function main(): Promise<void> {
     tls,
     ca,
     token: proxmoxToken,
-    hypervisor: new ContainerHypervisor(join(folderOf(guestImage), 'root')),
+    hypervisor: HYPERVISORS[hypervisor].create(),
     schemaFile: proxmoxSchema(),
   });
   await proxmox.allowImport('local');
@@ -60,4 +58,4 @@ async function main(): Promise<void> {
   writeFileSync(paths.listening, '');
 }
 
-void main();
+void main(process.argv[2] as HypervisorName);

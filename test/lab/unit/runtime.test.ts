@@ -24,6 +24,14 @@ describe("the lab's copy of a stack file", () => {
     });
   });
 
+  test("has none of the containers' settings for real VMs", () => {
+    const tracked = readFileSync('Pulumi.dev.yaml', 'utf8');
+    const keysWith = (hypervisor) =>
+      Object.keys(parse(applyOverrides(tracked, encrypted, hypervisor)).config['proxmox-eksd:cluster']).slice(4);
+    expect(keysWith('container')).toEqual(['containerd', 'kubelet', 'kubeProxy', 'ignorePreflightErrors']);
+    expect(keysWith('qemu')).toEqual(['rollout', 'apiServer']);
+  });
+
   test('gets no RabbitMQ unless it has one', () => {
     expect(applyOverrides(readFileSync('Pulumi.dev.yaml', 'utf8'), encrypted)).not.toContain('proxmox-eksd:rabbitmq');
   });
@@ -52,5 +60,5 @@ test('DNS answers NXDOMAIN under the ID and question of the query', () => {
 });
 
 test('an unknown release is refused, with those that there are', () => {
-  expect(() => findRelease('1-36-7')).toThrow('it has 1-33-9, 1-34-9, 1-34-10');
+  expect(() => findRelease('1-30-1')).toThrow('it has 1-33-9, 1-34-9, 1-34-10, 1-35-9, 1-36-7');
 });

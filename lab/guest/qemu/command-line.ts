@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import type { Argv } from '../../processes';
+import type { Boot, DataDisk } from '../../proxmox/hypervisor';
+import { mtuOf, tapOf } from '../links';
+import { CLOUD_INIT_CD, diskFile, disksOf } from './disks';
+
+/** The folders of the recipes `qemu` and `vmImage`. */
+export interface Builds {
+  readonly qemu: string;
+  readonly image: string;
+}
+
+// x86-64-v2-AES, the default of Proxmox's web interface. The kernel crashes if it has AES without PCLMULQDQ.
+const CPU = 'qemu64,-svm,+aes,+pclmulqdq,+pni,+popcnt,+sse4.1,+sse4.2,+ssse3';
+
+const KERNEL_ARGUMENTS = [
+  'root=LABEL=root ro console=ttyS0',
+  // These save an emulator work. Without random addresses, it can reuse the code that it has translated.
+  'mitigations=off cryptomgr.notests norandmaps highres=off nohz=off psi=0 audit=0 init_on_alloc=0 preempt=none',
+  'nowatchdog tsc=reliable loglevel=4 systemd.ssh_auto=no',
+  // On a busy host, udev needs more than the usual 90 s to find the disks.
+  'systemd.default_device_timeout_sec=240',
+].join(' ');
+
+export const driveName = (slot: string): string => `drive-${slot}`;
+
+/** A disk as Proxmox attaches it, in the JSON that both the command line and QMP take. */
+export function diskDevices(vmId: number, { slot, serial }: DataDisk): { drive: object; devices: object[] } {
+  const [drive, controller] = [driveName(slot), `virtio${slot}`];
+  const file = { driver: 'file', filename: diskFile(vmId, slot) };
+  return {
+    // A power cut ends QEMU and not the host, so the host's cache loses nothing that the guest has written.
+    drive: { driver: 'raw', 'node-name': drive, discard: 'unmap', cache: { 'no-flush': true }, file },
+    devices: [
+      { driver: 'virtio-scsi-pci', id: controller },
+      { driver: 'scsi-hd', id: slot, bus: `${controller}.0`, drive, device_id: drive, serial },
+    ],
+  };
+}
+
+/** To be run in the VM's folder. QMP is on its standard input and output. */
+export function commandLine({ qemu, image }: Builds, boot: Boot): Argv {
+  const { vmId, cores, memoryMiB, nics, cloudInit } = boot;
+  const disks = disksOf(boot).map((disk) => diskDevices(vmId, disk));
+  return [
+    join(qemu, 'bin/qemu-system-x86_64'),
+    ...['-L', join(qemu, 'root/usr/share/qemu'), '-L', join(qemu, 'root/usr/share/seabios')],
+    ...['-nodefaults', '-no-user-config', '-display', 'none', '-qmp', 'stdio'],
+    ...['-chardev', 'file,id=console,path=console.log,append=on', '-serial', 'chardev:console'],
+    ...['-machine', 'pc', '-accel', 'tcg,thread=multi,tb-size=2047', '-cpu', CPU],
+    ...['-smp', String(cores), '-m', String(memoryMiB)],
+    ...['-kernel', join(image, 'vmlinuz'), '-initrd', join(image, 'initrd.img'), '-append', KERNEL_ARGUMENTS],
+    ...disks.flatMap(({ drive }) => ['-blockdev', JSON.stringify(drive)]),
+    ...disks.flatMap(({ devices }) => devices).flatMap((device) => ['-device', JSON.stringify(device)]),
+    ...(cloudInit ? ['-drive', `file=${CLOUD_INIT_CD},format=raw,if=ide,index=2,media=cdrom`] : []),
+    ...nics.flatMap((nic) => [
+      ...['-netdev', `tap,id=net${nic.index},ifname=${tapOf(vmId, nic)},script=no,downscript=no`],
+      ...['-device', `virtio-net-pci,netdev=net${nic.index},mac=${nic.mac},host_mtu=${mtuOf(nic)},romfile=`],
+    ]),
+  ];
+}
