@@ -6,6 +6,8 @@ import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps
 import { releasePin } from './eks-distro-cluster/release';
 import { nodeFirewall } from './firewall/step';
 import { sharedNamespace } from './kubernetes/namespace';
+import { nameReservation } from './kubernetes/reservation';
+import { servedKinds } from './kubernetes/served-kinds';
 import { clusterAddons } from './microk8s-cluster/addons';
 import { nodeJoin } from './microk8s-cluster/join';
 import { snapReset } from './microk8s-cluster/recipe';
@@ -38,7 +40,8 @@ const LIFECYCLES = [
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[nodeJoin, clusterAddons, snapReset],
-  ...[sharedNamespace, volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
+  ...[sharedNamespace, nameReservation, servedKinds],
+  ...[volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
   ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
   ...[operatorTerms, operatorNamespace, managerReady, schemaVersion, conditionMet],
 ];

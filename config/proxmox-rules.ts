@@ -1,6 +1,7 @@
 import { haObstacles } from '../components/proxmox-ha/rules';
 import { builderAddresses, builderProblems, thickVmIds } from '../components/proxmox-template/customize';
 import { customizeRules, templateHosts } from '../components/proxmox-template/settings';
+import { CSI_VM_ID } from '../components/proxmox/settings';
 import { collisions, type Holding, type Problem, under } from '../components/settings/problems';
 import { applyRule, type Rule, sectionRules } from '../components/settings/read';
 import { interfaceHoldings } from '../components/vm-pool/devices';
@@ -26,6 +27,19 @@ export function heldByBuilders(stack: Stack, what: 'address' | 'vmId'): Holding[
       ? builderAddresses(customize, templateHosts(proxmox), 'template.customize.firstAddress')
       : thickVmIds(customize, templateHosts(proxmox), 'template.customize.firstVmId');
   }, stack);
+}
+
+/** Deleting a VM with the CSI plugin's VMID would delete the volumes that are attached to it. */
+export function csiVmIdRule(vmIds: readonly Holding[]): Rule<Stack> {
+  return ({ storage }) =>
+    vmIds
+      .filter(
+        ({ value, path }) => storage?.type === 'proxmox-csi' && value === CSI_VM_ID && path !== 'template.existing',
+      )
+      .map(({ holder, path }) => ({
+        path,
+        message: `${holder} would get VMID ${CSI_VM_ID}, which owns the Proxmox CSI plugin's volumes; choose another`,
+      }));
 }
 
 const members = (pool: Pool): Member[] => membersOf(pool, () => '');

@@ -1,6 +1,6 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { type ProxmoxAccess, ProxmoxApi, type VmConfig } from '../proxmox/api';
-import { destroyVm, findOwned, markOf, markText } from '../proxmox/ownership';
+import { destroyOwned, findOwned, markOf, markText } from '../proxmox/ownership';
 import type { Script, ScriptValues } from '../ssh/script';
 import { Builder, type BuilderPlan } from './builder';
 
@@ -24,7 +24,7 @@ async function build({ access, vmId, claim, content, builder: plan, steps }: Bui
   const built = { description: markText({ claim, generation: content }) };
   const earlier = await findOwned(api, vmId, claim);
   if (earlier && holdsContent(earlier.config, content)) return built;
-  if (earlier) await destroyVm(api, earlier);
+  if (earlier) await destroyOwned(api, vmId, claim);
 
   const builder = new Builder(api, { ...plan, vmId, claim });
   try {
@@ -32,9 +32,8 @@ async function build({ access, vmId, claim, content, builder: plan, steps }: Bui
     for (const { script, values } of steps) await builder.run(script, values);
     await builder.seal(content);
   } catch (error) {
-    const vm = await builder.own();
     // If this fails too, the next run deletes it.
-    if (vm) await destroyVm(api, vm).catch(() => undefined);
+    if (await builder.own()) await destroyOwned(api, vmId, claim).catch(() => undefined);
     throw error;
   }
   return built;

@@ -3,7 +3,9 @@ import pLimit from 'p-limit';
 import { utils } from 'ssh2';
 import { waitFor } from '../core/wait';
 import { type ListedVm, type ProxmoxApi, type VmConfig, vmPath } from '../proxmox/api';
-import { markOf, markText, shutDown } from '../proxmox/ownership';
+import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../proxmox/cloud-init-drive';
+import { datastoreOf } from '../proxmox/hardware';
+import { awaitUnlocked, markOf, markText, shutDown } from '../proxmox/ownership';
 import type { SshHop, SshLogin } from '../ssh/connection';
 import { CONTACT, contactLine } from '../ssh/remote-step';
 import { runScript } from '../ssh/session';
@@ -50,7 +52,13 @@ export class Builder {
     const { name, claim, baseVmId, address } = this.plan;
     const clone = { newid: vm.vmid, full: 1, name, description: markText({ claim, generation: this.attempt }) };
     await inTurn(() => api.run('POST', `${vmPath({ ...vm, vmid: baseVmId })}/clone`, clone));
-    await this.assertOwn();
+    const config = await this.assertOwn();
+    if (needsScsiCloudInit(config) && config.ide2?.includes('cloudinit')) {
+      await api.call('PUT', `${vmPath(vm)}/config`, { delete: 'ide2' });
+      await api.call('PUT', `${vmPath(vm)}/config`, {
+        [SCSI_CLOUD_INIT_SLOT]: `${datastoreOf(config.ide2)}:cloudinit`,
+      });
+    }
     await api.call('PUT', `${vmPath(vm)}/config`, this.temporary);
     await api.run('POST', `${vmPath(vm)}/status/start`);
     const what = `${name} to answer SSH at ${address}, which must be free and reachable from here`;
@@ -66,7 +74,8 @@ export class Builder {
   async seal(generation: string): Promise<void> {
     const { api, vm } = this;
     await this.run(SEAL, { ACCOUNT });
-    await this.assertOwn();
+    const { lock } = await this.assertOwn();
+    if (lock) await awaitUnlocked(api, vm.vmid, lock);
     await shutDown(api, vm);
     const { digest = '' } = await this.assertOwn();
     const description = markText({ claim: this.plan.claim, generation });

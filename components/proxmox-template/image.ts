@@ -47,6 +47,10 @@ interface Destination {
   readonly vmId: pulumi.Input<number>;
 }
 
+/** The VMID keeps two stacks from sharing a file, and the checksum two images. */
+export const imageFileName = (vmId: number, checksum: string, extension: string): string =>
+  `eksd-${vmId}-${checksum.slice(0, 12)}.${extension}`;
+
 /** Puts the image on a host, and returns its volume ID. */
 export function storeImage(
   name: string,
@@ -54,8 +58,7 @@ export function storeImage(
   { vmId, ...place }: Destination,
   options: pulumi.CustomResourceOptions,
 ): pulumi.Output<string> {
-  // The VMID keeps two stacks from sharing a file, and the checksum two images.
-  const fileName = pulumi.interpolate`eksd-${vmId}-${image.checksum.apply((hex) => hex.slice(0, 12))}.${image.extension}`;
+  const fileName = pulumi.all([vmId, image.checksum]).apply(([id, hex]) => imageFileName(id, hex, image.extension));
   const common = { ...place, contentType: 'import' };
   // The same content from another place is the same image.
   const ignoring = (path: string): pulumi.CustomResourceOptions =>

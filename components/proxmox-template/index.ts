@@ -2,21 +2,24 @@ import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
-import type { Mirrors } from '../mirrors/settings';
 import type { ProxmoxConnection } from '../proxmox';
 import { vmClaim } from '../proxmox/claim';
-import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
+import { needsScsiCloudInit } from '../proxmox/cloud-init-drive';
+import { commonHardware, datastoreOf, disk, ROOT_DISK } from '../proxmox/hardware';
 import { type ProxmoxTemplateArgs, readArgs } from './args';
-import { resolveImage, storeImage } from './image';
+import { type Image, resolveImage, storeImage } from './image';
 import {
   existingProblems,
   existingTemplates,
   imageDatastoreProblems,
+  namedVms,
   sourceOn,
   takenVmIds,
+  type TemplateKind,
   templateName,
   templateVmIds,
 } from './lookup';
+import { replacementProblems } from './replacement';
 import { templateHosts, type TemplateSettings } from './settings';
 import { type Base, declareThick } from './thick';
 
@@ -25,6 +28,12 @@ export type { ProxmoxTemplateArgs };
 export interface CloneSource {
   readonly vmId: number;
   readonly host: string;
+}
+
+/** What a clone has to know of its template's hardware. */
+export interface SourceHardware {
+  readonly datastore?: string;
+  readonly needsScsiCloudInit: boolean;
 }
 
 /** A cloud-init template on each host, made from a cloud image with an API token alone; or one that is already there. */
@@ -36,6 +45,8 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly diskGiB?: number;
   /** Whether clones have qemu-guest-agent. */
   readonly hasGuestAgent: boolean;
+  /** Undefined for an existing template. */
+  private readonly ownHardware?: SourceHardware;
   private readonly sources: Promise<readonly CloneSource[]>;
   private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
 
@@ -55,14 +66,21 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       );
     } else {
       this.diskGiB = settings.disk;
-      const thin = this.allocate(settings.vmId);
-      const sources = (this.sources = customize ? this.allocate(customize.firstVmId) : thin);
+      this.ownHardware = { datastore: proxmox.settings.datastore, needsScsiCloudInit: settings.firmware === 'ovmf' };
+      const image = resolveImage(name, settings, mirrors, this);
+      const thin = this.allocate('thin', settings.vmId);
+      const sources = (this.sources = customize ? this.allocate('thick', customize.firstVmId) : thin);
       proxmox.vet(subject, async (survey) => [
         ...imageDatastoreProblems(proxmox.settings, survey),
         ...(await takenVmIds(await thin, survey)),
         ...(customize ? await takenVmIds(await sources, survey, 'customize.firstVmId') : []),
+        ...(await replacementProblems(
+          name,
+          { settings, proxmox: proxmox.settings, image, templates: await thin },
+          survey,
+        )),
       ]);
-      const bases = this.build(name, settings, mirrors, thin, transform?.vm);
+      const bases = this.build(name, settings, image, thin, transform?.vm);
       if (customize && network) {
         const thick = { proxmox, customize, network, mirrors, ssh, proxyPassword, preload };
         this.builds = declareThick(name, thick, bases, (host) => vmIdOn(host, sources), this);
@@ -81,22 +99,28 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     return (this.builds ?? this.vms).get(host);
   }
 
-  private async allocate(firstVmId: number): Promise<CloneSource[]> {
+  /** @internal */
+  async hardwareOf({ vmId }: CloneSource): Promise<SourceHardware> {
+    if (this.ownHardware) return this.ownHardware;
+    const config = (await (await this.proxmox.survey)?.inspect(vmId))?.config ?? {};
+    return { datastore: datastoreOf(config[ROOT_DISK]), needsScsiCloudInit: needsScsiCloudInit(config) };
+  }
+
+  private async allocate(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
     const { settings, survey } = this.proxmox;
-    const vmIds = templateVmIds(firstVmId, templateHosts(settings), [...((await survey)?.vms.values() ?? [])]);
+    const vmIds = templateVmIds(firstVmId, templateHosts(settings), namedVms(kind, firstVmId, await survey));
     return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
   }
 
   private build(
     name: string,
     settings: TemplateSettings,
-    mirrors: Mirrors,
+    image: Image,
     sources: Promise<readonly CloneSource[]>,
     transform?: Transform<proxmoxve.VmLegacyArgs>,
   ): Base[] {
     const { proxmox } = this;
     const { datastore, imageDatastore } = proxmox.settings;
-    const image = resolveImage(name, settings, mirrors, this);
     return templateHosts(proxmox.settings).map((host) => {
       const childName = `${name}-${host}`;
       const vmId = vmIdOn(host, sources);

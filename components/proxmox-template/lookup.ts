@@ -27,6 +27,17 @@ export function templateVmIds(
   );
 }
 
+export type TemplateKind = 'thin' | 'thick';
+
+/** Proxmox lists the VMs of a host that is down without names, so the templates among them are named from state. */
+export function namedVms(kind: TemplateKind, firstVmId: number, survey?: Survey): ListedVm[] {
+  const savedName = ({ vmid, node }: ListedVm): string | undefined => {
+    if (kind === 'thin') return survey?.saved.thinTemplateName(vmid);
+    return survey?.saved.isThickTemplate(vmid) && vmid >= firstVmId ? templateName(firstVmId, node) : undefined;
+  };
+  return [...(survey?.vms.values() ?? [])].map((vm) => (vm.name === undefined ? { ...vm, name: savedName(vm) } : vm));
+}
+
 export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
   sources.find((source) => source.host === host) ?? sources[0];
 
@@ -44,24 +55,41 @@ export async function takenVmIds(
   );
 }
 
-/** A name may stand for one template on each host. */
+const isNamed = ({ type, name, vmid }: ListedVm, nameOrId: string): boolean =>
+  type === 'qemu' && (name === nameOrId || `${vmid}` === nameOrId);
+
+/** A name may stand for one template on each host. Those on hosts that are down are left out. */
 export function existingTemplates(nameOrId: string, survey?: Survey): ListedVm[] {
   return [...(survey?.vms.values() ?? [])].filter(
-    ({ type, template, name, vmid }) => type === 'qemu' && template && (name === nameOrId || `${vmid}` === nameOrId),
+    (vm) => vm.template && isNamed(vm, nameOrId) && !survey?.isDown(vm.node),
   );
 }
 
 export async function existingProblems(nameOrId: string, survey: Survey): Promise<Problem[]> {
   const templates = existingTemplates(nameOrId, survey);
-  const messages =
-    templates.length > 0 ? [] : [`Proxmox shows no template "${nameOrId}"; check the name, and VM.Audit`];
+  const messages = templates.length > 0 ? [] : [whyMissing(nameOrId, survey)];
   for (const { vmid, node } of templates) {
     if (templates.find((other) => other.node === node)?.vmid !== vmid) {
       messages.push(`${node} has several templates named "${nameOrId}"; give a VMID`);
     }
-    if ((await survey.inspect(vmid))?.config[ROOT_DISK] === undefined) {
+    const template = await survey.inspect(vmid);
+    if (!template) messages.push(onDownHost(nameOrId, node));
+    else if (template.config[ROOT_DISK] === undefined) {
       messages.push(`template ${vmid} has no disk on ${ROOT_DISK}; attach its root disk there`);
     }
   }
   return messages.map((message) => ({ path: 'existing', message }));
+}
+
+const onDownHost = (nameOrId: string, host: string): string =>
+  `the template "${nameOrId}" is on ${host}, which is down; bring that host back, or name a template on another`;
+
+function whyMissing(nameOrId: string, survey: Survey): string {
+  const unreachable = [...survey.vms.values()].filter(({ node }) => survey.isDown(node));
+  const found = unreachable.find((vm) => isNamed(vm, nameOrId));
+  if (found) return onDownHost(nameOrId, found.node);
+  const hosts = new Set(unreachable.filter(({ name }) => name === undefined).map(({ node }) => node));
+  const hint =
+    hosts.size > 0 ? `. It may be on a host that is down, whose VMs show no names: ${[...hosts].join(', ')}` : '';
+  return `Proxmox shows no template "${nameOrId}"; check the name, and VM.Audit${hint}`;
 }

@@ -20,8 +20,12 @@ export interface ListedVm {
   readonly type: 'qemu' | 'lxc';
   /** `unknown` while its host is down, and for some seconds after it is made. */
   readonly status: string;
+  /** Missing whenever `status` is `unknown`, as is `template`. */
   readonly name?: string;
   readonly template?: number;
+  readonly lock?: string;
+  /** Proxmox shows it only with Pool.Audit. */
+  readonly pool?: string;
 }
 
 export type VmConfig = Readonly<Record<string, string | undefined>>;
@@ -29,7 +33,8 @@ type Parameters = Readonly<Record<string, string | number>>;
 
 export const vmPath = ({ node, vmid }: ListedVm): string => `/nodes/${node}/qemu/${vmid}`;
 
-const HOST_DOWN = 595;
+// The host that we ask passes a request on to the host that it is for. These say that it could not connect, or got no answer.
+const NO_ANSWER = [595, 596, 597, 599];
 const TASK_SECONDS = 600;
 // pveproxy has three workers.
 const inTurn = pLimit(8);
@@ -71,7 +76,10 @@ export class ProxmoxApi {
     );
     if (status === 200) return (JSON.parse(text) as { data: T }).data;
     if (status === 401) throw new Error('Proxmox refused the API token; check its ID, secret and expiry');
-    if (status === HOST_DOWN) throw new Unreachable(`Proxmox host ${path.split('/')[2]} is unreachable`);
+    if (NO_ANSWER.includes(status)) {
+      const host = /^\/nodes\/([^/]+)/.exec(path)?.[1] ?? this.#access.endpoint;
+      throw new Unreachable(`Proxmox host ${host} is unreachable (${status} ${statusText})`);
+    }
     throw new Error(`Proxmox answered ${method} ${path} with ${status} ${statusText} ${text.slice(0, 300)}`);
   }
 
@@ -101,11 +109,21 @@ export class ProxmoxApi {
   }
 }
 
+const CERTIFICATE_REMEDIES: [RegExp, string][] = [
+  [
+    /altnames/i,
+    "Set proxmox.endpoint to a name or address that the certificate lists. A stock one lists only its host's name, " +
+      'full domain name and main address',
+  ],
+  [/certificate has expired/i, 'Renew it; for a stock certificate, run "pvecm updatecerts --force" on that host'],
+  [
+    /certificate/i,
+    'Stock Proxmox signs its own certificate: copy /etc/pve/pve-root-ca.pem from a host and trust it (the README ' +
+      'says how), or set proxmox.insecure',
+  ],
+];
+
 function explainCertificate(error: unknown): never {
-  if (!/certificate|altnames/i.test(messageOf(error))) throw error;
-  throw new Error(
-    `${messageOf(error)}. Stock Proxmox signs its own certificate: copy /etc/pve/pve-root-ca.pem from a host and ` +
-      'trust it (the README says how), or set proxmox.insecure',
-    { cause: error },
-  );
+  const remedy = CERTIFICATE_REMEDIES.find(([pattern]) => pattern.test(messageOf(error)))?.[1];
+  throw remedy ? new Error(`${messageOf(error)}. ${remedy}`, { cause: error }) : error;
 }

@@ -1,7 +1,7 @@
 import { Unreachable } from '../core/http';
 import { isUnknown, Latest, type Lifecycle } from '../core/lifecycle';
 import { type ProxmoxAccess, ProxmoxApi } from './api';
-import { destroyVm, findOwned, isRunning } from './ownership';
+import { destroyOwned, findOwned, isRunning } from './ownership';
 import type { Standing } from './state';
 
 export interface ClaimInputs {
@@ -50,15 +50,14 @@ export const vmClaim: Lifecycle<ClaimInputs> = {
           'interrupted run left it, stop it in Proxmox and run again: it is then deleted and cloned anew',
       );
     }
-    await destroyVm(api, leftover);
+    await destroyOwned(api, vmId, claim);
     return {};
   },
 
   async delete({ access, vmId }, claim) {
     const api = new ProxmoxApi(latestAccess.or(access));
     try {
-      const vm = await findOwned(api, vmId, claim);
-      if (vm) await destroyVm(api, vm);
+      await destroyOwned(api, vmId, claim);
     } catch (error) {
       if (!(error instanceof Unreachable)) throw error;
       throw new Error(

@@ -11,6 +11,8 @@ export const commonHardware = (): Partial<VmLegacyArgs> => ({
   operatingSystem: { type: 'l26' },
   scsiHardware: 'virtio-scsi-single',
   bootOrders: [ROOT_DISK],
+  // The default also deletes every volume with the VM's ID on any storage, and fails while one of them is offline.
+  deleteUnreferencedDisksOnDestroy: false,
   // Cloud images can panic without a serial console.
   serialDevices: [{ device: 'socket' }],
 });
@@ -18,6 +20,9 @@ export const commonHardware = (): Partial<VmLegacyArgs> => ({
 export function disk(slot: string, datastoreId: string, sizeGiB: number): types.input.VmLegacyDisk {
   return { interface: slot, datastoreId, size: sizeGiB, discard: 'on', iothread: true };
 }
+
+/** The datastore in a disk's line of the VM config. */
+export const datastoreOf = (line?: string): string | undefined => line?.split(':')[0];
 
 /** The size in a disk's line of the VM config, such as `local-lvm:vm-401-disk-0,size=20G`. */
 export function diskSizeGiB(line: string): number {

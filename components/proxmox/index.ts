@@ -7,11 +7,12 @@ import type { InputsOf } from '../core/step';
 import { messageOf } from '../core/wait';
 import { type Problem, SettingsError } from '../settings/problems';
 import { readSettings } from '../settings/read';
-import { type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from './api';
+import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from './api';
 import type { ClaimInputs } from './claim';
 import { CloneQueue } from './clone-queue';
 import { markText } from './ownership';
 import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from './settings';
+import { SavedVms } from './state';
 import { Survey } from './survey';
 
 export interface ProxmoxConnectionArgs extends z.input<typeof proxmoxSchema> {
@@ -111,7 +112,13 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     if (preview && !hasToken) return skip(`neither proxmoxApiToken nor ${TOKEN_VARIABLE} is set`);
     const access = await valueIfKnown(this.access);
     if (!access) return skip('the API token is not known yet');
-    return Survey.take(new ProxmoxApi(access)).catch((error: unknown) => {
+    const onWait = ({ vmid, lock }: ListedVm): void =>
+      void pulumi.log.info(
+        `Waiting for the task that has VM ${vmid} locked (${lock}), which an earlier run began`,
+        this,
+      );
+    const options = { hosts: this.settings.hosts, readSaved: () => SavedVms.read(), onWait };
+    return Survey.take(new ProxmoxApi(access), options).catch((error: unknown) => {
       if (preview && error instanceof Unreachable) return skip(error.message);
       throw error;
     });

@@ -5,6 +5,8 @@ import { collisions, type Problem } from '../settings/problems';
 export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
 export const datastoreId = matching(/^[a-z][\w.-]*[a-z0-9]$/i, 'a storage ID as Proxmox shows it, such as local-lvm');
 export const MAX_VM_ID = 999_999_999;
+/** The Proxmox CSI plugin names its volumes after this VMID, so a VM that had it would own them. */
+export const CSI_VM_ID = 9999;
 export const vmId = integer(100, MAX_VM_ID);
 export const hostList = z.array(hostName).min(1, 'is empty; list at least one host');
 

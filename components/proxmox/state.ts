@@ -7,6 +7,10 @@ interface SavedOutputs {
   readonly vmId?: number;
   readonly claim?: string;
   readonly description?: unknown;
+  readonly name?: string;
+  readonly template?: boolean;
+  /** Of a thick template's build. */
+  readonly content?: string;
 }
 
 /**
@@ -21,16 +25,30 @@ export class SavedVms {
   private readonly marks: ReadonlySet<string>;
   /** The claims whose VM some later step has used. */
   private readonly used: ReadonlySet<unknown>;
+  private readonly vmIds: ReadonlySet<unknown>;
 
-  constructor(saved: readonly SavedOutputs[]) {
+  constructor(private readonly saved: readonly SavedOutputs[]) {
     const descriptions = saved.map(({ description }) => `${pulumi.runtime.unwrapRpcSecret(description)}`);
     this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
     this.marks = new Set(descriptions.flatMap((description) => markOf({ description }) ?? []).map(markText));
+    this.vmIds = new Set(this.claimedVmIds.values());
     this.used = new Set(saved.map(({ claim }) => claim));
   }
 
   static async read(): Promise<SavedVms> {
     return new SavedVms(await savedOutputs());
+  }
+
+  claims(vmId: number): boolean {
+    return this.vmIds.has(vmId);
+  }
+
+  thinTemplateName(vmId: number): string | undefined {
+    return this.saved.find((outputs) => outputs.vmId === vmId && outputs.template)?.name;
+  }
+
+  isThickTemplate(vmId: number): boolean {
+    return this.saved.some((outputs) => outputs.vmId === vmId && outputs.content && outputs.claim);
   }
 
   standingOf({ vmid, config }: FoundVm): Standing {

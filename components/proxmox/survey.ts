@@ -2,7 +2,7 @@ import * as semver from 'semver';
 import { Unreachable } from '../core/http';
 import type { Problem } from '../settings/problems';
 import type { ListedVm, ProxmoxApi } from './api';
-import { type FoundVm, withConfig } from './ownership';
+import { awaitUnlocked, type FoundVm, hidesOwner, withConfig } from './ownership';
 import type { ProxmoxSettings } from './settings';
 import { SavedVms, type Standing } from './state';
 
@@ -25,40 +25,67 @@ export interface Datastore {
 export interface Host {
   readonly node: string;
   readonly status: string;
-  /** In bytes, as is `mem`. Proxmox shows both only with Sys.Audit. */
+  /** Proxmox shows this and the memory only with Sys.Audit. */
+  readonly maxcpu?: number;
+  /** In bytes, as is `mem`. */
   readonly maxmem?: number;
   readonly mem?: number;
+}
+
+interface SurveyedHost extends Host {
+  readonly isDown: boolean;
+  /** Undefined for a host that is down, or that the stack doesn't use. */
+  readonly datastores?: readonly Datastore[];
+}
+
+export interface SurveyOptions {
+  /** The stack's `proxmox.hosts`. */
+  readonly hosts: readonly string[];
+  readonly readSaved: () => Promise<SavedVms>;
+  /** If it is given, the survey calls it and waits for each of the stack's VMs that a task is still making. */
+  readonly onWait?: (vm: ListedVm) => void;
 }
 
 /** What Proxmox holds as the program starts. */
 export class Survey {
   readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
-  #saved?: Promise<SavedVms>;
   #mappings?: Promise<{ id: string; map: string[] }[]>;
 
   private constructor(
     private readonly api: ProxmoxApi,
-    private readonly readSaved: () => Promise<SavedVms>,
+    readonly saved: SavedVms,
     readonly version: string,
-    /** The datastores of each host; undefined for a host that is down. */
-    private readonly hosts: ReadonlyMap<string, readonly Datastore[] | undefined>,
+    private readonly hosts: ReadonlyMap<string, SurveyedHost>,
     readonly vms: ReadonlyMap<number, ListedVm>,
   ) {}
 
-  /** Only a running program can do without `readSaved`. */
-  static async take(api: ProxmoxApi, readSaved = (): Promise<SavedVms> => SavedVms.read()): Promise<Survey> {
+  static async take(api: ProxmoxApi, options: SurveyOptions): Promise<Survey> {
     const { version } = await api.get<{ version: string }>('/version');
-    const [hosts, vms] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
-    const datastores = hosts.map(async ({ node, status }): Promise<[string, Datastore[] | undefined]> => {
-      const list = status === 'online' ? api.get<Datastore[]>(`/nodes/${node}/storage`) : undefined;
-      return [node, await list?.catch(ignoreUnreachable)];
-    });
-    const byVmId = new Map(vms.map((vm) => [vm.vmid, vm]));
-    return new Survey(api, readSaved, version, new Map(await Promise.all(datastores)), byVmId);
+    const [listedHosts, listed] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
+    const saved = listed.length > 0 ? await options.readSaved() : new SavedVms([]);
+    const own = listed.filter(({ vmid }) => saved.claims(vmid));
+    // A host that hangs takes 30 s to say so, and is no concern of a stack that doesn't use it.
+    const used = new Set([...options.hosts, ...own.map(({ node }) => node)]);
+    const surveyed = await Promise.all(listedHosts.map((host) => surveyHost(api, host, used.has(host.node))));
+    const hosts = new Map(surveyed.map((host) => [host.node, host]));
+    const hasAnswered = ({ node }: ListedVm): boolean => hosts.get(node)?.datastores !== undefined;
+
+    const unfinished = options.onWait ? own.filter((vm) => hidesOwner(vm.lock) && hasAnswered(vm)) : [];
+    for (const vm of unfinished) {
+      options.onWait?.(vm);
+      await awaitUnlocked(api, vm.vmid);
+    }
+    const settled = unfinished.length > 0 ? await api.listVms() : listed;
+    const vms = await Promise.all(settled.map(async (vm) => (hasAnswered(vm) ? withName(api, vm) : vm)));
+    return new Survey(api, saved, version, hosts, new Map(vms.map((vm) => [vm.vmid, vm])));
   }
 
   isDown(host: string): boolean {
-    return this.hosts.get(host) === undefined;
+    return this.hosts.get(host)?.isDown ?? true;
+  }
+
+  host(name: string): Host | undefined {
+    return this.hosts.get(name);
   }
 
   /** Undefined if the VMID is free, or its host is down. */
@@ -70,8 +97,8 @@ export class Survey {
 
   private async lookAt(listed?: ListedVm): Promise<InspectedVm | undefined> {
     if (!listed || this.isDown(listed.node)) return undefined;
-    const [vm, saved] = await Promise.all([withConfig(this.api, listed), (this.#saved ??= this.readSaved())]);
-    return { ...vm, standing: saved.standingOf(vm) };
+    const vm = await withConfig(this.api, listed).catch(ignoreUnreachable);
+    return vm && { ...vm, standing: this.saved.standingOf(vm) };
   }
 
   /** A host for each device of a PCI mapping. Undefined if there is none that the token may see. */
@@ -94,7 +121,7 @@ export class Survey {
   }
 
   datastore(host: string, id: string): Datastore | undefined {
-    return this.hosts.get(host)?.find(({ storage }) => storage === id);
+    return this.hosts.get(host)?.datastores?.find(({ storage }) => storage === id);
   }
 
   isShared(host: string, datastore: string): boolean {
@@ -104,7 +131,7 @@ export class Survey {
   /** The first reason why the hosts can't keep `content` on the datastore. */
   datastoreProblems(path: string, hosts: readonly string[], datastore: string, content: string): Problem[] {
     for (const host of hosts.filter((name) => !this.isDown(name))) {
-      const all = this.hosts.get(host) ?? [];
+      const all = this.hosts.get(host)?.datastores ?? [];
       const found = all.find(({ storage }) => storage === datastore);
       if (!found) {
         const seen = all.map(({ storage }) => storage).join(', ') || 'none';
@@ -125,4 +152,19 @@ export class Survey {
 
 function ignoreUnreachable(error: unknown): undefined {
   if (!(error instanceof Unreachable)) throw error;
+}
+
+async function surveyHost(api: ProxmoxApi, host: Host, isUsed: boolean): Promise<SurveyedHost> {
+  // A host that is `unknown` has only stopped reporting, and may well answer.
+  if (!isUsed || host.status === 'offline') return { ...host, isDown: host.status !== 'online' };
+  const datastores = await api.get<Datastore[]>(`/nodes/${host.node}/storage`).catch(ignoreUnreachable);
+  return { ...host, isDown: !datastores, datastores };
+}
+
+/** The listing has `name` and `template` from the host's last report, which is missing or stale for a new VM. */
+async function withName(api: ProxmoxApi, vm: ListedVm): Promise<ListedVm> {
+  if (vm.type !== 'qemu' || (vm.name !== undefined && vm.name !== `VM ${vm.vmid}`)) return vm;
+  // Anybody's VM may be deleted meanwhile. The stack's own are read again, and then an error counts.
+  const found = await withConfig(api, vm).catch(() => undefined);
+  return found ? { ...vm, name: found.config.name ?? vm.name, template: Number(found.config.template ?? 0) } : vm;
 }

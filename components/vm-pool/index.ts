@@ -9,6 +9,7 @@ import { readSettings } from '../settings/read';
 import type { SshAccess } from '../ssh';
 import { examine, type Situation } from './live';
 import { membersOf } from './members';
+import { rebuildProblems } from './rebuild';
 import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
 import { networkSchema, poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';
@@ -44,10 +45,10 @@ export class VmPool extends pulumi.ComponentResource {
     const findings = proxmox.survey.then((survey) =>
       examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey),
     );
-    proxmox.vet(subject, async () => {
-      const { problems, warnings } = await findings;
+    proxmox.vet(subject, async (survey) => {
+      const { situations, problems, warnings } = await findings;
       for (const warning of warnings) void pulumi.log.warn(warning, this);
-      return problems;
+      return [...problems, ...(await rebuildProblems({ poolName: name, members, situations, template }, survey))];
     });
 
     const shared = {

@@ -1,7 +1,7 @@
 import { describeStranger, markOf } from '../proxmox/ownership';
 import type { InspectedVm, Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
-import { mappingProblems } from './mappings';
+import { mappingProblems, type PlacedMember } from './mappings';
 import type { Member } from './members';
 import { crowding, place } from './placement';
 import type { Pool } from './settings';
@@ -40,7 +40,11 @@ export async function examine(
     return needs === 'nothing' ? { vmId, host: current[i] ?? host, config: found[i]?.config } : { vmId, host };
   });
   const problems = survey
-    ? [...datastoreProblems(pool, hosts, survey), ...(await mappingProblems(pool, placed, survey))]
+    ? [
+        ...datastoreProblems(pool, hosts, survey),
+        ...coreProblems(members, placed, survey),
+        ...(await mappingProblems(pool, placed, survey)),
+      ]
     : [];
   const warnings: string[] = [];
   members.forEach((member, i) => {
@@ -75,6 +79,20 @@ function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey)
   return named.flatMap(({ path, datastore }) =>
     datastore ? survey.datastoreProblems(path, hosts, datastore, 'images') : [],
   );
+}
+
+/** Proxmox takes any number of cores, and refuses only to start the VM, which by then is drained and shut down. */
+function coreProblems(members: readonly Member[], placed: readonly PlacedMember[], survey: Survey): Problem[] {
+  const problems = new Map<string, Problem>();
+  for (const [i, { host }] of placed.entries()) {
+    const member = members[i] as Member;
+    const cpus = survey.host(host)?.maxcpu;
+    if (!cpus || member.cores <= cpus) continue;
+    const path = member.pathOf('cores');
+    const message = `is ${member.cores}, but ${host} has ${cpus} CPUs and starts no VM with more; lower it, or use other hosts`;
+    problems.set(`${path} ${host}`, { path, message });
+  }
+  return [...problems.values()];
 }
 
 function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {

@@ -3,7 +3,7 @@ import type { ProxmoxAccess } from '../proxmox/api';
 import type { Role } from '../settings/kubernetes';
 import type { SshHop, SshLogin } from '../ssh/connection';
 import { contactLine } from '../ssh/remote-step';
-import { memberClaim, type MemberClaimInputs } from './claim';
+import { type DiskPlan, memberClaim, type MemberClaimInputs } from './claim';
 
 export interface SavedNode {
   readonly name: string;
@@ -13,6 +13,7 @@ export interface SavedNode {
   readonly vmId: number;
   readonly claim: string;
   readonly access: ProxmoxAccess;
+  readonly disks: readonly DiskPlan[];
   /** Where the VM was at the last run. Undefined before it is made. */
   readonly host?: string;
   /** Undefined until the first contact has pinned the host key. */
@@ -47,10 +48,10 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
 
   const claims = [...saved.byName<MemberClaimInputs, { stepId: string }>(memberClaim.kind)];
   const nodes = claims.map(([id, { inputs, outputs, parent }]): SavedNode => {
-    const { name, vmId, access, builtIn } = inputs;
+    const { name, vmId, access, builtIn, disks } = inputs;
     const [address, role] = [`${builtIn.address}`.replace(/\/\d+$/, ''), builtIn.role as Role];
     const [pool, host] = [nameOf(parent), vms.get(id)?.outputs.nodeName];
-    return { name, address, role, pool, vmId, claim: outputs.stepId, access, host, login: loginOf(id) };
+    return { name, address, role, pool, vmId, claim: outputs.stepId, access, disks, host, login: loginOf(id) };
   });
   return nodes.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
 }

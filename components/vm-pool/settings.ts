@@ -137,7 +137,11 @@ export const poolSchema = z.object({
   datastore: datastoreId.optional(),
   /** Proxmox's tags, beside `proxmox-eksd`. @edit live */
   tags: z.array(lowerCase(/^[a-z0-9_][a-z0-9_+.-]*$/, 'letters, digits and _ + . -')).default([]),
-  /** A Proxmox resource pool that exists; needs `Pool.Audit`. Removing the key leaves the VMs in it. @edit live */
+  /**
+   * A Proxmox resource pool that exists. The token needs `Pool.Audit` on it; to move existing VMs, also
+   * `Pool.Allocate` on the old and the new pool. Removing the key leaves the VMs in it.
+   * @edit live
+   */
   resourcePool: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID").optional(),
   /** Whether a host starts these VMs when it boots. @edit live */
   startOnBoot: z.boolean().default(true),

@@ -1,6 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
+import type { SourceHardware } from '../proxmox-template';
+import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../proxmox/cloud-init-drive';
 import { commonHardware, disk, ROOT_DISK } from '../proxmox/hardware';
 import type { BuiltIn, DiskPlan } from './claim';
 import { hostPcis, linksOf } from './devices';
@@ -34,7 +37,18 @@ export function builtInOf(plan: VmPlan): BuiltIn {
   return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user, ...machine };
 }
 
-export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegacyArgs, 'nodeName'> {
+/** For a new clone. Undefined for the template's own slot. */
+export function cloudInitSlot(plan: VmPlan, template?: SourceHardware): string | undefined {
+  const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: plan.pool.machine });
+  const isFree = disksOf(plan).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
+  return isNeeded && isFree ? SCSI_CLOUD_INIT_SLOT : undefined;
+}
+
+export function vmArgs(
+  plan: VmPlan,
+  keys: pulumi.Input<string>[],
+  cloudInit?: Promise<string | undefined>,
+): Omit<VmLegacyArgs, 'nodeName'> {
   const { member, pool, network, datastore, user } = plan;
   const links = linksOf(pool, member);
   // The provider reads back no empty entries at the end.
@@ -59,6 +73,7 @@ export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegac
     networkDevices: [network, ...links].map(({ bridge, vlan, mtu }) => ({ bridge, vlanId: vlan, mtu })),
     initialization: {
       datastoreId: datastore,
+      interface: cloudInit,
       // A package upgrade at first boot is slow, and would run again at any restart after an edit.
       upgrade: false,
       userAccount: { username: user, keys },
@@ -73,6 +88,10 @@ export function vmArgs(plan: VmPlan, keys: pulumi.Input<string>[]): Omit<VmLegac
 
 /** A clone is made from today's values, but an existing VM keeps its own. */
 export const KEPT_BY_VM = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
+
+/** Proxmox appends the empty CD drive to the boot order of about every second clone. A transform's own order counts. */
+export const keptBootOrder = ({ bootOrders }: VmLegacyArgs): string[] =>
+  isDeepStrictEqual(bootOrders, commonHardware().bootOrders) ? ['bootOrders'] : [];
 
 /** The wait is for addresses that nothing here uses. */
 export const GUEST_AGENT = { enabled: true, waitForIp: { disabled: true } };

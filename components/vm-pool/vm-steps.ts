@@ -58,8 +58,9 @@ export const vmRestart: Lifecycle<RestartInputs> = {
   async update(olds, news) {
     // A new clone started with all its settings.
     if (olds.revision === news.revision || olds.incarnation !== news.incarnation) return {};
+    await shutDown(...(await reach(news)));
+    // A backup may have begun since.
     const [api, vm] = await reach(news);
-    await shutDown(api, vm);
     await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
       // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
       if (!(await isRunning(api, vm))) throw error;

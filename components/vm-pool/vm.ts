@@ -5,6 +5,7 @@ import { type InputsOf, Step } from '../core/step';
 import type { Transform } from '../core/transform';
 import type { ClusterNode } from '../node';
 import type { ProxmoxTemplate } from '../proxmox-template';
+import { SCSI_CLOUD_INIT_SLOT } from '../proxmox/cloud-init-drive';
 import type { Survey } from '../proxmox/survey';
 import type { SshAccess } from '../ssh';
 import { memberClaim } from './claim';
@@ -12,7 +13,17 @@ import { linksOf, linkText } from './devices';
 import { setUpGuest } from './guest';
 import type { Situation } from './live';
 import type { Member } from './members';
-import { builtInOf, disksOf, GUEST_AGENT, KEPT_BY_VM, restartRevision, vmArgs, type VmPlan } from './vm-args';
+import {
+  builtInOf,
+  cloudInitSlot,
+  disksOf,
+  GUEST_AGENT,
+  KEPT_BY_VM,
+  keptBootOrder,
+  restartRevision,
+  vmArgs,
+  type VmPlan,
+} from './vm-args';
 import { vmDisks, type VmReference, vmRestart } from './vm-steps';
 
 export interface PoolNode extends ClusterNode {
@@ -119,24 +130,40 @@ function declareVm(
   const { proxmox } = template;
   const { member, datastore } = plan;
   const source = situation.then(({ host }) => template.sourceFor(host));
+  const hardware = source.then((from) => from && template.hardwareOf(from));
+  // The provider would power an existing VM off to move its cloud-init drive. `ignoreChanges` can't prevent that, as the
+  // engine carries an ignored nested value over to a rebuild.
+  const cloudInit = Promise.all([proxmox.survey, situation, hardware]).then(async ([survey, { needs }, known]) => {
+    if (survey && needs !== 'nothing') return cloudInitSlot(plan, known);
+    const drive = (await survey?.inspect(member.vmId))?.config[SCSI_CLOUD_INIT_SLOT];
+    return drive?.includes('cloudinit') ? SCSI_CLOUD_INIT_SLOT : undefined;
+  });
   const owned = proxmox.ownedBy(claim, member.generation);
+
+  // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the root disk.
+  const cloneDatastore = Promise.all([proxmox.survey, situation, source, hardware]).then(
+    ([survey, { host }, from, { datastore: origin = datastore } = {}]) =>
+      from?.host !== host && survey?.isShared(host, origin) && !survey.isShared(host, datastore) ? origin : datastore,
+  );
 
   const waitsFor = async (): Promise<pulumi.Resource[]> => {
     const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
     const templateVm = from && template.makerOf(from);
-    const storage = survey?.isShared(host, datastore) ? datastore : `${host}/${datastore}`;
+    const datastores = [...new Set([await cloneDatastore, datastore])];
+    const storages = datastores.map((name) => (survey?.isShared(host, name) ? name : `${host}/${name}`));
     const before = templateVm ? [templateVm] : [];
-    if (needs === 'clone') return [...before, ...proxmox.clones.join(storage, vm)];
-    return [...before, ...holds, ...(needs === 'rebuild' ? await proxmox.clones.end(storage) : [])];
+    if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
+    const queues = needs === 'rebuild' ? storages.map((storage) => proxmox.clones.end(storage)) : [];
+    return [...before, ...holds, ...(await Promise.all(queues)).flat()];
   };
 
   const args: proxmoxve.VmLegacyArgs = {
-    ...vmArgs(plan, keys),
+    ...vmArgs(plan, keys, cloudInit),
     nodeName: situation.then(({ host }) => host),
     clone: {
       vmId: pulumi.output(source.then((from) => from?.vmId ?? (pulumi.unknown as number))),
       nodeName: pulumi.output(source.then((from) => from?.host ?? (pulumi.unknown as string))),
-      datastoreId: datastore,
+      datastoreId: cloneDatastore,
       full: true,
       // A second try takes "already exists" for success, and adopts that VM.
       retries: 1,
@@ -157,7 +184,7 @@ function declareVm(
     // Pulumi would make an Output of a bare promise, and search each resource in it, and so the whole pool.
     pulumi.mergeOptions(options, {
       dependsOn: [waitsFor() as Promise<never>],
-      ignoreChanges: agent ? ['agent'] : [],
+      ignoreChanges: [...keptBootOrder(args), ...(agent ? ['agent'] : [])],
     }),
   );
   return { vm, revision: restartRevision(args, links) };

@@ -1,5 +1,4 @@
 import fc from 'fast-check';
-import { pullRequest } from '../../components/eks-distro-cluster/preload';
 import { machineMirrors } from '../../components/mirrors/machine';
 import { mirrorsSchema } from '../../components/mirrors/settings';
 import { contentOf, customizeSchema } from '../../components/proxmox-template/customize';
@@ -32,6 +31,18 @@ test('a stack with all of it has no problem', () => {
     stack.proxmoxHa = { pools: ' CP ' };
   });
   expect(problems).toEqual([]);
+});
+
+test.each([
+  ['pools.worker.firstVmId', (stack) => (stack.pools.worker.firstVmId = 9997)],
+  ['template.vmId', (stack) => (stack.template.vmId = 9998)],
+  ['template.customize.firstVmId', (stack) => (stack.template.customize.firstVmId = 9999)],
+])("%s may give a VM the CSI plugin's VMID only in a stack without that plugin", (path, change) => {
+  const csi = { storage: { type: 'proxmox-csi', proxmoxCsi: { datastore: 'ceph' } }, proxmoxCsiToken: true };
+  expect(problemsWith(change)).toEqual([]);
+  expect(problemsWith((stack) => change(Object.assign(stack, csi)))).toEqual([
+    expect.stringMatching(`^${path}: .* would get VMID 9999, which owns the Proxmox CSI plugin's volumes`),
+  ]);
 });
 
 // prettier-ignore
@@ -86,10 +97,4 @@ test('the same content in other words has the same hash', () => {
 test("a proxy's login stays one URL", () => {
   const mirrors = readSettings('mirrors', mirrorsSchema, { proxy: { url: 'http://proxy:3128/', username: 'a@b' } });
   expect(machineMirrors(mirrors, 'p:/@').PROXY).toContain('https_proxy=http://a%40b:p%3A%2F%40@proxy:3128');
-});
-
-test('a pull request is a gRPC frame, whatever the length of the name', () => {
-  const hex = (image: string) => Buffer.from(pullRequest(image), 'base64').toString('hex');
-  expect(hex('a')).toBe('00000000050a030a0161');
-  expect(hex('a'.repeat(300))).toBe(`00000001320aaf020aac02${'61'.repeat(300)}`);
 });

@@ -1,7 +1,7 @@
 import type { Problem } from '../../settings/problems';
 import { disksOf } from '../../vm-pool/vm-args';
 import { diskSizeGiB } from '../hardware';
-import type { Host, Survey } from '../survey';
+import type { Survey } from '../survey';
 import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
 const GIB = 2 ** 30;
@@ -24,12 +24,7 @@ interface Demand {
 }
 
 /** What the next `up` asks of each host. Nodes that it removes free nothing, as new ones come first. */
-export async function capacityOf(
-  site: Site,
-  vms: readonly PlacedVm[],
-  survey: Survey,
-  hosts: readonly Host[],
-): Promise<Capacity[]> {
+export async function capacityOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Capacity[]> {
   const { template, proxmox } = site;
   const templates = [...templatesOf(site, survey), ...thickTemplatesOf(site, survey)].filter(
     ({ vmId }) => !survey.vms.has(vmId),
@@ -42,7 +37,7 @@ export async function capacityOf(
   const totals = new Map<string, Capacity>();
   for (const { host, datastore, gib } of demands) {
     if (survey.isDown(host) || (datastore && !survey.datastore(host, datastore)?.active)) continue;
-    const { maxmem, mem = 0 } = hosts.find(({ node }) => node === host) ?? {};
+    const { maxmem, mem = 0 } = survey.host(host) ?? {};
     const free = datastore ? survey.datastore(host, datastore)?.avail : maxmem && maxmem - mem;
     const place = { host: datastore && survey.isShared(host, datastore) ? undefined : host, datastore };
     const key = JSON.stringify(place);

@@ -8,7 +8,7 @@ import { examine } from '../../vm-pool/live';
 import { disksOf, type VmPlan } from '../../vm-pool/vm-args';
 import { ProxmoxApi } from '../api';
 import { SavedVms } from '../state';
-import { type Host, Survey } from '../survey';
+import { Survey } from '../survey';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
@@ -30,9 +30,9 @@ export async function diagnoseProxmox(site: Site, apiToken: string, saved: Saved
   const found: ProxmoxDiagnosis = { capacity: [], problems: [], warnings: [] };
   try {
     const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
-    const [survey, hosts] = await Promise.all([Survey.take(api, readSaved), api.get<Host[]>('/nodes')]);
+    const survey = await Survey.take(api, { hosts: site.proxmox.hosts, readSaved });
     found.proxmox = { endpoint: site.proxmox.endpoint, version: survey.version, token: api.tokenId() };
-    await new Examination(site, api, survey, hosts, found).run();
+    await new Examination(site, api, survey, found).run();
   } catch (error) {
     found.problems.push({ path: 'proxmox', message: messageOf(error) });
   }
@@ -57,7 +57,6 @@ class Examination {
     private readonly site: Site,
     private readonly api: ProxmoxApi,
     private readonly survey: Survey,
-    private readonly hosts: readonly Host[],
     private readonly found: ProxmoxDiagnosis,
   ) {
     this.privileges = new Privileges(api);
@@ -92,10 +91,10 @@ class Examination {
 
   private hostProblems(): Problem[] {
     const { site, survey } = this;
-    const down = this.hosts.filter(({ node }) => site.proxmox.hosts.includes(node) && survey.isDown(node));
+    const down = site.proxmox.hosts.filter((host) => survey.host(host) && survey.isDown(host));
     return [
       ...under('proxmox', survey.problemsWith(site.proxmox)),
-      ...down.map(({ node }) => ({ path: 'proxmox.hosts', message: `${node} is down, so nothing on it was checked` })),
+      ...down.map((host) => ({ path: 'proxmox.hosts', message: `${host} is down, so nothing on it was checked` })),
     ];
   }
 
@@ -118,7 +117,7 @@ class Examination {
     for (const [i, { host, needs }] of situations.entries()) {
       const plan = plans[i] as VmPlan;
       const current = needs === 'nothing' ? survey.vms.get(plan.member.vmId)?.node : undefined;
-      this.vms.push({ ...plan, host: current ?? host });
+      this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
     }
     return under(path, [...problems, ...(await this.resourcePoolProblems(pool.resourcePool))]);
   }
@@ -151,12 +150,15 @@ class Examination {
 
   private async capacityProblems(): Promise<Problem[]> {
     const { site, survey, found } = this;
-    found.capacity = await capacityOf(site, this.vms, survey, this.hosts);
-    const hidden = found.capacity.filter(({ datastore, freeGiB }) => !datastore && freeGiB === undefined);
+    found.capacity = await capacityOf(site, this.vms, survey);
+    const hidden = found.capacity.filter(
+      ({ host = '', datastore, freeGiB }) =>
+        !datastore && freeGiB === undefined && survey.host(host)?.status === 'online',
+    );
     if (hidden.length > 0) {
       const paths = hidden.map(({ host }) => `/nodes/${host}`).join(', ');
       const commands = this.privileges.grant('/nodes', [{ role: 'PVEAuditor', privileges: [] }]);
-      const message = `lacks Sys.Audit on ${paths}, so free memory was not checked. Nothing else needs it`;
+      const message = `lacks Sys.Audit on ${paths}, so free memory and the number of CPUs were not checked. Nothing else needs it`;
       found.warnings.push({ path: 'proxmoxApiToken', message, commands });
     }
     return [...inactiveDatastores(this.vms, survey), ...shortages(found.capacity)];

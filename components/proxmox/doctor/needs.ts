@@ -1,7 +1,8 @@
 import { sourceOn } from '../../proxmox-template/lookup';
 import type { Link } from '../../vm-pool/devices';
 import { disksOf } from '../../vm-pool/vm-args';
-import { ROOT_DISK } from '../hardware';
+import { datastoreOf, ROOT_DISK } from '../hardware';
+import { CSI_VM_ID } from '../settings';
 import type { Survey } from '../survey';
 import { type PlacedTemplate, type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
@@ -29,21 +30,21 @@ export const poolPath = (pool: string): string => `/pool/${pool}`;
 export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Need[]> {
   const templates = templatesOf(site, survey);
   const members = vms.map(async (vm): Promise<Need[]> => {
-    const { resourcePool } = vm.pool;
-    const orAt = resourcePool && poolPath(resourcePool);
-    const migrate = (await isMigrated(vm, sourceOn(vm.host, templates), site, survey)) ? ['VM.Migrate'] : [];
     return [
-      { ...onVm(vm.member.vmId, [...ANY_VM, 'VM.PowerMgmt', ...migrate]), orAt },
+      onMember(vm, [...ANY_VM, 'VM.PowerMgmt']),
+      ...(await cloneNeeds(vm, sourceOn(vm.host, templates), site, survey)),
       ...disksOf(vm).map(({ datastore }) => onDisks(datastore)),
       ...vm.pool.pciDevices.map(({ mapping }) => onMapping(mapping)),
-      ...(orAt ? [{ path: orAt, privileges: ['Pool.Audit'], role: 'EksdPools' }] : []),
+      ...poolNeeds(vm, survey),
+      ...(await attachedVolumeNeeds(vm, survey)),
     ];
   });
   const builders = thickTemplatesOf(site, survey).map(({ vmId }) =>
     onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt']),
   );
   const ha = site.haPools.length > 0 ? [HA] : [];
-  return [...templateNeeds(site, templates), ...builders, ...(await Promise.all(members)).flat(), ...ha];
+  const csi = site.csiDatastore ? onVolumesOf(CSI_VM_ID, site.csiDatastore) : [];
+  return [...templateNeeds(site, templates), ...builders, ...(await Promise.all(members)).flat(), ...ha, ...csi];
 }
 
 export function bridgeNeed({ bridge, vlan }: Link): Need {
@@ -57,6 +58,17 @@ const onVm = (vmId: number, privileges: string[]): Need => ({
   role: 'EksdVms',
   grantAt: '/vms',
 });
+const onMember = ({ member, pool: { resourcePool } }: PlacedVm, privileges: string[]): Need => ({
+  ...onVm(member.vmId, privileges),
+  orAt: resourcePool && poolPath(resourcePool),
+});
+const onPool = (id: string, privileges: string[]): Need => ({ path: poolPath(id), privileges, role: 'EksdPools' });
+const toSee = (datastore: string): Need => ({
+  path: `/storage/${datastore}`,
+  privileges: ['Datastore.Audit'],
+  role: 'EksdVolumes',
+});
+const onVolumesOf = (owner: number, datastore: string): Need[] => [toSee(datastore), onVm(owner, ['VM.Config.Disk'])];
 const onMapping = (id: string): Need => ({
   path: `/mapping/pci/${id}`,
   privileges: ['Mapping.Use'],
@@ -75,14 +87,36 @@ function* templateNeeds({ template, proxmox }: Site, templates: readonly PlacedT
   }
 }
 
-/** A clone from another host's local storage is made there, and then moved. */
-async function isMigrated(
+/** A clone from another host is made on the template's storage, and then migrated or, from shared storage, moved. */
+async function cloneNeeds(
   vm: PlacedVm,
   source: PlacedTemplate | undefined,
   site: Site,
   survey: Survey,
-): Promise<boolean> {
-  if (!source || source.host === vm.host || survey.vms.has(vm.member.vmId)) return false;
-  const datastore = (await survey.inspect(source.vmId))?.config[ROOT_DISK]?.split(':')[0] ?? site.proxmox.datastore;
-  return !survey.isShared(source.host, datastore);
+): Promise<Need[]> {
+  if (!source || source.host === vm.host || vm.isKept) return [];
+  const datastore = datastoreOf((await survey.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
+  // The provider asks whether that storage is shared.
+  const unseen = survey.datastore(vm.host, datastore) ? [] : [toSee(datastore)];
+  if (!survey.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
+  return survey.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
+}
+
+/** A clone is made in its pool. Moving a VM there later takes more, and on the pool that it leaves as well. */
+function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, survey: Survey): Need[] {
+  if (!resourcePool) return [];
+  const current = survey.vms.get(member.vmId)?.pool;
+  if (!isKept || current === resourcePool) return [onPool(resourcePool, ['Pool.Audit'])];
+  return [resourcePool, current].flatMap((id) => (id ? onPool(id, ['Pool.Allocate', 'Pool.Audit']) : []));
+}
+
+/** At each update or refresh of a VM, the provider looks up all its volumes, also those that a CSI driver attached. */
+async function attachedVolumeNeeds({ member, isKept }: PlacedVm, survey: Survey): Promise<Need[]> {
+  const vm = isKept ? await survey.inspect(member.vmId) : undefined;
+  return Object.entries(vm?.standing === 'ours' ? vm.config : {}).flatMap(([slot, line]) => {
+    // It skips a volume whose file name tells the format.
+    const [, datastore, owner] = /^([^:,]+):vm-(\d+)-[^.,]*(,|$)/.exec(`${line}`) ?? [];
+    const isForeign = /^(scsi|virtio|sata|ide)\d+$/.test(slot) && Number(owner) !== member.vmId;
+    return datastore && isForeign ? onVolumesOf(Number(owner), datastore) : [];
+  });
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { existingTemplates, templateVmIds } from '../../proxmox-template/lookup';
+import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '../../proxmox-template/lookup';
 import { templateHosts, templateSchema, type TemplateSettings } from '../../proxmox-template/settings';
 import { dnsLabel } from '../../settings/fields';
 import { readSettings } from '../../settings/read';
@@ -16,6 +16,7 @@ export interface SiteArgs {
   readonly template?: z.input<typeof templateSchema>;
   readonly pools: readonly { readonly name: string; readonly settings: object }[];
   readonly haPools?: readonly string[];
+  readonly csiDatastore?: string;
 }
 
 /** What a stack wants of Proxmox. */
@@ -25,6 +26,8 @@ export interface Site {
   readonly template: TemplateSettings;
   readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmPlan[] }[];
   readonly haPools: readonly string[];
+  /** Where the Proxmox CSI plugin makes its volumes, if this stack installs it. */
+  readonly csiDatastore?: string;
 }
 
 export interface PlacedTemplate {
@@ -35,6 +38,8 @@ export interface PlacedTemplate {
 /** A member, and the host that it is on or goes to. */
 export interface PlacedVm extends VmPlan {
   readonly host: string;
+  /** Whether its VM exists and stays, as opposed to being cloned. */
+  readonly isKept: boolean;
 }
 
 export function readSite(args: SiteArgs): Site {
@@ -46,20 +51,25 @@ export function readSite(args: SiteArgs): Site {
     return { name, pool, plans: membersOf(pool, () => pool.namePrefix).map((member) => ({ ...shared, member })) };
   });
   const template = readSettings('template', templateSchema, args.template);
-  return { proxmox, network, pools, template, haPools: args.haPools ?? [] };
+  return { proxmox, network, pools, template, haPools: args.haPools ?? [], csiDatastore: args.csiDatastore };
 }
 
 export function templatesOf({ template, proxmox }: Site, survey: Survey): PlacedTemplate[] {
   if (template.existing) {
     return existingTemplates(template.existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
   }
-  return placeTemplates(template.vmId, proxmox, survey);
+  return placeTemplates('thin', template.vmId, proxmox, survey);
 }
 
 export const thickTemplatesOf = ({ template: { customize }, proxmox }: Site, survey: Survey): PlacedTemplate[] =>
-  customize ? placeTemplates(customize.firstVmId, proxmox, survey) : [];
+  customize ? placeTemplates('thick', customize.firstVmId, proxmox, survey) : [];
 
-function placeTemplates(firstVmId: number, proxmox: ProxmoxSettings, survey: Survey): PlacedTemplate[] {
-  const vmIds = templateVmIds(firstVmId, templateHosts(proxmox), [...survey.vms.values()]);
+function placeTemplates(
+  kind: TemplateKind,
+  firstVmId: number,
+  proxmox: ProxmoxSettings,
+  survey: Survey,
+): PlacedTemplate[] {
+  const vmIds = templateVmIds(firstVmId, templateHosts(proxmox), namedVms(kind, firstVmId, survey));
   return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
 }

@@ -40,6 +40,19 @@ mount_data_disk() {
   resize2fs "$device"
 }
 
+# With `nofail`, a VM boots and answers SSH without its disk. But on the empty mount point, etcd would found a new
+# cluster and volumes would start blank. A drop-in restarts nothing, and also holds for a unit that is installed later.
+require_mounts() {
+  doing "make Kubernetes wait for the data disks"
+  local unit
+  # The last name is a prefix, which stands for all of MicroK8s's daemons.
+  for unit in containerd kubelet snapd snap.microk8s.daemon-; do
+    write_file "/etc/systemd/system/$unit.service.d/data-disks.conf" 644 "[Unit]"$'\n'"RequiresMountsFor=${MOUNTS[*]}"$'\n'
+  done
+  systemctl daemon-reload
+}
+
 authorize_keys
 grow_root
 for i in "${!SLOTS[@]}"; do mount_data_disk "${SLOTS[i]}" "${MOUNTS[i]}"; done
+((${#MOUNTS[@]} == 0)) || require_mounts

@@ -49,6 +49,16 @@ test('builds once for each content, with the host key pinned, and keeps none of 
   expect((await thick()).config.description).toMatch(/generation=two$/);
 });
 
+test('a builder with OVMF boots with its cloud-init drive on SCSI', async () => {
+  await proxmox.control.editConfig(9000, { bios: 'ovmf' });
+  onStep.customize = async () => {
+    const { config } = await thick();
+    expect([config.ide2, config.scsi30]).toEqual([undefined, 'local-lvm:vm-9050-cloudinit,media=cdrom']);
+  };
+  await templateBuild.create(inputs);
+  expect(steps()).toHaveLength(3);
+});
+
 test.each(['customize', 'seal'])('a failure in %s leaves no VM', async (step) => {
   onStep[step] = refuse;
   await expect(templateBuild.create(inputs)).rejects.toThrow('no luck');

@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent } from 'undici';
+import * as http from '../../../components/core/http';
 import { ProxmoxApi } from '../../../components/proxmox/api';
 import { vmClaim } from '../../../components/proxmox/claim';
 import { markText } from '../../../components/proxmox/ownership';
 import { vmDisks, vmRestart } from '../../../components/vm-pool/vm-steps';
+import { LEAST_PRIVILEGE } from '../../../lab/proxmox/access';
 import { startTestProxmox } from '../../lab/proxmox/fixture';
 
 let proxmox, access;
@@ -30,6 +34,41 @@ describe('deleting a claim', () => {
     await proxmox.control.migrate(401, 'pve-03');
     await vmClaim.delete({ access, vmId: 401 }, 'ours');
     expect(await proxmox.control.inventory()).toMatchObject({ vms: [], volumes: [] });
+  });
+
+  test('leaves the volumes that only have its VMID, and needs no unrelated storage to be online', async () => {
+    const places = ['local-lvm', 'shared'].map((storage) => ({ vmid: 401, node: 'pve-01', storage }));
+    const strangers = await Promise.all(places.map((place) => proxmox.control.createVolume(place)));
+    await createVm('ours');
+    await proxmox.control.unmount('shared');
+    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    const { vms: left, volumes } = await proxmox.control.inventory();
+    expect(left).toEqual([]);
+    expect(volumes.map(({ volid }) => volid)).toEqual(strangers);
+  });
+
+  test('tries again after a deletion that failed', async () => {
+    await createVm('ours');
+    await proxmox.control.failNext({ method: 'DELETE', path: 'qemu/401', message: 'Could not open vm-404-cloudinit' });
+    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    expect(await vms()).toEqual([]);
+  });
+
+  test.each([
+    ['ours', 0],
+    ['theirs', 1],
+  ])('waits for a VM that is still being made, and then finds that it is %s', async (claim, left) => {
+    await proxmox.control.createVm({ vmid: 401, node: 'pve-01', config: { lock: 'create' } });
+    const description = markText({ claim, generation: '0' });
+    const ending = sleep(500).then(() => proxmox.control.editConfig(401, { lock: null, description }));
+    await Promise.all([vmClaim.delete({ access, vmId: 401 }, 'ours'), ending]);
+    expect(await vms()).toHaveLength(left);
+  });
+
+  test('takes a host that hangs for one that is down', async () => {
+    await createVm('ours');
+    await proxmox.control.hangHost('pve-01');
+    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(/pve-01 is unreachable \(596.*delnode/);
   });
 
   test("leaves another stack's VM under that VMID running", async () => {
@@ -100,6 +139,26 @@ describe('the steps on a VM', () => {
     expect(proxmox.hypervisor.events).toEqual(['start 401', 'shutdown 401', 'start 401']);
   });
 
+  const restart = () => vmRestart.update({ ...reference(), revision: '1' }, { ...reference(), revision: '2' }, 'id');
+
+  test('wait for a backup to end', async () => {
+    await createVm('ours');
+    await proxmox.control.editConfig(401, { lock: 'backup' });
+    const ending = sleep(500).then(() => proxmox.control.editConfig(401, { lock: null }));
+    await Promise.all([restart(), vmDisks.create({ ...reference(), disks: [disk('scsi0', 20)] }), ending]);
+    expect(proxmox.hypervisor.events).toEqual(expect.arrayContaining(['shutdown 401']));
+    expect(await vms()).toMatchObject([{ running: true, config: { scsi0: expect.stringContaining('size=20G') } }]);
+  });
+
+  test('follow a VM that HA starts on another host', async () => {
+    await createVm('ours');
+    await proxmox.control.setPrivileges({ ...LEAST_PRIVILEGE, '/': ['Sys.Audit', 'Sys.Console'] });
+    await proxmox.client.request('POST', '/cluster/ha/resources', { sid: 'vm:401', state: 'started' });
+    await proxmox.control.rebalanceOnStart('pve-02');
+    await restart();
+    expect(await vms()).toMatchObject([{ node: 'pve-02', running: true }]);
+  });
+
   test("never touch another's", async () => {
     await createVm('theirs');
     await expect(vmDisks.create({ ...reference(), disks: [disk('scsi0', 20)] })).rejects.toThrow(
@@ -116,4 +175,14 @@ test('a self-signed certificate and a malformed token each get their remedy', as
   await expect(new ProxmoxApi({ ...access, apiToken: 'planted' }).listVms()).rejects.toThrow(
     /^The Proxmox API token is not of the form/,
   );
+});
+
+test('a trusted certificate for another name gets the remedy of changing the endpoint', async () => {
+  const dispatcher = new Agent({ connect: { ca: proxmox.ca, servername: 'pve.example.net' } });
+  const { send } = http;
+  const trusting = jest.spyOn(http, 'send').mockImplementation((url, request) => send(url, { ...request, dispatcher }));
+  const failure = await new ProxmoxApi(access).listVms().catch((error) => error);
+  trusting.mockRestore();
+  expect(failure.message).toMatch(/altnames.*Set proxmox.endpoint to a name or address that the certificate lists/);
+  expect(failure.message).not.toContain('pve-root-ca.pem');
 });
