@@ -32,5 +32,6 @@ export { readSettings } from './settings/read';
 export type { SshLogin } from './ssh/connection';
 export { shellLine, sshArguments } from './ssh/openssh';
 export { localWants, proxmoxCsiWants } from './storage/wants';
+export { dataDiskFaults } from './vm-pool/data-disks';
 export { type SavedNode, savedNodes } from './vm-pool/saved';
 export { vmStatus } from './vm-pool/status';

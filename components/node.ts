@@ -29,6 +29,8 @@ export interface ClusterNode {
   readonly isNew?: Promise<boolean>;
   /** Makes a rebuild wait for `step`. To be called as the cluster is constructed. */
   readonly hold?: (step: pulumi.Resource) => void;
+  /** Makes the node's firewall admit packets that are addressed to pods. To be called as the cluster is constructed. */
+  readonly admitPodTraffic?: (podSubnet: string) => void;
 }
 
 /** A restart from outside the guest, which applies the settings that wait for one. */

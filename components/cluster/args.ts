@@ -2,10 +2,12 @@ import { z } from 'zod';
 import type { Subnet } from '../core/subnet';
 import { caFileRule, type MirrorPasswords, type Mirrors, mirrorsSchema, passwordsRule } from '../mirrors/settings';
 import { type ClusterNode, MAX_NODES } from '../node';
+import { timeoutFactorOf } from '../rollout/context';
 import { address, dnsName, subnet } from '../settings/fields';
 import { labels, role, taints } from '../settings/kubernetes';
 import { collisions, type Problem, refuse } from '../settings/problems';
 import { readSettings } from '../settings/read';
+import type { Machine } from '../ssh/remote-step';
 import { type ClusterSurroundings, controlPlaneCount } from './rules';
 import type { CommonSettings } from './settings';
 
@@ -25,7 +27,7 @@ export interface NodeClusterArgs extends MirrorPasswords {
   readonly nodes: readonly ClusterNode[];
 }
 
-export type CheckedNode = ClusterNode & z.output<typeof nodeSchema>;
+export type CheckedNode = ClusterNode & z.output<typeof nodeSchema> & Pick<Machine, 'timeoutFactor'>;
 
 export interface NodeClusterSettings extends CommonSettings {
   readonly nodeSubnet?: Subnet;
@@ -77,7 +79,12 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
         addresses: () => parsed.nodes.map((node) => node.address),
       }),
   ]);
-  const checked = settings.nodes.map((node, i): CheckedNode => ({ ...(nodes[i] as ClusterNode), ...node }));
+  const timeoutFactor = timeoutFactorOf(settings.rollout.healthTimeout);
+  const checked = settings.nodes.map((node, i): CheckedNode => ({
+    ...(nodes[i] as ClusterNode),
+    ...node,
+    timeoutFactor,
+  }));
   return {
     ...settings,
     nodes: [...checked.filter(isControlPlane), ...checked.filter((node) => !isControlPlane(node))],

@@ -14,6 +14,8 @@ interface Listed {
 export interface CharterInputs {
   readonly fixed: Readonly<Record<string, string | number>>;
   readonly minor: number;
+  /** The release's number within its minor version. MicroK8s has none. */
+  readonly releaseNumber?: number;
   /** By node ID. */
   readonly nodes: Readonly<Record<string, Listed>>;
   readonly restore?: string;
@@ -61,6 +63,7 @@ export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iter
   const oldIdAt = new Map(Object.entries(olds.nodes).map(([id, { address }]) => [address, id]));
   const store = distributionOf(olds) === 'microk8s' ? 'dqlite' : 'etcd';
   const isLone = Object.values(olds.nodes).filter(isControlPlane).length === 1;
+  const isAnotherRelease = olds.releaseNumber !== undefined && olds.releaseNumber !== news.releaseNumber;
   for (const [id, node] of Object.entries(news.nodes)) {
     const before = olds.nodes[id];
     const isRebuilt = before !== undefined && before.generation !== node.generation;
@@ -78,6 +81,8 @@ export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iter
     }
     if ((!before || isRebuilt) && olds.minor !== news.minor) {
       yield `${node.name} would join with a kubelet newer than the control plane; upgrade in a run of its own`;
+    } else if ((!before || isRebuilt) && isControlPlane(node) && isAnotherRelease) {
+      yield `${node.name} would join on the new release, and skip its part of the upgrade; upgrade in a run of its own`;
     }
   }
 }

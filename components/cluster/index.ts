@@ -40,6 +40,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
   /** The kubeconfig, without the wait. */
   protected readonly credentials: pulumi.Output<string>;
   private ownProvider?: k8s.Provider;
+  private usersProvider?: k8s.Provider;
 
   protected constructor(
     flavor: Flavor<Pki>,
@@ -72,15 +73,25 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     this.shared = { name, parent: this, settings, context, anchor: this.anchor };
   }
 
-  /** For workloads. Declared on first use, so that a stack without any needs no `kubernetes` plugin. */
+  /** For objects of your own. Declared on first use, so that a stack without any needs no `kubernetes` plugin. */
   get provider(): k8s.Provider {
+    this.ownProvider = this.workloadProvider;
+    return (this.usersProvider ??= this.providerFor(`${this.shared.name}-user`, this.kubeconfig, {}));
+  }
+
+  /** For this package's components. Declared on first use of either provider. */
+  get workloadProvider(): k8s.Provider {
     return (this.ownProvider ??= this.providerFor(this.shared.name, this.kubeconfig));
   }
 
   /** The kubeconfig is computed, so it is never empty; and with the identifier, a new one replaces nothing. */
-  protected providerFor(name: string, config: pulumi.Output<string>): k8s.Provider {
+  protected providerFor(
+    name: string,
+    config: pulumi.Output<string>,
+    args: k8s.ProviderArgs = { upsertExistingObjects: true },
+  ): k8s.Provider {
     const clusterIdentifier = pulumi.unsecret(this.caCertificate.apply(digest));
-    return new k8s.Provider(name, { kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent: this });
+    return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent: this });
   }
 
   protected prepare(recipe: NodeRecipe): NodeSteps[] {

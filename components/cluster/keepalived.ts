@@ -1,10 +1,12 @@
 import { addressToNumber } from '../core/subnet';
+import { timeoutFactorOf } from '../rollout/context';
 import { lines } from './documents';
 import { type CommonSettings, routerIdOf } from './settings';
 
 /** The node fills in @INTERFACE@. The check leaves the datastore out, so that the VIP stays up without quorum. */
 export function keepalivedConfig(settings: CommonSettings, address: string, apiPort: number): string {
   const readyz = `https://127.0.0.1:${apiPort}/readyz?exclude=etcd&exclude=etcd-readiness`;
+  const factor = timeoutFactorOf(settings.rollout.healthTimeout);
   return lines(
     'global_defs {',
     '  enable_script_security',
@@ -13,9 +15,9 @@ export function keepalivedConfig(settings: CommonSettings, address: string, apiP
     '  vrrp_garp_master_refresh 30',
     '}',
     'vrrp_script api {',
-    `  script "/usr/bin/curl --silent --fail --insecure --max-time 3 --output /dev/null ${readyz}"`,
-    '  interval 1',
-    '  timeout 4',
+    `  script "/usr/bin/curl --silent --fail --insecure --max-time ${3 * factor} --output /dev/null ${readyz}"`,
+    `  interval ${factor}`,
+    `  timeout ${4 * factor}`,
     '  fall 2',
     '  rise 1',
     '  init_fail',

@@ -58,7 +58,10 @@ export const commonSchema = z.object({
       maxUnavailable: integer(1, 100).default(1),
       /** How long a node's drain may take. */
       drainTimeout: durationSeconds.prefault('5m'),
-      /** How long to wait until a node can be spared, or is healthy again. */
+      /**
+       * How long to wait until a node can be spared, or is healthy again. Raise it for slow machines: the timeouts of
+       * kubeadm, keepalived and the nodes' scripts double with a value up to `10m`, triple up to `15m`, and so on.
+       */
       healthTimeout: durationSeconds.prefault('5m'),
       /**
        * Past `drainTimeout`, deletes pods against their budgets; and goes on while other nodes are out. It never

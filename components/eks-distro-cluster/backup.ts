@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { type PendingValues, remoteStep } from '../ssh/remote-step';
-import { scriptText } from '../ssh/script';
+import { scriptText, withTimeoutFactor } from '../ssh/script';
 import type { CheckedNode } from './args';
 import { proxyEnvironment } from './containerd';
 import type { ScriptInputs } from './script-inputs';
@@ -28,9 +28,13 @@ export function declareTimers(
 ): pulumi.Resource {
   const ADDRESS = node.address;
   const values = s3.apply((bucket) => ({
-    SNAPSHOT_SCRIPT: scriptText(SCRIPTS.snapshot, { ...bucket, ADDRESS, KEEP: backup.keep }),
+    SNAPSHOT_SCRIPT: scriptText(withTimeoutFactor(SCRIPTS.snapshot, node.timeoutFactor), {
+      ...bucket,
+      ADDRESS,
+      KEEP: backup.keep,
+    }),
     SNAPSHOT_SECONDS: backup.every,
-    RENEWAL_SCRIPT: scriptText(SCRIPTS.renewCertificates, { ADDRESS }),
+    RENEWAL_SCRIPT: scriptText(withTimeoutFactor(SCRIPTS.renewCertificates, node.timeoutFactor), { ADDRESS }),
     USES_S3: backup.s3 !== undefined,
   }));
   return remoteStep(name, { machine: node, script: SCRIPTS.timers, values }, options);

@@ -1,14 +1,48 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import merge from 'deepmerge';
+import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
+import type { KubernetesCluster } from '../kubernetes/cluster';
+import type { Sample } from '../kubernetes/discovery';
+import { reserveNames } from '../kubernetes/reserve';
+import { servedKinds } from '../kubernetes/served-kinds';
 import { chartRepository } from '../mirrors/charts';
 import { API_PORT } from '../rollout/kubernetes';
+import { taintsOf } from '../settings/kubernetes';
 import type { Settings } from './args';
 
 const REPOSITORY = 'https://helm.cilium.io';
+const INSTALL_SECONDS = 900;
+const ADDRESS_POOL = { apiVersion: 'cilium.io/v2', kind: 'CiliumLoadBalancerIPPool' };
+const ANNOUNCEMENT_POLICY = { apiVersion: 'cilium.io/v2alpha1', kind: 'CiliumL2AnnouncementPolicy' };
 
-type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors' | 'release'> & { readonly nodes: readonly unknown[] };
+// The chart's default for the operator's `tolerations`, which a list of ours replaces.
+const TOLERATED = [
+  'node-role.kubernetes.io/control-plane',
+  'node-role.kubernetes.io/master',
+  'node.kubernetes.io/not-ready',
+  'node.cloudprovider.kubernetes.io/uninitialized',
+];
+
+interface TaintedNode {
+  readonly taints?: readonly string[];
+}
+
+type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors' | 'release'> & {
+  readonly nodes: readonly TaintedNode[];
+};
+
+/** Each replica needs a node of its own. One that stays Pending would block every later rollout of the operator. */
+function operatorPlacement(nodes: readonly TaintedNode[]): object {
+  const usable = nodes.filter(({ taints }) =>
+    taintsOf(taints).every(({ key, effect }) => effect === 'PreferNoSchedule' || TOLERATED.includes(key)),
+  );
+  if (usable.length > 0) return { replicas: Math.min(usable.length, 2) };
+  // With no operator there is no pod network, so let it run on the first control plane.
+  const keys = [...TOLERATED, ...taintsOf(nodes[0]?.taints).map(({ key }) => key)];
+  return { replicas: 1, tolerations: keys.map((key) => ({ key, operator: 'Exists' })) };
+}
 
 export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<string, unknown> {
   const ours = {
@@ -17,9 +51,12 @@ export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<stri
     kubeProxyReplacement: true,
     k8sServiceHost: vip,
     k8sServicePort: API_PORT,
-    operator: { replicas: Math.min(nodes.length, 2), rollOutPods: true },
+    operator: { ...operatorPlacement(nodes), rollOutPods: true },
     rollOutCiliumPods: true,
     l2announcements: { enabled: cilium.loadBalancer.length > 0 },
+    // These read their settings only as they start.
+    ...('envoy' in cilium.values && { envoy: { rollOutPods: true } }),
+    ...('hubble' in cilium.values && { hubble: { relay: { rollOutPods: true }, ui: { rollOutPods: true } } }),
   };
   return merge(ours, cilium.values);
 }
@@ -33,7 +70,7 @@ export function ciliumRelease(settings: ChartSettings): k8s.helm.v3.ReleaseArgs 
     version: cilium.version ?? (release.minor < 33 ? '1.19.6' : '1.20.0'),
     repositoryOpts: chartRepository(REPOSITORY, mirrors),
     values: ciliumValues(settings),
-    timeout: 900,
+    timeout: INSTALL_SECONDS,
   };
 }
 
@@ -41,25 +78,35 @@ export function ciliumRelease(settings: ChartSettings): k8s.helm.v3.ReleaseArgs 
 export function declareCilium(
   name: string,
   settings: Settings,
-  options: pulumi.CustomResourceOptions,
+  cluster: KubernetesCluster,
+  clusterOptions: pulumi.CustomResourceOptions,
   transform?: Transform<k8s.helm.v3.ReleaseArgs>,
 ): pulumi.Resource[] {
-  const { cilium } = settings;
+  const { cilium, rollout } = settings;
+  for (const node of settings.nodes) node.admitPodTraffic?.(settings.podSubnet.toString());
+  const options = reserveNames(name, cluster, clusterOptions);
   const args = ciliumRelease(settings);
   const releaseOptions = { ...options };
   transform?.(args, releaseOptions, name);
   const chart = new k8s.helm.v3.Release(name, args, releaseOptions);
   if (cilium.loadBalancer.length === 0) return [chart];
 
-  // Cilium's operator makes these kinds as it starts; the provider retries until they exist.
-  const custom = (apiVersion: string, kind: string, spec: object): pulumi.Resource =>
+  // Cilium's operator creates the CRDs as it starts, and in a small cluster Helm waits for none of the chart's pods.
+  const awaited = {
+    kubeconfig: cluster.kubeconfig,
+    seconds: Math.max(INSTALL_SECONDS, rollout.healthTimeout),
+    kinds: [ADDRESS_POOL, ANNOUNCEMENT_POLICY],
+    creator: 'Deployment kube-system/cilium-operator',
+  };
+  const crds = new Step(servedKinds, name, awaited, { parent: options.parent, dependsOn: chart });
+  const custom = ({ apiVersion, kind }: Sample, spec: object): pulumi.Resource =>
     new k8s.apiextensions.CustomResource(
       name,
       { apiVersion, kind, metadata: { name: 'proxmox-eksd' }, spec },
-      pulumi.mergeOptions(options, { dependsOn: chart }),
+      pulumi.mergeOptions(options, { dependsOn: [chart, crds] }),
     );
   return [
-    custom('cilium.io/v2', 'CiliumLoadBalancerIPPool', { blocks: cilium.loadBalancer }),
-    custom('cilium.io/v2alpha1', 'CiliumL2AnnouncementPolicy', { loadBalancerIPs: true }),
+    custom(ADDRESS_POOL, { blocks: cilium.loadBalancer }),
+    custom(ANNOUNCEMENT_POLICY, { loadBalancerIPs: true }),
   ];
 }

@@ -52,8 +52,9 @@ export class EksDistroCluster extends NodeCluster<Pki> {
     const network: pulumi.Resource[] = [];
     if (settings.cni === 'cilium') {
       const provider = this.providerFor(`${name}-cilium`, this.credentials);
-      const ciliumOptions = { parent: this, provider, dependsOn: [...joins.values()], deletedWith: this.anchor };
-      network.push(...declareCilium(`${name}-cilium`, settings, ciliumOptions, args.transform?.cilium));
+      const cluster = { kubeconfig: pulumi.secret(this.credentials), provider };
+      const ciliumOptions = { parent: this, dependsOn: [...joins.values()], deletedWith: this.anchor };
+      network.push(...declareCilium(`${name}-cilium`, settings, cluster, ciliumOptions, args.transform?.cilium));
     }
     const { file, s3: object, node } = settings.restore ?? {};
     this.kubeconfig = this.finish([...rolled, ...network, ...timers], file ?? object ?? node);

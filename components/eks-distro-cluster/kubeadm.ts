@@ -1,4 +1,5 @@
 import { base64, toYaml } from '../cluster/documents';
+import { timeoutFactorOf } from '../rollout/context';
 import { API_PORT } from '../rollout/kubernetes';
 import { taintsOf } from '../settings/kubernetes';
 import type { Manifest } from './manifest';
@@ -23,12 +24,31 @@ function nodeRegistration(settings: ClusterSettings, { name, taints }: Registrat
   return { name, criSocket: 'unix:///run/containerd/containerd.sock', taints: taintsOf(taints), ignorePreflightErrors };
 }
 
+// kubeadm's defaults.
+const TIMEOUT_MINUTES = {
+  controlPlaneComponentHealthCheck: 4,
+  kubeletHealthCheck: 4,
+  kubernetesAPICall: 1,
+  etcdAPICall: 2,
+  tlsBootstrap: 5,
+  discovery: 5,
+};
+
+function timeouts({ rollout }: ClusterSettings): object | undefined {
+  const factor = timeoutFactorOf(rollout.healthTimeout);
+  if (factor === 1) return undefined;
+  return Object.fromEntries(Object.entries(TIMEOUT_MINUTES).map(([name, minutes]) => [name, `${minutes * factor}m`]));
+}
+
 const localAPIEndpoint = ({ address }: Registration): object => ({ advertiseAddress: address, bindPort: API_PORT });
 
 function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, coredns }: Manifest): object {
   const { serviceAccountIssuer: issuer, cni } = settings;
-  // The first issuer signs; the second keeps the tokens that pods already hold valid.
-  const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
+  // The first issuer signs; the second keeps the tokens that pods already hold valid. Some versions of kubeadm sort
+  // the flags, so the second is spelt with underscores, which sort later and which the API server reads as dashes.
+  const issuers: Record<string, string> = issuer
+    ? { 'service-account-issuer': issuer, service_account_issuer: DEFAULT_ISSUER }
+    : {};
   const encryption = { 'encryption-provider-config': '/etc/kubernetes/pki/encryption.yaml' };
   const ownBlocks: Record<string, string> = cni === 'routed' ? { 'allocate-node-cidrs': 'false' } : {};
   return {
@@ -47,11 +67,19 @@ function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, cor
     },
     apiServer: {
       certSANs: ['127.0.0.1', 'localhost', ...settings.extraSans],
-      extraArgs: flags(encryption, ...issuers, settings.apiServer.extraArgs),
+      extraArgs: flags(encryption, issuers, settings.apiServer.extraArgs),
     },
     controllerManager: { extraArgs: flags(ownBlocks, settings.controllerManager.extraArgs) },
     scheduler: { extraArgs: flags(settings.scheduler.extraArgs) },
   };
+}
+
+/** By minor version, the last release whose kubeadm sorts a repeated flag by its values. */
+const LAST_SORTING_RELEASE: Partial<Record<number, number>> = { 32: 34, 33: 24, 34: 15, 35: 6 };
+
+/** Whether kubeadm would put the default issuer first, and so make it the one that signs, if both had one spelling. */
+export function sortsIssuerLast({ release, serviceAccountIssuer = '' }: ClusterSettings): boolean {
+  return serviceAccountIssuer > DEFAULT_ISSUER && release.number <= (LAST_SORTING_RELEASE[release.minor] ?? 0);
 }
 
 /** For `kubeadm init` and its phases, on any control plane. */
@@ -63,6 +91,7 @@ export function initConfig(settings: ClusterSettings, manifest: Manifest, node: 
     bootstrapTokens: [{ ttl: '1m' }],
     localAPIEndpoint: localAPIEndpoint(node),
     nodeRegistration: nodeRegistration(settings, node),
+    timeouts: timeouts(settings),
   };
   const proxy = {
     ...settings.kubeProxy.config,
@@ -79,6 +108,7 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
     // Discovery by token would wait until a controller has signed cluster-info with it.
     discovery: { file: { kubeConfigPath: DISCOVERY_FILE }, tlsBootstrapToken: token },
     nodeRegistration: nodeRegistration(settings, node),
+    timeouts: timeouts(settings),
     controlPlane: node.controlPlane ? { localAPIEndpoint: localAPIEndpoint(node) } : undefined,
   });
 }

@@ -32,22 +32,9 @@ export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }:
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
     const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords).prepare(node);
-    const values = pulumi.all([prepare, manifest.pauseImage]).apply(([prepared, pause]) => {
-      const IMAGES = [pause, ...images];
-      return { ...prepared, IMAGES, PULL_REQUESTS: IMAGES.map(pullRequest) };
-    });
+    const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));
     const own = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
     const files = [...SCRIPTS.prepare.files, ...own.files];
     return { content: { versions, cni, images }, script: { ...own, files }, values };
   };
-}
-
-/** The gRPC frame of the CRI's `PullImageRequest { image: { image } }`, in base64. */
-export function pullRequest(image: string): string {
-  const varint = (value: number): number[] => (value < 128 ? [value] : [128 + (value % 128), ...varint(value >> 7)]);
-  const firstField = (bytes: number[]): number[] => [0x0a, ...varint(bytes.length), ...bytes];
-  const message = firstField(firstField([...Buffer.from(image)]));
-  const frame = Buffer.from([0, 0, 0, 0, 0, ...message]);
-  frame.writeUInt32BE(message.length, 1);
-  return frame.toString('base64');
 }

@@ -9,7 +9,7 @@ import { tokenFrom } from '../rollout/ticket';
 import type { PendingValues } from '../ssh/remote-step';
 import { type CheckedNode, isControlPlane, type Settings } from './args';
 import { type Passwords, proxyEnvironment } from './containerd';
-import { discoveryConfig, joinConfig, type Registration } from './kubeadm';
+import { discoveryConfig, joinConfig, type Registration, sortsIssuerLast } from './kubeadm';
 import type { Manifest } from './manifest';
 import { nodeFiles } from './node-files';
 import type { Pki } from './pki';
@@ -121,5 +121,7 @@ export function revisionOf(settings: Settings, controlPlane: boolean, mirrorCa: 
     passwords,
   };
   const own = { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer };
-  return digest(controlPlane ? { ...everyNode, ...own } : everyNode);
+  // Control planes that may sign with the wrong issuer roll once, to get the order right.
+  const issuerOrder = sortsIssuerLast(settings) && { issuerFirst: true };
+  return digest(controlPlane ? { ...everyNode, ...own, ...issuerOrder } : everyNode);
 }

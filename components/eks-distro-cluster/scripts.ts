@@ -4,11 +4,19 @@ const at = (step: string, seconds: number, ...libraries: string[]): Script =>
   script(__dirname, step, seconds, libraries);
 
 export const SCRIPTS = {
-  prepare: at('prepare', 2400, 'node', '../../mirrors/scripts/mirrors', '../../cluster/scripts/machine'),
+  prepare: at(
+    'prepare',
+    2400,
+    'node',
+    'artifacts',
+    'images',
+    '../../mirrors/scripts/mirrors',
+    '../../cluster/scripts/machine',
+  ),
   init: at('init', 900, 'node', 'control-plane', 'founding', '../../cluster/scripts/vip'),
   joinControlPlane: at('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
   joinWorker: at('join-worker', 900, 'node', 'joining'),
-  configureControlPlane: at('configure-control-plane', 2400, 'node', 'control-plane'),
+  configureControlPlane: at('configure-control-plane', 2400, 'node', 'images', 'control-plane'),
   configureWorker: at('configure-worker', 600, 'node'),
   timers: at('timers', 1200),
   snapshot: at('snapshot', 1200, 'control-plane', 'proxy', 's3'),

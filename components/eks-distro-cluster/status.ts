@@ -58,8 +58,8 @@ export function stackCertificates(saved: SavedStack, { key, api }: ClusterContex
   return [...kubeconfig, of('CA', api.ca, 'move to a new cluster')];
 }
 
-export async function jobsStatus(node: string, login: SshLogin): Promise<JobsStatus> {
-  return parseReport(node, await lookAt(node, login, REPORT, { ADDRESS: login.host }));
+export async function jobsStatus(node: string, login: SshLogin, seconds: number): Promise<JobsStatus> {
+  return parseReport(node, await lookAt(node, login, { ...REPORT, seconds }, { ADDRESS: login.host }));
 }
 
 export function parseReport(node: string, report: string): JobsStatus {

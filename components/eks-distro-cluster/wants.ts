@@ -27,7 +27,7 @@ export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[]):
   const hasCilium = settings.cni === 'cilium';
   return {
     aptPackages: aptPackagesOf(SCRIPTS.prepare),
-    charts: hasCilium ? [(mirrors) => ciliumRelease({ ...settings, nodes, mirrors })] : [],
+    charts: hasCilium ? [(mirrors) => ciliumRelease({ ...settings, nodes: nodes.map(() => ({})), mirrors })] : [],
     sdks: ['@pulumi/command', '@pulumi/tls', ...(hasCilium ? ['@pulumi/kubernetes'] : [])],
   };
 }

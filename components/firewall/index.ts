@@ -31,6 +31,7 @@ export interface NodeFirewallArgs<Node> extends z.input<typeof argsSchema> {
 export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi.ComponentResource {
   /** For the cluster, which then uses each machine only once its rules are in force. */
   readonly nodes: Node[];
+  private hasWarned = false;
 
   constructor(name: string, args: NodeFirewallArgs<Node>, options?: pulumi.ComponentResourceOptions) {
     const { nodes, proxyPassword, ...plain } = args;
@@ -48,17 +49,32 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
     const { connection } = node.connection.hostKey
       ? node
       : firstContact(`${name}-contact`, node, { parent: this }).machine;
+    let podSubnet: string | undefined;
     const inputs = {
       name: node.name,
       login: resolveLogin(connection),
       incarnation: node.incarnation ?? '',
-      rules: ipv4Rules(policy, node.role, connection.port ?? 22),
+      // Once the cluster has been constructed, and has had its chance to call `admitPodTraffic`.
+      rules: Promise.resolve().then(() => ipv4Rules(policy, node.role, connection.port ?? 22, podSubnet)),
       admitted: blocksOf([...policy.ssh, ...policy.nodeRanges]),
       apt,
     };
     const step = new Step(nodeFirewall, name, inputs, { parent: this });
     // Unlike the ID, the URN is known in every preview, so turning this on shows no change to the cluster.
     const hostKey = pulumi.all([connection.hostKey, step.urn]).apply(([key]) => key as string);
-    return { ...node, connection: { ...connection, hostKey } };
+    const admitPodTraffic = (subnet: string): void => {
+      podSubnet = subnet;
+      this.warnOfNodePorts(policy);
+    };
+    return { ...node, connection: { ...connection, hostKey }, admitPodTraffic };
+  }
+
+  private warnOfNodePorts({ nodePorts }: Policy): void {
+    if (nodePorts.length === 0 || this.hasWarned) return;
+    this.hasWarned = true;
+    const message =
+      "The firewall's nodePorts has no effect with Cilium, which serves NodePorts and LoadBalancers to everyone " +
+      'before the firewall sees them. Remove it, and restrict them with a CiliumNetworkPolicy.';
+    void pulumi.log.warn(message, this);
   }
 }

@@ -31,11 +31,15 @@ function table(allowed: readonly string[]): string {
   return ['*mangle', `:${CHAIN} - [0:0]`, ...rules, `-A ${CHAIN} -j DROP`, 'COMMIT', ''].join('\n');
 }
 
-/** For iptables-restore. It names no node, so that adding one changes no other's. */
-export function ipv4Rules(policy: Policy, role: Role, sshPort: number): string {
+/**
+ * For iptables-restore. It names no node, so that adding one changes no other's. `podSubnet` is set if the pod network
+ * rewrites a Service's packets before these rules see them, as Cilium does. They then arrive addressed to a pod.
+ */
+export function ipv4Rules(policy: Policy, role: Role, sshPort: number, podSubnet?: string): string {
   const { ssh, api, apiPort } = policy;
   return table([
     ...blocksOf([...policy.nodeRanges, ...policy.clusterRanges]).map((block) => `-s ${block}`),
+    ...(podSubnet ? [`-d ${podSubnet}`] : []),
     '-p icmp',
     '-p udp --sport 67 --dport 68',
     ...allow(ssh, [tcp(sshPort)]),

@@ -25,7 +25,7 @@ export const firewallSchema = z.object({
   ssh: someRanges,
   /** Who else may use the API. */
   api: ranges.default([]),
-  /** Who may use the ports 30000 to 32767, by TCP and UDP. */
+  /** Who may use the ports 30000 to 32767, by TCP and UDP. With Cilium, [everyone may](firewall.md#with-cilium). */
   nodePorts: ranges.default([]),
   /** Further ports, such as an ingress controller's or a node exporter's. */
   open: z

@@ -4,7 +4,7 @@ import type { ClusterContext } from '../rollout/context';
 import { askPeers } from '../rollout/peers';
 import { runScript } from '../ssh/session';
 import { ALWAYS_ON } from './rules';
-import { SCRIPTS } from './scripts';
+import { scriptFor } from './scripts';
 import type { MicroK8sSettings } from './settings';
 
 interface AddonsInputs {
@@ -30,6 +30,6 @@ async function change({ context, addons }: AddonsInputs, before: readonly string
   const { name, login } = await waitFor('a control plane', context.healthSeconds, () =>
     askPeers(context, undefined, (peer) => Promise.resolve(peer)),
   );
-  await runScript(name, login, SCRIPTS.addons, { DISABLE, ENABLE: addons });
+  await runScript(name, login, scriptFor(context, 'addons'), { DISABLE, ENABLE: addons });
   return {};
 }

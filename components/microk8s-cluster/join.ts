@@ -8,7 +8,7 @@ import { listNodes, refuseTwin } from '../rollout/ticket';
 import type { SshLogin } from '../ssh/connection';
 import type { ScriptValues } from '../ssh/script';
 import { runScript } from '../ssh/session';
-import { SCRIPTS } from './scripts';
+import { scriptFor } from './scripts';
 
 interface JoinInputs extends NodeInputs {
   readonly login: SshLogin;
@@ -30,7 +30,8 @@ export const nodeJoin: Lifecycle<JoinInputs, { result: string }> = {
 async function join(news: JoinInputs): Promise<{ result: string }> {
   const { context, node, login, machineId, values } = news;
   const { healthSeconds } = context;
-  const isJoined = async (): Promise<boolean> => (await runScript(node.name, login, SCRIPTS.isJoined, {})) === 'yes';
+  const isJoined = async (): Promise<boolean> =>
+    (await runScript(node.name, login, scriptFor(context, 'isJoined'), {})) === 'yes';
   if (!(await isJoined())) {
     const nodes = await waitFor('the Kubernetes API', healthSeconds, () => listNodes(context)).catch(
       (error: unknown) => {
@@ -42,7 +43,7 @@ async function join(news: JoinInputs): Promise<{ result: string }> {
     // The first join restarts the founder's datastore, which can fail another at that moment.
     await waitFor(`${node.name} to join`, healthSeconds, async () => (await isJoined()) || enter(news), RETRY_PAUSE_MS);
   }
-  const result = await runScript(node.name, login, SCRIPTS.settle, values);
+  const result = await runScript(node.name, login, scriptFor(context, 'settle'), values);
   if (node.controlPlane) {
     await waitFor(`${node.name} to take its place in dqlite`, healthSeconds, async () => {
       await enrollPeer(new Kubernetes(context), node.address, login.hostKey as string);
@@ -57,15 +58,18 @@ async function enter({ context, node, login, values }: JoinInputs): Promise<void
   await new Dqlite(context, node.address).forget(node.address);
   const { peer, invitation } = await askPeers(context, node.address, async (asked) => ({
     peer: asked,
-    invitation: await runScript(asked.name, asked.login, SCRIPTS.invite, { GUEST: node.name, ISSUE: true }),
+    invitation: await runScript(asked.name, asked.login, scriptFor(context, 'invite'), {
+      GUEST: node.name,
+      ISSUE: true,
+    }),
   }));
   try {
-    await runScript(node.name, login, SCRIPTS.join, {
+    await runScript(node.name, login, scriptFor(context, 'join'), {
       ...values,
       CONNECTION: `${peer.address}:${AGENT_PORT}/${invitation}`,
     });
   } finally {
-    await runScript(peer.name, peer.login, SCRIPTS.invite, { GUEST: node.name, ISSUE: false }).catch(
+    await runScript(peer.name, peer.login, scriptFor(context, 'invite'), { GUEST: node.name, ISSUE: false }).catch(
       (error: unknown) => {
         console.warn(`${peer.name} may still hold a join token for ${node.name}: ${messageOf(error)}`);
       },

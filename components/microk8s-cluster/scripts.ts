@@ -1,4 +1,5 @@
-import { type Script, script } from '../ssh/script';
+import { type ClusterContext, timeoutFactorOf } from '../rollout/context';
+import { type Script, script, withTimeoutFactor } from '../ssh/script';
 
 const at = (step: string, seconds: number, ...libraries: string[]): Script =>
   script(__dirname, step, seconds, ['snap', ...libraries]);
@@ -14,3 +15,7 @@ export const SCRIPTS = {
   addons: at('addons', 2400),
   reset: at('reset', 600),
 };
+
+/** For a step that runs a script itself, with the timeouts that suit the cluster's machines. */
+export const scriptFor = ({ healthSeconds }: ClusterContext, name: keyof typeof SCRIPTS): Script =>
+  withTimeoutFactor(SCRIPTS[name], timeoutFactorOf(healthSeconds));

@@ -5,7 +5,7 @@ import { messageOf } from '../core/wait';
 import { contentType, explain, HttpError } from '../kubernetes/status';
 import type { SshHop } from '../ssh/connection';
 import { tunnel } from '../ssh/session';
-import type { Credentials } from './context';
+import { type ClusterContext, type Credentials, timeoutFactorOf } from './context';
 
 function throughBastion(bastion: SshHop, credentials: Credentials): buildConnector.connector {
   return ({ hostname, port }, done) => {
@@ -24,15 +24,19 @@ function throughBastion(bastion: SshHop, credentials: Credentials): buildConnect
 export class FailoverClient {
   private readonly dispatcher: Agent;
   private readonly addresses: string[];
+  private readonly timeoutFactor: number;
 
   constructor(
     addresses: readonly string[],
     private readonly port: number,
     credentials: Credentials,
-    bastion?: SshHop,
+    { bastion, healthSeconds }: ClusterContext,
   ) {
     this.addresses = [...addresses];
-    const connect = bastion ? throughBastion(bastion, credentials) : { ...credentials, timeout: 3000 };
+    this.timeoutFactor = timeoutFactorOf(healthSeconds);
+    const connect = bastion
+      ? throughBastion(bastion, credentials)
+      : { ...credentials, timeout: 3000 * this.timeoutFactor };
     this.dispatcher = new Agent({ connect, keepAliveTimeout: 2000, keepAliveMaxTimeout: 2000 });
   }
 
@@ -54,7 +58,7 @@ export class FailoverClient {
     const reply = await send(`https://${address}:${this.port}${path}`, {
       method,
       dispatcher: this.dispatcher,
-      seconds: 10,
+      seconds: 10 * this.timeoutFactor,
       headers: { 'content-type': contentType(method) },
       body: body && JSON.stringify(body),
     });

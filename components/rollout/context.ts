@@ -35,6 +35,12 @@ export interface ClusterContext {
   readonly hasPodNetwork: boolean;
 }
 
+export const DEFAULT_HEALTH_SECONDS = 300;
+
+/** A `rollout.healthTimeout` above the default means slow machines, so every other timeout grows with it. */
+export const timeoutFactorOf = (healthSeconds: number): number =>
+  Math.ceil(healthSeconds / DEFAULT_HEALTH_SECONDS) || 1;
+
 export interface Subject {
   readonly name: string;
   readonly address: string;

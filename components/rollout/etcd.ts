@@ -21,7 +21,7 @@ export class Etcd extends FailoverClient implements Datastore {
   readonly risk = quorumRisk;
 
   constructor(context: ClusterContext, avoid?: string) {
-    super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context.bastion);
+    super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context);
   }
 
   async members(): Promise<EtcdMember[]> {

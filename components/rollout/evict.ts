@@ -26,14 +26,15 @@ async function podsToMove(kubernetes: Kubernetes, node: string): Promise<Pod[]> 
   );
 }
 
-/** Pods that no controller would make again. */
-export async function barePods(kubernetes: Kubernetes, node: string): Promise<string[]> {
+/**
+ * Asks every pod to go, within its disruption budget. Returns why each is still there. Without `force`, no pod is
+ * evicted while one has no controller. Such a pod often ends by itself, as Rancher's Helm operations do.
+ */
+export async function evictPods(kubernetes: Kubernetes, node: string, force: boolean): Promise<string[]> {
   const pods = await podsToMove(kubernetes, node);
-  return pods.filter((pod) => !ownerOf(pod) && !pod.metadata.deletionTimestamp).map(nameOf);
-}
+  const bare = force ? [] : pods.filter((pod) => !ownerOf(pod) && !pod.metadata.deletionTimestamp);
+  if (bare.length > 0) return [`no controller would bring back pod ${bare.map(nameOf).join(', ')}`];
 
-/** Asks every pod to go, within its disruption budget. Returns why each is still there. */
-export async function evictPods(kubernetes: Kubernetes, node: string): Promise<string[]> {
   const evict = async (pod: Pod): Promise<string> => {
     const { name, namespace, deletionTimestamp } = pod.metadata;
     const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace } };
@@ -45,7 +46,7 @@ export async function evictPods(kubernetes: Kubernetes, node: string): Promise<s
       return `pod ${nameOf(pod)} can't be evicted: ${error.message}`;
     }
   };
-  return Promise.all((await podsToMove(kubernetes, node)).map(evict));
+  return Promise.all(pods.map(evict));
 }
 
 /** Ignores disruption budgets, but not grace periods. */

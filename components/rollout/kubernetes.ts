@@ -31,7 +31,7 @@ export class Kubernetes extends FailoverClient {
     readonly context: ClusterContext,
     avoid?: string,
   ) {
-    super(lastOf(context.controlPlanes, avoid), context.apiPort ?? API_PORT, context.api, context.bastion);
+    super(lastOf(context.controlPlanes, avoid), context.apiPort ?? API_PORT, context.api, context);
   }
 
   node(name: string): Promise<KubeNode | undefined> {

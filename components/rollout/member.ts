@@ -4,7 +4,7 @@ import type { SshLogin } from '../ssh/connection';
 import { script } from '../ssh/script';
 import { runScript } from '../ssh/session';
 import { tolerate } from '../kubernetes/status';
-import { type ClusterContext, latestContext, type NodeInputs, type Subject } from './context';
+import { type ClusterContext, latestContext, type NodeInputs, type Subject, timeoutFactorOf } from './context';
 import { datastoreOf } from './datastore';
 import { Kubernetes } from './kubernetes';
 import { takeOut } from './take-out';
@@ -53,8 +53,9 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
 };
 
 /** Checks the machine's clock, and returns its machine ID. */
-async function inspect({ node, login }: MemberInputs): Promise<{ result: string }> {
-  const result = await waitFor(`${node.name} to answer with the right time`, 90, async () => {
+async function inspect({ context, node, login }: MemberInputs): Promise<{ result: string }> {
+  const seconds = 90 * timeoutFactorOf(context.healthSeconds);
+  const result = await waitFor(`${node.name} to answer with the right time`, seconds, async () => {
     const before = Date.now() / 1000;
     const [machineId = '', time] = (await runScript(node.name, login, INSPECT, {})).split(' ');
     const skew = Math.max(before - Number(time), Number(time) - Date.now() / 1000);

@@ -1,6 +1,6 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
-import type { ClusterContext } from './context';
+import { type ClusterContext, timeoutFactorOf } from './context';
 import { Kubernetes } from './kubernetes';
 
 interface ReadyInputs {
@@ -12,7 +12,7 @@ interface ReadyInputs {
 }
 
 // A new node may first have to pull the pod network's images.
-const AT_LEAST_SECONDS = 600;
+const READY_SECONDS = 600;
 
 /** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
 export const clusterReady: Lifecycle<ReadyInputs> = {
@@ -25,7 +25,7 @@ export const clusterReady: Lifecycle<ReadyInputs> = {
 async function awaitNodes({ context, incarnations }: ReadyInputs, known: ReadyInputs['incarnations']): Promise<object> {
   const kubernetes = new Kubernetes(context);
   const names = Object.keys(incarnations).filter((name) => known[name] !== incarnations[name]);
-  await waitFor('the new nodes to be Ready', Math.max(context.healthSeconds, AT_LEAST_SECONDS), async () => {
+  await waitFor('the new nodes to be Ready', READY_SECONDS * timeoutFactorOf(context.healthSeconds), async () => {
     const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.faultOf(node)]));
     const faults = names.flatMap((name) => {
       const fault = live.has(name) ? live.get(name) : 'not registered';

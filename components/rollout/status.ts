@@ -1,6 +1,6 @@
-import { firstAnswer, look, type Seen } from '../core/look';
+import { firstAnswer, look, LOOK_SECONDS, type Seen } from '../core/look';
 import type { FailoverClient } from './client';
-import type { ClusterContext } from './context';
+import { type ClusterContext, timeoutFactorOf } from './context';
 import { Dqlite } from './dqlite';
 import { Etcd } from './etcd';
 import { type KubeNode, Kubernetes } from './kubernetes';
@@ -39,6 +39,10 @@ const ODD_ROLES: Partial<Record<string, string>> = {
   'no member': 'the others do not count it as a member',
 };
 
+/** How long `status` waits for any answer of a node. */
+export const lookSeconds = (context?: Pick<ClusterContext, 'healthSeconds'>): number =>
+  LOOK_SECONDS * (context ? timeoutFactorOf(context.healthSeconds) : 1);
+
 /** All at once: in turn, one that hangs would use up the time of the others. */
 function askAny<T>(client: FailoverClient, addresses: readonly string[], method: string, path: string): Promise<T> {
   const body = method === 'POST' ? {} : undefined;
@@ -63,7 +67,8 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
 }
 
 export async function apiFault(context: ClusterContext, address: string): Promise<string | undefined> {
-  return (await look('the API server', new Kubernetes(context).callAt(address, 'GET', '/readyz'))).fault;
+  const answer = new Kubernetes(context).callAt(address, 'GET', '/readyz');
+  return (await look('the API server', answer, lookSeconds(context))).fault;
 }
 
 /** Of each control plane, and of each member that is none. It needs no majority. */
@@ -71,10 +76,11 @@ export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]>
   if (context.peers) return dqliteStatus(context);
   const { controlPlanes } = context;
   const etcd = new Etcd(context);
-  const listing = look('etcd', askAny<{ members: Member[] }>(etcd, controlPlanes, 'POST', '/v3/cluster/member/list'));
+  const seconds = lookSeconds(context);
+  const listing = askAny<{ members: Member[] }>(etcd, controlPlanes, 'POST', '/v3/cluster/member/list');
   const [{ value: list }, seen] = await Promise.all([
-    listing,
-    Promise.all(controlPlanes.map((address) => lookAtMember(etcd, address))),
+    look('etcd', listing, seconds),
+    Promise.all(controlPlanes.map((address) => lookAtMember(etcd, address, seconds))),
   ]);
   const members = new Map(list?.members.map((member) => [new URL(member.peerURLs[0]).hostname, member]));
 
@@ -95,7 +101,7 @@ export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]>
 
 async function dqliteStatus(context: ClusterContext): Promise<EtcdStatus[]> {
   const { controlPlanes } = context;
-  const { value: members, fault } = await look('dqlite', new Dqlite(context).members());
+  const { value: members, fault } = await look('dqlite', new Dqlite(context).members(), lookSeconds(context));
   if (!members) return controlPlanes.map((address) => ({ address, fault }));
   return [...new Set([...controlPlanes, ...members.map(({ address }) => address)])].map((address): EtcdStatus => {
     const member = members.find((one) => one.address === address);
@@ -105,10 +111,14 @@ async function dqliteStatus(context: ClusterContext): Promise<EtcdStatus[]> {
   });
 }
 
-async function lookAtMember(etcd: Etcd, address: string): Promise<{ value?: OwnStatus; fault?: string }> {
+async function lookAtMember(
+  etcd: Etcd,
+  address: string,
+  seconds: number,
+): Promise<{ value?: OwnStatus; fault?: string }> {
   const [{ value, fault }, health]: [Seen<OwnStatus>, Seen<string>] = await Promise.all([
-    look('etcd', askAny<OwnStatus>(etcd, [address], 'POST', '/v3/maintenance/status')),
-    look("etcd's health check", etcd.callAt(address, 'GET', '/health')),
+    look('etcd', askAny<OwnStatus>(etcd, [address], 'POST', '/v3/maintenance/status'), seconds),
+    look("etcd's health check", etcd.callAt(address, 'GET', '/health'), seconds),
   ]);
   return { value, fault: fault ?? value.errors?.join('; ') ?? health.fault };
 }

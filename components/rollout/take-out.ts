@@ -1,7 +1,7 @@
 import { Hopeless, messageOf, waitFor } from '../core/wait';
 import type { ClusterContext, Subject } from './context';
 import { datastoreOf } from './datastore';
-import { barePods, deletePods, evictPods } from './evict';
+import { deletePods, evictPods } from './evict';
 import { DRAINED, Kubernetes } from './kubernetes';
 import type { Datastore } from './quorum';
 
@@ -48,10 +48,8 @@ async function drain(kubernetes: Kubernetes, name: string): Promise<void> {
       const node = await kubernetes.node(name);
       // Pods on a node that is down never stop, and have no service left to protect.
       if (!node || kubernetes.faultOf(node)) return;
-      const bare = force ? [] : await barePods(kubernetes, name);
-      if (bare.length > 0) throw new Hopeless(`no controller would bring back pod ${bare.join(', ')}`);
       await kubernetes.cordon(node);
-      const left = await evictPods(kubernetes, name);
+      const left = await evictPods(kubernetes, name, force);
       if (left.length > 0) throw new Error(left.join('; '));
     });
   await emptied().catch(async (error: unknown) => {

@@ -1,7 +1,7 @@
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
 import { tolerate } from '../kubernetes/status';
-import type { ClusterContext, NodeInputs } from './context';
+import { type ClusterContext, type NodeInputs, timeoutFactorOf } from './context';
 import { type KubeNode, Kubernetes, REGION_LABEL } from './kubernetes';
 
 interface TicketInputs extends NodeInputs {
@@ -32,7 +32,7 @@ export async function revokeToken(kubernetes: Kubernetes, token: string): Promis
   await kubernetes.call('DELETE', `${SECRETS}/bootstrap-token-${token.split('.')[0]}`).catch(tolerate(404));
 }
 
-export function tokenSecret(node: string, token: string): object {
+export function tokenSecret(node: string, token: string, minutes: number = TOKEN_MINUTES): object {
   const [id, secret] = token.split('.');
   return {
     apiVersion: 'v1',
@@ -43,7 +43,7 @@ export function tokenSecret(node: string, token: string): object {
       description: `For ${node} to join`,
       'token-id': id,
       'token-secret': secret,
-      expiration: new Date(Date.now() + TOKEN_MINUTES * 60_000).toISOString(),
+      expiration: new Date(Date.now() + minutes * 60_000).toISOString(),
       'usage-bootstrap-authentication': 'true',
       'auth-extra-groups': 'system:bootstrappers:kubeadm:default-node-token',
     },
@@ -52,7 +52,8 @@ export function tokenSecret(node: string, token: string): object {
 
 export async function grantToken(kubernetes: Kubernetes, node: string, token: string): Promise<void> {
   await revokeToken(kubernetes, token);
-  await kubernetes.call('POST', SECRETS, tokenSecret(node, token));
+  const minutes = TOKEN_MINUTES * timeoutFactorOf(kubernetes.context.healthSeconds);
+  await kubernetes.call('POST', SECRETS, tokenSecret(node, token, minutes));
 }
 
 async function issue({ context, node, token, machineId }: TicketInputs): Promise<object> {

@@ -1,13 +1,15 @@
 import { remote } from '@pulumi/command';
 import * as pulumi from '@pulumi/pulumi';
 import type { SshConnection } from './connection';
-import { commandLine, quote, type Script, script, type ScriptValues, scriptText } from './script';
+import { commandLine, quote, type Script, script, type ScriptValues, scriptText, withTimeoutFactor } from './script';
 
 /** A machine, and the value that changes when it is a new machine under the old name. */
 export interface Machine {
   readonly name: string;
   readonly connection: SshConnection;
   readonly incarnation?: pulumi.Input<string>;
+  /** Multiplies the timeouts of its scripts. */
+  readonly timeoutFactor?: number;
 }
 
 export type PendingValues = pulumi.OutputInstance<ScriptValues>;
@@ -31,14 +33,15 @@ const DIAL = { dialErrorLimit: 60, perDialTimeout: 5 };
 export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.CustomResourceOptions): remote.Command {
   const { machine, once, triggers = [machine.incarnation ?? ''] } = args;
   const { bastion, ...target } = machine.connection;
-  const line = commandLine(args.script, machine.name);
+  const scaled = withTimeoutFactor(args.script, machine.timeoutFactor);
+  const line = commandLine(scaled, machine.name);
   return new remote.Command(
     name,
     {
       connection: { ...target, ...DIAL, proxy: bastion && { ...bastion, ...DIAL } },
       create: (args.create?.(line) ?? line) as pulumi.Input<string>,
       update: once ? undefined : line,
-      stdin: pulumi.secret(pulumi.output(args.values).apply((values) => scriptText(args.script, values))),
+      stdin: pulumi.secret(pulumi.output(args.values).apply((values) => scriptText(scaled, values))),
       triggers: [...triggers],
       logging: 'none',
       addPreviousOutputInEnv: false,

@@ -9,6 +9,8 @@ export interface Script {
   /** Absolute paths: the libraries, then the script that calls them. */
   readonly files: readonly string[];
   readonly seconds: number;
+  /** Multiplies the timeouts inside the script. */
+  readonly timeoutFactor?: number;
 }
 
 const PRELUDE = join(__dirname, 'scripts/prelude.sh');
@@ -16,6 +18,11 @@ const PRELUDE = join(__dirname, 'scripts/prelude.sh');
 /** Makes a Script of `<step>.sh` and its libraries in the `scripts` folder of `directory`. */
 export function script(directory: string, step: string, seconds: number, libraries: readonly string[] = []): Script {
   return { step, seconds, files: [...libraries, step].map((name) => join(directory, 'scripts', `${name}.sh`)) };
+}
+
+/** The script for a machine that may be `timeoutFactor` times slower than usual. */
+export function withTimeoutFactor(usual: Script, timeoutFactor = 1): Script {
+  return timeoutFactor === 1 ? usual : { ...usual, seconds: usual.seconds * timeoutFactor, timeoutFactor };
 }
 
 export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
@@ -26,7 +33,9 @@ export function commandLine({ step, seconds }: Script, node: string): string {
 }
 
 /** The text for `commandLine`'s standard input. The braces make bash read all of it before any command can. */
-export const scriptText = ({ files }: Script, values: ScriptValues): string => textOf([PRELUDE, ...files], values);
+export function scriptText({ files, timeoutFactor }: Script, values: ScriptValues): string {
+  return textOf([PRELUDE, ...files], timeoutFactor ? { ...values, TIMEOUT_FACTOR: timeoutFactor } : values);
+}
 
 export function textOf(files: readonly string[], values: ScriptValues): string {
   const assignments = Object.entries(values).map(([name, value]) =>

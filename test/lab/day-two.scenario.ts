@@ -11,6 +11,8 @@ const cluster = new Cluster('prod', '192.168.30.100');
 const CONTROL_PLANES = ['cp-01', 'cp-02', 'cp-03'];
 const WORKERS = ['worker-02', 'worker-04'];
 const VM_IDS = [401, 402, 403, 412, 414];
+// It sorts after Kubernetes' own, and the kubeadm of these releases sorts a repeated flag.
+const ISSUER = 'https://my-oidc.s3.eu-west-1.amazonaws.com';
 
 const expectNodes = (...names: string[]) => cluster.expectNodes('eksd-prod', names);
 const inAll = (script: string, vmIds = VM_IDS) => Promise.all(vmIds.map((vmId) => inGuest(vmId, script)));
@@ -49,11 +51,18 @@ describe('scaling', () => {
     await stack.reset();
     stack.edit((config) => {
       config.cluster.release = '1-33-9';
+      config.cluster.serviceAccountIssuer = ISSUER;
       config.pools.cp.count = 1;
     });
     await stack.up();
     await expectNodes('cp-01', 'worker-01', 'worker-02', 'worker-03');
     await cluster.deployWeb();
+  });
+
+  test("tokens carry the stack's issuer, and the API server takes those of the default one too", async () => {
+    const token = await cluster.kubectl('create token default');
+    const { iss, aud } = JSON.parse(Buffer.from(token.split('.')[1], 'base64url').toString());
+    expect({ iss, aud }).toEqual({ iss: ISSUER, aud: [ISSUER, 'https://kubernetes.default.svc.cluster.local'] });
   });
 
   test('control planes 1 → 3 and workers 3 → 5 run nothing on the other workers', async () => {

@@ -20,11 +20,11 @@ function pulumi(args: string[], env = {}) {
   });
 }
 
-async function newStack(name: string, text: string) {
+async function newStack(name: string, text: string, env = {}) {
   const file = join(folder, `${name}.yaml`);
   writeFileSync(file, text);
   // `stack init` would write the salt into the project's own folder.
-  await pulumi(['stack', 'init', name, '--no-select', '--cwd', folder]);
+  await pulumi(['stack', 'init', name, '--no-select', '--cwd', folder], env);
   return ['--stack', name, '--config-file', file];
 }
 
@@ -72,6 +72,14 @@ describe('with nothing reachable', () => {
     },
   );
 
+  test('a new cluster makes no key under an empty passphrase', async () => {
+    const env = { PULUMI_CONFIG_PASSPHRASE: '' };
+    const target = await newStack('bare', readFileSync('Pulumi.dev.yaml', 'utf8'), env);
+    const { failed, all } = await pulumi(['up', '--yes', '--skip-preview', ...target], env);
+    expect({ failed, all }).toEqual({ failed: true, all: expect.stringMatching(/passphrase is empty/) });
+    expect((await pulumi(['stack', 'export', '--stack', 'bare'], env)).stdout).not.toMatch(/tls:|ciphertext/);
+  });
+
   test('a bad stack file gets all its problems at once, and no stack trace', async () => {
     const text = readFileSync('Pulumi.prod.yaml', 'utf8')
       .replace('memory: 8GiB', 'memroy: 8GiB')
@@ -84,7 +92,7 @@ describe('with nothing reachable', () => {
   });
 });
 
-describe.each(['1-33-9', '1-34-9'])("release %s's own kubeadm accepts", (release) => {
+describe.each(['1-33-9', '1-34-9', '1-36-7'])("release %s's own kubeadm accepts", (release) => {
   const image = (name: string, version: string) => ({
     repository: `public.ecr.aws/eks-distro/${name}`,
     tag: `${version}-eks-${release}`,
@@ -104,6 +112,7 @@ describe.each(['1-33-9', '1-34-9'])("release %s's own kubeadm accepts", (release
     kubelet: { config: { maxPods: 100 } },
     kubeProxy: { config: { mode: 'nftables' } },
     ignorePreflightErrors: ['NumCPU'],
+    rollout: { healthTimeout: '10m' },
   };
   const cases = ['cilium', 'routed', 'none'].flatMap((cni) => [
     [`${cni}, by default`, { cni }],

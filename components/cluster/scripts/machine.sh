@@ -8,7 +8,7 @@ check_system() {
   chmod 700 "$STATE"
   # cloud-init writes that file last, and takes a second to say as much. Status 2 is "done, with warnings".
   [[ -e /run/cloud-init/result.json ]] || ! command -v cloud-init >/dev/null ||
-    timeout 600 cloud-init status --wait || (($? == 2))
+    timeout "$(scaled 600)" cloud-init status --wait || (($? == 2))
 }
 
 # install_missing PACKAGE[:COMMAND]... A control plane also gets keepalived.

@@ -37,32 +37,55 @@ render_manifests() {
   mv "$WANTED/own" "$WANTED/etcd.yaml"
 }
 
-are_pods_healthy() {
-  local name port
-  for name in "${!REPLACED[@]}"; do
+is_etcd_healthy() { etcd_at "$ADDRESS" endpoint health; }
+
+is_kubernetes_healthy() {
+  local port
+  api_answers "$ADDRESS" || return
+  for port in 10257 10259; do
+    curl --fail --silent --show-error --insecure --max-time "$(scaled 3)" "https://127.0.0.1:$port/healthz" || return
+  done
+}
+
+# are_new_and_healthy HEALTH_CHECK NAME...
+are_new_and_healthy() {
+  local name
+  for name in "${@:2}"; do
+    [[ -v REPLACED[$name] ]] || continue
     is_running_anew "$name" "${REPLACED[$name]}" || { echo "$name is not running" && return 1; }
   done
-  etcd_at "$ADDRESS" endpoint health && api_answers "$ADDRESS" || return
-  for port in 10257 10259; do curl --fail --silent --show-error --insecure --max-time 3 "https://127.0.0.1:$port/healthz" || return; done
+  "$1"
+}
+
+# await_or_roll_back HEALTH_CHECK NAME... If these pods don't turn healthy, all in REPLACED get their earlier manifests.
+await_or_roll_back() {
+  local name
+  (wait_for 240 "the new pods to be healthy" are_new_and_healthy "$@") && return
+  show_pod_logs "${@:2}"
+  for name in "${!REPLACED[@]}"; do mv "$FORMER/$name.yaml" "$MANIFESTS/"; done
+  wait_for 240 "the pods to be healthy on their earlier settings" is_kubernetes_healthy
+  fail "the pods are back on their earlier settings"
 }
 
 # Not left to kubeadm upgrade, which restarts the pods one by one for minutes, compares etcd's -eks- tags as text and
-# then skips it, and never applies etcd's flags.
+# then skips it, and never applies etcd's flags. All four go at once: while an API server runs without its etcd, the
+# kubelet's calls to it hang, and the new etcd starts 45 s late.
 replace_pods() {
   doing "restart the control plane's pods"
-  local name
+  local name kubernetes=(kube-apiserver kube-controller-manager kube-scheduler)
   declare -gA REPLACED=()
   rm -rf "$FORMER"
   cp -a "$MANIFESTS" "$FORMER"
-  for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+  for name in etcd "${kubernetes[@]}"; do
     ! cmp --silent "$WANTED/$name.yaml" "$MANIFESTS/$name.yaml" || continue
     REPLACED[$name]=$(containers_named "$name")
     write_file "$MANIFESTS/$name.yaml" 600 "$(<"$WANTED/$name.yaml")"$'\n'
   done
-  (wait_for 240 "the new pods to be healthy" are_pods_healthy) && return
-  show_pod_logs "${!REPLACED[@]}"
-  for name in "${!REPLACED[@]}"; do mv "$FORMER/$name.yaml" "$MANIFESTS/"; done
-  fail "the pods are back on their earlier settings"
+  await_or_roll_back is_etcd_healthy etcd
+  # A healthy etcd stays. It may have raised the cluster's version, and would then refuse its older program. The earlier
+  # API server works with the newer etcd.
+  unset 'REPLACED[etcd]'
+  await_or_roll_back is_kubernetes_healthy "${kubernetes[@]}"
 }
 
 # The rest of an upgrade: the kubelet's settings, RBAC, and what else a new version needs.
@@ -99,7 +122,7 @@ echo changing >"$STATE/revision"
 
 activate
 doing "pull the control plane's images"
-kubeadm config images pull --config "$KUBEADM_CONFIG"
+pull_control_plane_images 300
 begin_upgrade
 hand_over_vip
 issue_api_certificate

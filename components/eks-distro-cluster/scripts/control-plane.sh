@@ -7,15 +7,16 @@ SNAPSHOTS=/var/lib/proxmox-eksd/snapshots
 
 # etcd_at ADDRESS ARGUMENT...
 etcd_at() {
-  etcdctl --endpoints "https://$1:2379" --cacert "$PKI/etcd/ca.crt" --dial-timeout 3s \
+  etcdctl --endpoints "https://$1:2379" --cacert "$PKI/etcd/ca.crt" \
+    --dial-timeout "$(scaled 3)s" \
     --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key" "${@:2}"
 }
 
 # kubectl_at ADDRESS ARGUMENT...
-kubectl_at() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$1:6443" --request-timeout 20s "${@:2}"; }
+kubectl_at() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$1:6443" --request-timeout "$(scaled 20)s" "${@:2}"; }
 
 # Succeeds only for a ready API server of this very cluster.
-api_answers() { curl --fail --silent --show-error --max-time 3 --cacert "$PKI/ca.crt" "https://$1:6443/readyz"; }
+api_answers() { curl --fail --silent --show-error --max-time "$(scaled 3)" --cacert "$PKI/ca.crt" "https://$1:6443/readyz"; }
 
 await_own_health() {
   doing "wait for this control plane to be healthy"
@@ -54,7 +55,7 @@ is_running_anew() {
 show_pod_logs() {
   local name newest
   for name; do
-    newest=$(find /var/log/pods -path "*/$name/*.log" -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1) || true
+    newest=$(find /var/log/pods -path "*/$name/*.log" ! -empty -printf '%T@ %p\n' 2>/dev/null | sort -n | tail -n 1) || true
     [[ -z $newest ]] || tail -n 3 "${newest#* }" | sed "s/^\S* \S* \S* /$name: /"
   done
 }

@@ -7,7 +7,7 @@ etcd_members() { etcd_at "$1" member list | sed -E 's#^([0-9a-f]+),[^,]*,[^,]*, 
 
 find_peer() {
   doing "find a control plane that answers"
-  local deadline=$((SECONDS + 45))
+  local deadline=$((SECONDS + $(scaled 45)))
   until PEER=$(answering_peer); do
     ((SECONDS < deadline)) || fail "this cluster once existed, but no other control plane answers (${PEERS[*]})." \
       "Not founding a new one: bring a majority of them back, or set cluster.restore"
@@ -40,6 +40,19 @@ remove_stale_members() {
   done <<<"$members"
 }
 
+prepare_cluster() {
+  doing "bring the cluster's settings and RBAC rules up to date"
+  # From 1.36 on, kubeadm points a kubeconfig at the default path to this node's own API server, which doesn't run yet.
+  local kubeconfig=/etc/kubernetes/joining.conf
+  mv /etc/kubernetes/admin.conf "$kubeconfig"
+  # A joining node takes its settings from the cluster, where the rollout of this run's may not have put them yet.
+  kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG" --kubeconfig "$kubeconfig"
+  # This node's release may need RBAC rules that only `init` and `upgrade apply` make, and an upgrade may not have got
+  # that far. This phase makes them, and a token that lasts a minute.
+  kubeadm init phase bootstrap-token --config "$KUBEADM_CONFIG" --kubeconfig "$kubeconfig" --skip-token-print
+  rm "$kubeconfig"
+}
+
 join_cluster() {
   write_pki
   find_peer
@@ -51,9 +64,7 @@ join_cluster() {
   activate
   make_client_credentials
   wait_for 60 "the API" kubectl_at "$PEER" delete node "$NODE" --ignore-not-found
-  # A joining node takes its settings from the cluster, where the rollout of this run's may not have put them yet.
-  kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG"
-  rm /etc/kubernetes/admin.conf
+  prepare_cluster
 
   doing "run kubeadm join"
   join_by kubeadm_or_explain

@@ -3,7 +3,7 @@
 : "${VIP:?}"
 
 is_registered() {
-  curl --fail --silent --show-error --max-time 5 --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
+  curl --fail --silent --show-error --max-time "$(scaled 5)" --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
     --cert /var/lib/kubelet/pki/kubelet-client-current.pem "https://$VIP:6443/api/v1/nodes/$NODE"
 }
 

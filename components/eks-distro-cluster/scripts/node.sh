@@ -4,19 +4,30 @@
 STAGED=$STATE/staged
 ARTIFACT_STORE=/opt/proxmox-eksd
 
+# staged PROGRAM ARGUMENT... runs a program of the staged release.
+staged() { "$(awk -v name="$1" '$1 == name { print $2 }' "$STAGED/artifacts")/$1" "${@:2}"; }
+
 link_artifacts() {
-  local name folder file
+  local name folder target
+  mkdir -p /opt/cni/bin
   while read -r name folder; do
-    if [[ $name == cni-plugins ]]; then
-      mkdir -p /opt/cni/bin
-      find "$folder" -type f -executable -exec ln --symbolic --force --target-directory=/opt/cni/bin {} +
-    else
-      for file in "$folder"/*; do ln --symbolic --force "$file" /usr/local/bin/; done
-    fi
+    target=/usr/local/bin
+    [[ $name != cni-plugins ]] || target=/opt/cni/bin
+    find "$folder" -maxdepth 1 -type f -executable -exec ln --symbolic --force --target-directory="$target" {} +
   done <"$STAGED/artifacts"
   for folder in "$ARTIFACT_STORE"/*; do
     grep -qF "$folder" "$STAGED/artifacts" || rm -rf "$folder"
   done
+  find /usr/local/bin /opt/cni/bin -lname "$ARTIFACT_STORE/*" -xtype l -delete
+}
+
+# The kubelet refuses the first flag from 1.35 on, and kubeadm would remove it only at the end of an upgrade. kubeadm
+# 1.35.0 fails on a file with no flags, so the node's own name stands in.
+mend_kubelet_flags() {
+  local file=$1 flags
+  [[ -e $file ]] || return 0
+  flags=$(sed -E "s/ ?--pod-infra-container-image=[^ \"]*//; s/=\" *\"/=\"--hostname-override=$NODE\"/" "$file")
+  write_file "$file" 644 "$flags"$'\n'
 }
 
 install_files() {
@@ -35,7 +46,8 @@ install_files() {
 # Leaves the kubelet to the caller. Containers outlive the restart of containerd.
 activate() {
   doing "activate the staged files and binaries"
-  ! cmp --silent "$STAGED/digest" "$STATE/active" || return 0
+  mend_kubelet_flags /var/lib/kubelet/kubeadm-flags.env
+  if [[ -s $STATE/active ]] && cmp --silent "$STAGED/digest" "$STATE/active"; then return; fi
   rm -f "$STATE/active"
   link_artifacts
   install_files
@@ -46,6 +58,7 @@ activate() {
   [[ ! -e /etc/systemd/system/pod-routes.service ]] || systemctl enable --quiet --now pod-routes
   blame containerd
   systemctl restart containerd
+  write_to_disk
   cp "$STAGED/digest" "$STATE/active"
 }
 
@@ -68,5 +81,5 @@ restart_kubelet() {
   doing "restart the kubelet"
   blame kubelet
   systemctl restart kubelet
-  wait_for 60 "the kubelet to be healthy" curl --fail --silent --show-error --max-time 2 http://127.0.0.1:10248/healthz
+  wait_for 60 "the kubelet to be healthy" curl --fail --silent --show-error --max-time "$(scaled 2)" http://127.0.0.1:10248/healthz
 }

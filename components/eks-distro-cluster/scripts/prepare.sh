@@ -9,25 +9,6 @@ check_machine() {
   fi
 }
 
-fetch() {
-  local name=$1 sha256=$2 url=$3 folder=$4
-  local work=$ARTIFACT_STORE/.$name
-  rm -rf "$work"
-  mkdir -p "$work/unpacked"
-  through_proxy curl --fail --silent --show-error --location --retry 3 --connect-timeout 20 \
-    --speed-limit 1000 --speed-time 60 --output "$work/download" "$url" || fail "could not download $url"
-  sha256sum --check --status <<<"$sha256  $work/download" || fail "$url doesn't have the SHA-256 $sha256"
-  local unpack=(tar --extract --gzip --no-same-owner --file "$work/download" --directory "$work/unpacked")
-  case $name in
-    cni-plugins) "${unpack[@]}" ;;
-    containerd) "${unpack[@]}" --strip-components=1 bin/{containerd,containerd-shim-runc-v2,ctr} ;;
-    etcdctl | etcdutl) "${unpack[@]}" --transform='s#.*/##' --no-anchored "$name" ;;
-    *) chmod 755 "$work/download" && mv "$work/download" "$work/unpacked/$name" ;;
-  esac
-  mv "$work/unpacked" "$folder"
-  rm -rf "$work"
-}
-
 stage() {
   doing "download the release"
   local entry architecture name sha256 url folder job jobs=() i own next=$STAGED.new
@@ -39,7 +20,7 @@ stage() {
     [[ $architecture == "$own" ]] || continue
     folder=$ARTIFACT_STORE/$name-$sha256
     echo "$name $folder" >>"$next/artifacts"
-    [[ -d $folder ]] || { fetch "$name" "$sha256" "$url" "$folder" & jobs+=($!); }
+    is_unpacked "$name" "$folder" || { fetch "$name" "$sha256" "$url" "$folder" & jobs+=($!); }
   done
   [[ -e $next/artifacts ]] || fail "the release has no binaries for $own"
   for job in "${jobs[@]}"; do wait "$job"; done
@@ -51,27 +32,34 @@ stage() {
     esac
   done
   printf '%s\n' "${ARTIFACTS[@]}" "${PATHS[@]}" "${CONTENTS[@]}" "$MIRROR_CA" | sha256sum >"$next/digest"
-  rm -rf "$STAGED"
-  mv "$next" "$STAGED"
+  replace_folder "$STAGED" "$next"
 }
-
-staged_kubeadm() { "$(awk '$1 == "kubeadm" { print $2 }' "$STAGED/artifacts")/kubeadm" "$@"; }
 
 # The kubelet itself would ignore a misspelt field.
 validate_config() {
   doing "validate the kubeadm, kubelet and kube-proxy settings"
   local folder=$STAGED/files/etc/proxmox-eksd
   cat "$folder/kubeadm.yaml" <(echo ---) "$folder/kubelet.d/10-stack.conf" >"$STAGED/all.yaml"
-  staged_kubeadm config validate --config "$STAGED/all.yaml"
+  staged kubeadm config validate --config "$STAGED/all.yaml"
 }
 
-pull_images() {
+# containerd means to drop this setting, and ignores those that it doesn't know.
+check_registry_logins() {
+  local config=$STAGED/files/etc/containerd/config.toml
+  grep --quiet '^username = ' "$config" || return 0
+  doing "check that containerd reads the registries' logins"
+  [[ $(staged containerd --config "$config" config dump) == *'registry.configs.'*'.auth]'* ]] ||
+    fail "this containerd no longer reads registry passwords from its settings; set an earlier cluster.containerd.version"
+}
+
+pull_early() {
   doing "pull the control plane's images"
-  local config=$STAGED/files/etc/proxmox-eksd/kubeadm.yaml wanted
-  wanted=$(staged_kubeadm config images list --config "$config")
-  # kubeadm would ask the registry even for those that a thick template holds.
-  grep -qvxFf <(ctr --namespace k8s.io images list --quiet) <<<"$wanted" || return 0
-  staged_kubeadm config images pull --config "$config"
+  if [[ -e $STATE/revision ]]; then
+    # Only a head start: the new images may need the registry settings that the node's turn will bring.
+    (pull_control_plane_images 20) || true
+  else
+    pull_control_plane_images 300
+  fi
 }
 
 disable_swap() {
@@ -85,12 +73,10 @@ trust_mirror_ca
 mirror_apt_sources
 install_missing curl iptables
 stage
+check_registry_logins
 [[ $CONTROL_PLANE == false ]] || validate_config
 if [[ ! -e $STATE/revision ]]; then
   disable_swap
   activate
-  [[ $CONTROL_PLANE == false ]] || pull_images
-elif [[ $CONTROL_PLANE == true ]]; then
-  # Only a head start: the new images may need the registry settings that the node's turn will bring.
-  pull_images || true
 fi
+[[ $CONTROL_PLANE == false ]] || pull_early

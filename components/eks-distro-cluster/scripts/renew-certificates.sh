@@ -14,7 +14,7 @@ is_due() {
 # The lease frees the lock if this node dies with it.
 take_lock() {
   local lease
-  lease=$(etcd_at "$ADDRESS" lease grant 1200 | cut -d' ' -f2) || return
+  lease=$(etcd_at "$ADDRESS" lease grant "$(scaled 1200)" | cut -d' ' -f2) || return
   if [[ $(printf 'create("%s") = "0"\n\nput %s %s --lease=%s\n\n\n' "$LOCK_KEY" "$LOCK_KEY" "$NODE" "$lease" |
     etcd_at "$ADDRESS" txn) == SUCCESS* ]]; then
     echo "$lease" >"$STATE/renewal-lease"

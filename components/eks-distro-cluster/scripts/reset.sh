@@ -5,4 +5,5 @@ for unit in proxmox-eksd-snapshot.timer proxmox-eksd-renew-certificates.timer po
   [[ ! -e /etc/systemd/system/$unit ]] || systemctl disable --now "$unit"
 done
 wipe
-rm -rf /etc/proxmox-eksd /etc/cni/net.d/10-routed.conflist "$STAGED" "$STATE"/{active,former-etcd,restored}
+# Cilium leaves its file behind, where it would win over the pod network of the machine's next cluster.
+rm -rf /etc/proxmox-eksd /etc/cni/net.d/{05-cilium,10-routed}.conflist "$STAGED" "$STATE"/{active,former-etcd,restored}

@@ -8,7 +8,7 @@ install_job() {
   write_file "/etc/proxmox-eksd/$1.sh" 600 "$2"
   write_file "$unit.service" 644 "[Service]
 Type=oneshot
-TimeoutStartSec=1200
+TimeoutStartSec=$(scaled 1200)
 ExecStart=/bin/bash /etc/proxmox-eksd/$1.sh $NODE $1
 "
   write_file "$unit.timer" 644 "[Timer]

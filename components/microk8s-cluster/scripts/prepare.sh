@@ -24,7 +24,7 @@ point_snapd_at_store() {
     systemctl restart snapd
     echo "$wanted" >"$STATE/snapd"
   fi
-  timeout 600 snap wait system seed.loaded
+  timeout "$(scaled 600)" snap wait system seed.loaded
 }
 
 check_machine

@@ -59,10 +59,10 @@ restart_services() {
 }
 
 # api_answers ADDRESS succeeds only for a ready API server of this very cluster.
-api_answers() { curl --fail --silent --show-error --max-time 3 --cacert "$STATE/cluster-ca.crt" "https://$1:16443/readyz"; }
+api_answers() { curl --fail --silent --show-error --max-time "$(scaled 3)" --cacert "$STATE/cluster-ca.crt" "https://$1:16443/readyz"; }
 
 is_healthy() {
-  curl --fail --silent --show-error --max-time 2 http://127.0.0.1:10248/healthz || return
+  curl --fail --silent --show-error --max-time "$(scaled 2)" http://127.0.0.1:10248/healthz || return
   [[ $CONTROL_PLANE == false ]] || api_answers "$ADDRESS"
 }
 

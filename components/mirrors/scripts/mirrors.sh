@@ -22,10 +22,22 @@ trust_mirror_ca() {
   fi
 }
 
+# An edit of a VM's DNS settings or keys makes its next boot a new instance, for which cloud-init writes apt's sources
+# anew. The first setting stops that on Ubuntu, and the second on Debian.
+keep_apt_sources() {
+  local file=/etc/cloud/cloud.cfg.d/99-keep-apt-sources.cfg
+  if ((${#APT_FROM[@]} == 0)); then
+    rm -f "$file"
+  elif [[ -d ${file%/*} ]]; then
+    write_file "$file" 644 $'apt: {preserve_sources_list: true, generate_mirrorlists: false}\n'
+  fi
+}
+
 # Always from the image's own sources, so that a changed or removed mirror leaves no trace.
 mirror_apt_sources() {
   doing "point apt at its mirror"
   local file original text i
+  keep_apt_sources
   for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources} /etc/apt/mirrors/*; do
     original=$STATE/apt$file
     [[ -f $file && (${#APT_FROM[@]} -gt 0 || -e $original) ]] || continue

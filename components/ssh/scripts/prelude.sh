@@ -26,9 +26,14 @@ fail() {
   exit 1
 }
 
+# scaled SECONDS prints a timeout for this machine, which its operator may have said is slow.
+scaled() { echo $(($1 * ${TIMEOUT_FACTOR:-1})); }
+
 # wait_for SECONDS WHAT COMMAND...
 wait_for() {
-  local seconds=$1 what=$2 deadline=$((SECONDS + $1)) seen
+  local what=$2 seconds deadline seen
+  seconds=$(scaled "$1")
+  deadline=$((SECONDS + seconds))
   shift 2
   until seen=$("$@" 2>&1); do
     ((SECONDS < deadline)) || fail "waited $seconds s for $what${seen:+: $seen}"
@@ -43,8 +48,12 @@ write_file() {
   temporary=$(mktemp "${1%/*}/.new.XXXXXX")
   printf '%s' "$3" >"$temporary"
   chmod "$2" "$temporary"
+  sync "$temporary"
   mv "$temporary" "$1"
 }
+
+# Names the file systems, since a plain `sync` would also wait for a pod's network volume whose server is gone.
+write_to_disk() { sync --file-system / "$STATE"; }
 
 explain_failure() {
   printf '%s: step "%s" failed while trying to %s. The end of %s:\n' "$NODE" "$STEP" "$DOING" "$LOG"
@@ -60,7 +69,8 @@ redact() { sed -E 's/\b([a-z0-9]{6})\.[a-z0-9]{16}\b/\1.[secret]/g; s#://[^/@ ]+
 
 finish() {
   local status=$?
-  ((status == 0)) || explain_failure 2>&1 | redact >&4
+  # Pulumi never runs a step again that has succeeded, so its work must outlive a power cut.
+  if ((status == 0)); then write_to_disk; else explain_failure 2>&1 | redact >&4; fi
   exit "$status"
 }
 
@@ -68,7 +78,7 @@ mkdir -p "$STATE"
 install -d -m 700 "${LOG%/*}"
 # A script outlives a Pulumi that was killed, so the next run may find it still at work.
 exec 5>"$STATE/lock"
-flock --wait 600 5 || fail "$NODE: waited 600 s for an earlier step to end"
+flock --wait "$(scaled 600)" 5 || fail "$NODE: waited $(scaled 600) s for an earlier step to end"
 exec 3>&1 4>&2 >"$LOG" 2>&1
 trap finish EXIT
 trap 'fail "the step ran out of time"' TERM

@@ -69,8 +69,18 @@ describe('in a cluster that runs', () => {
       { release: '1-37-1', nodes: [...three, plainNode('new', 112)] },
       /new would join with a kubelet newer/,
     ],
+    [
+      'a rebuilt control plane during an upgrade within the channel',
+      {},
+      { release: '1-36-8', nodes: [cp(1, { generation: '1' }), cp(2), cp(3), worker] },
+      /cp-1 would join on the new release, and skip its part of the upgrade/,
+    ],
   ])('%s is refused', (_what, before, after, reason) => {
     expect(breaches(before, after)).toEqual([expect.stringMatching(reason)]);
+  });
+
+  test('a worker may join during an upgrade within the channel', () => {
+    expect(breaches({}, { release: '1-36-8', nodes: [...three, plainNode('new', 112)] })).toEqual([]);
   });
 
   test('control planes may all be rebuilt, since they go in turn; but not during a restore', () => {

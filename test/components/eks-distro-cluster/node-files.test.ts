@@ -5,9 +5,12 @@ import { readFileSync } from 'node:fs';
 import { parseAllDocuments } from 'yaml';
 import { Subnet } from '../../../components/core/subnet';
 import { ciliumValues } from '../../../components/eks-distro-cluster/cilium';
+import { sortsIssuerLast } from '../../../components/eks-distro-cluster/kubeadm';
 import { nodeFiles } from '../../../components/eks-distro-cluster/node-files';
 import { podBlock } from '../../../components/eks-distro-cluster/routed';
 import { revisionOf } from '../../../components/eks-distro-cluster/script-inputs';
+import { SCRIPTS } from '../../../components/eks-distro-cluster/scripts';
+import { commandLine, scriptText, withTimeoutFactor } from '../../../components/ssh/script';
 import { referenceFile } from '../../lab/proxmox/fixture';
 import { clusterSettings, plainNode, PROPERTY } from '../../support/stack';
 
@@ -37,6 +40,18 @@ test('no file of a node depends on the other nodes', () => {
     plainNode('c', 103, 'control-plane'),
   ];
   expect(files({ cni: 'routed', nodes })).toEqual(files({ cni: 'routed' }));
+});
+
+test("a longer healthTimeout lengthens the timeouts of kubeadm, keepalived and the node's scripts", () => {
+  const slow = { rollout: { healthTimeout: '12m' } };
+  const [init] = parseAllDocuments(files(slow)['/etc/proxmox-eksd/kubeadm.yaml']);
+  expect(init.toJS().timeouts).toMatchObject({ controlPlaneComponentHealthCheck: '12m', etcdAPICall: '6m' });
+  expect(files(slow)['/etc/keepalived/keepalived.conf']).toMatch(/--max-time 9 .*\n {2}interval 3\n {2}timeout 12\n/);
+
+  const init3 = withTimeoutFactor(SCRIPTS.init, clusterSettings(slow).nodes[0].timeoutFactor);
+  expect(commandLine(init3, 'cp')).toContain(` ${3 * SCRIPTS.init.seconds} bash`);
+  expect(scriptText(init3, {})).toContain("TIMEOUT_FACTOR='3'");
+  expect(files({ rollout: { healthTimeout: '5s' } })).toEqual(files());
 });
 
 test("users' text stays text in YAML, TOML, a unit file and a URL", () => {
@@ -106,10 +121,22 @@ describe("a node's revision", () => {
     `);
   });
 
+  test('of a control plane is new only where kubeadm would sort its issuer behind the default one', () => {
+    const sorts = (release: string, host: string) =>
+      sortsIssuerLast(clusterSettings({ release, serviceAccountIssuer: `https://${host}.example.net` }));
+    expect([
+      sorts('1-34-15', 'oidc'),
+      sorts('1-34-15', 'issuer'),
+      sorts('1-34-16', 'oidc'),
+      sorts('1-36-7', 'oidc'),
+    ]).toEqual([true, false, false, false]);
+  });
+
   test.each([
     [{ release: '1-36-8' }, [true, true]],
     [{ kubelet: { config: { maxPods: 50 } } }, [true, true]],
     [{ mirrors: { registries: { 'docker.io': { url: 'https://m.example' } } } }, [true, true]],
+    [{ rollout: { healthTimeout: '20m' } }, [false, false]],
     [{ extraSans: ['api.example.net'] }, [true, false]],
     [{ scheduler: { extraArgs: { v: 2 } } }, [true, false]],
     [{ rollout: { maxUnavailable: 3 }, backup: { keep: 3 }, region: 'west', rotateAdmin: 1 }, [false, false]],

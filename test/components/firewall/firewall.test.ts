@@ -1,3 +1,4 @@
+import * as pulumi from '@pulumi/pulumi';
 import fc from 'fast-check';
 import { EksDistroCluster, NodeFirewall } from '../../../components';
 import { addressToNumber, Subnet } from '../../../components/core/subnet';
@@ -45,6 +46,29 @@ test('a node gets its rules before the cluster touches it, and a worker has no A
     '-s 10.1.0.0/16 -p tcp --dport 6443',
     '-s 10.0.0.1/32 -p tcp --dport 2379',
   ]);
+});
+
+test.each([
+  ['cilium', ['-d 10.32.0.0/16'], 1],
+  ['routed', [], 0],
+])('with cni %s, packets that are addressed to a pod pass by the rules %j', async (cni, rules, warnings) => {
+  const warn = jest.spyOn(pulumi.log, 'warn').mockResolvedValue();
+  const declared = await declare(() => {
+    const ranges = { nodeRanges: ['192.168.30.96/27'], ssh: ['10.0.0.1'], nodePorts: ['10.0.0.2'] };
+    const { nodes } = new NodeFirewall('wall', {
+      nodes: clusterArgs().nodes,
+      clusterRanges: ['10.32.0.0/16'],
+      ...ranges,
+    });
+    new EksDistroCluster('cluster', clusterArgs({ nodes, cni, podSubnet: '10.32.0.0/16' }));
+  });
+  for (const node of ['cp', 'worker']) {
+    expect(declared.get(`Firewall wall-${node}`).inputs.rules.match(/ -d .*(?= -j RETURN)/g) ?? []).toEqual(
+      rules.map((rule) => ` ${rule}`),
+    );
+  }
+  expect(warn.mock.calls.filter(([text]) => text.includes('nodePorts has no effect'))).toHaveLength(warnings);
+  warn.mockRestore();
 });
 
 function nodeRanges(change: (stack: any) => unknown) {
