@@ -1,5 +1,6 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
+import { reserveNames } from '../kubernetes/reserve';
 import { declareClass, type Storage } from '../storage/storage';
 import { DRIVER_ACCOUNT, driverRelease } from './chart';
 import { driverPolicyArn, keyUsePolicy } from './documents';
@@ -36,7 +37,8 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
     this.roleArn = declareRole(iam, name, role, this);
 
     const release = driverRelease(settings, this.roleArn);
-    const releaseOptions = { parent: this, provider: cluster.provider };
+    const objectOptions = reserveNames(name, cluster, { parent: this });
+    const releaseOptions = { ...objectOptions };
     transform?.driver?.(release, releaseOptions, name);
     const driver = [new k8s.helm.v3.Release(name, release, releaseOptions)];
 
@@ -44,7 +46,7 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
     this.className = declareClass(
       name,
       { cluster, className, provisioner: 'ebs.csi.aws.com', parameters, driver },
-      this,
+      objectOptions,
     );
     this.registerOutputs({ className: this.className, roleArn: this.roleArn, providerArn: this.providerArn });
   }

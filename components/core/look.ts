@@ -7,8 +7,8 @@ export type Seen<T> =
   { readonly value: T; readonly fault?: never } | { readonly value?: never; readonly fault: string };
 
 /** Never fails and never takes long, so that one dead part hides no other. */
-export function look<T>(what: string, work: Promise<T>): Promise<Seen<T>> {
-  return within(what, LOOK_SECONDS, work).then(
+export function look<T>(what: string, work: Promise<T>, seconds: number = LOOK_SECONDS): Promise<Seen<T>> {
+  return within(what, seconds, work).then(
     (value) => ({ value }),
     (error: unknown) => ({ fault: messageOf(error) }),
   );

@@ -17,23 +17,27 @@ export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi
 const STATE_SECONDS = 10;
 
 // By run, as a service may run several programs in one process.
-const readings = new WeakMap<object, Promise<unknown[]>>();
+const readings = new WeakMap<object, Promise<Map<string, unknown>>>();
 
 /** The outputs of each resource in this stack's state, as the run found them. */
-export function savedOutputs<T>(): Promise<T[]> {
+export async function savedOutputs<T>(): Promise<T[]> {
+  return [...(await savedOutputsByUrn<T>()).values()];
+}
+
+export function savedOutputsByUrn<T>(): Promise<Map<string, T>> {
   const run = pulumi.runtime.getStackResource() ?? {};
   const reading = readings.get(run) ?? waitFor("the stack's state", STATE_SECONDS, readOutputs);
   readings.set(run, reading);
-  return reading as Promise<T[]>;
+  return reading as Promise<Map<string, T>>;
 }
 
-async function readOutputs(): Promise<unknown[]> {
+async function readOutputs(): Promise<Map<string, unknown>> {
   const stackName = fullStackName();
   try {
     const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
       outputs?: Record<string, { outputs: unknown }>;
     };
-    return Object.values(reply.outputs ?? {}).map(({ outputs }) => outputs);
+    return new Map(Object.entries(reply.outputs ?? {}).map(([urn, { outputs }]) => [urn, outputs]));
   } catch (error) {
     // The engine saves checkpoints meanwhile, and a file backend empties the state's `.attrs` file as it saves one.
     if (messageOf(error).includes('failed to load checkpoint')) throw error;

@@ -9,10 +9,16 @@ import { SettingsError } from '../settings/problems';
 export interface KubernetesCluster {
   /** Secret. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** For objects of your own. It refuses to create an object that exists. */
   readonly provider: k8s.Provider;
+  /** For this package's components. It takes over an object that exists, so that they recover from a killed run. */
+  readonly workloadProvider?: k8s.Provider;
   /** Set if this stack makes the cluster: a resource that is deleted only with all of it. */
   readonly anchor?: pulumi.Resource;
 }
+
+export const workloadProviderOf = (cluster: KubernetesCluster): k8s.Provider =>
+  cluster.workloadProvider ?? cluster.provider;
 
 export interface ExistingClusterArgs {
   /** The file's text, not its path. Its current context is used. New credentials replace nothing. */
@@ -22,15 +28,23 @@ export interface ExistingClusterArgs {
 /** A cluster that another stack or tool made, EKS included. */
 export class ExistingCluster extends pulumi.ComponentResource implements KubernetesCluster {
   readonly kubeconfig: pulumi.Output<string>;
-  readonly provider: k8s.Provider;
+  readonly workloadProvider: k8s.Provider;
+  private readonly declareProvider: () => k8s.Provider;
+  private usersProvider?: k8s.Provider;
 
   constructor(name: string, args: ExistingClusterArgs, options?: pulumi.ComponentResourceOptions) {
     super('proxmox-eksd:index:ExistingCluster', name, {}, options);
     const checked = pulumi.secret(args.kubeconfig).apply((text) => ({ text, identity: clusterIdentity(name, text) }));
     this.kubeconfig = checked.text;
     const providerArgs = { kubeconfig: this.kubeconfig, clusterIdentifier: pulumi.unsecret(checked.identity) };
-    this.provider = new k8s.Provider(name, providerArgs, { parent: this });
+    this.workloadProvider = new k8s.Provider(name, { ...providerArgs, upsertExistingObjects: true }, { parent: this });
+    this.declareProvider = () => new k8s.Provider(`${name}-user`, providerArgs, { parent: this });
     this.registerOutputs({});
+  }
+
+  /** Declared on first use, as each provider is a process of its own. */
+  get provider(): k8s.Provider {
+    return (this.usersProvider ??= this.declareProvider());
   }
 }
 

@@ -1,7 +1,8 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
-import { collectionOf, type LiveObject, type Reference } from './live';
+import { collectionOf } from '../kubernetes/discovery';
+import type { LiveObject, Reference } from './live';
 import type { Condition } from './settings';
 
 interface ConditionInputs {

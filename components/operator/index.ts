@@ -4,7 +4,8 @@ import type { z } from 'zod';
 import { digest } from '../core/digest';
 import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
-import type { KubernetesCluster } from '../kubernetes/cluster';
+import { type KubernetesCluster, workloadProviderOf } from '../kubernetes/cluster';
+import { reserveNames } from '../kubernetes/reserve';
 import { readSettings } from '../settings/read';
 import { declareResources } from './custom-resources';
 import { managerReady } from './manager';
@@ -41,8 +42,10 @@ export class KubernetesOperator extends pulumi.ComponentResource {
     super('proxmox-eksd:index:KubernetesOperator', name, {}, options);
 
     const plan = planOperator(settings, pullSecretName(name));
-    const parts = { name, parent: this, cluster, settings, plan, transform: transform?.object };
-    const terms = declareTerms(parts, settings.providedGroups);
+    const basics = { name, parent: this, cluster, settings, plan };
+    const terms = declareTerms(basics, settings.providedGroups);
+    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
+    const parts = { ...basics, objectOptions, transform: transform?.object };
     const places = [terms, ...declareNamespaces(parts, terms)];
     const logins = settings.login ? pullSecrets(name, plan.pullers, settings.login, password ?? '') : [];
     declareResources(parts, declareManager(parts, places, declareCrds(parts, places), logins));
@@ -50,10 +53,14 @@ export class KubernetesOperator extends pulumi.ComponentResource {
   }
 }
 
-function declareTerms({ name, parent, cluster, settings, plan }: Parts, providedGroups: string[]): pulumi.Resource {
-  const { kubeconfig, anchor, provider } = cluster;
+function declareTerms(
+  { name, parent, cluster, settings, plan }: Omit<Parts, 'objectOptions'>,
+  providedGroups: string[],
+): pulumi.Resource {
+  const { kubeconfig, anchor } = cluster;
   const { timeout: seconds, deleteCrds } = settings;
-  const inputs = { name, kubeconfig, ownCluster: anchor && provider.id, seconds, deleteCrds, providedGroups };
+  const ownCluster = anchor && workloadProviderOf(cluster).id;
+  const inputs = { name, kubeconfig, ownCluster, seconds, deleteCrds, providedGroups };
   return new Step(operatorTerms, name, { ...inputs, ...termsOf(plan) }, { parent });
 }
 
@@ -68,15 +75,16 @@ function declareNamespaces({ name, parent, cluster, plan }: Parts, dependsOn: pu
 
 function declareCrds(parts: Parts, dependsOn: pulumi.Resource[]): ObjectResource[] {
   const { name, parent, cluster, settings, plan } = parts;
-  // Only CRDs, which an earlier destroy may have kept, are taken over. It is replaced when the cluster's own is.
+  // CRDs are taken over without a reservation, as an earlier destroy may have kept them. This provider is replaced
+  // when the cluster's own is.
   const upserting = {
     kubeconfig: pulumi.secret(cluster.kubeconfig),
-    clusterIdentifier: cluster.provider.id,
+    clusterIdentifier: workloadProviderOf(cluster).id,
     upsertExistingObjects: true,
   };
   const provider = new k8s.Provider(`${name}-crds`, upserting, { parent });
   const annotations = { 'pulumi.com/patchForce': 'true', ...(settings.deleteCrds && { [DELETED_WITH]: name }) };
-  const options = { provider, dependsOn, retainOnDelete: !settings.deleteCrds };
+  const options = { provider, dependsOn, transformations: [], retainOnDelete: !settings.deleteCrds };
   return plan.crds.map((crd) => declareObject(parts, annotated(crd, annotations), options));
 }
 

@@ -1,7 +1,8 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
-import { demandAdmission, instancesOf, listed, type Reference, type Sample } from './live';
+import { demandAdmission, type Sample } from '../kubernetes/discovery';
+import { instancesOf, listed, type Reference } from './live';
 import type { Kind } from './objects';
 import { demandRolledOut, retryFailedPods } from './rollout';
 

@@ -13,6 +13,8 @@ export interface Parts {
   readonly cluster: KubernetesCluster;
   readonly settings: OperatorSettings;
   readonly plan: Plan;
+  /** What every object but the CRDs is declared with. */
+  readonly objectOptions: pulumi.CustomResourceOptions;
   readonly transform?: Transform<KubeObject>;
 }
 
@@ -20,14 +22,14 @@ export interface Parts {
 const UNAWAITED = [DEPLOYMENT, 'Service', 'Ingress.networking.k8s.io', 'PersistentVolumeClaim'];
 
 export function declareObject(
-  { name, parent, cluster, settings, plan, transform }: Parts,
+  { name, cluster, settings, plan, objectOptions, transform }: Parts,
   given: KubeObject,
   own: pulumi.CustomResourceOptions,
   seconds: number = settings.timeout,
 ): ObjectResource {
   const object = UNAWAITED.includes(typeOf(given)) ? annotated(given, { 'pulumi.com/skipAwait': 'true' }) : given;
   const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
-  const options = { parent, provider: cluster.provider, deletedWith: cluster.anchor, customTimeouts, ...own };
+  const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...own };
   transform?.(object, options, name);
   return new ObjectResource(name, object, options, plan.kinds.find(({ type }) => type === typeOf(object))?.versions);
 }

@@ -1,4 +1,4 @@
-import type { Sample } from './live';
+import type { Sample } from '../kubernetes/discovery';
 import { DEPLOYMENT, groupOf, type KubeObject, typeOf } from './objects';
 import type { Plan } from './plan';
 import type { TermsInputs } from './terms';

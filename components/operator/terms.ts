@@ -1,7 +1,8 @@
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
-import { collectionOf, demandAdmission, instancesOf, listed, type LiveObject, type Sample } from './live';
+import { collectionOf, demandAdmission, type Sample } from '../kubernetes/discovery';
+import { instancesOf, listed, type LiveObject } from './live';
 import { groupOf, type Kind } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';

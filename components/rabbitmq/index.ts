@@ -6,6 +6,7 @@ import { type InputsOf, Step } from '../core/step';
 import type { Transform } from '../core/transform';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { sharedNamespace } from '../kubernetes/namespace';
+import { reserveNames } from '../kubernetes/reserve';
 import { taintsOf } from '../settings/kubernetes';
 import { readSettings } from '../settings/read';
 import type { Storage } from '../storage/storage';
@@ -14,8 +15,9 @@ import { brokerClaim } from './claim';
 import { portsOf } from './conf';
 import { type Credentials, declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
+import { declareFiles, planFiles } from './files';
 import { rollGate } from './gate';
-import { declareFiles, declarePeers, serviceArgs, statefulSetArgs } from './objects';
+import { declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { brokersReady } from './ready';
 import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
@@ -69,10 +71,12 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const place = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
     const parts = { name, args, settings, place, credentials, definitions };
 
-    const claims = this.declareClaims(parts);
-    const { statefulSet, gate } = this.declareBrokers(parts, claims);
+    const terms = this.declareTerms(parts);
+    const claims = this.declareClaims(parts, terms);
+    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
+    const { statefulSet, gate } = this.declareBrokers(parts, claims, objectOptions);
     const service = serviceArgs(settings);
-    const serviceOptions = { parent: this, provider: cluster.provider, dependsOn: statefulSet };
+    const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
     transform?.service?.(service, serviceOptions, name);
     this.service = new k8s.core.v1.Service(name, service, serviceOptions);
 
@@ -105,8 +109,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     this.registerOutputs({ amqpUrl: this.amqpUrl });
   }
 
-  private declareClaims({ name, args, settings, place, credentials }: Parts): Step<object, string>[] {
-    const { replicas, version, nodeSelector, keepData } = settings;
+  private declareTerms({ name, args, settings, place, credentials }: Parts): pulumi.Resource {
+    const { replicas, version, nodeSelector } = settings;
     const { className } = args.storage;
     const terms = {
       ...place,
@@ -114,9 +118,14 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       cookieDigest: credentials.cookie.apply(digest),
       nodesAreFinal: !args.cluster.anchor,
     };
-    const agreed = new Step(brokerTerms, name, terms, { parent: this });
+    return new Step(brokerTerms, name, terms, { parent: this });
+  }
+
+  private declareClaims({ name, args, settings, place }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
+    const { replicas, keepData } = settings;
+    const { className } = args.storage;
     const namespaceInputs = { kubeconfig: place.kubeconfig, name: settings.namespace };
-    const namespace = new Step(sharedNamespace, name, namespaceInputs, { parent: this, dependsOn: agreed });
+    const namespace = new Step(sharedNamespace, name, namespaceInputs, { parent: this, dependsOn });
     return Array.from({ length: replicas }, (_, ordinal) => {
       const inputs = { ...place, ordinal, replicas, className, sizeGiB: settings.volume, keepData };
       return new Step(brokerClaim, `${name}-${ordinal}`, inputs, { parent: this, dependsOn: namespace });
@@ -126,17 +135,18 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   private declareBrokers(
     parts: Parts,
     claims: pulumi.Resource[],
+    objectOptions: pulumi.CustomResourceOptions,
   ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
     const { name, args, settings, place, credentials, definitions } = parts;
     const { password, cookie, salt, tlsFiles } = credentials;
     const { replicas, version, timeout: seconds, force } = settings;
-    const options = { parent: this, provider: args.cluster.provider, dependsOn: claims };
     const json = pulumi.all([password, salt]).apply(([text, seed]) => definitions.render(text, seed));
-    const files = declareFiles(name, settings, { ...tlsFiles, cookie, 'definitions.json': json }, options);
+    const files = planFiles(name, settings, { ...tlsFiles, cookie, 'definitions.json': json });
 
-    const set = statefulSetArgs(settings, podTemplate(settings, files.configMap, files.secret), args.storage.className);
+    const template = podTemplate(settings, files.configMap.name, files.secret.name);
+    const set = statefulSetArgs(settings, template, args.storage.className);
     // A changed template would replace the StatefulSet. The claims are there before it, and grow by themselves.
-    const setOptions = { parent: this, provider: args.cluster.provider, ignoreChanges: ['spec.volumeClaimTemplates'] };
+    const setOptions = { ...objectOptions, ignoreChanges: ['spec.volumeClaimTemplates'] };
     args.transform?.statefulSet?.(set, setOptions, name);
 
     const revision = pulumi.output(set.spec).apply((spec) => digest(spec?.template));
@@ -146,7 +156,12 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       { ...place, replicas, version, seconds, force, revision },
       { parent: this, dependsOn: claims },
     );
-    const dependsOn = [gate, ...files.resources, ...declarePeers(name, settings, options)];
+    const dependsOn = [
+      gate,
+      // After the gate, so that a roll that it refuses changes no name, and undoing the edit needs no roll.
+      ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: gate }),
+      ...declarePeers(name, settings, { ...objectOptions, dependsOn: claims }),
+    ];
     return {
       statefulSet: new k8s.apps.v1.StatefulSet(name, set, pulumi.mergeOptions(setOptions, { dependsOn })),
       gate,

@@ -1,11 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { digest } from '../core/digest';
 import { selectorOf } from './brokers';
 import { claimSpec } from './claim';
-import { METRICS_PORT, pluginsOf, portsOf, rabbitMqConf } from './conf';
+import { METRICS_PORT, portsOf } from './conf';
 import { peerService } from './pod';
 import type { RabbitMqSettings } from './settings';
 
@@ -15,44 +12,8 @@ type Metadata = k8s.types.input.meta.v1.ObjectMeta;
 // The component's own last step waits instead, and can say why a broker doesn't start.
 const NO_WAIT = { 'pulumi.com/skipAwait': 'true' };
 
-function metadata({ name, namespace }: RabbitMqSettings, more: Metadata = {}): Metadata {
+export function metadata({ name, namespace }: RabbitMqSettings, more: Metadata = {}): Metadata {
   return { name, namespace, labels: selectorOf(name), ...more };
-}
-
-export interface Files {
-  readonly configMap: string;
-  readonly secret: pulumi.Output<string>;
-  readonly resources: pulumi.Resource[];
-}
-
-/** Named after their content, so that a broker that restarts before its turn still finds its old files. */
-export function declareFiles(
-  name: string,
-  settings: RabbitMqSettings,
-  secretFiles: Record<string, pulumi.Input<string>>,
-  options: Options,
-): Files {
-  const data = {
-    'rabbitmq.conf': rabbitMqConf(settings),
-    enabled_plugins: `[${pluginsOf(settings).join(',')}].\n`,
-    'broker.sh': readFileSync(join(__dirname, 'scripts/broker.sh'), 'utf8'),
-  };
-  const stringData = pulumi.secret(secretFiles);
-  const configMap = `${settings.name}-${digest(data)}`;
-  const secret = pulumi.unsecret(stringData.apply((files) => `${settings.name}-${digest(files)}`));
-  const resources = [
-    new k8s.core.v1.ConfigMap(
-      name,
-      { metadata: metadata(settings, { name: configMap }), data, immutable: true },
-      options,
-    ),
-    new k8s.core.v1.Secret(
-      name,
-      { metadata: metadata(settings, { name: secret }), stringData, immutable: true },
-      options,
-    ),
-  ];
-  return { configMap, secret, resources };
 }
 
 export function declarePeers(name: string, settings: RabbitMqSettings, options: Options): pulumi.Resource[] {

@@ -2,7 +2,8 @@ import { Hopeless, messageOf, waitFor } from '../core/wait';
 import type { KubernetesApi } from '../kubernetes/api';
 import { applyObject, type KubernetesObject } from '../kubernetes/apply';
 import { hopelessIfRefused } from '../kubernetes/status';
-import { OWNER_LABEL } from './clusters';
+import type { RancherApi } from './api';
+import { FORBIDDEN, getCluster, OWNER_LABEL } from './clusters';
 
 export const AGENT_NAMESPACE = 'cattle-system';
 const NAMESPACE = `/api/v1/namespaces/${AGENT_NAMESPACE}`;
@@ -31,6 +32,29 @@ export async function refuseStrangers(api: KubernetesApi, owner: string): Promis
         'Delete the cluster in that Rancher, wait until the agent has gone, and run again',
     );
   }
+}
+
+/** Replacing the agent of an earlier import that still exists would cut its users off. */
+export async function refuseLiveImport(api: KubernetesApi, rancher: RancherApi, clusterId: string): Promise<void> {
+  if (!(await findAgent(api))) return;
+  const cluster = await getCluster(rancher, clusterId);
+  const exists =
+    cluster === FORBIDDEN ? await isRegistered(api, rancher, clusterId) : cluster && cluster.state !== 'removing';
+  if (!exists) return;
+  throw new Hopeless(
+    `This cluster is still registered in Rancher as ${clusterId}, to which the token's user had lost access. ` +
+      `Have an admin delete ${clusterId}, or if it is gone, delete the Deployment ${AGENT_NAMESPACE}/${AGENT}; then run again`,
+  );
+}
+
+/** Needs no rights in Rancher, which serves a manifest for the agent's own token only while its cluster exists. */
+async function isRegistered(api: KubernetesApi, rancher: RancherApi, clusterId: string): Promise<boolean> {
+  const secrets = await api.list<KubernetesObject & { data?: { token?: string } }>(`${NAMESPACE}/secrets`);
+  for (const { metadata, data } of secrets) {
+    if (!metadata.name.startsWith('cattle-credentials-') || !data?.token) continue;
+    if (await rancher.hasDownload(`/v3/import/${encodeURIComponent(atob(data.token))}_${clusterId}.yaml`)) return true;
+  }
+  return false;
 }
 
 export interface Installation {

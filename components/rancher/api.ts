@@ -1,7 +1,8 @@
-import { Agent } from 'undici';
-import { type Reply, send, Unreachable } from '../core/http';
+import type { Dispatcher } from 'undici';
+import { jsonIn, type Reply, send, Unreachable } from '../core/http';
+import { dispatcherFor } from '../core/proxy';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
-import { renewedTokens, TOKEN_VARIABLE, type TokenSource, tokensOf } from './token';
+import { renewedTokens, tidyToken, TOKEN_VARIABLE, type TokenSource, tokensOf } from './token';
 
 const TOKEN_REMEDY = `set the secret rancherToken, or ${TOKEN_VARIABLE}, to the "Bearer Token" of an API key with no scope`;
 const REQUEST_SECONDS = 15;
@@ -17,7 +18,7 @@ export interface RancherAccess extends TokenSource {
   readonly seconds: number;
 }
 
-/** An answer that asking again would not change. */
+/** An error of Rancher's own, which asking again would not change. */
 export class Refusal extends Hopeless {
   constructor(
     readonly status: number,
@@ -26,6 +27,9 @@ export class Refusal extends Hopeless {
     super(message);
   }
 }
+
+/** A proxy, an ingress or a login page answered in Rancher's place. Its status says nothing about what Rancher has. */
+export class NotRancher extends Unreachable {}
 
 /** For `catch`: takes the given statuses as "nothing there". */
 export function absentOn(...statuses: number[]): (error: unknown) => undefined {
@@ -41,12 +45,13 @@ interface Page<Row> {
 
 /** Rancher's v3 API. A call is made once: `patiently` repeats it while Rancher is busy or away. */
 export class RancherApi {
-  private readonly dispatcher: Agent;
+  private readonly dispatcher: Dispatcher;
   readonly #access: RancherAccess;
   #renewed?: Promise<string[]>;
+  #accepted?: string;
 
   constructor(access: RancherAccess) {
-    this.dispatcher = new Agent({ connect: { ca: access.ca || undefined } });
+    this.dispatcher = dispatcherFor(access.url, access.ca);
     this.#access = access;
   }
 
@@ -60,17 +65,29 @@ export class RancherApi {
       const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
       const reply = await this.send(path, { method, headers, body: body && JSON.stringify(body) });
       if (reply.status === 401) continue;
-      if (reply.status < 300) return JSON.parse(reply.text || '{}') as T;
-      const message = `Rancher answered ${method} ${path} with ${explain(reply)}`;
-      throw reply.status === 429 || reply.status >= 500 ? new Error(message) : new Refusal(reply.status, message);
+      this.#accepted = token;
+      return bodyOf(reply, `${method} ${path}`) as T;
     }
     const fault = tokensOf(this.#access).length > 0 ? 'has expired, or is not a whole NAME:SECRET' : 'is missing';
     throw new Refusal(401, `Rancher's API token ${fault}; ${TOKEN_REMEDY}`);
   }
 
-  async list<Row>(path: string): Promise<Row[]> {
+  /** Whether the last call was made with this token, and not with one of the fallbacks. */
+  isUsing(token?: string): boolean {
+    return this.#accepted !== undefined && this.#accepted === tidyToken(token);
+  }
+
+  /** The ID of the token's user, or '' if Rancher does not tell it. */
+  async currentUser(): Promise<string> {
+    const users = await this.list<{ id: string; me?: boolean }>('/v3/users', '?me=true').catch((error: unknown) => {
+      if (!(error instanceof Refusal || error instanceof NotRancher)) throw error;
+    });
+    return users?.find(({ me }) => me)?.id ?? '';
+  }
+
+  async list<Row>(path: string, filter: string = ''): Promise<Row[]> {
     const rows: Row[] = [];
-    const queries = new Set(['']);
+    const queries = new Set([filter]);
     for (const query of queries) {
       const { data, pagination } = await this.call<Page<Row>>('GET', path + query);
       rows.push(...data);
@@ -85,6 +102,13 @@ export class RancherApi {
     const { status, text } = await this.send(path, {});
     if (status !== 200) throw new Error(`Rancher answered a download with HTTP ${status}`);
     return text;
+  }
+
+  /** Whether Rancher has this download. It answers 400 for a cluster or a registration token that it doesn't know. */
+  async hasDownload(path: string): Promise<boolean> {
+    const { status } = await this.send(path, {});
+    if (status !== 200 && status !== 400) throw new Error(`Rancher answered a download with HTTP ${status}`);
+    return status === 200;
   }
 
   private async *tokens(): AsyncIterable<string> {
@@ -104,8 +128,15 @@ export class RancherApi {
 /** Something answered, but not with a certificate that we trust. */
 export class Untrusted extends Hopeless {}
 
-/** `message` may be empty, and a proxy in front answers in HTML. */
-function explain({ status, text }: Reply): string {
-  const { code, fieldName, message } = (text.startsWith('{') ? JSON.parse(text) : {}) as Record<string, string>;
-  return [`HTTP ${status}`, code, fieldName, message].filter(Boolean).join(', ');
+function bodyOf(reply: Reply, request: string): object {
+  const { status } = reply;
+  const body: Record<string, string> | undefined = status === 204 ? {} : jsonIn(reply);
+  if (body && status < 300) return body;
+  const own = body?.type === 'error' ? body : undefined;
+  // `message` may be empty.
+  const answer = [`HTTP ${status}`, own?.code, own?.fieldName, own?.message].filter(Boolean).join(', ');
+  if (status === 429 || status >= 500) throw new Unreachable(`Rancher answered ${request} with ${answer}`);
+  if (own) throw new Refusal(status, `Rancher answered ${request} with ${answer}`);
+  const remedy = 'check rancher.url, and any proxy in front of Rancher';
+  throw new NotRancher(`Something other than Rancher answered ${request} with ${answer}; ${remedy}`);
 }

@@ -1,5 +1,5 @@
 import { Hopeless } from '../core/wait';
-import { absentOn, type RancherApi } from './api';
+import { absentOn, type RancherApi, Refusal } from './api';
 
 /** On the cluster in Rancher, and on what the manifest makes in Kubernetes. Its value is the claim's ID. */
 export const OWNER_LABEL = 'proxmox-eksd/import';
@@ -25,9 +25,48 @@ export async function listClusters(api: RancherApi): Promise<Cluster[]> {
   return (await api.list<Cluster>(COLLECTION)).filter(({ state }) => state !== 'removing');
 }
 
-/** A user who can't list every cluster gets 403 for one that is gone. */
-export function findCluster(api: RancherApi, id: string): Promise<Cluster | undefined> {
-  return api.call<Cluster>('GET', `${COLLECTION}/${id}`).catch(absentOn(403, 404));
+/** A cluster in the stack's state, with who could last see it. */
+export interface SavedCluster {
+  readonly id: string;
+  readonly user?: string;
+  readonly token?: string;
+}
+
+export const FORBIDDEN = 'forbidden';
+
+/** Only an admin gets 404. Others get 403 alike for a cluster that is gone, is someone else's, or is not theirs yet. */
+export function getCluster(api: RancherApi, id: string): Promise<Cluster | typeof FORBIDDEN | undefined> {
+  return api.call<Cluster>('GET', `${COLLECTION}/${id}`).catch((error: unknown) => {
+    return error instanceof Refusal && error.status === 403 ? FORBIDDEN : absentOn(404)(error);
+  });
+}
+
+/** Undefined if the cluster is gone. A 403 shows that only to a user who could see the cluster before. */
+export async function findCluster(api: RancherApi, { id, user, token }: SavedCluster): Promise<Cluster | undefined> {
+  const cluster = await getCluster(api, id);
+  if (cluster !== FORBIDDEN) return cluster;
+  if (api.isUsing(token)) return undefined;
+  const current = await api.currentUser();
+  if (current && current === user) return undefined;
+  throw new Hopeless(
+    `Rancher's user ${current || 'of this token'} may not see cluster ${id}, so it can't tell whether the cluster exists. ` +
+      `Make that user a Cluster Owner, or use a token ${user ? `of ${user} or ` : ''}of an admin`,
+  );
+}
+
+function present(id: string, cluster?: Cluster): Cluster {
+  if (cluster && cluster.state !== 'removing') return cluster;
+  throw new Hopeless(`Cluster ${id} was deleted in Rancher. Run \`pulumi up --refresh\` to import it again`);
+}
+
+/** For use within `patiently`, which goes on through a 403: Rancher grants a creator's rights after the create. */
+export async function expectCluster(api: RancherApi, id: string): Promise<Cluster> {
+  const cluster = await getCluster(api, id);
+  if (cluster !== FORBIDDEN) return present(id, cluster);
+  throw new Error(
+    `the token's user may not see cluster ${id}. Have an admin make that user a Cluster Owner; ` +
+      'or, if the cluster was deleted, run `pulumi up --refresh`',
+  );
 }
 
 export const ownedBy = (owner: string) => (cluster: Cluster) => cluster.labels?.[OWNER_LABEL] === owner;
@@ -43,8 +82,17 @@ function bodyOf({ agentEnv, labels, ...rest }: Listing, owner: string): object {
   return { ...rest, labels: { ...labels, [OWNER_LABEL]: owner }, agentEnvVars };
 }
 
+/** Returns once the token's user can see the cluster, so that a later 403 is not a matter of time. */
+export async function createCluster(api: RancherApi, owner: string, listing: Listing): Promise<string> {
+  const id = await adoptOrCreate(api, owner, listing);
+  await api.patiently(`Rancher to grant access to cluster ${id}`, () => expectCluster(api, id));
+  // After a lost reply, the first cluster may have been hidden both from our look and from Rancher's check of the name.
+  await removeOwnedClusters(api, owner, (other) => other.id !== id && !holds(other, 'Connected'));
+  return id;
+}
+
 /** Looks before each attempt, since a create whose reply was lost may have taken effect. */
-export function createCluster(api: RancherApi, owner: string, listing: Listing): Promise<string> {
+function adoptOrCreate(api: RancherApi, owner: string, listing: Listing): Promise<string> {
   return api.patiently(`Rancher to create cluster ${listing.name}`, async () => {
     const clusters = await listClusters(api);
     const ours = clusters.find(ownedBy(owner));
@@ -59,24 +107,41 @@ export function createCluster(api: RancherApi, owner: string, listing: Listing):
   });
 }
 
-export function updateCluster(api: RancherApi, id: string, owner: string, olds: Listing, news: Listing): Promise<void> {
+export function updateCluster(
+  api: RancherApi,
+  saved: SavedCluster,
+  owner: string,
+  olds: Listing,
+  news: Listing,
+): Promise<void> {
+  const { id } = saved;
   return api.patiently(`Rancher to update cluster ${id}`, async () => {
-    const others = Object.entries((await mustFind(api, id)).labels ?? {}).filter(([key]) => !(key in olds.labels));
+    const live = present(id, await findCluster(api, saved));
+    const others = Object.entries(live.labels ?? {}).filter(([key]) => !(key in olds.labels));
     const labels = { ...Object.fromEntries(others), ...news.labels };
     await api.call('PUT', `${COLLECTION}/${id}`, bodyOf({ ...news, labels }, owner));
   });
 }
 
-export async function mustFind(api: RancherApi, id: string): Promise<Cluster> {
-  const cluster = await findCluster(api, id);
-  if (cluster && cluster.state !== 'removing') return cluster;
-  throw new Hopeless(`Cluster ${id} was deleted in Rancher. Run \`pulumi up --refresh\` to import it again`);
+export async function removeCluster(api: RancherApi, saved: SavedCluster): Promise<void> {
+  const cluster = await api.patiently(`Rancher's cluster ${saved.id}`, () => findCluster(api, saved));
+  if (cluster) await removeVisibleCluster(api, saved.id);
 }
 
-export function removeCluster(api: RancherApi, id: string): Promise<void> {
+export async function removeOwnedClusters(
+  api: RancherApi,
+  owner: string,
+  isUnwanted: (cluster: Cluster) => boolean = () => true,
+): Promise<void> {
+  const all = await api.patiently("Rancher's clusters", () => listClusters(api));
+  for (const { id } of all.filter(ownedBy(owner)).filter(isUnwanted)) await removeVisibleCluster(api, id);
+}
+
+/** The token's user has just seen this cluster, so a 403 means that it is gone. */
+function removeVisibleCluster(api: RancherApi, id: string): Promise<void> {
   return api.patiently(`Rancher to remove cluster ${id}`, async () => {
-    const cluster = await findCluster(api, id);
-    if (!cluster) return;
+    const cluster = await getCluster(api, id);
+    if (!cluster || cluster === FORBIDDEN) return;
     if (cluster.state !== 'removing') await api.call('DELETE', `${COLLECTION}/${id}`).catch(absentOn(404));
     throw new Error(describe(cluster));
   });
@@ -88,7 +153,7 @@ export const holds = ({ conditions }: Cluster, type: string): boolean =>
 /** A new cluster has no conditions yet, and so reads `active` for a moment. */
 export function awaitActive(api: RancherApi, id: string): Promise<void> {
   return api.patiently(`Rancher to report cluster ${id} active, connected and ready`, async () => {
-    const cluster = await mustFind(api, id);
+    const cluster = await expectCluster(api, id);
     const isActive = cluster.state === 'active' && holds(cluster, 'Connected') && holds(cluster, 'Ready');
     if (!isActive) throw new Error(describe(cluster));
   });

@@ -1,10 +1,15 @@
 import { parseAllDocuments } from 'yaml';
 import type { KubernetesObject } from '../kubernetes/apply';
-import { absentOn, type RancherApi } from './api';
+import { absentOn, type RancherApi, Refusal } from './api';
 
 const COLLECTION = '/v3/clusterregistrationtokens';
 const TOKEN_NAME = 'default-token';
 const LOOKS_BEFORE_CREATING = 12;
+
+/** A cluster's owner gets the rights to its tokens after those to the cluster itself. */
+function retryIfForbidden(error: unknown): never {
+  throw error instanceof Refusal && error.status === 403 ? new Error(error.message) : error;
+}
 
 /** Neither the manifest nor its URL is ever saved: both hold a token, which Rancher rotates. */
 export function fetchManifest(api: RancherApi, clusterId: string): Promise<KubernetesObject[]> {
@@ -12,9 +17,10 @@ export function fetchManifest(api: RancherApi, clusterId: string): Promise<Kuber
   return api.patiently(`the registration manifest of cluster ${clusterId}`, async () => {
     const registration = await api
       .call<{ manifestUrl?: string }>('GET', `${COLLECTION}/${clusterId}:${TOKEN_NAME}`)
-      .catch(absentOn(403, 404));
+      .catch(retryIfForbidden)
+      .catch(absentOn(404));
     if (!registration && ++looks >= LOOKS_BEFORE_CREATING) {
-      await api.call('POST', COLLECTION, { clusterId, name: TOKEN_NAME }).catch(absentOn(409));
+      await api.call('POST', COLLECTION, { clusterId, name: TOKEN_NAME }).catch(retryIfForbidden).catch(absentOn(409));
     }
     if (!registration) throw new Error('Rancher has made no registration token');
     // Its host is the one for agents, which this machine may not reach.

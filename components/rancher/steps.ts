@@ -3,8 +3,8 @@ import { isUnknown, Latest, type Lifecycle } from '../core/lifecycle';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
 import { type Problem, refuse, under } from '../settings/problems';
-import { appliedFor, describeAgent, findAgent, installAgent, refuseStrangers } from './agent';
-import { type RancherAccess, RancherApi } from './api';
+import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseStrangers } from './agent';
+import { NotRancher, type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
 import { outwaitCleanup, removeLeftovers } from './leftovers';
 import { fetchManifest } from './manifest';
@@ -37,7 +37,7 @@ export const rancherClaim: Lifecycle<ClaimInputs> = {
       if (tokensOf(news.access).length === 0) throw new Error('no API token is set');
       return (await objections(news)).map(({ path, message }) => `${path} ${message}`);
     } catch (error) {
-      if (error instanceof Hopeless) return [error.message];
+      if (error instanceof Hopeless || error instanceof NotRancher) return [error.message];
       console.warn(`Skipped the live checks (Rancher's settings, the cluster's name): ${messageOf(error)}`);
       return [];
     }
@@ -49,11 +49,7 @@ export const rancherClaim: Lifecycle<ClaimInputs> = {
   },
 
   // A run that was killed during the create leaves a cluster that only the mark can find.
-  async delete({ access }, owner) {
-    const api = todays(access);
-    const all = await api.patiently("Rancher's clusters", () => clusters.listClusters(api));
-    for (const { id } of all.filter(clusters.ownedBy(owner))) await clusters.removeCluster(api, id);
-  },
+  delete: ({ access }, owner) => clusters.removeOwnedClusters(todays(access), owner),
 };
 
 interface SiteInputs {
@@ -89,7 +85,20 @@ const listingOf = ({ name, description, labels, agentEnv }: ClusterInputs): clus
   ...{ name, description, labels, agentEnv },
 });
 
-export const rancherCluster: Lifecycle<ClusterInputs, { result: string }> = {
+interface ClusterResult {
+  /** The cluster's ID. */
+  readonly result: string;
+  /** The Rancher user who last saw it. */
+  readonly user?: string;
+}
+
+function savedCluster({ result, user, access }: ClusterInputs & ClusterResult): clusters.SavedCluster {
+  return { id: result, user, token: access.token };
+}
+
+const userOf = (api: RancherApi): Promise<string> => api.patiently("the token's user", () => api.currentUser());
+
+export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
   kind: 'RancherCluster',
 
   async check({ access, owner }, olds) {
@@ -99,21 +108,26 @@ export const rancherCluster: Lifecycle<ClusterInputs, { result: string }> = {
     return [`rancher.url is ${access.url}, but the cluster is in the Rancher at ${olds.access.url}; ${remedy}`];
   },
 
-  create: async (news) => ({
-    result: await clusters.createCluster(new RancherApi(news.access), news.owner, listingOf(news)),
-  }),
-
-  async update(olds, news) {
-    await clusters.updateCluster(new RancherApi(news.access), olds.result, news.owner, olds, listingOf(news));
-    return { result: olds.result };
+  async create(news) {
+    const api = new RancherApi(news.access);
+    const user = await userOf(api);
+    return { result: await clusters.createCluster(api, news.owner, listingOf(news)), user };
   },
 
-  async read({ access, result: id, labels }) {
+  async update(olds, news) {
+    const api = new RancherApi(news.access);
+    await clusters.updateCluster(api, savedCluster(olds), news.owner, olds, listingOf(news));
+    return { result: olds.result, user: await userOf(api) };
+  },
+
+  async read(olds) {
+    const { access, result: id, labels } = olds;
     const api = new RancherApi({ ...latestAccess.or(access), seconds: Math.min(access.seconds, 20) });
     try {
-      const live = await api.patiently(`Rancher's cluster ${id}`, () => clusters.findCluster(api, id));
+      const live = await api.patiently(`Rancher's cluster ${id}`, () => clusters.findCluster(api, savedCluster(olds)));
       if (!live || live.state === 'removing') return undefined;
       return {
+        user: await userOf(api),
         name: live.name,
         description: live.description ?? '',
         labels: Object.fromEntries(Object.entries(live.labels ?? {}).filter(([key]) => key in labels)),
@@ -127,7 +141,7 @@ export const rancherCluster: Lifecycle<ClusterInputs, { result: string }> = {
     }
   },
 
-  delete: ({ access, result }) => clusters.removeCluster(todays(access), result),
+  delete: (olds) => clusters.removeCluster(todays(olds.access), savedCluster(olds)),
 };
 
 interface AgentInputs {
@@ -152,12 +166,17 @@ export const rancherAgent: Lifecycle<AgentInputs> = {
 async function connect({ access, kubeconfig, owner, clusterId }: AgentInputs): Promise<object> {
   const { seconds } = access;
   const [rancher, kubernetes] = [new RancherApi(access), await KubernetesApi.from(kubeconfig)];
-  const cluster = await rancher.patiently(`cluster ${clusterId}`, () => clusters.mustFind(rancher, clusterId));
+  const cluster = await rancher.patiently(`cluster ${clusterId}`, () => clusters.expectCluster(rancher, clusterId));
   const isRunning = clusters.holds(cluster, 'Connected') && (await findAgent(kubernetes));
   if (!isRunning) {
     await outwaitCleanup(kubernetes);
     await refuseStrangers(kubernetes, owner);
-    if ((await appliedFor(kubernetes)) !== clusterId) await removeLeftovers(kubernetes, owner, seconds);
+    const previous = await appliedFor(kubernetes);
+    if (previous !== clusterId) {
+      if (previous)
+        await rancher.patiently(`cluster ${previous}`, () => refuseLiveImport(kubernetes, rancher, previous));
+      await removeLeftovers(kubernetes, owner, seconds);
+    }
     await installAgent(kubernetes, await fetchManifest(rancher, clusterId), { owner, clusterId, seconds });
   }
   await clusters.awaitActive(rancher, clusterId).catch(async (error: Error) => {

@@ -22,5 +22,6 @@ export async function renewedTokens({ renewal }: TokenSource): Promise<string[]>
   return tidy(config.map(([key, { value }]) => (key.toLowerCase() === renewal.key.toLowerCase() ? value : undefined)));
 }
 
-const tidy = (given: readonly (string | undefined)[]): string[] =>
-  given.flatMap((text) => text?.trim().replace(/^bearer\s+/i, '') || []);
+export const tidyToken = (text: string = ''): string => text.trim().replace(/^bearer\s+/i, '');
+
+const tidy = (given: readonly (string | undefined)[]): string[] => given.flatMap((text) => tidyToken(text) || []);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
 import { ACCOUNT } from './local-access';
 import type { LocalSettings } from './local-settings';
 import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
@@ -44,7 +45,7 @@ export function configFiles({ folder, helperImage }: LocalPlan): Record<string, 
   };
 }
 
-export function provisionerArgs(plan: LocalPlan, configMap: string): k8s.apps.v1.DeploymentArgs {
+export function provisionerArgs(plan: LocalPlan, configMap: pulumi.Input<string>): k8s.apps.v1.DeploymentArgs {
   const { namespace, provisioner, image } = plan;
   const labels = { 'app.kubernetes.io/name': 'local-path-provisioner' };
   const flags = {
@@ -61,7 +62,11 @@ export function provisionerArgs(plan: LocalPlan, configMap: string): k8s.apps.v1
   const container = {
     name: 'provisioner',
     image,
-    command: ['local-path-provisioner', 'start', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)],
+    command: [
+      'local-path-provisioner',
+      'start',
+      ...Object.entries(flags).map(([flag, value]) => pulumi.interpolate`--${flag}=${value}`),
+    ],
     readinessProbe: { httpGet: { path: '/health', port: 8080 }, periodSeconds: 3 },
     resources: { requests: { cpu: '5m', memory: '32Mi' } },
     securityContext: { ...CONFINED, runAsNonRoot: true, runAsUser: 65534, runAsGroup: 65534 },

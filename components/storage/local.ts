@@ -2,8 +2,10 @@ import { posix } from 'node:path';
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
-import { digest } from '../core/digest';
 import type { KubernetesCluster } from '../kubernetes/cluster';
+import { contentName } from '../kubernetes/content-name';
+import { reserveNames } from '../kubernetes/reserve';
+import { savedObjects } from '../kubernetes/saved';
 import { readSettings } from '../settings/read';
 import { declareAccess } from './local-access';
 import { configFiles, type LocalPlan, provisionerArgs, reopenerArgs } from './local-pods';
@@ -17,7 +19,8 @@ export interface LocalStorageArgs extends z.input<typeof localSchema> {
   readonly className?: string;
 }
 
-const argsSchema = localSchema.extend({ className: localClassName.default('node-local') });
+const DEFAULT_CLASS = 'node-local';
+const argsSchema = localSchema.extend({ className: localClassName.default(DEFAULT_CLASS) });
 
 /** Volumes as folders on the nodes' own disks, by Rancher's local-path-provisioner. Each lives and dies with its node. */
 export class LocalStorage extends pulumi.ComponentResource implements Storage {
@@ -31,11 +34,23 @@ export class LocalStorage extends pulumi.ComponentResource implements Storage {
 
     const provisioner = `proxmox-eksd/${className}`;
     const plan = { ...images, provisioner, namespace: `${className}-storage`, folder: posix.join(path, className) };
-    const driver = declareDriver(name, plan, { parent: this, provider: cluster.provider });
-    this.className = declareClass(name, { cluster, className, provisioner, driver }, this);
+    const objectOptions = reserveNames(name, cluster, { parent: this });
+    // Each class's driver is a set of resources of its own, so that undoing a failed rename finds the old set in state.
+    const driverName = className === DEFAULT_CLASS ? name : `${name}-${className}`;
+    const aliases = driverName === name ? [] : [formerName(name, driverName, plan)];
+    const driver = declareDriver(driverName, plan, { ...objectOptions, aliases });
+    this.className = declareClass(name, { cluster, className, provisioner, driver }, objectOptions);
     this.goesWith = cluster.anchor;
     this.registerOutputs({ className: this.className });
   }
+}
+
+/** A stack may hold this class's driver under the component's own name. */
+async function formerName(name: string, driverName: string, { namespace }: LocalPlan): Promise<pulumi.Alias> {
+  const isSaved = (await savedObjects()).some(
+    (object) => object.resourceName === name && [object.name, object.namespace].includes(namespace),
+  );
+  return { name: isSaved ? name : driverName };
 }
 
 function declareDriver(name: string, plan: LocalPlan, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
@@ -45,13 +60,14 @@ function declareDriver(name: string, plan: LocalPlan, options: pulumi.CustomReso
 
   // Named after its content, so that a change restarts the provisioner and the old one stays until then.
   const data = configFiles(plan);
-  const metadata = { name: `config-${digest(data)}`, namespace };
+  const configName = contentName({ resourceName: name, kind: 'ConfigMap', namespace, prefix: 'config' }, data);
+  const metadata = { name: configName, namespace };
   const config = new k8s.core.v1.ConfigMap(name, { metadata, data }, inNamespace);
 
   const needs = [...access, config];
   return [
     ...needs,
-    new k8s.apps.v1.Deployment(name, provisionerArgs(plan, metadata.name), { ...options, dependsOn: needs }),
+    new k8s.apps.v1.Deployment(name, provisionerArgs(plan, configName), { ...options, dependsOn: needs }),
     new k8s.apps.v1.DaemonSet(name, reopenerArgs(plan), inNamespace),
   ];
 }

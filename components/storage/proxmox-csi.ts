@@ -1,9 +1,10 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
-import { digest } from '../core/digest';
 import type { Transform } from '../core/transform';
 import type { KubernetesCluster } from '../kubernetes/cluster';
+import { contentName } from '../kubernetes/content-name';
+import { reserveNames } from '../kubernetes/reserve';
 import { caFileRule, type MirrorsArgs } from '../mirrors/settings';
 import type { Problem } from '../settings/problems';
 import { readSettings } from '../settings/read';
@@ -47,11 +48,13 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
     const settings = readSettings(subject, csiArgsSchema, plain, [tokenRule, caRule, valuesRule, caFileRule]);
     super('proxmox-eksd:index:ProxmoxCsiStorage', name, {}, options);
 
+    const objectOptions = reserveNames(name, cluster, { parent: this });
     // The driver may go with the cluster. The wait for its volumes may not.
-    const child = { parent: this, provider: cluster.provider, deletedWith: cluster.anchor };
+    const child = { ...objectOptions, deletedWith: cluster.anchor };
     const files = pulumi.secret(apiToken).apply((token) => secretFiles(subject, settings, token));
     // The controller reads its Secret only as it starts, so new content gets a new name. A token is too long to guess.
-    const secretName = pulumi.unsecret(files.apply((content) => `config-${digest(content)}`));
+    const config = { resourceName: name, kind: 'Secret', namespace: NAMESPACE, prefix: 'config' } as const;
+    const secretName = pulumi.unsecret(files.apply((content) => contentName(config, content)));
     const secret = new k8s.core.v1.Secret(
       name,
       { metadata: { name: secretName, namespace: NAMESPACE }, stringData: files },
@@ -77,7 +80,11 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
     const { className } = settings;
     const parameters = classParameters(settings);
     const driver = [this.release];
-    this.className = declareClass(name, { cluster, className, provisioner: PROVISIONER, parameters, driver }, this);
+    this.className = declareClass(
+      name,
+      { cluster, className, provisioner: PROVISIONER, parameters, driver },
+      objectOptions,
+    );
     // A plan compares the region with the one in state.
     this.registerOutputs({ className: this.className, region: settings.region });
   }

@@ -22,7 +22,11 @@ export interface ClassArgs {
 }
 
 /** Declares the class, and the wait for its volumes that a destroy passes before it reaches the class. */
-export function declareClass(name: string, args: ClassArgs, parent: pulumi.Resource): pulumi.Output<string> {
+export function declareClass(
+  name: string,
+  args: ClassArgs,
+  options: pulumi.CustomResourceOptions,
+): pulumi.Output<string> {
   const { cluster, className, provisioner, parameters, driver } = args;
   const storageClass = new k8s.storage.v1.StorageClass(
     name,
@@ -34,10 +38,11 @@ export function declareClass(name: string, args: ClassArgs, parent: pulumi.Resou
       allowVolumeExpansion: true,
       reclaimPolicy: 'Delete',
     },
-    { parent, provider: cluster.provider, dependsOn: driver },
+    // A renamed class that outlived a failed run would stand in the way of undoing the edit. Volumes don't need it.
+    { ...options, dependsOn: driver, deleteBeforeReplace: true },
   );
   const inputs = { kubeconfig: cluster.kubeconfig, className };
-  const gone = new Step(volumesGone, name, inputs, { parent, dependsOn: storageClass });
+  const gone = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
   // Unlike the ID, the URN is known in every preview.
   return gone.urn.apply(() => className);
 }

@@ -1,12 +1,15 @@
-import { Agent } from 'undici';
 import type { z } from 'zod';
-import { type Reply, send, Unreachable } from '../core/http';
+import { jsonIn, type Reply, send, Unreachable } from '../core/http';
+import { dispatcherFor } from '../core/proxy';
+import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { certificatesIn } from '../settings/certificates';
 import { type Problem, refuse, under } from '../settings/problems';
 import { readSettings } from '../settings/read';
 import { type vaultEntry, vaultRules, vaultSchema, type VaultSettings } from './settings';
 
 const REQUEST_SECONDS = 15;
+// Long enough for a new leader to be elected.
+const RETRY_SECONDS = 15;
 
 export interface VaultLogin {
   /** Default: VAULT_TOKEN. */
@@ -56,21 +59,34 @@ function connect(settings: VaultSettings, env: NodeJS.ProcessEnv): Call {
   const { address = env.VAULT_ADDR, caFile = env.VAULT_CACERT, namespace = env.VAULT_NAMESPACE } = settings;
   const origin = URL.parse(address ?? '')?.origin;
   if (!origin) throw new NoVault("Vault's address is missing; set vault.address or VAULT_ADDR to its URL");
-  const dispatcher = new Agent({ connect: { ca: certificatesIn(caFile) || undefined } });
-  return async (method, path, token, body) => {
+  const dispatcher = dispatcherFor(origin, certificatesIn(caFile), env);
+  return (method, path, token, body) => {
     const headers = { ...(token && { 'x-vault-token': token }), ...(namespace && { 'x-vault-namespace': namespace }) };
     const url = `${origin}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
-    const reply = await send(url, {
-      method,
-      headers,
-      body: JSON.stringify(body),
-      dispatcher,
-      seconds: REQUEST_SECONDS,
-    });
-    if (reply.status === 307) throw new Error(`${origin} is a standby that forwards nothing; use the active node`);
-    if (reply.status >= 500) throw new Unreachable(`Vault can't answer: ${errorsIn(reply)}`);
-    return reply;
+    const request = { method, headers, body: JSON.stringify(body), dispatcher, seconds: REQUEST_SECONDS };
+    return retrying(async () => checked(await send(url, request), origin));
   };
+}
+
+/** Asks again while Vault is away or busy. */
+function retrying(attempt: () => Promise<Reply>): Promise<Reply> {
+  const giveUpUnlessAway = (error: unknown): never => {
+    throw error instanceof Unreachable ? error : new Hopeless(messageOf(error));
+  };
+  return waitFor('Vault', RETRY_SECONDS, () => attempt().catch(giveUpUnlessAway)).catch((error: unknown) => {
+    throw error instanceof Hopeless ? error : new Unreachable(messageOf(error));
+  });
+}
+
+/** Passes on only what Vault itself has to say about the request. */
+function checked(reply: Reply, origin: string): Reply {
+  const { status } = reply;
+  if (status === 307) throw new Error(`${origin} is a standby that forwards nothing; use the active node`);
+  // 412 comes from a replica that has not caught up, and 429 from a rate limit.
+  if (status === 412 || status === 429 || status >= 500) throw new Unreachable(`it can't answer: ${errorsIn(reply)}`);
+  if (status === 204 || jsonIn(reply)) return reply;
+  const remedy = 'check vault.address, and any proxy in front of Vault';
+  throw new Error(`Something other than Vault answered at ${origin} with HTTP ${status}; ${remedy}`);
 }
 
 async function logIn(call: Call, mount: string, roleId: string, secretId: string): Promise<string> {
@@ -82,11 +98,12 @@ async function logIn(call: Call, mount: string, roleId: string, secretId: string
 
 function valueIn(reply: Reply, { path, field }: z.output<typeof vaultEntry>, mount: string): string | Problem {
   if (reply.status !== 200) {
-    const message =
-      reply.status === 403
-        ? `may not be read; renew the login, or give its policy "read" on ${mount}/data/${path}`
-        : `has no secret in the KV version 2 engine at ${mount}/; give the path without the mount and without data/`;
-    return { path: 'path', message: `is "${path}", which ${message}` };
+    const faults: Record<number, string> = {
+      403: `may not be read; renew the login, or give its policy "read" on ${mount}/data/${path}`,
+      404: `has no secret in the KV version 2 engine at ${mount}/; give the path without the mount and without data/`,
+    };
+    const fault = faults[reply.status] ?? `Vault refuses to read: ${errorsIn(reply)}`;
+    return { path: 'path', message: `is "${path}", which ${fault}` };
   }
   const { data } = (JSON.parse(reply.text) as { data: { data: Record<string, unknown> } }).data;
   const missing = field.find((name) => (data[name] ?? '') === '');
@@ -95,7 +112,7 @@ function valueIn(reply: Reply, { path, field }: z.output<typeof vaultEntry>, mou
   return texts.length > 1 ? texts.map((text) => text.trim()).join('=') : texts.join();
 }
 
-function errorsIn({ status, text }: Reply): string {
-  const { errors } = (text.startsWith('{') ? JSON.parse(text) : {}) as { errors?: string[] };
-  return errors?.join('; ').trim() || `HTTP ${status}`;
+function errorsIn(reply: Reply): string {
+  const errors = jsonIn<{ errors?: string[] }>(reply)?.errors?.join('; ').trim();
+  return errors ? `HTTP ${reply.status}, ${errors}` : `HTTP ${reply.status}`;
 }

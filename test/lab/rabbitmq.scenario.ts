@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
+import { killUpWhen } from './support/killed-run';
 import { RabbitMq } from './support/rabbitmq';
 import { inGuest, leftovers, note, proxmox, slow, Stack, vms } from './support/stack';
 
@@ -32,12 +33,29 @@ async function destroy(expected: string[] = []) {
 }
 
 describe('a workload stack, joined to its cluster by a StackReference', () => {
-  test('makes three brokers in three zones, with every queue on each', async () => {
+  test("refuses a stranger's StorageClass, and after a killed run makes three brokers in three zones", async () => {
     await site.reset();
     if (ALL_SCENARIOS) site.edit((config) => (config.cluster.release = '1-33-9'));
     await site.up();
     await stack.reset({ workloads: true });
     if (ALL_SCENARIOS) edit((rabbitmq) => (rabbitmq.version = '4.1.3'));
+    const metadata = { name: 'node-local' };
+    await cluster.apply({
+      apiVersion: 'storage.k8s.io/v1',
+      kind: 'StorageClass',
+      metadata,
+      provisioner: 'example.net/disks',
+    });
+    expect(await stack.mustFail('preview')).toMatch(/StorageClass node-local exists already/);
+    await cluster.kubectl('delete storageclass node-local');
+
+    // Killed while it waits for an image that never comes, so the next run takes over a Deployment that differs.
+    const hasProvisioner = () =>
+      cluster.kubectl('get deployment provisioner --namespace node-local-storage').then(Boolean);
+    await stack.trying(
+      (config) => (config.storage = { local: { image: 'docker.io/library/busybox:missing' } }),
+      () => killUpWhen(stack, 'the provisioner is created', hasProvisioner),
+    );
     await stack.up();
 
     await rabbit.expectOneCluster();
@@ -155,6 +173,24 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
     expect(await stack.refusal(({ rabbitmq }) => (rabbitmq.volume = '15GiB'))).toMatch(
       /can't shrink from 20GiB to 15GiB/,
     );
+  });
+
+  slow('a setting that RabbitMQ refuses can be undone, and leaves the brokers the files that they mount', async () => {
+    const failure = await stack.trying(
+      ({ rabbitmq }) => Object.assign(rabbitmq, { config: { heartbeet: 30 }, definitions: undefined }),
+      () => stack.failedUp(),
+    );
+    expect(failure).toMatch(/rabbitmq-2 keeps failing/);
+    await stack.up();
+
+    await rabbit.expectOneCluster();
+    const files = await cluster.get(
+      'configmaps,secrets --namespace rabbitmq --selector app.kubernetes.io/name=rabbitmq',
+    );
+    for (const { spec } of await rabbit.pods()) {
+      const mounted = spec.volumes.flatMap(({ configMap, secret }) => configMap?.name ?? secret?.secretName ?? []);
+      expect(files.items.map(({ metadata }) => metadata.name)).toEqual(mounted);
+    }
   });
 
   slow('a setting that RabbitMQ refuses stops at the first broker; mended, and with 5 brokers, all roll', async () => {

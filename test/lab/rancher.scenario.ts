@@ -1,13 +1,14 @@
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
-import { clusterInRancher, rancher, setConditions } from './support/rancher';
+import { clusterInRancher, rancher, setConditions, setOwners } from './support/rancher';
 import { note, slow, Stack } from './support/stack';
 
 const site = new Stack('rancher-site', 'dev');
 const stack = new Stack('rancher', 'site-rabbitmq');
 const cluster = new Cluster('rancher-site', '192.168.30.140');
 
-const STOCK = { seesAllClusters: true, pageSize: 1000, namespaceFinalizers: false, makesDefaultToken: true };
+const USER_TOKENS = { 'token-owner:planted': 'u-owner', 'token-other:planted': 'u-other' };
+const STOCK = { userTokens: {}, faults: [], pageSize: 1000, namespaceFinalizers: false, makesDefaultToken: true };
 const SECTION = { url: lab.RANCHER_URL, caFile: lab.paths.caFile, name: 'imported' };
 const AGENT = 'deployment cattle-cluster-agent --namespace cattle-system';
 
@@ -55,10 +56,12 @@ afterAll(async () => {
   await site.destroy();
 });
 
-test('imports through paging, 429, 503 and a lost reply, after refusing a name that is taken', async () => {
+test('a standard user imports through late rights, paging, 429, 503 and a lost reply, after a name was refused', async () => {
   const strangers = await Promise.all([...'abc'].map((name) => rancher('POST', '/v3/clusters', { name })));
-  await setConditions({ pageSize: 1, seesAllClusters: false });
+  for (const { id } of strangers) await setOwners(id, ['u-owner']);
+  await setConditions({ pageSize: 1, userTokens: USER_TOKENS });
   await reset(stack);
+  await stack.setSecret('rancherToken', 'token-owner:planted');
   expect(await stack.refusal((config) => (config.rancher.name = 'C'))).toMatch(/rancher.name is "c", which .* has/);
 
   await setConditions({
@@ -89,6 +92,38 @@ test('a destroy leaves nothing, and importing again works', async () => {
   await stack.must('up', '--yes', '--skip-preview');
   expect(await expectImported()).not.toBe(first);
 });
+
+slow("neither a proxy's 403 nor another user's token makes a refresh or a destroy forget the cluster", async () => {
+  const id = await clusterId();
+  await setConditions({ faults: [{ method: 'GET', path: '/v3/', status: 403, isLasting: true }] });
+  const blocked = await stack.start(['refresh', '--yes', '--skip-preview']);
+  await setConditions({ faults: [], userTokens: { 'token-other:planted': 'u-other' } });
+  expect(blocked.all).toMatch(/Did not refresh the import: .* other than Rancher/);
+
+  for (const command of ['refresh', 'destroy']) {
+    const env = { RANCHER_TOKEN_KEY: 'token-other:planted' };
+    const { failed, all } = await stack.start([command, '--yes', '--skip-preview'], { env });
+    expect(failed && all).toContain(`user u-other may not see cluster ${id}`);
+  }
+  await setConditions({ userTokens: USER_TOKENS });
+  await stack.up('--refresh');
+  expect(await expectImported()).toBe(id);
+});
+
+slow(
+  "a user who lost access to the cluster can't cut its agent off, and imports again once it is deleted",
+  async () => {
+    const first = await clusterId();
+    await setOwners(first, []);
+    const { failed, all } = await stack.start(['up', '--yes', '--skip-preview', '--refresh']);
+    expect(failed && all).toContain(`still registered in Rancher as ${first}`);
+    expect(await clusterInRancher(first)).toMatchObject({ state: 'active' });
+
+    await rancher('DELETE', `/v3/clusters/${first}`);
+    await stack.up();
+    expect(await expectImported()).not.toBe(first);
+  },
+);
 
 slow('labels, description and agent environment apply in place, and a refresh finds an edit in Rancher', async () => {
   const id = await clusterId();

@@ -8,6 +8,7 @@ DATA=$HOME/mnesia
 NEWCOMER=$DATA/newcomer
 # Open while this broker has no data and no cluster to join.
 WAITING_PORT=4370
+OPEN_FILES=65536
 
 say() { printf 'proxmox-eksd: %s\n' "$*" >&2; }
 host_of() { printf '%s-%s.%s' "${POD%-*}" "$1" "$PEER_DOMAIN"; }
@@ -55,8 +56,14 @@ choose_cluster() {
   echo "cluster_formation.k8s.seed_node = $SEED" >"$RABBITMQ_CONFIG_FILES/seed.conf"
 }
 
+# Under containerd 2's own unit, the soft limit is 1,024. Each connection takes a descriptor.
+raise_open_files() {
+  (($(ulimit -Sn) >= OPEN_FILES)) || ulimit -Sn "$OPEN_FILES" 2>/dev/null || ulimit -Sn hard
+}
+
 start() {
   trap 'exit 0' TERM
+  raise_open_files
   # Erlang refuses a cookie that the group can read, which a mounted one is.
   install -m 600 /etc/proxmox-eksd/secret/cookie "$HOME/.erlang.cookie"
   mkdir -p "$RABBITMQ_CONFIG_FILES"

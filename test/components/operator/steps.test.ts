@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { shortfall } from '../../../components/operator/condition';
-import { demandAdmission } from '../../../components/operator/live';
+import { demandAdmission } from '../../../components/kubernetes/discovery';
 import { operatorTerms } from '../../../components/operator/terms';
 import { HttpError } from '../../../components/kubernetes/status';
 

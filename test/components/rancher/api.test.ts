@@ -4,7 +4,7 @@ import { awaitActive, listClusters } from '../../../components/rancher/clusters'
 import { fetchManifest } from '../../../components/rancher/manifest';
 import { rancherClaim, rancherCluster } from '../../../components/rancher/steps';
 import { startRancher } from '../../../lab/rancher/server';
-import { type State, stockState } from '../../../lab/rancher/state';
+import { ADMIN, type State, stockState } from '../../../lab/rancher/state';
 import { throwawayCertificate } from '../../lab/proxmox/fixture';
 
 const TOKEN = 'token-abcde:planted';
@@ -135,14 +135,10 @@ describe('the cluster', () => {
     expect(Object.keys(state.clusters.get(olds.result).spec.labels).sort()).toEqual([
       ...['cattle.io/creator', 'proxmox-eksd/import', 'theirs', 'tier'],
     ]);
-    expect(await rancherCluster.read({ ...olds, ...listing })).toEqual(listing);
+    expect(await rancherCluster.read({ ...olds, ...listing })).toEqual({ ...listing, user: ADMIN });
   });
 
-  test.each([
-    [404, true],
-    [403, false],
-  ])('%i after the delete means gone, to a delete and to a refresh', async (_status, seesAllClusters) => {
-    state.seesAllClusters = seesAllClusters;
+  test('404 after the delete means gone, to a delete and to a refresh', async () => {
     const saved = await create();
     await rancherCluster.delete(saved, '');
     expect([state.clusters.size, await rancherCluster.read(saved)]).toEqual([0, undefined]);

@@ -17,7 +17,9 @@ test('a destroy deletes the claims, waits for their volumes, and only then delet
   expect(declared.get('Volumes storage').dependencies).toContain('StorageClass storage');
   const access = ['ServiceAccount', 'Role', 'RoleBinding', 'ClusterRole', 'ClusterRoleBinding'];
   expect([...ancestors(declared, 'StorageClass storage')].sort()).toEqual(
-    ['Namespace', 'ConfigMap', 'Deployment', 'DaemonSet', ...access].map((kind) => `${kind} storage`).sort(),
+    ['Reservation', 'Namespace', 'ConfigMap', 'Deployment', 'DaemonSet', ...access]
+      .map((kind) => `${kind} storage`)
+      .sort(),
   );
 });
 
@@ -29,13 +31,15 @@ test('it goes with a cluster of the same stack, and is cleaned out of any other'
 
 test('the class, the provisioner and its files agree', async () => {
   const declared = await program({ className: 'Fast', path: '/mnt/data/' });
-  const { metadata, data } = declared.get('ConfigMap storage').inputs;
+  const { metadata, data } = declared.get('ConfigMap storage-fast').inputs;
   expect(declared.get('StorageClass storage').inputs).toMatchObject({ provisioner: 'proxmox-eksd/fast' });
-  expect(declared.get('Deployment storage').inputs.spec.template.spec.containers[0].command).toEqual(
+  expect(declared.get('Deployment storage-fast').inputs.spec.template.spec.containers[0].command).toEqual(
     expect.arrayContaining(['--provisioner-name=proxmox-eksd/fast', `--configmap-name=${metadata.name}`]),
   );
   expect(JSON.parse(data['config.json']).nodePathMap[0].paths).toEqual(['/mnt/data/fast']);
-  expect(declared.get('DaemonSet storage').inputs.spec.template.spec.volumes[0].hostPath.path).toBe('/mnt/data/fast');
+  expect(declared.get('DaemonSet storage-fast').inputs.spec.template.spec.volumes[0].hostPath.path).toBe(
+    '/mnt/data/fast',
+  );
 });
 
 test('a node that is tainted is served, and one that is down holds nothing up', async () => {

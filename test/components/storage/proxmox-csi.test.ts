@@ -26,7 +26,7 @@ test('a destroy waits for the disks to go, with the driver and its token still t
   const declared = await program();
   expect(declared.get('PersistentVolumeClaim data').dependencies).toEqual(['Volumes storage']);
   expect([...ancestors(declared, 'Volumes storage')].sort()).toEqual(
-    ['Namespace', 'Release', 'Secret', 'StorageClass'].map((kind) => `${kind} storage`),
+    ['Namespace', 'Release', 'Reservation', 'Secret', 'StorageClass'].map((kind) => `${kind} storage`),
   );
   for (const label of ['Volumes storage', 'ProxmoxCsiStorage storage']) {
     expect(declared.get(label).request.deletedwith).toBe('');
