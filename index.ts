@@ -1,10 +1,12 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
 import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
+import { guardPassphrase } from './config/passphrase';
 import { tuneRuntime } from './config/runtime';
 
 tuneRuntime();
 const config = readStackConfig();
+guardPassphrase();
 const { mirrors, secrets } = config;
 
 interface OwnCluster {

@@ -1,5 +1,6 @@
 import { type EngineEvent, LocalWorkspace, type PulumiCommand, Stack } from '@pulumi/pulumi/automation';
 import { parse } from 'semver';
+import { passphraseIn } from '../config/tooling';
 import { aborted, EngineError, type Failure, NotDeployedError, StepFailedError } from './errors';
 import { nameIn } from './progress';
 import { Interrupter, type Launch, runPulumi, tidy } from './pulumi-process';
@@ -46,7 +47,14 @@ export class Engine {
   }
 
   async create(): Promise<void> {
-    await runPulumi(this.launch, ['stack', 'init', '--no-select', '--stack', this.stack]);
+    const { env, dir } = this.launch;
+    // Pulumi would take an empty passphrase. With none at all, it refuses just the stacks that need one.
+    const unset = passphraseIn(env, dir) === '' && {
+      PULUMI_CONFIG_PASSPHRASE: undefined,
+      PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
+    };
+    const launch = { ...this.launch, env: { ...env, ...unset } };
+    await runPulumi(launch, ['stack', 'init', '--no-select', '--stack', this.stack]);
   }
 
   async run({ operation, preview, refresh, configFile, signal, onEvent }: EngineRun): Promise<void> {

@@ -82,7 +82,14 @@ function errorOf(stderr: string): StackError {
     return new NotDeployedError(`The backend has ${message}; run \`proxmox-eksd up\`, or check which backend it is.`);
   }
   if (stderr.includes('PULUMI_ACCESS_TOKEN must be set')) {
-    return new EngineError('Pulumi has no backend; run `pulumi login --local`, or set PULUMI_BACKEND_URL.');
+    return new EngineError(
+      'Pulumi has no backend; run `pulumi login`, or set PULUMI_BACKEND_URL or, for Pulumi Cloud, PULUMI_ACCESS_TOKEN.',
+    );
+  }
+  if (stderr.includes('passphrase must be set')) {
+    return new EngineError(
+      "The stack's passphrase is missing or empty; set PULUMI_CONFIG_PASSPHRASE or PULUMI_CONFIG_PASSPHRASE_FILE.",
+    );
   }
   return new EngineError(message || 'Pulumi failed, and did not say why.');
 }

@@ -46,7 +46,7 @@ export function checkValues(subject: string, project: Project, file: Values, dec
     return [key, secretKeyOf(key) ? true : parseJson(reveal(value, decrypted[key]))] as const;
   });
 
-  const problems = [...ignoredKeys(project, file)];
+  const problems = [...ignoredKeys(project, file), ...sizeProblems(project, file)];
   try {
     const settings = inProject(project.dir, () => checkStack(subject, Object.fromEntries(input)));
     if (problems.length === 0) return settings;
@@ -88,6 +88,39 @@ function* ignoredKeys(project: Project, file: Values): Iterable<Problem> {
       yield { path, message: `is ignored by Pulumi; write its prefix as ${project.name}:` };
     }
   }
+}
+
+// Pulumi hands the program all its config in one environment variable, and Linux limits each to this.
+const MAX_VARIABLE_BYTES = 128 * 1024;
+const GCM_TAG_BYTES = 16;
+
+/** As Go writes JSON. */
+const goJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
+/** Each encrypted value gives way to text of its own length. */
+function withPlaceholders(_key: string, value: unknown): unknown {
+  if (!isSecure(value)) return value;
+  const ciphertext =
+    String((value as Values).secure)
+      .split(':')
+      .at(-1) ?? '';
+  return 'x'.repeat(Math.max(Buffer.byteLength(ciphertext, 'base64') - GCM_TAG_BYTES, 0));
+}
+
+function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
+  if (process.platform !== 'linux') return;
+  const config = { ...project.config, ...(isMapping(file.config) && file.config) };
+  const sizes = Object.entries(JSON.parse(JSON.stringify(config, withPlaceholders)) as Values).map(([key, value]) => {
+    const name = key.includes(':') ? key.replace(':', ':config:') : `${project.name}:config:${key}`;
+    const entry = `${goJson(name)}:${goJson(typeof value === 'string' ? value : goJson(value))},`;
+    return { path: ownKey(project, key) ?? key, bytes: Buffer.byteLength(entry) };
+  });
+  const total = sizes.reduce((sum, { bytes }) => sum + bytes, 'PULUMI_CONFIG={}'.length);
+  const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
+  if (!largest || total <= MAX_VARIABLE_BYTES) return;
+  const fault = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
+  yield { path: largest.path, message: `${fault}; move large values to files, and give their paths` };
 }
 
 const letters = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');

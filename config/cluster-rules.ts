@@ -14,7 +14,7 @@ import { crowding, place } from '../components/vm-pool/placement';
 import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/vm-pool/rules';
 import type { Pool } from '../components/vm-pool/settings';
 import { countProblems, sectionProblems } from './distribution';
-import { heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
+import { csiVmIdRule, heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
 import { firewallRule } from './firewall';
 import type { Stack } from './schema';
 
@@ -48,12 +48,10 @@ const NODE_RULES: readonly Rule<Stack>[] = [
       ...held(stack, 'address'),
       ...heldByBuilders(stack, 'address'),
     ]),
-  (stack) =>
-    collisions(HELD.vmId, [
-      ...applyRule(templateVmIds, stack),
-      ...held(stack, 'vmId'),
-      ...heldByBuilders(stack, 'vmId'),
-    ]),
+  (stack) => {
+    const vmIds = [...applyRule(templateVmIds, stack), ...held(stack, 'vmId'), ...heldByBuilders(stack, 'vmId')];
+    return [...collisions(HELD.vmId, vmIds), ...applyRule(csiVmIdRule(vmIds), stack)];
+  },
   (stack) => collisions(HELD.name, held(stack, 'name')),
   (stack) =>
     countProblems(stack.cluster, controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),

@@ -41,7 +41,15 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
       if (!password) throw new pulumi.RunError(`operatorPasswords has no entry for "${name}"; add one`);
       return password;
     });
-  return { ...stack, secrets: { ...secrets, registryPasswords, operatorPassword } };
+  const clusterStack = stack.clusterStack && fullyQualified(stack.clusterStack);
+  return { ...stack, clusterStack, secrets: { ...secrets, registryPasswords, operatorPassword } };
+}
+
+/** Pulumi Cloud takes only whole names. A short one is completed as Pulumi's CLI does: `STACK` or `ORGANIZATION/STACK`. */
+function fullyQualified(stackName: string): string {
+  const parts = stackName.split('/');
+  if (parts.length === 3) return stackName;
+  return [parts.at(-2) ?? pulumi.getOrganization(), pulumi.getProject(), parts.at(-1)].join('/');
 }
 
 // JSON.parse quotes the text in its errors, and that may be a secret.

@@ -90,7 +90,7 @@ const storageSchema = z.object({
 export const workloadStackSchema = z.object({
   /**
    * For a stack [without a cluster](configuration.md#on-a-cluster-from-elsewhere): the stack whose `kubeconfig` output
-   * to use.
+   * to use, as `ORGANIZATION/PROJECT/STACK`. Within this organization and project, its name alone will do.
    * @edit unsafe
    */
   clusterStack: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, 'a name such as organization/proxmox-eksd/prod').optional(),

@@ -32,6 +32,7 @@ interface Site extends Pick<
   readonly nodeSubnet: string;
   readonly firewall?: FirewallStage;
   readonly haPools?: readonly string[];
+  readonly csiDatastore?: string;
 }
 
 export type ClusterStage = Site & ClusterChoice;
@@ -101,6 +102,7 @@ function clusterStage(input: Input, stack: Stack): ClusterStage {
     nodeSubnet: stack.network.subnet.toString(),
     firewall: firewallStage(sections.firewall, stack),
     haPools: stack.proxmoxHa?.pools,
+    csiDatastore: stack.storage?.type === 'proxmox-csi' ? stack.storage.proxmoxCsi?.datastore : undefined,
   };
   return { ...sections, cluster, pools, ...derived } as unknown as ClusterStage;
 }

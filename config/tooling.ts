@@ -6,6 +6,7 @@ import type { ClusterStage } from './stack';
 
 export { inProject } from '../components/settings/project';
 export { type Problem, SettingsError } from '../components/settings/problems';
+export { passphraseIn } from './passphrase';
 export { SECRET_KEYS } from './schema';
 export { checkStack, type StackConfig } from './stack';
 export { sameKey, typedValue } from './typed';

@@ -19,6 +19,8 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
+          # A scenario runs the released commit.
+          fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-node@v5
         with:

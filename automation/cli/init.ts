@@ -5,22 +5,29 @@ import { applyEdits, modify, parse } from 'jsonc-parser';
 import { ConfigError } from '../errors';
 import { readProject, shortName } from '../project';
 import { newlineOf, textOf } from '../yaml-file';
+import { installSource } from './install-source';
 import { print, type StackOptions } from './shared';
 
 const PACKAGE = 'proxmox-eksd';
+const OWN_MANIFEST = require.resolve(`${PACKAGE}/package.json`);
+const INSTALL_BY_HAND = "npm install SOURCE                  # this package's git URL, or its tarball from `npm pack`";
 
 const template = (name: string): string => readFileSync(join(__dirname, '../templates', `${name}.txt`), 'utf8');
 const existing = (file: string): string | undefined => (existsSync(file) ? textOf(readFileSync(file)) : undefined);
 
-export const version = (): string =>
-  (JSON.parse(readFileSync(require.resolve(`${PACKAGE}/package.json`), 'utf8')) as { version: string }).version;
+export const version = (): string => (JSON.parse(readFileSync(OWN_MANIFEST, 'utf8')) as { version: string }).version;
 
 type Manifest = Partial<Record<'name' | 'type', string> & Record<'dependencies' | 'devDependencies', object>>;
 
-function withDependency(text: string, manifest: Manifest): string {
-  if (manifest.name === PACKAGE || PACKAGE in { ...manifest.dependencies, ...manifest.devDependencies }) return text;
+const hasPackage = (manifest: Manifest): boolean =>
+  manifest.name === PACKAGE || PACKAGE in { ...manifest.dependencies, ...manifest.devDependencies };
+
+/** Never a range of versions: the package is in no registry, so its name there could be anybody's. */
+function withDependency(text: string, manifest: Manifest, dir: string): string {
+  const source = installSource(dirname(OWN_MANIFEST), dir);
+  if (hasPackage(manifest) || !source) return text;
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol: newlineOf(text) };
-  return applyEdits(text, modify(text, ['dependencies', PACKAGE], `^${version()}`, { formattingOptions }));
+  return applyEdits(text, modify(text, ['dependencies', PACKAGE], source, { formattingOptions }));
 }
 
 function withIgnores(text: string): string {
@@ -52,7 +59,7 @@ function filesFor(dir: string, stack: string): Map<string, string> {
     const main = manifest.type === 'module' ? 'index.cjs' : 'index.js';
     add(join(dir, 'Pulumi.yaml'), template('project').replace('MAIN', main));
     add(join(dir, main), `module.exports = require('${PACKAGE}/program');\n`);
-    files.set(manifestFile, withDependency(text, manifest));
+    files.set(manifestFile, withDependency(text, manifest, dir));
     files.set(ignoreFile, withIgnores(existing(ignoreFile) ?? ''));
   }
 
@@ -74,7 +81,9 @@ function init(options: Required<StackOptions>): void {
     writeFileSync(file, text);
   }
   const files = changed.map(([file]) => relative(dir, file));
+  const manifest = (parse(existing(join(dir, 'package.json')) ?? '') ?? {}) as Manifest;
   const steps = template('next-steps')
+    .replace('INSTALL', hasPackage(manifest) ? 'npm install' : INSTALL_BY_HAND)
     .replace('FILE', `${files.at(-1)}`)
     .replaceAll('STACK', stack);
   print(options, { dir, stack, files }, `Wrote ${files.join(', ')} in ${dir}.\n\n${steps}`);

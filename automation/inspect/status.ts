@@ -12,7 +12,7 @@ import type {
 import type { StackClient } from '../client';
 import { savedStack } from './state';
 
-const { look } = inspection;
+const { look, lookSeconds } = inspection;
 
 export interface NodeStatus extends Pick<SavedNode, 'name' | 'address' | 'role' | 'pool' | 'vmId' | 'host'> {
   /** Proxmox's word, such as `running`; or `gone`; or `unknown`. */
@@ -44,7 +44,7 @@ type Part<Key extends keyof Status> = Pick<Status, Key | 'problems'>;
 
 const trouble = (subject: string, message?: string): Trouble[] => (message ? [{ subject, message }] : []);
 
-/** How the stack's nodes, etcd, certificates, snapshots and brokers are now. It reads the state, not the stack file. */
+/** How the stack's nodes, disks, etcd, certificates, snapshots and brokers are now. It reads the state, not the stack file. */
 export async function status(client: StackClient): Promise<Status> {
   return statusOf(await savedStack(client), client.env);
 }
@@ -52,13 +52,19 @@ export async function status(client: StackClient): Promise<Status> {
 export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promise<Status> {
   const nodes = inspection.savedNodes(saved);
   const { context, vip } = inspection.savedCluster(saved) ?? {};
+  const seconds = lookSeconds(context);
   const parts = await Promise.all([
     nodesPart(nodes, env, context),
     apiPart(nodes, context, vip),
     etcdPart(nodes, context),
     // MicroK8s has neither etcd nor the timers that report.
-    jobsPart(context && !context.etcd ? [] : nodes, context ? inspection.stackCertificates(saved, context) : []),
+    jobsPart(
+      context && !context.etcd ? [] : nodes,
+      context ? inspection.stackCertificates(saved, context) : [],
+      seconds,
+    ),
     brokersPart(saved),
+    disksPart(nodes, seconds),
   ]);
   const isUnfinished = saved.isEmpty || (nodes.length > 0 && !context);
   const unfinished = trouble('The cluster', isUnfinished ? 'it has not been made; run `proxmox-eksd up`' : undefined);
@@ -69,7 +75,7 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
 async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: ClusterContext): Promise<Part<'nodes'>> {
   const [vms, kubelets] = await Promise.all([
     inspection.vmStatus(nodes, env[inspection.TOKEN_VARIABLE] ?? ''),
-    context && look('the Kubernetes API', inspection.kubeletStatus(context)),
+    context && look('the Kubernetes API', inspection.kubeletStatus(context), lookSeconds(context)),
   ]);
   const problems = [...trouble('Proxmox', vms.fault), ...trouble('Kubernetes', kubelets?.fault)];
   const described = nodes.map(({ name, address, role, pool, vmId, host }, i): NodeStatus => {
@@ -111,11 +117,17 @@ async function etcdPart(nodes: SavedNode[], context?: ClusterContext): Promise<P
   return { etcd, problems: etcd.flatMap(({ node, address, fault }) => trouble(`etcd on ${node ?? address}`, fault)) };
 }
 
-async function jobsPart(nodes: SavedNode[], own: CertificateStatus[]): Promise<Part<'certificates' | 'snapshots'>> {
+async function jobsPart(
+  nodes: SavedNode[],
+  own: CertificateStatus[],
+  seconds: number,
+): Promise<Part<'certificates' | 'snapshots'>> {
   const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
   const seen = await Promise.all(
     controlPlanes.map(async ({ name, login }): Promise<Seen<inspection.JobsStatus>> =>
-      login ? look('SSH', inspection.jobsStatus(name, login)) : { fault: 'no run has reached the node yet' },
+      login
+        ? look('SSH', inspection.jobsStatus(name, login, seconds), seconds)
+        : { fault: 'no run has reached the node yet' },
     ),
   );
   const certificates = [...seen.flatMap(({ value }) => value?.certificate ?? []), ...own];
@@ -126,6 +138,14 @@ async function jobsPart(nodes: SavedNode[], own: CertificateStatus[]): Promise<P
     ...snapshots.flatMap(({ node, fault }) => trouble(`The snapshots of ${node}`, fault)),
   ];
   return { certificates, snapshots, problems };
+}
+
+async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<never>> {
+  const problems = nodes.map(async (node) => {
+    const { value: faults = [], fault } = await look('SSH', inspection.dataDiskFaults(node, seconds), seconds);
+    return [...trouble(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => trouble(node.name, one))];
+  });
+  return { problems: (await Promise.all(problems)).flat() };
 }
 
 async function brokersPart(saved: SavedStack): Promise<Part<'brokers'>> {

@@ -7,7 +7,10 @@ import type { Stage } from './types';
 import { groupBy, sharedLines, shift } from './words';
 
 /** Steps that only remember or wait. */
-const BOOKKEEPING = ['Cluster', 'Charter', 'Release', 'Ready', 'Ticket', 'Terms', 'Brokers'].map(stepType);
+const BOOKKEEPING = [
+  ...['Cluster', 'Charter', 'Release', 'Ready', 'Ticket'],
+  ...['Terms', 'Brokers', 'Reservation', 'ServedKinds'],
+].map(stepType);
 const NODE_SCRIPT = /-(contact|guest|key-\d+|prepare|join(-\w{8})?|configure|timers)$/;
 
 /** Changes to nodes that stay in service, by node. */

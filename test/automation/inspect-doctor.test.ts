@@ -138,6 +138,56 @@ test('a host that is down, an unknown one and a failing call hide nothing else',
   ]);
 });
 
+/** Puts the control plane into Proxmox, and returns its state. */
+async function existingControlPlane() {
+  const description = markText({ claim: 'mine', generation: '0.0' });
+  await pve.control.createVm({ vmid: 301, node: 'pve-01', config: { description, ipconfig0: 'ip=dhcp' } });
+  return [{ description }, { stepId: 'mine', vmId: 301 }].map((outputs) => ({ urn: '', type: '', outputs }));
+}
+
+test("it asks for the right to see CSI volumes, of this stack's plugin or of another stack's", async () => {
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/storage/shared': [], '/vms/9999': [] });
+  const storage = { type: 'proxmox-csi', proxmoxCsi: { datastore: 'shared' } };
+  const lacks = ['Datastore.Audit on /storage/shared', 'VM.Config.Disk on /vms/9999'];
+  const lines = lacks.map((text) => `proxmoxApiToken: lacks ${text}`);
+  expect(linesOf(await examine((stack) => Object.assign(stack, { storage, proxmoxCsiToken: true })))).toEqual(lines);
+
+  const saved = await existingControlPlane();
+  expect(linesOf(await examine(undefined, { saved }))).toEqual([]);
+  await pve.control.attachDisk(301, { slot: 'scsi1', storage: 'shared' });
+  expect(linesOf(await examine(undefined, { saved }))).toEqual(lines);
+});
+
+test('a resource pool takes Pool.Allocate only for a VM that has to move into it', async () => {
+  const change = ({ pools }) => (pools.cp.resourcePool = 'lab');
+  const auditor = { ...LEAST_PRIVILEGE, '/pool/lab': ['Pool.Audit'] };
+  await pve.control.setPrivileges(auditor);
+  expect(linesOf(await examine(change))).toEqual([]);
+  const saved = await existingControlPlane();
+  expect(linesOf(await examine(change, { saved }))).toEqual(['proxmoxApiToken: lacks Pool.Allocate on /pool/lab']);
+
+  await pve.control.setPrivileges(LEAST_PRIVILEGE);
+  await pve.client.request('PUT', '/pools', { poolid: 'lab', vms: 301 });
+  await pve.control.setPrivileges(auditor);
+  expect(linesOf(await examine(change, { saved }))).toEqual([]);
+});
+
+test('a template on shared storage takes the right to allocate there, for clones that go to local storage', async () => {
+  await pve.control.createVm({ vmid: 800, node: 'pve-02', config: { name: 'gold', template: '1', scsi0: 'shared:4' } });
+  await pve.control.setPrivileges({ ...LEAST_PRIVILEGE, '/storage/shared': ['Datastore.Audit'] });
+  expect(linesOf(await examine((stack) => (stack.template = { existing: 'gold' })))).toEqual([
+    'proxmoxApiToken: lacks Datastore.AllocateSpace on /storage/shared',
+  ]);
+});
+
+test('more cores than the host has CPUs are named', async () => {
+  await pve.control.setPrivileges(AUDITOR);
+  expect(linesOf(await examine(({ pools }) => (pools.worker.cores = 64)))).toEqual([]);
+  expect(linesOf(await examine(({ pools }) => (pools.worker.cores = 65)))).toEqual([
+    expect.stringContaining('pools.worker.cores: is 65, but pve-01 has 64 CPUs'),
+  ]);
+});
+
 test('it never advises import content for block storage', async () => {
   expect(linesOf(await examine(({ proxmox }) => (proxmox.imageDatastore = 'local-lvm')))).toContain(
     `proxmox.imageDatastore: "local-lvm" doesn't take import content; "pvesm set" can't add it to lvmthin, so use one that holds files, such as local`,

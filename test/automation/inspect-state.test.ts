@@ -3,8 +3,17 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { findNode } from '../../automation/inspect/ssh';
 import { statusOf } from '../../automation/inspect/status';
-import { parseReport, pinnedInventory, savedNodes, SavedStack, shellLine } from '../../components/inspection';
+import {
+  parseReport,
+  pinnedInventory,
+  savedNodes,
+  SavedStack,
+  lookSeconds,
+  shellLine,
+} from '../../components/inspection';
 import { markText } from '../../components/proxmox/ownership';
+import { textOf } from '../../components/ssh/script';
+import * as session from '../../components/ssh/session';
 import { startTestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { PROPERTY } from '../support/stack';
 
@@ -17,7 +26,7 @@ const BASTION = {
   hostKey: 'ssh-ed25519 JUMP 100%d',
 };
 
-function member(id: string, vmId: number, access = {}): any[] {
+function member(id: string, vmId: number, access = {}, disks: object[] = []): any[] {
   const resource = (kind: string, name: string, inputs: object, outputs = {}) => ({
     ...{ urn: `urn:pulumi:s::p::x:${kind}::${name}`, type: `x:${kind}`, parent: 'urn:pulumi:s::p::x:VmPool::big-gpu' },
     ...{ inputs, outputs },
@@ -29,7 +38,7 @@ function member(id: string, vmId: number, access = {}): any[] {
     privateKey: secret(privateKey),
   });
   return [
-    resource('MemberClaim', id, { name: `prod-${id}`, vmId, builtIn, access: secret(access) }, { stepId: id }),
+    resource('MemberClaim', id, { name: `prod-${id}`, vmId, builtIn, disks, access: secret(access) }, { stepId: id }),
     resource(
       'Command',
       `${id}-contact`,
@@ -111,6 +120,36 @@ test('status tells a running VM from a stopped, a lost and a replaced one, and o
   } finally {
     await pve.close();
   }
+});
+
+test('status names a node whose data disk is not mounted, and one that it could not ask', async () => {
+  const disks = [{ slot: 'scsi0' }, { slot: 'scsi1', mount: '/proc' }, { slot: 'scsi2', mount: __dirname }];
+  const lookAt = jest.spyOn(session, 'lookAt').mockImplementation(async (node, _login, { files }, values) => {
+    if (node === 'prod-down') throw new Error('no route');
+    return execFileSync('bash', { input: textOf(files, values), encoding: 'utf8' });
+  });
+  const pve = await startTestProxmox();
+  try {
+    const access = { endpoint: pve.endpoint, insecure: true };
+    const members = [
+      member('data', 401, access, disks),
+      member('down', 402, access, disks),
+      member('plain', 403, access),
+    ];
+    const { problems } = await statusOf(new SavedStack(members.flat()), { PROXMOX_VE_API_TOKEN: TOKEN });
+    expect(problems.filter(({ subject, message }) => /data disk/.test(subject + message))).toEqual([
+      { subject: 'prod-data', message: expect.stringContaining(`data disk scsi2 is not mounted on ${__dirname};`) },
+      { subject: 'The data disks of prod-down', message: 'no route' },
+    ]);
+    expect(lookAt).toHaveBeenCalledTimes(2);
+  } finally {
+    lookAt.mockRestore();
+    await pve.close();
+  }
+});
+
+test('status waits longer for the nodes of a stack with a longer healthTimeout, and never less than 10 s', () => {
+  expect([0, 60, 300, 1200].map((healthSeconds) => lookSeconds({ healthSeconds }))).toEqual([10, 10, 10, 40]);
 });
 
 describe("a control plane's report", () => {

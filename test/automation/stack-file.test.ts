@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { parse } from 'yaml';
 import { addInitCommand } from '../../automation/cli/init';
+import { installSource } from '../../automation/cli/install-source';
 import { StackFile } from '../../automation/stack-file';
 import * as verbs from '../../automation/verbs';
 import { poolLayouts } from '../../config/tooling';
@@ -52,6 +53,17 @@ describe('reading a stack file', () => {
 
   test('a file over the limit is refused unread', () => {
     expect(refusalOf(() => read('#'.repeat(2 ** 20 + 1)))).toMatch(/over 1 MiB/);
+  });
+
+  const onLinux = process.platform === 'linux' ? test : test.skip;
+  onLinux('config that Pulumi could not hand to the program is refused, with its largest key', () => {
+    const withText = (text: string) => inMemory(`${DEV}    kubelet: { config: { a: '${text}' } }\n`);
+    expect(refusalOf(() => withText('a'.repeat(126 * 1024)).check())).toBe('accepted');
+    for (const text of ['a'.repeat(128 * 1024), '"'.repeat(32 * 1024), '<'.repeat(19 * 1024)]) {
+      expect(refusalOf(() => withText(text).check())).toMatch(/^cluster: brings the config to 1\d\d KiB/);
+    }
+    const secret = `  proxmox-eksd:proxmoxApiToken: { secure: 'v1:AAAA:${Buffer.alloc(128 * 1024).toString('base64')}' }`;
+    expect(refusalOf(() => inMemory(DEV + secret).check())).toMatch(/^proxmoxApiToken: brings the config to 129 KiB/);
   });
 
   test('numbers and merges are read as Pulumi reads them', () => {
@@ -203,7 +215,14 @@ function init(dir: string, ...args: string[]) {
   return (file: string) => readFileSync(join(dir, file), 'utf8');
 }
 
+const COMMIT = 'git+ssh://git@example.net/ops/proxmox-eksd.git#0123abc';
+jest.mock('../../automation/cli/install-source');
+
 describe('init', () => {
+  test('names no dependency if it does not know where the package came from', () => {
+    expect(JSON.parse(init(emptyFolder())('package.json'))).toEqual({ private: true });
+  });
+
   test('makes a valid stack, adds another, and overwrites none', () => {
     const dir = join(emptyFolder(), 'new');
     expect(init(dir)('index.js')).toBe("module.exports = require('proxmox-eksd/program');\n");
@@ -216,10 +235,11 @@ describe('init', () => {
     const dir = emptyFolder();
     writeFileSync(join(dir, 'package.json'), '\uFEFF{\r\n  "type": "module",\r\n  "dependencies": { "a": "1" }\r\n}');
     writeFileSync(join(dir, '.gitignore'), '/node_modules/');
+    jest.mocked(installSource).mockReturnValueOnce(COMMIT);
     const text = init(dir);
     expect(JSON.parse(text('package.json'))).toEqual({
       type: 'module',
-      dependencies: { a: '1', 'proxmox-eksd': expect.stringMatching(/^\^\d/) },
+      dependencies: { a: '1', 'proxmox-eksd': COMMIT },
     });
     expect(text('.gitignore')).toBe('/node_modules/\nkubeconfig\n');
     expect(parse(text('Pulumi.yaml')).main).toBe('index.cjs');

@@ -7,7 +7,7 @@ import { preparePulumi } from '../../lab/toolchain/command';
 import { PROD, project, SAVED_AS } from '../automation/fixture';
 
 describe("with Pulumi's own CLI and no cluster", () => {
-  async function offline(bytes: string | Buffer, code = '') {
+  async function offline(bytes: string | Buffer, code = '', passphrase = 'offline') {
     const { argv, env: toolchain } = await preparePulumi(false);
     const dir = project(bytes);
     writeFileSync(
@@ -17,11 +17,12 @@ describe("with Pulumi's own CLI and no cluster", () => {
     writeFileSync(join(dir, 'index.js'), code);
     symlinkSync(resolve('node_modules'), join(dir, 'node_modules'));
     const backend = mkdtempSync(join(dirname(dir), 'backend-'));
-    const env = { ...toolchain, PULUMI_BACKEND_URL: `file://${backend}`, PULUMI_CONFIG_PASSPHRASE: 'offline' };
+    const env = { ...toolchain, PULUMI_BACKEND_URL: `file://${backend}`, PULUMI_CONFIG_PASSPHRASE: passphrase };
     return {
       client: new StackClient({ stack: 'prod', dir, env, pulumiCommand: argv[0] }),
       pulumi: async (...args: string[]) => (await execa(argv[0], args, { cwd: dir, env })).stdout,
       file: join(dir, 'Pulumi.prod.yaml'),
+      env,
     };
   }
 
@@ -49,5 +50,58 @@ describe("with Pulumi's own CLI and no cluster", () => {
 
     await pulumi('config', 'set', '-s', 'prod', '--secret', '--path', 'cluster.region', 'north');
     expect((await client.settings()).clusterStage.cluster.region).toBe('north');
+  });
+
+  /** A program that starts as index.ts does, and stores a secret. */
+  const GUARDED = `
+    require('tsx/cjs');
+    const pulumi = require('@pulumi/pulumi');
+    require(${JSON.stringify(resolve('config/passphrase.ts'))}).guardPassphrase();
+    new pulumi.ComponentResource('test:index:Keys', 'keys').registerOutputs({ key: pulumi.secret('a key') });`;
+
+  test('an empty passphrase makes no stack and no resource, but a stack that has resources opens', async () => {
+    const { client, pulumi, file, env } = await offline(PROD, GUARDED, '');
+    await expect(client.up()).rejects.toMatchObject({
+      code: 'engine',
+      message: expect.stringMatching(/missing or empty/),
+    });
+    expect([await pulumi('stack', 'ls', '--json'), readFileSync(file, 'utf8')]).toEqual(['[]', PROD]);
+
+    await pulumi('stack', 'init', 'prod');
+    expect(await pulumi('preview')).toMatch(/passphrase is empty.*`up` refuses/);
+    await expect(client.up()).rejects.toThrow(/passphrase is empty.*Nothing was created/);
+    // As with a prompt, only the salt in the stack file now shows the program that the passphrase is empty.
+    Object.assign(env, { PULUMI_CONFIG_PASSPHRASE: undefined, PULUMI_CONFIG_PASSPHRASE_FILE: '/dev/null' });
+    await expect(pulumi('up', '--yes', '--skip-preview')).rejects.toThrow(/passphrase is empty.*Nothing was created/);
+    expect(await pulumi('stack', 'export')).not.toContain('test:index:Keys');
+
+    const program = join(client.dir, 'index.js');
+    writeFileSync(program, GUARDED.replace('.guardPassphrase()', ''));
+    await client.up();
+    writeFileSync(program, GUARDED);
+    expect(await pulumi('up', '--yes', '--skip-preview', '--expect-no-changes')).toMatch(
+      /warning: .*passphrase is empty/,
+    );
+  });
+
+  test('validate refuses config from the very byte at which Pulumi can no longer start the program', async () => {
+    const { client, pulumi, file } = await offline(PROD);
+    await pulumi('stack', 'init', 'prod');
+    await pulumi('config', 'set', '--secret', 'proxmoxApiToken', 'eksd@pve!pulumi=secret');
+    const text = readFileSync(file, 'utf8');
+    const isValid = (length: number) => {
+      writeFileSync(file, text.replace('    cni:', `    kubelet: { config: { a: '"<é${'a'.repeat(length)}' } }\n$&`));
+      return client.settings().then(Boolean, () => false);
+    };
+    let [fits, overflows] = [0, 2 ** 18];
+    while (overflows - fits > 1) {
+      const middle = (fits + overflows) >> 1;
+      if (await isValid(middle)) fits = middle;
+      else overflows = middle;
+    }
+    await isValid(fits);
+    await pulumi('preview');
+    await isValid(overflows);
+    await expect(pulumi('preview')).rejects.toThrow(/argument list too long/);
   });
 });

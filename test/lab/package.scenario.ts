@@ -1,5 +1,5 @@
 import execa from 'execa';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { conda, Consumer, pack, scratchFolder } from './support/package';
 import { slow, stepsOf } from './support/stack';
@@ -50,6 +50,12 @@ test('from the tarball, init and plan work, with one copy of each SDK and nothin
   ]);
   const files = readdirSync(join(packed.dir, 'node_modules/proxmox-eksd'), { recursive: true }) as string[];
   expect(files.filter((file) => /^(dist\/)?(lab|test)\//.test(file))).toEqual([]);
+});
+
+test('init in a new folder depends on the tarball that the command came from', async () => {
+  expect(await packed.cli('init --dir ../second')).toMatchObject({ exitCode: 0 });
+  const { dependencies } = JSON.parse(readFileSync(join(folder, 'second/package.json'), 'utf8'));
+  expect(dependencies).toEqual({ 'proxmox-eksd': expect.stringMatching(/^file:\.\.\/proxmox-eksd-.*\.tgz$/) });
 });
 
 slow.each(['node16', 'node10'])('its types check strictly with module resolution %s', async (resolution) => {
