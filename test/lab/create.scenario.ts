@@ -13,6 +13,7 @@ const passwords = (password: string) => JSON.stringify({ 'public.ecr.aws': passw
 
 beforeAll(async () => {
   await stack.reset();
+  stack.edit((config) => (config.cluster.release = '1-36-7'));
   await stack.setSecret('proxmoxApiToken', proxmoxToken);
 });
 
@@ -73,10 +74,12 @@ test('pods on different nodes reach each other by Service name', async () => {
   await cluster.expectPodsToTalk();
 });
 
-test("every system pod runs the release's images", async () => {
+test("the nodes run the default containerd, and every system pod the release's images", async () => {
+  for (const { status } of Object.values(await cluster.nodes()))
+    expect(status.nodeInfo.containerRuntimeVersion).toBe('containerd://2.3.4');
   const images = (await cluster.get('pods --namespace kube-system')).items.map(({ spec }) => spec.containers[0].image);
   expect(images.length).toBeGreaterThanOrEqual(20);
-  for (const image of images) expect(image).toMatch(/^public\.ecr\.aws\/eks-distro\/.+-eks-1-34-9$/);
+  for (const image of images) expect(image).toMatch(/^public\.ecr\.aws\/eks-distro\/.+-eks-1-36-7$/);
 });
 
 test('Secrets are encrypted in etcd, and no join token outlives its join', async () => {

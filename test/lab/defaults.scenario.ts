@@ -43,7 +43,7 @@ async function expectDefaultVersions(controlPlanes: number, workers: number) {
 }
 
 describe('3 + 3 nodes on release 1-36-7', () => {
-  test('turn Ready on the default versions, and the second preview is empty', async () => {
+  slow('turn Ready on the default versions, and the second preview is empty', async () => {
     await create('1-36-7', 3, 3);
     await expectDefaultVersions(3, 3);
     expect(await inGuest(401, 'ls /usr/local/bin /opt/cni/bin')).not.toMatch(/LICENSE|ATTRIBUTION|^v3$/m);
@@ -92,7 +92,7 @@ describe.each([1, 3])('an upgrade from 1-35, across the minor version of etcd, o
   });
 });
 
-test('destroy leaves nothing', async () => {
+slow('destroy leaves nothing', async () => {
   await stack.destroy();
   expect(await leftovers()).toEqual([]);
 });
