@@ -1,6 +1,15 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { GATEWAY, PROXMOX_ADDRESSES } from '../addresses';
 import { build, folderOf } from '../cache/recipe';
@@ -56,6 +65,8 @@ async function start(release: Release, hypervisor: HypervisorName): Promise<void
   await down();
   if (hypervisor === 'container') await run(['bash', join(__dirname, '../guest/load-modules.sh')]);
   mkdirSync(paths.stateDir, { recursive: true, mode: 0o700 });
+  // A parent's setgid bit would pass to every folder here, and dpkg-deb builds no package from such a folder.
+  chmodSync(paths.stateDir, 0o700);
   for (const folder of [paths.bin, paths.mirror, paths.backend, paths.stacks]) mkdirSync(folder);
   symlinkSync(join(folderOf(kubernetes(release)), 'bin/kubectl'), join(paths.bin, 'kubectl'));
   installCommands();
