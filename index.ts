@@ -3,10 +3,12 @@ import * as eksd from './components';
 import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
 import { guardPassphrase } from './config/passphrase';
 import { tuneRuntime } from './config/runtime';
+import { keepSecret } from './config/secure-values';
 
 tuneRuntime();
 const config = readStackConfig();
 guardPassphrase();
+const conceal = keepSecret(config.secureTexts);
 const { mirrors, secrets } = config;
 
 interface OwnCluster {
@@ -70,10 +72,11 @@ const rancher = config.rancher && new eksd.RancherImport('rancher', { ...config.
 const afterImport = { dependsOn: rancher };
 const storage = config.storage && makeStorage(config.storage, cluster);
 const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
+const brokerSecrets = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
 const rabbitmq =
   config.rabbitmq &&
   storage &&
-  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, password, cookie, tlsKey }, afterImport);
+  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, afterImport);
 const operators = new Map<string, pulumi.Resource>();
 for (const { name, settings, after, hasLogin } of config.operators) {
   const args = { ...settings, cluster, password: hasLogin ? secrets.operatorPassword(name) : undefined };
@@ -82,8 +85,10 @@ for (const { name, settings, after, hasLogin } of config.operators) {
   operators.set(name, new eksd.KubernetesOperator(name, args, { dependsOn }));
 }
 
+void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
+
 // One object, since Pulumi warns of each export that is undefined.
-export = {
+export = conceal({
   kubeconfig: cluster.kubeconfig,
   ...(own && {
     apiEndpoint: own.cluster.apiEndpoint,
@@ -95,4 +100,4 @@ export = {
   ...(rancher && { rancherClusterId: rancher.clusterId }),
   ...(rabbitmq && { amqpUrl: rabbitmq.amqpUrl }),
   ...(rabbitmq?.caCertificate && { rabbitmqCaCertificate: rabbitmq.caCertificate }),
-};
+});

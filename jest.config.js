@@ -8,7 +8,12 @@ module.exports = {
   // By default jest leaves one core idle, which on two is half of them.
   maxWorkers: '100%',
   projects: [
-    { ...shared, displayName: 'unit', testMatch: ['<rootDir>/test/**/*.test.ts'] },
+    {
+      ...shared,
+      displayName: 'unit',
+      setupFiles: ['<rootDir>/test/support/loopback-only.js'],
+      testMatch: ['<rootDir>/test/**/*.test.ts'],
+    },
     { ...shared, displayName: 'lab', testMatch: ['<rootDir>/test/lab/**/*.scenario.ts'] },
   ],
 };

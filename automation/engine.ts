@@ -88,7 +88,10 @@ export class Engine {
     const version = await runPulumi(this.launch, ['version']);
     const run = async (args: string[], _dir: string, env: object, ...rest: unknown[]): Promise<object> => {
       const file = args.includes('--event-log') ? ['--config-file', configFile] : [];
-      const launch = { ...this.launch, env: { ...env, ...this.launch.env } };
+      const launch = {
+        ...this.launch,
+        env: { ...env, ...this.launch.env, PROXMOX_EKSD_PULUMI_COMMAND: this.launch.command },
+      };
       return { stdout: await runPulumi(launch, [...args, ...file], rest[2] as AbortSignal), stderr: '', code: 0 };
     };
     const pulumiCommand = { command: this.launch.command, version: parse(version), run } as PulumiCommand;

@@ -1,7 +1,7 @@
 // From a stack file's values to what Pulumi hands the program.
 import deepmerge from 'deepmerge';
 import { checkStack, inProject, type Problem, sameKey, SECRET_KEYS, SettingsError } from '../config/tooling';
-import type { StackConfig } from '../config/tooling';
+import { keyInProject, misplacedKeys, type StackConfig, wrongPrefixes } from '../config/tooling';
 import { ConfigError } from './errors';
 import type { Project } from './project';
 import { isMapping } from './yaml-file';
@@ -13,10 +13,7 @@ const isSecure = (value: unknown): boolean => isMapping(value) && Object.keys(va
 export const secretKeyOf = (key: string): string | undefined => SECRET_KEYS.find((name) => sameKey(key, name));
 
 /** A key's name within the project, or undefined for another namespace's key. */
-export function ownKey(project: Project, key: string): string | undefined {
-  if (!key.includes(':')) return key;
-  return key.startsWith(`${project.name}:`) ? key.slice(project.name.length + 1).replace(/^config:/, '') : undefined;
-}
+export const ownKey = (project: Project, key: string): string | undefined => keyInProject(project.name, key);
 
 export function sectionsOf(project: Project, config: unknown): Record<string, unknown> {
   const entries = Object.entries(isMapping(config) ? config : {}).map(([key, value]) => [ownKey(project, key), value]);
@@ -46,7 +43,11 @@ export function checkValues(subject: string, project: Project, file: Values, dec
     return [key, secretKeyOf(key) ? true : parseJson(reveal(value, decrypted[key]))] as const;
   });
 
-  const problems = [...ignoredKeys(project, file), ...sizeProblems(project, file)];
+  const problems = [
+    ...misplacedKeys(project.name, file),
+    ...wrongPrefixes(project.name, Object.keys(isMapping(file.config) ? file.config : {})),
+    ...sizeProblems(project, file),
+  ];
   try {
     const settings = inProject(project.dir, () => checkStack(subject, Object.fromEntries(input)));
     if (problems.length === 0) return settings;
@@ -70,23 +71,6 @@ function parseJson(value: unknown): unknown {
     return typeof value === 'string' ? JSON.parse(value) : value;
   } catch {
     return value || undefined;
-  }
-}
-
-/** Pulumi passes over these in silence, and would then delete what they describe. */
-function* ignoredKeys(project: Project, file: Values): Iterable<Problem> {
-  for (const path of Object.keys(file)) {
-    const isMisplaced = path.includes(':') || (path !== 'config' && sameKey(path, 'config'));
-    if (isMisplaced) yield { path, message: 'is ignored by Pulumi; indent every section under `config:`' };
-  }
-  const seen = new Set<string>();
-  for (const path of Object.keys(isMapping(file.config) ? file.config : {})) {
-    const key = ownKey(project, path);
-    if (key !== undefined && seen.has(key)) yield { path, message: `repeats "${key}"; keep one` };
-    if (key !== undefined) seen.add(key);
-    else if (letters(path.split(':')[0] ?? '') === letters(project.name)) {
-      yield { path, message: `is ignored by Pulumi; write its prefix as ${project.name}:` };
-    }
   }
 }
 
@@ -122,5 +106,3 @@ function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
   const fault = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
   yield { path: largest.path, message: `${fault}; move large values to files, and give their paths` };
 }
-
-const letters = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');

@@ -56,9 +56,12 @@ export function parseYaml(subject: string, text: string): Document.Parsed {
 
 export function valuesOf(subject: string, document: Document): Record<string, unknown> {
   try {
-    return { ...(document.toJS() as object) };
+    const values = { ...(document.toJS() as object) };
+    // This throws on an alias inside its own anchor, which any later walk would follow for ever.
+    JSON.stringify(values);
+    return values;
   } catch {
-    const message = 'has an alias that leads nowhere, or too many; quote a value that starts with *';
+    const message = 'has an alias that leads nowhere or to itself, or too many; quote a value that starts with *';
     throw new ConfigError(subject, [{ path: 'config', message }]);
   }
 }

@@ -5,6 +5,7 @@ export { awsPodIdentity, type AwsPodIdentity } from './aws/pod';
 export { issuerUrl } from './aws/settings';
 export type { NodeCluster } from './cluster';
 export type { Transform } from './core/transform';
+export { refuseDataLoss } from './data-loss/removals';
 export { EksDistroCluster } from './eks-distro-cluster';
 export type { EksDistroClusterArgs } from './eks-distro-cluster/args';
 export { eksDistroPreload, type EksDistroPreloadArgs } from './eks-distro-cluster/preload';

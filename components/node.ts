@@ -27,6 +27,10 @@ export interface ClusterNode {
   readonly restart?: Restart;
   /** True if this run makes the machine, which then has nothing to disrupt and need not wait for a turn. */
   readonly isNew?: Promise<boolean>;
+  /** True if this run replaces the machine that the node had, and so wipes its disks. Default: `generation` changes. */
+  readonly isRebuilt?: Promise<boolean>;
+  /** Refuses a VIP that something holds, before any machine boots. To be called as the cluster is constructed. */
+  readonly requireFreeVip?: (vip: string, apiPort: number, isNewCluster: Promise<boolean>) => void;
   /** Makes a rebuild wait for `step`. To be called as the cluster is constructed. */
   readonly hold?: (step: pulumi.Resource) => void;
   /** Makes the node's firewall admit packets that are addressed to pods. To be called as the cluster is constructed. */

@@ -1,10 +1,14 @@
 import type * as pulumi from '@pulumi/pulumi';
+import { adminGrant, adminRevocation } from './cluster/admin-access';
 import { clusterCharter } from './cluster/charter';
 import { releaseDrain } from './cluster/upgrade';
 import { type Lifecycle, toProvider } from './core/lifecycle';
 import { machineReset, snapshotUpload } from './eks-distro-cluster/machine-steps';
 import { releasePin } from './eks-distro-cluster/release';
+import { restoreStart } from './eks-distro-cluster/restore-guards';
 import { nodeFirewall } from './firewall/step';
+import { clusterConnection } from './kubernetes/cluster';
+import { todaysKubeconfig } from './kubernetes/kubeconfig';
 import { sharedNamespace } from './kubernetes/namespace';
 import { nameReservation } from './kubernetes/reservation';
 import { servedKinds } from './kubernetes/served-kinds';
@@ -32,11 +36,12 @@ import { clusterReady } from './rollout/ready';
 import { joinTicket } from './rollout/ticket';
 import { volumesGone } from './storage/volumes-gone';
 import { memberClaim } from './vm-pool/claim';
-import { vmDisks, vmRestart } from './vm-pool/vm-steps';
+import { hostKeyCheck, vmDisks, vmRestart } from './vm-pool/vm-steps';
 
 const LIFECYCLES = [
   nodeFirewall,
   ...[vmClaim, imagePin, templateBuild, memberClaim, vmDisks, vmRestart, haRule, haResource],
+  ...[adminGrant, adminRevocation, clusterConnection, restoreStart, hostKeyCheck],
   ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
   ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
   ...[nodeJoin, clusterAddons, snapReset],
@@ -50,5 +55,17 @@ const LIFECYCLES = [
 export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
   const lifecycle = LIFECYCLES.find((candidate) => candidate.kind === kind);
   if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);
-  return toProvider(lifecycle as unknown as Lifecycle<Record<string, unknown>>);
+  return toProvider(withTodaysKubeconfig(lifecycle as unknown as AnyLifecycle));
+}
+
+type AnyLifecycle = Lifecycle<Record<string, unknown>>;
+
+function withTodaysKubeconfig(lifecycle: AnyLifecycle): AnyLifecycle {
+  return {
+    ...lifecycle,
+    async delete(olds, id) {
+      const renewed = typeof olds.kubeconfig === 'string' && { kubeconfig: todaysKubeconfig(olds.kubeconfig) };
+      await lifecycle.delete?.({ ...olds, ...renewed }, id);
+    },
+  };
 }

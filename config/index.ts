@@ -1,8 +1,11 @@
 import * as pulumi from '@pulumi/pulumi';
 import { vaultSecrets } from '../components/vault';
 import { SECRET_KEYS, type SecretKey } from './schema';
+import { secureTextsOf } from './secure-values';
+import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './slips';
 import { checkStack, type StackConfig } from './stack';
-import { sameKey } from './typed';
+import { readStackFile } from './stack-file';
+import { sameKey, typedValue } from './typed';
 import { bySecretKey } from './vault';
 
 export { checkStack };
@@ -14,12 +17,19 @@ export type Secrets = Partial<Record<Exclude<SecretKey, `${string}Passwords`>, p
   readonly operatorPassword: (name: string) => pulumi.Output<string> | undefined;
 };
 
-export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
+interface ProgramConfig extends StackConfig {
+  readonly secrets: Secrets;
+  /** The values that the stack file has as `secure:` inside a section. */
+  readonly secureTexts: readonly string[];
+  /** Those of them that are in `rabbitmq.config`, by their keys. `rabbitmq` lacks them. */
+  readonly rabbitmqSecretConfig: Record<string, pulumi.Output<string>>;
+}
+
+export function readStackConfig(): ProgramConfig {
   const config = new pulumi.Config();
   const prefix = `${config.name}:`;
-  const keys = Object.keys(pulumi.runtime.allConfig()).flatMap((key) =>
-    key.startsWith(prefix) ? key.slice(prefix.length) : [],
-  );
+  const allKeys = Object.keys(pulumi.runtime.allConfig());
+  const keys = allKeys.flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : []));
   const input: Record<string, unknown> = {};
   const secrets: Partial<Record<SecretKey, pulumi.Output<string>>> = {};
   for (const key of keys) {
@@ -28,7 +38,27 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
     // Pulumi hands a section over as JSON. Anything else is left for the schema to name.
     input[key] = secret ? true : parseJson(pulumi.runtime.getConfig(prefix + key) ?? '');
   }
-  const stack = checkStack(`The config of stack "${pulumi.getStack()}"`, input);
+  const subject = `The config of stack "${pulumi.getStack()}"`;
+  const [file = {}, ...further] = readStackFile(pulumi.getStack(), process.cwd());
+  const slips = [
+    ...wrongPrefixes(config.name, allKeys),
+    ...misplacedKeys(config.name, file),
+    ...further
+      .flatMap(Object.keys)
+      .map((path) => ({ path, message: 'is in a second document, which Pulumi ignores; remove the ---' })),
+  ];
+  const stack = checkStack(subject, input, slips);
+  void refuseBareOperators(subject, input);
+
+  const written = new Map(
+    Object.entries(file.config ?? {}).map(([key, value]) => [keyInProject(config.name, key), value]),
+  );
+  // The SDK keeps its own test for this to itself.
+  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? '[]') as string[];
+  const secureTexts = keys
+    .filter((key) => secretKeys.includes(prefix + key))
+    .flatMap((key) => secureTextsOf(input[key], written.get(key)));
+
   const login = { token: secrets.vaultToken, secretId: secrets.vaultSecretId };
   if (stack.vault) Object.assign(secrets, bySecretKey(vaultSecrets({ ...stack.vault, ...login })));
 
@@ -42,7 +72,23 @@ export function readStackConfig(): StackConfig & { readonly secrets: Secrets } {
       return password;
     });
   const clusterStack = stack.clusterStack && fullyQualified(stack.clusterStack);
-  return { ...stack, clusterStack, secrets: { ...secrets, registryPasswords, operatorPassword } };
+  const allSecrets = { ...secrets, registryPasswords, operatorPassword };
+  return { ...stack, ...splitBrokerConfig(stack, secureTexts), clusterStack, secureTexts, secrets: allSecrets };
+}
+
+/** The rest of `rabbitmq.config` goes in a ConfigMap, which anyone who may view the namespace can read. */
+function splitBrokerConfig(
+  { rabbitmq }: StackConfig,
+  secureTexts: readonly string[],
+): Pick<ProgramConfig, 'rabbitmq' | 'rabbitmqSecretConfig'> {
+  const lines = Object.entries((typedValue(rabbitmq, 'config') ?? {}) as Record<string, string>);
+  const secure = lines.filter(([, value]) => secureTexts.includes(value));
+  const config = Object.fromEntries(lines.filter((line) => !secure.includes(line)));
+  const others = Object.entries(rabbitmq ?? {}).filter(([key]) => !sameKey(key, 'config'));
+  return {
+    rabbitmq: rabbitmq && { ...Object.fromEntries(others), config },
+    rabbitmqSecretConfig: Object.fromEntries(secure.map(([key, value]) => [key, pulumi.secret(value)])),
+  };
 }
 
 /** Pulumi Cloud takes only whole names. A short one is completed as Pulumi's CLI does: `STACK` or `ORGANIZATION/STACK`. */

@@ -1,11 +1,9 @@
 // Pulumi takes an empty passphrase without a word, and an unset secret of a CI system arrives as an empty variable.
 import { createDecipheriv, pbkdf2Sync } from 'node:crypto';
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
-import { decode } from 'whatwg-encoding';
-import { parseDocument } from 'yaml';
-import { savedOutputs } from '../components/core/outputs';
+import { readStackFile } from './stack-file';
 
 /** The keys of a stack file that say how its secrets are encrypted. */
 export interface Encryption {
@@ -48,39 +46,17 @@ export function hasEmptyPassphrase(
   return encryptionsalt !== undefined && opensWithEmptyPassphrase(encryptionsalt);
 }
 
-function readYaml<T>(file: string): Partial<T> {
-  return existsSync(file) ? { ...(parseDocument(decode(readFileSync(file), 'UTF-8')).toJS() as T) } : {};
-}
-
-/** Pulumi tells a program neither its secrets provider nor its stack file, so this looks where Pulumi does. */
-function encryptionOf(stack: string, dir: string): Encryption {
-  const extension = ['.yaml', '.yml'].find((candidate) => existsSync(join(dir, `Pulumi${candidate}`)));
-  if (!extension) return dirname(dir) === dir ? {} : encryptionOf(stack, dirname(dir));
-  const { stackConfigDir = '' } = readYaml<{ stackConfigDir: string }>(join(dir, `Pulumi${extension}`));
-  return readYaml<Encryption>(join(dir, stackConfigDir, `Pulumi.${stack}${extension}`));
-}
-
-async function refuseIfNew(): Promise<pulumi.Resource[]> {
-  const isNew = (await savedOutputs<object | undefined>()).every((outputs = {}) => Object.keys(outputs).length === 0);
-  const fault = "The stack's passphrase is empty, so whoever can read its state can read every secret in it";
-  const remedy = 'Set one with `pulumi stack change-secrets-provider passphrase`';
-  if (isNew && !pulumi.runtime.isDryRun()) throw new pulumi.RunError(`${fault}. Nothing was created. ${remedy}.`);
-  await pulumi.log.warn(`${fault}. ${remedy}${isNew ? '; until then, `up` refuses to create anything' : ''}.`);
-  return [];
-}
-
-/** Keeps a new stack from storing keys under an empty passphrase. A stack that has resources gets only a warning. */
+/** Keeps `up` from storing keys under an empty passphrase. A preview stores nothing, so it only warns. */
 export function guardPassphrase(): void {
   const given = passphraseIn(process.env, process.cwd());
   if (given) return;
   // Self-managed backends have just this one organization.
   const isSelfManaged = pulumi.getOrganization() === 'organization';
-  if (!hasEmptyPassphrase(encryptionOf(pulumi.getStack(), process.cwd()), given, isSelfManaged)) return;
-
-  // Reading the state takes a while, so every resource waits for the verdict.
-  const dependsOn = [refuseIfNew() as Promise<never>];
-  pulumi.runtime.registerStackTransformation(({ props, opts }) => ({
-    props,
-    opts: pulumi.mergeOptions(opts, { dependsOn }),
-  }));
+  const [encryption = {}] = readStackFile(pulumi.getStack(), process.cwd());
+  if (!hasEmptyPassphrase(encryption, given, isSelfManaged)) return;
+  const message =
+    "The stack's passphrase is empty, so whoever can read its state can read every secret in it. `up` refuses to " +
+    'run until you set one, with `pulumi stack change-secrets-provider passphrase`.';
+  if (!pulumi.runtime.isDryRun()) throw new pulumi.RunError(message);
+  void pulumi.log.warn(message);
 }

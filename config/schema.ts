@@ -1,6 +1,7 @@
 // `npm run docs` makes docs/reference.md from the JSDoc of each key, here and in the schemas that these import.
 import { z } from 'zod';
 import { ebsSchema, issuerSchema } from '../components/aws/settings';
+import { allowDataLossSchema } from '../components/data-loss/consent';
 import { firewallSchema } from '../components/firewall/settings';
 import { mirrorsSchema } from '../components/mirrors/settings';
 import { operatorSchema } from '../components/operator/settings';
@@ -31,6 +32,7 @@ const STORABLE_SECRETS = [
   's3SecretAccessKey',
   /**
    * A kubeconfig's text, in place of `clusterStack`. Its current context is used, and may run a helper such as `aws`.
+   * New credentials apply in place; another cluster's takes an entry in `allowDataLoss`.
    * @edit live
    */
   'kubeconfig',
@@ -113,6 +115,12 @@ export const workloadStackSchema = z.object({
       secrets: z.record(z.enum(STORABLE_SECRETS), vaultEntry),
     })
     .optional(),
+  /**
+   * [Consent to lose data](operations.md#edits-that-cost-data), as the entries that a refusal prints. Each fits one thing
+   * that exists now, and never a later one.
+   * @edit live
+   */
+  allowDataLoss: allowDataLossSchema,
   ...secrets,
 });
 

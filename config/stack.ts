@@ -1,8 +1,9 @@
 import type { z } from 'zod';
 import { issuerUrl } from '../components/aws/settings';
+import type { Problem } from '../components/settings/problems';
 import { readSettings, type Rule } from '../components/settings/read';
 import { CLUSTER_RULES, namePrefix } from './cluster-rules';
-import { CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
+import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
 import { operatorEntries, type OperatorEntry } from './operators';
 import {
@@ -30,6 +31,7 @@ interface Site extends Pick<
     readonly settings: Typed['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
+  readonly api: { readonly vip: string; readonly port: number };
   readonly firewall?: FirewallStage;
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
@@ -45,6 +47,7 @@ export type StorageChoice =
 
 /** The sections as they were typed, which is how components take them, with the defaults that span sections. */
 export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq' | 'vault'> {
+  readonly allowDataLoss: readonly string[];
   readonly clusterStage?: ClusterStage;
   readonly rancher?: Typed['rancher'] & { readonly name: string };
   /** Set if `rabbitmq` is. */
@@ -56,23 +59,23 @@ type Input = Record<string, unknown>;
 
 const WORKLOADS = ['rancher', 'storage', 'rabbitmq', 'operators'];
 
-/** Checks a stack's sections together, and throws one error that lists every problem. */
-export function checkStack(subject: string, typed: Input): StackConfig {
+/** Checks a stack's sections together, and throws one error that lists every problem, with those `found` elsewhere. */
+export function checkStack(subject: string, typed: Input, found: readonly Problem[] = []): StackConfig {
   const has = (key: string): boolean => isGiven(typedValue(typed, key));
   // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
   const isBare = (key: string): boolean => [...WORKLOADS, 'firewall'].some((name) => sameKey(key, name) && !has(name));
   const entries = Object.entries(withVaultsSecrets(typed));
   const input = Object.fromEntries(entries.map(([key, value]) => [key, isBare(key) ? {} : value]));
-  const vaultRules = vaultSectionRules(typed);
+  const otherRules = [...vaultSectionRules(typed), (): readonly Problem[] => found];
 
   const hasWorkloadStage = ['clusterStack', 'kubeconfig', ...WORKLOADS].some((key) => typedValue(input, key));
   if (hasWorkloadStage && !Object.keys(clusterSections).some(has)) {
     return workloadStage(
       input,
-      readSettings(subject, workloadStackSchema, input, [...workloadRules(false), ...vaultRules]),
+      readSettings(subject, workloadStackSchema, input, [...workloadRules(false), ...otherRules]),
     );
   }
-  const stack = readClusterStack(subject, input, [...CLUSTER_RULES, ...workloadRules(true), ...vaultRules]);
+  const stack = readClusterStack(subject, input, [...CLUSTER_RULES, ...workloadRules(true), ...otherRules]);
   return { ...workloadStage(input, stack), clusterStage: clusterStage(input, stack) };
 }
 
@@ -100,6 +103,7 @@ function clusterStage(input: Input, stack: Stack): ClusterStage {
   const derived = {
     distribution: stack.cluster.distribution,
     nodeSubnet: stack.network.subnet.toString(),
+    api: { vip: stack.cluster.vip, port: API_PORTS[stack.cluster.distribution] },
     firewall: firewallStage(sections.firewall, stack),
     haPools: stack.proxmoxHa?.pools,
     csiDatastore: stack.storage?.type === 'proxmox-csi' ? stack.storage.proxmoxCsi?.datastore : undefined,
@@ -116,6 +120,7 @@ function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): Sta
     protect: stack.cluster?.protect,
   });
   return {
+    allowDataLoss: stack.allowDataLoss,
     clusterStack: stack.clusterStack,
     mirrors: typedValue(input, 'mirrors') || undefined,
     vault: stack.vault && (typedValue(input, 'vault') as Typed['vault']),

@@ -8,6 +8,7 @@ export { inProject } from '../components/settings/project';
 export { type Problem, SettingsError } from '../components/settings/problems';
 export { passphraseIn } from './passphrase';
 export { SECRET_KEYS } from './schema';
+export { keyInProject, misplacedKeys, wrongPrefixes } from './slips';
 export { checkStack, type StackConfig } from './stack';
 export { sameKey, typedValue } from './typed';
 export { secretsInVault } from './vault';

@@ -4,6 +4,8 @@ config:
     endpoint: https://192.168.10.11:8006
     hosts: [pve-01, pve-02, pve-03]
     datastore: local-lvm
+    imageDatastore: eksd-images
+    resourcePool: eksd
   proxmox-eksd:network: { subnet: 192.168.30.0/24, gateway: 192.168.30.1, bridge: vmbr0, dns: [192.168.30.1] }
   proxmox-eksd:template: { image: ubuntu-24.04, vmId: 9700 }
   proxmox-eksd:pools:

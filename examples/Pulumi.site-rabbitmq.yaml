@@ -4,4 +4,4 @@ config:
   proxmox-eksd:rabbitmq:
     replicas: 3
     definitions: ./rabbitmq-definitions.json
-    service: { type: NodePort, nodePorts: { amqp: 30672 } }
+    service: { type: NodePort, nodePorts: { amqps: 30672 } }

@@ -60,7 +60,7 @@ export async function artifactsOf(
   const readFrom = upstream ? original : mirrors;
   const pending = inspection.inProject(dir, () => [
     ...clusterWants(settings, readFrom, saved),
-    ...workloadWants(settings),
+    ...workloadWants(settings, saved),
   ]);
   const parts = await Promise.all(pending.map((part) => Promise.resolve(part)));
   const all = <Key extends keyof Wants>(key: Key): NonNullable<Wants[Key]>[number][] =>
@@ -109,8 +109,7 @@ function* clusterWants(
   yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [inspection.AWS_SDK] : [])] };
   yield inspection.templateWants(template, source, saved);
   if (clusterStage.distribution === 'microk8s') {
-    const note = "MicroK8s is not listed: its snap comes from Canonical's store, and chooses its images itself.";
-    yield { sdks: ['@pulumi/command', '@pulumi/tls'], problems: [note] };
+    yield inspection.microK8sWants(clusterStage.cluster);
     return;
   }
   const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
@@ -118,26 +117,28 @@ function* clusterWants(
   yield inspection.nodeWants(
     cluster,
     pools.flatMap(({ plans }) => plans),
+    saved,
   );
 }
 
-function* workloadWants({ storage, rabbitmq, rancher, operators }: StackConfig): Iterable<Wants> {
+function* workloadWants({ storage, rabbitmq, rancher, operators }: StackConfig, saved: SavedStack): Iterable<Wants> {
   const sdks = ['@pulumi/kubernetes'];
   if (rancher)
     yield { sdks, notes: ["Rancher chooses its agents' images; its release has them in rancher-images.txt."] };
   if (storage && storage.type !== 'existing') {
     const { className, ...options } = storage.options;
     yield { sdks };
-    yield STORAGE_WANTS[storage.type](options);
+    yield STORAGE_WANTS[storage.type](options, inspection.savedChartVersion(saved, 'storage'));
   }
   if (rabbitmq) {
-    const image = inspection.brokerImage(readSettings('rabbitmq', inspection.rabbitMqSchema, rabbitmq));
+    const brokers = readSettings('rabbitmq', inspection.rabbitMqSchema, rabbitmq);
+    const image = inspection.brokerImage(brokers, inspection.brokerVersion(brokers, saved, 'rabbitmq'));
     yield { sdks: [...sdks, '@pulumi/tls'], images: [image] };
   }
   for (const { name, settings } of operators) yield { sdks, ...inspection.operatorWants(name, settings) };
 }
 
-const STORAGE_WANTS = {
+const STORAGE_WANTS: Record<'local' | 'proxmox-csi' | 'aws-ebs', (options: object, chartVersion?: string) => Wants> = {
   local: inspection.localWants,
   'proxmox-csi': inspection.proxmoxCsiWants,
   'aws-ebs': inspection.ebsWants,

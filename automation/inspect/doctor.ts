@@ -44,7 +44,7 @@ export async function diagnose(patient: Patient): Promise<Diagnosis> {
       inProject(dir, () => secretsInVault(vault, patient.secrets, env)),
     ));
   const secrets = { ...patient.secrets, ...kept?.value };
-  const site = clusterStage && inProject(dir, () => readSite(clusterStage));
+  const site = clusterStage && inProject(dir, () => readSite(clusterStage, secrets.bastionPrivateKey));
   const [found = { capacity: [], problems: [], warnings: [] }, ofRancher] = await Promise.all([
     site && diagnoseProxmox(site, secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '', saved),
     rancherFindings({ ...patient, secrets }),

@@ -112,9 +112,13 @@ async function apiPart(nodes: SavedNode[], context?: ClusterContext, vip?: strin
 }
 
 async function etcdPart(nodes: SavedNode[], context?: ClusterContext): Promise<Part<'etcd'>> {
-  const members = context?.etcd ? await inspection.etcdStatus(context) : [];
+  const members = context ? await inspection.etcdStatus(context) : [];
+  const store = context?.etcd ? 'etcd' : 'dqlite';
   const etcd = members.map((member) => ({ node: nameAt(nodes, member.address), ...member }));
-  return { etcd, problems: etcd.flatMap(({ node, address, fault }) => trouble(`etcd on ${node ?? address}`, fault)) };
+  return {
+    etcd,
+    problems: etcd.flatMap(({ node, address, fault }) => trouble(`${store} on ${node ?? address}`, fault)),
+  };
 }
 
 async function jobsPart(

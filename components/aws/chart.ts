@@ -1,6 +1,6 @@
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import merge from 'deepmerge';
+import { mergeValues } from '../core/merge-values';
 import { chartRepository } from '../mirrors/charts';
 import type { EbsArgsRead } from './ebs-args';
 import { awsPodIdentity } from './pod';
@@ -8,14 +8,15 @@ import { awsPodIdentity } from './pod';
 const REPOSITORY = 'https://kubernetes-sigs.github.io/aws-ebs-csi-driver';
 const CHART = 'aws-ebs-csi-driver';
 
+export const DEFAULT_EBS_CHART = '2.64.0';
 export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-controller-sa' };
 
-// deepmerge would take an Output apart.
-const isMergeableObject = (value: unknown): boolean =>
-  typeof value === 'object' && value !== null && !pulumi.Output.isInstance(value);
-
-export function driverRelease(settings: EbsArgsRead, roleArn: pulumi.Input<string>): k8s.helm.v3.ReleaseArgs {
-  const { region, clusterId, mirrors, version, values } = settings;
+export function driverRelease(
+  settings: EbsArgsRead,
+  roleArn: pulumi.Input<string>,
+  version: pulumi.Input<string>,
+): k8s.helm.v3.ReleaseArgs {
+  const { region, clusterId, mirrors, values } = settings;
   const controller = {
     region,
     k8sTagClusterId: clusterId ?? `${pulumi.getProject()}-${pulumi.getStack()}`,
@@ -29,7 +30,7 @@ export function driverRelease(settings: EbsArgsRead, roleArn: pulumi.Input<strin
     chart: CHART,
     version,
     repositoryOpts: chartRepository(REPOSITORY, mirrors),
-    values: merge({ controller }, values, { isMergeableObject }),
+    values: mergeValues({ controller }, values),
     timeout: 600,
   };
 }

@@ -1,8 +1,10 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
+import type { SavedStack } from '../core/saved';
+import { chartVersion } from '../kubernetes/chart-version';
 import { reserveNames } from '../kubernetes/reserve';
 import { declareClass, type Storage } from '../storage/storage';
-import { DRIVER_ACCOUNT, driverRelease } from './chart';
+import { DEFAULT_EBS_CHART, DRIVER_ACCOUNT, driverRelease } from './chart';
 import { driverPolicyArn, keyUsePolicy } from './documents';
 import { type AwsEbsStorageArgs, type EbsArgsRead, readEbsArgs } from './ebs-args';
 import { declareOidcProvider, declareRole } from './iam';
@@ -26,7 +28,9 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
 
     const { cluster, transform } = args;
     const { issuer, providerArn, kmsKeyId, region, className } = settings;
-    this.providerArn = pulumi.output(providerArn ?? declareOidcProvider(iam, name, issuer, { parent: this }));
+    // An account has one provider for an issuer, so roles that the stack didn't make may trust this one too.
+    const retained = { parent: this, retainOnDelete: true };
+    this.providerArn = pulumi.output(providerArn ?? declareOidcProvider(iam, name, issuer, retained));
     const role = {
       issuer,
       providerArn: this.providerArn,
@@ -36,16 +40,27 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
     };
     this.roleArn = declareRole(iam, name, role, this);
 
-    const release = driverRelease(settings, this.roleArn);
+    const release = driverRelease(settings, this.roleArn, chartVersion(name, settings.version, DEFAULT_EBS_CHART));
     const objectOptions = reserveNames(name, cluster, { parent: this });
     const releaseOptions = { ...objectOptions };
     transform?.driver?.(release, releaseOptions, name);
     const driver = [new k8s.helm.v3.Release(name, release, releaseOptions)];
 
     const parameters = classParameters(settings);
+    const savedIn = (saved: SavedStack): string | undefined =>
+      saved.outputsOf<{ values?: { controller?: { region?: string } } }>('helm.sh/v3:Release', name)?.values?.controller
+        ?.region;
     this.className = declareClass(
       name,
-      { cluster, className, provisioner: 'ebs.csi.aws.com', parameters, driver },
+      {
+        cluster,
+        className,
+        provisioner: 'ebs.csi.aws.com',
+        parameters,
+        driver,
+        chartVersion: release.version,
+        region: { wanted: region, savedIn },
+      },
       objectOptions,
     );
     this.registerOutputs({ className: this.className, roleArn: this.roleArn, providerArn: this.providerArn });

@@ -42,8 +42,11 @@ export const ebsSchema = z.object({
   throughput: integer(125, 2000).optional(),
   /** Volumes are tagged `kubernetes.io/cluster/<clusterId>`. @default `<project>-<stack>` @edit new */
   clusterId: matching(/^[\w.-]{1,100}$/, 'at most 100 letters, digits and _ . -').optional(),
-  /** Of the chart `aws-ebs-csi-driver`, which comes through `mirrors.charts`. */
-  version: version.default('2.64.0'),
+  /**
+   * Of the chart `aws-ebs-csi-driver`, which comes through `mirrors.charts`.
+   * @default what the stack first got; for a new one `2.64.0`
+   */
+  version: version.optional(),
   /** Helm values, merged over ours; lists are appended. */
   values: freeForm,
 });

@@ -1,11 +1,14 @@
 import type { Wants } from '../mirrors/wants';
 import { readSettings } from '../settings/read';
-import { driverRelease } from './chart';
+import { DEFAULT_EBS_CHART, driverRelease } from './chart';
 import { ebsSchema } from './settings';
 
 export const AWS_SDK = '@pulumi/aws';
 
-export function ebsWants(options: object): Wants {
+export function ebsWants(options: object, pinned = DEFAULT_EBS_CHART): Wants {
   const settings = { clusterId: 'any', className: 'any', ...readSettings('storage.ebs', ebsSchema, options) };
-  return { sdks: [AWS_SDK], charts: [(mirrors) => driverRelease({ ...settings, mirrors }, 'any')] };
+  return {
+    sdks: [AWS_SDK],
+    charts: [(mirrors) => driverRelease({ ...settings, mirrors }, 'any', settings.version ?? pinned)],
+  };
 }

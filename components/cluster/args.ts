@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Subnet } from '../core/subnet';
+import type { ConsentArgs } from '../data-loss/guard';
 import { caFileRule, type MirrorPasswords, type Mirrors, mirrorsSchema, passwordsRule } from '../mirrors/settings';
 import { type ClusterNode, MAX_NODES } from '../node';
 import { timeoutFactorOf } from '../rollout/context';
@@ -20,7 +21,7 @@ export const siteFields = {
 
 const nodeSchema = z.object({ name: dnsName, id: z.string(), address, role, labels, taints });
 
-export interface NodeClusterArgs extends MirrorPasswords {
+export interface NodeClusterArgs extends MirrorPasswords, ConsentArgs {
   /** Default: the resource's name. */
   readonly name?: string;
   /** The first control plane founds the cluster, and nodes roll in this order, control planes first. */
@@ -49,7 +50,7 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
   own: OwnChecks<Settings>,
 ): Settings {
   const subject = `${type} "${resourceName}"`;
-  const { nodes = [], registryPasswords, proxyPassword, ...plain } = args;
+  const { nodes = [], registryPasswords, proxyPassword, allowDataLoss, ...plain } = args;
   if (nodes.length > MAX_NODES) {
     refuse(subject, [{ path: 'nodes', message: `has ${nodes.length} entries; the limit is ${MAX_NODES}` }]);
   }

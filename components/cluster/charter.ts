@@ -69,14 +69,14 @@ export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iter
     const isRebuilt = before !== undefined && before.generation !== node.generation;
     const holder = oldIdAt.get(node.address);
     if (holder !== undefined && holder !== id) {
-      yield `${node.name} would take ${node.address} from ${holder}, which leaves only afterwards; do that in a run of its own`;
+      yield `${node.name} would take ${node.address} from ${holder}, which leaves only afterwards; if you renamed a pool, rename it back, since a new name means new machines; otherwise remove ${holder} in a run of its own first`;
     }
     if (before && !isRebuilt && (['role', 'address', 'name'] as const).some((key) => before[key] !== node[key])) {
       yield `${before.name} can't change its name, address or role in place; rebuild it, or remove it and add another`;
     }
     if (isRebuilt && isControlPlane(before) && isLone) {
       yield `rebuilding ${node.name}, the only control plane, would lose ${store}'s data; grow to three control planes first`;
-    } else if (isRebuilt && isControlPlane(before) && news.restore) {
+    } else if (isRebuilt && news.restore) {
       yield `${node.name} can't be rebuilt while restore is set; finish the restore, then remove that setting`;
     }
     if ((!before || isRebuilt) && olds.minor !== news.minor) {
@@ -91,11 +91,6 @@ export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iter
 export const clusterCharter: Lifecycle<CharterInputs> = {
   kind: 'Charter',
   check(news, olds) {
-    if (distributionOf(news) === 'eks-distro' && olds?.minor === 35 && news.minor === 36) {
-      console.warn(
-        'This upgrade takes etcd from 3.5.21 to 3.6, while etcd advises 3.5.32 first. Copy a snapshot off the nodes.',
-      );
-    }
     if (olds) return [...charterBreaches(olds, news)];
     return news.restore ? ['restore needs the stack that made the snapshot, and this one has no cluster yet'] : [];
   },

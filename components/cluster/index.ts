@@ -1,14 +1,17 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
-import { Step } from '../core/step';
+import { type InputsOf, Step } from '../core/step';
+import { type ConsentArgs, dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { clusterAnchor, type ClusterContext } from '../rollout/context';
 import { clusterReady } from '../rollout/ready';
 import { remoteStep } from '../ssh/remote-step';
+import { adminGrant, adminRevocation } from './admin-access';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';
 import { type CharterInputs, clusterCharter, refuseSwitch } from './charter';
 import { kubeconfig } from './documents';
+import { guardCluster } from './losses';
 import { type NodeRecipe, NodeSteps, type ScriptRun, type Shared } from './node-steps';
 import type { Identity } from './pki';
 import { planFacts } from './plan-facts';
@@ -21,6 +24,13 @@ export interface Flavor<Pki> {
   declarePki(parent: pulumi.Resource): Pki;
   /** Its part of the ClusterContext. */
   context(pki: Pki): pulumi.Inputs;
+}
+
+interface Outcome {
+  /** The ID of the restore that this run makes, and the name of its snapshot. */
+  readonly restore?: string;
+  readonly snapshot?: string;
+  readonly versions?: Promise<Readonly<Record<string, string>>>;
 }
 
 /** A cluster that this stack makes over SSH, on machines of any origin. */
@@ -46,6 +56,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     flavor: Flavor<Pki>,
     name: string,
     settings: NodeClusterSettings,
+    { allowDataLoss }: ConsentArgs,
     options?: pulumi.ComponentResourceOptions,
   ) {
     super(`proxmox-eksd:index:${flavor.type}`, name, {}, options);
@@ -69,7 +80,13 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
       hasPodNetwork: true,
       ...flavor.context(pki),
     });
-    this.anchor = new Step(clusterAnchor, name, { context }, { parent: this });
+    const guard = dataGuard();
+    guard.allow(`${flavor.type} "${name}"`, allowDataLoss);
+    guardCluster(guard, name, settings, context);
+    this.anchor = new Step(clusterAnchor, name, { context, allowDataLoss: guard.consent() }, { parent: this });
+    // Only while none of the nodes exists is it certain that the cluster doesn't hold the VIP itself.
+    const isNew = Promise.all(nodes.map(async (node) => node.isNew)).then((answers) => answers.every(Boolean));
+    nodes[0]?.requireFreeVip?.(settings.vip, flavor.apiPort, isNew);
     this.shared = { name, parent: this, settings, context, anchor: this.anchor };
   }
 
@@ -102,7 +119,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
   protected found(
     steps: NodeSteps[],
     founding: (node: CheckedNode) => ScriptRun,
-    charter: CharterInputs,
+    charter: InputsOf<CharterInputs>,
   ): pulumi.Resource {
     const { name } = this.shared;
     const { node, prepare } = steps[0] as NodeSteps;
@@ -141,14 +158,22 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     return done;
   }
 
-  /** Declares the last step, and returns the kubeconfig that waits for it. */
-  protected finish(dependsOn: pulumi.Resource[], snapshot?: string): pulumi.Output<string> {
+  /** Returns the step after which the kubeconfig works. */
+  protected admitAdmin(dependsOn: pulumi.Resource[], restore?: string): pulumi.Resource {
+    const { name, context } = this.shared;
+    return new Step(adminGrant, name, { context, group: this.pki.adminGroup, restore }, { parent: this, dependsOn });
+  }
+
+  /** Declares the last steps, and returns the kubeconfig that waits for them. */
+  protected finish(after: pulumi.Resource[], { restore, snapshot, versions }: Outcome = {}): pulumi.Output<string> {
     const { name, settings, context } = this.shared;
+    const revocation = { context, group: this.pki.adminGroup, restore, isRotated: settings.rotateAdmin > 0 };
+    const dependsOn = [...after, new Step(adminRevocation, name, revocation, { parent: this, dependsOn: after })];
     const { credentials, apiEndpoint } = this;
     const incarnations = Object.fromEntries(settings.nodes.map((node) => [node.name, node.incarnation ?? '']));
     // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
     const options = { parent: this, dependsOn, protect: settings.protect || undefined };
-    const inputs = { context, incarnations: pulumi.output(incarnations), credentials };
+    const inputs = { context, incarnations: pulumi.output(incarnations), credentials, versions };
     const ready = new Step(clusterReady, name, inputs, options);
     const config = pulumi.all([credentials, ready.id]).apply(([text]) => text);
     this.registerOutputs({ kubeconfig: config, apiEndpoint, ...planFacts(settings, context, ready.id, snapshot) });

@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { InputsOf } from '../core/step';
-import { REGION_LABEL } from '../rollout/kubernetes';
+import { REGION_LABEL } from '../kubernetes/volumes';
 import type { Marks } from '../rollout/node';
 import { taintsOf, ZONE_LABEL } from '../settings/kubernetes';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';

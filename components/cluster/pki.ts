@@ -1,5 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as tls from '@pulumi/tls';
+import { digest } from '../core/digest';
 import {
   CA_HOURS,
   declareAuthority,
@@ -10,16 +11,33 @@ import {
   type Leaf,
   YEAR_HOURS,
 } from '../core/identity';
+import { savedStack } from '../core/outputs';
 import type { Credentials } from '../rollout/context';
+import { ADMIN_GROUP_PREFIX } from './admin-access';
 
 export const RSA = { algorithm: 'RSA', rsaBits: 2048 };
 export const STEPS_NAME = 'proxmox-eksd';
 
 interface PkiArgs {
   readonly rotateAdmin: number;
-  readonly adminGroup: string;
   /** Default: an elliptic one. */
   readonly caKey?: tls.PrivateKeyArgs;
+}
+
+interface SavedRequest {
+  readonly privateKeyPem?: string;
+  readonly subject?: { readonly organization?: string };
+}
+
+/** A key keeps the group that it first got, and a new key gets a new one. */
+function groupOf(requestName: string, key: pulumi.Output<string>): pulumi.Output<string> {
+  return pulumi.unsecret(
+    key.apply(async (pem) => {
+      const request = (await savedStack()).outputsOf<SavedRequest>('CertRequest', requestName);
+      const kept = request?.privateKeyPem === pem ? request.subject?.organization : undefined;
+      return kept ?? `${ADMIN_GROUP_PREFIX}${digest(pem)}`;
+    }),
+  );
 }
 
 /** The cluster's identity. It lives in the stack, so no node is special. */
@@ -29,24 +47,28 @@ export class Identity {
   readonly serviceAccountKey: tls.PrivateKey;
   /** For the kubeconfig. */
   readonly admin: pulumi.Output<Credentials>;
+  /** The group in the kubeconfig's certificate. */
+  readonly adminGroup: pulumi.Output<string>;
   /** For the cluster's own steps. They never leave state, and last as long as the CA. */
   readonly stepsToApi: pulumi.Output<Credentials>;
   readonly derive: Derive;
 
   constructor(
     private readonly name: string,
-    { rotateAdmin, adminGroup, caKey }: PkiArgs,
+    { rotateAdmin, caKey }: PkiArgs,
     private readonly parent: pulumi.Resource,
   ) {
     this.ca = declareAuthority(`${name}-ca`, 'kubernetes', parent, caKey);
     this.serviceAccountKey = new tls.PrivateKey(`${name}-service-account`, RSA, { parent });
     this.derive = declareSeed(`${name}-seed`, parent);
+    let adminGroup = pulumi.output('');
     this.admin = this.client('admin', this.ca, {
-      subject: { commonName: 'admin', organization: adminGroup },
+      subject: (key) => ({ commonName: 'admin', organization: (adminGroup = groupOf(`${name}-admin`, key)) }),
       validityPeriodHours: YEAR_HOURS,
       earlyRenewalHours: YEAR_HOURS / 2,
       rotation: rotateAdmin,
     });
+    this.adminGroup = adminGroup;
     this.stepsToApi = this.client('steps-api', this.ca, {
       subject: { commonName: STEPS_NAME, organization: 'system:masters' },
       validityPeriodHours: CA_HOURS,

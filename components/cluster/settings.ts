@@ -32,7 +32,7 @@ export const commonSchema = z.object({
   vip: address,
   /** keepalived's. Set it if two VIPs on one LAN end in the same number. @default the VIP's last number @edit never */
   routerId: integer(1, 255).optional(),
-  /** For `topology.kubernetes.io/region`. Proxmox CSI volumes are tied to it. @default `name` @edit live */
+  /** For `topology.kubernetes.io/region`. Proxmox CSI volumes are tied to it. @default `name` @edit unsafe */
   region: dnsLabel.optional(),
   /** Further names and addresses in the API's certificate. @edit roll */
   extraSans: z.array(subjectAltName).default([]),
@@ -70,7 +70,7 @@ export const commonSchema = z.object({
       force: z.boolean().default(false),
     })
     .prefault({}),
-  /** Raise to give the kubeconfig a new key and certificate. @edit live */
+  /** Raise to give the kubeconfig a new key and certificate, and to lock the earlier one out. @edit live */
   rotateAdmin: counter,
   /** Makes `pulumi destroy` refuse. Nodes can still be removed and rebuilt. @edit live */
   protect: z.boolean().default(false),

@@ -11,7 +11,11 @@ export interface KeyPair {
   readonly key: pulumi.Output<string>;
 }
 
-export interface Leaf extends Pick<tls.CertRequestArgs, 'subject' | 'dnsNames' | 'ipAddresses'> {
+type Subject = tls.types.input.CertRequestSubject;
+
+export interface Leaf extends Pick<tls.CertRequestArgs, 'dnsNames' | 'ipAddresses'> {
+  /** A function gets the leaf's private key. */
+  readonly subject: Subject | ((key: pulumi.Output<string>) => Subject);
   readonly use: 'client_auth' | 'server_auth';
   readonly validityPeriodHours: number;
   readonly earlyRenewalHours?: number;
@@ -50,9 +54,10 @@ export function declareAuthority(
 }
 
 export function declareLeaf(name: string, authority: KeyPair, leaf: Leaf, parent: pulumi.Resource): KeyPair {
-  const { use, validityPeriodHours, earlyRenewalHours, rotation = 0, ...names } = leaf;
+  const { use, validityPeriodHours, earlyRenewalHours, rotation = 0, subject: given, ...names } = leaf;
   const key = new tls.PrivateKey(name, ELLIPTIC, { parent, replacementTrigger: `${rotation}` }).privateKeyPem;
-  const { certRequestPem } = new tls.CertRequest(name, { privateKeyPem: key, ...names }, { parent });
+  const subject = typeof given === 'function' ? given(key) : given;
+  const { certRequestPem } = new tls.CertRequest(name, { privateKeyPem: key, subject, ...names }, { parent });
   const signing = { certRequestPem, caCertPem: authority.cert, caPrivateKeyPem: authority.key };
   const args = { ...signing, validityPeriodHours, earlyRenewalHours, allowedUses: ['digital_signature', use] };
   return { key, cert: new tls.LocallySignedCert(name, args, { parent }).certPem };

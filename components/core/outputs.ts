@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { SavedStack } from './saved';
 import { Hopeless, messageOf, waitFor } from './wait';
 
 interface OutputInternals<T> {
@@ -16,8 +17,31 @@ export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi
 
 const STATE_SECONDS = 10;
 
-// By run, as a service may run several programs in one process.
-const readings = new WeakMap<object, Promise<Map<string, unknown>>>();
+/** Returns a function that makes one value for each run, as a service may run several programs in one process. */
+export function oncePerRun<T>(make: () => T): () => T {
+  const values = new WeakMap<object, T>();
+  return () => {
+    const run = pulumi.runtime.getStackResource() ?? {};
+    if (!values.has(run)) values.set(run, make());
+    return values.get(run) as T;
+  };
+}
+
+const reading = oncePerRun(() => waitFor("the stack's state", STATE_SECONDS, readOutputs));
+
+/** The state as the run found it, with its secrets open. Pulumi gives a program the outputs alone, and no inputs. */
+export const savedStack = oncePerRun(async () => {
+  const saved = [...(await reading())];
+  const typeOf = (urn: string): string => urn.split('::')[2]?.split('$').at(-1) ?? '';
+  return new SavedStack(saved.map(([urn, outputs = {}]) => ({ urn, type: typeOf(urn), inputs: {}, outputs })));
+});
+
+function withoutSecretMarks(value: unknown): unknown {
+  const plain: unknown = pulumi.runtime.unwrapRpcSecret(value);
+  if (typeof plain !== 'object' || plain === null) return plain;
+  if (Array.isArray(plain)) return plain.map(withoutSecretMarks);
+  return Object.fromEntries(Object.entries(plain).map(([key, item]) => [key, withoutSecretMarks(item)]));
+}
 
 /** The outputs of each resource in this stack's state, as the run found them. */
 export async function savedOutputs<T>(): Promise<T[]> {
@@ -25,16 +49,14 @@ export async function savedOutputs<T>(): Promise<T[]> {
 }
 
 export function savedOutputsByUrn<T>(): Promise<Map<string, T>> {
-  const run = pulumi.runtime.getStackResource() ?? {};
-  const reading = readings.get(run) ?? waitFor("the stack's state", STATE_SECONDS, readOutputs);
-  readings.set(run, reading);
-  return reading as Promise<Map<string, T>>;
+  return reading() as Promise<Map<string, T>>;
 }
 
 async function readOutputs(): Promise<Map<string, unknown>> {
   const stackName = fullStackName();
   try {
-    const reply = (await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName })) as {
+    const answer: unknown = await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName });
+    const reply = withoutSecretMarks(answer) as {
       outputs?: Record<string, { outputs: unknown }>;
     };
     return new Map(Object.entries(reply.outputs ?? {}).map(([urn, { outputs }]) => [urn, outputs]));

@@ -21,6 +21,7 @@ export const nameOf = (urn = ''): string => urn.split('::').slice(3).join('::');
 /** A stack's state with its secrets open, for what runs outside Pulumi. */
 export class SavedStack {
   readonly #resources: readonly SavedResource[];
+  readonly #indexes = new Map<string, Map<string, SavedResource>>();
 
   constructor(resources: readonly object[] = []) {
     this.#resources = (JSON.parse(JSON.stringify(resources), reveal) as SavedResource[]).filter((one) => !one.delete);
@@ -40,6 +41,14 @@ export class SavedStack {
   }
 
   byName<Inputs, Outputs = object>(kind: string): Map<string, SavedResource<Inputs, Outputs>> {
-    return new Map(this.all<Inputs, Outputs>(kind).map((resource) => [nameOf(resource.urn), resource]));
+    const index =
+      this.#indexes.get(kind) ?? new Map(this.all(kind).map((resource) => [nameOf(resource.urn), resource]));
+    this.#indexes.set(kind, index as Map<string, SavedResource>);
+    return index as Map<string, SavedResource<Inputs, Outputs>>;
+  }
+
+  /** A resource's outputs are saved only when its step has succeeded, so they tell what was reached. */
+  outputsOf<Outputs>(kind: string, name: string): Outputs | undefined {
+    return this.byName<object, Outputs>(kind).get(name)?.outputs;
   }
 }

@@ -1,6 +1,6 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import merge from 'deepmerge';
+import { mergeValues } from '../core/merge-values';
 import { Step } from '../core/step';
 import type { Transform } from '../core/transform';
 import type { KubernetesCluster } from '../kubernetes/cluster';
@@ -29,7 +29,7 @@ interface TaintedNode {
   readonly taints?: readonly string[];
 }
 
-type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors' | 'release'> & {
+type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors'> & {
   readonly nodes: readonly TaintedNode[];
 };
 
@@ -58,17 +58,16 @@ export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<stri
     ...('envoy' in cilium.values && { envoy: { rollOutPods: true } }),
     ...('hubble' in cilium.values && { hubble: { relay: { rollOutPods: true }, ui: { rollOutPods: true } } }),
   };
-  return merge(ours, cilium.values);
+  return mergeValues(ours, cilium.values);
 }
 
-export function ciliumRelease(settings: ChartSettings): k8s.helm.v3.ReleaseArgs {
-  const { cilium, mirrors, release } = settings;
+export function ciliumRelease(settings: ChartSettings, version: pulumi.Input<string>): k8s.helm.v3.ReleaseArgs {
   return {
     name: 'cilium',
     namespace: 'kube-system',
     chart: 'cilium',
-    version: cilium.version ?? (release.minor < 33 ? '1.19.6' : '1.20.0'),
-    repositoryOpts: chartRepository(REPOSITORY, mirrors),
+    version,
+    repositoryOpts: chartRepository(REPOSITORY, settings.mirrors),
     values: ciliumValues(settings),
     timeout: INSTALL_SECONDS,
   };
@@ -78,6 +77,7 @@ export function ciliumRelease(settings: ChartSettings): k8s.helm.v3.ReleaseArgs 
 export function declareCilium(
   name: string,
   settings: Settings,
+  version: pulumi.Input<string>,
   cluster: KubernetesCluster,
   clusterOptions: pulumi.CustomResourceOptions,
   transform?: Transform<k8s.helm.v3.ReleaseArgs>,
@@ -85,7 +85,7 @@ export function declareCilium(
   const { cilium, rollout } = settings;
   for (const node of settings.nodes) node.admitPodTraffic?.(settings.podSubnet.toString());
   const options = reserveNames(name, cluster, clusterOptions);
-  const args = ciliumRelease(settings);
+  const args = ciliumRelease(settings, version);
   const releaseOptions = { ...options };
   transform?.(args, releaseOptions, name);
   const chart = new k8s.helm.v3.Release(name, args, releaseOptions);

@@ -10,7 +10,7 @@ export class Pki extends Identity {
   readonly stepsToEtcd: pulumi.Output<Credentials>;
 
   constructor(name: string, rotateAdmin: number, parent: pulumi.Resource) {
-    super(name, { rotateAdmin, adminGroup: 'kubeadm:cluster-admins' }, parent);
+    super(name, { rotateAdmin }, parent);
     this.frontProxyCa = declareAuthority(`${name}-front-proxy-ca`, 'front-proxy-ca', parent);
     this.etcdCa = declareAuthority(`${name}-etcd-ca`, 'etcd-ca', parent);
     const steps = { subject: { commonName: STEPS_NAME }, validityPeriodHours: CA_HOURS };

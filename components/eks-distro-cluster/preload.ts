@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { savedStack } from '../core/outputs';
 import { Step } from '../core/step';
 import { artifactSource } from '../mirrors/download';
 import { mirrorsSchema } from '../mirrors/settings';
@@ -12,26 +13,31 @@ import { releasePin } from './release';
 import { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
 import { clusterSchema } from './settings';
+import { pinnedRuntime, versionsOf } from './versions';
 
 const argsSchema = clusterSchema.extend({ nodeSubnet: subnet.optional(), mirrors: mirrorsSchema.prefault({}) });
 
-export type EksDistroPreloadArgs = Omit<EksDistroClusterArgs, 'nodes' | 's3SecretAccessKey' | 'transform'>;
+export type EksDistroPreloadArgs = Omit<
+  EksDistroClusterArgs,
+  'nodes' | 's3SecretAccessKey' | 'transform' | 'allowDataLoss'
+>;
 
 /** For a ProxmoxTemplate, from the cluster's own arguments. It prepares the builder as a control plane, and tidies up. */
 export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
   return (name, images, parent) => {
     const read = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
-    const { release, containerd, mirrors, vip } = read;
+    const { release, mirrors, vip } = read;
     // With `routed`, the builder would start routing.
     const cni = read.cni === 'cilium' ? read.cni : 'none';
-    const versions = { release, containerd: containerd.version, runc: containerd.runcVersion };
+    const pinned = savedStack().then((saved) => versionsOf(read, pinnedRuntime(saved, name)));
+    const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
     const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent }).result;
     const passwords = pulumi.secret({ registries: registryPasswords ?? {}, proxy: proxyPassword ?? '' });
 
     // The builder belongs to no cluster, and no file that names its address outlives the script.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
-    const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords).prepare(node);
+    const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(node);
     const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));
     const own = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
     const files = [...SCRIPTS.prepare.files, ...own.files];

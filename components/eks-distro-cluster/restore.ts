@@ -6,6 +6,7 @@ import { type PendingValues, remoteStep } from '../ssh/remote-step';
 import type { Script, ScriptValues } from '../ssh/script';
 import { type CheckedNode, isControlPlane, type Settings } from './args';
 import { snapshotUpload } from './machine-steps';
+import { restoreStart } from './restore-guards';
 import type { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
 
@@ -53,13 +54,21 @@ export function declareRestore(
         ),
       ]
     : [];
-  const where = { ADDRESS: first.address, FROM_S3: source.s3 ?? '', FROM_NODE: source.node ?? '', UPLOADED };
+  const where = {
+    ADDRESS: first.address,
+    FROM_S3: source.s3 ?? '',
+    FROM_NODE: source.node ?? '',
+    UPLOADED,
+    UNDO_SNAPSHOT: `before-restore-${restoreId(inputs.settings)}.db`,
+  };
   const fetchValues = pulumi
     .all([s3, inputs.pki.ca.cert])
     .apply(([bucket, CLUSTER_CA]) => ({ ...bucket, ...where, CLUSTER_CA }));
   const fetch = step('fetch', first, SCRIPTS.fetchSnapshot, fetchValues, ...prepared, ...uploads);
+  const logins = Object.fromEntries(controlPlanes.map(({ node }) => [node.name, resolveLogin(node.connection)]));
+  const start = new Step(restoreStart, name, { logins: pulumi.output(logins), source }, after(fetch));
   const halts = controlPlanes.map(({ node }) =>
-    step(`halt-${node.id}`, node, SCRIPTS.halt, { ADDRESS: node.address }, fetch),
+    step(`halt-${node.id}`, node, SCRIPTS.halt, { ADDRESS: node.address }, start),
   );
 
   const WORKERS = nodes.flatMap((node) => (isControlPlane(node) ? [] : node.name)).join(' ');

@@ -1,10 +1,10 @@
-import * as semver from 'semver';
 import { addressRules, type ClusterSurroundings, ourFlags, widerSubnet } from '../cluster/rules';
 import { addressToNumber } from '../core/subnet';
 import type { Problem } from '../settings/problems';
 import { applyRule, type Rule } from '../settings/read';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
+import { containerdRule } from './versions';
 
 export const CONTROL_PLANE_COUNTS = [1, 3, 5];
 
@@ -31,7 +31,7 @@ interface Surroundings extends ClusterSurroundings {
 export function clusterProblems(settings: ClusterSettings, around: Surroundings): Problem[] {
   const rules: Rule<ClusterSettings>[] = [
     release,
-    containerd,
+    (cluster) => containerdRule(cluster.release.minor, cluster.containerd.version),
     serviceRange,
     (cluster) => ourFlags(cluster, OUR_FLAGS),
     restore,
@@ -49,21 +49,6 @@ export function clusterProblems(settings: ClusterSettings, around: Surroundings)
 function* release(settings: ClusterSettings): Iterable<Problem> {
   const message = unusableRelease(settings.release);
   if (message) yield { path: 'release', message };
-}
-
-// From containerd's table of supported Kubernetes versions.
-const SUITABLE_CONTAINERD: Record<number, string> = {
-  32: '^1.7.24 || >=2.0.1',
-  33: '^1.7.24 || >=2.0.4',
-  34: '^1.7.28 || ~2.0.6 || >=2.1.3',
-  35: '^1.7.28 || >=2.1.5',
-};
-
-function* containerd({ release: { minor }, containerd: { version } }: ClusterSettings): Iterable<Problem> {
-  const range = SUITABLE_CONTAINERD[minor] ?? '>=2.2.0';
-  if (!semver.satisfies(version, range)) {
-    yield { path: 'containerd.version', message: `${version} doesn't suit Kubernetes 1.${minor}; use ${range}` };
-  }
 }
 
 function* serviceRange({ serviceSubnet }: ClusterSettings): Iterable<Problem> {

@@ -13,6 +13,7 @@ import { discoveryConfig, joinConfig, type Registration, sortsIssuerLast } from 
 import type { Manifest } from './manifest';
 import { nodeFiles } from './node-files';
 import type { Pki } from './pki';
+import { type ComponentVersions, versionsOf } from './versions';
 
 const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
 
@@ -26,6 +27,7 @@ export class ScriptInputs {
     readonly pki: Pki,
     private readonly manifest: pulumi.Output<Manifest>,
     readonly passwords: pulumi.Output<Passwords>,
+    private readonly versions: Promise<ComponentVersions>,
   ) {
     this.controlPlanes = settings.nodes.filter(isControlPlane);
     this.mirrorCa = trustedCa(settings.mirrors);
@@ -33,8 +35,8 @@ export class ScriptInputs {
 
   /** Changes exactly when the node must be drained and configured anew. Made of settings, so a preview knows it. */
   revision(node: CheckedNode): pulumi.Output<string> {
-    return this.passwords.apply((passwords) =>
-      revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords),
+    return this.passwords.apply(async (passwords) =>
+      revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords, await this.versions),
     );
   }
 
@@ -45,7 +47,8 @@ export class ScriptInputs {
   prepare(node: CheckedNode): PendingValues {
     const { settings } = this;
     const { artifacts: mirror } = settings.mirrors;
-    return pulumi.all([this.manifest, this.passwords, this.pki.ca.cert]).apply(([manifest, passwords, ca]) => {
+    const known = pulumi.all([this.manifest, this.passwords, this.pki.ca.cert, this.revision(node)]);
+    return known.apply(([manifest, passwords, ca, revision]) => {
       // Taints come later, so that editing them runs nothing on the node.
       const files = nodeFiles(settings, manifest, registration(node), passwords);
       const artifacts = manifest.artifacts.filter(
@@ -62,6 +65,13 @@ export class ScriptInputs {
         ),
         PATHS: Object.keys(files),
         CONTENTS: Object.values(files),
+        NEXT_REVISION: revision,
+        ETCD_VERSION: manifest.etcdVersion,
+        KUBELET_FLAGS: flagsOf(settings.kubelet),
+        API_SERVER_FLAGS: isControlPlane(node) ? flagsOf(settings.apiServer) : [],
+        CONTROLLER_MANAGER_FLAGS: isControlPlane(node) ? flagsOf(settings.controllerManager) : [],
+        SCHEDULER_FLAGS: isControlPlane(node) ? flagsOf(settings.scheduler) : [],
+        ETCD_FLAGS: isControlPlane(node) ? flagsOf(settings.etcd) : [],
       };
     });
   }
@@ -103,13 +113,23 @@ export class ScriptInputs {
   }
 }
 
+const flagsOf = ({ extraArgs }: { extraArgs: Record<string, string> }): string[] =>
+  Object.entries(extraArgs).map(([name, value]) => `--${name}=${value}`);
+
 function registration(node: CheckedNode): Registration {
   return { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
 }
 
 /** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
-export function revisionOf(settings: Settings, controlPlane: boolean, mirrorCa: string, passwords: Passwords): string {
-  const { release, containerd, kubelet, mirrors } = settings;
+export function revisionOf(
+  settings: Settings,
+  controlPlane: boolean,
+  mirrorCa: string,
+  passwords: Passwords,
+  versions: ComponentVersions = versionsOf(settings),
+): string {
+  const { release, kubelet, mirrors } = settings;
+  const containerd = { ...settings.containerd, version: versions.containerd, runcVersion: versions.runc };
   const { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer } = settings;
   const everyNode = {
     release,

@@ -10,6 +10,8 @@ export const SCRIPTS = {
     'node',
     'artifacts',
     'images',
+    'control-plane',
+    'preflight',
     '../../mirrors/scripts/mirrors',
     '../../cluster/scripts/machine',
   ),

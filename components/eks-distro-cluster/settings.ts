@@ -46,7 +46,10 @@ export const clusterSchema = z.object({
   /** For `cni: cilium`. @edit live */
   cilium: z
     .object({
-      /** The chart's. @default `1.20.0`, or `1.19.6` on channel 1-32 */
+      /**
+       * The chart's version, raised one minor version at a time.
+       * @default what the stack first got; for a new one `1.20.0`, or `1.19.6` on channel 1-32
+       */
       version: version.optional(),
       /** Ranges for LoadBalancer Services, as `FIRST-LAST` or CIDR, announced by ARP. */
       loadBalancer: z.array(addressRange).default([]),
@@ -75,10 +78,10 @@ export const clusterSchema = z.object({
   /** The container runtime, from upstream's archives. @edit roll */
   containerd: z
     .object({
-      /** containerd's. */
-      version: version.default('2.3.4'),
-      /** runc's. */
-      runcVersion: version.default('1.4.3'),
+      /** The version of containerd. @default what the stack first got; for a new one `2.3.4` */
+      version: version.optional(),
+      /** The version of runc. @default what the stack first got; for a new one `1.4.3` */
+      runcVersion: version.optional(),
       /** Plain keys of containerd's CRI plugin, as config version 2 names them. */
       cri: z
         .record(

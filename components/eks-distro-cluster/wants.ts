@@ -4,12 +4,14 @@ import type { SavedStack } from '../core/saved';
 import { messageOf } from '../core/wait';
 import type { Source } from '../mirrors/download';
 import type { Wants } from '../mirrors/wants';
+import { clusterReady } from '../rollout/ready';
 import { ciliumRelease } from './cilium';
 import { KUBERNETES_IMAGES, type Manifest } from './manifest';
 import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';
 import { releaseText } from './release-name';
 import { SCRIPTS } from './scripts';
 import type { ClusterSettings } from './settings';
+import { type ComponentVersions, reachedVersions, versionsOf } from './versions';
 
 // Proxmox VE runs on no other.
 const ARCHITECTURE = 'amd64';
@@ -23,19 +25,29 @@ const KUBEADM_PAUSE: Partial<Record<number, string>> = {
   36: '3.10.2',
 };
 
-export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[]): Wants {
+/** A stack file makes one cluster. */
+function versionsIn(saved: SavedStack, settings: ClusterSettings): ComponentVersions {
+  const [name = ''] = saved.byName(clusterReady.kind).keys();
+  return versionsOf(settings, reachedVersions(saved, name));
+}
+
+export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[], saved: SavedStack): Wants {
+  const { cilium } = versionsIn(saved, settings);
   const hasCilium = settings.cni === 'cilium';
   return {
     aptPackages: aptPackagesOf(SCRIPTS.prepare),
-    charts: hasCilium ? [(mirrors) => ciliumRelease({ ...settings, nodes: nodes.map(() => ({})), mirrors })] : [],
+    charts: hasCilium
+      ? [(mirrors) => ciliumRelease({ ...settings, nodes: nodes.map(() => ({})), mirrors }, cilium)]
+      : [],
     sdks: ['@pulumi/command', '@pulumi/tls', ...(hasCilium ? ['@pulumi/kubernetes'] : [])],
   };
 }
 
 /** With the checksums that the stack has pinned, or else would. */
 export async function releaseWants(settings: ClusterSettings, source: Source, saved: SavedStack): Promise<Wants> {
-  const { release, containerd } = settings;
-  const versions = { release, containerd: containerd.version, runc: containerd.runcVersion };
+  const { release } = settings;
+  const { containerd, runc } = versionsIn(saved, settings);
+  const versions = { release, containerd, runc };
   const pin = saved
     .all<{ versions: Versions }, { result: Manifest }>(releasePin.kind)
     .find(({ inputs }) => isDeepStrictEqual(inputs.versions, versions));

@@ -1,9 +1,11 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { parseDocument } from 'yaml';
-import { z } from 'zod';
-import { digest } from '../core/digest';
-import { SettingsError } from '../settings/problems';
+import type { Lifecycle } from '../core/lifecycle';
+import { savedStack } from '../core/outputs';
+import { Step } from '../core/step';
+import { entryFor, rememberConsent } from '../data-loss/consent';
+import { type ConsentArgs, dataGuard } from '../data-loss/guard';
+import { clusterIdentity, rememberKubeconfig } from './kubeconfig';
 
 /** Where workloads go: an EksDistroCluster, or an ExistingCluster. */
 export interface KubernetesCluster {
@@ -20,7 +22,7 @@ export interface KubernetesCluster {
 export const workloadProviderOf = (cluster: KubernetesCluster): k8s.Provider =>
   cluster.workloadProvider ?? cluster.provider;
 
-export interface ExistingClusterArgs {
+export interface ExistingClusterArgs extends ConsentArgs {
   /** The file's text, not its path. Its current context is used. New credentials replace nothing. */
   readonly kubeconfig: pulumi.Input<string>;
 }
@@ -34,8 +36,17 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
 
   constructor(name: string, args: ExistingClusterArgs, options?: pulumi.ComponentResourceOptions) {
     super('proxmox-eksd:index:ExistingCluster', name, {}, options);
-    const checked = pulumi.secret(args.kubeconfig).apply((text) => ({ text, identity: clusterIdentity(name, text) }));
+    const guard = dataGuard();
+    guard.allow(`ExistingCluster "${name}"`, args.allowDataLoss);
+    const checked = pulumi.secret(args.kubeconfig).apply(async (text) => {
+      const identity = clusterIdentity(name, text);
+      await guard.cleared();
+      await refuseAnotherCluster(name, identity);
+      return { text, identity };
+    });
     this.kubeconfig = checked.text;
+    const inputs = { kubeconfig: this.kubeconfig, allowDataLoss: guard.consent() };
+    new Step(clusterConnection, name, inputs, { parent: this });
     const providerArgs = { kubeconfig: this.kubeconfig, clusterIdentifier: pulumi.unsecret(checked.identity) };
     this.workloadProvider = new k8s.Provider(name, { ...providerArgs, upsertExistingObjects: true }, { parent: this });
     this.declareProvider = () => new k8s.Provider(`${name}-user`, providerArgs, { parent: this });
@@ -48,26 +59,31 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
   }
 }
 
-const kubeconfigSchema = z.object({
-  'current-context': z.string(),
-  contexts: z.array(z.object({ name: z.string(), context: z.object({ cluster: z.string() }) })),
-  clusters: z.array(
-    z.object({
-      name: z.string(),
-      cluster: z.object({ server: z.string(), 'certificate-authority-data': z.string().optional() }),
-    }),
-  ),
-});
+/** Hands today's kubeconfig and consent to the deletes of this run, which get only what was saved. */
+export const clusterConnection: Lifecycle<{ kubeconfig: string; allowDataLoss: readonly string[] }> = {
+  kind: 'Connection',
+  transient: ['kubeconfig', 'allowDataLoss'],
+  check({ kubeconfig, allowDataLoss }) {
+    rememberKubeconfig(kubeconfig);
+    rememberConsent(allowDataLoss);
+    return [];
+  },
+};
 
-/** Its CA, which outlasts a change of address. Also refuses the empty text, for which the provider would take ~/.kube/config. */
-export function clusterIdentity(name: string, kubeconfig: string | undefined): string {
-  const { data } = kubeconfigSchema.safeParse(parseDocument(kubeconfig ?? '').toJS());
-  const context = data?.contexts.find((entry) => entry.name === data['current-context'])?.context;
-  const cluster = data?.clusters.find((entry) => entry.name === context?.cluster)?.cluster;
-  if (!cluster) {
-    const message = 'names no cluster; give the text of `kubectl config view --minify --flatten`, not a path';
-    throw new SettingsError(`ExistingCluster "${name}"`, [{ path: 'kubeconfig', message }]);
+/** Pulumi would delete the stack's workloads in the former cluster, and start empty ones in the other. */
+async function refuseAnotherCluster(name: string, identity: string): Promise<void> {
+  const saved = await savedStack();
+  const provider = saved.byName<object, { clusterIdentifier?: string }>('providers:kubernetes').get(name);
+  const former = provider?.urn.includes(':ExistingCluster$') ? provider.outputs.clusterIdentifier : undefined;
+  if (!former || former === identity) return;
+  if (saved.all('RancherLeftovers').length > 0) {
+    throw new pulumi.RunError(
+      "The kubeconfig is of another cluster than before, and Rancher's import can't move with it. Set clusterStack or " +
+        'kubeconfig back; to move, first remove the rancher section in a run of its own',
+    );
   }
-  const ca = Buffer.from(cluster['certificate-authority-data'] ?? '', 'base64').toString();
-  return digest(ca.replace(/\s/g, '') || cluster.server.replace(/\/+$/, ''));
+  const what =
+    'The kubeconfig is of another cluster than before. The workloads would be deleted in the former one, where their ' +
+    'volumes would be stranded, and start empty in the new one';
+  dataGuard().refuse([{ entry: entryFor('former-cluster/workloads', former), what }]);
 }

@@ -1,6 +1,9 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
+import { consentOfThisRun, demandConsent, entryFor, type Loss, refusalOf } from '../data-loss/consent';
+import { boundVolumes } from '../kubernetes/volumes';
 import type { ClusterContext } from '../rollout/context';
+import { Kubernetes } from '../rollout/kubernetes';
 import { askPeers } from '../rollout/peers';
 import { runScript } from '../ssh/session';
 import { ALWAYS_ON } from './rules';
@@ -16,17 +19,50 @@ interface AddonsInputs {
 export const addonWords = ({ addons }: MicroK8sSettings): string[] =>
   addons.flatMap(({ name, argument }) => (ALWAYS_ON.includes(name) ? [] : argument ? `${name}:${argument}` : name));
 
-/** MicroK8s ignores a new argument for an add-on that is on, so that one is disabled first. */
+const nameOf = (word: string): string => word.replace(/:.*/, '');
+
+/** Disabling one of these add-ons deletes its namespace, and the claims in it. */
+const NAMESPACES: Partial<Record<string, string>> = {
+  registry: 'container-registry',
+  minio: 'minio-operator',
+  observability: 'observability',
+};
+
+async function claimLosses(context: ClusterContext, disabled: readonly string[]): Promise<Loss[]> {
+  const namespaces = disabled.flatMap((name) => NAMESPACES[name] ?? []);
+  const volumes = namespaces.length > 0 ? await boundVolumes(new Kubernetes(context)) : [];
+  return volumes
+    .filter(({ claim }) => namespaces.some((namespace) => claim.startsWith(`${namespace}/`)))
+    .map(({ claim, claimUid }) => ({
+      entry: entryFor(`volume/${claim}`, claimUid),
+      what: `The volume of claim ${claim} would go with its add-on`,
+    }));
+}
+
 export const clusterAddons: Lifecycle<AddonsInputs> = {
   kind: 'Addons',
   transient: ['context'],
+  async check({ context, addons }, olds) {
+    const dropped = olds?.addons.filter((word) => !addons.includes(word)).map(nameOf) ?? [];
+    const changed = dropped.filter((name) => addons.map(nameOf).includes(name));
+    if (changed.length === 0) {
+      const losses = await claimLosses(context, dropped).catch(() => []);
+      return [refusalOf(losses, consentOfThisRun() ?? []) ?? []].flat();
+    }
+    return changed.map(
+      (name) =>
+        `addons: MicroK8s takes a new argument for ${name} only after disabling it, which deletes what it deployed; ` +
+        'set it back, or remove the add-on in one run and add it again in the next',
+    );
+  },
   create: (news) => change(news, []),
   update: (olds, news) => change(news, olds.addons),
 };
 
 async function change({ context, addons }: AddonsInputs, before: readonly string[]): Promise<object> {
-  const DISABLE = before.filter((word) => !addons.includes(word)).map((word) => word.replace(/:.*/, ''));
+  const DISABLE = before.filter((word) => !addons.includes(word)).map(nameOf);
   if (DISABLE.length + addons.length === 0) return {};
+  demandConsent(await waitFor('the Kubernetes API', context.healthSeconds, () => claimLosses(context, DISABLE)));
   const { name, login } = await waitFor('a control plane', context.healthSeconds, () =>
     askPeers(context, undefined, (peer) => Promise.resolve(peer)),
   );

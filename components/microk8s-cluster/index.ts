@@ -16,7 +16,7 @@ const flavor = (name: string, { rotateAdmin, nodes }: Settings): Flavor<Identity
   distribution,
   apiPort: MICROK8S_API_PORT,
   // `microk8s refresh-certs` takes no other kind of key.
-  declarePki: (parent) => new Identity(name, { rotateAdmin, adminGroup: 'system:masters', caKey: RSA }, parent),
+  declarePki: (parent) => new Identity(name, { rotateAdmin, caKey: RSA }, parent),
   context: () => ({
     apiPort: MICROK8S_API_PORT,
     peers: nodes
@@ -31,20 +31,22 @@ export class MicroK8sCluster extends NodeCluster {
 
   constructor(name: string, args: MicroK8sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = readArgs(name, args);
-    super(flavor(name, settings), name, settings, options);
+    super(flavor(name, settings), name, settings, args, options);
 
     const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
     const recipe = new SnapRecipe(settings, this.pki, passwords);
     const steps = this.prepare(recipe);
     const charter = { ...commonCharter(settings, { distribution }), minor: settings.channel.minor };
-    this.join(
+    const joins = this.join(
       steps,
       this.found(steps, (node) => recipe.init(node), charter),
     );
+    const admitted = this.admitAdmin([...joins.values()]);
     const rolled = this.roll(steps);
     const addons = { context: this.shared.context, addons: addonWords(settings) };
     this.kubeconfig = this.finish([
       ...rolled,
+      admitted,
       new Step(clusterAddons, name, addons, { parent: this, dependsOn: rolled }),
     ]);
   }

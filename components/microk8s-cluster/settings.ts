@@ -30,7 +30,8 @@ export const microK8sSchema = z.object({
   /** The Services' addresses: a /12 to a /28. @edit never */
   serviceSubnet: subnet.prefault('10.152.183.0/24'),
   /**
-   * Core add-ons beside `dns` and `rbac`, as `NAME` or `NAME:ARGUMENT`. One that leaves the list is disabled.
+   * Core add-ons beside `dns` and `rbac`, as `NAME` or `NAME:ARGUMENT`. One that leaves the list is disabled, and an
+   * argument can't change.
    * @edit live
    */
   addons: z.array(addon).default([]),

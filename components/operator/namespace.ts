@@ -1,15 +1,14 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import { KubernetesApi } from '../kubernetes/api';
-import { sharedNamespace } from '../kubernetes/namespace';
+import { deleteNamespace, objectsIn, sharedNamespace, WORKLOAD_TYPES } from '../kubernetes/namespace';
 import { hopelessIfRefused } from '../kubernetes/status';
-import { instancesOf, listed, type LiveObject } from './live';
+import { instancesOf, listed } from './live';
 import type { Kind } from './objects';
 
 const SECONDS = 60;
 // It tells whether the namespace is ours to delete.
 const OWNER_LABEL = 'app.kubernetes.io/managed-by';
-const WORKLOADS = ['apps/v1/deployments', 'apps/v1/statefulsets', 'apps/v1/daemonsets', 'batch/v1/cronjobs'];
 
 type Texts = Readonly<Record<string, string>>;
 
@@ -27,12 +26,12 @@ export const operatorNamespace: Lifecycle<NamespaceInputs> = {
   create: (news) => ensure(undefined, news),
   update: ensure,
 
-  async delete(olds, id) {
+  async delete(olds) {
     if (/^(default|kube-system)$/.test(olds.name)) return;
     const api = await KubernetesApi.from(olds.kubeconfig);
     const left = await waitFor(`a look into namespace ${olds.name}`, SECONDS, () => tenants(api, olds));
     if (left.length > 0) console.warn(`Namespace ${olds.name} stays, as it holds ${listed(left)}`);
-    else await sharedNamespace.delete?.(olds, id);
+    else await deleteNamespace(api, olds.name);
   },
 };
 
@@ -52,15 +51,6 @@ async function ensure(olds: NamespaceInputs | undefined, news: NamespaceInputs):
 }
 
 async function tenants(api: KubernetesApi, { name, kinds }: NamespaceInputs): Promise<string[]> {
-  const workloads = WORKLOADS.map(async (type) => {
-    const objects = await api.list<LiveObject>(`/apis/${type.replace(/\w+$/, `namespaces/${name}/$&`)}`);
-    return objects
-      .filter(({ metadata }) => !metadata.deletionTimestamp)
-      .map(({ metadata }) => `${type.split('/').at(-1)}/${metadata.name}`);
-  });
-  const [instances, ...others] = await Promise.all([instancesOf(api, kinds), ...workloads]);
-  return [
-    ...instances.filter(({ metadata }) => metadata.namespace === name).map(({ label }) => label),
-    ...others.flat(),
-  ];
+  const [instances, workloads] = await Promise.all([instancesOf(api, kinds), objectsIn(api, name, WORKLOAD_TYPES)]);
+  return [...instances.filter(({ metadata }) => metadata.namespace === name).map(({ label }) => label), ...workloads];
 }

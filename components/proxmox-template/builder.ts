@@ -1,18 +1,17 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { utils } from 'ssh2';
-import { waitFor } from '../core/wait';
 import { type ListedVm, type ProxmoxApi, type VmConfig, vmPath } from '../proxmox/api';
 import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../proxmox/cloud-init-drive';
 import { datastoreOf } from '../proxmox/hardware';
+import { verifiedHostKey } from '../proxmox/host-key';
 import { awaitUnlocked, markOf, markText, shutDown } from '../proxmox/ownership';
 import type { SshHop, SshLogin } from '../ssh/connection';
-import { CONTACT, contactLine } from '../ssh/remote-step';
+import { CONTACT } from '../ssh/remote-step';
 import { runScript } from '../ssh/session';
 import { type Script, script, type ScriptValues } from '../ssh/script';
 
 const ACCOUNT = 'eksd-builder';
-const BOOT_SECONDS = 300;
 const SEAL = script(__dirname, 'seal', 300);
 // Clones onto one storage give up on its lock after 10 s.
 const inTurn = pLimit(1);
@@ -24,6 +23,7 @@ export interface BuilderPlan {
   readonly claim: string;
   readonly baseVmId: number;
   readonly address: string;
+  readonly resourcePool?: string;
   /** Proxmox's own settings, which the builder has and the template does not. */
   readonly network: Readonly<Record<string, string>>;
   readonly bastion?: SshHop;
@@ -49,8 +49,9 @@ export class Builder {
 
   async boot(): Promise<void> {
     const { api, vm } = this;
-    const { name, claim, baseVmId, address } = this.plan;
-    const clone = { newid: vm.vmid, full: 1, name, description: markText({ claim, generation: this.attempt }) };
+    const { name, claim, baseVmId, resourcePool: pool } = this.plan;
+    const description = markText({ claim, generation: this.attempt });
+    const clone = { newid: vm.vmid, full: 1, name, description, ...(pool && { pool }) };
     await inTurn(() => api.run('POST', `${vmPath({ ...vm, vmid: baseVmId })}/clone`, clone));
     const config = await this.assertOwn();
     if (needsScsiCloudInit(config) && config.ide2?.includes('cloudinit')) {
@@ -61,9 +62,8 @@ export class Builder {
     }
     await api.call('PUT', `${vmPath(vm)}/config`, this.temporary);
     await api.run('POST', `${vmPath(vm)}/status/start`);
-    const what = `${name} to answer SSH at ${address}, which must be free and reachable from here`;
-    const contact = await waitFor(what, BOOT_SECONDS, () => runScript(name, this.login, CONTACT, { MEMO: '' }));
-    this.login = { ...this.login, hostKey: contactLine(contact, 'hostKey') };
+    this.login = { ...this.login, hostKey: await verifiedHostKey(name, this.login, config) };
+    await runScript(name, this.login, CONTACT, { MEMO: '' });
   }
 
   async run(step: Script, values: ScriptValues): Promise<void> {

@@ -139,6 +139,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
         name: templateName(settings.vmId, host),
         nodeName: host,
         vmId,
+        poolId: proxmox.settings.resourcePool,
         template: true,
         started: false,
         onBoot: false,

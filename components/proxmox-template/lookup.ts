@@ -1,6 +1,6 @@
 import type { ListedVm } from '../proxmox/api';
 import { ROOT_DISK } from '../proxmox/hardware';
-import { describeStranger } from '../proxmox/ownership';
+import { describeHidden, describeStranger } from '../proxmox/ownership';
 import type { ProxmoxSettings } from '../proxmox/settings';
 import type { Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
@@ -49,10 +49,13 @@ export async function takenVmIds(
   survey: Survey,
   path = 'vmId',
 ): Promise<Problem[]> {
-  const vms = await Promise.all(templates.map(({ vmId }) => survey.inspect(vmId)));
-  return vms.flatMap((vm) =>
-    vm?.standing === 'stranger' ? { path, message: `${describeStranger(vm)}; choose a free range` } : [],
-  );
+  const problems = templates.map(async ({ vmId }): Promise<Problem[]> => {
+    if (await survey.isHidden(vmId))
+      return [{ path, message: `${describeHidden(vmId)}; otherwise choose a free range` }];
+    const vm = await survey.inspect(vmId);
+    return vm?.standing === 'stranger' ? [{ path, message: `${describeStranger(vm)}; choose a free range` }] : [];
+  });
+  return (await Promise.all(problems)).flat();
 }
 
 const isNamed = ({ type, name, vmid }: ListedVm, nameOrId: string): boolean =>

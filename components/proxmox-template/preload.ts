@@ -6,7 +6,7 @@ import type { Script } from '../ssh/script';
 export type Preload = (name: string, images: readonly string[], parent: pulumi.Resource) => PreloadStep;
 
 export interface PreloadStep {
-  /** Plain data that changes exactly when what is downloaded does. */
+  /** Data that changes exactly when what is downloaded does. It may hold promises. */
   readonly content: unknown;
   /** Runs on the builder, whose address it gets as ADDRESS, and leaves no setting or secret there. */
   readonly script: Script;

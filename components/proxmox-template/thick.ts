@@ -56,7 +56,9 @@ export function declareThick(
     const vmId = vmIdOn(host);
     const { access } = proxmox;
     const claim = new Step(vmClaim, childName, { access, vmId }, { parent, dependsOn: proxmox.cleared() });
-    const content = identity.apply((base) => digest([base, own, preload?.content]));
+    const content = pulumi
+      .all([identity, pulumi.output(preload?.content)])
+      .apply(([base, preloaded]) => digest([base, own, preloaded]));
     const isBuilt = pulumi.all([content, vmId]).apply(async ([hash, id]) => {
       const survey = await proxmox.survey;
       if (!survey || survey.isDown(host)) return undefined;
@@ -68,6 +70,7 @@ export function declareThick(
       host,
       baseVmId: template.vmId,
       address,
+      resourcePool: proxmox.settings.resourcePool,
       network: networkSettings(network, address),
       bastion: args.ssh?.bastion,
     }) as pulumi.Output<BuildInputs['builder']>;

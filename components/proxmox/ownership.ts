@@ -115,3 +115,6 @@ export function describeStranger({ vmid, node, name, type, lock }: ListedVm): st
   const holder = `${type === 'lxc' ? 'container' : 'VM'} ${name ? `"${name}" ` : ''}on ${node}`;
   return `VMID ${vmid} belongs to ${holder}, which this stack did not make and will not touch`;
 }
+
+export const describeHidden = (vmId: number): string =>
+  `VMID ${vmId} belongs to a VM that the token may not see. If that is this stack's, move it back into its resource pool`;

@@ -4,6 +4,7 @@ import { collisions, type Problem } from '../settings/problems';
 
 export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
 export const datastoreId = matching(/^[a-z][\w.-]*[a-z0-9]$/i, 'a storage ID as Proxmox shows it, such as local-lvm');
+export const resourcePoolId = matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID");
 export const MAX_VM_ID = 999_999_999;
 /** The Proxmox CSI plugin names its volumes after this VMID, so a VM that had it would own them. */
 export const CSI_VM_ID = 9999;
@@ -32,6 +33,12 @@ export const proxmoxSchema = z.object({
   sharedDatastore: z.boolean().default(false),
   /** Where cloud images go. It must allow `import` content. @edit new */
   imageDatastore: datastoreId.default('local'),
+  /**
+   * The resource pool, which must exist, for the stack's templates and VMs. The README's token covers no other VM. To
+   * move existing VMs into it, the token also needs `Pool.Allocate`.
+   * @edit live
+   */
+  resourcePool: resourcePoolId.optional(),
   /** Skips the check of Proxmox's certificate. @edit live */
   insecure: z.boolean().default(false),
 });

@@ -1,4 +1,3 @@
-import * as pulumi from '@pulumi/pulumi';
 import { savedOutputs } from '../core/outputs';
 import { type FoundVm, markOf, markText } from './ownership';
 
@@ -28,7 +27,7 @@ export class SavedVms {
   private readonly vmIds: ReadonlySet<unknown>;
 
   constructor(private readonly saved: readonly SavedOutputs[]) {
-    const descriptions = saved.map(({ description }) => `${pulumi.runtime.unwrapRpcSecret(description)}`);
+    const descriptions = saved.map(({ description }) => String(description));
     this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
     this.marks = new Set(descriptions.flatMap((description) => markOf({ description }) ?? []).map(markText));
     this.vmIds = new Set(this.claimedVmIds.values());

@@ -1,5 +1,6 @@
 import * as semver from 'semver';
 import { Unreachable } from '../core/http';
+import { messageOf } from '../core/wait';
 import type { Problem } from '../settings/problems';
 import type { ListedVm, ProxmoxApi } from './api';
 import { awaitUnlocked, type FoundVm, hidesOwner, withConfig } from './ownership';
@@ -20,6 +21,7 @@ export interface Datastore {
   readonly active?: number;
   /** In bytes. */
   readonly avail?: number;
+  readonly total?: number;
 }
 
 export interface Host {
@@ -49,6 +51,7 @@ export interface SurveyOptions {
 /** What Proxmox holds as the program starts. */
 export class Survey {
   readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
+  #seesAllVms?: Promise<boolean>;
   #mappings?: Promise<{ id: string; map: string[] }[]>;
 
   private constructor(
@@ -99,6 +102,22 @@ export class Survey {
     if (!listed || this.isDown(listed.node)) return undefined;
     const vm = await withConfig(this.api, listed).catch(ignoreUnreachable);
     return vm && { ...vm, standing: this.saved.standingOf(vm) };
+  }
+
+  /** Whether a VM that the token may not see has this VMID, as one outside its resource pool does. */
+  async isHidden(vmId: number): Promise<boolean> {
+    if (this.vms.has(vmId)) return false;
+    this.#seesAllVms ??= this.api
+      .get<Record<string, object>>('/access/permissions?path=%2Fvms')
+      .then((held) => 'VM.Audit' in (held['/vms'] ?? {}));
+    if (await this.#seesAllVms) return false;
+    return this.api.get(`/cluster/nextid?vmid=${vmId}`).then(
+      () => false,
+      (error: unknown) => {
+        if (!messageOf(error).includes('already exists')) throw error;
+        return true;
+      },
+    );
   }
 
   /** A host for each device of a PCI mapping. Undefined if there is none that the token may see. */

@@ -1,4 +1,3 @@
-import * as pulumi from '@pulumi/pulumi';
 import { savedOutputsByUrn } from '../core/outputs';
 import { nameOf } from '../core/saved';
 import type { Problem } from '../settings/problems';
@@ -8,7 +7,7 @@ import type { Survey } from './survey';
 /** The outputs of a VmLegacy in the stack's state. */
 export interface SavedVm {
   readonly vmId: number;
-  readonly description?: unknown;
+  readonly description?: string;
   readonly bios?: string;
   readonly disks?: readonly { readonly datastoreId: string; readonly size: number; readonly importFrom?: string }[];
   readonly deleteUnreferencedDisksOnDestroy?: boolean;
@@ -25,7 +24,7 @@ export async function unsafeToReplace(survey: Survey): Promise<Map<string, Saved
   return new Map(
     saved.flatMap(([urn, vm]) => {
       if (vm?.deleteUnreferencedDisksOnDestroy !== true || !survey.vms.has(vm.vmId)) return [];
-      const mark = markOf({ description: `${pulumi.runtime.unwrapRpcSecret(vm.description)}` });
+      const mark = markOf({ description: vm.description });
       return mark ? [[nameOf(urn), { ...vm, generation: mark.generation }] as const] : [];
     }),
   );

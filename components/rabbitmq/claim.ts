@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
+import { demandConsent } from '../data-loss/consent';
 import { hopelessIfRefused, tolerate } from '../kubernetes/status';
 import { Brokers, type Claim, claimName, faultOf, type Place, type Pod, selectorOf } from './brokers';
+import { claimLoss, holdsData } from './losses';
 
 const SECONDS = 600;
 // A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
@@ -52,7 +54,8 @@ export const brokerClaim: Lifecycle<ClaimInputs, { result: string }> = {
   create: (news) => ensure(news, ''),
   update: (olds, news) => ensure(news, olds.result),
 
-  async delete(olds) {
+  async delete(olds, id) {
+    if (await waitFor('the Kubernetes API', SECONDS, () => holdsData(olds))) demandConsent([claimLoss(olds, id)]);
     const brokers = await Brokers.at(olds);
     await waitFor(`${brokers.podName(olds.ordinal)} to stop and give up its claim`, SECONDS, async () => {
       await demandNoPod(brokers, olds.ordinal);

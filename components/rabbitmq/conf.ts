@@ -1,4 +1,6 @@
-import type { RabbitMqSettings } from './settings';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { hasInnerManagement, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
 
 export const HOME = '/var/lib/rabbitmq';
 export const CONFIG_DIR = '/etc/proxmox-eksd/config';
@@ -26,6 +28,8 @@ export const RESERVED_KEYS: readonly [RegExp, string][] = [
   [/^vm_memory_high_watermark\.relative$/, 'use memory, or vm_memory_high_watermark.absolute'],
 ];
 
+export const scriptText = (file: string): string => readFileSync(join(__dirname, 'scripts', file), 'utf8');
+
 export interface Port {
   readonly name: string;
   readonly port: number;
@@ -39,12 +43,16 @@ const protocolsOf = ({ plugins }: RabbitMqSettings): typeof PROTOCOLS =>
 
 /** For clients. The first is AMQP's, with TLS if there is any. */
 export function portsOf(settings: RabbitMqSettings): [Port, ...Port[]] {
-  const { tls } = settings;
+  const tls = tlsOf(settings);
   return [...protocolsOf(settings), MANAGEMENT].flatMap(({ name, plain, secure }) => [
     ...(tls ? [{ name: name === 'amqp' ? 'amqps' : `${name}-tls`, port: secure }] : []),
     ...(!tls || tls.allowPlain ? [{ name, port: plain }] : []),
   ]) as [Port, ...Port[]];
 }
+
+/** Those of the Service that clients use. */
+export const publishedPorts = (settings: RabbitMqSettings): Port[] =>
+  portsOf(settings).filter(({ name }) => !isManagementPort(name) || !hasInnerManagement(settings));
 
 export function limitsOf({ memory }: RabbitMqSettings): { watermarkMiB: number; diskFreeMiB: number; walMiB: number } {
   // The rest is for garbage collection, the page cache and the command line tools.
@@ -55,7 +63,7 @@ export function limitsOf({ memory }: RabbitMqSettings): { watermarkMiB: number; 
 type Lines = Record<string, string | number | boolean>;
 
 function tlsLines(settings: RabbitMqSettings): Lines {
-  const { tls } = settings;
+  const tls = tlsOf(settings);
   if (!tls) return {};
   const lines: Lines = { 'management.ssl.port': MANAGEMENT.secure };
   if (tls.allowPlain) lines['management.tcp.port'] = MANAGEMENT.plain;
@@ -100,6 +108,10 @@ export function rabbitMqConf(settings: RabbitMqSettings): string {
     ...tlsLines(settings),
     ...config,
   };
+  return confText(lines);
+}
+
+export function confText(lines: Lines): string {
   const quoted = (text: string): string => (text.includes('#') ? `'${text}'` : text);
   return Object.entries(lines)
     .map(([key, value]) => `${key} = ${quoted(`${value}`)}\n`)

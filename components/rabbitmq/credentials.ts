@@ -4,7 +4,7 @@ import { declareAuthority, declareLeaf, declareSeed, type Leaf, YEAR_HOURS } fro
 import { isAddress } from '../core/subnet';
 import { certificatesIn } from '../settings/certificates';
 import { SettingsError } from '../settings/problems';
-import type { RabbitMqSettings } from './settings';
+import { managementService, type RabbitMqSettings, tlsOf } from './settings';
 
 export interface RabbitMqSecrets {
   /** The admin's. Default: a generated one. A change rolls the brokers. */
@@ -13,6 +13,8 @@ export interface RabbitMqSecrets {
   readonly cookie?: pulumi.Input<string>;
   /** The key of `tls.certFile`, as PEM. */
   readonly tlsKey?: pulumi.Input<string>;
+  /** Like `config`, but kept in the brokers' Secret. A change rolls the brokers. */
+  readonly secretConfig?: Readonly<Record<string, pulumi.Input<string>>>;
 }
 
 type TlsFiles = Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt', pulumi.Input<string>>>;
@@ -33,7 +35,7 @@ export function declareCredentials(
 ): Credentials {
   const derive = declareSeed(`${name}-seed`, parent);
   const checked = (
-    path: keyof RabbitMqSecrets,
+    path: 'password' | 'cookie' | 'tlsKey',
     isGood: (text: string) => boolean,
     remedy: string,
   ): pulumi.Output<string> =>
@@ -69,15 +71,13 @@ function isKeyOf(cert: string, key: string): boolean {
   }
 }
 
-function generatedFiles(
-  resourceName: string,
-  { name, namespace, tls }: RabbitMqSettings,
-  parent: pulumi.Resource,
-): TlsFiles {
+function generatedFiles(resourceName: string, settings: RabbitMqSettings, parent: pulumi.Resource): TlsFiles {
+  const { name, namespace } = settings;
+  const tls = tlsOf(settings);
   if (!tls) return {};
   const ca = declareAuthority(`${resourceName}-ca`, `${name}-ca`, parent);
-  const inside = ['', `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.cluster.local`].map(
-    (rest) => name + rest,
+  const inside = [...new Set([name, managementService(settings)])].flatMap((service) =>
+    ['', `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.cluster.local`].map((rest) => service + rest),
   );
   const leaf: Leaf = {
     use: 'server_auth',

@@ -2,32 +2,39 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { digest } from '../core/digest';
+import { savedStack } from '../core/outputs';
 import { type InputsOf, Step } from '../core/step';
 import type { Transform } from '../core/transform';
+import { dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { sharedNamespace } from '../kubernetes/namespace';
 import { reserveNames } from '../kubernetes/reserve';
 import { taintsOf } from '../settings/kubernetes';
+import { refuse } from '../settings/problems';
 import { readSettings } from '../settings/read';
 import type { Storage } from '../storage/storage';
+import { describeWithdrawal, type Grant, grantsIn, withdrawnGrants } from './access';
 import type { Place } from './brokers';
 import { brokerClaim } from './claim';
 import { portsOf } from './conf';
-import { type Credentials, declareCredentials, type RabbitMqSecrets } from './credentials';
+import { declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
-import { declareFiles, planFiles } from './files';
+import { openChoices } from './exposure';
+import { declareFiles, type Files, type FileSources, planFiles } from './files';
 import { rollGate } from './gate';
-import { declarePeers, serviceArgs, statefulSetArgs } from './objects';
+import { keepBrokers } from './losses';
+import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { brokersReady } from './ready';
 import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
-import { rabbitMqSchema, type RabbitMqSettings } from './settings';
+import { managementService, rabbitMqSchema, type RabbitMqSettings, tlsOf } from './settings';
 import { brokerTerms } from './terms';
+import { brokerVersion } from './version';
 
 export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'definitions'>, RabbitMqSecrets {
   readonly cluster: KubernetesCluster;
   readonly storage: Storage;
-  /** The path of an exported file, or the same as objects. A change rolls the brokers; an import deletes nothing. */
+  /** The path of an exported file, or the same as objects. A change rolls the brokers; of what leaves them, only users and permissions are deleted. */
   readonly definitions?: string | Definitions;
   readonly transform?: {
     readonly statefulSet?: Transform<k8s.apps.v1.StatefulSetArgs>;
@@ -35,13 +42,10 @@ export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'de
   };
 }
 
-interface Parts {
+interface Parts extends FileSources {
   readonly name: string;
   readonly args: RabbitMqHaArgs;
-  readonly settings: RabbitMqSettings;
   readonly place: InputsOf<Place>;
-  readonly credentials: Credentials;
-  readonly definitions: PreparedDefinitions;
 }
 
 /** RabbitMQ that survives the loss of a zone: quorum queues on brokers in different zones, each with its own volume. */
@@ -57,28 +61,34 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   readonly service: k8s.core.v1.Service;
 
   constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
-    const { cluster, storage, password, cookie, tlsKey, transform, ...plain } = args;
+    const { cluster, storage, password, cookie, tlsKey, secretConfig = {}, transform, ...plain } = args;
     const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, [
       ...rabbitMqRules,
       (parsed) => tlsRule(parsed, tlsKey !== undefined),
     ]);
     super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
 
-    const definitions = definitionsOf(settings);
-    for (const change of definitions.changes) void pulumi.log.info(change, this);
-    for (const queue of definitions.unreplicated) void pulumi.log.warn(queue, this);
+    keepBrokers(dataGuard(), name, settings);
+    const version = savedStack().then((saved) => {
+      refuse(`RabbitMqHa "${name}"`, [...openChoices(settings, saved, name)]);
+      return brokerVersion(settings, saved, name);
+    });
+    const definitions = version.then((known) => this.readDefinitions(name, { ...settings, version: known }));
     const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
     const place = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
-    const parts = { name, args, settings, place, credentials, definitions };
+    const parts = { name, args, settings, place, credentials, version, definitions, secretConfig };
 
     const terms = this.declareTerms(parts);
     const claims = this.declareClaims(parts, terms);
     const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
-    const { statefulSet, gate } = this.declareBrokers(parts, claims, objectOptions);
+    const files = planFiles(name, parts);
+    const { statefulSet, gate } = this.declareBrokers(parts, files, claims, objectOptions);
     const service = serviceArgs(settings);
     const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
     transform?.service?.(service, serviceOptions, name);
     this.service = new k8s.core.v1.Service(name, service, serviceOptions);
+
+    const management = declareManagement(name, settings, { ...objectOptions, dependsOn: statefulSet });
 
     this.username = settings.username;
     this.password = credentials.password;
@@ -86,17 +96,27 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const disturbed = pulumi
       .all([statefulSet.metadata.uid, ...[gate, ...claims].map(({ result }) => result)])
       .apply(digest);
+    const grants = definitions.then(({ render }) => grantsIn(render('', '')));
     const expected = {
       ...place,
       replicas,
       seconds,
       username,
       password: this.password,
-      queues: definitions.queues,
+      queues: definitions.then(({ queues }) => queues),
+      version,
+      grants: pulumi.secret(grants),
+      withdrawn: pulumi.secret(grants.then((wanted) => this.findWithdrawn(name, wanted))),
+      ownPolicies: definitions.then(({ ownPolicies }) => ownPolicies),
+      lacksDiskLimit: files.lacksDiskLimit,
       disturbed,
     };
     // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
-    const last = { parent: this, dependsOn: [statefulSet, this.service], protect: settings.protect || undefined };
+    const last = {
+      parent: this,
+      dependsOn: [statefulSet, this.service, ...management],
+      protect: settings.protect || undefined,
+    };
     const ready = new Step(brokersReady, name, expected, last);
 
     const host = `${settings.name}.${settings.namespace}.svc`;
@@ -104,13 +124,28 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     this.amqpUrl = pulumi.all([this.password, ready.id]).apply(([text]) => {
       return `${scheme}://${[this.username, text].map(encodeURIComponent).join(':')}@${host}:${port}/%2F`;
     });
-    this.managementUrl = settings.tls ? `https://${host}:15671` : `http://${host}:15672`;
+    const managementHost = `${managementService(settings)}.${settings.namespace}.svc`;
+    this.managementUrl = tlsOf(settings) ? `https://${managementHost}:15671` : `http://${managementHost}:15672`;
     this.caCertificate = credentials.tlsFiles['ca.crt'];
     this.registerOutputs({ amqpUrl: this.amqpUrl });
   }
 
-  private declareTerms({ name, args, settings, place, credentials }: Parts): pulumi.Resource {
-    const { replicas, version, nodeSelector } = settings;
+  private readDefinitions(name: string, settings: RabbitMqSettings): PreparedDefinitions {
+    const definitions = definitionsOf(settings);
+    refuse(`RabbitMqHa "${name}"`, definitions.problems);
+    for (const change of definitions.changes) void pulumi.log.info(change, this);
+    for (const queue of definitions.unreplicated) void pulumi.log.warn(queue, this);
+    return definitions;
+  }
+
+  private async findWithdrawn(name: string, wanted: readonly Grant[]): Promise<Grant[]> {
+    const withdrawn = withdrawnGrants(await savedStack(), name, wanted);
+    for (const grant of withdrawn) void pulumi.log.warn(describeWithdrawal(grant), this);
+    return withdrawn;
+  }
+
+  private declareTerms({ name, args, settings, place, credentials, version }: Parts): pulumi.Resource {
+    const { replicas, nodeSelector } = settings;
     const { className } = args.storage;
     const terms = {
       ...place,
@@ -133,17 +168,14 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   }
 
   private declareBrokers(
-    parts: Parts,
+    { name, args, settings, place, version }: Parts,
+    files: Files,
     claims: pulumi.Resource[],
     objectOptions: pulumi.CustomResourceOptions,
   ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
-    const { name, args, settings, place, credentials, definitions } = parts;
-    const { password, cookie, salt, tlsFiles } = credentials;
-    const { replicas, version, timeout: seconds, force } = settings;
-    const json = pulumi.all([password, salt]).apply(([text, seed]) => definitions.render(text, seed));
-    const files = planFiles(name, settings, { ...tlsFiles, cookie, 'definitions.json': json });
+    const { replicas, timeout: seconds, force } = settings;
 
-    const template = podTemplate(settings, files.configMap.name, files.secret.name);
+    const template = podTemplate(settings, version, files.configMap.name, files.secret.name);
     const set = statefulSetArgs(settings, template, args.storage.className);
     // A changed template would replace the StatefulSet. The claims are there before it, and grow by themselves.
     const setOptions = { ...objectOptions, ignoreChanges: ['spec.volumeClaimTemplates'] };

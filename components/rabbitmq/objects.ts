@@ -2,9 +2,9 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import { selectorOf } from './brokers';
 import { claimSpec } from './claim';
-import { METRICS_PORT, portsOf } from './conf';
+import { METRICS_PORT, portsOf, publishedPorts } from './conf';
 import { peerService } from './pod';
-import type { RabbitMqSettings } from './settings';
+import { hasInnerManagement, isManagementPort, managementService, type RabbitMqSettings } from './settings';
 
 type Options = pulumi.CustomResourceOptions;
 type Metadata = k8s.types.input.meta.v1.ObjectMeta;
@@ -31,6 +31,16 @@ export function declarePeers(name: string, settings: RabbitMqSettings, options: 
     new k8s.core.v1.Service(`${name}-nodes`, peers, options),
     new k8s.policy.v1.PodDisruptionBudget(name, budget, options),
   ];
+}
+
+export function declareManagement(name: string, settings: RabbitMqSettings, options: Options): pulumi.Resource[] {
+  if (!hasInnerManagement(settings)) return [];
+  const ports = portsOf(settings).filter((port) => isManagementPort(port.name));
+  const args = {
+    metadata: metadata(settings, { name: managementService(settings), annotations: NO_WAIT }),
+    spec: { selector: selectorOf(settings.name), ports },
+  };
+  return [new k8s.core.v1.Service(`${name}-management`, args, options)];
 }
 
 export function statefulSetArgs(
@@ -60,7 +70,7 @@ export function serviceArgs(settings: RabbitMqSettings): k8s.core.v1.ServiceArgs
     spec: {
       type,
       selector: selectorOf(settings.name),
-      ports: portsOf(settings).map((port) => ({ ...port, nodePort: nodePorts[port.name] })),
+      ports: publishedPorts(settings).map((port) => ({ ...port, nodePort: nodePorts[port.name] })),
       loadBalancerSourceRanges: sourceRanges.length > 0 ? sourceRanges.map(String) : undefined,
     },
   };

@@ -35,15 +35,15 @@ function environment(settings: RabbitMqSettings): Container['env'] {
   ];
 }
 
-export const imageOf = ({ image, version }: RabbitMqSettings): string => `${image}:${version}-management`;
+export const imageOf = ({ image }: RabbitMqSettings, version: string): string => `${image}:${version}-management`;
 
-function container(settings: RabbitMqSettings): Container {
+function container(settings: RabbitMqSettings, version: Promise<string>): Container {
   const ports = portsOf(settings);
   const memory = `${settings.memory}Mi`;
   const command = (verb: string): string[] => ['bash', `${CONFIG_DIR}/broker.sh`, verb];
   return {
     name: CONTAINER,
-    image: imageOf(settings),
+    image: version.then((known) => imageOf(settings, known)),
     command: command('start'),
     env: environment(settings),
     ports: [...ports, { name: 'prometheus', port: METRICS_PORT }].map(({ name, port }) => ({
@@ -83,16 +83,17 @@ function spread({ name, replicas }: RabbitMqSettings): k8s.types.input.core.v1.T
 /** The names of the ConfigMap and the Secret change with their content, which rolls the brokers. */
 export function podTemplate(
   settings: RabbitMqSettings,
+  version: Promise<string>,
   configMap: pulumi.Input<string>,
   secret: pulumi.Input<string>,
 ): k8s.types.input.core.v1.PodTemplateSpec {
   return {
     metadata: {
-      labels: { ...selectorOf(settings.name), [VERSION_LABEL]: settings.version },
+      labels: { ...selectorOf(settings.name), [VERSION_LABEL]: version },
       annotations: { 'prometheus.io/scrape': 'true', 'prometheus.io/port': `${METRICS_PORT}` },
     },
     spec: {
-      containers: [container(settings)],
+      containers: [container(settings, version)],
       automountServiceAccountToken: false,
       // A Service called rabbitmq-node would otherwise set RABBITMQ_NODE_PORT.
       enableServiceLinks: false,

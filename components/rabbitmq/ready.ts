@@ -1,7 +1,8 @@
-import type { Lifecycle } from '../core/lifecycle';
+import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { Hopeless, waitFor } from '../core/wait';
+import { type Grant, revoke } from './access';
 import { Brokers, faultOf, type Place, type Pod } from './brokers';
-import { DEFINITIONS_FILE, HOME } from './conf';
+import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
 import { parseSurvey, type Queue, retyped, SURVEY, surveyFault } from './survey';
 
 const DISBANDING = `${HOME}/disbanding`;
@@ -13,6 +14,15 @@ interface ReadyInputs extends Place {
   readonly password: string;
   /** Those of the definitions. */
   readonly queues: readonly Queue[];
+  /** Saved with this step, it is the one that every broker has reached. Later runs keep to it. */
+  readonly version: string;
+  /** What the definitions grant, and what earlier ones granted beyond that. */
+  readonly grants: readonly Grant[];
+  readonly withdrawn: readonly Grant[];
+  /** One line of definitions, with the component's own policies. */
+  readonly ownPolicies: string;
+  /** True while the brokers' own script doesn't set their disk limit, so that each new pod needs it from here. */
+  readonly lacksDiskLimit: boolean;
   /** Changes when brokers have been restarted, or one has got a new volume. */
   readonly disturbed: string;
 }
@@ -25,9 +35,14 @@ interface StatefulSet {
 /** Ends a run only when the brokers are one cluster that holds every queue, and the admin can log in. */
 export const brokersReady: Lifecycle<ReadyInputs> = {
   kind: 'Brokers',
-  transient: ['password', 'queues', 'seconds'],
-  create: awaitCluster,
-  update: (olds, news) => (olds.disturbed === news.disturbed ? Promise.resolve({}) : awaitCluster(news)),
+  transient: ['password', 'queues', 'seconds', 'withdrawn', 'lacksDiskLimit'],
+  async isDue(news) {
+    if (news.withdrawn.length > 0) return true;
+    if (!news.lacksDiskLimit || isUnknown(news.kubeconfig)) return false;
+    return (await withoutDiskLimit(await Brokers.at(news), news).catch(() => [])).length > 0;
+  },
+  create: (news) => settle(news),
+  update: (olds, news) => settle(news, olds),
 
   // All are about to stop, so none should wait for the others to keep a majority. One that is missed only takes longer.
   async delete(olds) {
@@ -38,7 +53,35 @@ export const brokersReady: Lifecycle<ReadyInputs> = {
 
 const everyBroker = ({ replicas }: ReadyInputs): number[] => [...Array(replicas).keys()];
 
-async function awaitCluster(news: ReadyInputs): Promise<object> {
+async function settle(news: ReadyInputs, olds?: ReadyInputs): Promise<object> {
+  if (olds?.disturbed !== news.disturbed) await awaitCluster(news);
+  const brokers = await Brokers.at(news);
+  await waitFor(`the brokers of ${news.name} to take their policies, users and disk limit`, news.seconds, async () => {
+    const [ordinal] = await readyBrokers(brokers, news);
+    if (ordinal === undefined) throw new Error('none of them is ready');
+    // New brokers have the policies from their definitions. `head` ends the input, which the connection never does.
+    const importLine = 'head -n 1 >/tmp/policies.json && rabbitmqctl import_definitions /tmp/policies.json';
+    if (olds) await brokers.run(ordinal, ['bash', '-c', importLine], 600, `${news.ownPolicies}\n`);
+    for (const grant of news.withdrawn) await revoke(brokers, ordinal, grant);
+    for (const lacking of news.lacksDiskLimit ? await withoutDiskLimit(brokers, news) : []) {
+      await brokers.run(lacking, ['bash', '-c', scriptText('disk-limit.sh'), 'disk-limit.sh', 'running']);
+    }
+  });
+  return {};
+}
+
+async function readyBrokers(brokers: Brokers, { replicas }: ReadyInputs): Promise<number[]> {
+  return (await brokers.pods(replicas)).flatMap((pod, ordinal) => (faultOf(pod) ? [] : ordinal));
+}
+
+async function withoutDiskLimit(brokers: Brokers, news: ReadyInputs): Promise<number[]> {
+  const lists = (await readyBrokers(brokers, news)).map(async (ordinal) =>
+    (await brokers.run(ordinal, ['ls', `${HOME}/conf.d`], 10)).includes('disk-limit.conf') ? [] : [ordinal],
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+async function awaitCluster(news: ReadyInputs): Promise<void> {
   const { name, replicas, seconds, username, password, queues } = news;
   const brokers = await Brokers.at(news);
   await waitFor(`the brokers of ${name} to run this version of their settings`, seconds, () =>
@@ -58,7 +101,6 @@ async function awaitCluster(news: ReadyInputs): Promise<object> {
     if (replicas > 1) await brokers.run(0, ['rabbitmq-queues', 'rebalance', 'quorum'], 600);
     for (const line of retyped(survey, queues)) console.warn(line);
   });
-  return {};
 }
 
 async function demandRolled(brokers: Brokers, { namespace, name, replicas }: ReadyInputs): Promise<void> {

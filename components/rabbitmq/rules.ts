@@ -2,15 +2,17 @@ import { lt } from 'semver';
 import { certificateRule } from '../settings/certificates';
 import { collisions, type Problem } from '../settings/problems';
 import type { Rule } from '../settings/read';
-import { limitsOf, pluginsOf, portsOf, RESERVED_KEYS } from './conf';
+import { limitsOf, pluginsOf, publishedPorts, RESERVED_KEYS } from './conf';
 import { prepareDefinitions, type PreparedDefinitions } from './definitions';
+import { TLS_CHOICE } from './exposure';
 import type { RabbitMqSettings } from './settings';
+import { DEFAULT_VERSION } from './version';
 
 const LEAST_MEMORY_MIB = 512;
 const LONGEST_STOP_SECONDS = 240;
 
 export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
-  const { replicas, version, username, vhosts } = settings;
+  const { replicas, version = DEFAULT_VERSION, username, vhosts } = settings;
   return prepareDefinitions(settings.definitions, {
     replicas,
     version,
@@ -26,7 +28,7 @@ export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
     yield { path: 'replicas', message: `is ${replicas}, which survives no more than ${replicas - 1}; use 1, 3 or 5` };
   },
   function* ({ version }) {
-    if (lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
+    if (version && lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
   },
   function* ({ memory }) {
     if (memory < LEAST_MEMORY_MIB)
@@ -51,7 +53,7 @@ export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
   (settings) => definitionsOf(settings).problems,
 ];
 
-function* configProblems({ config }: RabbitMqSettings): Iterable<Problem> {
+export function* configProblems({ config }: Pick<RabbitMqSettings, 'config'>): Iterable<Problem> {
   for (const [key, value] of Object.entries(config)) {
     const path = `config.${key}`;
     const instead = RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
@@ -74,13 +76,15 @@ export function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<P
 
 function* serviceProblems(settings: RabbitMqSettings): Iterable<Problem> {
   const { type, nodePorts, sourceRanges } = settings.service;
-  const names = portsOf(settings).map(({ name }) => name);
+  const names = publishedPorts(settings).map(({ name }) => name);
   const holdings = Object.entries(nodePorts).map(([holder, value]) => {
     return { holder, value, path: `service.nodePorts.${holder}` };
   });
   for (const { holder, path } of holdings) {
     if (type === 'ClusterIP') yield { path, message: 'needs service.type NodePort or LoadBalancer; set that' };
-    else if (!names.includes(holder)) yield { path, message: `is not an open port; use ${names.join(' or ')}` };
+    else if (settings.tls === undefined && names.includes(holder === 'amqp' ? 'amqps' : `${holder}-tls`)) {
+      yield { path, message: `is a port without TLS, and tls is not set; ${TLS_CHOICE}` };
+    } else if (!names.includes(holder)) yield { path, message: `is not an open port; use ${names.join(' or ')}` };
   }
   yield* collisions('port', holdings);
   if (sourceRanges.length > 0 && type !== 'LoadBalancer') {

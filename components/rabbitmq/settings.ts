@@ -41,7 +41,7 @@ const tls = z.object({
   caFile: existingFile.optional(),
 });
 
-const tlsSwitch = z.boolean().transform((on) => (on ? tls.parse({}) : undefined));
+const tlsSwitch = z.boolean().transform((on) => (on ? tls.parse({}) : null));
 
 export const rabbitMqSchema = z.object({
   /** Of the StatefulSet and the Service. @edit never */
@@ -51,17 +51,18 @@ export const rabbitMqSchema = z.object({
   /** 1, 3 or 5, and it can only grow. More than one needs nodes in three zones. @edit brokers */
   replicas: integer(1, 5).default(3),
   /**
-   * 4.1 or later, and raised one minor version at a time. Set it, so that a new default doesn't upgrade you.
+   * 4.1 or later, and raised one minor version at a time.
+   * @default what the stack first got; for a new one `4.4.0`
    * @edit brokers
    */
-  version: version.default('4.4.0'),
+  version: version.optional(),
   /** The repository of the official image, or of a copy. Its tag is `VERSION-management`. @edit brokers */
   image: lowerCase(/^(?:[a-z0-9.-]+(?::\d+)?\/)?[a-z0-9._/-]+$/, 'a repository with no tag').default('rabbitmq'),
   /** Each broker's request. @edit brokers */
   cpu: cpu.prefault('500m'),
   /**
-   * Each broker's request and limit, 512MiB or more. Publishers are blocked at 60% of it, and when the volume has less
-   * than that free.
+   * Each broker's request and limit, 512MiB or more. Publishers are blocked at 60% of it, and [when the disk
+   * runs short](rabbitmq.md#a-backlog).
    * @edit brokers
    */
   memory: sizeMiB.prefault('2GiB'),
@@ -70,7 +71,7 @@ export const rabbitMqSchema = z.object({
   /** Whether the claims, and so the messages, outlive a destroy. @edit live */
   keepData: z.boolean().default(false),
   /**
-   * The admin, who may do everything in every virtual host; not `guest`. A former one stays until you delete it.
+   * The admin, who may do everything in every virtual host; not `guest`. A former one is deleted.
    * @edit brokers
    */
   username: matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin'),
@@ -83,15 +84,21 @@ export const rabbitMqSchema = z.object({
   definitions: z.union([z.string(), z.record(z.string(), z.unknown())]).optional(),
   /** Enabled beside management and Prometheus. `mqtt`, `stomp` and `stream` get their ports. @edit brokers */
   plugins: z.array(plugin).default([]),
-  /** Further keys and values for `rabbitmq.conf`. Not for secrets: they go in a ConfigMap. @edit brokers */
+  /** Further keys and values for `rabbitmq.conf`. A `secure:` value goes in the brokers' Secret. @edit brokers */
   config: z.record(matching(/^[\w.-]+$/, 'a key of rabbitmq.conf'), oneLine).default({}),
-  /** `true`, or a mapping of options. @default `false` @edit brokers */
+  /** `true`, or a mapping of options. @default `false` with a `ClusterIP` Service, and `true` with any other @edit brokers */
   tls: z.union([tlsSwitch, tls]).optional(),
   /** The Service that clients use. @edit live */
   service: z
     .object({
       /** How it is exposed. */
       type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
+      /**
+       * Whether a `NodePort` or `LoadBalancer` Service publishes the management port too. Without it, that port is on the
+       * inner Service `NAME-management`.
+       * @default `false`, unless `nodePorts` names that port
+       */
+      management: z.boolean().optional(),
       /**
        * By the port's name: `amqp`, `amqps`, `management`, `management-tls`, `mqtt`, …. Not with `ClusterIP`.
        * @default any free ones
@@ -118,6 +125,24 @@ export const rabbitMqSchema = z.object({
 });
 
 export type RabbitMqSettings = z.output<typeof rabbitMqSchema>;
+
+export const isExposed = ({ service }: RabbitMqSettings): boolean => service.type !== 'ClusterIP';
+
+/** Undefined without TLS. In the settings, `tls: false` is null, which tells it from a key that is left out. */
+export function tlsOf(settings: RabbitMqSettings): z.output<typeof tls> | undefined {
+  return settings.tls === undefined && isExposed(settings) ? tls.parse({}) : (settings.tls ?? undefined);
+}
+
+/** Whether the management port is on a Service of its own, which only the cluster reaches. */
+export function hasInnerManagement(settings: RabbitMqSettings): boolean {
+  const { management, nodePorts } = settings.service;
+  return isExposed(settings) && !(management ?? Object.keys(nodePorts).some(isManagementPort));
+}
+
+export const isManagementPort = (name: string): boolean => name.startsWith('management');
+
+export const managementService = (settings: RabbitMqSettings): string =>
+  hasInnerManagement(settings) ? `${settings.name}-management` : settings.name;
 
 /** The fewest zones in which the loss of any one leaves a majority. */
 export const zonesNeeded = (replicas: number): number => Math.min(replicas, 3);

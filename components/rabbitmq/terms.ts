@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { lt, major, minor } from 'semver';
+import { lt, major, minor, satisfies } from 'semver';
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
 import { Brokers, type Claim, type Place, VERSION_LABEL } from './brokers';
@@ -54,8 +54,10 @@ export function* breaches(olds: TermsInputs, news: TermsInputs, reached: Reached
   for (const from of new Set(reached.versions)) {
     if (lt(news.version, from))
       yield `version ${from} to ${news.version} is a downgrade, which RabbitMQ can't do; set it back`;
-    else if (major(news.version) !== major(from) || minor(news.version) > minor(from) + 1) {
+    else if (major(news.version) === major(from) && minor(news.version) > minor(from) + 1) {
       yield `version ${from} to ${news.version} is too far; upgrade to ${major(from)}.${minor(from) + 1} first`;
+    } else if (major(news.version) > major(from) && !satisfies(news.version, `${major(from) + 1}.0.x`)) {
+      yield `version ${from} to ${news.version} is too far; upgrade to the last minor version of ${major(from)}, and then to ${major(from) + 1}.0`;
     }
   }
 }

@@ -2,6 +2,7 @@ import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { fullStackName } from '../core/outputs';
 import { Step } from '../core/step';
+import { dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { certificatesIn } from '../settings/certificates';
 import { readSettings } from '../settings/read';
@@ -30,6 +31,7 @@ export class RancherImport extends pulumi.ComponentResource {
     super('proxmox-eksd:index:RancherImport', name, {}, options);
 
     const { url, caFile, timeout: seconds, protect, agentEnv, ...listing } = settings;
+    dataGuard().keep(`rancher ${name}`);
     const kubeconfig = pulumi.secret(cluster.kubeconfig);
     const renewal = tokenConfigKey === undefined ? undefined : { stack: fullStackName(), key: tokenConfigKey };
     const access = pulumi.secret({ key: name, url, ca: certificatesIn(caFile), token, renewal, seconds });
@@ -39,7 +41,7 @@ export class RancherImport extends pulumi.ComponentResource {
     const leftovers = new Step(rancherLeftovers, name, { kubeconfig, owner, seconds }, tidy);
     const inputs = { ...listing, agentEnv: pulumi.secret(agentEnv), access, owner };
     const clusterId = new Step(rancherCluster, name, inputs, { parent: this, dependsOn: leftovers }).result;
-    const last = { parent: this, protect: protect || undefined };
+    const last = { ...tidy, protect: protect || undefined };
     const agent = new Step(rancherAgent, name, { access, kubeconfig, owner, clusterId }, last);
 
     this.clusterId = pulumi.all([clusterId, agent.id]).apply(([id]) => id);

@@ -11,10 +11,26 @@ const RBAC = ['clusterrolebindings', 'clusterroles'].map((kind) => `/apis/rbac.a
 const WEBHOOKS = ['validating', 'mutating'].map(
   (kind) => `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations/rancher.cattle.io`,
 );
-const RANCHERS_NAMESPACES = [AGENT_NAMESPACE, 'cattle-fleet-system', 'cattle-impersonation-system'];
+const FLEET_NAMESPACE = 'cattle-fleet-system';
+const RANCHERS_NAMESPACES = [AGENT_NAMESPACE, FLEET_NAMESPACE, 'cattle-impersonation-system'];
 const FINALIZER = 'controller.cattle.io/namespace-auth';
 // The Job sleeps for a minute before it starts.
 const JOB_SECONDS = 180;
+
+/** Fleet's agent would uninstall all that it has deployed when it sees its cluster go from Rancher. */
+export async function stopFleetAgent(api: KubernetesApi, seconds: number): Promise<void> {
+  await waitFor("Fleet's agent to stop", seconds, async () => {
+    for (const kind of ['deployments', 'statefulsets']) {
+      await api.remove(`/apis/apps/v1/namespaces/${FLEET_NAMESPACE}/${kind}/fleet-agent`);
+    }
+    const pods = await api.list<KubernetesObject>(
+      `${NAMESPACES}/${FLEET_NAMESPACE}/pods?labelSelector=app%3Dfleet-agent`,
+    );
+    // Past its grace period, a pod is on a node that is down.
+    const running = pods.filter(({ metadata }) => !(Date.parse(metadata.deletionTimestamp ?? '') < Date.now()));
+    if (running.length > 0) throw new Error(`pod ${running[0]?.metadata.name} is still there`);
+  });
+}
 
 /** Rancher's clean-up would delete the next import's agent. One that can't finish is stopped. */
 export async function outwaitCleanup(api: KubernetesApi): Promise<void> {

@@ -1,12 +1,14 @@
 import { Unreachable } from '../core/http';
 import { isUnknown, Latest, type Lifecycle } from '../core/lifecycle';
 import { Hopeless, messageOf, waitFor } from '../core/wait';
+import { demandConsent } from '../data-loss/consent';
 import { KubernetesApi } from '../kubernetes/api';
 import { type Problem, refuse, under } from '../settings/problems';
 import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseStrangers } from './agent';
 import { NotRancher, type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
-import { outwaitCleanup, removeLeftovers } from './leftovers';
+import { outwaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
+import { importLoss } from './losses';
 import { fetchManifest } from './manifest';
 import { settingProblems } from './preflight';
 import { tokensOf } from './token';
@@ -160,6 +162,12 @@ export const rancherAgent: Lifecycle<AgentInputs> = {
   async read({ kubeconfig }) {
     const isThere = await findAgent(await KubernetesApi.from(kubeconfig)).then(Boolean, () => true);
     return isThere ? {} : undefined;
+  },
+
+  // It is the first of the import's steps to be deleted.
+  async delete(olds) {
+    demandConsent([importLoss(olds)]);
+    await stopFleetAgent(await KubernetesApi.from(olds.kubeconfig), olds.access.seconds);
   },
 };
 

@@ -17,7 +17,9 @@ export const tokensOf = ({ token }: TokenSource): string[] => tidy([token, proce
 export async function renewedTokens({ renewal }: TokenSource): Promise<string[]> {
   if (!renewal) return [];
   const args = ['config', '--show-secrets', '--json', '--non-interactive', '--stack', renewal.stack];
-  const { failed, stdout } = await execa('pulumi', args, { reject: false, timeout: CONFIG_SECONDS * 1000 });
+  // The client sets this to its `pulumiCommand`, which need not be on the PATH.
+  const command = process.env.PROXMOX_EKSD_PULUMI_COMMAND ?? 'pulumi';
+  const { failed, stdout } = await execa(command, args, { reject: false, timeout: CONFIG_SECONDS * 1000 });
   const config = Object.entries((failed ? {} : JSON.parse(stdout)) as Record<string, { value?: string }>);
   return tidy(config.map(([key, { value }]) => (key.toLowerCase() === renewal.key.toLowerCase() ? value : undefined)));
 }

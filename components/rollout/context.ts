@@ -1,4 +1,5 @@
 import { Latest, type Lifecycle } from '../core/lifecycle';
+import { rememberConsent } from '../data-loss/consent';
 import type { SshHop, SshLogin } from '../ssh/connection';
 
 export interface Credentials {
@@ -26,6 +27,8 @@ export interface ClusterContext {
   readonly etcd?: Credentials;
   /** Set if it is dqlite, which only a control plane can reach. They lack their host keys. */
   readonly peers?: readonly Peer[];
+  /** What the stack asks for, which may be more than the running members have. */
+  readonly etcdQuotaBytes?: number;
   readonly bastion?: SshHop;
   readonly maxUnavailable: number;
   readonly drainSeconds: number;
@@ -56,10 +59,11 @@ export interface NodeInputs {
 export const latestContext = new Latest<ClusterContext>();
 
 /** Comes before all of a cluster's steps and goes only with the cluster, so that a destroy drains nothing. */
-export const clusterAnchor: Lifecycle<{ context: ClusterContext }> = {
+export const clusterAnchor: Lifecycle<{ context: ClusterContext; allowDataLoss: readonly string[] }> = {
   kind: 'Cluster',
-  transient: ['context'],
-  check({ context }) {
+  transient: ['context', 'allowDataLoss'],
+  check({ context, allowDataLoss }) {
+    rememberConsent(allowDataLoss);
     latestContext.remember(context);
     return [];
   },

@@ -40,8 +40,19 @@ export class Etcd extends FailoverClient implements Datastore {
     if (member) await this.call('POST', '/v3/cluster/member/remove', { ID: member.id });
   }
 
+  /** A member that is over its quota takes no writes, but it still votes. */
   async checkHealth(address: string): Promise<void> {
-    await this.callAt(address, 'GET', '/health');
+    await this.callAt(address, 'GET', '/health?exclude=NOSPACE');
+  }
+
+  async bytesIfFull(): Promise<number | undefined> {
+    const { alarms = [] } = await this.call<{ alarms?: { alarm: string }[] }>('POST', '/v3/maintenance/alarm', {});
+    if (!alarms.some(({ alarm }) => alarm === 'NOSPACE')) return undefined;
+    const sizes = (await this.members()).map(async ({ address, healthy }) => {
+      const status = healthy ? await this.callAt(address, 'POST', '/v3/maintenance/status', {}) : '{}';
+      return Number((JSON.parse(status) as { dbSize?: string }).dbSize ?? 0);
+    });
+    return Math.max(...(await Promise.all(sizes)));
   }
 
   private isHealthy(address: string): Promise<boolean> {

@@ -7,9 +7,6 @@ export const API_PORT = 6443;
 /** On a node that a step of ours cordoned, as opposed to an operator. */
 export const DRAINED = 'proxmox-eksd/drained';
 
-/** Every node gets it as it is put in service. */
-export const REGION_LABEL = 'topology.kubernetes.io/region';
-
 export interface KubeNode {
   readonly metadata: {
     readonly name: string;
@@ -20,7 +17,7 @@ export interface KubeNode {
   readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[]; readonly providerID?: string };
   readonly status: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[];
-    readonly nodeInfo?: { readonly machineID: string };
+    readonly nodeInfo?: { readonly machineID: string; readonly kubeletVersion?: string };
   };
 }
 

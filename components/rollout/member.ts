@@ -1,5 +1,6 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
+import { consentOfThisRun } from '../data-loss/consent';
 import type { SshLogin } from '../ssh/connection';
 import { script } from '../ssh/script';
 import { runScript } from '../ssh/session';
@@ -7,12 +8,14 @@ import { tolerate } from '../kubernetes/status';
 import { type ClusterContext, latestContext, type NodeInputs, type Subject, timeoutFactorOf } from './context';
 import { datastoreOf } from './datastore';
 import { Kubernetes } from './kubernetes';
+import { demandVolumeConsent, renewClaim } from './local-volumes';
 import { takeOut } from './take-out';
 import { turnsOf } from './turns';
 
 export const INSPECT = script(__dirname, 'inspect', 60);
 const RELEASE_VIP = script(__dirname, 'release-vip', 60);
 const MAX_CLOCK_SKEW_SECONDS = 30;
+const TARGET_SECONDS = 20;
 
 interface MemberInputs extends NodeInputs {
   readonly login: SshLogin;
@@ -26,7 +29,7 @@ interface MemberInputs extends NodeInputs {
  */
 export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
   kind: 'Member',
-  quiet: ['context', 'login'],
+  quiet: ['context'],
 
   // A restore brings its own membership, and until it is done there is no cluster to leave.
   replaces: (olds, news) =>
@@ -36,8 +39,10 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
   update: (olds, news) =>
     olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : inspect(news),
 
-  async delete({ context: saved, node, login }) {
+  async delete({ context: saved, node, login: savedLogin }) {
+    const allowed = await awaitConsent(node);
     const context = latestContext.or(saved);
+    const login = { ...savedLogin, bastion: savedLogin.bastion && (context.bastion ?? savedLogin.bastion) };
     const kubernetes = new Kubernetes(context, node.address);
     const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
       (error: unknown) => {
@@ -45,9 +50,9 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
         throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
-    const work = (): Promise<void> => leave(context, node, login);
-    // A worker that is down is out already, and the others may be waiting for it to go.
-    const isOut = !node.controlPlane && (!known || kubernetes.faultOf(known));
+    const work = (): Promise<void> => leave(context, node, login, allowed);
+    // A worker that is down or cordoned is out already, and the others may be waiting for it to go.
+    const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
     await (isOut ? work() : turnsOf(context).take(node, work));
   },
 };
@@ -67,16 +72,37 @@ async function inspect({ context, node, login }: MemberInputs): Promise<{ result
   return { result };
 }
 
-async function leave(context: ClusterContext, node: Subject, login: SshLogin): Promise<void> {
+/** A rebuild that `--target` has cut off from the cluster's other steps would leave a node that can't join again. */
+function awaitConsent({ name }: Subject): Promise<readonly string[]> {
+  return waitFor("the cluster's own steps", TARGET_SECONDS, () => {
+    const allowed = consentOfThisRun();
+    if (allowed) return Promise.resolve(allowed);
+    throw new Error(`this run leaves them out, so ${name} was not touched; run it without --target or --exclude`);
+  });
+}
+
+async function leave(
+  context: ClusterContext,
+  node: Subject,
+  login: SshLogin,
+  allowed: readonly string[],
+): Promise<void> {
+  const kubernetes = new Kubernetes(context, node.address);
+  await demandVolumeConsent(context, node, allowed);
   await takeOut(context, node, true);
+  // Until the cordon, a pod may have got a new volume here. And a broker elsewhere may have failed during the drain.
+  const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
+    await kubernetes.uncordon(node.name);
+    throw error;
+  });
   if (node.controlPlane) {
     // A machine that doesn't answer holds no VIP either.
     await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
     const store = datastoreOf(context, node.address);
     await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
   }
-  const kubernetes = new Kubernetes(context, node.address);
   await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>
     kubernetes.call('DELETE', `/api/v1/nodes/${node.name}`).catch(tolerate(404)),
   );
+  for (const volume of lost) await renewClaim(context, node, volume);
 }

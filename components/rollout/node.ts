@@ -74,10 +74,10 @@ async function awaitHealth(kubernetes: Kubernetes, { context, node }: NodeInputs
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
   await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {
-    // A node stays Ready for most of a minute after it goes down, so ask for a new heartbeat too.
+    // A node stays Ready for most of a minute after it goes down, so ask for a new heartbeat too. A full etcd stores none.
     const { renewTime } = (await kubernetes.call<{ spec: { renewTime: string } }>('GET', leasePath)).spec;
     firstSeen ??= renewTime;
-    if (renewTime === firstSeen) throw new Error('its kubelet has sent no heartbeat');
+    if (renewTime === firstSeen && !(await store.bytesIfFull?.())) throw new Error('its kubelet has sent no heartbeat');
     const fault = kubernetes.faultOf(await registered(kubernetes, node.name));
     if (fault) throw new Error(fault);
     if (!node.controlPlane) return;

@@ -16,6 +16,8 @@ export interface Datastore {
   /** To be called until it succeeds. */
   remove(node: Subject, login: SshLogin): Promise<void>;
   checkHealth(address: string): Promise<void>;
+  /** The size of the largest member's database, if the store refuses writes for want of space. */
+  bytesIfFull?(): Promise<number | undefined>;
 }
 
 export function quorumRisk(

@@ -1,5 +1,6 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
+import { rememberKubeconfig } from '../kubernetes/kubeconfig';
 import { type ClusterContext, timeoutFactorOf } from './context';
 import { Kubernetes } from './kubernetes';
 
@@ -7,8 +8,10 @@ interface ReadyInputs {
   readonly context: ClusterContext;
   /** By node name. */
   readonly incarnations: Readonly<Record<string, string>>;
-  /** Unused, but makes them a dependency. */
+  /** The kubeconfig. */
   readonly credentials: string;
+  /** Saved with this step, they are those that every node has reached. Later runs keep to them. */
+  readonly versions?: Readonly<Record<string, string>>;
 }
 
 // A new node may first have to pull the pod network's images.
@@ -18,6 +21,10 @@ const READY_SECONDS = 600;
 export const clusterReady: Lifecycle<ReadyInputs> = {
   kind: 'Ready',
   transient: ['context', 'credentials'],
+  check({ credentials }) {
+    rememberKubeconfig(credentials);
+    return [];
+  },
   create: (news) => awaitNodes(news, {}),
   update: (olds, news) => awaitNodes(news, olds.incarnations),
 };

@@ -57,7 +57,7 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
   const { items } = await askAny<{ items: KubeNode[] }>(kubernetes, context.controlPlanes, 'GET', '/api/v1/nodes');
   return new Map(
     items.map((node) => {
-      const { kubeletVersion: version } = (node.status.nodeInfo ?? {}) as { kubeletVersion?: string };
+      const version = node.status.nodeInfo?.kubeletVersion;
       return [
         node.metadata.name,
         { version, cordoned: Boolean(node.spec.unschedulable), fault: kubernetes.faultOf(node) },

@@ -2,17 +2,26 @@ import { Hopeless, messageOf, waitFor } from '../core/wait';
 import type { ClusterContext, Subject } from './context';
 import { datastoreOf } from './datastore';
 import { deletePods, evictPods } from './evict';
-import { DRAINED, Kubernetes } from './kubernetes';
+import { type KubeNode, Kubernetes } from './kubernetes';
 import type { Datastore } from './quorum';
 
 /** Waits until the cluster can spare the node, then moves its pods away. A drain that fails uncordons the node. */
 export async function takeOut(context: ClusterContext, subject: Subject, forGood: boolean): Promise<void> {
   const kubernetes = new Kubernetes(context, subject.address);
   const store = datastoreOf(context, subject.address);
-  await waitFor(`the cluster to be able to spare ${subject.name}`, context.healthSeconds, async () => {
-    if (subject.controlPlane) await checkQuorum(store, subject, forGood);
-    await checkOthers(kubernetes, subject);
-  });
+  const isReadOnly = await waitFor(
+    `the cluster to be able to spare ${subject.name}`,
+    context.healthSeconds,
+    async () => {
+      const bytes = await store.bytesIfFull?.();
+      if (bytes !== undefined) demandRoom(bytes, subject.controlPlane && !forGood ? context.etcdQuotaBytes : 0);
+      if (subject.controlPlane) await checkQuorum(store, subject, forGood);
+      if (bytes === undefined) await checkOthers(kubernetes, subject);
+      return bytes !== undefined;
+    },
+  );
+  // Nothing can be cordoned, evicted or scheduled until every control plane has taken the larger quota.
+  if (isReadOnly) return;
   try {
     await drain(kubernetes, subject.name);
   } catch (error) {
@@ -20,6 +29,16 @@ export async function takeOut(context: ClusterContext, subject: Subject, forGood
     const remedy = 'It is uncordoned and its machine is untouched. Clear the cause, or set cluster.rollout.force';
     throw new Error(`Can't drain ${subject.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
   }
+}
+
+/** A full etcd permits one change: the roll of the control planes that raises its quota. */
+function demandRoom(bytes: number, quotaBytes = 0): void {
+  const needed = Math.ceil(bytes * 1.25);
+  if (quotaBytes >= needed) return;
+  throw new Hopeless(
+    `etcd is over its quota and takes no writes. Its database has ${bytes} bytes. Set ` +
+      `cluster.etcd.extraArgs.quota-backend-bytes to ${needed} or more, and run \`up\` with that edit alone`,
+  );
 }
 
 async function checkQuorum(store: Datastore, { name, address }: Subject, forGood: boolean): Promise<void> {
@@ -32,12 +51,16 @@ async function checkQuorum(store: Datastore, { name, address }: Subject, forGood
 async function checkOthers(kubernetes: Kubernetes, subject: Subject): Promise<void> {
   const nodes = await kubernetes.nodes();
   const own = nodes.find(({ metadata }) => metadata.name === subject.name);
-  if (!own || kubernetes.faultOf(own) || own.metadata.annotations?.[DRAINED] || kubernetes.context.force) return;
+  const whyOut = (node: KubeNode): string | undefined =>
+    kubernetes.faultOf(node) ? 'not Ready' : node.spec.unschedulable ? 'cordoned' : undefined;
+  if (!own || whyOut(own) || kubernetes.context.force) return;
 
-  const out = nodes.filter((node) => kubernetes.faultOf(node) ?? node.metadata.annotations?.[DRAINED]);
+  const out = nodes.filter(whyOut);
   if (out.length >= (subject.controlPlane ? 1 : kubernetes.context.maxUnavailable)) {
-    const names = out.map(({ metadata }) => metadata.name).join(', ');
-    throw new Error(`${names} is out already; repair, rebuild or retire it first, or set cluster.rollout.force`);
+    const names = out.map((node) => `${node.metadata.name} (${whyOut(node)})`).join(', ');
+    throw new Error(
+      `${names} is out already; repair, uncordon, rebuild or retire it first, or set cluster.rollout.force`,
+    );
   }
 }
 

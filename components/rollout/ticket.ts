@@ -1,8 +1,9 @@
 import { isUnknown, type Lifecycle } from '../core/lifecycle';
 import { messageOf, waitFor } from '../core/wait';
 import { tolerate } from '../kubernetes/status';
+import { REGION_LABEL } from '../kubernetes/volumes';
 import { type ClusterContext, type NodeInputs, timeoutFactorOf } from './context';
-import { type KubeNode, Kubernetes, REGION_LABEL } from './kubernetes';
+import { type KubeNode, Kubernetes } from './kubernetes';
 
 interface TicketInputs extends NodeInputs {
   readonly token: string;

@@ -32,7 +32,7 @@ export const sshSchema = z.object({
       port: integer(1, 65535).default(22),
       /** The account that takes the secret `bastionPrivateKey`. */
       user: userName,
-      /** Its ed25519 public key line. No step can pin it, since the first contact already goes through the bastion. */
+      /** Its public host key, as one line. No step can pin it, since the first contact already goes through the bastion. */
       hostKey: publicKey,
     })
     .optional(),

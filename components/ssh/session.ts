@@ -4,7 +4,7 @@ import { type Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
-import { Client, type ClientChannel } from 'ssh2';
+import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import type { SshHop, SshLogin } from './connection';
 import { commandLine, quote, type Script, type ScriptValues, scriptText, textOf } from './script';
 
@@ -14,6 +14,8 @@ const inTurn = pLimit(6);
 
 async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Duplex): Promise<Client> {
   const [type, pinned] = hostKey?.split(' ') ?? [];
+  // An RSA key's type is also the name of its SHA-1 signature, which OpenSSH 8.8 and later refuse.
+  const algorithms = type === 'ssh-rsa' ? ['rsa-sha2-512', 'rsa-sha2-256'] : [type];
   const client = new Client().connect({
     host,
     port,
@@ -22,7 +24,7 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
     username: user,
     readyTimeout: HANDSHAKE_MS,
     keepaliveInterval: 5000,
-    algorithms: type ? { serverHostKey: [type as 'ssh-ed25519'] } : undefined,
+    algorithms: type ? { serverHostKey: algorithms as ServerHostKeyAlgorithm[] } : undefined,
     hostVerifier: (key: Buffer) => !pinned || key.toString('base64') === pinned,
   });
   // Or each small packet of the handshake waits for the acknowledgement of the last.

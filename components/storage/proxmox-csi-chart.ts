@@ -1,7 +1,7 @@
 import type * as k8s from '@pulumi/kubernetes';
-import merge from 'deepmerge';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
+import { mergeValues } from '../core/merge-values';
 import { chartRepository } from '../mirrors/charts';
 import { mirrorsSchema } from '../mirrors/settings';
 import { certificateRule, certificatesIn } from '../settings/certificates';
@@ -55,7 +55,7 @@ export function chartValues({ caFile, values }: CsiSettings, secretName: string)
     node: { tolerations: [EVERY_TAINT] },
     ...(caFile && trust),
   };
-  return merge(ours, values);
+  return mergeValues(ours, values);
 }
 
 /** Upstream publishes to an OCI registry only. `mirrors.charts` serves Helm repositories, so it holds the chart as one. */

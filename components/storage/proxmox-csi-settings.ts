@@ -2,6 +2,8 @@ import { z } from 'zod';
 import { datastoreId, proxmoxSchema } from '../proxmox/settings';
 import { dnsLabel, existingFile, freeForm, matching, version } from '../settings/fields';
 
+export const DEFAULT_CSI_CHART = '0.5.9';
+
 export const proxmoxCsiSchema = z.object({
   /** Where the volumes go. @edit new */
   datastore: datastoreId,
@@ -34,8 +36,8 @@ export const proxmoxCsiSchema = z.object({
    * @default upstream's
    */
   chart: matching(/^oci:\/\/[\w.:/-]+$/, 'a reference such as oci://harbor.example.net/proxmox-csi-plugin').optional(),
-  /** Of the chart. 0.5.9 holds the plugin's v0.19.1. */
-  version: version.default('0.5.9'),
+  /** Of the chart. @default what the stack first got; for a new one `0.5.9`, which holds the plugin's v0.19.1 */
+  version: version.optional(),
   /** Helm values, merged over ours; lists are appended. */
   values: freeForm,
 });

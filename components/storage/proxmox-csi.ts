@@ -1,7 +1,9 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
+import type { SavedStack } from '../core/saved';
 import type { Transform } from '../core/transform';
+import { chartVersion } from '../kubernetes/chart-version';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { contentName } from '../kubernetes/content-name';
 import { reserveNames } from '../kubernetes/reserve';
@@ -19,7 +21,7 @@ import {
   secretFiles,
   valuesRule,
 } from './proxmox-csi-chart';
-import type { proxmoxCsiSchema } from './proxmox-csi-settings';
+import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings';
 import { declareClass, type Storage } from './storage';
 
 const NAMESPACE = 'csi-proxmox';
@@ -65,7 +67,7 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
       ...chartSource(settings),
       name: CHART,
       namespace: NAMESPACE,
-      version: settings.version,
+      version: chartVersion(name, settings.version, DEFAULT_CSI_CHART),
       values: secretName.apply((known) => chartValues(settings, known)),
       timeout: 600,
     };
@@ -80,12 +82,22 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
     const { className } = settings;
     const parameters = classParameters(settings);
     const driver = [this.release];
+    const savedIn = (saved: SavedStack): string | undefined =>
+      saved.outputsOf<{ region?: string }>('ProxmoxCsiStorage', name)?.region;
     this.className = declareClass(
       name,
-      { cluster, className, provisioner: PROVISIONER, parameters, driver },
+      {
+        cluster,
+        className,
+        provisioner: PROVISIONER,
+        parameters,
+        driver,
+        chartVersion: releaseArgs.version,
+        region: { wanted: settings.region, savedIn },
+      },
       objectOptions,
     );
-    // A plan compares the region with the one in state.
+    // The next run compares its region with the one in state.
     this.registerOutputs({ className: this.className, region: settings.region });
   }
 }

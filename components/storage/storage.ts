@@ -1,7 +1,9 @@
 import * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 import { Step } from '../core/step';
+import { dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
+import { type Driver, guardDriver } from './losses';
 import { volumesGone } from './volumes-gone';
 
 /** Where claims get their volumes. For a class that the cluster has already, `{ className: 'gp3' }` will do. */
@@ -12,11 +14,11 @@ export interface Storage {
   readonly goesWith?: pulumi.Resource;
 }
 
-export interface ClassArgs {
+export interface ClassArgs extends Driver {
   readonly cluster: KubernetesCluster;
   readonly className: string;
-  readonly provisioner: string;
   readonly parameters?: Record<string, pulumi.Input<string>>;
+  readonly chartVersion?: pulumi.Input<string | undefined>;
   /** All that must still work while the last volume is deleted. */
   readonly driver: pulumi.Resource[];
 }
@@ -28,6 +30,7 @@ export function declareClass(
   options: pulumi.CustomResourceOptions,
 ): pulumi.Output<string> {
   const { cluster, className, provisioner, parameters, driver } = args;
+  guardDriver(dataGuard(), name, args);
   const storageClass = new k8s.storage.v1.StorageClass(
     name,
     {
@@ -41,7 +44,7 @@ export function declareClass(
     // A renamed class that outlived a failed run would stand in the way of undoing the edit. Volumes don't need it.
     { ...options, dependsOn: driver, deleteBeforeReplace: true },
   );
-  const inputs = { kubeconfig: cluster.kubeconfig, className };
+  const inputs = { kubeconfig: cluster.kubeconfig, className, provisioner, chartVersion: args.chartVersion };
   const gone = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
   // Unlike the ID, the URN is known in every preview.
   return gone.urn.apply(() => className);

@@ -1,6 +1,8 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
+import { demandConsent, type Loss } from '../data-loss/consent';
 import { KubernetesApi } from '../kubernetes/api';
+import { type BoundVolume, boundVolumes, strandedVolume } from '../kubernetes/volumes';
 
 const SECONDS = 600;
 
@@ -17,9 +19,28 @@ interface Claim {
   readonly metadata: { readonly uid: string; readonly deletionTimestamp?: string };
 }
 
+export interface VolumesInputs {
+  readonly kubeconfig: string;
+  readonly className: string;
+  readonly provisioner: string;
+  /** Saved with this step, it is the one that the driver has reached. Later runs keep to it. */
+  readonly chartVersion?: string;
+}
+
+export const withoutDriver = (volume: BoundVolume): Loss =>
+  strandedVolume(volume, `its driver, ${volume.driver}, would be removed`);
+
+// A CSI driver stays when only its class is renamed.
+const driversOfThisRun = new Set<string | undefined>();
+
 /** A deleted claim is not yet a deleted disk: the driver does that afterwards, and must still be there. */
-export const volumesGone: Lifecycle<{ kubeconfig: string; className: string }> = {
+export const volumesGone: Lifecycle<VolumesInputs> = {
   kind: 'Volumes',
+  transient: ['provisioner'],
+  check({ provisioner }) {
+    driversOfThisRun.add(provisioner);
+    return [];
+  },
   replaces: (olds, news) => olds.className !== news.className,
   async delete({ kubeconfig, className }) {
     const api = await KubernetesApi.from(kubeconfig);
@@ -27,6 +48,8 @@ export const volumesGone: Lifecycle<{ kubeconfig: string; className: string }> =
       const volumes = await api.list<Volume>('/api/v1/persistentvolumes');
       const left = doomedVolumes(className, volumes, await api.list<Claim>('/api/v1/persistentvolumeclaims'));
       if (left.length > 0) throw new Error(`${left.join(', ')} still there; see \`kubectl describe pv\``);
+      const held = (await boundVolumes(api)).filter((volume) => volume.className === className);
+      demandConsent(held.filter(({ driver }) => driver && !driversOfThisRun.has(driver)).map(withoutDriver));
     });
   },
 };

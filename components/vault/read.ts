@@ -5,7 +5,7 @@ import { Hopeless, messageOf, waitFor } from '../core/wait';
 import { certificatesIn } from '../settings/certificates';
 import { type Problem, refuse, under } from '../settings/problems';
 import { readSettings } from '../settings/read';
-import { type vaultEntry, vaultRules, vaultSchema, type VaultSettings } from './settings';
+import { plainHttpRule, type vaultEntry, vaultRules, vaultSchema, type VaultSettings } from './settings';
 
 const REQUEST_SECONDS = 15;
 // Long enough for a new leader to be elected.
@@ -59,6 +59,7 @@ function connect(settings: VaultSettings, env: NodeJS.ProcessEnv): Call {
   const { address = env.VAULT_ADDR, caFile = env.VAULT_CACERT, namespace = env.VAULT_NAMESPACE } = settings;
   const origin = URL.parse(address ?? '')?.origin;
   if (!origin) throw new NoVault("Vault's address is missing; set vault.address or VAULT_ADDR to its URL");
+  refuse('Reading from Vault', [...plainHttpRule('VAULT_ADDR', origin)]);
   const dispatcher = dispatcherFor(origin, certificatesIn(caFile), env);
   return (method, path, token, body) => {
     const headers = { ...(token && { 'x-vault-token': token }), ...(namespace && { 'x-vault-namespace': namespace }) };

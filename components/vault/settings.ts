@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { certificateRule } from '../settings/certificates';
 import { existingFile, matching, oneLine, parsed, url } from '../settings/fields';
+import type { Problem } from '../settings/problems';
 import type { Rule } from '../settings/read';
 
 const path = parsed((text) => {
@@ -16,7 +17,7 @@ export const vaultEntry = z.object({
 });
 
 export const vaultSchema = z.object({
-  /** Vault's URL. @default `$VAULT_ADDR` */
+  /** Vault's URL. Plain `http://` is only for this machine, as with a Vault Agent. @default `$VAULT_ADDR` */
   address: url().optional(),
   /** A PEM file of the CA that signed Vault's certificate. @default `$VAULT_CACERT` */
   caFile: existingFile.optional(),
@@ -37,4 +38,14 @@ export const vaultSchema = z.object({
 
 export type VaultSettings = z.output<typeof vaultSchema>;
 
-export const vaultRules: Rule<Pick<VaultSettings, 'caFile'>>[] = [({ caFile }) => certificateRule('caFile', caFile)];
+export function* plainHttpRule(path: string, address = ''): Iterable<Problem> {
+  const { protocol, hostname = '' } = URL.parse(address) ?? {};
+  if (protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname)) {
+    yield { path, message: "would send Vault's login and every secret unencrypted; use https://" };
+  }
+}
+
+export const vaultRules: Rule<Pick<VaultSettings, 'caFile' | 'address'>>[] = [
+  ({ caFile }) => certificateRule('caFile', caFile),
+  ({ address }) => plainHttpRule('address', address),
+];

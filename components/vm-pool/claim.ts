@@ -12,7 +12,16 @@ export interface DiskPlan {
 /** What a running VM can't change safely: the provider would do it to every node at once, undrained. */
 export type BuiltIn = Readonly<Record<string, string | number>>;
 
+/** What the VM is known to have, where that may differ from the claim's saved inputs. */
+export interface Reached extends Partial<Pick<MemberClaimInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>> {
+  /** In GiB, by slot. */
+  readonly diskSizes?: Readonly<Record<string, number>>;
+  /** The mount points that the guest has taken. */
+  readonly mounts?: readonly string[];
+}
+
 export interface MemberClaimInputs extends ClaimInputs {
+  readonly reached?: Reached;
   readonly name: string;
   readonly generation: string;
   readonly builtIn: BuiltIn;
@@ -22,7 +31,19 @@ export interface MemberClaimInputs extends ClaimInputs {
   readonly links?: readonly string[];
 }
 
-export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
+function asReached(asked: MemberClaimInputs, { diskSizes, mounts, ...rest }: Reached = {}): MemberClaimInputs {
+  const disks = asked.disks.flatMap((disk) => {
+    const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
+    const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
+    // A disk that was grown in Proxmox, beyond what was asked for, is no reason to refuse.
+    return sizeGiB === undefined ? [] : { ...disk, mount, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
+  });
+  const known = Object.entries(rest).filter(([, value]) => value !== undefined);
+  return { ...asked, ...Object.fromEntries(known), disks };
+}
+
+export function unsafeChanges(asked: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  const olds = asReached(asked, news.reached);
   const reasons: string[] = [];
   if (olds.vmId !== news.vmId) {
     reasons.push(`its VMID can't change from ${olds.vmId} to ${news.vmId}; retire the member and add another`);
@@ -34,9 +55,9 @@ export function unsafeChanges(olds: MemberClaimInputs, news: MemberClaimInputs):
   }
   const needRebuild =
     olds.generation === news.generation
-      ? [...builtInChanges(olds, news), ...diskLosses(olds, news), ...linkChanges(olds, news)]
+      ? [...builtInChanges(olds, news), ...diskChanges(olds, news), ...linkChanges(olds, news)]
       : [];
-  const remedy = "undo that, or also raise the pool's or the member's rebuild counter, which wipes its disks";
+  const remedy = "keep what it has, or also raise the pool's or the member's rebuild counter, which wipes its disks";
   return [...reasons, ...needRebuild.map((change) => `${change}; ${remedy}`)].map(
     (reason) => `${olds.name}: ${reason}`,
   );
@@ -57,7 +78,7 @@ function linkChanges({ links = [] }: MemberClaimInputs, news: MemberClaimInputs)
   });
 }
 
-function* diskLosses(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
+function* diskChanges(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
   for (const { slot, sizeGiB, datastore, mount } of olds.disks) {
     const next = news.disks.find((disk) => disk.slot === slot);
     if (!next) yield `disk ${slot} can't be removed in place`;
@@ -71,6 +92,7 @@ function* diskLosses(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable
 export const memberClaim: Lifecycle<MemberClaimInputs> = {
   ...vmClaim,
   kind: 'MemberClaim',
+  transient: [...(vmClaim.transient ?? []), 'reached'],
   quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
 
   async check(news, olds) {

@@ -1,8 +1,12 @@
 import * as pulumi from '@pulumi/pulumi';
+import { savedStack } from '../core/outputs';
+import { type InputsOf, Step } from '../core/step';
 import type { SshAccess } from '../ssh';
+import { resolveLogin } from '../ssh/connection';
 import { firstContact, type Machine, remoteStep } from '../ssh/remote-step';
 import { script } from '../ssh/script';
 import type { DiskPlan } from './claim';
+import { hostKeyCheck, type VmReference } from './vm-steps';
 
 const ADD_KEY = script(__dirname, 'add-key', 60);
 const GUEST = script(__dirname, 'guest', 1800);
@@ -14,12 +18,24 @@ export interface GuestArgs {
   readonly disks: readonly DiskPlan[];
   /** Has attached and grown the disks. */
   readonly hardware: pulumi.Resource;
+  readonly reference: InputsOf<VmReference>;
+}
+
+function withVerifiedKey(name: string, { machine, reference }: GuestArgs, parent: pulumi.Resource): Machine {
+  const isPinned = pulumi.output(reference.incarnation).apply(async (incarnation) => {
+    const contact = (await savedStack()).outputsOf<{ triggers?: string[] }>('Command', `${name}-contact`);
+    return contact?.triggers?.[0] === incarnation;
+  });
+  const inputs = { ...reference, name: machine.name, login: resolveLogin(machine.connection), isPinned };
+  const hostKey = new Step(hostKeyCheck, name, inputs, { parent }).result.apply((key) => key || undefined);
+  return { ...machine, connection: { ...machine.connection, hostKey: hostKey as pulumi.Output<string> } };
 }
 
 /** Pins the host key, and keeps keys and file systems current. The machine it returns is usable once that is done. */
 export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resource): Machine {
   const { ssh, keys, disks, hardware } = args;
-  const { machine, memo: bornWithKey } = firstContact(`${name}-contact`, args.machine, { parent }, `${ssh.rotation}`);
+  const verified = withVerifiedKey(name, args, parent);
+  const { machine, memo: bornWithKey } = firstContact(`${name}-contact`, verified, { parent }, `${ssh.rotation}`);
   const dependsOn = [hardware];
 
   const { previousPrivateKey } = ssh;

@@ -1,17 +1,24 @@
 import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
+import { valueIfKnown } from '../core/outputs';
 import type { Transform } from '../core/transform';
+import { type ConsentArgs, dataGuard } from '../data-loss/guard';
 import type { ProxmoxTemplate } from '../proxmox-template';
+import type { Survey } from '../proxmox/survey';
 import { dnsLabel } from '../settings/fields';
-import { under } from '../settings/problems';
+import { type Problem, under } from '../settings/problems';
 import { readSettings } from '../settings/read';
 import type { SshAccess } from '../ssh';
+import { resolveLogin } from '../ssh/connection';
+import { type NewAddress, newAddresses, takenAddresses } from './addresses';
 import { examine, type Situation } from './live';
+import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
 import { rebuildProblems } from './rebuild';
 import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
 import { networkSchema, poolSchema } from './settings';
+import { spaceProblems } from './space';
 import { declareMember, type PoolNode } from './vm';
 
 const argsSchema = poolSchema.extend({
@@ -22,7 +29,7 @@ const argsSchema = poolSchema.extend({
 
 type Settings = z.output<typeof argsSchema>;
 
-export interface VmPoolArgs extends Omit<z.input<typeof argsSchema>, 'namePrefix'> {
+export interface VmPoolArgs extends Omit<z.input<typeof argsSchema>, 'namePrefix'>, ConsentArgs {
   readonly namePrefix?: string;
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
@@ -35,32 +42,46 @@ export class VmPool extends pulumi.ComponentResource {
   readonly nodes: readonly PoolNode[];
 
   constructor(name: string, args: VmPoolArgs, options?: pulumi.ComponentResourceOptions) {
-    const { template, ssh, transform, ...plain } = args;
+    const { template, ssh, transform, allowDataLoss, ...plain } = args;
     const subject = `VmPool "${name}"`;
-    const pool = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
+    const own = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
     super('proxmox-eksd:index:VmPool', name, {}, options);
 
     const { proxmox } = template;
+    const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.settings.resourcePool };
     const members = membersOf(pool, () => pool.namePrefix);
     const findings = proxmox.survey.then((survey) =>
       examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey),
     );
+    const datastore = pool.datastore ?? proxmox.settings.datastore;
+    const plans = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
+    const taken = async (wanted: readonly NewAddress[], survey: Survey): Promise<Problem[]> => {
+      const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
+      return takenAddresses(wanted, pool.network, survey, bastion);
+    };
     proxmox.vet(subject, async (survey) => {
       const { situations, problems, warnings } = await findings;
       for (const warning of warnings) void pulumi.log.warn(warning, this);
-      return [...problems, ...(await rebuildProblems({ poolName: name, members, situations, template }, survey))];
+      return [
+        ...problems,
+        ...(await rebuildProblems({ poolName: name, members, situations, template }, survey)),
+        ...(await spaceProblems(plans, situations, survey)),
+        ...(await taken(newAddresses(members, situations), survey)),
+      ];
     });
+    const requireFreeVip = (address: string, port: number, isNewCluster: Promise<boolean>): void =>
+      proxmox.vet('The cluster', async (survey) =>
+        taken((await isNewCluster) ? [{ path: 'vip', address, port }] : [], survey),
+      );
 
-    const shared = {
-      pool,
-      network: pool.network,
-      datastore: pool.datastore ?? proxmox.settings.datastore,
-      user: ssh.user,
-    };
-    this.nodes = members.map((member, i) => {
+    const guard = dataGuard();
+    guard.allow(subject, allowDataLoss);
+    guard.check((saved) => removedDiskLosses(saved, guard, name));
+
+    this.nodes = plans.map((plan, i) => {
       const situation = findings.then(({ situations }) => situations[i] as Situation);
-      const plan = { ...shared, member };
-      return declareMember({ poolName: name, plan, situation, template, ssh, transform: transform?.vm }, this);
+      const args = { poolName: name, plan, situation, template, ssh, transform: transform?.vm, requireFreeVip };
+      return declareMember(args, this);
     });
     this.registerOutputs({});
   }

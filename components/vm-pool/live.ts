@@ -1,4 +1,4 @@
-import { describeStranger, markOf } from '../proxmox/ownership';
+import { describeHidden, describeStranger, markOf } from '../proxmox/ownership';
 import type { InspectedVm, Survey } from '../proxmox/survey';
 import type { Problem } from '../settings/problems';
 import { mappingProblems, type PlacedMember } from './mappings';
@@ -42,7 +42,8 @@ export async function examine(
   const problems = survey
     ? [
         ...datastoreProblems(pool, hosts, survey),
-        ...coreProblems(members, placed, survey),
+        ...hostSizeProblems(members, placed, survey),
+        ...(await hiddenVmProblems(members, survey)),
         ...(await mappingProblems(pool, placed, survey)),
       ]
     : [];
@@ -81,24 +82,45 @@ function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey)
   );
 }
 
-/** Proxmox takes any number of cores, and refuses only to start the VM, which by then is drained and shut down. */
-function coreProblems(members: readonly Member[], placed: readonly PlacedMember[], survey: Survey): Problem[] {
+/** Proxmox takes any number of cores and any memory, and refuses only to start the VM, which by then is drained and shut down. */
+function hostSizeProblems(members: readonly Member[], placed: readonly PlacedMember[], survey: Survey): Problem[] {
   const problems = new Map<string, Problem>();
   for (const [i, { host }] of placed.entries()) {
     const member = members[i] as Member;
-    const cpus = survey.host(host)?.maxcpu;
-    if (!cpus || member.cores <= cpus) continue;
-    const path = member.pathOf('cores');
-    const message = `is ${member.cores}, but ${host} has ${cpus} CPUs and starts no VM with more; lower it, or use other hosts`;
-    problems.set(`${path} ${host}`, { path, message });
+    const { maxcpu, maxmem } = survey.host(host) ?? {};
+    const refuse = (path: string, fault: string): unknown =>
+      problems.set(`${path} ${host}`, { path, message: `${fault}; lower it, or use other hosts` });
+    if (maxcpu && member.cores > maxcpu) {
+      refuse(member.pathOf('cores'), `is ${member.cores}, but ${host} has ${maxcpu} CPUs and starts no VM with more`);
+    }
+    if (maxmem && member.memoryMiB * 2 ** 20 > maxmem) {
+      refuse(
+        member.pathOf('memory'),
+        `is ${member.memoryMiB}MiB, but ${host} has ${Math.floor(maxmem / 2 ** 20)}MiB in all`,
+      );
+    }
   }
   return [...problems.values()];
+}
+
+async function hiddenVmProblems(members: readonly Member[], survey: Survey): Promise<Problem[]> {
+  const hidden = await Promise.all(members.map(({ vmId }) => survey.isHidden(vmId)));
+  return members
+    .filter((_, i) => hidden[i])
+    .map((member) => ({
+      path: member.pathOf('vmId', 'firstVmId'),
+      message: `${describeHidden(member.vmId)}; otherwise choose a free VMID`,
+    }));
 }
 
 function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {
   const mark = markOf(vm.config);
   if (!mark || vm.standing === 'stranger') {
-    const remedy = `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
+    const remedy =
+      mark && vm.name === member.name
+        ? "it has this node's name and the mark of proxmox-eksd, so the stack's state may be lost or in another backend; " +
+          'log in to that backend or import a copy of the state, or for a second cluster choose another name and VMIDs'
+        : `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
     yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeStranger(vm)}; ${remedy}` };
     return;
   }

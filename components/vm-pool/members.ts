@@ -3,15 +3,15 @@ import type { MemberOverride, Pool } from './settings';
 
 /** One VM of a pool. Each property is worked out when read, so that a rule touches only the settings it needs. */
 export class Member {
-  private readonly key?: string;
   private readonly own: Partial<MemberOverride>;
 
   constructor(
     private readonly pool: Pool,
     private readonly prefix: () => string,
     readonly number: number,
+    /** Its key in the pool's `members`. */
+    private readonly key?: string,
   ) {
-    this.key = Object.keys(pool.members).find((reference) => numberIn(reference, pool) === number);
     this.own = (this.key && pool.members[this.key]) || {};
   }
 
@@ -58,14 +58,37 @@ export class Member {
   }
 }
 
-/** The number that `2`, `02`, `prod-worker-02` or a member's own name stands for. */
-export function numberIn(reference: string, pool: Pool): number | undefined {
-  const named = Object.entries(pool.members).find(([, member]) => member.name === reference)?.[0];
-  return Number(/(?:^|-)(\d+)$/.exec(named ?? reference)?.[1]) || undefined;
+const trailingNumber = (reference: string): number | undefined =>
+  Number(/(?:^|-)(\d+)$/.exec(reference)?.[1]) || undefined;
+
+const keysByName = new WeakMap<Pool, Map<string | undefined, string>>();
+
+/** The key in the pool's `members` of the member that has this name of its own. */
+export function keyOfName(name: string, pool: Pool): string | undefined {
+  const index = (): Map<string | undefined, string> =>
+    new Map(
+      Object.entries(pool.members)
+        .map(([key, member]) => [member.name, key] as const)
+        .reverse(),
+    );
+  const keys = keysByName.get(pool) ?? index();
+  keysByName.set(pool, keys);
+  return keys.get(name);
 }
+
+/** The number that `2`, `02`, `prod-worker-02` or a member's own name stands for. */
+export const numberIn = (reference: string, pool: Pool): number | undefined =>
+  trailingNumber(keyOfName(reference, pool) ?? reference);
 
 export function membersOf(pool: Pool, prefix: () => string): Member[] {
   const retired = new Set(pool.retired.map((reference) => numberIn(reference, pool)));
+  const keys = new Map(
+    Object.keys(pool.members)
+      .map((key) => [numberIn(key, pool), key] as const)
+      .reverse(),
+  );
   const numbers = Array.from({ length: pool.count }, (_, index) => index + 1);
-  return numbers.filter((number) => !retired.has(number)).map((number) => new Member(pool, prefix, number));
+  return numbers
+    .filter((number) => !retired.has(number))
+    .map((number) => new Member(pool, prefix, number, keys.get(number)));
 }

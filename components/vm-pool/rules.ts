@@ -3,7 +3,7 @@ import { DNS_LABEL } from '../settings/fields';
 import { collisions, type Holding, type Problem } from '../settings/problems';
 import { applyRule, type Rule } from '../settings/read';
 import { deviceLimits, interfaceProblems } from './devices';
-import { type Member, membersOf, numberIn } from './members';
+import { keyOfName, type Member, membersOf, numberIn } from './members';
 import type { Network, Pool } from './settings';
 
 /** What a pool's rules need from outside it. Functions, because any of it may be bad itself. */
@@ -100,7 +100,7 @@ function* references(pool: Pool, context: PoolContext): Iterable<Problem> {
   ];
   for (const { reference, path } of typed) {
     const number = numberIn(reference, pool);
-    const ownName = Object.values(pool.members).some(({ name }) => name === reference);
+    const ownName = keyOfName(reference, pool) !== undefined;
     if (!number || (!ownName && !/^\d+$/.test(reference) && reference.replace(/-\d+$/, '') !== context.prefix())) {
       yield {
         path,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MAX_NODES } from '../node';
-import { datastoreId, hostList, hostName, vmId } from '../proxmox/settings';
+import { datastoreId, hostList, hostName, resourcePoolId, vmId } from '../proxmox/settings';
 import {
   address,
   counter,
@@ -140,9 +140,10 @@ export const poolSchema = z.object({
   /**
    * A Proxmox resource pool that exists. The token needs `Pool.Audit` on it; to move existing VMs, also
    * `Pool.Allocate` on the old and the new pool. Removing the key leaves the VMs in it.
+   * @default `proxmox.resourcePool`
    * @edit live
    */
-  resourcePool: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID").optional(),
+  resourcePool: resourcePoolId.optional(),
   /** Whether a host starts these VMs when it boots. @edit live */
   startOnBoot: z.boolean().default(true),
   /** Further SSH keys that may log in to this pool's nodes. @edit live */

@@ -1,8 +1,13 @@
 import type { Lifecycle } from '../core/lifecycle';
+import { messageOf } from '../core/wait';
+import { demandConsent } from '../data-loss/consent';
 import { type ProxmoxAccess, ProxmoxApi, vmPath } from '../proxmox/api';
 import { diskSizeGiB } from '../proxmox/hardware';
+import { verifiedHostKey } from '../proxmox/host-key';
 import { awaitPower, findOwned, type FoundVm, isRunning, shutDown } from '../proxmox/ownership';
-import type { DiskPlan } from './claim';
+import type { SshLogin } from '../ssh/connection';
+import type { BuiltIn, DiskPlan } from './claim';
+import { diskLosses } from './losses';
 
 export interface VmReference {
   readonly access: ProxmoxAccess;
@@ -18,8 +23,13 @@ export async function reach({ access, vmId, claim }: VmReference): Promise<[Prox
   return [api, vm];
 }
 
-interface DisksInputs extends VmReference {
+export interface DisksInputs extends VmReference {
   readonly disks: readonly DiskPlan[];
+  /** This step follows the clone, so its copy of these two is what the VM was really made with. */
+  readonly builtIn: BuiltIn;
+  readonly links?: readonly string[];
+  /** Of the settings that take a restart. */
+  readonly restartRevision: string;
 }
 
 async function growDisks(inputs: DisksInputs): Promise<object> {
@@ -44,7 +54,48 @@ export const vmDisks: Lifecycle<DisksInputs> = {
   kind: 'VmDisks',
   transient: ['access'],
   create: growDisks,
-  update: (_olds, news) => growDisks(news),
+  async update(olds, news) {
+    await growDisks(news);
+    // A restart that failed has left the VM stopped. The edit that undoes or corrects it must find it running.
+    if (olds.restartRevision && olds.restartRevision !== news.restartRevision) await start(news);
+    return {};
+  },
+  delete: (olds) => Promise.resolve().then(() => demandConsent(diskLosses(olds))),
+};
+
+async function start(reference: VmReference): Promise<void> {
+  const [api, vm] = await reach(reference);
+  if (await isRunning(api, vm)) return;
+  await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
+    // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
+    if (await isRunning(api, vm)) return;
+    throw new Error(
+      `${messageOf(error)}. VM ${vm.vmid} is stopped; undo or correct the edit, and \`up\` starts it again`,
+    );
+  });
+  await awaitPower(api, vm, 'running');
+}
+
+interface HostKeyInputs extends VmReference {
+  readonly name: string;
+  readonly login: SshLogin;
+  /** True if the first contact with this clone is in state, and has pinned its key. */
+  readonly isPinned: boolean;
+}
+
+async function verify(news: HostKeyInputs): Promise<{ result: string }> {
+  if (news.isPinned) return { result: '' };
+  const [, vm] = await reach(news);
+  return { result: await verifiedHostKey(news.name, news.login, vm.config) };
+}
+
+/** The result is the host key for the first contact. */
+export const hostKeyCheck: Lifecycle<HostKeyInputs, { result: string }> = {
+  kind: 'HostKey',
+  transient: ['access', 'name', 'login', 'isPinned'],
+  create: verify,
+  update: (olds, news) =>
+    olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : verify(news),
 };
 
 interface RestartInputs extends VmReference {
@@ -59,13 +110,7 @@ export const vmRestart: Lifecycle<RestartInputs> = {
     // A new clone started with all its settings.
     if (olds.revision === news.revision || olds.incarnation !== news.incarnation) return {};
     await shutDown(...(await reach(news)));
-    // A backup may have begun since.
-    const [api, vm] = await reach(news);
-    await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
-      // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
-      if (!(await isRunning(api, vm))) throw error;
-    });
-    await awaitPower(api, vm, 'running');
+    await start(news);
     return {};
   },
 };

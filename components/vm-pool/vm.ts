@@ -1,8 +1,10 @@
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
+import { savedStack } from '../core/outputs';
 import { type InputsOf, Step } from '../core/step';
 import type { Transform } from '../core/transform';
+import { dataGuard } from '../data-loss/guard';
 import type { ClusterNode } from '../node';
 import type { ProxmoxTemplate } from '../proxmox-template';
 import { SCSI_CLOUD_INIT_SLOT } from '../proxmox/cloud-init-drive';
@@ -12,7 +14,9 @@ import { memberClaim } from './claim';
 import { linksOf, linkText } from './devices';
 import { setUpGuest } from './guest';
 import type { Situation } from './live';
+import { guardMember } from './losses';
 import type { Member } from './members';
+import { reachedBy } from './reached';
 import {
   builtInOf,
   cloudInitSlot,
@@ -47,6 +51,7 @@ export interface MemberArgs {
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
   readonly transform?: Transform<proxmoxve.VmLegacyArgs>;
+  readonly requireFreeVip: ClusterNode['requireFreeVip'];
 }
 
 /** Declares one member: its claim, its VM, its disks and the steps inside the guest. */
@@ -60,7 +65,11 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
-  const settings = { name, generation, builtIn: builtInOf(plan), disks, links, keyRotation: ssh.rotation };
+  const builtIn = builtInOf(plan);
+  const reached = proxmox.survey.then(async (survey) =>
+    reachedBy(id, await savedStack(), await survey?.inspect(vmId), ssh.rotation),
+  );
+  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached };
   const claim = new Step(
     memberClaim,
     id,
@@ -68,17 +77,22 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     { parent, dependsOn: proxmox.cleared() },
   );
 
-  const holds: pulumi.Resource[] = [];
+  const holds = new Holds(name);
   const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
   warnOfDrift(member, vm, proxmox.survey);
   // Proxmox gives every clone a new MAC address.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
   const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
-  const hardware = new Step(vmDisks, id, { ...reference, disks }, { parent });
+  const hardware = new Step(
+    vmDisks,
+    id,
+    { ...reference, disks, builtIn, links, restartRevision: revision },
+    { parent },
+  );
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
   return {
-    ...setUpGuest(id, { machine, ssh, keys, disks, hardware }, parent),
+    ...setUpGuest(id, { machine, ssh, keys, disks, hardware, reference }, parent),
     id,
     address,
     generation,
@@ -94,12 +108,37 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     labels: pool.labels,
     taints: pool.taints,
     isNew: args.situation.then(({ needs }) => needs === 'clone').catch(() => false),
-    hold: (step) => void holds.push(step),
+    isRebuilt: guardMember(id, member, proxmox.survey),
+    requireFreeVip: args.requireFreeVip,
+    hold: (step) => holds.add(step),
     restart: {
       revision,
       declare: (stepName, options) => new Step(vmRestart, stepName, { ...reference, revision }, options),
     },
   };
+}
+
+/** The steps that a rebuild waits for. The cluster adds them after the VM is declared, and before they are read. */
+class Holds {
+  private readonly steps: pulumi.Resource[] = [];
+  private isRead = false;
+
+  constructor(private readonly node: string) {}
+
+  add(step: pulumi.Resource): void {
+    if (this.isRead) {
+      throw new pulumi.RunError(
+        `${this.node} was given to its cluster too late to wait for its turn, so a rebuild could take all nodes at ` +
+          'once. Construct the cluster together with its pools, with no `await` in between',
+      );
+    }
+    this.steps.push(step);
+  }
+
+  read(): readonly pulumi.Resource[] {
+    this.isRead = true;
+    return this.steps;
+  }
 }
 
 /** In a preview, a VM whose ID is known is in state and is not about to be made. */
@@ -117,8 +156,7 @@ interface Wiring {
   readonly claim: pulumi.CustomResource;
   readonly keys: pulumi.Input<string>[];
   readonly links?: readonly string[];
-  /** Filled in by the cluster, after the VM is declared and before its dependencies are read. */
-  readonly holds: readonly pulumi.Resource[];
+  readonly holds: Holds;
 }
 
 function declareVm(
@@ -148,13 +186,15 @@ function declareVm(
 
   const waitsFor = async (): Promise<pulumi.Resource[]> => {
     const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
+    const turn = holds.read();
+    if (needs !== 'nothing') await dataGuard().cleared();
     const templateVm = from && template.makerOf(from);
     const datastores = [...new Set([await cloneDatastore, datastore])];
     const storages = datastores.map((name) => (survey?.isShared(host, name) ? name : `${host}/${name}`));
     const before = templateVm ? [templateVm] : [];
     if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
     const queues = needs === 'rebuild' ? storages.map((storage) => proxmox.clones.end(storage)) : [];
-    return [...before, ...holds, ...(await Promise.all(queues)).flat()];
+    return [...before, ...turn, ...(await Promise.all(queues)).flat()];
   };
 
   const args: proxmoxve.VmLegacyArgs = {

@@ -20,6 +20,7 @@ jobs:
       max-parallel: 1
       matrix:
         stack: ${{ fromJSON(vars.PROXMOX_EKSD_STACKS) }}
+    # Limit this environment to the branch main.
     environment: ${{ matrix.stack }}
     concurrency:
       group: apply-${{ matrix.stack }}

@@ -19,6 +19,8 @@ jobs:
       fail-fast: false
       matrix:
         stack: ${{ fromJSON(vars.PROXMOX_EKSD_STACKS) }}
+    # Limit this environment to the branch main. It then needs no reviewers.
+    environment: ${{ matrix.stack }}-drift
     concurrency:
       group: drift-${{ matrix.stack }}
     env:

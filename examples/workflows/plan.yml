@@ -6,7 +6,27 @@ on: pull_request
 permissions: {}
 
 jobs:
+  # Any branch can edit a workflow to read a secret of the repository, with nobody's approval.
+  secrets:
+    if: >-
+      vars.PROXMOX_EKSD_STACKS != '' &&
+      github.event.pull_request.head.repo.full_name == github.repository &&
+      github.actor != 'dependabot[bot]'
+    runs-on: ${{ vars.PROXMOX_EKSD_RUNNER || 'self-hosted' }}
+    timeout-minutes: 5
+    steps:
+      - name: Refuse secrets that are in no environment
+        if: env.ARE_SET == 'true'
+        env:
+          ARE_SET: >-
+            ${{ secrets.PULUMI_BACKEND_URL != '' || secrets.PULUMI_ACCESS_TOKEN != '' ||
+            secrets.PULUMI_CONFIG_PASSPHRASE != '' || secrets.PROXMOX_VE_API_TOKEN != '' }}
+        run: |
+          echo "::error::Every branch can read the stacks' secrets. Move them from the repository to its environments."
+          exit 1
+
   plan:
+    needs: secrets
     # Forks and Dependabot get no secrets, and their code must not reach the runner.
     if: >-
       vars.PROXMOX_EKSD_STACKS != '' &&
@@ -21,6 +41,8 @@ jobs:
       fail-fast: false
       matrix:
         stack: ${{ fromJSON(vars.PROXMOX_EKSD_STACKS) }}
+    # The preview runs the pull request's code with the stack's secrets, so this environment needs required reviewers.
+    environment: ${{ matrix.stack }}-plan
     # Not the group of `apply`: a job that joins a group cancels the one that waits there.
     concurrency:
       group: plan-${{ matrix.stack }}-${{ github.event.number }}

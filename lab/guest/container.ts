@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { paths, stateDir } from '../paths';
+import type { Boot } from '../proxmox/hypervisor';
 
 /** The cgroup that holds every guest. Its name tells this lab's from that of a lab with another state folder. */
 export const LAB_CGROUP = `proxmox-eksd-${createHash('sha256').update(stateDir).digest('hex').slice(0, 8)}`;
@@ -29,7 +30,7 @@ const mount = (destination: string, type: string, ...options: string[]): object 
 });
 
 /** The OCI runtime configuration of a system container. */
-export function containerConfig(vmId: number, capabilities: readonly string[]): object {
+export function containerConfig({ vmId, uuid }: Pick<Boot, 'vmId' | 'uuid'>, capabilities: readonly string[]): object {
   return {
     ociVersion: '1.0.2',
     hostname: 'localhost',
@@ -38,7 +39,11 @@ export function containerConfig(vmId: number, capabilities: readonly string[]): 
       args: ['/bin/bash', '/usr/lib/lab/boot.sh'],
       cwd: '/',
       user: { uid: 0, gid: 0 },
-      env: ['PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin', 'container=proxmox-eksd-lab'],
+      env: [
+        'PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin',
+        'container=proxmox-eksd-lab',
+        `SMBIOS_UUID=${uuid}`,
+      ],
       capabilities: { bounding: capabilities, effective: capabilities, permitted: capabilities },
     },
     mounts: [

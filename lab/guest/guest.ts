@@ -58,7 +58,7 @@ export class Guest {
   }
 
   private async writeFiles(): Promise<void> {
-    const { vmId, cloudInit } = this.boot;
+    const { cloudInit } = this.boot;
     const seed = join(this.folder, 'var/lib/cloud/seed/nocloud');
     await rm(seed, { recursive: true, force: true });
     await mkdir(seed, { recursive: true });
@@ -68,7 +68,7 @@ export class Guest {
       await writeFile(join(seed, 'network-config'), cloudInit.networkConfig);
     }
     const capabilities = guestCapabilities(readFileSync('/proc/self/status', 'utf8'));
-    await writeFile(join(this.folder, 'config.json'), JSON.stringify(containerConfig(vmId, capabilities)));
+    await writeFile(join(this.folder, 'config.json'), JSON.stringify(containerConfig(this.boot, capabilities)));
   }
 
   private async launch(): Promise<void> {

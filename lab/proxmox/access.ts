@@ -7,12 +7,24 @@ const CONFIG_AREAS = ['CDROM', 'CPU', 'Cloudinit', 'Disk', 'HWType', 'Memory', '
 const FOR_DISKS = ['Datastore.AllocateSpace', 'Datastore.Audit'];
 const FOR_IMAGES = ['Datastore.Allocate', 'Datastore.AllocateTemplate', 'Datastore.Audit'];
 
-/** The least that building a cluster takes on Proxmox VE 9. */
+const FOR_VMS = [
+  ...['VM.Allocate', 'VM.Audit', 'VM.Clone', 'VM.Migrate', 'VM.PowerMgmt'],
+  ...CONFIG_AREAS.map((area) => `VM.Config.${area}`),
+];
+
+/** What the README's commands grant. */
+export const README_GRANTS: Grants = {
+  '/pool/eksd': [...FOR_VMS.filter((privilege) => privilege !== 'VM.Migrate'), 'Pool.Audit'],
+  '/storage/eksd-images': FOR_IMAGES,
+  '/storage/local-lvm': FOR_DISKS,
+  '/nodes': ['Sys.AccessNetwork', 'Sys.Audit'],
+  '/sdn/zones/localnetwork/vmbr0': ['SDN.Use'],
+};
+
+/** The least that building a cluster takes on Proxmox VE 9, in a resource pool or outside one. */
 export const LEAST_PRIVILEGE: Grants = {
-  '/vms': [
-    ...['VM.Allocate', 'VM.Audit', 'VM.Clone', 'VM.Migrate', 'VM.PowerMgmt'],
-    ...CONFIG_AREAS.map((area) => `VM.Config.${area}`),
-  ],
+  '/vms': FOR_VMS,
+  '/storage/eksd-images': FOR_IMAGES,
   '/storage/local': FOR_IMAGES,
   '/storage/local-lvm': FOR_DISKS,
   '/storage/shared': [...FOR_IMAGES, 'Datastore.AllocateSpace'],
@@ -20,16 +32,31 @@ export const LEAST_PRIVILEGE: Grants = {
   '/nodes/pve-02': ['Sys.AccessNetwork'],
   '/nodes/pve-03': ['Sys.AccessNetwork'],
   '/sdn/zones/localnetwork/vmbr0': ['SDN.Use'],
+  '/pool/eksd': ['Pool.Audit'],
   '/pool/lab': ['Pool.Allocate', 'Pool.Audit'],
 };
 
 /** What the lab's one API token may do. */
 export class Access {
-  grants = LEAST_PRIVILEGE;
+  constructor(
+    private readonly poolOf: (vmid: number) => string | undefined,
+    public grants: Grants = LEAST_PRIVILEGE,
+  ) {}
 
+  /** A VM also has the privileges of its pool. */
   privilegesAt(path: string): string[] {
+    const pool = this.poolOf(Number(/^\/vms\/(\d+)$/.exec(path)?.[1]));
+    return [...new Set([...this.inherited(path), ...(pool ? this.inherited(`/pool/${pool}`) : [])])];
+  }
+
+  /** For a call that makes a VM, which has the privileges of the pool that the call names. */
+  forNewVm(vmid: number, pool?: string): Access {
+    return new Access((other) => (other === vmid ? pool : this.poolOf(other)), this.grants);
+  }
+
+  private inherited(path: string): string[] {
     const parent = path.slice(0, path.lastIndexOf('/')) || '/';
-    return this.grants[path] ?? (path === '/' ? [] : this.privilegesAt(parent));
+    return this.grants[path] ?? (path === '/' ? [] : this.inherited(parent));
   }
 
   allows(path: string, ...anyOf: string[]): boolean {

@@ -8,7 +8,7 @@ import { formatDrive, isCloudInitDrive, type Drive, type Vm } from './vm';
 
 export const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
 export const BRIDGE = 'vmbr0';
-export const POOL = 'lab';
+export const POOLS = ['eksd', 'lab'];
 
 export const HOST_CPUS = 64;
 
@@ -24,7 +24,7 @@ export interface Host {
 export class Cluster {
   readonly hosts = new Map<string, Host>(HOSTS.map((name) => [name, { online: true }]));
   readonly vms = new Map<number, Vm>();
-  readonly access = new Access();
+  readonly access = new Access((vmid) => this.vms.get(vmid)?.pool);
   readonly ha = new Ha();
   /** PCI mappings, each with a host for each of its devices. */
   readonly mappings = new Map<string, string[]>();
@@ -67,7 +67,7 @@ export class Cluster {
   }
 
   demandPool(pool: string): void {
-    if (pool !== POOL) refuse(`pool '${pool}' does not exist`);
+    if (!POOLS.includes(pool)) refuse(`pool '${pool}' does not exist`);
   }
 
   storagesOf(node: string): Storage[] {

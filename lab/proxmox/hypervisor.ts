@@ -3,6 +3,8 @@ export const ROOT_DISK = 'scsi0';
 /** What a guest sees from power-on until it is next started. */
 export interface Boot {
   readonly vmId: number;
+  /** From the setting `smbios1`. */
+  readonly uuid: string;
   readonly cores: number;
   readonly memoryMiB: number;
   readonly rootDiskBytes: number;

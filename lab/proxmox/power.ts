@@ -14,6 +14,7 @@ export async function start(cluster: Cluster, vm: Vm): Promise<void> {
   demandDevices(cluster, vm);
   await cluster.hypervisor.start({
     vmId: vm.vmid,
+    uuid: /\buuid=([\w-]+)/.exec(vm.config.smbios1 ?? '')?.[1] ?? '00000000-0000-0000-0000-000000000000',
     cores: Number(vm.config.cores ?? 1) * Number(vm.config.sockets ?? 1),
     memoryMiB: Number(vm.config.memory ?? 512),
     rootDiskBytes: rootDiskBytes(vm),

@@ -78,10 +78,11 @@ export class Storage {
   }
 }
 
-/** What the installer sets up on each host, and one NFS share. */
+/** What the installer sets up on each host, the README's storage for images, and one NFS share. */
 export function stockStorages(hosts: readonly string[]): Storage[] {
   const ofHost = (host: string): Storage[] => [
     new Storage('local', 'dir', ['backup', 'iso', 'vztmpl'], host),
+    new Storage('eksd-images', 'dir', ['import'], host),
     new Storage('local-lvm', 'lvmthin', ['images', 'rootdir'], host),
   ];
   return [...hosts.flatMap(ofHost), new Storage('shared', 'nfs', ['images', 'import'])];

@@ -1,3 +1,5 @@
+import { statfsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { isMap, parseDocument } from 'yaml';
 import { MIRROR_URL, RANCHER_URL, REGISTRY, REGISTRY_USER } from '../addresses';
 import type { HypervisorName } from '../guest/hypervisors';
@@ -54,11 +56,17 @@ const MIRROR_OVERRIDES: Overrides = {
   'mirrors.registries': Object.fromEntries(MIRRORED_REGISTRIES.map((name) => [name, { ...registry }])),
 };
 
+/** Brokers keep 17% of their node's disk free for the kubelet. That disk is the host's, and here nothing is evicted. */
+function fullHostOverrides(): Overrides {
+  const { bavail, blocks } = statfsSync(homedir());
+  return bavail / blocks < 0.22 ? { 'rabbitmq.config': { 'disk_free_limit.absolute': '1GB' } } : {};
+}
+
 /** The settings that the lab changes in its copies of the stack files, by the section that a file must have. */
 const overridesWith = (cluster: Overrides): Readonly<Record<string, Overrides>> => ({
   cluster: { ...cluster, ...MIRROR_OVERRIDES },
   rancher: { 'rancher.url': RANCHER_URL, 'rancher.caFile': paths.caFile },
-  rabbitmq: { 'rabbitmq.version': DEFAULT_RABBITMQ },
+  rabbitmq: { 'rabbitmq.version': DEFAULT_RABBITMQ, ...fullHostOverrides() },
 });
 
 /** The parts of a stack file that only the lab's passphrase can open. */

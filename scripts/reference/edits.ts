@@ -6,7 +6,7 @@ export const EDITS = {
   brokers: "RabbitMQ's brokers restart one at a time, from the last",
   new: 'Applies to the VMs or volumes that are made, or rebuilt, from then on',
   action: 'Adds, removes, rebuilds or restores, as its meaning says',
-  unsafe: 'Data does not follow it, so choose it before there is any',
+  unsafe: 'Data does not follow it, so the preview asks for consent while there is any',
   rebuild: 'Refused in the preview, unless the same edit raises a `rebuild` counter',
   never: 'Refused in the preview',
 };

@@ -80,6 +80,7 @@ test('an EKS Distro stack of the release, with all workloads, opens with nothing
   await stack.reset({ workloads: true });
   stack.edit((config) => {
     config.proxmox.hosts = ['pve-01'];
+    delete config.proxmox.resourcePool;
     config.template.vmId = 9850;
     Object.assign(config.pools.cp, { count: 1, firstAddress: '192.168.30.246', firstVmId: 851 });
     Object.assign(config.pools.worker, { count: 1, firstAddress: '192.168.30.247', firstVmId: 852 });
@@ -95,6 +96,19 @@ test('an EKS Distro stack of the release, with all workloads, opens with nothing
   const { rancherClusterId } = await expectUndisturbedTakeover(stack, cluster, [851, 852], expected);
   expect(await clusterInRancher(rancherClusterId)).toMatchObject({ state: 'active' });
 
+  const ctl = (args: string) => cluster.read(`exec rabbitmq-0 -n rabbitmq -- rabbitmqctl ${args}`);
+  expect(await ctl('list_operator_policies')).toContain('proxmox-eksd-keep-messages');
+  // The broker's own limit is 60% of its memory, or 1 GB on a host that is nearly full.
+  expect(Number(await ctl('eval rabbit_disk_monitor:get_disk_free_limit().'))).not.toBe(1228 * 2 ** 20);
+
+  const earlier = await cluster.saveKubeconfig();
+  stack.edit((config) => (config.cluster.rotateAdmin = 1));
+  await stack.up();
+  await expect(earlier('get nodes')).rejects.toThrow(/forbidden/);
+  expect(await inGuest(851, '/usr/local/bin/kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes')).toContain(
+    'released',
+  );
+
   await stack.destroy();
   expect(await leftovers()).toHaveLength(others.length);
 });
@@ -104,6 +118,7 @@ test('a MicroK8s stack of the release opens with nothing replaced or restarted',
   await stack.reset();
   stack.edit((config) => {
     config.proxmox.hosts = ['pve-01'];
+    delete config.proxmox.resourcePool;
     config.template.vmId = 9860;
     config.pools = { cp: { ...config.pools.cp, count: 1, firstAddress: '192.168.30.249', firstVmId: 861 } };
     Object.assign(config.cluster, { name: 'released-micro', vip: '192.168.30.248' });

@@ -37,7 +37,9 @@ render_manifests() {
   mv "$WANTED/own" "$WANTED/etcd.yaml"
 }
 
-is_etcd_healthy() { etcd_at "$ADDRESS" endpoint health; }
+is_etcd_healthy() { etcd_answers "$ADDRESS"; }
+
+is_etcd_full() { [[ $(etcd_at "$ADDRESS" alarm list) == *NOSPACE* ]]; }
 
 is_kubernetes_healthy() {
   local port
@@ -57,10 +59,35 @@ are_new_and_healthy() {
   "$1"
 }
 
+# await_new_pods HEALTH_CHECK NAME... fails as soon as one of them has exited twice, and is started a third time.
+await_new_pods() {
+  local name id seen deadline=$((SECONDS + $(scaled 240)))
+  local -A earlier=() starts=()
+  # An API server exits while its etcd is away, so the exits before this wait don't count.
+  for name in "${@:2}"; do earlier[$name]="${REPLACED[$name]:-} $(exited_containers "$name")"; done
+  until seen=$(are_new_and_healthy "$@" 2>&1); do
+    for name in "${@:2}"; do
+      for id in $(containers_named "$name"); do
+        [[ ${earlier[$name]} != *$id* ]] || continue
+        earlier[$name]+=" $id" starts[$name]=$((${starts[$name]:-0} + 1))
+      done
+      ((${starts[$name]:-0} < 3)) || { echo "error: $name keeps exiting" && return 1; }
+    done
+    ((SECONDS < deadline)) || { echo "error: waited $(scaled 240) s for the new pods to be healthy: $seen" && return 1; }
+    sleep 0.3
+  done
+}
+
+exited_containers() {
+  local id running
+  running=$(ctr --namespace k8s.io tasks list --quiet)
+  for id in $(containers_named "$1"); do [[ $running == *$id* ]] || echo "$id"; done
+}
+
 # await_or_roll_back HEALTH_CHECK NAME... If these pods don't turn healthy, all in REPLACED get their earlier manifests.
 await_or_roll_back() {
   local name
-  (wait_for 240 "the new pods to be healthy" are_new_and_healthy "$@") && return
+  await_new_pods "$@" && return
   show_pod_logs "${@:2}"
   for name in "${!REPLACED[@]}"; do mv "$FORMER/$name.yaml" "$MANIFESTS/"; done
   wait_for 240 "the pods to be healthy on their earlier settings" is_kubernetes_healthy
@@ -118,6 +145,9 @@ update_addons() {
 }
 
 [[ $(<"$STATE/revision") != "$REVISION" ]] || exit 0
+if is_etcd_full && ! grep -q "image: .*:$VERSION\$" "$MANIFESTS/kube-apiserver.yaml"; then
+  fail "etcd is over its quota, so an upgrade can't be finished; set the release back, and raise the quota first"
+fi
 echo changing >"$STATE/revision"
 
 activate
@@ -128,7 +158,9 @@ hand_over_vip
 issue_api_certificate
 render_manifests
 replace_pods
-finish_with_kubeadm
+# The alarm would come back while any member has the former quota. Until it is lifted, kubeadm can write nothing.
+if [[ $LAST == true ]] && is_etcd_full; then etcd_at "$ADDRESS" alarm disarm; fi
+is_etcd_full || finish_with_kubeadm
 restart_kubelet
 await_own_health
 [[ $LAST == false ]] || update_addons

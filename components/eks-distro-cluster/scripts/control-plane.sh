@@ -12,6 +12,12 @@ etcd_at() {
     --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key" "${@:2}"
 }
 
+# A member that is over its quota counts as healthy: it votes, and only a restart gives it a larger quota.
+etcd_answers() {
+  curl --fail --silent --show-error --max-time "$(scaled 5)" --cacert "$PKI/etcd/ca.crt" \
+    --cert "$PKI/etcd/healthcheck-client.crt" --key "$PKI/etcd/healthcheck-client.key" "https://$1:2379/health?exclude=NOSPACE"
+}
+
 # kubectl_at ADDRESS ARGUMENT...
 kubectl_at() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$1:6443" --request-timeout "$(scaled 20)s" "${@:2}"; }
 
@@ -21,7 +27,7 @@ api_answers() { curl --fail --silent --show-error --max-time "$(scaled 3)" --cac
 await_own_health() {
   doing "wait for this control plane to be healthy"
   blame kubelet
-  wait_for 240 "its etcd member" etcd_at "$ADDRESS" endpoint health
+  wait_for 240 "its etcd member" etcd_answers "$ADDRESS"
   wait_for 240 "its API server" api_answers "$ADDRESS"
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gets the snapshot to restore, and proves it whole, before anything is stopped.
-: "${FROM_S3?}" "${FROM_NODE?}" "${UPLOADED:?}" "${CLUSTER_CA:?}"
+: "${FROM_S3?}" "${FROM_NODE?}" "${UPLOADED:?}" "${CLUSTER_CA:?}" "${UNDO_SNAPSHOT:?}"
 snapshot=$STATE/restore.db
 
 doing "fetch the snapshot"
@@ -22,3 +22,6 @@ etcdutl snapshot restore "$snapshot" --data-dir "$STATE/restored" --name "$NODE"
 # Secrets, tokens and the nodes' certificates work only with the keys that this stack holds.
 grep -qaF "$(sed -n 2p <<<"$CLUSTER_CA")" "$snapshot" || fail "the snapshot is of another cluster"
 rm -f "$snapshot" "$UPLOADED"
+
+# A restore from this one undoes the restore.
+if etcd_at "$ADDRESS" endpoint status; then save_snapshot "$UNDO_SNAPSHOT"; fi

@@ -19,7 +19,7 @@ pull_request() {
 # crictl. Prints the reason if the pull fails.
 try_pull() {
   pull_request "$1" | curl --silent --show-error --http2-prior-knowledge --output /dev/null --dump-header - \
-    --unix-socket /run/containerd/containerd.sock --header 'content-type: application/grpc' --header 'te: trailers' \
+    --unix-socket "${CONTAINERD_ADDRESS:-/run/containerd/containerd.sock}" --header 'content-type: application/grpc' --header 'te: trailers' \
     --data-binary @- http://localhost/runtime.v1.ImageService/PullImage 2>&1 | sed -n 's/^grpc-message: //p; /^curl: /p'
 }
 
@@ -40,13 +40,14 @@ pull_images() {
   done
 }
 
+staged_pause_image() { sed -n 's/^sandbox_image = "\(.*\)"$/\1/p' "${STAGED:?}/files/etc/containerd/config.toml"; }
+
+staged_control_plane_images() { staged kubeadm config images list --config "$STAGED/files/etc/proxmox-eksd/kubeadm.yaml"; }
+
 # pull_control_plane_images SECONDS pulls the images of the staged release.
 pull_control_plane_images() {
   local images
-  images=$(
-    staged kubeadm config images list --config "${STAGED:?}/files/etc/proxmox-eksd/kubeadm.yaml" &&
-      sed -n 's/^sandbox_image = "\(.*\)"$/\1/p' "$STAGED/files/etc/containerd/config.toml"
-  ) || return
+  images=$(staged_control_plane_images && staged_pause_image) || return
   mapfile -t images <<<"$images"
   pull_images "$1" "${images[@]}"
 }

@@ -34,7 +34,7 @@ remove_stale_members() {
   local members id address
   members=$(etcd_members "$PEER") || return
   while read -r id address; do
-    if [[ $address == "$ADDRESS" ]] || { [[ " ${PEERS[*]} " != *" $address "* ]] && ! etcd_at "$address" endpoint health; }; then
+    if [[ $address == "$ADDRESS" ]] || { [[ " ${PEERS[*]} " != *" $address "* ]] && ! etcd_answers "$address"; }; then
       etcd_at "$PEER" member remove "$id" || return
     fi
   done <<<"$members"

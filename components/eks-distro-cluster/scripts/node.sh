@@ -4,8 +4,10 @@
 STAGED=$STATE/staged
 ARTIFACT_STORE=/opt/proxmox-eksd
 
+staged_program() { awk -v name="$1" '$1 == name { print $2 "/" name }' "$STAGED/artifacts"; }
+
 # staged PROGRAM ARGUMENT... runs a program of the staged release.
-staged() { "$(awk -v name="$1" '$1 == name { print $2 }' "$STAGED/artifacts")/$1" "${@:2}"; }
+staged() { "$(staged_program "$1")" "${@:2}"; }
 
 link_artifacts() {
   local name folder target

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Downloads and stages all that a node needs. On a node that has joined, it disturbs nothing.
-: "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}"
+: "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}" "${NEXT_REVISION:?}"
+declare -a KUBELET_FLAGS
 
 check_machine() {
   check_system
@@ -27,7 +28,7 @@ stage() {
 
   for i in "${!PATHS[@]}"; do
     case ${PATHS[i]} in
-      /etc/containerd/*) write_file "$next/files${PATHS[i]}" 600 "${CONTENTS[i]}" ;;
+      /etc/containerd/* | */kubeadm.yaml | */kubelet.d/* | */kubelet.service) write_file "$next/files${PATHS[i]}" 600 "${CONTENTS[i]}" ;;
       *) write_file "$next/files${PATHS[i]}" 644 "${CONTENTS[i]}" ;;
     esac
   done
@@ -52,16 +53,6 @@ check_registry_logins() {
     fail "this containerd no longer reads registry passwords from its settings; set an earlier cluster.containerd.version"
 }
 
-pull_early() {
-  doing "pull the control plane's images"
-  if [[ -e $STATE/revision ]]; then
-    # Only a head start: the new images may need the registry settings that the node's turn will bring.
-    (pull_control_plane_images 20) || true
-  else
-    pull_control_plane_images 300
-  fi
-}
-
 disable_swap() {
   doing "turn swap off"
   swapoff --all
@@ -75,8 +66,15 @@ install_missing curl iptables
 stage
 check_registry_logins
 [[ $CONTROL_PLANE == false ]] || validate_config
+((${#KUBELET_FLAGS[@]} == 0)) || try_flags kubelet staged kubelet "${KUBELET_FLAGS[@]}"
 if [[ ! -e $STATE/revision ]]; then
   disable_swap
   activate
+  if [[ $CONTROL_PLANE == true ]]; then
+    doing "pull the control plane's images"
+    pull_control_plane_images 300
+    try_control_plane_flags
+  fi
+elif [[ $(<"$STATE/revision") != "$NEXT_REVISION" ]]; then
+  preflight
 fi
-[[ $CONTROL_PLANE == false ]] || pull_early

@@ -3,6 +3,7 @@ import { messageOf } from '../../core/wait';
 import { liveHaObstacles } from '../../proxmox-ha/rules';
 import { existingProblems, imageDatastoreProblems, takenVmIds } from '../../proxmox-template/lookup';
 import { type Problem, under } from '../../settings/problems';
+import { newAddresses, takenAddresses } from '../../vm-pool/addresses';
 import type { Link } from '../../vm-pool/devices';
 import { examine } from '../../vm-pool/live';
 import { disksOf, type VmPlan } from '../../vm-pool/vm-args';
@@ -67,6 +68,7 @@ class Examination {
     await this.check('proxmox', () => this.hostProblems());
     await this.check('template', () => this.templateProblems());
     for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
+    await this.check('cluster.vip', () => this.vipProblems());
     await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, survey)));
     await this.check('network.bridge', () => this.bridgeProblems('network.bridge', site.network, vms));
     for (const { name, pool } of site.pools) {
@@ -119,7 +121,16 @@ class Examination {
       const current = needs === 'nothing' ? survey.vms.get(plan.member.vmId)?.node : undefined;
       this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
     }
-    return under(path, [...problems, ...(await this.resourcePoolProblems(pool.resourcePool))]);
+    const taken = await takenAddresses(newAddresses(members, situations), site.network, survey, site.bastion);
+    return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
+  }
+
+  /** Once the cluster has a VM, it may hold the VIP itself. */
+  private vipProblems(): Promise<Problem[]> {
+    const { site, survey } = this;
+    const isNew = this.vms.every(({ member }) => !survey.vms.has(member.vmId) || !survey.saved.claims(member.vmId));
+    const wanted = site.api && isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
+    return takenAddresses(wanted, site.network, survey, site.bastion);
   }
 
   private async resourcePoolProblems(id?: string): Promise<Problem[]> {

@@ -40,7 +40,7 @@ export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Surv
     ];
   });
   const builders = thickTemplatesOf(site, survey).map(({ vmId }) =>
-    onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt']),
+    onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt'], site.proxmox.resourcePool),
   );
   const ha = site.haPools.length > 0 ? [HA] : [];
   const csi = site.csiDatastore ? onVolumesOf(CSI_VM_ID, site.csiDatastore) : [];
@@ -52,23 +52,28 @@ export function bridgeNeed({ bridge, vlan }: Link): Need {
   return { path: vlan ? `${grantAt}/${vlan}` : grantAt, privileges: ['SDN.Use'], role: 'PVESDNUser', grantAt };
 }
 
-const onVm = (vmId: number, privileges: string[]): Need => ({
+/** A grant on one VM would be deleted with it, so it goes on the VM's resource pool, or else on all VMs. */
+const onVm = (vmId: number, privileges: string[], resourcePool?: string): Need => ({
   path: `/vms/${vmId}`,
   privileges,
   role: 'EksdVms',
-  grantAt: '/vms',
-});
-const onMember = ({ member, pool: { resourcePool } }: PlacedVm, privileges: string[]): Need => ({
-  ...onVm(member.vmId, privileges),
+  grantAt: resourcePool ? poolPath(resourcePool) : '/vms',
   orAt: resourcePool && poolPath(resourcePool),
 });
+
+const onMember = ({ member, pool }: PlacedVm, privileges: string[]): Need =>
+  onVm(member.vmId, privileges, pool.resourcePool);
+
 const onPool = (id: string, privileges: string[]): Need => ({ path: poolPath(id), privileges, role: 'EksdPools' });
 const toSee = (datastore: string): Need => ({
   path: `/storage/${datastore}`,
   privileges: ['Datastore.Audit'],
   role: 'EksdVolumes',
 });
-const onVolumesOf = (owner: number, datastore: string): Need[] => [toSee(datastore), onVm(owner, ['VM.Config.Disk'])];
+const onVolumesOf = (owner: number, datastore: string): Need[] => [
+  toSee(datastore),
+  { path: `/vms/${owner}`, privileges: ['VM.Config.Disk'], role: 'EksdVolumeOwner' },
+];
 const onMapping = (id: string): Need => ({
   path: `/mapping/pci/${id}`,
   privileges: ['Mapping.Use'],
@@ -78,7 +83,11 @@ const onDisks = (datastore: string): Need => ({ path: `/storage/${datastore}`, p
 
 function* templateNeeds({ template, proxmox }: Site, templates: readonly PlacedTemplate[]): Iterable<Need> {
   for (const { vmId, host } of templates) {
-    yield onVm(vmId, [...(template.existing ? [] : ANY_VM), 'VM.Clone']);
+    yield onVm(
+      vmId,
+      [...(template.existing ? [] : ANY_VM), 'VM.Clone'],
+      template.existing ? undefined : proxmox.resourcePool,
+    );
     if (template.existing) continue;
     yield onDisks(proxmox.datastore);
     yield { path: `/storage/${proxmox.imageDatastore}`, privileges: IMAGES, role: 'EksdImages' };

@@ -3,6 +3,8 @@ import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '.
 import { templateHosts, templateSchema, type TemplateSettings } from '../../proxmox-template/settings';
 import { dnsLabel } from '../../settings/fields';
 import { readSettings } from '../../settings/read';
+import { sshSchema } from '../../ssh';
+import type { SshHop } from '../../ssh/connection';
 import { membersOf } from '../../vm-pool/members';
 import { networkSchema, type Network, type Pool, poolSchema } from '../../vm-pool/settings';
 import type { VmPlan } from '../../vm-pool/vm-args';
@@ -17,6 +19,13 @@ export interface SiteArgs {
   readonly pools: readonly { readonly name: string; readonly settings: object }[];
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
+  readonly api?: ApiAddress;
+  readonly ssh?: z.input<typeof sshSchema>;
+}
+
+interface ApiAddress {
+  readonly vip: string;
+  readonly port: number;
 }
 
 /** What a stack wants of Proxmox. */
@@ -26,6 +35,8 @@ export interface Site {
   readonly template: TemplateSettings;
   readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmPlan[] }[];
   readonly haPools: readonly string[];
+  readonly api?: ApiAddress;
+  readonly bastion?: SshHop;
   /** Where the Proxmox CSI plugin makes its volumes, if this stack installs it. */
   readonly csiDatastore?: string;
 }
@@ -42,16 +53,29 @@ export interface PlacedVm extends VmPlan {
   readonly isKept: boolean;
 }
 
-export function readSite(args: SiteArgs): Site {
+export function readSite(args: SiteArgs, bastionPrivateKey = ''): Site {
   const proxmox = readSettings('proxmox', proxmoxSchema, args.proxmox);
   const network = readSettings('network', networkSchema, args.network);
   const pools = args.pools.map(({ name, settings }) => {
-    const pool = readSettings(`pools.${name}`, poolSchema.extend({ namePrefix: dnsLabel }), settings);
+    const own = readSettings(`pools.${name}`, poolSchema.extend({ namePrefix: dnsLabel }), settings);
+    const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.resourcePool };
     const shared = { pool, network, datastore: pool.datastore ?? proxmox.datastore, user: '' };
     return { name, pool, plans: membersOf(pool, () => pool.namePrefix).map((member) => ({ ...shared, member })) };
   });
   const template = readSettings('template', templateSchema, args.template);
-  return { proxmox, network, pools, template, haPools: args.haPools ?? [], csiDatastore: args.csiDatastore };
+  const { bastion } = readSettings('ssh', sshSchema, args.ssh);
+  const { haPools = [], csiDatastore, api } = args;
+  const privateKey = `${bastionPrivateKey.replaceAll('\r', '').trim()}\n`;
+  return {
+    proxmox,
+    network,
+    pools,
+    template,
+    haPools,
+    csiDatastore,
+    api,
+    bastion: bastion && { ...bastion, privateKey },
+  };
 }
 
 export function templatesOf({ template, proxmox }: Site, survey: Survey): PlacedTemplate[] {

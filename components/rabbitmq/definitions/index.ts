@@ -1,10 +1,11 @@
+import { keepMessagesPolicies } from './delivery-limit';
 import { readDocument } from './document';
 import { readDefinitionsFile } from './file';
-import { matcher } from './matching';
+import { matcher, withoutSlowPatterns } from './matching';
 import { prepareGlobalParameters, prepareParameters } from './parameters';
 import { collectPolicies, convertPolicies } from './policies';
 import { prepareQueues } from './queues';
-import { type Converted, render } from './render';
+import { type Converted, render, renderOperatorPolicies } from './render';
 import { label, Report } from './report';
 import { prepareBindings, prepareExchanges } from './routing';
 import type { Definitions, DefinitionsContext, PreparedDefinitions } from './types';
@@ -25,6 +26,7 @@ export function prepareDefinitions(
   const input = typeof source === 'string' ? readDefinitionsFile(source, report) : (source ?? undefined);
   const converted = convert(input === undefined ? {} : input, context, report);
 
+  const own = keepMessagesPolicies(converted.vhosts, converted.queues, converted.policies);
   const kib = Math.ceil(Buffer.byteLength(render(converted, '', '')) / 1024);
   if (kib > MAX_RENDERED_KIB) {
     const fault = `come to ${kib} KiB, and ${MAX_RENDERED_KIB} KiB fit in a Kubernetes Secret`;
@@ -38,7 +40,9 @@ export function prepareDefinitions(
     unreplicated: classic.map((queue) => `queue ${label(queue)} stays on one broker: ${queue.whyClassic}`),
     queues: converted.queues.map(({ vhost, name, type }) => ({ vhost, name, type })),
     vhosts: converted.vhosts.map(({ name }) => name),
-    render: (password, seed) => render(converted, password, seed),
+    ownPolicies: renderOperatorPolicies(own),
+    render: (password, seed, withOwnPolicies = true) =>
+      render({ ...converted, policies: [...converted.policies, ...(withOwnPolicies ? own : [])] }, password, seed),
   };
 }
 
@@ -46,7 +50,7 @@ function convert(input: unknown, context: DefinitionsContext, report: Report): C
   const document = readDocument(input, report);
   const access = prepareAccess(document, context, report);
   const vhosts = prepareVhosts(document, context, report);
-  const policies = collectPolicies(document, report);
+  const policies = withoutSlowPatterns(collectPolicies(document, report), document.queues, report);
   const queues = prepareQueues(document, matcher(policies), context, report);
   return {
     admin: context.username,

@@ -1,4 +1,6 @@
+import { createContext, runInContext } from 'node:vm';
 import { compilePattern } from './pattern';
+import type { Report } from './report';
 import type { Integer } from './scalars';
 import type { Table } from './structures';
 import type { ApplyTo, QueueType } from './types';
@@ -66,4 +68,28 @@ export function matcher(policies: readonly Policy[]): Matcher {
       .filter((policy) => unsupportedKeys(policy, type).length === 0);
     return [false, true].flatMap((operator) => fitting.find(({ isOperator }) => isOperator === operator) ?? []);
   };
+}
+
+const PATTERN_SECONDS = 2;
+
+/** A pattern such as `^(a+)+$` takes time that doubles with each letter of a name. Only a script can be interrupted. */
+export function withoutSlowPatterns(
+  policies: readonly Policy[],
+  queues: readonly { name: string }[],
+  report: Report,
+): Policy[] {
+  const context = createContext({ work: () => undefined });
+  return policies.filter((policy) => {
+    const pattern = compilePattern(policy.pattern);
+    context.work = (): void => queues.forEach(({ name }) => pattern?.test(name));
+    try {
+      runInContext('work()', context, { timeout: PATTERN_SECONDS * 1000 });
+      return true;
+    } catch {
+      return report.refuse(
+        `${policy.path}.pattern`,
+        "takes too long to match the queues' names; remove its nested repeats",
+      );
+    }
+  });
 }

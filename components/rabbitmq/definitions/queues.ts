@@ -17,6 +17,8 @@ export interface Queue {
   /** The type it had where the definitions come from. */
   readonly formerType: QueueType;
   readonly whyClassic?: string;
+  /** Whether the definitions themselves name it a quorum queue. */
+  readonly isQuorumByChoice: boolean;
 }
 
 /** Such a queue belongs to a connection that is gone. */
@@ -57,7 +59,20 @@ export function prepareQueues(
 
     const { vhost, name } = entry;
     const converted = convertArguments(entry, type, context, report);
-    return [{ vhost, name, durable, auto_delete: autoDelete, arguments: converted, type, formerType, whyClassic }];
+    const isQuorumByChoice = (argued ?? entry.type) === 'quorum';
+    return [
+      {
+        isQuorumByChoice,
+        vhost,
+        name,
+        durable,
+        auto_delete: autoDelete,
+        arguments: converted,
+        type,
+        formerType,
+        whyClassic,
+      },
+    ];
   });
 }
 

@@ -20,9 +20,7 @@ export function render(converted: Converted, password: string, seed: string): st
   const { access, vhosts, policies, exchanges, bindings } = converted;
   const admin: User = { name: converted.admin, tags: ['administrator'], login: { password } };
   const everything = { user: admin.name, configure: '.*', write: '.*', read: '.*' };
-  const operatorPolicies = policies
-    .filter(({ isOperator }) => isOperator)
-    .map((policy) => ({ vhost: policy.vhost, component: 'operator_policy', name: policy.name, value: rule(policy) }));
+  const operatorPolicies = policies.filter(({ isOperator }) => isOperator).map(asParameter);
   return stringify({
     users: [admin, ...access.users].map((user) => renderUser(user, seed)),
     vhosts,
@@ -33,10 +31,17 @@ export function render(converted: Converted, password: string, seed: string): st
       .map((p) => ({ vhost: p.vhost, name: p.name, ...rule(p) })),
     parameters: [...operatorPolicies, ...converted.parameters],
     global_parameters: converted.globalParameters,
-    queues: converted.queues.map(({ type, formerType, whyClassic, ...queue }) => queue),
+    queues: converted.queues.map(({ type, formerType, whyClassic, isQuorumByChoice, ...queue }) => queue),
     exchanges,
     bindings,
   });
+}
+
+export const renderOperatorPolicies = (policies: readonly Policy[]): string =>
+  stringify({ parameters: policies.map(asParameter) });
+
+function asParameter(policy: Policy): object {
+  return { vhost: policy.vhost, component: 'operator_policy', name: policy.name, value: rule(policy) };
 }
 
 function rule({ pattern, definition, priority, 'apply-to': applyTo }: Policy): object {

@@ -104,5 +104,7 @@ export interface PreparedDefinitions {
   queues: { vhost: string; name: string; type: QueueType }[];
   vhosts: string[];
   /** Compact JSON that includes the admin. Salts come from `seed`, a secret, so the text is stable. */
-  render(password: string, seed: string): string;
+  render(this: void, password: string, seed: string, withOwnPolicies?: boolean): string;
+  /** Definitions with only the policies that the component adds. */
+  ownPolicies: string;
 }

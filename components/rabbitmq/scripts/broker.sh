@@ -9,6 +9,7 @@ NEWCOMER=$DATA/newcomer
 # Open while this broker has no data and no cluster to join.
 WAITING_PORT=4370
 OPEN_FILES=65536
+SECRET_CONFIG=/etc/proxmox-eksd/secret/secret.conf
 
 say() { printf 'proxmox-eksd: %s\n' "$*" >&2; }
 host_of() { printf '%s-%s.%s' "${POD%-*}" "$1" "$PEER_DOMAIN"; }
@@ -61,16 +62,26 @@ raise_open_files() {
   (($(ulimit -Sn) >= OPEN_FILES)) || ulimit -Sn "$OPEN_FILES" 2>/dev/null || ulimit -Sn hard
 }
 
+# The node's disk may grow while the broker runs. The script is absent if `config` sets a limit of its own.
+follow_disk_size() {
+  local script=${RABBITMQ_CONFIG_FILE%/*}/disk-limit.sh
+  [[ -e $script ]] || return 0
+  bash "$script"
+  while sleep 60; do bash "$script" running || true; done &
+}
+
 start() {
   trap 'exit 0' TERM
   raise_open_files
   # Erlang refuses a cookie that the group can read, which a mounted one is.
   install -m 600 /etc/proxmox-eksd/secret/cookie "$HOME/.erlang.cookie"
   mkdir -p "$RABBITMQ_CONFIG_FILES"
+  [[ ! -e $SECRET_CONFIG ]] || install -m 600 "$SECRET_CONFIG" "$RABBITMQ_CONFIG_FILES/"
   epmd -daemon
   until_done "this pod's name to resolve" listens "${RABBITMQ_NODENAME#*@}" 4369
   [[ -d $DATA/$RABBITMQ_NODENAME ]] || until_done "the volume to be writable" touch "$NEWCOMER"
   [[ ! -e $NEWCOMER ]] || choose_cluster
+  follow_disk_size
   exec docker-entrypoint.sh rabbitmq-server
 }
 

@@ -48,7 +48,7 @@ export function commandLine({ qemu, image }: Builds, boot: Boot): Argv {
     ...['-nodefaults', '-no-user-config', '-display', 'none', '-qmp', 'stdio'],
     ...['-chardev', 'file,id=console,path=console.log,append=on', '-serial', 'chardev:console'],
     ...['-machine', 'pc', '-accel', 'tcg,thread=multi,tb-size=2047', '-cpu', CPU],
-    ...['-smp', String(cores), '-m', String(memoryMiB)],
+    ...['-smp', String(cores), '-m', String(memoryMiB), '-smbios', `type=1,uuid=${boot.uuid}`],
     ...['-kernel', join(image, 'vmlinuz'), '-initrd', join(image, 'initrd.img'), '-append', KERNEL_ARGUMENTS],
     ...disks.flatMap(({ drive }) => ['-blockdev', JSON.stringify(drive)]),
     ...disks.flatMap(({ devices }) => devices).flatMap((device) => ['-device', JSON.stringify(device)]),

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { messageOf } from '../../../components/core/wait';
 import type { Cluster } from '../cluster';
 import { demandBridgeAccess } from '../config-access';
@@ -33,7 +34,7 @@ export function cloneRoutes(cluster: Cluster): Routes {
 function clone(cluster: Cluster, call: Call): string {
   const source = vmOf(cluster, call, 'VM.Clone');
   const { newid, target = source.node, storage, pool, full = source.isTemplate ? '0' : '1' } = call.params;
-  cluster.access.demand(`/vms/${newid}`, 'VM.Allocate');
+  cluster.access.forNewVm(Number(newid), pool).demand(`/vms/${newid}`, 'VM.Allocate');
   cluster.demandOnline(target);
   source.demandUnlocked();
   if (storage && !isOn(full)) refuse("parameter 'storage' not allowed for linked clones");
@@ -75,6 +76,7 @@ function inheritedConfig(cluster: Cluster, source: Vm, { name, description }: Pr
     demandBridgeAccess(cluster.access, nic);
     config[slot] = formatNic({ ...parseNic(nic), mac: undefined });
   }
+  config.smbios1 = `uuid=${randomUUID()}`;
   config.name = name ?? `Copy-of-VM-${source.config.name ?? source.vmid}`;
   if (description) config.description = description.trimEnd();
   return config;

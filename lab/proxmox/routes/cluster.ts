@@ -1,5 +1,5 @@
-import { type Cluster, POOL } from '../cluster';
-import { refuse } from '../errors';
+import { type Cluster, POOLS } from '../cluster';
+import { refuse, rejectParameters } from '../errors';
 import { isOn, parseList } from '../property-string';
 import type { Routes } from '../router';
 import type { Vm } from '../vm';
@@ -39,8 +39,15 @@ export function clusterRoutes(cluster: Cluster): Routes {
       return [...cluster.vms.values()].filter(({ vmid }) => access.allows(`/vms/${vmid}`, 'VM.Audit')).map(resource);
     },
 
+    // Any user may ask, also about a VM that it may not see.
+    'GET /cluster/nextid': ({ params: { vmid = refuse('the lab only checks a given vmid') } }) => {
+      if (cluster.vms.has(Number(vmid))) rejectParameters({ vmid: `VM ${vmid} already exists` });
+      return vmid;
+    },
+
     'GET /pools': ({ params: { poolid } }) => {
-      if (!poolid) return access.allows(`/pool/${POOL}`, 'Pool.Audit') ? [{ poolid: POOL }] : [];
+      if (!poolid)
+        return POOLS.filter((id) => access.allows(`/pool/${id}`, 'Pool.Audit')).map((id) => ({ poolid: id }));
       access.demand(`/pool/${poolid}`, 'Pool.Audit');
       cluster.demandPool(poolid);
       return [{ poolid, members: [...cluster.vms.values()].filter(({ pool }) => pool === poolid).map(resource) }];

@@ -69,8 +69,9 @@ export function vmRoutes(cluster: Cluster): Routes {
     'POST /nodes/{node}/qemu': ({ node, params }) => {
       const vmid = Number(params.vmid);
       const settings = settingsIn(params);
-      access.demand(`/vms/${vmid}`, 'VM.Allocate');
-      demandSettingsAccess(access, vmid, settings);
+      const inPool = access.forNewVm(vmid, params.pool);
+      inPool.demand(`/vms/${vmid}`, 'VM.Allocate');
+      demandSettingsAccess(inPool, vmid, settings);
       const vm = cluster.addVm(new Vm(vmid, node, { lock: 'create' }, params.pool));
       return tasks.start(node, 'qmcreate', vmid, () =>
         configure(cluster, vm, settings).then(

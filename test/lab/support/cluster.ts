@@ -1,3 +1,4 @@
+import { copyFileSync } from 'node:fs';
 import { waitFor } from '../../../components/core/wait';
 import * as lab from '../../../lab';
 import { inGuest } from './stack';
@@ -15,6 +16,13 @@ export class Cluster {
   async kubectl(args: string, input?: object) {
     const options = { env: { KUBECONFIG: lab.paths.kubeconfigOf(this.stack) }, input: JSON.stringify(input ?? '') };
     return (await lab.exec(['kubectl', ...args.split(' ')], options)).stdout;
+  }
+
+  /** Returns a kubectl that goes on using today's kubeconfig. */
+  async saveKubeconfig() {
+    const copy = `${lab.paths.kubeconfigOf(this.stack)}-${Date.now()}`;
+    copyFileSync(lab.paths.kubeconfigOf(this.stack), copy);
+    return (args: string) => lab.exec(['kubectl', ...args.split(' ')], { env: { KUBECONFIG: copy } });
   }
 
   /** For a command that only looks. After a control plane went or came, the API may fail a request or two. */

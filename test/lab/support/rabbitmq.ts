@@ -42,14 +42,23 @@ export class RabbitMq {
     });
   }
 
-  /** Runs `disrupt` under a client that publishes with confirms through the VIP, and checks that none is lost. */
-  async loaded(queue: string, disrupt: (confirms: (thousands: number) => Promise<void>) => Promise<unknown>) {
+  private async clientEnvironment(login = {}) {
     const { amqpUrl, rabbitmqCaCertificate } = await this.stack.outputs();
     const url = new URL(amqpUrl);
     const env = { AMQP_SERVER_NAME: url.hostname, AMQP_CA: rabbitmqCaCertificate };
-    url.host = `${this.cluster.vip}:30672`;
+    return { ...env, AMQP_URL: Object.assign(url, login, { host: `${this.cluster.vip}:30672` }).href };
+  }
+
+  /** Runs a task of amqp-tasks.ts, as the admin unless `login` has another `username` and `password`. */
+  async task(name: string, queue: string, login = {}) {
+    const command: any = ['node', '--require', 'tsx/cjs', require.resolve('./amqp-tasks'), name, queue];
+    return JSON.parse((await lab.exec(command, { env: await this.clientEnvironment(login), timeout: 600_000 })).stdout);
+  }
+
+  /** Runs `disrupt` under a client that publishes with confirms through the VIP, and checks that none is lost. */
+  async loaded(queue: string, disrupt: (confirms: (thousands: number) => Promise<void>) => Promise<unknown>) {
     const command: any = ['node', '--require', 'tsx/cjs', require.resolve('./amqp-client'), queue];
-    const client = lab.exec(command, { env: { ...env, AMQP_URL: url.href } });
+    const client = lab.exec(command, { env: await this.clientEnvironment() });
     // Taken up now, as execa collects no output that came before.
     const ended = client.then();
     ended.catch(() => undefined);

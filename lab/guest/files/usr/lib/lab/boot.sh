@@ -24,9 +24,20 @@ fake_sysctl kernel/keys/root_maxkeys 1000000
 fake_sysctl kernel/keys/root_maxbytes 25000000
 fake_sysctl kernel/random/boot_id "$(</proc/sys/kernel/random/uuid)"
 
+# Shows the VM's own SMBIOS UUID in place of the host's, which may have none. The other device classes stay.
+mkdir /run/lab/class
+mount --bind /sys/class /run/lab/class
+mount --types tmpfs --options mode=755 tmpfs /sys/class
+for class in /run/lab/class/*; do
+  [[ $class == */dmi ]] || mount --bind --mkdir "$class" "/sys/class/${class##*/}"
+done
+umount /run/lab/class
+mkdir -p /sys/class/dmi/id
+(umask 277 && echo "${SMBIOS_UUID:?}" >/sys/class/dmi/id/product_uuid)
+
 ln -s null /dev/kmsg
 mount --make-rshared /
 
 # The hypervisor sends a line once the NIC and the disks are plugged in.
 read -r -t 60
-exec /sbin/init </dev/null
+exec env --unset SMBIOS_UUID /sbin/init </dev/null
