@@ -1,7 +1,7 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../core/digest';
-import { type InputsOf, Step } from '../core/step';
+import { Step } from '../core/step';
 import { type ConsentArgs, dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
 import { clusterAnchor, type ClusterContext } from '../rollout/context';
@@ -83,7 +83,12 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     const guard = dataGuard();
     guard.allow(`${flavor.type} "${name}"`, allowDataLoss);
     guardCluster(guard, name, settings, context);
-    this.anchor = new Step(clusterAnchor, name, { context, allowDataLoss: guard.consent() }, { parent: this });
+    this.anchor = new Step(
+      clusterAnchor,
+      name,
+      { context, allowDataLoss: guard.consent() },
+      { parent: this, dependsOn: guard.cleared() },
+    );
     // Only while none of the nodes exists is it certain that the cluster doesn't hold the VIP itself.
     const isNew = Promise.all(nodes.map(async (node) => node.isNew)).then((answers) => answers.every(Boolean));
     nodes[0]?.requireFreeVip?.(settings.vip, flavor.apiPort, isNew);
@@ -119,14 +124,18 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
   protected found(
     steps: NodeSteps[],
     founding: (node: CheckedNode) => ScriptRun,
-    charter: InputsOf<CharterInputs>,
+    charter: CharterInputs,
+    checked?: Promise<pulumi.Resource[]>,
   ): pulumi.Resource {
     const { name } = this.shared;
     const { node, prepare } = steps[0] as NodeSteps;
     // No triggers: that this step is in state is how the stack knows that the cluster once existed.
     const run = { machine: node, ...founding(node), once: true, triggers: [] };
     const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
-    return new Step(clusterCharter, name, charter, { parent: this, dependsOn: init });
+    return new Step(clusterCharter, name, charter, {
+      parent: this,
+      dependsOn: Promise.resolve(checked).then(() => [init]),
+    });
   }
 
   /** Control planes in turn, as a datastore takes one newcomer at a time; workers side by side. Returns the former's. */

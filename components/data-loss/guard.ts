@@ -61,7 +61,8 @@ export class DataGuard {
 
   /** The entries for the steps, which check again just before they delete. */
   async consent(): Promise<string[]> {
-    await this.cleared();
+    // The refusal goes by `dependsOn`, since Pulumi would put the input's name before it.
+    await this.cleared().catch(() => undefined);
     return [...this.allowed];
   }
 }

@@ -1,4 +1,5 @@
 import { removedClusterLosses } from '../cluster/losses';
+import { removedClaimLosses } from '../operator/losses';
 import { removedBrokerLosses } from '../rabbitmq/losses';
 import { removedImportLosses } from '../rancher/losses';
 import { removedDriverLosses } from '../storage/losses';
@@ -13,13 +14,13 @@ export async function refuseDataLoss({ allowDataLoss }: ConsentArgs = {}): Promi
   const guard = dataGuard();
   guard.allow('refuseDataLoss', allowDataLoss);
   guard.check(async (saved) => {
-    const brokers = await removedBrokerLosses(saved, guard);
-    const deletedClaims = brokers.map(({ claim }) => claim);
+    const claims = [...(await removedBrokerLosses(saved, guard)), ...removedClaimLosses(saved, guard)];
+    const deletedClaims = claims.map(({ claim }) => claim);
     return [
       ...removedClusterLosses(saved, guard),
       ...removedDiskLosses(saved, guard),
       ...removedImportLosses(saved, guard),
-      ...brokers,
+      ...claims,
       ...(await removedDriverLosses(saved, guard, deletedClaims)),
     ];
   });

@@ -40,12 +40,11 @@ export class EksDistroCluster extends NodeCluster<Pki> {
     const settings = readArgs(name, args);
     super(flavor(name, settings), name, settings, args, options);
 
-    const versions = checkedVersions(name, settings);
+    const versions = savedStack().then((saved) => versionsOf(settings, reachedVersions(saved, name)));
     const inputs = this.scriptInputs(settings, args, versions);
     const restore = restoreId(settings);
     const s3 = s3Values(inputs, args.s3SecretAccessKey);
     const steps = this.prepare(kubeadmRecipe(inputs, restore));
-    const noUnfinishedRestore = refuseDroppedRestore(name, settings, this.shared.context);
     const charter = this.found(steps, (node) => ({ script: SCRIPTS.init, values: inputs.founding(node) }), {
       ...charterOf(settings),
       restore: noUnfinishedRestore.then(() => restore),
@@ -86,18 +85,24 @@ export class EksDistroCluster extends NodeCluster<Pki> {
   ): ScriptInputs {
     const { release, mirrors } = settings;
     const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
-    const pin = new Step(releasePin, this.shared.name, { versions, source: artifactSource(mirrors) }, { parent: this });
+    const pin = new Step(
+      releasePin,
+      this.shared.name,
+      { versions, source: artifactSource(mirrors) },
+      { parent: this, dependsOn: checkVersions(this.shared.name, settings) },
+    );
     const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
     return new ScriptInputs(settings, this.pki, pin.result, passwords, pinned);
   }
 }
 
-async function checkedVersions(name: string, settings: Settings): Promise<ComponentVersions> {
+/** For `dependsOn`. These rules need the versions that the stack has kept. */
+async function checkVersions(name: string, settings: Settings): Promise<pulumi.Resource[]> {
   const reached = reachedVersions(await savedStack(), name);
   const versions = versionsOf(settings, reached);
   refuse(`EksDistroCluster "${name}"`, [
     ...containerdRule(settings.release.minor, versions.containerd),
     ...(settings.cni === 'cilium' ? ciliumStepRule(reached.cilium, versions.cilium) : []),
   ]);
-  return versions;
+  return [];
 }

@@ -1,7 +1,7 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { Lifecycle } from '../core/lifecycle';
-import { savedStack } from '../core/outputs';
+import { savedStack, valueIfKnown } from '../core/outputs';
 import { Step } from '../core/step';
 import { entryFor, rememberConsent } from '../data-loss/consent';
 import { type ConsentArgs, dataGuard } from '../data-loss/guard';
@@ -38,15 +38,15 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
     super('proxmox-eksd:index:ExistingCluster', name, {}, options);
     const guard = dataGuard();
     guard.allow(`ExistingCluster "${name}"`, args.allowDataLoss);
-    const checked = pulumi.secret(args.kubeconfig).apply(async (text) => {
-      const identity = clusterIdentity(name, text);
-      await guard.cleared();
-      await refuseAnotherCluster(name, identity);
-      return { text, identity };
+    const checked = pulumi.secret(args.kubeconfig).apply((text) => ({ text, identity: clusterIdentity(name, text) }));
+    const dependsOn = Promise.all([valueIfKnown(checked.identity), guard.cleared()]).then(async ([identity]) => {
+      if (identity) await refuseAnotherCluster(name, identity);
+      return [];
     });
-    this.kubeconfig = checked.text;
-    const inputs = { kubeconfig: this.kubeconfig, allowDataLoss: guard.consent() };
-    new Step(clusterConnection, name, inputs, { parent: this });
+    const inputs = { kubeconfig: checked.text, allowDataLoss: guard.consent() };
+    const connection = new Step(clusterConnection, name, inputs, { parent: this, dependsOn });
+    // Unlike the ID, the URN is known in every preview.
+    this.kubeconfig = pulumi.all([checked.text, connection.urn]).apply(([text]) => text);
     const providerArgs = { kubeconfig: this.kubeconfig, clusterIdentifier: pulumi.unsecret(checked.identity) };
     this.workloadProvider = new k8s.Provider(name, { ...providerArgs, upsertExistingObjects: true }, { parent: this });
     this.declareProvider = () => new k8s.Provider(`${name}-user`, providerArgs, { parent: this });

@@ -1,6 +1,8 @@
 import type * as pulumi from '@pulumi/pulumi';
 import type { Transform } from '../core/transform';
+import { dataGuard } from '../data-loss/guard';
 import type { KubernetesCluster } from '../kubernetes/cluster';
+import { keepIfClaim } from './losses';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
 import type { Plan } from './plan';
 import { annotated, ObjectResource } from './resource';
@@ -31,5 +33,6 @@ export function declareObject(
   const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
   const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...own };
   transform?.(object, options, name);
+  keepIfClaim(dataGuard(), object);
   return new ObjectResource(name, object, options, plan.kinds.find(({ type }) => type === typeOf(object))?.versions);
 }

@@ -24,6 +24,7 @@ export interface Pod {
     readonly labels: Readonly<Record<string, string>>;
     readonly deletionTimestamp?: string;
   };
+  readonly spec: { readonly nodeName?: string; readonly containers: readonly { readonly image: string }[] };
   readonly status: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[];
     readonly containerStatuses?: readonly {

@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
 import { Brokers, faultOf, type Place } from './brokers';
+import { pullImage, type PullSource } from './pull-image';
 
 interface GateInputs extends Place {
   readonly replicas: number;
   readonly version: string;
   /** Changes with whatever restarts the brokers. */
   readonly revision: string;
+  readonly pod: PullSource;
   readonly seconds: number;
   readonly force: boolean;
 }
@@ -18,7 +20,7 @@ interface GateInputs extends Place {
  */
 export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   kind: 'Gate',
-  transient: ['kubeconfig', 'seconds', 'force'],
+  transient: ['kubeconfig', 'seconds', 'force', 'pod'],
 
   check(news, olds) {
     if (olds?.replicas === 1 && olds.revision !== news.revision) {
@@ -29,6 +31,7 @@ export const rollGate: Lifecycle<GateInputs, { result: string }> = {
 
   create: () => Promise.resolve({ result: '' }),
   async update(olds, news) {
+    await pullImage(await Brokers.at(news), olds.replicas, news.pod, news.seconds);
     if (!news.force) await awaitSpare(olds, news);
     return { result: randomUUID() };
   },

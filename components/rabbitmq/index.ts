@@ -69,11 +69,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
 
     keepBrokers(dataGuard(), name, settings);
-    const version = savedStack().then((saved) => {
-      refuse(`RabbitMqHa "${name}"`, [...openChoices(settings, saved, name)]);
-      return brokerVersion(settings, saved, name);
-    });
-    const definitions = version.then((known) => this.readDefinitions(name, { ...settings, version: known }));
+    const version = savedStack().then((saved) => brokerVersion(settings, saved, name));
+    const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }));
     const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
     const place = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
     const parts = { name, args, settings, place, credentials, version, definitions, secretConfig };
@@ -130,9 +127,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     this.registerOutputs({ amqpUrl: this.amqpUrl });
   }
 
-  private readDefinitions(name: string, settings: RabbitMqSettings): PreparedDefinitions {
+  private readDefinitions(settings: RabbitMqSettings): PreparedDefinitions {
     const definitions = definitionsOf(settings);
-    refuse(`RabbitMqHa "${name}"`, definitions.problems);
     for (const change of definitions.changes) void pulumi.log.info(change, this);
     for (const queue of definitions.unreplicated) void pulumi.log.warn(queue, this);
     return definitions;
@@ -144,7 +140,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     return withdrawn;
   }
 
-  private declareTerms({ name, args, settings, place, credentials, version }: Parts): pulumi.Resource {
+  private declareTerms({ name, args, settings, place, credentials, version, definitions }: Parts): pulumi.Resource {
     const { replicas, nodeSelector } = settings;
     const { className } = args.storage;
     const terms = {
@@ -153,7 +149,11 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       cookieDigest: credentials.cookie.apply(digest),
       nodesAreFinal: !args.cluster.anchor,
     };
-    return new Step(brokerTerms, name, terms, { parent: this });
+    const dependsOn = Promise.all([savedStack(), definitions]).then(([saved, { problems }]) => {
+      refuse(`RabbitMqHa "${name}"`, [...problems, ...openChoices(settings, saved, name)]);
+      return [];
+    });
+    return new Step(brokerTerms, name, terms, { parent: this, dependsOn });
   }
 
   private declareClaims({ name, args, settings, place }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
@@ -182,10 +182,14 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     args.transform?.statefulSet?.(set, setOptions, name);
 
     const revision = pulumi.output(set.spec).apply((spec) => digest(spec?.template));
+    const pod = pulumi.output(set.spec).apply((spec) => {
+      const { containers, imagePullSecrets } = spec?.template.spec ?? {};
+      return { image: containers?.[0]?.image ?? '', imagePullSecrets };
+    });
     const gate = new Step(
       rollGate,
       name,
-      { ...place, replicas, version, seconds, force, revision },
+      { ...place, replicas, version, seconds, force, revision, pod },
       { parent: this, dependsOn: claims },
     );
     const dependsOn = [

@@ -27,7 +27,7 @@ export async function brokerStatus(saved: SavedStack): Promise<Seen<BrokerStatus
 async function describe(brokers: Brokers, replicas: number): Promise<BrokerStatus[]> {
   return (await brokers.pods(replicas)).map((pod, ordinal) => ({
     name: brokers.podName(ordinal),
-    node: (pod as { spec: { nodeName?: string } } | undefined)?.spec.nodeName,
+    node: pod?.spec.nodeName,
     version: pod?.metadata.labels[VERSION_LABEL],
     restarts: pod?.status.containerStatuses?.[0]?.restartCount,
     fault: faultOf(pod),

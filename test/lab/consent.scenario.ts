@@ -2,9 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import * as lab from '../../lab';
 import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
+import { entriesIn } from '../support/refusal';
 import { Cluster } from './support/cluster';
 import { RabbitMq } from './support/rabbitmq';
-import { entriesIn, inGuest, leftovers, proxmox, slow, Stack, vms } from './support/stack';
+import { inGuest, leftovers, proxmox, slow, Stack, vms } from './support/stack';
 
 const stack = new Stack('consent', 'dev');
 const cluster = new Cluster('consent', '192.168.30.50');
@@ -123,6 +124,7 @@ describe("an app's volume", () => {
     const machine = await inGuest(321, 'cat /etc/machine-id');
 
     const refusal = await stack.trying(change, () => stack.mustFail('up', '--yes'));
+    expect(refusal).toContain('error: This edit would delete or strand data');
     expect(refusal).toContain('The node-local volume of claim default/data would go with eksd-dev-apps-01');
     expect(entriesIn(refusal)).toEqual([expect.stringMatching(/^volume\/default\/data@/)]);
     expect([await inApp('ls /data'), await inGuest(321, 'cat /etc/machine-id')]).toEqual(['precious', machine]);

@@ -229,12 +229,14 @@ slow('rolling the brokers', async () => {
   await stack.up();
   expect(await rabbit.task('redeliver', 'orders')).toBe(30);
 
-  expect(await fail(({ rabbitmq }) => (rabbitmq.version = '4.4.0'))).toContain('is too far');
-  await expectRecovery();
-
-  expect(await fail(({ rabbitmq }) => (rabbitmq.version = '4.2.99'))).toContain('has no image');
+  const [before] = await rabbit.pods();
+  expect(await fail(({ rabbitmq }) => (rabbitmq.version = '4.2.99'))).toContain('no broker was restarted');
   // Without the key, the brokers keep the version that they reached, and not the default or the failed one.
   stack.edit(({ rabbitmq }) => delete rabbitmq.version);
+  await expectRecovery();
+  expect((await rabbit.pods()).map(({ metadata }) => metadata.uid)).toEqual([before.metadata.uid]);
+
+  expect(await fail(({ rabbitmq }) => (rabbitmq.config = { heartbeet: 30 }))).toContain('rabbitmq-0 keeps failing');
   await expectRecovery();
   expect(await cluster.read('exec rabbitmq-0 -n rabbitmq -- rabbitmqctl version')).toBe('4.2.5');
   expect(await rabbit.task('drain', 'orders')).toBe(1);

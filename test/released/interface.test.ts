@@ -3,7 +3,9 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import execa from 'execa';
+import { parse, stringify } from 'yaml';
 import { COMMAND_LINE, entryPoint } from './entry-points';
+import { followUpgradeSteps } from './upgrade-steps';
 
 const { destroyAll, exitCodeOf, renderMarkdown, renderText, StackClient, StackError, upAll } = jest.requireActual(
   entryPoint('./automation'),
@@ -19,6 +21,10 @@ function clientOf(stack = 'eks-distro') {
   const dir = mkdtempSync(join(root, 'project-'));
   const stacks = join(__dirname, 'stacks');
   for (const folder of [dir, join(dir, 'test/released/stacks')]) cpSync(stacks, folder, { recursive: true });
+  const file = join(dir, 'Pulumi.site-rabbitmq.yaml');
+  const document = parse(readFileSync(file, 'utf8'));
+  followUpgradeSteps(document.config);
+  writeFileSync(file, stringify(document));
   writeFileSync(join(dir, 'Pulumi.yaml'), 'name: proxmox-eksd\nruntime: nodejs\n');
   return new StackClient({ stack, dir, env: {}, pulumiCommand: join(__dirname, 'pulumi.sh') });
 }

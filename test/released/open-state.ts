@@ -3,6 +3,17 @@ import { text } from 'node:stream/consumers';
 import { engineHarm, pluginHarm, stepHarm, withIgnored } from './harm';
 import { type Declared, hash, isStep, kindOf, nameOf, type Options, providerFrom, runProgram } from './program';
 import type { Saved, State } from './program';
+import { followUpgradeSteps } from './upgrade-steps';
+
+/** By their paths, such as `rabbitmq.tls`. A null removes the key. */
+function applyEdits(config: any, edits: object) {
+  for (const [path, value] of Object.entries(edits)) {
+    const keys = `proxmox-eksd:${path}`.split('.');
+    const parent = keys.slice(0, -1).reduce((section, key) => (section[key] ??= {}), config);
+    if (value === null) delete parent[keys.at(-1)];
+    else parent[keys.at(-1)] = value;
+  }
+}
 
 async function open(stack: string) {
   const { resources }: State = JSON.parse(await text(process.stdin));
@@ -26,7 +37,10 @@ async function open(stack: string) {
     return { ...resource, computed: saved?.computed };
   }
 
-  const outputs = await runProgram(stack, resources, apply);
+  const outputs = await runProgram(stack, resources, apply, (config) => {
+    followUpgradeSteps(config);
+    applyEdits(config, JSON.parse(process.argv[3] ?? '{}'));
+  });
   for (const saved of unclaimed.values()) report(saved, saved.retainOnDelete ? [] : ['is deleted']);
   // A refresh or a destroy runs no program, so it loads each step's code by the line in state.
   for (const { inputs } of resources.filter(({ type }) => isStep(type))) providerFrom(inputs.__provider);

@@ -84,8 +84,9 @@ function goOffline() {
   };
 }
 
-function configure(stack: string) {
+function configure(stack: string, edit: (config: any) => void) {
   const { config } = parse(readFileSync(join(__dirname, `stacks/Pulumi.${stack}.yaml`), 'utf8'));
+  edit(config);
   const asText = ([key, value]) => [key, typeof value === 'string' ? value : JSON.stringify(value)];
   pulumi.runtime.setAllConfig(Object.fromEntries(Object.entries(config).map(asText)));
 }
@@ -95,6 +96,7 @@ export async function runProgram(
   stack: string,
   before: Saved[],
   apply: (resource: Declared, options: Options) => Promise<Saved>,
+  edit: (config: any) => void = () => undefined,
 ): Promise<unknown> {
   goOffline();
   const mocks: any = {
@@ -104,7 +106,7 @@ export async function runProgram(
     },
   };
   await pulumi.runtime.setMocks(mocks, PROJECT, stack, true, 'organization');
-  configure(stack);
+  configure(stack, edit);
 
   // Pulumi's mock names only the nearest parent's type, where the engine names every ancestor's.
   function urnOf(request: any) {

@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import execa from 'execa';
+import { entriesIn, failureOf } from '../support/refusal';
 import type { State } from './program';
 
 const STACKS = readdirSync(join(__dirname, 'state')).map((file) => basename(file, '.json'));
@@ -10,8 +11,8 @@ const stateOf = (stack: string): State => JSON.parse(readFileSync(join(__dirname
 
 jest.setTimeout(180_000);
 
-async function open(stack: string, state: State) {
-  const args = ['--require', 'tsx/cjs', join(__dirname, 'open-state.ts'), stack];
+async function open(stack: string, state: State, edits = {}) {
+  const args = ['--require', 'tsx/cjs', join(__dirname, 'open-state.ts'), stack, JSON.stringify(edits)];
   const { stdout } = await execa(process.execPath, args, { input: JSON.stringify(state), timeout: 170_000 });
   return JSON.parse(stdout.split('\n').at(-1));
 }
@@ -50,4 +51,33 @@ test('the rules find each kind of harm in a state that differs from the program,
     'VmLegacy worker-01 is replaced (replacementTrigger)',
     'VmRestart cluster-cp-02 restarts the VM',
   ]);
+});
+
+const refusalOf = (stack: string, edits: object, state = stateOf(stack)) => failureOf(open(stack, state, edits));
+
+test('a stack whose clients a new default would cut off is asked to choose', async () => {
+  const edits = { 'rabbitmq.tls': null, 'rabbitmq.service': { type: 'NodePort' } };
+  expect(await refusalOf('site-rabbitmq', edits)).toMatch(/tls: is not set[^]*service\.management: is not set/);
+});
+
+test('removing the sections of RabbitMQ and Rancher takes the entries that one refusal prints', async () => {
+  const removal = { rabbitmq: null, rancher: null };
+  const allowDataLoss = entriesIn(await refusalOf('eks-distro', removal));
+  expect(allowDataLoss.map((entry) => entry.split('/')[0])).toEqual(['rancher', 'rabbitmq', 'rabbitmq', 'rabbitmq']);
+  const { harm } = await open('eks-distro', stateOf('eks-distro'), { ...removal, allowDataLoss });
+  expect(harm).toContain('Claim rabbitmq-0 is deleted');
+});
+
+test('a stack keeps the versions that it has, whatever the defaults are', async () => {
+  // As if the stack had been made when these were the defaults.
+  const older = JSON.stringify(stateOf('eks')).replaceAll('4.4.0', '4.3.7').replaceAll('"2.64.0"', '"2.60.1"');
+  expect(older).toMatch(/rabbitmq:4\.3\.7/);
+  expect(older).toContain('"2.60.1"');
+  expect((await open('eks', JSON.parse(older))).harm).toEqual([]);
+});
+
+test("a workload stack doesn't follow its kubeconfig to another cluster unasked", async () => {
+  const state = stateOf('site-rabbitmq');
+  state.resources.find(({ urn }) => urn.endsWith(':kubernetes::cluster')).inputs.clusterIdentifier = 'another';
+  expect(entriesIn(await refusalOf('site-rabbitmq', {}, state))).toEqual([expect.stringMatching(/^former-cluster\//)]);
 });

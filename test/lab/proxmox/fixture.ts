@@ -2,7 +2,7 @@ import { KeyObject, webcrypto } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, isIP } from 'node:net';
 import { join } from 'node:path';
 import * as x509 from '@peculiar/x509';
 import { ProxmoxClient } from '../../../lab/proxmox/client';
@@ -111,7 +111,7 @@ export async function throwawayCertificate(...hostNames: string[]): Promise<{ ke
     new x509.BasicConstraintsExtension(true),
     new x509.SubjectAlternativeNameExtension([
       { type: 'ip', value: '127.0.0.1' },
-      ...hostNames.map((value) => ({ type: 'dns' as const, value })),
+      ...hostNames.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value })),
     ]),
   ];
   const certificate = await x509.X509CertificateGenerator.createSelfSigned(

@@ -142,9 +142,6 @@ export class Stack {
   }
 }
 
-/** The entries of `allowDataLoss` that a refusal prints. */
-export const entriesIn = (refusal: string) => [...new Set(refusal.match(/(?<=- )\S+@[0-9a-f]{8}$/gm))];
-
 export function stepsOf(previewJson: string): string[] {
   const steps = JSON.parse(previewJson).steps.filter(({ op }) => !['same', 'refresh', 'read'].includes(op));
   return steps.map(({ op, urn }) => `${op} ${urn.split('::').at(-2).split(':').at(-1)} ${urn.split('::').at(-1)}`);
