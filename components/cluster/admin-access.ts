@@ -10,9 +10,10 @@ export const ADMIN_GROUP_PREFIX = 'proxmox-eksd:admins:';
 const BINDINGS = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
 const OUR_BINDING = 'proxmox-eksd:admins';
 const apiGroup = 'rbac.authorization.k8s.io';
-// The name of kubeadm's binding and of its group, and the user of each control plane's own admin.conf.
+// The name of kubeadm's binding, and of its group.
 const KUBEADM_ADMINS = 'kubeadm:cluster-admins';
-const KUBEADM_USER = { apiGroup, kind: 'User', name: 'kubernetes-admin' };
+// The group's own members: each control plane's admin.conf, and the API server when it calls a kubelet for logs or exec.
+const KUBEADM_USERS = ['kubernetes-admin', 'kube-apiserver-kubelet-client'].map((name) => ({ apiGroup, kind: 'User', name }));
 
 interface AdminInputs {
   readonly context: ClusterContext;
@@ -74,11 +75,11 @@ async function revoke({ context, group, isRotated }: RevocationInputs): Promise<
     await kubernetes.call('PATCH', `${BINDINGS}/${OUR_BINDING}`, {
       subjects: [{ apiGroup, kind: 'Group', name: group }],
     });
-    // A stack's first kubeconfig may share its group with the control planes' own, which must go on working.
+    // A stack's first kubeconfig may share its group with kubeadm's own clients, which must go on working.
     const path = `${BINDINGS}/${KUBEADM_ADMINS}`;
     const { subjects = [] } = (await kubernetes.call<Binding>('GET', path).catch(tolerate(404))) ?? {};
     if (!isRotated || !subjects.some(({ name }) => name === KUBEADM_ADMINS)) return;
-    const narrowed = subjects.map((subject) => (subject.name === KUBEADM_ADMINS ? KUBEADM_USER : subject));
+    const narrowed = subjects.flatMap((subject) => (subject.name === KUBEADM_ADMINS ? KUBEADM_USERS : subject));
     await kubernetes.call('PATCH', path, { subjects: narrowed });
   });
   return {};

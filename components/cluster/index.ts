@@ -125,7 +125,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     steps: NodeSteps[],
     founding: (node: CheckedNode) => ScriptRun,
     charter: CharterInputs,
-    checked?: Promise<pulumi.Resource[]>,
+    checked: Promise<void> = Promise.resolve(),
   ): pulumi.Resource {
     const { name } = this.shared;
     const { node, prepare } = steps[0] as NodeSteps;
@@ -134,7 +134,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
     return new Step(clusterCharter, name, charter, {
       parent: this,
-      dependsOn: Promise.resolve(checked).then(() => [init]),
+      dependsOn: checked.then(() => init),
     });
   }
 

@@ -45,10 +45,12 @@ export class EksDistroCluster extends NodeCluster<Pki> {
     const restore = restoreId(settings);
     const s3 = s3Values(inputs, args.s3SecretAccessKey);
     const steps = this.prepare(kubeadmRecipe(inputs, restore));
-    const charter = this.found(steps, (node) => ({ script: SCRIPTS.init, values: inputs.founding(node) }), {
-      ...charterOf(settings),
-      restore: noUnfinishedRestore.then(() => restore),
-    });
+    const charter = this.found(
+      steps,
+      (node) => ({ script: SCRIPTS.init, values: inputs.founding(node) }),
+      charterOf(settings, restore),
+      refuseDroppedRestore(name, settings, this.shared.context),
+    );
     const controlPlanes = steps.filter((step) => isControlPlane(step.node));
     const founded = restore
       ? declareRestore(`${name}-restore-${restore}`, controlPlanes, inputs, s3, { parent: this, dependsOn: charter })

@@ -80,5 +80,5 @@ test("a rotation admits the new kubeconfig first, and then unbinds every earlier
   for (const key of ['old', 'new']) await adminGrant.create(inputs(key));
   expect(admitted()).toEqual(['kubeadm:cluster-admins', 'proxmox-eksd:admins:old', 'proxmox-eksd:admins:new']);
   await adminRevocation.create(inputs('new'));
-  expect(admitted()).toEqual(['kubernetes-admin', 'proxmox-eksd:admins:new']);
+  expect(admitted()).toEqual(['kubernetes-admin', 'kube-apiserver-kubelet-client', 'proxmox-eksd:admins:new']);
 });
