@@ -37,10 +37,10 @@ export const savedStack = oncePerRun(async () => {
 });
 
 function withoutSecretMarks(value: unknown): unknown {
-  const plain: unknown = pulumi.runtime.unwrapRpcSecret(value);
-  if (typeof plain !== 'object' || plain === null) return plain;
-  if (Array.isArray(plain)) return plain.map(withoutSecretMarks);
-  return Object.fromEntries(Object.entries(plain).map(([key, item]) => [key, withoutSecretMarks(item)]));
+  if (pulumi.runtime.isRpcSecret(value)) return withoutSecretMarks(pulumi.runtime.unwrapRpcSecret(value));
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withoutSecretMarks);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutSecretMarks(item)]));
 }
 
 /** The outputs of each resource in this stack's state, as the run found them. */

@@ -41,8 +41,6 @@ export class DataGuard {
   check(find: (saved: SavedStack) => readonly Loss[] | Promise<readonly Loss[]>): void {
     this.findings.push(savedStack().then(find));
     this.verdict = undefined;
-    // Its rejection ends the program even if no resource waits for it.
-    void this.cleared();
   }
 
   /** For `dependsOn`. Fails if any check has found a loss that has no entry. */

@@ -77,6 +77,8 @@ export class VmPool extends pulumi.ComponentResource {
     const guard = dataGuard();
     guard.allow(subject, allowDataLoss);
     guard.check((saved) => removedDiskLosses(saved, guard, name));
+    // A refusal ends the program before any delete, even if no resource waits for it.
+    void guard.cleared();
 
     this.nodes = plans.map((plan, i) => {
       const situation = findings.then(({ situations }) => situations[i] as Situation);

@@ -147,12 +147,12 @@ test.each([
   expect(charts).toMatchObject([{ chart, mirror: expect.stringContaining(base()) }]);
 });
 
-test('for MicroK8s, the lists say that they are not complete', async () => {
+test('for MicroK8s, a note names the snap, which no list can hold', async () => {
   const stack = example();
   stack.cluster = { name: 'micro', vip: stack.cluster.vip, distribution: 'microk8s', channel: '1.36/stable' };
   const settings = checkStack('test', { ...stack, template: { existing: 100 } });
   expect(await artifactsOf(settings, new SavedStack(), { dir, env: {} })).toMatchObject({
-    complete: false,
-    problems: [expect.stringContaining('MicroK8s is not listed')],
+    aptPackages: expect.arrayContaining(['snapd']),
+    notes: expect.arrayContaining([expect.stringContaining('snap microk8s (1.36/stable)')]),
   });
 });

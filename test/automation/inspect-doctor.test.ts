@@ -5,7 +5,7 @@ import { diagnosisText } from '../../automation/inspect/text';
 import { SavedStack } from '../../components/inspection';
 import { markText } from '../../components/proxmox/ownership';
 import { checkStack } from '../../config/stack';
-import { LEAST_PRIVILEGE } from '../../lab/proxmox/access';
+import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
 import { startTestProxmox, type TestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { example } from '../support/stack';
 
@@ -20,7 +20,7 @@ afterEach(() => pve.close());
 
 async function examine(change?: (stack: any) => unknown, { saved = [], token = TOKEN } = {}) {
   const stack = example('dev');
-  Object.assign(stack.proxmox, { endpoint: pve.endpoint, insecure: true });
+  stack.proxmox = { endpoint: pve.endpoint, insecure: true, hosts: ['pve-01'], datastore: 'local-lvm' };
   change?.(stack);
   const settings = checkStack('The test', stack);
   return diagnose({
@@ -74,7 +74,7 @@ test('its commands grant all that it misses', async () => {
   const commands = (await examine(change)).problems.flatMap(({ commands = [] }) => commands).join('\n');
   const roles = { PVESDNUser: ['SDN.Audit', 'SDN.Use'] };
   for (const [, role, names] of commands.matchAll(/role modify (\w+) .* --privs '?([\w. ]+)/g))
-    roles[role] = names.split(' ');
+    roles[role] = [...(roles[role] ?? []), ...names.split(' ')];
   const grants = [...commands.matchAll(/acl modify (\S+) .* --roles (\S+)/g)];
   await pve.control.setPrivileges(
     Object.fromEntries(grants.map(([, path, names]) => [path, names.split(',').flatMap((role) => roles[role])])),
@@ -224,4 +224,23 @@ test.each([
 ])('with a bad token, Rancher is still checked', async (token, fault) => {
   const found = await examine((stack) => (stack.rancher = { url: pve.endpoint }), { token });
   expect(linesOf(found)).toEqual([expect.stringContaining(fault), expect.stringMatching(/^rancher: /)]);
+});
+
+test("the README's token is enough for the example, and learns of a VMID and an address that are taken", async () => {
+  const asInReadme = ({ proxmox }) => Object.assign(proxmox, example('dev').proxmox, { endpoint: pve.endpoint });
+  await pve.control.setPrivileges(README_GRANTS);
+  expect(await examine(asInReadme)).toMatchObject({ problems: [], warnings: [] });
+
+  await pve.control.createVm({
+    vmid: 311,
+    node: 'pve-01',
+    config: { net0: 'virtio,bridge=vmbr0', ipconfig0: 'ip=192.168.30.50/24' },
+  });
+  expect(linesOf(await examine(asInReadme))).toEqual([
+    expect.stringContaining('VMID 311 belongs to a VM that the token may not see'),
+  ]);
+  await pve.control.setPrivileges(AUDITOR);
+  expect(linesOf(await examine())).toContainEqual(
+    expect.stringContaining('cluster.vip: 192.168.30.50 is taken by VM 311'),
+  );
 });

@@ -37,10 +37,10 @@ describe('reading a stack file', () => {
   test.each([
     ['Windows-1252', Buffer.from(`# café\n${DEV}`, 'latin1'), /^line 1: is not UTF-8/],
     ['UTF-16 without a BOM', Buffer.from(DEV, 'utf16le'), /^line 1: is not UTF-8/],
-    ['a tab', DEV.replace('    cni', '\tcni'), /^line 16: is indented with a tab/],
+    ['a tab', DEV.replace('    cni', '\tcni'), /^line 18: is indented with a tab/],
     ['a no-break space', DEV.replace('endpoint: ', 'endpoint:\u00a0'), /^line 4: has a no-break space/],
     ['a code fence', `\`\`\`yaml\n${DEV}\`\`\`\n`, /^line 1: is a Markdown fence/],
-    ['a repeated key', `${DEV}    cni: none\n`, /^line 17: repeats a key/],
+    ['a repeated key', `${DEV}    cni: none\n`, /^line 19: repeats a key/],
     ['a key with and without the prefix', `${DEV}  template: {}\n`, /^template: repeats "template"/],
     ['a second document', `${DEV}---\nconfig: {}\n`, /second document/],
     ['a misspelt prefix', `${DEV}  Proxmox_EKSD:rabbitmq: {}\n`, /is ignored by Pulumi; write its prefix/],

@@ -215,6 +215,6 @@ test("MicroK8s takes no new argument for an add-on, and keeps a disabled one's c
 
 test("a delete uses today's kubeconfig in place of one that a rotation has locked out", async () => {
   await providerOf('Connection').check({}, { kubeconfig: cluster.kubeconfig, allowDataLoss: [] });
-  const stale = cluster.kubeconfig.replace('192.0.2.1', '192.0.2.99');
+  const stale = cluster.kubeconfig.replace('client-key-data: ', '$&earlier');
   await expect(providerOf('Volumes').delete('id', { kubeconfig: stale, className: 'any' })).resolves.toBeUndefined();
 });

@@ -4,6 +4,8 @@ import { createServer } from 'node:https';
 import { type AddressInfo, Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { kubeconfig } from '../../components/cluster/documents';
+import { KubernetesApi } from '../../components/kubernetes/api';
+import { HttpError } from '../../components/kubernetes/status';
 import { throwawayCertificate } from '../lab/proxmox/fixture';
 
 export const ADDRESSES = ['192.0.2.1', '192.0.2.2', '192.0.2.3'];
@@ -211,7 +213,19 @@ export function useFakeCluster(): { current: FakeCluster } {
       return connect.apply(this, isOurs ? [local, ...rest] : args);
     });
   });
-  beforeEach(() => void (holder.current = new FakeCluster(credentials)));
+  beforeEach(() => {
+    const cluster = (holder.current = new FakeCluster(credentials));
+    // Jest can't load Kubernetes' own client, which is an ES module, so this stands in for its transport.
+    jest.spyOn(KubernetesApi, 'from').mockImplementation(async (config) => {
+      async function text(method: string, path: string, body?: object) {
+        if (config !== cluster.kubeconfig) throw new HttpError(403, 'forbidden');
+        const [status, reply = {}] = cluster.serve(method, new URL(`https://${ADDRESSES[0]}:6443${path}`), body);
+        if (status >= 300) throw new HttpError(status, JSON.stringify(reply));
+        return JSON.stringify(reply);
+      }
+      return Object.assign(Object.create(KubernetesApi.prototype), { text });
+    });
+  });
   afterAll(() => {
     redirect.mockRestore();
     server.close().closeAllConnections();

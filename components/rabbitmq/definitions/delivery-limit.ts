@@ -8,6 +8,9 @@ const COMMON = { 'apply-to': 'quorum_queues', isOperator: true, path: 'definitio
 // RabbitMQ can't compile a much longer pattern.
 const LONGEST_NAME_LIST = 16_000;
 
+/** An export of these brokers has them, and they are worked out anew. */
+export const isOwnPolicy = ({ name, isOperator }: Policy): boolean => isOperator && name.startsWith(NAME);
+
 const anyOf = (queues: readonly Queue[]): string =>
   `(?:${queues.map(({ name }) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|')})$`;
 

@@ -1,4 +1,4 @@
-import { keepMessagesPolicies } from './delivery-limit';
+import { isOwnPolicy, keepMessagesPolicies } from './delivery-limit';
 import { readDocument } from './document';
 import { readDefinitionsFile } from './file';
 import { matcher, withoutSlowPatterns } from './matching';
@@ -50,7 +50,8 @@ function convert(input: unknown, context: DefinitionsContext, report: Report): C
   const document = readDocument(input, report);
   const access = prepareAccess(document, context, report);
   const vhosts = prepareVhosts(document, context, report);
-  const policies = withoutSlowPatterns(collectPolicies(document, report), document.queues, report);
+  const given = collectPolicies(document, report).filter((policy) => !isOwnPolicy(policy));
+  const policies = withoutSlowPatterns(given, document.queues, report);
   const queues = prepareQueues(document, matcher(policies), context, report);
   return {
     admin: context.username,

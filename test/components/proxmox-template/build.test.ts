@@ -1,6 +1,6 @@
 import { templateBuild } from '../../../components/proxmox-template/build';
 import { vmClaim } from '../../../components/proxmox/claim';
-import { runScript } from '../../../components/ssh/session';
+import { execute, runScript } from '../../../components/ssh/session';
 import { startTestProxmox } from '../../lab/proxmox/fixture';
 
 // The scripts run for real in test/lab/thick.scenario.ts.
@@ -26,6 +26,7 @@ beforeEach(async () => {
     steps: [{ script: { step: 'customize' }, values: {} }],
   };
   onStep = {};
+  jest.mocked(execute).mockImplementation(async () => `${(await thick()).config.smbios1.slice(5)}\nssh-ed25519 AAAA`);
   jest.mocked(runScript).mockReset();
   jest.mocked(runScript).mockImplementation(async (_name, _login, { step }) => {
     await onStep[step]?.();
@@ -41,9 +42,9 @@ const refuse = () => Promise.reject(new Error('no luck'));
 test('builds once for each content, with the host key pinned, and keeps none of the settings of the builder', async () => {
   await templateBuild.create(inputs);
   await templateBuild.create(inputs);
-  expect(steps()).toEqual(['contact undefined', 'customize ssh-ed25519 AAAA', 'seal ssh-ed25519 AAAA']);
+  expect(steps()).toEqual(['contact ssh-ed25519 AAAA', 'customize ssh-ed25519 AAAA', 'seal ssh-ed25519 AAAA']);
   const { config } = await thick();
-  expect(Object.keys(config).sort()).toEqual(['description', 'ide2', 'name', 'scsi0', 'template']);
+  expect(Object.keys(config).sort()).toEqual(['description', 'ide2', 'name', 'scsi0', 'smbios1', 'template']);
 
   await templateBuild.create({ ...inputs, content: 'two' });
   expect((await thick()).config.description).toMatch(/generation=two$/);

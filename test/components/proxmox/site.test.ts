@@ -28,6 +28,7 @@ afterEach(() => pve.close());
 async function run(change: (config: any) => unknown = () => {}) {
   const config = example();
   config.template = { image: IMAGE };
+  delete config.proxmox.imageDatastore;
   change(config);
   let refusal: string | undefined;
   const { cleared } = eksd.ProxmoxConnection.prototype;

@@ -26,7 +26,7 @@ const problems = (source: any, more = {}) => prepare(source, more).problems.map(
 function accepted(source: any, more = {}) {
   const prepared = prepare(source, more);
   expect(prepared.problems).toEqual([]);
-  const text = prepared.render('admin password', 'ab12');
+  const text = prepared.render('admin password', 'ab12', false);
   return { ...prepared, text, json: JSON.parse(text), told: prepared.changes.join('\n') };
 }
 
@@ -58,8 +58,8 @@ describe('users and vhosts', () => {
     const { json, text, render } = accepted({ users: [{ name: 'app', password: `${SECRET}é` }] });
     expect([logsIn(json.users[0], 'admin password'), logsIn(json.users[1], `${SECRET}é`)]).toEqual([true, true]);
     expect(text).not.toContain(SECRET);
-    expect(render('admin password', 'ab12')).toBe(text);
-    expect(render('admin password', 'cd34')).not.toBe(text);
+    expect(render('admin password', 'ab12', false)).toBe(text);
+    expect(render('admin password', 'cd34', false)).not.toBe(text);
   });
 
   test.each([
@@ -391,5 +391,37 @@ describe('properties', () => {
       }),
       PROPERTY,
     );
+  });
+});
+
+describe('the default delivery limit is lifted', () => {
+  const queues = [
+    { name: 'converted' },
+    { name: 'a.b', type: 'quorum' },
+    { name: 'dead-lettered', arguments: { 'x-dead-letter-exchange': 'amq.fanout' } },
+    { name: 'capped' },
+  ];
+  const value = { pattern: '^capped', definition: { 'max-length': 5 }, priority: 7 };
+  const parameters = [{ component: 'operator_policy', name: 'cap', value }];
+  const rendered = (source: object) => prepare(source).render('admin password', 'ab12', false);
+
+  test.each([
+    ['converted', { 'delivery-limit': -1 }],
+    ['declared-by-a-client', { 'delivery-limit': -1 }],
+    ['a-b', { 'delivery-limit': -1 }],
+    ['a.b', undefined],
+    ['dead-lettered', undefined],
+    ['capped', { 'max-length': 5, 'delivery-limit': -1 }],
+  ])('so that %s comes under %j', (name, definition) => {
+    const policies = JSON.parse(rendered({ queues, parameters })).parameters.map((parameter) => parameter.value);
+    const governing = policies
+      .filter(({ pattern }) => new RegExp(pattern).test(name))
+      .sort((a, b) => b.priority - a.priority);
+    expect(governing[0]?.definition).toEqual(definition);
+  });
+
+  test('once, also in an export that has those policies already', () => {
+    const exported = JSON.parse(rendered({ parameters }));
+    expect(JSON.parse(rendered(exported)).parameters).toEqual(exported.parameters);
   });
 });

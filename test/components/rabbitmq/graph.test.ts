@@ -6,6 +6,7 @@ import * as eksd from '../../../components';
 import { throwawayCertificate } from '../../lab/proxmox/fixture';
 import { ancestors, declare } from '../../support/program';
 import { KUBECONFIG } from '../../support/stack';
+import { stateOf } from '../kubernetes/state';
 
 function program(args = {}) {
   const cluster = new eksd.ExistingCluster('cluster', { kubeconfig: KUBECONFIG });
@@ -67,7 +68,9 @@ test.each([
   [{ config: { heartbeat: 30 } }, true],
   [{ plugins: 'Shovel' }, true],
   [{ volume: '20G' }, false],
-  [{ service: { type: 'loadbalancer' }, keepData: true, timeout: '1m' }, false],
+  [{ service: { type: 'loadbalancer' } }, true],
+  [{ secretConfig: { cluster_name: 'hidden' } }, true],
+  [{ service: { type: 'loadbalancer' }, tls: false, keepData: true, timeout: '1m' }, false],
   [{ memory: '2048 MB', cpu: 0.5, replicas: '3', tls: 'no' }, false],
 ])('%j rolls the brokers: %s', async (change, rolls) => {
   const [before, after] = [await inputsOf('Gate mq', {}), await inputsOf('Gate mq', change)];
@@ -105,4 +108,36 @@ test('a given certificate is served, however its file was saved, and none is gen
   });
   expect([...declared.keys()].filter((label) => label.includes('Cert'))).toEqual([]);
   expect(declared.get('ConfigMap mq').inputs.data['rabbitmq.conf']).not.toContain('cacertfile');
+});
+
+test.each([
+  [{ type: 'NodePort' }, ['amqps'], ['management-tls']],
+  [{ type: 'LoadBalancer', management: true }, ['amqps', 'management-tls'], undefined],
+  [{ type: 'NodePort', nodePorts: { 'management-tls': 31671 } }, ['amqps', 'management-tls'], undefined],
+])('a Service with %j publishes %j', async (service, published, inner) => {
+  const declared = await declare(() => program({ service }));
+  const portsOf = (label: string) => declared.get(label)?.inputs.spec.ports.map(({ name }) => name);
+  expect([portsOf('Service mq'), portsOf('Service mq-management')]).toEqual([published, inner]);
+});
+
+test('the users and permissions that an earlier run imported, even a failed one, are withdrawn', async () => {
+  const grant = (user: string, vhost: string) => ({ user, vhost, configure: '', write: '', read: '' });
+  const definitions = (...grants) => ({
+    users: [...new Set(grants.map(({ user }) => user))].map((name) => ({ name, password: 'secret' })),
+    permissions: grants,
+  });
+  const good = stateOf(
+    await declare(() => program({ definitions: definitions(grant('kept', '/'), grant('kept', 'old')) })),
+  );
+  const failed = await declare(() => program({ definitions: definitions(grant('added', '/')) }), good);
+  const { urn, inputs } = failed.get('Secret mq');
+  const args = { username: 'root', definitions: definitions(grant('kept', '/')) };
+  const { withdrawn } = (await declare(() => program(args), { ...good, [urn]: { outputs: inputs } })).get(
+    'Brokers mq',
+  ).inputs;
+  expect(pulumi.runtime.unwrapRpcSecret(withdrawn)).toEqual([
+    { user: 'admin' },
+    { user: 'kept', vhost: 'old' },
+    { user: 'added' },
+  ]);
 });

@@ -1,4 +1,4 @@
-import { clusterIdentity } from '../../../components/kubernetes/cluster';
+import { clusterIdentity } from '../../../components/kubernetes/kubeconfig';
 import { blockerOf } from '../../../components/rabbitmq/gate';
 import { errorLines } from '../../../components/rabbitmq/ready';
 import { parseSurvey, retyped, surveyFault } from '../../../components/rabbitmq/survey';
@@ -26,11 +26,13 @@ describe('the terms', () => {
     [{ replicas: 1 }, /can't go down from 3 to 1/],
     [{ version: '4.2.4' }, /downgrade/],
     [{ version: '4.4.0' }, /upgrade to 4\.3 first/],
-    [{ version: '5.0.0' }, /too far/],
+    [{ version: '5.1.0' }, /too far.* then to 5\.0/],
   ])('refuse %j', (change, reason) => expect(refusals(change)).toEqual([expect.stringMatching(reason)]));
 
   test('allow growth and the next minor version', () =>
     expect(refusals({ replicas: 5, version: '4.3.6' })).toEqual([]));
+
+  test('allow the next major version', () => expect(refusals({ version: '5.0.2' })).toEqual([]));
 
   test('go by what the brokers reached, so that a failed change can be undone but not built on', () => {
     expect(refusals({ version: '4.2.4', replicas: 1 }, { versions: ['4.2.4'], replicas: 1 })).toEqual([]);

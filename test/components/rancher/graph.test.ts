@@ -19,7 +19,9 @@ test('the steps keep their names and order, and all that holds a token is secret
   for (const [index, label] of steps.entries()) {
     const { urn, inputs, secretInputs } = declared.get(label);
     expect(urn).toContain('::proxmox-eksd:index:RancherImport$pulumi-nodejs:dynamic/proxmox-eksd:Rancher');
-    expect([...ancestors(declared, label)].sort()).toEqual(steps.slice(0, index).sort());
+    expect([...ancestors(declared, label)].filter((other) => other.startsWith('Rancher')).sort()).toEqual(
+      steps.slice(0, index).sort(),
+    );
     expect(Object.keys(inputs).filter((key) => JSON.stringify(inputs[key])?.includes('planted'))).toEqual(secretInputs);
   }
 });
