@@ -10,6 +10,7 @@ import { groupBy, sharedLines, shift } from './words';
 const BOOKKEEPING = [
   ...['Cluster', 'Charter', 'Release', 'Ready', 'Ticket'],
   ...['Terms', 'Brokers', 'Reservation', 'ServedKinds'],
+  ...['Connection', 'HostKey', 'RestoreStart'],
 ].map(stepType);
 const NODE_SCRIPT = /-(contact|guest|key-\d+|prepare|join(-\w{8})?|configure|timers)$/;
 

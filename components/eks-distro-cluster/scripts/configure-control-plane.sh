@@ -84,6 +84,12 @@ exited_containers() {
   for id in $(containers_named "$1"); do [[ $running == *$id* ]] || echo "$id"; done
 }
 
+is_etcd_image_reported() {
+  local image
+  image=$(kubectl_at "$ADDRESS" --namespace kube-system get pod "etcd-$NODE" --output 'jsonpath={.spec.containers[0].image}') &&
+    grep -qF "image: $image" "$MANIFESTS/etcd.yaml"
+}
+
 # await_or_roll_back HEALTH_CHECK NAME... If these pods don't turn healthy, all in REPLACED get their earlier manifests.
 await_or_roll_back() {
   local name
@@ -91,6 +97,8 @@ await_or_roll_back() {
   show_pod_logs "${@:2}"
   for name in "${!REPLACED[@]}"; do mv "$FORMER/$name.yaml" "$MANIFESTS/"; done
   wait_for 240 "the pods to be healthy on their earlier settings" is_kubernetes_healthy
+  # The next preview reads from the API whether a new etcd has stayed, and the kubelet could report nothing meanwhile.
+  wait_for 120 "the kubelet to report its etcd" is_etcd_image_reported
   fail "the pods are back on their earlier settings"
 }
 

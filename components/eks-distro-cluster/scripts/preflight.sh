@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tries the staged release and settings without putting them to use, so that a fault shows before the node's drain.
 : "${ETCD_VERSION:?}" "${STAGED:?}"
-declare -a KUBELET_FLAGS API_SERVER_FLAGS CONTROLLER_MANAGER_FLAGS SCHEDULER_FLAGS ETCD_FLAGS
+declare -a API_SERVER_FLAGS CONTROLLER_MANAGER_FLAGS SCHEDULER_FLAGS ETCD_FLAGS
 
 TRIAL=$STATE/trial
 

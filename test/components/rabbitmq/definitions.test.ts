@@ -361,7 +361,7 @@ describe('properties', () => {
     ];
     const source = fc.dictionary(fc.constantFrom(...sections), fc.oneof(junk, fc.array(entry, { maxLength: 2 })));
     fc.assert(
-      fc.property(source, (given) => void JSON.parse(prepare(given).render('p', 'ab'))),
+      fc.property(source, (given) => void JSON.parse(prepare(given).render('p', 'ab', true))),
       PROPERTY,
     );
   });
@@ -403,7 +403,7 @@ describe('the default delivery limit is lifted', () => {
   ];
   const value = { pattern: '^capped', definition: { 'max-length': 5 }, priority: 7 };
   const parameters = [{ component: 'operator_policy', name: 'cap', value }];
-  const rendered = (source: object) => prepare(source).render('admin password', 'ab12', false);
+  const rendered = (source: object) => prepare(source).render('admin password', 'ab12', true);
 
   test.each([
     ['converted', { 'delivery-limit': -1 }],
