@@ -59,7 +59,7 @@ describe("with Pulumi's own CLI and no cluster", () => {
     require(${JSON.stringify(resolve('config/passphrase.ts'))}).guardPassphrase();
     new pulumi.ComponentResource('test:index:Keys', 'keys').registerOutputs({ key: pulumi.secret('a key') });`;
 
-  test('an empty passphrase makes no stack and no resource, but a stack that has resources opens', async () => {
+  test('an empty passphrase makes no stack and no resource, and a stack that has resources previews but is not changed', async () => {
     const { client, pulumi, file, env } = await offline(PROD, GUARDED, '');
     await expect(client.up()).rejects.toMatchObject({
       code: 'engine',
@@ -69,19 +69,19 @@ describe("with Pulumi's own CLI and no cluster", () => {
 
     await pulumi('stack', 'init', 'prod');
     expect(await pulumi('preview')).toMatch(/passphrase is empty.*`up` refuses/);
-    await expect(client.up()).rejects.toThrow(/passphrase is empty.*Nothing was created/);
+    await expect(client.up()).rejects.toThrow(/passphrase is empty/);
     // As with a prompt, only the salt in the stack file now shows the program that the passphrase is empty.
     Object.assign(env, { PULUMI_CONFIG_PASSPHRASE: undefined, PULUMI_CONFIG_PASSPHRASE_FILE: '/dev/null' });
-    await expect(pulumi('up', '--yes', '--skip-preview')).rejects.toThrow(/passphrase is empty.*Nothing was created/);
+    await expect(pulumi('up', '--yes', '--skip-preview')).rejects.toThrow(/passphrase is empty/);
     expect(await pulumi('stack', 'export')).not.toContain('test:index:Keys');
 
     const program = join(client.dir, 'index.js');
     writeFileSync(program, GUARDED.replace('.guardPassphrase()', ''));
     await client.up();
     writeFileSync(program, GUARDED);
-    expect(await pulumi('up', '--yes', '--skip-preview', '--expect-no-changes')).toMatch(
-      /warning: .*passphrase is empty/,
-    );
+    expect(await pulumi('preview', '--expect-no-changes')).toMatch(/warning: .*passphrase is empty/);
+    await expect(pulumi('up', '--yes', '--skip-preview')).rejects.toThrow(/change-secrets-provider passphrase/);
+    expect(await pulumi('stack', 'export')).toContain('test:index:Keys');
   });
 
   test('validate refuses config from the very byte at which Pulumi can no longer start the program', async () => {

@@ -184,7 +184,9 @@ test('a user who leaves the definitions, and the kubeconfig before a rotation, a
   await expect(rabbit.task('drain', 'converted', SHOP)).rejects.toThrow(/ACCESS.REFUSED/);
   await expect(earlier('get nodes')).rejects.toThrow(/forbidden/);
   // A kubelet remembers its verdicts for five minutes, so a working `kubectl exec` would prove nothing yet.
-  expect(await cluster.kubectl('auth can-i get nodes --subresource proxy --as kube-apiserver-kubelet-client')).toBe('yes');
+  expect(await cluster.kubectl('auth can-i get nodes --subresource proxy --as kube-apiserver-kubelet-client')).toBe(
+    'yes',
+  );
   expect(await rabbit.task('drain', 'converted')).toBe(1);
 });
 

@@ -14,6 +14,8 @@ const CRASHING_FLAGS = { extraArgs: { 'audit-policy-file': '/etc/missing.yaml' }
 const fail = (change: (config: any) => unknown) => stack.trying(change, () => stack.failedUp());
 const cordoned = async () =>
   Object.values(await cluster.nodes()).flatMap(({ metadata, spec }) => (spec.unschedulable ? metadata.name : []));
+const quota = (mebibytes: number) => (config) =>
+  (config.cluster.etcd = { extraArgs: { 'quota-backend-bytes': mebibytes * 2 ** 20 } });
 const failAt = (method: string, path: string) => proxmox.failNext({ method, path, times: 100 });
 
 /** Applies the stack file as it now is, and checks that the cluster is whole and the next plan empty. */
@@ -30,6 +32,7 @@ beforeEach(async () => {
   if (stack.transcript) return;
   await stack.reset();
   stack.edit(({ pools }) => (pools.worker.count = 2));
+  stack.edit(quota(64));
   await stack.up();
   await cluster.deployWeb();
 });
@@ -201,10 +204,6 @@ slow('restoring', async () => {
 });
 
 slow('etcd over its quota is mended by raising it', async () => {
-  const quota = (mebibytes: number) => (config) =>
-    (config.cluster.etcd = { extraArgs: { 'quota-backend-bytes': mebibytes * 2 ** 20 } });
-  stack.edit(quota(32));
-  await stack.up();
   await lab.waitUntil('etcd is full', 300, async () => {
     await etcdctl(401, `put /filler/$RANDOM < <(head -c 1000000 /dev/zero | tr '\\0' x)`).catch(() => undefined);
     return (await etcdctl(401, 'alarm list')).includes('NOSPACE');

@@ -16,13 +16,14 @@ try_flags() {
 # try_flags_in_image NAME FLAG... runs the program from the image's files, as no pod can be had for it.
 try_flags_in_image() (
   (($# > 1)) || exit 0
-  local image root=$TRIAL/image
+  local image root
   image=$(staged_control_plane_images | grep "/$1:")
   pull_images 120 "$image"
-  mkdir -p "$root"
-  ctr --namespace k8s.io images unmount --rm "$root" &>/dev/null || true
+  mkdir -p "$TRIAL"
+  # containerd remembers a mount point for a while after the unmount, and refuses to use it again.
+  root=$(mktemp --directory "$TRIAL/image.XXXXXX")
   ctr --namespace k8s.io images mount "$image" "$root"
-  trap 'ctr --namespace k8s.io images unmount --rm "$root" >/dev/null' EXIT
+  trap 'ctr --namespace k8s.io images unmount --rm "$root" >/dev/null && rmdir "$root"' EXIT
   try_flags "$1" chroot "$root" "$@"
 )
 
