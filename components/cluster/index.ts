@@ -134,7 +134,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
     return new Step(clusterCharter, name, charter, {
       parent: this,
-      dependsOn: checked.then((): pulumi.Resource[] => [init]),
+      dependsOn: [checked.then((): pulumi.Resource => init)],
     });
   }
 
