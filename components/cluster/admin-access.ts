@@ -13,7 +13,11 @@ const apiGroup = 'rbac.authorization.k8s.io';
 // The name of kubeadm's binding, and of its group.
 const KUBEADM_ADMINS = 'kubeadm:cluster-admins';
 // The group's own members: each control plane's admin.conf, and the API server when it calls a kubelet for logs or exec.
-const KUBEADM_USERS = ['kubernetes-admin', 'kube-apiserver-kubelet-client'].map((name) => ({ apiGroup, kind: 'User', name }));
+const KUBEADM_USERS = ['kubernetes-admin', 'kube-apiserver-kubelet-client'].map((name) => ({
+  apiGroup,
+  kind: 'User',
+  name,
+}));
 
 interface AdminInputs {
   readonly context: ClusterContext;
