@@ -68,6 +68,10 @@ export async function boundVolumes(api: ApiCaller): Promise<BoundVolume[]> {
   });
 }
 
+/** The entry that permits the deletion of this claim's volume, whichever edit would cause it. */
+export const volumeEntry = ({ claim, claimUid }: Pick<BoundVolume, 'claim' | 'claimUid'>): string =>
+  entryFor(`volume/${claim}`, claimUid);
+
 /** Its entry is not that of the volume's deletion, so consent to the one doesn't cover the other. */
 export const strandedVolume = ({ claim, claimUid }: BoundVolume, cause: string): Loss => ({
   entry: entryFor(`stranded-volume/${claim}`, claimUid),

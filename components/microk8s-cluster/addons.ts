@@ -1,7 +1,7 @@
 import type { Lifecycle } from '../core/lifecycle';
 import { waitFor } from '../core/wait';
-import { consentOfThisRun, demandConsent, entryFor, type Loss, refusalOf } from '../data-loss/consent';
-import { boundVolumes } from '../kubernetes/volumes';
+import { consentOfThisRun, demandConsent, type Loss, refusalOf } from '../data-loss/consent';
+import { boundVolumes, volumeEntry } from '../kubernetes/volumes';
 import type { ClusterContext } from '../rollout/context';
 import { Kubernetes } from '../rollout/kubernetes';
 import { askPeers } from '../rollout/peers';
@@ -34,7 +34,7 @@ async function claimLosses(context: ClusterContext, disabled: readonly string[])
   return volumes
     .filter(({ claim }) => namespaces.some((namespace) => claim.startsWith(`${namespace}/`)))
     .map(({ claim, claimUid }) => ({
-      entry: entryFor(`volume/${claim}`, claimUid),
+      entry: volumeEntry({ claim, claimUid }),
       what: `The volume of claim ${claim} would go with its add-on`,
     }));
 }

@@ -1,6 +1,7 @@
 import type { SavedStack } from '../core/saved';
-import { entryFor, type Loss } from '../data-loss/consent';
+import type { Loss } from '../data-loss/consent';
 import type { DataGuard } from '../data-loss/guard';
+import { volumeEntry } from '../kubernetes/volumes';
 import { type KubeObject, typeOf } from './objects';
 
 const CLAIM = 'PersistentVolumeClaim';
@@ -19,6 +20,6 @@ export function removedClaimLosses(saved: SavedStack, guard: DataGuard): (Loss &
       const claim = claimOf(outputs.metadata);
       if (!urn.includes(':KubernetesOperator$') || guard.keeps(`claim ${claim}`)) return [];
       const what = `The claim ${claim} has left its operator's objects, and would be deleted with its volume`;
-      return { claim, entry: entryFor(`volume/${claim}`, outputs.metadata.uid), what };
+      return { claim, entry: volumeEntry({ claim, claimUid: outputs.metadata.uid }), what };
     });
 }

@@ -1,7 +1,7 @@
 import { Hopeless, waitFor } from '../core/wait';
-import { entryFor, type Loss, refusalOf } from '../data-loss/consent';
+import { type Loss, refusalOf } from '../data-loss/consent';
 import { tolerate } from '../kubernetes/status';
-import type { BoundVolume } from '../kubernetes/volumes';
+import { type BoundVolume, volumeEntry } from '../kubernetes/volumes';
 import type { ClusterContext, Subject } from './context';
 import { Kubernetes } from './kubernetes';
 import { findTenants, type Tenants } from './tenants';
@@ -17,8 +17,6 @@ interface VolumeLoss extends Loss {
   readonly hasCopies: boolean;
 }
 
-const entryOf = ({ claim, claimUid }: BoundVolume): string => entryFor(`volume/${claim}`, claimUid);
-
 /** A broker's claim is `data-` and its pod's name. */
 const podOf = ({ claim }: BoundVolume): string | undefined =>
   claim.includes('/data-') ? claim.replace('/data-', '/') : undefined;
@@ -29,7 +27,7 @@ export function volumeLosses({ volumes, brokers }: Tenants, { rebuilt, removed }
   return volumes.flatMap((volume): VolumeLoss[] => {
     const { node = '', claim } = volume;
     if (!rebuilt.includes(node) && !removed.includes(node)) return [];
-    const loss = { entry: entryOf(volume), what: `The node-local volume of claim ${claim} would go with ${node}` };
+    const loss = { entry: volumeEntry(volume), what: `The node-local volume of claim ${claim} would go with ${node}` };
     const set = statefulSetOf(podOf(volume));
     const pods = brokers.filter(({ pod }) => statefulSetOf(pod) === set);
     const copies = pods.length > 0 ? volumes.filter((other) => statefulSetOf(podOf(other)) === set) : [];
@@ -57,7 +55,7 @@ export function demandVolumeConsent(
     const tenants = await findTenants(context, node.address);
     const losses = volumeLosses(tenants, { rebuilt: [], removed: [node.name] });
     const refusal = refusalOf(losses, allowed);
-    if (!refusal) return tenants.volumes.filter((one) => one.node === node.name && allowed.includes(entryOf(one)));
+    if (!refusal) return tenants.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
     const mayPass = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
     throw mayPass ? new Error(refusal) : new Hopeless(refusal);
   });

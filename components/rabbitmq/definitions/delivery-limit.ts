@@ -37,7 +37,8 @@ export function keepMessagesPolicies(
     const operatorPolicy = governing.find(({ isOperator }) => isOperator);
     if (queue.isQuorumByChoice || hasDeadLetters) keepingLimit.get(queue.vhost)?.push(queue);
     else if (operatorPolicy && !('delivery-limit' in operatorPolicy.definition)) {
-      underOperatorPolicy.set(operatorPolicy, [...(underOperatorPolicy.get(operatorPolicy) ?? []), queue]);
+      if (!underOperatorPolicy.has(operatorPolicy)) underOperatorPolicy.set(operatorPolicy, []);
+      underOperatorPolicy.get(operatorPolicy)?.push(queue);
     }
   }
 
