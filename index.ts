@@ -2,8 +2,8 @@ import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
 import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
 import { guardPassphrase } from './config/passphrase';
-import { tuneRuntime } from './config/runtime';
 import { keepSecret } from './config/secure-values';
+import { tuneRuntime } from './lib/pulumi/unofficial/runtime';
 
 tuneRuntime();
 const config = readStackConfig();

@@ -1,5 +1,5 @@
 export type { Problem, StackConfig } from '../config/tooling';
-export type { Backup } from './backup';
+export type { Backup } from './client/backup';
 export { StackClient, type StackClientOptions } from './client';
 export {
   AbortedError,
@@ -10,12 +10,12 @@ export {
   StackError,
   StackLockedError,
   StepFailedError,
-} from './errors';
+} from './client/errors';
 export * from './inspect';
-export type { StackNode, StackOutputs } from './outputs';
+export type { StackNode, StackOutputs } from './client/outputs';
 export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
 export type { CallOptions, Progress } from './progress';
-export type { PreviewOptions, RunOptions, RunResult } from './run';
+export type { PreviewOptions, RunOptions, RunResult } from './client/run';
 export type { StackEdit } from './stack-file';
-export { destroyAll, upAll } from './stacks';
-export type { NewNode, Snapshot } from './verbs';
+export { destroyAll, upAll } from './client/stacks';
+export type { NewNode, Snapshot } from './stack-file/edits';

@@ -1,5 +1,5 @@
-import { waitFor } from '../components/core/wait';
-import { Kubernetes } from '../components/rollout/kubernetes';
+import { Kubernetes } from '../components/clusters/shared/control-plane-client';
+import { waitFor } from '../lib/retry';
 import { preparePlaybook } from './ansible';
 import { runFloor } from './floor';
 import { Proxmox } from './proxmox';

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
-import { waitFor } from '../components/core/wait';
-import { Kubernetes } from '../components/rollout/kubernetes';
-import { marksPatch } from '../components/rollout/node';
-import { grantToken, revokeToken } from '../components/rollout/ticket';
-import { execute } from '../components/ssh/session';
+import { Kubernetes } from '../components/clusters/shared/control-plane-client';
+import { grantToken, revokeToken } from '../components/clusters/shared/steps/bootstrap-token';
+import { marksPatch } from '../components/clusters/shared/steps/node-in-service';
 import type { LoggedRequest } from '../lab/proxmox/control';
+import { waitFor } from '../lib/retry';
+import { execute } from '../lib/ssh/session';
 import type { Proxmox } from './proxmox';
 import type { NodeWork, ScriptRun, Work } from './recording';
 

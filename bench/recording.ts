@@ -1,11 +1,11 @@
-import type { SavedStack } from '../components/core/saved';
-import type { ClusterContext } from '../components/rollout/context';
-import { INSPECT } from '../components/rollout/member';
-import type { Marks } from '../components/rollout/node';
-import type { SshLogin } from '../components/ssh/connection';
-import { commandLine, scriptText } from '../components/ssh/script';
-import { savedNodes } from '../components/vm-pool/saved';
+import type { ClusterContext } from '../components/clusters/shared/context';
+import { INSPECT } from '../components/clusters/shared/steps/member';
+import type { Marks } from '../components/clusters/shared/steps/node-in-service';
+import { savedNodes } from '../components/machines/vm-pool/saved-nodes';
 import type { LoggedRequest } from '../lab/proxmox/control';
+import type { SavedStack } from '../lib/pulumi/saved-stack';
+import type { SshLogin } from '../lib/ssh/connection';
+import { commandLine, scriptText } from '../lib/ssh/script';
 
 export interface ScriptRun {
   readonly line: string;

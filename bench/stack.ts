@@ -1,8 +1,8 @@
-import { SavedStack } from '../components/core/saved';
 import { projectDir } from '../lab/paths';
 import { type Argv, run } from '../lab/processes';
 import { resetStackFile } from '../lab/stacks/stacks';
 import { preparePulumi } from '../lab/toolchain/command';
+import { SavedStack } from '../lib/pulumi/saved-stack';
 import { runWatched, type Usage } from './usage';
 
 export const RUN_TIMEOUT_MS = 1_800_000;

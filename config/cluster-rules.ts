@@ -1,21 +1,21 @@
-import { issuerRules } from '../components/aws/settings';
-import { nodeLabels, nodeTaints } from '../components/cluster/marks';
-import { passwordsRule } from '../components/mirrors/settings';
-import { MAX_NODES } from '../components/node';
-import { imageRule, templateHosts, vmIdRule } from '../components/proxmox-template/settings';
-import { repeatedHosts } from '../components/proxmox/settings';
-import { zoneShortage } from '../components/rabbitmq/zones';
-import { taintsOf } from '../components/settings/kubernetes';
-import { collisions, type Holding, type Problem, under } from '../components/settings/problems';
-import { applyRule, type Rule, sectionRules } from '../components/settings/read';
-import { bastionKeyRule } from '../components/ssh';
-import { type Member, membersOf } from '../components/vm-pool/members';
-import { crowding, place } from '../components/vm-pool/placement';
-import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/vm-pool/rules';
-import type { Pool } from '../components/vm-pool/settings';
+import { nodeLabels, nodeTaints } from '../components/clusters/shared/node-metadata';
+import { bastionKeyRule } from '../components/machines/ssh-access/settings';
+import { imageRule, templateHosts, vmIdRule } from '../components/machines/template/settings';
+import { type Member, membersOf } from '../components/machines/vm-pool/members';
+import { crowding, place } from '../components/machines/vm-pool/placement';
+import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/machines/vm-pool/rules';
+import type { Pool } from '../components/machines/vm-pool/settings';
+import { issuerRules } from '../components/workloads/aws/settings';
+import { zoneShortage } from '../components/workloads/rabbitmq/zones';
+import { MAX_NODES } from '../lib/contracts/node';
+import { passwordsRule } from '../lib/mirrors/settings';
+import { repeatedHosts } from '../lib/proxmox/settings';
+import { taintsOf } from '../lib/schema/kubernetes';
+import { collisions, type Holding, type Problem, under } from '../lib/schema/problems';
+import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
 import { countProblems, sectionProblems } from './distribution';
-import { csiVmIdRule, heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
 import { firewallRule } from './firewall';
+import { csiVmIdRule, heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
 import type { Stack } from './schema';
 
 export const CLUSTER_RULES: readonly Rule<Stack>[] = [

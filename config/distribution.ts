@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import { type ClusterSurroundings, controlPlaneCount } from '../components/cluster/rules';
-import { type Distribution, DISTRIBUTIONS } from '../components/cluster/settings';
-import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/eks-distro-cluster/rules';
-import { clusterSchema } from '../components/eks-distro-cluster/settings';
-import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/microk8s-cluster/rules';
-import { MICROK8S_API_PORT, microK8sSchema } from '../components/microk8s-cluster/settings';
-import { API_PORT } from '../components/rollout/kubernetes';
-import type { Problem } from '../components/settings/problems';
+import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/clusters/eks-distro/rules';
+import { clusterSchema } from '../components/clusters/eks-distro/settings';
+import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/clusters/microk8s/rules';
+import { MICROK8S_API_PORT, microK8sSchema } from '../components/clusters/microk8s/settings';
+import { API_PORT } from '../components/clusters/shared/control-plane-client';
+import { type ClusterSurroundings, controlPlaneCount } from '../components/clusters/shared/rules';
+import { type Distribution, DISTRIBUTIONS } from '../components/clusters/shared/settings';
+import type { Problem } from '../lib/schema/problems';
 import { isGiven, sameKey, typedValue } from './typed';
 
 const distribution = z.enum(DISTRIBUTIONS).default('eks-distro');

@@ -1,8 +1,8 @@
-import { numberToAddress, addressToNumber } from '../components/core/subnet';
-import type { NodeFirewallArgs } from '../components/firewall';
-import { outsiders } from '../components/firewall/ranges';
-import { type Problem, under } from '../components/settings/problems';
-import { membersOf } from '../components/vm-pool/members';
+import type { NodeFirewallArgs } from '../components/machines/firewall';
+import { outsiders } from '../components/machines/firewall/ranges';
+import { membersOf } from '../components/machines/vm-pool/members';
+import { addressToNumber, numberToAddress } from '../lib/net';
+import { type Problem, under } from '../lib/schema/problems';
 import { API_PORTS } from './distribution';
 import type { Stack } from './schema';
 import { sameKey } from './typed';

@@ -1,5 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { vaultSecrets } from '../components/vault';
+import { vaultSecrets } from '../lib/vault';
 import { SECRET_KEYS, type SecretKey } from './schema';
 import { secureTextsOf } from './secure-values';
 import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './slips';

@@ -1,10 +1,10 @@
 import type { z } from 'zod';
-import { manifestOf, objectsOf } from '../components/operator/contents';
-import { groupOf, kindsOf, typeOf } from '../components/operator/objects';
-import { operatorRules, repeats } from '../components/operator/rules';
-import type { operatorSchema } from '../components/operator/settings';
-import { type Problem, under } from '../components/settings/problems';
-import { applyRule, type Rule } from '../components/settings/read';
+import { manifestOf, objectsOf } from '../components/workloads/operator/contents';
+import { groupOf, kindsOf, typeOf } from '../components/workloads/operator/objects';
+import { operatorRules, repeats } from '../components/workloads/operator/rules';
+import type { operatorSchema } from '../components/workloads/operator/settings';
+import { type Problem, under } from '../lib/schema/problems';
+import { applyRule, type Rule } from '../lib/schema/read';
 import type { WorkloadStack } from './schema';
 import { typedValue } from './typed';
 

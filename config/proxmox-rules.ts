@@ -1,12 +1,12 @@
-import { haObstacles } from '../components/proxmox-ha/rules';
-import { builderAddresses, builderProblems, thickVmIds } from '../components/proxmox-template/customize';
-import { customizeRules, templateHosts } from '../components/proxmox-template/settings';
-import { CSI_VM_ID } from '../components/proxmox/settings';
-import { collisions, type Holding, type Problem, under } from '../components/settings/problems';
-import { applyRule, type Rule, sectionRules } from '../components/settings/read';
-import { interfaceHoldings } from '../components/vm-pool/devices';
-import { type Member, membersOf } from '../components/vm-pool/members';
-import type { Pool } from '../components/vm-pool/settings';
+import { haObstacles } from '../components/machines/ha/rules';
+import { builderAddresses, builderProblems, thickVmIds } from '../components/machines/template/customize';
+import { customizeRules, templateHosts } from '../components/machines/template/settings';
+import { interfaceHoldings } from '../components/machines/vm-pool/devices';
+import { type Member, membersOf } from '../components/machines/vm-pool/members';
+import type { Pool } from '../components/machines/vm-pool/settings';
+import { CSI_VM_ID } from '../lib/proxmox/settings';
+import { collisions, type Holding, type Problem, under } from '../lib/schema/problems';
+import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
 import type { Stack } from './schema';
 
 /** Of thick templates, HA and devices. They list the members, so they come after the limit on nodes. */

@@ -1,21 +1,22 @@
 // `npm run docs` makes docs/reference.md from the JSDoc of each key, here and in the schemas that these import.
 import { z } from 'zod';
-import { ebsSchema, issuerSchema } from '../components/aws/settings';
-import { allowDataLossSchema } from '../components/data-loss/consent';
-import { firewallSchema } from '../components/firewall/settings';
-import { mirrorsSchema } from '../components/mirrors/settings';
-import { operatorSchema } from '../components/operator/settings';
-import { templateSchema } from '../components/proxmox-template/settings';
-import { proxmoxSchema } from '../components/proxmox/settings';
-import { rabbitMqSchema } from '../components/rabbitmq/settings';
-import { rancherSectionSchema } from '../components/rancher/settings';
-import { dnsLabel, matching } from '../components/settings/fields';
-import { storageClassName } from '../components/settings/kubernetes';
-import { sshSchema } from '../components/ssh';
-import { localSchema } from '../components/storage/local-settings';
-import { proxmoxCsiSchema } from '../components/storage/proxmox-csi-settings';
-import { vaultEntry, vaultSchema } from '../components/vault/settings';
-import { networkSchema, poolSchema } from '../components/vm-pool/settings';
+import { firewallSchema } from '../components/machines/firewall/settings';
+import { networkSchema } from '../components/machines/network/settings';
+import { sshSchema } from '../components/machines/ssh-access/settings';
+import { templateSchema } from '../components/machines/template/settings';
+import { poolSchema } from '../components/machines/vm-pool/settings';
+import { ebsSchema, issuerSchema } from '../components/workloads/aws/settings';
+import { operatorSchema } from '../components/workloads/operator/settings';
+import { rabbitMqSchema } from '../components/workloads/rabbitmq/settings';
+import { rancherSectionSchema } from '../components/workloads/rancher/settings';
+import { localSchema } from '../components/workloads/storage/local-settings';
+import { proxmoxCsiSchema } from '../components/workloads/storage/proxmox-csi-settings';
+import { allowDataLossSchema } from '../lib/data-loss/consent';
+import { mirrorsSchema } from '../lib/mirrors/settings';
+import { proxmoxSchema } from '../lib/proxmox/settings';
+import { dnsLabel, matching } from '../lib/schema/fields';
+import { storageClassName } from '../lib/schema/kubernetes';
+import { vaultEntry, vaultSchema } from '../lib/vault/settings';
 import { CLUSTER_SECTIONS } from './distribution';
 
 /** Those that Vault may hold. */

@@ -1,6 +1,6 @@
 // Pulumi passes over a key that is not where it belongs, and would then delete what that key describes.
-import { savedStack } from '../components/core/outputs';
-import { type Problem, refuse } from '../components/settings/problems';
+import { savedStack } from '../lib/pulumi/outputs';
+import { type Problem, refuse } from '../lib/schema/problems';
 import { stackSchema } from './schema';
 import { isGiven, sameKey } from './typed';
 

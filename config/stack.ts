@@ -1,7 +1,7 @@
 import type { z } from 'zod';
-import { issuerUrl } from '../components/aws/settings';
-import type { Problem } from '../components/settings/problems';
-import { readSettings, type Rule } from '../components/settings/read';
+import { issuerUrl } from '../components/workloads/aws/settings';
+import type { Problem } from '../lib/schema/problems';
+import { readSettings, type Rule } from '../lib/schema/read';
 import { CLUSTER_RULES, namePrefix } from './cluster-rules';
 import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';

@@ -1,11 +1,11 @@
 // What a tool needs to read and edit a stack file outside the program.
-import { readSettings } from '../components/settings/read';
-import { membersOf, numberIn } from '../components/vm-pool/members';
-import { poolSchema } from '../components/vm-pool/settings';
+import { membersOf, numberIn } from '../components/machines/vm-pool/members';
+import { poolSchema } from '../components/machines/vm-pool/settings';
+import { readSettings } from '../lib/schema/read';
 import type { ClusterStage } from './stack';
 
-export { inProject } from '../components/settings/project';
-export { type Problem, SettingsError } from '../components/settings/problems';
+export { inProject } from '../lib/schema/project';
+export { type Problem, SettingsError } from '../lib/schema/problems';
 export { passphraseIn } from './passphrase';
 export { SECRET_KEYS } from './schema';
 export { keyInProject, misplacedKeys, wrongPrefixes } from './slips';

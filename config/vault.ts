@@ -1,7 +1,7 @@
-import type { Problem } from '../components/settings/problems';
-import { type Rule, sectionRules } from '../components/settings/read';
-import { readVault, readVaultSettings } from '../components/vault/read';
-import { vaultRules } from '../components/vault/settings';
+import type { Problem } from '../lib/schema/problems';
+import { type Rule, sectionRules } from '../lib/schema/read';
+import { readVault, readVaultSettings } from '../lib/vault/read';
+import { vaultRules } from '../lib/vault/settings';
 import { SECRET_KEYS, type WorkloadStack } from './schema';
 import { sameKey, typedValue } from './typed';
 

@@ -1,11 +1,11 @@
-import { ebsRules } from '../components/aws/settings';
-import { caFileRule } from '../components/mirrors/settings';
-import { rabbitMqRules, tlsRule } from '../components/rabbitmq/rules';
-import { rancherRules } from '../components/rancher/settings';
-import { type Problem, under } from '../components/settings/problems';
-import { type Rule, sectionRules } from '../components/settings/read';
-import { localClassName } from '../components/storage/local-settings';
-import { caRule, valuesRule } from '../components/storage/proxmox-csi-chart';
+import { ebsRules } from '../components/workloads/aws/settings';
+import { rabbitMqRules, tlsRule } from '../components/workloads/rabbitmq/rules';
+import { rancherRules } from '../components/workloads/rancher/settings';
+import { localClassName } from '../components/workloads/storage/local-settings';
+import { caRule, valuesRule } from '../components/workloads/storage/proxmox-csi-chart';
+import { caFileRule } from '../lib/mirrors/settings';
+import { type Problem, under } from '../lib/schema/problems';
+import { type Rule, sectionRules } from '../lib/schema/read';
 import { operatorsRules } from './operators';
 import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
 

@@ -1,6 +1,6 @@
 // The lab as a library, for the end-to-end scenarios.
-import execa from 'execa';
 import { join } from 'node:path';
+import execa from 'execa';
 import { build } from './cache/recipe';
 import { kubernetes } from './mirror/recipes';
 import { DEFAULT_RELEASE, findRelease } from './mirror/releases';

@@ -1,8 +1,8 @@
-import execa from 'execa';
 import { accessSync, constants, existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { constants as os } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { isatty } from 'node:tty';
+import execa from 'execa';
 import { LabError } from './errors';
 import { paths } from './paths';
 

@@ -1,7 +1,7 @@
 // `npm run -s pulumi -- ARGS`: the Pulumi CLI with the project's plugins.
-import execa from 'execa';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import execa from 'execa';
 import { build, isBuilt } from './cache/recipe';
 import { reportFailure } from './errors';
 import { publishWorkloads } from './mirror/workloads';

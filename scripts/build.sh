@@ -5,5 +5,6 @@ cd "$(dirname "$0")/.."
 
 rm -rf dist
 node_modules/.bin/tsc --project tsconfig.build.json
-for folder in components/*/scripts automation/templates; do cp -R "$folder" "dist/$folder"; done
+find components lib -type d -name scripts -exec cp -R {} dist/{} \;
+cp -R automation/templates dist/automation/templates
 chmod +x dist/automation/cli/main.js

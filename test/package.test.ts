@@ -3,7 +3,7 @@ import { join } from 'node:path';
 
 test('the package depends on just what its code imports', () => {
   const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-  const files = ['config', 'components', 'automation'].flatMap((folder) =>
+  const files = ['config', 'components', 'lib', 'automation'].flatMap((folder) =>
     (readdirSync(folder, { recursive: true }) as string[])
       .filter((file) => file.endsWith('.ts'))
       .map((file) => join(folder, file)),

@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { applyEdits, modify, parse } from 'jsonc-parser';
-import { ConfigError } from '../errors';
-import { readProject, shortName } from '../project';
-import { newlineOf, textOf } from '../yaml-file';
+import { ConfigError } from '../client/errors';
+import { readProject, shortName } from '../client/project';
+import { newlineOf, textOf } from '../stack-file/yaml-file';
 import { installSource } from './install-source';
 import { print, type StackOptions } from './shared';
 

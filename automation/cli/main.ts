@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { StackError } from '../errors';
+import { StackError } from '../client/errors';
 import { addChangeCommands, describeEdits } from './change';
 import { addInitCommand, version } from './init';
 import { addInspectCommands } from './inspect';

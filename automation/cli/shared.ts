@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import type * as Automation from '..';
-import { ConfigError } from '../errors';
-import { readProject, stacksOf } from '../project';
+import { ConfigError } from '../client/errors';
+import { readProject, stacksOf } from '../client/project';
 
 export interface StackOptions {
   readonly stack?: string;

@@ -5,7 +5,7 @@ import execa from 'execa';
 import * as inspection from '../../components/inspection';
 import type { SavedNode, SshLogin } from '../../components/inspection';
 import type { StackClient } from '../client';
-import { ConfigError, notDeployed } from '../errors';
+import { ConfigError, notDeployed } from '../client/errors';
 import { withAgent } from './agent';
 import { savedStack } from './state';
 

@@ -1,7 +1,7 @@
 import { SavedStack } from '../../components/inspection';
 import type { StackClient } from '../client';
-import { engineOf } from '../engine';
-import { NotDeployedError } from '../errors';
+import { engineOf } from '../client/engine';
+import { NotDeployedError } from '../client/errors';
 
 /** It takes no lock, so it works during an update. */
 export async function savedStack(client: StackClient): Promise<SavedStack> {

@@ -4,10 +4,10 @@ import { clustersOf, stagesOf } from './clusters';
 import { dataLossOf } from './data';
 import { resourceChanges } from './diff';
 import { driftOf } from './drift';
-import { etcdQuorum } from './etcd';
 import { hostChanges, machinesOf } from './machines';
 import { errorsOf, warningsOf } from './messages';
 import { otherChanges } from './other';
+import { etcdQuorum } from './quorum';
 import { Resources } from './resources';
 import type { Outcome, Plan } from './types';
 

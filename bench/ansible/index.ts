@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tokenSecret } from '../../components/rollout/ticket';
+import { tokenSecret } from '../../components/clusters/shared/steps/bootstrap-token';
 import { paths } from '../../lab/paths';
 import { run } from '../../lab/processes';
 import { ENDPOINT } from '../proxmox';

@@ -1,7 +1,7 @@
-import execa from 'execa';
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import execa from 'execa';
 import { paths } from '../paths';
 import { run } from '../processes';
 import type { Boot, DataDisk } from '../proxmox/hypervisor';

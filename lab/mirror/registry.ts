@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import execa from 'execa';
 import { stringify } from 'yaml';
 import { REGISTRY, REGISTRY_USER } from '../addresses';
 import { paths } from '../paths';

@@ -4,7 +4,7 @@ import { build, type Recipe } from '../cache/recipe';
 import { publishMicroK8s } from '../microk8s/publish';
 import { say, withProgress } from '../progress';
 import { AGENT_IMAGE, rancherAgent } from '../rancher/recipes';
-import { needsLocalProvisioner, needsRancherAgent, neededMicroK8s, neededRabbitMq } from '../toolchain/needs';
+import { neededMicroK8s, neededRabbitMq, needsLocalProvisioner, needsRancherAgent } from '../toolchain/needs';
 import { localPathProvisioner, PROVISIONER_VERSION } from '../toolchain/recipes';
 import { type Image, images, pushImage } from './images';
 import { RABBITMQ_VERSIONS, rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';

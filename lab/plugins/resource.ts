@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import type { Values } from './values';
 
 export interface Context {

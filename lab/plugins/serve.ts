@@ -7,7 +7,7 @@ import { ResourceProviderService } from '@pulumi/pulumi/proto/provider_grpc_pb';
 import { ErrorResourceInitFailed } from '@pulumi/pulumi/proto/provider_pb';
 import { Status } from '@pulumi/pulumi/proto/status_pb';
 import { Any } from 'google-protobuf/google/protobuf/any_pb';
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import { Provider, toStruct } from './provider';
 import { PartialFailure, type Plugin } from './resource';
 

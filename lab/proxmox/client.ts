@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, fetch, type RequestInit } from 'undici';
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import { ApiError } from './errors';
 import type { Task } from './tasks';
 

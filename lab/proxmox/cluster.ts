@@ -4,7 +4,7 @@ import { Ha, sidOf } from './ha';
 import type { Hypervisor } from './hypervisor';
 import { stockStorages, Storage, storageIdOf, type Volume } from './storage';
 import { Tasks } from './tasks';
-import { formatDrive, isCloudInitDrive, type Drive, type Vm } from './vm';
+import { type Drive, formatDrive, isCloudInitDrive, type Vm } from './vm';
 
 export const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
 export const BRIDGE = 'vmbr0';

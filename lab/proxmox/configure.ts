@@ -3,8 +3,17 @@ import { refuse, rejectParameters } from './errors';
 import { announceDisk } from './power';
 import { formatProperties, GIB, parseList, type Properties } from './property-string';
 import { storageIdOf, type Volume } from './storage';
-import { type Drive, formatDrive, formatNic, isCloudInitDrive, isDriveSlot, isNicSlot } from './vm';
-import { parseDrive, parseNic, type Vm } from './vm';
+import {
+  type Drive,
+  formatDrive,
+  formatNic,
+  isCloudInitDrive,
+  isDriveSlot,
+  isNicSlot,
+  parseDrive,
+  parseNic,
+  type Vm,
+} from './vm';
 
 /** What a running VM takes at once, with the default `hotplug` setting. The rest is left pending. */
 const HOT_PLUGGABLE =

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import type { Grants } from './access';
 import { ProxmoxClient } from './client';
 import type { ForeignDisk, Inventory, LooseVolume, StrangersVm } from './routes/lab';

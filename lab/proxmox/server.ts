@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { createServer, type Server } from 'node:https';
 import type { AddressInfo } from 'node:net';
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import { PROXMOX_ADDRESSES } from '../addresses';
 import { Cluster, HOSTS } from './cluster';
 import { ApiError } from './errors';

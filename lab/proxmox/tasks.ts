@@ -1,4 +1,4 @@
-import { messageOf } from '../../components/core/wait';
+import { messageOf } from '../../lib/retry';
 import { rejectParameters } from './errors';
 
 export interface Task {

@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import { remove } from './controllers';
 import { manifest } from './objects';
 import { clusterOf, visibleClusters } from './rights';
-import { ADMIN, type Cluster, type Conditions, randomText, RancherError, type Spec, type State } from './state';
+import { ADMIN, type Cluster, type Conditions, RancherError, randomText, type Spec, type State } from './state';
 
 export interface Call {
   readonly url: URL;

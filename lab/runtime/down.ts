@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import execa from 'execa';
 import { LabError } from '../errors';
 import { LAB_CGROUP } from '../guest/container';
 import { paths } from '../paths';

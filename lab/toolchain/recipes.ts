@@ -22,7 +22,7 @@ export const standIns: Recipe = {
   name: 'stand-ins',
   title: "the plugins' stand-ins",
   script: here('build-stand-ins.sh'),
-  args: sources('..', '../../components/core', '../../package-lock.json'),
+  args: sources('..', '../../lib/retry.ts', '../../package-lock.json'),
 };
 
 export const coreDns: Recipe = {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DISTRIBUTIONS } from '../../components/cluster/settings';
+import { DISTRIBUTIONS } from '../../components/clusters/shared/settings';
 import { EDITS } from './edits';
 import type { Form, Key } from './keys';
 import type { StackKeys } from './stack';

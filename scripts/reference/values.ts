@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import * as fields from '../../components/settings/fields';
+import * as fields from '../../lib/schema/fields';
 
 type Schema = z.core.$ZodType;
 

@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { AbortedError, ConfigError, EngineError, StackClient, StackLockedError } from '../../automation';
-import { Interrupter } from '../../automation/pulumi-process';
+import { Interrupter } from '../../automation/client/pulumi-process';
 import { project } from './fixture';
 
 const DEV = readFileSync('Pulumi.dev.yaml', 'utf8');

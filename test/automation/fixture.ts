@@ -1,7 +1,7 @@
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ConfigError } from '../../automation/errors';
+import { ConfigError } from '../../automation/client/errors';
 
 const root = mkdtempSync(join(tmpdir(), 'automation-'));
 afterAll(() => rmSync(root, { recursive: true }));

@@ -3,9 +3,9 @@ import { createServer } from 'node:http';
 import { diagnose } from '../../automation/inspect/doctor';
 import { diagnosisText } from '../../automation/inspect/text';
 import { SavedStack } from '../../components/inspection';
-import { markText } from '../../components/proxmox/ownership';
 import { checkStack } from '../../config/stack';
 import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
+import { markText } from '../../lib/proxmox/ownership';
 import { startTestProxmox, type TestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { example } from '../support/stack';
 

@@ -4,16 +4,16 @@ import { parse } from 'yaml';
 import { findNode } from '../../automation/inspect/ssh';
 import { statusOf } from '../../automation/inspect/status';
 import {
+  lookSeconds,
   parseReport,
   pinnedInventory,
   savedNodes,
   SavedStack,
-  lookSeconds,
   shellLine,
 } from '../../components/inspection';
-import { markText } from '../../components/proxmox/ownership';
-import { textOf } from '../../components/ssh/script';
-import * as session from '../../components/ssh/session';
+import { markText } from '../../lib/proxmox/ownership';
+import { textOf } from '../../lib/ssh/script';
+import * as session from '../../lib/ssh/session';
 import { startTestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { PROPERTY } from '../support/stack';
 

@@ -1,14 +1,14 @@
-import Ajv from 'ajv';
-import fc from 'fast-check';
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import Ajv from 'ajv';
 import { Command } from 'commander';
+import fc from 'fast-check';
 import { parse } from 'yaml';
 import { addInitCommand } from '../../automation/cli/init';
 import { installSource } from '../../automation/cli/install-source';
 import { StackFile } from '../../automation/stack-file';
-import * as verbs from '../../automation/verbs';
+import * as verbs from '../../automation/stack-file/edits';
 import { poolLayouts } from '../../config/tooling';
 import { emptyFolder, PROD, project, refusalOf, SAVED_AS } from './fixture';
 

@@ -1,4 +1,3 @@
-import execa from 'execa';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -6,6 +5,7 @@ import { createServer as createTlsServer } from 'node:https';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import execa from 'execa';
 import { parse } from 'yaml';
 import { throwawayCertificate } from '../lab/proxmox/fixture';
 

@@ -1,16 +1,16 @@
 // The program's guards, on the state that an earlier run of the same program has left.
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from '../../components';
-import { rememberConsent } from '../../components/data-loss/consent';
+import { guardCluster } from '../../components/clusters/shared/losses';
+import { guardMember } from '../../components/machines/vm-pool/losses';
 import { providerOf } from '../../components/providers';
+import { guardDriver } from '../../components/workloads/storage/losses';
+import { rememberConsent } from '../../lib/data-loss/consent';
+import { dataGuard } from '../../lib/data-loss/guard';
+import { markText } from '../../lib/proxmox/ownership';
 import { type FakeCluster, useFakeCluster } from '../support/fake-cluster';
 import { declare } from '../support/program';
 import { entriesIn, failureOf } from '../support/refusal';
-import { dataGuard } from '../../components/data-loss/guard';
-import { guardCluster } from '../../components/cluster/losses';
-import { guardDriver } from '../../components/storage/losses';
-import { guardMember } from '../../components/vm-pool/losses';
-import { markText } from '../../components/proxmox/ownership';
 
 const fake = useFakeCluster();
 let cluster: FakeCluster;

@@ -1,6 +1,6 @@
 import { longestChain } from '../../bench/chain';
 import * as eksd from '../../components';
-import { markText } from '../../components/proxmox/ownership';
+import { markText } from '../../lib/proxmox/ownership';
 import { startTestProxmox } from '../lab/proxmox/fixture';
 import { ancestors, declare } from '../support/program';
 import { clusterArgs, example, problemsOf } from '../support/stack';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { machineMirrors } from '../../components/mirrors/machine';
-import { mirrorsSchema } from '../../components/mirrors/settings';
-import { contentOf, customizeSchema } from '../../components/proxmox-template/customize';
-import { readSettings } from '../../components/settings/read';
+import { contentOf, customizeSchema } from '../../components/machines/template/customize';
 import { checkStack } from '../../config';
+import { machineMirrors } from '../../lib/mirrors/machine';
+import { mirrorsSchema } from '../../lib/mirrors/settings';
+import { readSettings } from '../../lib/schema/read';
 import { example, problemsOf, PROPERTY } from '../support/stack';
 
 const PLACE = { firstAddress: '192.168.30.90', firstVmId: 9050 };

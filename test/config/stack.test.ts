@@ -1,9 +1,9 @@
-import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
 import { SettingsError } from '../../components';
-import { readSettings } from '../../components/settings/read';
 import { checkStack } from '../../config';
 import { stackSchema } from '../../config/schema';
+import { readSettings } from '../../lib/schema/read';
 import { example, problemsOf, PROPERTY, sectionsOf } from '../support/stack';
 
 function problemsWith(change: (stack: any) => unknown) {

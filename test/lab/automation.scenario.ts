@@ -1,9 +1,9 @@
-import execa from 'execa';
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import execa from 'execa';
 import * as lab from '../../lab';
 import { typeScript } from '../../lab/processes';
 import { withLabStacks } from '../../lab/runtime/commands';

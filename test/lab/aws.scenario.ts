@@ -1,6 +1,6 @@
 // There is no aws plugin here, so what the components declare is replayed against moto. The lab need not be up.
 import { createLocalJWKSet, jwtVerify, SignJWT } from 'jose';
-import { awsIssuer, ebsStorage, KEYS, KMS_KEY, REGION } from '../components/aws/fixture';
+import { awsIssuer, ebsStorage, KEYS, KMS_KEY, REGION } from '../components/workloads/aws/fixture';
 import { declare, type Declared } from '../support/program';
 import { type Call, startMoto } from './support/moto';
 

@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import execa from 'execa';
 import { StackClient } from '../../automation';
 import { checkStack } from '../../config';
 import { preparePulumi } from '../../lab/toolchain/command';

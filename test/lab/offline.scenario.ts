@@ -1,9 +1,9 @@
-import execa from 'execa';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { readArgs } from '../../components/eks-distro-cluster/args';
-import { initConfig, joinConfig, kubeletConfig } from '../../components/eks-distro-cluster/kubeadm';
+import execa from 'execa';
+import { readArgs } from '../../components/clusters/eks-distro/args';
+import { initConfig, joinConfig, kubeletConfig } from '../../components/clusters/eks-distro/kubeadm';
 import * as lab from '../../lab';
 import { stepsOf } from './support/stack';
 

@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import execa from 'execa';
 import { parseAllDocuments, stringify } from 'yaml';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';

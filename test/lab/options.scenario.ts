@@ -1,8 +1,8 @@
-import { createLocalJWKSet, jwtVerify } from 'jose';
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { jwks } from '../../components/aws/documents';
+import { createLocalJWKSet, jwtVerify } from 'jose';
+import { jwks } from '../../components/workloads/aws/documents';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { inGuest, leftovers, proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';

@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import execa from 'execa';
 import { conda, Consumer, pack, scratchFolder } from './support/package';
 import { slow, stepsOf } from './support/stack';
 

@@ -1,9 +1,9 @@
 // The released commit makes each stack, and today's code takes it over. test/released has the form that needs no lab.
-import execa from 'execa';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import execa from 'execa';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { scratchFolder } from './support/package';

@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import execa from 'execa';
 import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { inGuest, leftovers, note, proxmox, slow, Stack, vms } from './support/stack';

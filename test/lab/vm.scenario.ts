@@ -1,6 +1,6 @@
 import './support/vm-lab';
-import { waitFor } from '../../components/core/wait';
 import * as lab from '../../lab';
+import { waitFor } from '../../lib/retry';
 import { Cluster } from './support/cluster';
 import { Node } from './support/node';
 import { leftovers, slow, Stack } from './support/stack';

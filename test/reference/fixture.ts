@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { durationSeconds, integer, sizeMiB } from '../../components/settings/fields';
+import { durationSeconds, integer, sizeMiB } from '../../lib/schema/fields';
 
 const common = z.object({
   /** Each VM's. @edit restart */

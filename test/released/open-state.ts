@@ -1,8 +1,18 @@
 // Previews today's program on the state on standard input, and prints as JSON the harm and the stack's outputs.
 import { text } from 'node:stream/consumers';
 import { engineHarm, pluginHarm, stepHarm, withIgnored } from './harm';
-import { type Declared, hash, isStep, kindOf, nameOf, type Options, providerFrom, runProgram } from './program';
-import type { Saved, State } from './program';
+import {
+  type Declared,
+  hash,
+  isStep,
+  kindOf,
+  nameOf,
+  type Options,
+  providerFrom,
+  runProgram,
+  type Saved,
+  type State,
+} from './program';
 import { followUpgradeSteps } from './upgrade-steps';
 
 /** By their paths, such as `rabbitmq.tls`. A null removes the key. */

@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { Socket } from 'node:net';
 import { join, resolve } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
-import { RegisterResourceResponse, ReadResourceResponse } from '@pulumi/pulumi/proto/resource_pb';
+import { ReadResourceResponse, RegisterResourceResponse } from '@pulumi/pulumi/proto/resource_pb';
 import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
 import { Struct } from 'google-protobuf/google/protobuf/struct_pb';
 import { parse } from 'yaml';

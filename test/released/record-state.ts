@@ -1,8 +1,17 @@
 // Writes state/STACK.json. It runs in a checkout of the release, so it alone may use that release's inner modules.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Declared, hash, isStep, kindOf, loadFromProject, nameOf, providerFrom, runProgram } from './program';
-import type { Saved } from './program';
+import {
+  type Declared,
+  hash,
+  isStep,
+  kindOf,
+  loadFromProject,
+  nameOf,
+  providerFrom,
+  runProgram,
+  type Saved,
+} from './program';
 
 const RSA_PUBLIC_KEY = `-----BEGIN PUBLIC KEY-----
 MFwwDQYJKoZIhvcNAQEBBQADSwAwSAJBAJaNyAN24gq0EU9HBSXUL0RWn/DQLLsX

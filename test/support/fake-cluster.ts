@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { type AddressInfo, Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { kubeconfig } from '../../components/cluster/documents';
-import { KubernetesApi } from '../../components/kubernetes/api';
-import { HttpError } from '../../components/kubernetes/status';
+import { kubeconfig } from '../../components/clusters/shared/documents';
+import { KubernetesApi } from '../../lib/kubernetes/api';
+import { HttpError } from '../../lib/kubernetes/http-status';
 import { throwawayCertificate } from '../lab/proxmox/fixture';
 
 export const ADDRESSES = ['192.0.2.1', '192.0.2.2', '192.0.2.3'];

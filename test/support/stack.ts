@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { SettingsError } from '../../components';
-import { readArgs } from '../../components/eks-distro-cluster/args';
+import { readArgs } from '../../components/clusters/eks-distro/args';
 
 export const PROPERTY = { seed: 20261225, numRuns: 200 };
 

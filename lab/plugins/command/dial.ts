@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { Client, type ParsedKey, utils } from 'ssh2';
 import { z } from 'zod';
-import { messageOf } from '../../../components/core/wait';
+import { messageOf } from '../../../lib/retry';
 import type { Context } from '../resource';
 
 const Hop = z.strictObject({

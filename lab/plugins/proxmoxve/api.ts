@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../components/core/wait';
+import { messageOf } from '../../../lib/retry';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { ApiError } from '../../proxmox/errors';
 

@@ -1,8 +1,8 @@
-import { waitUntil } from '../../wait';
 import type { Params, ProxmoxClient } from '../../proxmox/client';
 import { GIB, parseSize, type Properties } from '../../proxmox/property-string';
 import { storageIdOf } from '../../proxmox/storage';
 import { isCloudInitDrive, isDriveSlot, parseDrive } from '../../proxmox/vm';
+import { waitUntil } from '../../wait';
 import { DEFAULT_ATTEMPTS, retrying } from './api';
 
 export interface AttachedDisk {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { messageOf } from '../../../components/core/wait';
+import { messageOf } from '../../../lib/retry';
 import type { Cluster } from '../cluster';
 import { demandBridgeAccess } from '../config-access';
 import { refuse } from '../errors';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename, extname } from 'node:path';
 import { Agent, fetch } from 'undici';
-import { messageOf } from '../../../components/core/wait';
+import { messageOf } from '../../../lib/retry';
 import type { Cluster } from '../cluster';
 import { refuse, rejectParameters } from '../errors';
 import { isOn, type Properties } from '../property-string';

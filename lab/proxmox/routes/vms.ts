@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { messageOf } from '../../../components/core/wait';
+import { messageOf } from '../../../lib/retry';
 import { type Cluster, HOST_CPUS } from '../cluster';
 import { demandSettingsAccess } from '../config-access';
 import { configure } from '../configure';

@@ -1,9 +1,9 @@
 // Usage, inside the lab: AMQP_URL=… amqp-client.ts QUEUE
 // Until its input ends: publishes with confirms, and reconnects as any good client does. Then reads the queue back,
 // and reports as JSON. Prints a dot on stderr for every thousand confirms.
-import { connect, credentials } from 'amqplib';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { within } from '../../../components/core/wait';
+import { connect, credentials } from 'amqplib';
+import { within } from '../../../lib/retry';
 
 const BATCH = 25;
 const [queue] = process.argv.slice(2);

@@ -1,7 +1,7 @@
 // Usage, inside the lab: AMQP_URL=… amqp-tasks.ts TASK QUEUE. Prints the task's result as JSON.
-import { connect } from 'amqplib';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { connect } from 'amqplib';
 
 const [task, queue] = process.argv.slice(2);
 const { AMQP_URL, AMQP_CA: ca, AMQP_SERVER_NAME: servername } = process.env;

@@ -1,6 +1,6 @@
 import { copyFileSync } from 'node:fs';
-import { waitFor } from '../../../components/core/wait';
 import * as lab from '../../../lab';
+import { waitFor } from '../../../lib/retry';
 import { inGuest } from './stack';
 
 const WEB = { app: 'web' };

@@ -1,5 +1,5 @@
-import execa from 'execa';
 import { join } from 'node:path';
+import execa from 'execa';
 import { build } from '../../../lab/cache/recipe';
 import { waitUntil } from '../../../lab/wait';
 

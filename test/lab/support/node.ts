@@ -1,5 +1,5 @@
-import { waitFor } from '../../../components/core/wait';
 import * as lab from '../../../lab';
+import { waitFor } from '../../../lib/retry';
 import { proxmoxRequest, Stack, vms } from './stack';
 
 /** One node of a stack, as its admin reaches it: through Proxmox, and with the command line. */

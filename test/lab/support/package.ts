@@ -1,7 +1,7 @@
-import execa from 'execa';
 import { chmodSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import execa from 'execa';
 import * as lab from '../../../lab';
 
 /** A folder outside the checkout, which goes when the file's tests are done. */

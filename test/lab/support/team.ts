@@ -1,6 +1,6 @@
-import execa from 'execa';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import execa from 'execa';
 import * as lab from '../../../lab';
 import { conda } from './package';
 

@@ -3,8 +3,8 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { folderOf, type Recipe } from '../../../lab/cache/recipe';
-import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
 import { writeLauncher } from '../../../lab/processes';
+import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
 import { neededRabbitMq, needsKubernetesPlugin, needsLocalProvisioner } from '../../../lab/toolchain/needs';
 import { type Plugin, pluginFile } from '../../../lab/toolchain/tools';
 

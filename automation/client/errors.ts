@@ -1,0 +1,73 @@
+import type { Problem } from '../../config/tooling';
+import type { Plan } from '../plan';
+import type { StackEdit } from '../stack-file';
+
+/** What every error of the client extends. None holds a secret. */
+export abstract class StackError extends Error {
+  abstract readonly code: string;
+  /** The preview, if the run got that far. */
+  plan?: Plan;
+  /** What a verb has left in the stack file, because the run had begun to apply it. Commit it. */
+  edits: readonly StackEdit[] = [];
+
+  constructor(message: string) {
+    super(message);
+    this.name = new.target.name;
+  }
+}
+
+/** The project, the stack file or a verb's argument is wrong. Nothing has changed. */
+export class ConfigError extends StackError {
+  readonly code = 'bad-config';
+
+  constructor(
+    subject: string,
+    readonly problems: readonly Problem[],
+  ) {
+    const count = problems.length === 1 ? 'a problem' : `${problems.length} problems`;
+    super([`${subject} has ${count}:`, ...problems.map(({ path, message }) => `  - ${path}: ${message}`)].join('\n'));
+  }
+}
+
+/** Another run is changing the stack. */
+export class StackLockedError extends StackError {
+  readonly code = 'locked';
+}
+
+/** The backend has no such stack, or the stack lacks what was asked for. */
+export class NotDeployedError extends StackError {
+  readonly code = 'not-deployed';
+}
+
+export interface Failure {
+  /** Absent if the program as a whole failed. */
+  readonly urn?: string;
+  readonly message: string;
+}
+
+/** The program refused the change, or one of its steps failed. */
+export class StepFailedError extends StackError {
+  readonly code = 'step-failed';
+
+  constructor(
+    message: string,
+    readonly failures: readonly Failure[],
+  ) {
+    super(message);
+  }
+}
+
+/** Pulumi itself could not run: it is not installed, the backend is out of reach, or the passphrase is wrong. */
+export class EngineError extends StackError {
+  readonly code = 'engine';
+}
+
+/** The signal fired, or `approve` said no. */
+export class AbortedError extends StackError {
+  readonly code = 'aborted';
+}
+
+export const aborted = (): AbortedError => new AbortedError('The run was stopped.');
+
+export const notDeployed = (stack: string, what: string): NotDeployedError =>
+  new NotDeployedError(`The stack ${stack} has no ${what}; run \`proxmox-eksd up\`, or check which backend it is.`);

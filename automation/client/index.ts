@@ -1,0 +1,182 @@
+import { resolve } from 'node:path';
+import type { StackConfig } from '../../config/tooling';
+import type { Plan } from '../plan';
+import type { CallOptions } from '../progress';
+import { type Change, StackFile } from '../stack-file';
+import * as verbs from '../stack-file/edits';
+import { withFileLock } from '../stack-file/lock';
+import { type Backup, backUp } from './backup';
+import { type Engine, engineOf } from './engine';
+import { notDeployed } from './errors';
+import type { StackOutputs } from './outputs';
+import { readProject, stackFileOf } from './project';
+import { type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
+import { checkSettings, rancherTokenInVault, readSecrets } from './settings';
+
+export interface StackClientOptions {
+  /** Such as `prod` or `organization/proxmox-eksd/prod`. */
+  readonly stack: string;
+  /** Where Pulumi.yaml is. Default: the current directory. */
+  readonly dir?: string;
+  /** For Pulumi and the program, over this process's: the backend, the passphrase, a token. */
+  readonly env?: Readonly<Record<string, string | undefined>>;
+  /** The path of Pulumi's CLI. Default: `pulumi`, on the PATH. */
+  readonly pulumiCommand?: string;
+}
+
+// Until a control plane stops, a restore has only fetched its snapshot.
+const HALT = /-restore-\w+-halt-/;
+
+/** One stack of a project on disk. It changes nothing in this process, so any number can work at once. */
+export class StackClient {
+  readonly stack: string;
+  readonly dir: string;
+  readonly pulumiCommand: string;
+  readonly #options: StackClientOptions;
+
+  constructor(options: StackClientOptions) {
+    this.stack = options.stack;
+    this.dir = resolve(options.dir ?? '.');
+    this.pulumiCommand = options.pulumiCommand ?? 'pulumi';
+    this.#options = options;
+  }
+
+  /** The environment that Pulumi gets. */
+  get env(): NodeJS.ProcessEnv {
+    // Without the first, Pulumi would download the plugin of every SDK that is installed.
+    const defaults = { PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true', PULUMI_SKIP_UPDATE_CHECK: 'true' };
+    return { ...defaults, ...process.env, ...this.#options.env };
+  }
+
+  /** The stack file, checked. That takes Pulumi only if a section holds a `secure:` value. */
+  async settings(options: CallOptions = {}): Promise<StackConfig> {
+    return checkSettings(this.file(), this.engine, options);
+  }
+
+  /** The decrypted values of the stack's secret keys. */
+  async secrets(options: CallOptions = {}): Promise<Record<string, string>> {
+    return readSecrets(this.file(), this.engine, options);
+  }
+
+  /** With their secrets, unless `showSecrets` is false. */
+  async outputs({ signal, showSecrets = true }: CallOptions & { showSecrets?: boolean } = {}): Promise<StackOutputs> {
+    readProject(this.dir);
+    return this.engine.query(['stack', 'output', ...(showSecrets ? ['--show-secrets'] : [])], signal);
+  }
+
+  kubeconfig(options?: CallOptions): Promise<string> {
+    return this.output('kubeconfig', options);
+  }
+
+  /** For Ansible, in YAML. */
+  inventory(options?: CallOptions): Promise<string> {
+    return this.output('ansibleInventory', options);
+  }
+
+  /** What `up` would do. If the preview fails, the error has what there is of the plan. */
+  async preview(options: PreviewOptions = {}): Promise<Plan> {
+    const run = await this.prepare(options);
+    return run.preview('up', this.file());
+  }
+
+  up(options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(async () => (await this.prepare(options)).apply('up', this.file()));
+  }
+
+  refresh(options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('refresh', this.file()));
+  }
+
+  /** Works from the state, so a mistake in the settings doesn't hold it up. */
+  destroy(options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('destroy', this.file()));
+  }
+
+  /** Gives the pool `count` nodes. Those with the highest numbers go first. */
+  scale(pool: string, count: number, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(() => this.edit((settings) => verbs.scale(settings, pool, count), options));
+  }
+
+  addNode(pool: string, node: verbs.NewNode = {}, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(() => this.edit((settings) => verbs.addNode(settings, pool, node), options));
+  }
+
+  /** Deletes the node's VM with its disks, and joins a new one under the same name. */
+  replaceNode(node: string, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(() => this.edit((settings) => verbs.replaceNode(settings, node), options));
+  }
+
+  upgrade(release: string, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(() => this.edit((settings) => verbs.upgrade(settings, release), options));
+  }
+
+  /** Takes an etcd snapshot now. */
+  async backup(options: CallOptions = {}): Promise<Backup> {
+    readProject(this.dir);
+    return backUp(this.stack, this.engine, options);
+  }
+
+  /** Sets `cluster.restore`, applies it, removes it and applies again. */
+  restore(snapshot: verbs.Snapshot, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(async () => {
+      const restored = await this.edit((settings) => verbs.setInCluster(settings, 'restore', snapshot), options, HALT);
+      const { onProgress } = options;
+      // Not to be stopped: with the restore still in the state, a second one of that snapshot would do nothing.
+      const tidied = await this.edit((settings) => verbs.setInCluster(settings, 'restore', undefined), { onProgress });
+      const wasAdded = restored.edits.some(({ before }) => before === undefined);
+      return { ...restored, edits: wasAdded ? [] : [...restored.edits, ...tidied.edits] };
+    });
+  }
+
+  private file(): StackFile {
+    return StackFile.read(this.dir, this.stack);
+  }
+
+  private async locked<T>(work: () => Promise<T>): Promise<T> {
+    return withFileLock(stackFileOf(readProject(this.dir), this.stack), work);
+  }
+
+  private get engine(): Engine {
+    return engineOf(this);
+  }
+
+  /** A refresh or destroy runs no program, and the Rancher token in state may have expired. It tries that one first. */
+  private async withTodaysToken(options: CallOptions): Promise<StackClient> {
+    const token = await rancherTokenInVault(this, options).catch(() => undefined);
+    return token
+      ? new StackClient({ ...this.#options, dir: this.dir, env: { ...this.#options.env, RANCHER_TOKEN_KEY: token } })
+      : this;
+  }
+
+  private run(options: RunOptions): Run {
+    return new Run(this.stack, this.engine, options);
+  }
+
+  private async prepare(options: RunOptions): Promise<Run> {
+    const file = this.file();
+    await checkSettings(file, this.engine, options);
+    const run = this.run(options);
+    await run.createIfAbsent(file);
+    return run;
+  }
+
+  private async edit(
+    changesFor: (settings: StackConfig) => Change[],
+    options: RunOptions,
+    decisive?: RegExp,
+  ): Promise<RunResult> {
+    const file = this.file();
+    const changes = changesFor(await checkSettings(file, this.engine, options));
+    const edited = changes.reduce((soFar, change) => soFar.with(change), file);
+    await checkSettings(edited, this.engine, options);
+    const run = this.run(options);
+    await run.requireDeployed();
+    return run.apply('up', file, edited, decisive);
+  }
+
+  private async output(name: 'kubeconfig' | 'ansibleInventory', options?: CallOptions): Promise<string> {
+    const value = (await this.outputs(options))[name];
+    if (!value) throw notDeployed(this.stack, `output ${name}`);
+    return value;
+  }
+}

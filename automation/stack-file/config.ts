@@ -1,0 +1,118 @@
+// From a stack file's values to what Pulumi hands the program.
+import deepmerge from 'deepmerge';
+import {
+  checkStack,
+  inProject,
+  keyInProject,
+  misplacedKeys,
+  type Problem,
+  sameKey,
+  SECRET_KEYS,
+  SettingsError,
+  type StackConfig,
+  wrongPrefixes,
+} from '../../config/tooling';
+import { ConfigError } from '../client/errors';
+import type { Project } from '../client/project';
+import { isMapping } from './yaml-file';
+
+type Values = Readonly<Record<string, unknown>>;
+
+const isSecure = (value: unknown): boolean => isMapping(value) && Object.keys(value).join() === 'secure';
+
+export const secretKeyOf = (key: string): string | undefined => SECRET_KEYS.find((name) => sameKey(key, name));
+
+/** A key's name within the project, or undefined for another namespace's key. */
+export const ownKey = (project: Project, key: string): string | undefined => keyInProject(project.name, key);
+
+export function sectionsOf(project: Project, config: unknown): Record<string, unknown> {
+  const entries = Object.entries(isMapping(config) ? config : {}).map(([key, value]) => [ownKey(project, key), value]);
+  return Object.fromEntries(entries.filter(([key]) => key !== undefined)) as Record<string, unknown>;
+}
+
+const holdsSecure = (value: unknown): boolean =>
+  isSecure(value) || (typeof value === 'object' && Object.values(value ?? {}).some(holdsSecure));
+
+/** Whether a value that the rules must read is encrypted. */
+export const needsDecrypting = (sections: Values): boolean =>
+  Object.entries(sections).some(([key, value]) => !secretKeyOf(key) && holdsSecure(value));
+
+/** `decrypted` has the sections as Pulumi prints them with their secrets. */
+export function checkValues(subject: string, project: Project, file: Values, decrypted: Values = {}): StackConfig {
+  const revealed: string[] = [];
+  const reveal = (value: unknown, plain: unknown): unknown => {
+    if (isSecure(value)) revealed.push(typeof plain === 'string' ? plain : '');
+    if (isSecure(value) || !holdsSecure(value)) return isSecure(value) ? plain : value;
+    const inner = Object.entries(value as object).map(([key, item]) => [key, reveal(item, (plain as Values)?.[key])]);
+    return Array.isArray(value) ? inner.map(([, item]) => item) : Object.fromEntries(inner);
+  };
+  const sections = deepmerge(sectionsOf(project, project.config), sectionsOf(project, file.config), {
+    arrayMerge: (_, own: unknown[]) => own,
+  });
+  const input = Object.entries(sections).map(([key, value]) => {
+    return [key, secretKeyOf(key) ? true : parseJson(reveal(value, decrypted[key]))] as const;
+  });
+
+  const problems = [
+    ...misplacedKeys(project.name, file),
+    ...wrongPrefixes(project.name, Object.keys(isMapping(file.config) ? file.config : {})),
+    ...sizeProblems(project, file),
+  ];
+  try {
+    const settings = inProject(project.dir, () => checkStack(subject, Object.fromEntries(input)));
+    if (problems.length === 0) return settings;
+  } catch (error) {
+    if (!(error instanceof SettingsError)) throw error;
+    // A message may quote a part of the value, in any form.
+    const hide = (message: string): string =>
+      revealed.length > 0 ? message.replace(/"(\\.|[^"])*"/g, (quoted) => mask(quoted, revealed)) : message;
+    problems.push(...error.problems.map(({ path, message }) => ({ path, message: hide(message) })));
+  }
+  throw new ConfigError(subject, problems);
+}
+
+function mask(quoted: string, secrets: readonly string[]): string {
+  const text = quoted.slice(1, -1).toLowerCase();
+  return secrets.some((secret) => JSON.stringify(secret).toLowerCase().includes(text)) ? '[secret]' : quoted;
+}
+
+function parseJson(value: unknown): unknown {
+  try {
+    return typeof value === 'string' ? JSON.parse(value) : value;
+  } catch {
+    return value || undefined;
+  }
+}
+
+// Pulumi hands the program all its config in one environment variable, and Linux limits each to this.
+const MAX_VARIABLE_BYTES = 128 * 1024;
+const GCM_TAG_BYTES = 16;
+
+/** As Go writes JSON. */
+const goJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
+
+/** Each encrypted value gives way to text of its own length. */
+function withPlaceholders(_key: string, value: unknown): unknown {
+  if (!isSecure(value)) return value;
+  const ciphertext =
+    String((value as Values).secure)
+      .split(':')
+      .at(-1) ?? '';
+  return 'x'.repeat(Math.max(Buffer.byteLength(ciphertext, 'base64') - GCM_TAG_BYTES, 0));
+}
+
+function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
+  if (process.platform !== 'linux') return;
+  const config = { ...project.config, ...(isMapping(file.config) && file.config) };
+  const sizes = Object.entries(JSON.parse(JSON.stringify(config, withPlaceholders)) as Values).map(([key, value]) => {
+    const name = key.includes(':') ? key.replace(':', ':config:') : `${project.name}:config:${key}`;
+    const entry = `${goJson(name)}:${goJson(typeof value === 'string' ? value : goJson(value))},`;
+    return { path: ownKey(project, key) ?? key, bytes: Buffer.byteLength(entry) };
+  });
+  const total = sizes.reduce((sum, { bytes }) => sum + bytes, 'PULUMI_CONFIG={}'.length);
+  const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
+  if (!largest || total <= MAX_VARIABLE_BYTES) return;
+  const fault = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
+  yield { path: largest.path, message: `${fault}; move large values to files, and give their paths` };
+}

@@ -1,0 +1,77 @@
+// What each day-two verb changes in the stack file. docs/operations.md has the same edits by hand.
+import { type PoolLayout, poolLayouts, sameKey, type StackConfig } from '../../config/tooling';
+import { ConfigError } from '../client/errors';
+import type { Change } from '.';
+
+/** A new member's own settings. Each defaults to the pool's next, or the pool's. */
+export interface NewNode {
+  readonly name?: string;
+  readonly address?: string;
+  readonly vmId?: number;
+  readonly host?: string;
+}
+
+const NEW_NODE_KEYS = ['name', 'address', 'vmId', 'host'];
+
+/** A snapshot: a file relative to the project, a name in the backups' S3 folder, or one on the first control plane. */
+export type Snapshot = { readonly file: string } | { readonly s3: string } | { readonly node: string };
+
+const badArgument = (path: string, message: string): ConfigError => new ConfigError('The request', [{ path, message }]);
+
+function poolsOf({ clusterStage }: StackConfig): PoolLayout[] {
+  if (!clusterStage) throw badArgument('stack', "makes no cluster; name the cluster's own stack");
+  return poolLayouts(clusterStage);
+}
+
+function named<T extends { readonly name: string }>(what: string, all: readonly T[], name: string): T {
+  const found = all.find((item) => sameKey(String(name), item.name));
+  if (found) return found;
+  throw badArgument(what, `is not in the stack; use one of ${all.map((item) => item.name).join(', ')}`);
+}
+
+/** `size` counts nodes, and the file's `count` also counts the retired members below the highest. */
+export function scale(settings: StackConfig, poolName: string, size: number): Change[] {
+  const { name, members, count, retired, overrides } = named('pool', poolsOf(settings), poolName);
+  if (!Number.isSafeInteger(size) || size < 0) throw badArgument('count', 'must be a whole number, 0 or more');
+  if (size === members.length) return [];
+  const highest = size > members.length ? count + size - members.length : (members[size - 1]?.number ?? 0);
+  const removals = (key: string, entries: readonly { key: string | number; number: number }[]): Change[] => {
+    const past = entries.filter(({ number }) => number > highest).reverse();
+    if (past.length > 0 && past.length === entries.length) return [{ path: ['pools', name, key] }];
+    return past.map((entry) => ({ path: ['pools', name, key, entry.key] }));
+  };
+  const listed = retired.map((number, key) => ({ key, number }));
+  return [
+    { path: ['pools', name, 'count'], value: highest },
+    ...removals('retired', listed),
+    ...removals('members', overrides),
+  ];
+}
+
+export function addNode(settings: StackConfig, poolName: string, node: NewNode): Change[] {
+  const pool = named('pool', poolsOf(settings), poolName);
+  const number = pool.count + 1;
+  const own = Object.entries(node).filter(([, value]) => (value ?? '') !== '');
+  for (const [key, value] of own) {
+    if (!NEW_NODE_KEYS.includes(key)) throw badArgument(key, `is not a known key; use ${NEW_NODE_KEYS.join(', ')}`);
+    if (typeof value === 'object') throw badArgument(key, 'must be a single value, not a list or a mapping');
+  }
+  const member: Change = { path: ['pools', pool.name, 'members', number], value: Object.fromEntries(own) };
+  return [{ path: ['pools', pool.name, 'count'], value: number }, ...(own.length > 0 ? [member] : [])];
+}
+
+export function replaceNode(settings: StackConfig, nodeName: string): Change[] {
+  const nodes = poolsOf(settings).flatMap((pool) => pool.members.map((member) => ({ ...member, pool })));
+  const { pool, number, rebuild } = named('node', nodes, nodeName);
+  const key = pool.overrides.find((override) => override.number === number)?.key ?? number;
+  return [{ path: ['pools', pool.name, 'members', key, 'rebuild'], value: rebuild + 1 }];
+}
+
+export function setInCluster(settings: StackConfig, key: string, value: unknown): Change[] {
+  poolsOf(settings);
+  return [{ path: ['cluster', key], value }];
+}
+
+export function upgrade(settings: StackConfig, release: string): Change[] {
+  return setInCluster(settings, settings.clusterStage?.distribution === 'microk8s' ? 'channel' : 'release', release);
+}

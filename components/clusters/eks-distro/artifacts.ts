@@ -1,0 +1,82 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Wants } from '../../../lib/contracts/artifacts';
+import type { Source } from '../../../lib/mirrors/download';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import { messageOf } from '../../../lib/retry';
+import { aptPackagesOf } from '../shared/packages';
+import { clusterReady } from '../shared/steps/ready';
+import { releaseText } from '../shared/upgrade';
+import { ciliumRelease } from './cilium';
+import { KUBERNETES_IMAGES, type Manifest } from './manifest';
+import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';
+import { SCRIPTS } from './scripts';
+import type { ClusterSettings } from './settings';
+import { type ComponentVersions, reachedVersions, versionsOf } from './versions';
+
+// Proxmox VE runs on no other.
+const ARCHITECTURE = 'amd64';
+
+/** By minor version. kubeadm pulls the pause image under a tag that is built into it, and that no manifest names. */
+const KUBEADM_PAUSE: Partial<Record<number, string>> = {
+  32: '3.10',
+  33: '3.10',
+  34: '3.10.1',
+  35: '3.10.1',
+  36: '3.10.2',
+};
+
+/** A stack file makes one cluster. */
+function versionsIn(saved: SavedStack, settings: ClusterSettings): ComponentVersions {
+  const [name = ''] = saved.byName(clusterReady.kind).keys();
+  return versionsOf(settings, reachedVersions(saved, name));
+}
+
+export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[], saved: SavedStack): Wants {
+  const { cilium } = versionsIn(saved, settings);
+  const hasCilium = settings.cni === 'cilium';
+  return {
+    aptPackages: aptPackagesOf(SCRIPTS.prepare),
+    charts: hasCilium
+      ? [(mirrors) => ciliumRelease({ ...settings, nodes: nodes.map(() => ({})), mirrors }, cilium)]
+      : [],
+    sdks: ['@pulumi/command', '@pulumi/tls', ...(hasCilium ? ['@pulumi/kubernetes'] : [])],
+  };
+}
+
+/** With the checksums that the stack has pinned, or else would. */
+export async function releaseWants(settings: ClusterSettings, source: Source, saved: SavedStack): Promise<Wants> {
+  const { release } = settings;
+  const { containerd, runc } = versionsIn(saved, settings);
+  const versions = { release, containerd, runc };
+  const pin = saved
+    .all<{ versions: Versions }, { result: Manifest }>(releasePin.kind)
+    .find(({ inputs }) => isDeepStrictEqual(inputs.versions, versions));
+  const own = { url: manifestUrl(release) };
+  try {
+    const manifest = pin?.outputs.result ?? (await resolveRelease({ versions, source }));
+    // A release is resolved for every architecture, so the lists of all are read.
+    const lists = upstreamFiles(manifest, versions).map(({ list }) => ({ url: list }));
+    const binaries = manifest.artifacts
+      .filter(({ architecture }) => architecture === ARCHITECTURE)
+      .map(({ url, sha256 }) => ({ url, checksum: `sha256:${sha256}` }));
+    return { files: [own, ...lists, ...binaries], ...imagesOf(manifest, settings) };
+  } catch (error) {
+    return { files: [own], problems: [`Release ${releaseText(release)} is not listed: ${messageOf(error)}`] };
+  }
+}
+
+function imagesOf({ kubernetes, etcd, coredns, pauseImage }: Manifest, { cni, release }: ClusterSettings): Wants {
+  const servers = ['kube-apiserver', ...KUBERNETES_IMAGES].filter((name) => name !== 'kube-proxy' || cni !== 'cilium');
+  const alias = KUBEADM_PAUSE[release.minor];
+  const images = [
+    ...servers.map((name) => `${kubernetes.repository}/${name}:${kubernetes.tag}`),
+    `${etcd.repository}/etcd:${etcd.tag}`,
+    `${coredns.repository}/coredns:${coredns.tag}`,
+    pauseImage,
+  ];
+  if (alias) return { images: [...images, `${kubernetes.repository}/pause:${alias}`] };
+  return {
+    images,
+    notes: ['The pause image must also be there under the tag that "kubeadm config images list" gives.'],
+  };
+}

@@ -1,0 +1,41 @@
+import * as pulumi from '@pulumi/pulumi';
+import { type PendingValues, remoteStep } from '../../../lib/ssh/remote-step';
+import { scriptText, withTimeoutFactor } from '../../../lib/ssh/script';
+import type { CheckedNode } from '../shared/args';
+import { proxyEnvironment } from '../shared/containerd';
+import type { ScriptInputs } from './script-inputs';
+import { SCRIPTS } from './scripts';
+
+export function s3Values({ settings, passwords }: ScriptInputs, secretKey: pulumi.Input<string> = ''): PendingValues {
+  const { s3 } = settings.backup;
+  return pulumi.all([secretKey, passwords]).apply(([secret, known]) => ({
+    S3_BUCKET_URL: s3 ? `${s3.endpoint}/${s3.bucket}` : '',
+    S3_FOLDER: s3?.folder ?? settings.name,
+    S3_REGION: s3?.region ?? '',
+    // curl's config file quotes as JSON does.
+    S3_LOGIN: s3 ? JSON.stringify(`${s3.accessKeyId}:${secret.trim()}`) : '',
+    PROXY: proxyEnvironment(settings, known),
+  }));
+}
+
+/** Snapshots and certificate renewal, which go on with nobody running Pulumi. */
+export function declareTimers(
+  name: string,
+  node: CheckedNode,
+  { settings: { backup } }: ScriptInputs,
+  s3: PendingValues,
+  options: pulumi.CustomResourceOptions,
+): pulumi.Resource {
+  const ADDRESS = node.address;
+  const values = s3.apply((bucket) => ({
+    SNAPSHOT_SCRIPT: scriptText(withTimeoutFactor(SCRIPTS.snapshot, node.timeoutFactor), {
+      ...bucket,
+      ADDRESS,
+      KEEP: backup.keep,
+    }),
+    SNAPSHOT_SECONDS: backup.every,
+    RENEWAL_SCRIPT: scriptText(withTimeoutFactor(SCRIPTS.renewCertificates, node.timeoutFactor), { ADDRESS }),
+    USES_S3: backup.s3 !== undefined,
+  }));
+  return remoteStep(name, { machine: node, script: SCRIPTS.timers, values }, options);
+}

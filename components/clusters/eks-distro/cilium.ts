@@ -1,0 +1,112 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import type { Sample } from '../../../lib/kubernetes/discovery';
+import { reserveNames } from '../../../lib/kubernetes/reserve';
+import { servedKinds } from '../../../lib/kubernetes/served-kinds';
+import { chartRepository } from '../../../lib/mirrors/charts';
+import { mergeValues } from '../../../lib/pulumi/merge-values';
+import { Step } from '../../../lib/pulumi/step';
+import type { Transform } from '../../../lib/pulumi/transform';
+import { taintsOf } from '../../../lib/schema/kubernetes';
+import { API_PORT } from '../shared/control-plane-client';
+import type { Settings } from './args';
+
+const REPOSITORY = 'https://helm.cilium.io';
+const INSTALL_SECONDS = 900;
+const ADDRESS_POOL = { apiVersion: 'cilium.io/v2', kind: 'CiliumLoadBalancerIPPool' };
+const ANNOUNCEMENT_POLICY = { apiVersion: 'cilium.io/v2alpha1', kind: 'CiliumL2AnnouncementPolicy' };
+
+// The chart's default for the operator's `tolerations`, which a list of ours replaces.
+const TOLERATED = [
+  'node-role.kubernetes.io/control-plane',
+  'node-role.kubernetes.io/master',
+  'node.kubernetes.io/not-ready',
+  'node.cloudprovider.kubernetes.io/uninitialized',
+];
+
+interface TaintedNode {
+  readonly taints?: readonly string[];
+}
+
+type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors'> & {
+  readonly nodes: readonly TaintedNode[];
+};
+
+/** Each replica needs a node of its own. One that stays Pending would block every later rollout of the operator. */
+function operatorPlacement(nodes: readonly TaintedNode[]): object {
+  const usable = nodes.filter(({ taints }) =>
+    taintsOf(taints).every(({ key, effect }) => effect === 'PreferNoSchedule' || TOLERATED.includes(key)),
+  );
+  if (usable.length > 0) return { replicas: Math.min(usable.length, 2) };
+  // With no operator there is no pod network, so let it run on the first control plane.
+  const keys = [...TOLERATED, ...taintsOf(nodes[0]?.taints).map(({ key }) => key)];
+  return { replicas: 1, tolerations: keys.map((key) => ({ key, operator: 'Exists' })) };
+}
+
+export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<string, unknown> {
+  const ours = {
+    // The default would hand out pod addresses from 10.0.0.0/8, whatever podSubnet says.
+    ipam: { mode: 'kubernetes' },
+    kubeProxyReplacement: true,
+    k8sServiceHost: vip,
+    k8sServicePort: API_PORT,
+    operator: { ...operatorPlacement(nodes), rollOutPods: true },
+    rollOutCiliumPods: true,
+    l2announcements: { enabled: cilium.loadBalancer.length > 0 },
+    // These read their settings only as they start.
+    ...('envoy' in cilium.values && { envoy: { rollOutPods: true } }),
+    ...('hubble' in cilium.values && { hubble: { relay: { rollOutPods: true }, ui: { rollOutPods: true } } }),
+  };
+  return mergeValues(ours, cilium.values);
+}
+
+export function ciliumRelease(settings: ChartSettings, version: pulumi.Input<string>): k8s.helm.v3.ReleaseArgs {
+  return {
+    name: 'cilium',
+    namespace: 'kube-system',
+    chart: 'cilium',
+    version,
+    repositoryOpts: chartRepository(REPOSITORY, settings.mirrors),
+    values: ciliumValues(settings),
+    timeout: INSTALL_SECONDS,
+  };
+}
+
+/** The pod network, and its addresses for LoadBalancer Services. */
+export function declareCilium(
+  name: string,
+  settings: Settings,
+  version: pulumi.Input<string>,
+  cluster: KubernetesCluster,
+  clusterOptions: pulumi.CustomResourceOptions,
+  transform?: Transform<k8s.helm.v3.ReleaseArgs>,
+): pulumi.Resource[] {
+  const { cilium, rollout } = settings;
+  for (const node of settings.nodes) node.admitPodTraffic?.(settings.podSubnet.toString());
+  const options = reserveNames(name, cluster, clusterOptions);
+  const args = ciliumRelease(settings, version);
+  const releaseOptions = { ...options };
+  transform?.(args, releaseOptions, name);
+  const chart = new k8s.helm.v3.Release(name, args, releaseOptions);
+  if (cilium.loadBalancer.length === 0) return [chart];
+
+  // Cilium's operator creates the CRDs as it starts, and in a small cluster Helm waits for none of the chart's pods.
+  const awaited = {
+    kubeconfig: cluster.kubeconfig,
+    seconds: Math.max(INSTALL_SECONDS, rollout.healthTimeout),
+    kinds: [ADDRESS_POOL, ANNOUNCEMENT_POLICY],
+    creator: 'Deployment kube-system/cilium-operator',
+  };
+  const crds = new Step(servedKinds, name, awaited, { parent: options.parent, dependsOn: chart });
+  const custom = ({ apiVersion, kind }: Sample, spec: object): pulumi.Resource =>
+    new k8s.apiextensions.CustomResource(
+      name,
+      { apiVersion, kind, metadata: { name: 'proxmox-eksd' }, spec },
+      pulumi.mergeOptions(options, { dependsOn: [chart, crds] }),
+    );
+  return [
+    custom(ADDRESS_POOL, { blocks: cilium.loadBalancer }),
+    custom(ANNOUNCEMENT_POLICY, { loadBalancerIPs: true }),
+  ];
+}

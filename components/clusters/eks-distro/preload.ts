@@ -1,0 +1,47 @@
+import * as pulumi from '@pulumi/pulumi';
+import type { Preload } from '../../../lib/contracts/preload';
+import { artifactSource } from '../../../lib/mirrors/download';
+import { mirrorsSchema } from '../../../lib/mirrors/settings';
+import { savedStack } from '../../../lib/pulumi/outputs';
+import { Step } from '../../../lib/pulumi/step';
+import { subnet } from '../../../lib/schema/fields';
+import { readSettings } from '../../../lib/schema/read';
+import { script } from '../../../lib/ssh/script';
+import type { CheckedNode } from '../shared/args';
+import type { EksDistroClusterArgs } from './args';
+import type { Pki } from './pki';
+import { releasePin } from './release';
+import { ScriptInputs } from './script-inputs';
+import { SCRIPTS } from './scripts';
+import { clusterSchema } from './settings';
+import { pinnedRuntime, versionsOf } from './versions';
+
+const argsSchema = clusterSchema.extend({ nodeSubnet: subnet.optional(), mirrors: mirrorsSchema.prefault({}) });
+
+export type EksDistroPreloadArgs = Omit<
+  EksDistroClusterArgs,
+  'nodes' | 's3SecretAccessKey' | 'transform' | 'allowDataLoss'
+>;
+
+/** For a ProxmoxTemplate, from the cluster's own arguments. It prepares the builder as a control plane, and tidies up. */
+export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
+  return (name, images, parent) => {
+    const read = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
+    const { release, mirrors, vip } = read;
+    // With `routed`, the builder would start routing.
+    const cni = read.cni === 'cilium' ? read.cni : 'none';
+    const pinned = savedStack().then((saved) => versionsOf(read, pinnedRuntime(saved, name)));
+    const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
+    const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent }).result;
+    const passwords = pulumi.secret({ registries: registryPasswords ?? {}, proxy: proxyPassword ?? '' });
+
+    // The builder belongs to no cluster, and no file that names its address outlives the script.
+    const pki = { ca: { cert: pulumi.output('none') } } as Pki;
+    const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
+    const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(node);
+    const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));
+    const own = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
+    const files = [...SCRIPTS.prepare.files, ...own.files];
+    return { content: { versions, cni, images }, script: { ...own, files }, values };
+  };
+}

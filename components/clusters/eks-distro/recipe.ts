@@ -1,0 +1,38 @@
+import type * as pulumi from '@pulumi/pulumi';
+import { Step } from '../../../lib/pulumi/step';
+import { remoteStep } from '../../../lib/ssh/remote-step';
+import { isControlPlane } from '../shared/args';
+import type { Joined, NodeRecipe, NodeSteps } from '../shared/steps';
+import { joinTicket } from '../shared/steps/bootstrap-token';
+import { machineReset } from './machine-steps';
+import type { ScriptInputs } from './script-inputs';
+import { SCRIPTS } from './scripts';
+
+export function kubeadmRecipe(inputs: ScriptInputs, restore?: string): NodeRecipe {
+  /** After a restore the script runs once more: a node that had joined before it must join the restored cluster. */
+  function join({ name, node, machineId, common }: NodeSteps, options: pulumi.CustomResourceOptions): Joined {
+    const ticket = new Step(joinTicket, name, { ...common, token: inputs.token(node), machineId }, options);
+    const script = isControlPlane(node) ? SCRIPTS.joinControlPlane : SCRIPTS.joinWorker;
+    const declare = (stepName: string, dependsOn: pulumi.Resource): Joined => {
+      const own = { parent: options.parent, dependsOn, additionalSecretOutputs: ['stdout'] };
+      const step = remoteStep(stepName, { machine: node, script, values: inputs.join(node), once: true }, own);
+      return { step, revision: step.stdout };
+    };
+    const first = declare(`${name}-join`, ticket);
+    return restore ? declare(`${name}-join-${restore}`, first.step) : first;
+  }
+
+  return {
+    release: inputs.settings.release,
+    reset: machineReset,
+    restore,
+    revision: (node) => inputs.revision(node),
+    token: (node) => inputs.token(node),
+    prepare: (node) => ({ script: SCRIPTS.prepare, values: inputs.prepare(node) }),
+    join,
+    configure: (node, drained) => ({
+      script: isControlPlane(node) ? SCRIPTS.configureControlPlane : SCRIPTS.configureWorker,
+      values: inputs.configure(node, drained),
+    }),
+  };
+}

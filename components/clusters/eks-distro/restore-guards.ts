@@ -1,0 +1,88 @@
+import { Readable } from 'node:stream';
+import * as pulumi from '@pulumi/pulumi';
+import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { savedStack, valueIfKnown } from '../../../lib/pulumi/outputs';
+import { messageOf } from '../../../lib/retry';
+import type { SshLogin } from '../../../lib/ssh/connection';
+import { execute } from '../../../lib/ssh/session';
+import type { ClusterContext } from '../shared/context';
+import { Kubernetes } from '../shared/control-plane-client';
+import { nodeInService } from '../shared/steps/node-in-service';
+import type { Settings } from './args';
+
+interface RestoreInputs {
+  /** By the control planes' names. A preview doesn't know the login of one that has yet to be made. */
+  readonly logins: Readonly<Record<string, SshLogin>>;
+  /** The setting `restore`, for the message that asks for it back. */
+  readonly source: object;
+}
+
+async function unreachable({ logins }: RestoreInputs): Promise<string[]> {
+  const known = Object.entries(logins).filter(([, login]) => !isUnknown(login));
+  const faults = known.map(([name, login]) =>
+    execute(login, 'sudo -n true', Readable.from([])).then(
+      () => [],
+      (error: unknown) =>
+        `restore needs every control plane, and ${name} doesn't answer (${messageOf(error)}). Nothing was stopped. ` +
+        'Bring it back; or delete its VM or its lost host in Proxmox, and run `pulumi up --refresh`',
+    ),
+  );
+  return (await Promise.all(faults)).flat();
+}
+
+/** Comes just before the control planes are stopped, and proves that all of them answer. */
+export const restoreStart: Lifecycle<RestoreInputs> = {
+  kind: 'RestoreStart',
+  transient: ['logins'],
+  check: (news, olds) => (olds || isUnknown(news.logins) ? [] : unreachable(news)),
+  async create(news) {
+    const faults = await unreachable(news);
+    if (faults.length > 0) throw new Error(faults.join('\n'));
+    return {};
+  },
+};
+
+/** Without `restore`, no step would touch the stopped control planes again, and `up` would succeed on a dead cluster. */
+export async function refuseDroppedRestore(
+  name: string,
+  { restore, nodes }: Settings,
+  context: pulumi.Output<ClusterContext>,
+): Promise<void> {
+  if (restore) return;
+  const saved = await savedStack();
+  const starts = saved.byName<object, RestoreInputs>(restoreStart.kind);
+  const halts = [...saved.byName('Command').keys()].filter((step) => step.includes('-halt-'));
+  const last = [...halts, ...starts.keys()].findLast((step) => step.startsWith(`${name}-restore-`));
+  if (!last) return;
+
+  const id = last.slice(`${name}-restore-`.length).split('-')[0];
+  const inService = nodes.flatMap((node) => {
+    const step = saved.outputsOf<{ restore?: string }>(nodeInService.kind, `${name}-${node.id}`);
+    return step ? { ...node, isRestored: step.restore === id } : [];
+  });
+  if (inService.every(({ isRestored }) => isRestored) || (await isWhole(context, inService))) return;
+  const source = starts.get(last)?.outputs.source;
+  throw new pulumi.RunError(
+    'cluster.restore was removed, but that restore has stopped control planes and is not finished. Set it back' +
+      `${source ? ` to ${JSON.stringify(source)}` : ''} and run \`up\` again. To return to the data from before it ` +
+      `instead, set it to {"node":"before-restore-${id}.db"}, which is there if etcd still ran at the time`,
+  );
+}
+
+/** The state alone can't tell an unfinished restore from one that never began, or whose removal was cut short. */
+async function isWhole(
+  context: pulumi.Output<ClusterContext>,
+  nodes: readonly { name: string; address: string; role: string }[],
+): Promise<boolean> {
+  const known = await valueIfKnown(context);
+  if (!known) return false;
+  const kubernetes = new Kubernetes(known);
+  const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
+  try {
+    await Promise.all(controlPlanes.map(({ address }) => kubernetes.callAt(address, 'GET', '/readyz')));
+    const registered = new Set((await kubernetes.nodes()).map(({ metadata }) => metadata.name));
+    return nodes.every((node) => registered.has(node.name));
+  } catch {
+    return false;
+  }
+}

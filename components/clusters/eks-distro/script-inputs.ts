@@ -1,0 +1,148 @@
+import * as pulumi from '@pulumi/pulumi';
+import { digest } from '../../../lib/digest';
+import { mirrored } from '../../../lib/mirrors/download';
+import { machineMirrors } from '../../../lib/mirrors/machine';
+import { trustedCa } from '../../../lib/mirrors/settings';
+import type { PendingValues } from '../../../lib/ssh/remote-step';
+import { type CheckedNode, isControlPlane } from '../shared/args';
+import { type Passwords, proxyEnvironment } from '../shared/containerd';
+import { encryptionConfig } from '../shared/documents';
+import { nodeTaints } from '../shared/node-metadata';
+import { tokenFrom } from '../shared/steps/bootstrap-token';
+import type { Settings } from './args';
+import { discoveryConfig, joinConfig, type Registration, sortsIssuerLast } from './kubeadm';
+import type { Manifest } from './manifest';
+import { nodeFiles } from './node-files';
+import type { Pki } from './pki';
+import { type ComponentVersions, versionsOf } from './versions';
+
+const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
+
+/** What each of a node's scripts is told. */
+export class ScriptInputs {
+  readonly controlPlanes: readonly CheckedNode[];
+  private readonly mirrorCa: string;
+
+  constructor(
+    readonly settings: Settings,
+    readonly pki: Pki,
+    private readonly manifest: pulumi.Output<Manifest>,
+    readonly passwords: pulumi.Output<Passwords>,
+    private readonly versions: Promise<ComponentVersions>,
+  ) {
+    this.controlPlanes = settings.nodes.filter(isControlPlane);
+    this.mirrorCa = trustedCa(settings.mirrors);
+  }
+
+  /** Changes exactly when the node must be drained and configured anew. Made of settings, so a preview knows it. */
+  revision(node: CheckedNode): pulumi.Output<string> {
+    return this.passwords.apply(async (passwords) =>
+      revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords, await this.versions),
+    );
+  }
+
+  token(node: CheckedNode): pulumi.Output<string> {
+    return this.pki.derive(pulumi.interpolate`join ${node.name} ${node.incarnation ?? ''}`).apply(tokenFrom);
+  }
+
+  prepare(node: CheckedNode): PendingValues {
+    const { settings } = this;
+    const { artifacts: mirror } = settings.mirrors;
+    const known = pulumi.all([this.manifest, this.passwords, this.pki.ca.cert, this.revision(node)]);
+    return known.apply(([manifest, passwords, ca, revision]) => {
+      // Taints come later, so that editing them runs nothing on the node.
+      const files = nodeFiles(settings, manifest, registration(node), passwords);
+      const artifacts = manifest.artifacts.filter(
+        ({ name }) => isControlPlane(node) || !CONTROL_PLANE_ONLY.includes(name),
+      );
+      return {
+        ADDRESS: node.address,
+        CONTROL_PLANE: isControlPlane(node),
+        CLUSTER_CA: ca,
+        ...machineMirrors(settings.mirrors, passwords.proxy),
+        PROXY: proxyEnvironment(settings, passwords),
+        ARTIFACTS: artifacts.map(
+          ({ architecture, name, sha256, url }) => `${architecture} ${name} ${sha256} ${mirrored(url, mirror)}`,
+        ),
+        PATHS: Object.keys(files),
+        CONTENTS: Object.values(files),
+        NEXT_REVISION: revision,
+        ETCD_VERSION: manifest.etcdVersion,
+        KUBELET_FLAGS: flagsOf(settings.kubelet),
+        API_SERVER_FLAGS: isControlPlane(node) ? flagsOf(settings.apiServer) : [],
+        CONTROLLER_MANAGER_FLAGS: isControlPlane(node) ? flagsOf(settings.controllerManager) : [],
+        SCHEDULER_FLAGS: isControlPlane(node) ? flagsOf(settings.scheduler) : [],
+        ETCD_FLAGS: isControlPlane(node) ? flagsOf(settings.etcd) : [],
+      };
+    });
+  }
+
+  /** For the steps that found or join the cluster. */
+  founding(node: CheckedNode): PendingValues {
+    const common = { ADDRESS: node.address, VIP: this.settings.vip, REVISION: this.revision(node) };
+    if (!isControlPlane(node)) return pulumi.output(common);
+    const files = {
+      ...this.pki.controlPlaneFiles,
+      'encryption.yaml': this.pki.derive('secrets').apply(encryptionConfig),
+    };
+    const PEERS = this.controlPlanes.map(({ address }) => address);
+    return pulumi.output({ ...common, PEERS, PKI_PATHS: Object.keys(files), PKI_CONTENTS: Object.values(files) });
+  }
+
+  join(node: CheckedNode): PendingValues {
+    return pulumi.all([this.founding(node), this.token(node), this.pki.ca.cert]).apply(([values, token, ca]) => ({
+      ...values,
+      DISCOVERY: discoveryConfig(this.settings, ca),
+      JOIN_CONFIG: joinConfig(this.settings, { ...registration(node), taints: nodeTaints(this.settings, node) }, token),
+    }));
+  }
+
+  configure(node: CheckedNode, drained: pulumi.Output<string>): PendingValues {
+    // DRAINED is unused, but makes the step run after every drain, such as the one that undoes a failed change.
+    const common = { ADDRESS: node.address, REVISION: this.revision(node), DRAINED: drained };
+    if (!isControlPlane(node)) return pulumi.output(common);
+    const { cni, kubeProxy, ignorePreflightErrors } = this.settings;
+    return pulumi.output({
+      ...common,
+      FIRST: node.id === this.controlPlanes[0]?.id,
+      LAST: node.id === this.controlPlanes.at(-1)?.id,
+      VERSION: this.manifest.kubernetes.tag,
+      COREDNS_IMAGE: this.manifest.coredns.apply(({ repository, tag }) => `${repository}/coredns:${tag}`),
+      KUBE_PROXY_DIGEST: cni === 'cilium' ? '' : digest(kubeProxy),
+      IGNORED_CHECKS: ignorePreflightErrors,
+    });
+  }
+}
+
+const flagsOf = ({ extraArgs }: { extraArgs: Record<string, string> }): string[] =>
+  Object.entries(extraArgs).map(([name, value]) => `--${name}=${value}`);
+
+function registration(node: CheckedNode): Registration {
+  return { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
+}
+
+/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
+export function revisionOf(
+  settings: Settings,
+  controlPlane: boolean,
+  mirrorCa: string,
+  passwords: Passwords,
+  versions: ComponentVersions = versionsOf(settings),
+): string {
+  const { release, kubelet, mirrors } = settings;
+  const containerd = { ...settings.containerd, version: versions.containerd, runcVersion: versions.runc };
+  const { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer } = settings;
+  const everyNode = {
+    release,
+    containerd,
+    kubelet,
+    registries: mirrors.registries,
+    proxy: mirrors.proxy,
+    mirrorCa,
+    passwords,
+  };
+  const own = { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer };
+  // Control planes that may sign with the wrong issuer roll once, to get the order right.
+  const issuerOrder = sortsIssuerLast(settings) && { issuerFirst: true };
+  return digest(controlPlane ? { ...everyNode, ...own, ...issuerOrder } : everyNode);
+}

@@ -1,0 +1,88 @@
+import { X509Certificate } from 'node:crypto';
+import { LOOK_SECONDS } from '../../../lib/probe';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import type { SshLogin } from '../../../lib/ssh/connection';
+import { script } from '../../../lib/ssh/script';
+import { lookAt } from '../../../lib/ssh/session';
+import { clusterAnchor, type ClusterContext } from '../shared/context';
+import { type CharterInputs, clusterCharter } from '../shared/steps/invariants';
+
+const REPORT = script(__dirname, 'report', LOOK_SECONDS, ['control-plane']);
+const DAY_MS = 24 * 3600 * 1000;
+// A month after a control plane should have renewed its own.
+const SHORTEST_LIFE_DAYS = 90;
+// A timer takes its first snapshot within this time.
+const SNAPSHOT_GRACE_SECONDS = 900;
+
+export interface CertificateStatus {
+  /** A control plane, or `stack`. */
+  readonly holder: string;
+  readonly name: string;
+  /** ISO 8601, as all times here. */
+  readonly expires: string;
+  readonly fault?: string;
+}
+
+export interface SnapshotStatus {
+  readonly node: string;
+  /** Undefined if there is none yet. */
+  readonly file?: string;
+  readonly taken?: string;
+  readonly fault?: string;
+}
+
+export interface JobsStatus {
+  /** The one that expires first. */
+  readonly certificate?: CertificateStatus;
+  readonly snapshot: SnapshotStatus;
+}
+
+export function savedCluster(saved: SavedStack): { context: ClusterContext; vip?: string } | undefined {
+  const [anchor] = saved.all<{ context: ClusterContext }>(clusterAnchor.kind);
+  const [charter] = saved.all<CharterInputs>(clusterCharter.kind);
+  return anchor && { context: anchor.inputs.context, vip: charter?.inputs.fixed.vip?.toString() };
+}
+
+function certificate(holder: string, name: string, end: Date, remedy: string): CertificateStatus {
+  const days = Math.floor((end.getTime() - Date.now()) / DAY_MS);
+  const fault =
+    days < SHORTEST_LIFE_DAYS ? `${days < 0 ? 'has expired' : `expires in ${days} days`}; ${remedy}` : undefined;
+  return { holder, name, expires: end.toISOString(), fault };
+}
+
+export function stackCertificates(saved: SavedStack, { key, api }: ClusterContext): CertificateStatus[] {
+  const admin = saved.byName<object, { certPem: string }>('LocallySignedCert').get(`${key}-admin`)?.outputs.certPem;
+  const of = (name: string, pem: string, remedy: string): CertificateStatus =>
+    certificate('stack', name, new Date(new X509Certificate(pem).validTo), remedy);
+  const kubeconfig = admin ? [of('kubeconfig', admin, 'run "pulumi up" to renew it')] : [];
+  return [...kubeconfig, of('CA', api.ca, 'move to a new cluster')];
+}
+
+export async function jobsStatus(node: string, login: SshLogin, seconds: number): Promise<JobsStatus> {
+  return parseReport(node, await lookAt(node, login, { ...REPORT, seconds }, { ADDRESS: login.host }));
+}
+
+export function parseReport(node: string, report: string): JobsStatus {
+  const lines = [...report.matchAll(/^(\w+) (\d+) (.+)$/gm)]
+    .map(([, kind, seconds, text = '']) => ({ kind, time: new Date(Number(seconds) * 1000), text }))
+    .sort((a, b) => a.time.getTime() - b.time.getTime());
+  const all = (wanted: string): typeof lines => lines.filter(({ kind }) => kind === wanted);
+  const logOf = (job: string): string => `see /var/log/proxmox-eksd/${job}.log on the node`;
+  const jobFault = (job: string): string | undefined => {
+    const is = (kind: string): boolean => all(kind).some(({ text }) => text === job);
+    if (is('stopped')) return `proxmox-eksd-${job}.timer is not running`;
+    return is('failed') ? `the last run of proxmox-eksd-${job} failed; ${logOf(job)}` : undefined;
+  };
+
+  const [first] = all('certificate');
+  const own = first && certificate(node, first.text, first.time, logOf('renew-certificates'));
+  const [last, timer] = [all('snapshot').at(-1), all('timer').at(0)];
+  const idleMs = Date.now() - Math.max(Number(last?.time ?? 0), Number(timer?.time ?? 0));
+  const isOverdue = idleMs > (2 * Number(timer?.text) + SNAPSHOT_GRACE_SECONDS) * 1000;
+  const fault =
+    jobFault('snapshot') ?? (isOverdue ? `two snapshots in a row are missing; ${logOf('snapshot')}` : undefined);
+  return {
+    certificate: own && { ...own, fault: own.fault ?? jobFault('renew-certificates') },
+    snapshot: { node, file: last?.text, taken: last?.time.toISOString(), fault },
+  };
+}

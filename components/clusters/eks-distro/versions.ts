@@ -1,0 +1,63 @@
+import * as semver from 'semver';
+import { savedChartVersion } from '../../../lib/kubernetes/chart-version';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import type { Problem } from '../../../lib/schema/problems';
+import type { ClusterSettings } from './settings';
+
+/** The versions of what EKS Distro doesn't ship. */
+export type ComponentVersions = Readonly<Record<'containerd' | 'runc' | 'cilium', string>>;
+
+type Settings = Pick<ClusterSettings, 'release' | 'containerd' | 'cilium'>;
+
+/** A new stack's. A stack keeps what it first got, so a change here moves no cluster. */
+const defaultsFor = ({ release }: Settings): ComponentVersions => ({
+  containerd: '2.3.4',
+  runc: '1.4.3',
+  cilium: release.minor < 33 ? '1.19.6' : '1.20.0',
+});
+
+/** What the cluster of this resource name ran when a run last succeeded. */
+export function reachedVersions(saved: SavedStack, name: string): Partial<ComponentVersions> {
+  const ready = saved.outputsOf<{ versions?: Partial<ComponentVersions> }>('Ready', name);
+  if (!ready || ready.versions) return ready?.versions ?? {};
+  // In format 1, only the steps that install them have the versions.
+  return { ...pinnedRuntime(saved, name), cilium: savedChartVersion(saved, `${name}-cilium`) };
+}
+
+/** The versions in the Release step of this name. */
+export function pinnedRuntime(saved: SavedStack, name: string): Partial<ComponentVersions> {
+  const pin = saved.outputsOf<{ versions?: ComponentVersions }>('dynamic/proxmox-eksd:Release', name);
+  return { containerd: pin?.versions?.containerd, runc: pin?.versions?.runc };
+}
+
+export function versionsOf(settings: Settings, reached: Partial<ComponentVersions> = {}): ComponentVersions {
+  const defaults = defaultsFor(settings);
+  return {
+    containerd: settings.containerd.version ?? reached.containerd ?? defaults.containerd,
+    runc: settings.containerd.runcVersion ?? reached.runc ?? defaults.runc,
+    cilium: settings.cilium.version ?? reached.cilium ?? defaults.cilium,
+  };
+}
+
+// From containerd's table of supported Kubernetes versions.
+const SUITABLE_CONTAINERD: Record<number, string> = {
+  32: '^1.7.24 || >=2.0.1',
+  33: '^1.7.24 || >=2.0.4',
+  34: '^1.7.28 || ~2.0.6 || >=2.1.3',
+  35: '^1.7.28 || >=2.1.5',
+};
+
+export function* containerdRule(minor: number, version: string | undefined): Iterable<Problem> {
+  const range = SUITABLE_CONTAINERD[minor] ?? '>=2.2.0';
+  if (version && !semver.satisfies(version, range)) {
+    yield { path: 'containerd.version', message: `${version} doesn't suit Kubernetes 1.${minor}; use ${range}` };
+  }
+}
+
+/** Cilium supports upgrades and rollbacks only between neighbouring minor versions. */
+export function* ciliumStepRule(from: string | undefined, to: string): Iterable<Problem> {
+  const step = from && semver.valid(from) ? semver.minor(to) - semver.minor(from) : 0;
+  if (Math.abs(step) <= 1) return;
+  const next = `1.${semver.minor(to) - step + Math.sign(step)}`;
+  yield { path: 'cilium.version', message: `${from} to ${to} skips a minor version; go to ${next} first` };
+}

@@ -1,0 +1,83 @@
+import type { SshLogin } from '../../../lib/ssh/connection';
+import { script } from '../../../lib/ssh/script';
+import { lookAt, runScript } from '../../../lib/ssh/session';
+import type { ClusterContext, Subject } from '../shared/context';
+import { type Datastore, quorumRisk, type StoreMember } from '../shared/quorum';
+import { askPeers } from './peers';
+
+const MEMBERS = script(__dirname, 'dqlite-members', 60);
+const STEP_DOWN = script(__dirname, 'dqlite-step-down', 180);
+const STOP = script(__dirname, 'dqlite-stop', 300);
+const REMOVE = script(__dirname, 'dqlite-remove', 900);
+
+/** dqlite gives three members a vote; of two, it leaves the vote to its leader alone. */
+export const DQLITE_VOTERS = 3;
+
+export function dqliteRisk(members: readonly StoreMember[], address: string, forGood: boolean): string | undefined {
+  const subject = members.find((member) => member.address === address);
+  if (members.length === 1 || !subject?.healthy || !subject.voting)
+    return quorumRisk(members, address, forGood, 'dqlite');
+  const others = members.filter((member) => member !== subject);
+  const down = others.filter(({ healthy }) => !healthy).map((member) => member.address);
+  const voters = members.filter(({ voting }) => voting).length;
+  if (voters >= DQLITE_VOTERS) return quorumRisk(members, address, forGood, 'dqlite');
+  if (down.length > 0) return `dqlite would lose its majority, because ${down.join(', ')} is down`;
+  // The only voter of two hands its vote over as it stops.
+  return members.length === 2 && voters === 1
+    ? undefined
+    : `dqlite has yet to settle its votes, with ${voters} voters among ${members.length} members`;
+}
+
+export function parseMembers(report: string): StoreMember[] {
+  return [...report.matchAll(/^([\d.]+) (\S+) (up|down)$/gm)].map(([, address = '', role, state]) => ({
+    address,
+    voting: role === 'voter',
+    healthy: state === 'up',
+  }));
+}
+
+/** MicroK8s's datastore, through the tools on a control plane. */
+export class Dqlite implements Datastore {
+  readonly name = 'dqlite';
+  readonly risk = dqliteRisk;
+
+  constructor(
+    private readonly context: ClusterContext,
+    private readonly avoid?: string,
+  ) {}
+
+  members(): Promise<StoreMember[]> {
+    return askPeers(this.context, this.avoid, async ({ name, address, login }) =>
+      parseMembers(await lookAt(name, login, MEMBERS, { ADDRESS: address })),
+    );
+  }
+
+  /** Not by `microk8s leave`, which stops before it asks to be removed, and then serves an empty cluster under our CA. */
+  async remove(node: Subject, login: SshLogin): Promise<void> {
+    const members = await this.members();
+    const risk = this.risk(members, node.address, true);
+    if (risk) throw new Error(risk);
+    if (members.length === 2 && members.some(({ address, voting }) => address === node.address && voting)) {
+      await runScript(node.name, login, STEP_DOWN, {});
+      throw new Error('it holds the only vote');
+    }
+    // A machine that doesn't answer has nothing to stop.
+    await runScript(node.name, login, STOP, {}).catch(() => undefined);
+    await this.forget(node.address);
+  }
+
+  /** For a member that has stopped, or has joined only in part. */
+  async forget(address: string): Promise<void> {
+    const isMember = async (): Promise<boolean> => (await this.members()).some((member) => member.address === address);
+    if (!(await isMember())) return;
+    await askPeers(this.context, address, ({ name, login }) => runScript(name, login, REMOVE, { MEMBER: address }));
+    if (await isMember()) throw new Error(`dqlite still lists ${address}`);
+  }
+
+  async checkHealth(address: string): Promise<void> {
+    const up = (await this.members()).filter(({ healthy }) => healthy);
+    if (!up.some((member) => member.address === address)) throw new Error('its dqlite does not answer');
+    const voters = up.filter(({ voting }) => voting).length;
+    if (up.length >= DQLITE_VOTERS && voters < DQLITE_VOTERS) throw new Error(`dqlite has only ${voters} voters`);
+  }
+}

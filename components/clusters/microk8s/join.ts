@@ -1,0 +1,78 @@
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { messageOf, waitFor } from '../../../lib/retry';
+import type { SshLogin } from '../../../lib/ssh/connection';
+import type { ScriptValues } from '../../../lib/ssh/script';
+import { runScript } from '../../../lib/ssh/session';
+import type { NodeInputs } from '../shared/context';
+import { Kubernetes } from '../shared/control-plane-client';
+import { listNodes, refuseTwin } from '../shared/steps/bootstrap-token';
+import { Dqlite } from './dqlite';
+import { askPeers, enrollPeer } from './peers';
+import { scriptFor } from './scripts';
+
+interface JoinInputs extends NodeInputs {
+  readonly login: SshLogin;
+  readonly machineId: string;
+  readonly values: ScriptValues;
+}
+
+const AGENT_PORT = 25000;
+const RETRY_PAUSE_MS = 10_000;
+
+/** Joins a machine, or finds that it has. The result is the revision of its settings. No token reaches the state. */
+export const nodeJoin: Lifecycle<JoinInputs, { result: string }> = {
+  kind: 'Join',
+  transient: ['context', 'login', 'values'],
+  create: join,
+  update: (_olds, news) => join(news),
+};
+
+async function join(news: JoinInputs): Promise<{ result: string }> {
+  const { context, node, login, machineId, values } = news;
+  const { healthSeconds } = context;
+  const isJoined = async (): Promise<boolean> =>
+    (await runScript(node.name, login, scriptFor(context, 'isJoined'), {})) === 'yes';
+  if (!(await isJoined())) {
+    const nodes = await waitFor('the Kubernetes API', healthSeconds, () => listNodes(context)).catch(
+      (error: unknown) => {
+        const remedy = 'This cluster once existed, so no new one is founded: bring its control planes back';
+        throw new Error(`${node.name} can't join: ${messageOf(error)}. ${remedy}`, { cause: error });
+      },
+    );
+    refuseTwin(node.name, machineId, nodes);
+    // The first join restarts the founder's datastore, which can fail another at that moment.
+    await waitFor(`${node.name} to join`, healthSeconds, async () => (await isJoined()) || enter(news), RETRY_PAUSE_MS);
+  }
+  const result = await runScript(node.name, login, scriptFor(context, 'settle'), values);
+  if (node.controlPlane) {
+    await waitFor(`${node.name} to take its place in dqlite`, healthSeconds, async () => {
+      await enrollPeer(new Kubernetes(context), node.address, login.hostKey as string);
+      await new Dqlite(context).checkHealth(node.address);
+    });
+  }
+  return { result };
+}
+
+async function enter({ context, node, login, values }: JoinInputs): Promise<void> {
+  // The cluster agent refuses an address that dqlite still lists.
+  await new Dqlite(context, node.address).forget(node.address);
+  const { peer, invitation } = await askPeers(context, node.address, async (asked) => ({
+    peer: asked,
+    invitation: await runScript(asked.name, asked.login, scriptFor(context, 'invite'), {
+      GUEST: node.name,
+      ISSUE: true,
+    }),
+  }));
+  try {
+    await runScript(node.name, login, scriptFor(context, 'join'), {
+      ...values,
+      CONNECTION: `${peer.address}:${AGENT_PORT}/${invitation}`,
+    });
+  } finally {
+    await runScript(peer.name, peer.login, scriptFor(context, 'invite'), { GUEST: node.name, ISSUE: false }).catch(
+      (error: unknown) => {
+        console.warn(`${peer.name} may still hold a join token for ${node.name}: ${messageOf(error)}`);
+      },
+    );
+  }
+}

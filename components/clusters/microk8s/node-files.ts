@@ -1,0 +1,87 @@
+import { isAddress } from '../../../lib/net';
+import { quote } from '../../../lib/ssh/script';
+import { type CheckedNode, isControlPlane } from '../shared/args';
+import { hostsFile, logins, type Passwords, proxyEnvironment } from '../shared/containerd';
+import { type Files, lines, toYaml } from '../shared/documents';
+import { keepalivedConfig } from '../shared/keepalived';
+import type { Settings } from './args';
+import { MICROK8S_API_PORT } from './settings';
+
+const DATA = '/var/snap/microk8s/current';
+export const ENCRYPTION_FILE = `${DATA}/args/encryption.yaml`;
+const DEFAULT_ISSUER = 'https://kubernetes.default.svc';
+// MicroK8s numbers its own names and addresses from 1.
+const FIRST_SAN = 100;
+const RENEW_BEFORE_SECONDS = 120 * 24 * 3600;
+
+export const dnsAddress = ({ serviceSubnet }: Settings): string => serviceSubnet.addressAt(10);
+
+/** What must hold from the snap's first start. Its own file would enable `dns` before the cluster has its CA. */
+export const launchFile = ({ podSubnet, serviceSubnet }: Settings): string =>
+  toYaml({
+    version: '0.2.0',
+    extraCNIEnv: { IPv4_CLUSTER_CIDR: podSubnet.toString(), IPv4_SERVICE_CIDR: serviceSubnet.toString() },
+    extraKubeAPIServerArgs: { '--authorization-mode': 'RBAC,Node' },
+  });
+
+const flags = (...sets: Record<string, string>[]): string[] =>
+  sets.flatMap((set) => Object.entries(set).map(([name, value]) => `--${name}=${value}`));
+
+/** Our lines in MicroK8s's own files, by path under its data folder. None depends on which other nodes there are. */
+export function nodeBlocks(settings: Settings, node: CheckedNode, passwords: Passwords): Files {
+  const dns = { 'cluster-dns': dnsAddress(settings), 'cluster-domain': 'cluster.local' };
+  const blocks = {
+    // Or the holder of the VIP might report that.
+    'args/kubelet': flags({ 'node-ip': node.address }, dns, settings.kubelet.extraArgs),
+    'args/containerd-template.toml': logins(settings.mirrors, passwords),
+    'args/containerd-env': proxyEnvironment(settings, passwords).map((line) => `export ${quote(line)}`),
+    ...(isControlPlane(node) && controlPlaneBlocks(settings, node)),
+  };
+  return Object.fromEntries(Object.entries(blocks).map(([path, block]) => [path, block.join('\n')]));
+}
+
+function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Record<string, string[]> {
+  const { serviceAccountIssuer: issuer, vip, serviceSubnet, extraSans } = settings;
+  // The first issuer signs; the second keeps the tokens that pods already hold valid.
+  const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
+  // Without an address, MicroK8s takes the VIP's arrival for a move, and restarts every container.
+  const own = { 'advertise-address': address, 'encryption-provider-config': ENCRYPTION_FILE };
+  const sans = [vip, serviceSubnet.addressAt(1), 'localhost', ...extraSans];
+  return {
+    'args/kube-apiserver': flags(own, ...issuers, settings.apiServer.extraArgs),
+    'args/kube-controller-manager': flags(settings.controllerManager.extraArgs),
+    'args/kube-scheduler': flags(settings.scheduler.extraArgs),
+    'certs/csr.conf.template': [
+      '[ alt_names ]',
+      ...sans.map((san, i) => `${isAddress(san) ? 'IP' : 'DNS'}.${FIRST_SAN + i} = ${san}`),
+    ],
+  };
+}
+
+/** containerd's hosts.toml, by registry. */
+export const registryFiles = ({ mirrors }: Settings): Files =>
+  Object.fromEntries(
+    Object.entries(mirrors.registries).flatMap(([name, { url }]) => (url ? [[name, hostsFile(url)]] : [])),
+  );
+
+/** Once a node is in a cluster, MicroK8s no longer renews these two certificates, which last a year. */
+export const controlPlaneFiles = (settings: Settings, { address }: CheckedNode): Files => ({
+  '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, address, MICROK8S_API_PORT),
+  '/etc/systemd/system/proxmox-eksd-renew-certificates.service': lines(
+    '[Service]',
+    'Type=oneshot',
+    'User=root',
+    `ExecCondition=/bin/sh -c '! openssl x509 -checkend ${RENEW_BEFORE_SECONDS} -in ${DATA}/certs/front-proxy-client.crt'`,
+    ...['server.crt', 'front-proxy-client.crt'].map(
+      (name) => `ExecStart=/usr/bin/flock /var/lib/proxmox-eksd/lock /snap/bin/microk8s refresh-certs --cert ${name}`,
+    ),
+  ),
+  '/etc/systemd/system/proxmox-eksd-renew-certificates.timer': lines(
+    '[Timer]',
+    'OnCalendar=daily',
+    'RandomizedDelaySec=23h',
+    'Persistent=true',
+    '[Install]',
+    'WantedBy=timers.target',
+  ),
+});

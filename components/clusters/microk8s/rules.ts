@@ -1,0 +1,82 @@
+import type { Problem } from '../../../lib/schema/problems';
+import { applyRule, type Rule } from '../../../lib/schema/read';
+import { addressRules, type ClusterSurroundings, ourFlags, widerSubnet } from '../shared/rules';
+import { releaseText } from '../shared/upgrade';
+import type { MicroK8sSettings } from './settings';
+
+export const MICROK8S_CONTROL_PLANES = [1, 3];
+export const ALWAYS_ON = ['dns', 'rbac'];
+
+const CALICO_BLOCK = 64;
+
+/** Those of the core repository. */
+const ADDONS = [
+  ...['cert-manager', 'dashboard', 'gpu', 'helm', 'helm3', 'hostpath-storage', 'ingress', 'mayastor', 'metallb'],
+  ...['metrics-server', 'minio', 'nvidia', 'observability', 'prometheus', 'registry', 'rook-ceph', 'storage'],
+];
+const GONE_SINCE: Partial<Record<string, number>> = { dashboard: 36 };
+const ON_ONE_NODE = ['cis-hardening', 'community', 'ha-cluster', 'host-access', 'kube-ovn'];
+
+const OUR_FLAGS = {
+  apiServer: [
+    ...['advertise-address', 'authorization-mode', 'encryption-provider-config', 'etcd-servers', 'secure-port'],
+    ...['service-account-issuer', 'service-cluster-ip-range'],
+  ],
+  controllerManager: ['cluster-cidr', 'service-cluster-ip-range'],
+  scheduler: ['kubeconfig'],
+  kubelet: ['cluster-dns', 'cluster-domain', 'hostname-override', 'kubeconfig', 'node-ip', 'node-labels'],
+};
+
+export function microK8sProblems(settings: MicroK8sSettings, around: ClusterSurroundings): Problem[] {
+  const rules: Rule<MicroK8sSettings>[] = [
+    (cluster) => [...cluster.addons.keys()].flatMap((index) => applyRule((all) => addon(all, index), cluster)),
+    (cluster) => ourFlags(cluster, OUR_FLAGS),
+    plainFlags,
+    serviceRange,
+    ...addressRules(around),
+    (cluster) => podBlocks(cluster, around),
+  ];
+  return rules.flatMap((rule) => applyRule(rule, settings));
+}
+
+function* addon(settings: MicroK8sSettings, index: number): Iterable<Problem> {
+  const path = `addons[${index}]`;
+  const { name = '', argument } = settings.addons[index] ?? {};
+  const goneSince = GONE_SINCE[name];
+  if (ALWAYS_ON.includes(name)) {
+    if (argument) yield { path, message: `${name} is always on, with the stack's own settings; remove it` };
+  } else if (ON_ONE_NODE.includes(name)) {
+    yield { path, message: `${name} changes the node that enables it, and no node that joins later; remove it` };
+  } else if (!ADDONS.includes(name)) {
+    yield { path, message: `MicroK8s has no core add-on "${name}"; use one of ${ADDONS.join(', ')}` };
+  } else if (goneSince && settings.channel.minor >= goneSince) {
+    yield {
+      path,
+      message: `${releaseText(settings.channel)} has no ${name}, which ended with 1.${goneSince - 1}; remove it`,
+    };
+  } else if (name === 'metallb' && !argument) {
+    yield { path, message: 'metallb needs its addresses; write metallb:FIRST-LAST' };
+  } else if (settings.addons.findIndex((other) => other.name === name) < index) {
+    yield { path, message: `repeats ${name}; keep one` };
+  }
+}
+
+function* plainFlags(settings: MicroK8sSettings): Iterable<Problem> {
+  for (const server of Object.keys(OUR_FLAGS) as (keyof typeof OUR_FLAGS)[]) {
+    for (const [flag, value] of Object.entries(settings[server].extraArgs)) {
+      const message = 'has a space or a quote, which MicroK8s would split at or drop; write it without';
+      if (/[\s'"]/.test(value)) yield { path: `${server}.extraArgs.${flag}`, message };
+    }
+  }
+}
+
+function* serviceRange({ serviceSubnet: { prefixLength } }: MicroK8sSettings): Iterable<Problem> {
+  if (prefixLength < 12 || prefixLength > 28)
+    yield { path: 'serviceSubnet', message: `is a /${prefixLength}; use /12 to /28` };
+}
+
+function* podBlocks({ podSubnet }: MicroK8sSettings, around: ClusterSurroundings): Iterable<Problem> {
+  const needed = around.nodeCount() * CALICO_BLOCK;
+  const message = `${podSubnet.toString()} has no /26 for each of ${around.nodeCount()} nodes; ${widerSubnet(needed)}`;
+  if (podSubnet.size < needed) yield { path: 'podSubnet', message };
+}

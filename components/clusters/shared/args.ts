@@ -1,0 +1,127 @@
+import { z } from 'zod';
+import { type ClusterNode, MAX_NODES } from '../../../lib/contracts/node';
+import type { ConsentArgs } from '../../../lib/data-loss/guard';
+import {
+  caFileRule,
+  type MirrorPasswords,
+  type Mirrors,
+  mirrorsSchema,
+  passwordsRule,
+} from '../../../lib/mirrors/settings';
+import type { Subnet } from '../../../lib/net';
+import { address, dnsName, subnet } from '../../../lib/schema/fields';
+import { labels, role, taints } from '../../../lib/schema/kubernetes';
+import { collisions, type Problem, refuse } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import type { Machine } from '../../../lib/ssh/remote-step';
+import { timeoutFactorOf } from './context';
+import { type ClusterSurroundings, controlPlaneCount } from './rules';
+import type { CommonSettings } from './settings';
+
+/** What a cluster's component takes from the stack's other sections. */
+export const siteFields = {
+  /** The subnet that all nodes are on. Required for `cni: routed`. */
+  nodeSubnet: subnet.optional(),
+  mirrors: mirrorsSchema.prefault({}),
+};
+
+const nodeSchema = z.object({ name: dnsName, id: z.string(), address, role, labels, taints });
+
+export interface NodeClusterArgs extends MirrorPasswords, ConsentArgs {
+  /** Default: the resource's name. */
+  readonly name?: string;
+  /** The first control plane founds the cluster, and nodes roll in this order, control planes first. */
+  readonly nodes: readonly ClusterNode[];
+}
+
+export type CheckedNode = ClusterNode & z.output<typeof nodeSchema> & Pick<Machine, 'timeoutFactor'>;
+
+export interface NodeClusterSettings extends CommonSettings {
+  readonly nodeSubnet?: Subnet;
+  readonly mirrors: Mirrors;
+  /** Control planes first. */
+  readonly nodes: readonly CheckedNode[];
+}
+
+interface OwnChecks<Settings> {
+  readonly schema: z.ZodObject;
+  readonly controlPlanes: readonly number[];
+  readonly problems: (settings: Settings, around: ClusterSurroundings) => Problem[];
+}
+
+export function readClusterArgs<Settings extends NodeClusterSettings>(
+  type: string,
+  resourceName: string,
+  args: NodeClusterArgs,
+  own: OwnChecks<Settings>,
+): Settings {
+  const subject = `${type} "${resourceName}"`;
+  const { nodes = [], registryPasswords, proxyPassword, allowDataLoss, ...plain } = args;
+  if (nodes.length > MAX_NODES) {
+    refuse(subject, [{ path: 'nodes', message: `has ${nodes.length} entries; the limit is ${MAX_NODES}` }]);
+  }
+  const described = nodes.map((node) => {
+    const { name, id = name } = node;
+    return { name, id, address: node.address, role: node.role, labels: node.labels, taints: node.taints };
+  });
+  const schema = own.schema.extend({ nodes: z.array(nodeSchema) }) as unknown as z.ZodObject & z.ZodType<Settings>;
+  const settings = readSettings(subject, schema, { ...plain, name: plain.name ?? resourceName, nodes: described }, [
+    caFileRule,
+    ({ mirrors }) => passwordsRule(mirrors, { registryPasswords, proxyPassword }),
+    (parsed) => controlPlaneCount('nodes', parsed.nodes.filter(isControlPlane).length, own.controlPlanes),
+    (parsed) => collisions('the name', holdings(parsed, 'name')),
+    (parsed) =>
+      collisions(
+        'the id',
+        holdings(parsed, 'id').filter((_, i) => nodes[i]?.id),
+      ),
+    (parsed) =>
+      collisions('address', [...holdings(parsed, 'address'), { value: parsed.vip, holder: 'the VIP', path: 'vip' }]),
+    misplacedNodes,
+    () => missingConnections(nodes),
+    (parsed) =>
+      own.problems(parsed, {
+        nodeSubnet: () => parsed.nodeSubnet,
+        nodeCount: () => nodes.length,
+        addresses: () => parsed.nodes.map((node) => node.address),
+      }),
+  ]);
+  const timeoutFactor = timeoutFactorOf(settings.rollout.healthTimeout);
+  const checked = settings.nodes.map((node, i): CheckedNode => ({
+    ...(nodes[i] as ClusterNode),
+    ...node,
+    timeoutFactor,
+  }));
+  return {
+    ...settings,
+    nodes: [...checked.filter(isControlPlane), ...checked.filter((node) => !isControlPlane(node))],
+  };
+}
+
+export const isControlPlane = (node: { readonly role: string }): boolean => node.role === 'control-plane';
+
+function holdings(
+  { nodes }: NodeClusterSettings,
+  key: 'name' | 'id' | 'address',
+): { value: string; holder: string; path: string }[] {
+  return nodes.map((node, i) => ({ value: node[key], holder: `node ${i}`, path: `nodes[${i}].${key}` }));
+}
+
+function* misplacedNodes({ nodes, nodeSubnet, podSubnet, serviceSubnet }: NodeClusterSettings): Iterable<Problem> {
+  for (const [i, node] of nodes.entries()) {
+    const path = `nodes[${i}].address`;
+    if (nodeSubnet && !nodeSubnet.hasHost(node.address)) {
+      yield { path, message: `${node.address} is not a host address of ${nodeSubnet.toString()}; correct one of them` };
+    } else if (!nodeSubnet && (podSubnet.contains(node.address) || serviceSubnet.contains(node.address))) {
+      yield { path, message: `${node.address} is inside podSubnet or serviceSubnet; choose other ranges for those` };
+    }
+  }
+}
+
+function* missingConnections(nodes: readonly ClusterNode[]): Iterable<Problem> {
+  for (const [i, { connection }] of nodes.entries()) {
+    if (!connection?.host || !connection.user || !connection.privateKey) {
+      yield { path: `nodes[${i}].connection`, message: 'is incomplete; give host, user and privateKey' };
+    }
+  }
+}

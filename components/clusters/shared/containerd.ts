@@ -1,0 +1,50 @@
+import { RunError } from '@pulumi/pulumi';
+import { projectOf } from '../../../lib/mirrors/locate';
+import type { Mirrors } from '../../../lib/mirrors/settings';
+import type { NodeClusterSettings } from './args';
+
+export interface Passwords {
+  readonly registries: Readonly<Record<string, string>>;
+  readonly proxy: string;
+}
+
+export const CRI = 'plugins."io.containerd.grpc.v1.cri"';
+
+// TOML's strings, numbers and booleans are written as JSON's.
+export const toml = (value: unknown): string => JSON.stringify(value);
+
+const serverOf = (registry: string): string =>
+  `https://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}`;
+
+/** By the host that containerd talks to, which may be the mirror of several registries. */
+export function logins({ registries }: Mirrors, passwords: Passwords): string[] {
+  const byHost = new Map<string, string[]>();
+  for (const [name, { url, username }] of Object.entries(registries)) {
+    if (!username) continue;
+    const password = passwords.registries[name];
+    if (password === undefined) throw new RunError(`registryPasswords has no entry for "${name}"; add one`);
+    byHost.set(new URL(url ?? serverOf(name)).host, [`username = ${toml(username)}`, `password = ${toml(password)}`]);
+  }
+  return [...byHost].flatMap(([host, login]) => [`[${CRI}.registry.configs.${toml(host)}.auth]`, ...login]);
+}
+
+/** The mirror is the only server, so that a site without internet fails at once and with the mirror's own error. */
+export function hostsFile(url: string): string {
+  const api = toml(`${new URL(url).origin}/v2${projectOf(url)}`);
+  // containerd 1.7 ignores a file without a `host` table.
+  return `server = ${api}\noverride_path = true\n[host.${api}]\noverride_path = true\n`;
+}
+
+export function proxyEnvironment(settings: Omit<NodeClusterSettings, 'nodes'>, passwords: Passwords): string[] {
+  const { proxy } = settings.mirrors;
+  if (!proxy) return [];
+  const { protocol, host } = new URL(proxy.url);
+  const escape = (text: string): string => encodeURIComponent(text).replaceAll("'", '%27');
+  const login = proxy.username ? `${escape(proxy.username)}:${escape(passwords.proxy)}@` : '';
+  const own = [settings.vip, settings.nodeSubnet, settings.podSubnet, settings.serviceSubnet].flatMap(
+    (range) => range?.toString() ?? [],
+  );
+  const bypass = ['localhost', '127.0.0.1', '.svc', '.cluster.local', ...own, ...proxy.noProxy];
+  const url = `${protocol}//${login}${host}`;
+  return [`http_proxy=${url}`, `https_proxy=${url}`, `no_proxy=${bypass.join(',')}`];
+}

@@ -1,0 +1,71 @@
+import { tolerate } from '../../../lib/kubernetes/http-status';
+import type { Taint } from '../../../lib/schema/kubernetes';
+import type { ClusterContext } from './context';
+import { FailoverClient } from './failover-client';
+
+export const API_PORT = 6443;
+/** On a node that a step of ours cordoned, as opposed to an operator. */
+export const DRAINED = 'proxmox-eksd/drained';
+
+export interface KubeNode {
+  readonly metadata: {
+    readonly name: string;
+    readonly resourceVersion: string;
+    readonly labels?: Record<string, string>;
+    readonly annotations?: Record<string, string>;
+  };
+  readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[]; readonly providerID?: string };
+  readonly status: {
+    readonly conditions?: readonly { type: string; status: string; message?: string }[];
+    readonly nodeInfo?: { readonly machineID: string; readonly kubeletVersion?: string };
+  };
+}
+
+/** The few calls to the Kubernetes API that moving nodes in and out takes. */
+export class Kubernetes extends FailoverClient {
+  /** `avoid` is asked last, as it may be about to go away. */
+  constructor(
+    readonly context: ClusterContext,
+    avoid?: string,
+  ) {
+    super(lastOf(context.controlPlanes, avoid), context.apiPort ?? API_PORT, context.api, context);
+  }
+
+  node(name: string): Promise<KubeNode | undefined> {
+    return this.call<KubeNode>('GET', `/api/v1/nodes/${name}`).catch(tolerate(404));
+  }
+
+  async nodes(): Promise<KubeNode[]> {
+    return (await this.call<{ items: KubeNode[] }>('GET', '/api/v1/nodes')).items;
+  }
+
+  async patchNode(name: string, patch: object): Promise<void> {
+    await this.call('PATCH', `/api/v1/nodes/${name}`, patch);
+  }
+
+  /** Leaves a node that an operator cordoned as theirs. */
+  async cordon({ metadata, spec }: KubeNode): Promise<void> {
+    if (spec.unschedulable) return;
+    await this.patchNode(metadata.name, {
+      metadata: { annotations: { [DRAINED]: 'true' } },
+      spec: { unschedulable: true },
+    });
+  }
+
+  async uncordon(name: string): Promise<void> {
+    if (!(await this.node(name))?.metadata.annotations?.[DRAINED]) return;
+    await this.patchNode(name, { metadata: { annotations: { [DRAINED]: null } }, spec: { unschedulable: null } });
+  }
+
+  /** Why the node is not up; undefined if it is. */
+  faultOf({ status }: KubeNode): string | undefined {
+    const ready = status.conditions?.find(({ type }) => type === 'Ready');
+    const isUp = ready?.status === 'True' || (ready?.status === 'False' && !this.context.hasPodNetwork);
+    return isUp ? undefined : (ready?.message ?? 'its kubelet has not reported');
+  }
+}
+
+export const lastOf = (addresses: readonly string[], last?: string): string[] => [
+  ...addresses.filter((address) => address !== last),
+  ...addresses.filter((address) => address === last),
+];

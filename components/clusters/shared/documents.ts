@@ -1,0 +1,35 @@
+import { stringify } from 'yaml';
+import type { Credentials } from './context';
+import type { CommonSettings } from './settings';
+
+export type Files = Record<string, string>;
+
+export const lines = (...text: string[]): string => `${text.join('\n')}\n`;
+
+// Kubernetes reads YAML 1.1, in which an unquoted `on` or `no` is a boolean.
+export const toYaml = (...documents: object[]): string =>
+  documents
+    .map((document) => stringify(document, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false }))
+    .join('---\n');
+
+export function encryptionConfig(keyHex: string): string {
+  const secretbox = { keys: [{ name: 'key1', secret: Buffer.from(keyHex, 'hex').toString('base64') }] };
+  const resources = [{ resources: ['secrets'], providers: [{ secretbox }] }];
+  return toYaml({ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'EncryptionConfiguration', resources });
+}
+
+export const base64 = (text: string): string => Buffer.from(text).toString('base64');
+
+export function kubeconfig(settings: CommonSettings, server: string, { ca, cert, key }: Credentials): string {
+  const { name, apiProxy } = settings;
+  const user = `${name}-admin`;
+  const cluster = { server, 'certificate-authority-data': base64(ca), 'proxy-url': apiProxy };
+  return toYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name, cluster }],
+    users: [{ name: user, user: { 'client-certificate-data': base64(cert), 'client-key-data': base64(key) } }],
+    contexts: [{ name, context: { cluster: name, user } }],
+    'current-context': name,
+  });
+}

@@ -1,0 +1,115 @@
+import { type Loss, refusalOf } from '../../../lib/data-loss/consent';
+import { tolerate } from '../../../lib/kubernetes/http-status';
+import { type BoundVolume, volumeEntry } from '../../../lib/kubernetes/volumes';
+import { Hopeless, waitFor } from '../../../lib/retry';
+import type { ClusterContext, Subject } from './context';
+import { Kubernetes } from './control-plane-client';
+import { findTenants, type Tenants } from './workload-placement';
+
+/** The names of the nodes whose disks go. Rebuilds come first and take turns, and each node is back before the next. */
+export interface WipedNodes {
+  readonly rebuilt: readonly string[];
+  readonly removed: readonly string[];
+}
+
+interface VolumeLoss extends Loss {
+  /** True for a broker's volume that could go once enough of the other brokers are ready. */
+  readonly hasCopies: boolean;
+}
+
+/** A broker's claim is `data-` and its pod's name. */
+const podOf = ({ claim }: BoundVolume): string | undefined =>
+  claim.includes('/data-') ? claim.replace('/data-', '/') : undefined;
+const statefulSetOf = (pod = ''): string => pod.replace(/-\d+$/, '');
+
+/** The node-local volumes that would go, but for a broker's whose queues a majority of the brokers still holds. */
+export function volumeLosses({ volumes, brokers }: Tenants, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
+  return volumes.flatMap((volume): VolumeLoss[] => {
+    const { node = '', claim } = volume;
+    if (!rebuilt.includes(node) && !removed.includes(node)) return [];
+    const loss = { entry: volumeEntry(volume), what: `The node-local volume of claim ${claim} would go with ${node}` };
+    const set = statefulSetOf(podOf(volume));
+    const pods = brokers.filter(({ pod }) => statefulSetOf(pod) === set);
+    const copies = pods.length > 0 ? volumes.filter((other) => statefulSetOf(podOf(other)) === set) : [];
+    const size = Math.max(pods.length, copies.length);
+    if (size <= 1) return [{ ...loss, hasCopies: false }];
+
+    const gone = removed.includes(node) ? removed : [node];
+    const isReady = (copy: BoundVolume): boolean => pods.some(({ pod, ready }) => ready && pod === podOf(copy));
+    const left = copies.filter(
+      (copy) => !gone.includes(copy.node ?? '') && (isReady(copy) || rebuilt.includes(copy.node ?? '')),
+    );
+    if (left.length > size / 2) return [];
+    const what = `${loss.what}, which leaves ${left.length} of ${size} brokers with RabbitMQ's queues`;
+    return [{ ...loss, what, hasCopies: true }];
+  });
+}
+
+/** Fails unless each volume on the node may go. Returns those that have an entry. */
+export function demandVolumeConsent(
+  context: ClusterContext,
+  node: Subject,
+  allowed: readonly string[],
+): Promise<BoundVolume[]> {
+  return waitFor(`the volumes on ${node.name} to be dispensable`, context.healthSeconds, async () => {
+    const tenants = await findTenants(context, node.address);
+    const losses = volumeLosses(tenants, { rebuilt: [], removed: [node.name] });
+    const refusal = refusalOf(losses, allowed);
+    if (!refusal) return tenants.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
+    const mayPass = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
+    throw mayPass ? new Error(refusal) : new Hopeless(refusal);
+  });
+}
+
+interface Claim {
+  readonly metadata: {
+    readonly name: string;
+    readonly uid: string;
+    readonly labels?: object;
+    readonly annotations?: object;
+    readonly ownerReferences?: readonly object[];
+  };
+  readonly spec: object;
+}
+
+interface Pod {
+  readonly metadata: { readonly name: string };
+  readonly spec: { readonly volumes?: readonly { persistentVolumeClaim?: { claimName: string } }[] };
+}
+
+/** Replaces the claim of a lost volume by an unbound copy, so that its pods get a new volume wherever they can run. */
+export async function renewClaim(context: ClusterContext, node: Subject, volume: BoundVolume): Promise<void> {
+  const kubernetes = new Kubernetes(context, node.address);
+  const [namespace, name] = volume.claim.split('/');
+  const root = `/api/v1/namespaces/${namespace}`;
+  const path = `${root}/persistentvolumeclaims/${name}`;
+  const remove = (target: string): Promise<unknown> => kubernetes.call('DELETE', target).catch(tolerate(404));
+  let former: Claim | undefined;
+
+  await waitFor(`claim ${volume.claim} to give up its volume`, context.healthSeconds, async () => {
+    const claim = await kubernetes.call<Claim>('GET', path).catch(tolerate(404));
+    if (claim?.metadata.uid === volume.claimUid) {
+      former = claim;
+      await remove(path);
+      // A pod that is still assigned to the node, because it has finished or the node was down, holds the claim.
+      const assigned = `${root}/pods?fieldSelector=spec.nodeName%3D${node.name}`;
+      for (const { metadata, spec } of (await kubernetes.call<{ items: Pod[] }>('GET', assigned)).items) {
+        const holdsClaim = spec.volumes?.some(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === name);
+        if (holdsClaim) await remove(`${root}/pods/${metadata.name}?gracePeriodSeconds=0`);
+      }
+      throw new Error('it is still being deleted');
+    }
+    if (former && !claim) {
+      await kubernetes.call('POST', `${root}/persistentvolumeclaims`, unboundCopy(former)).catch(tolerate(404, 409));
+    }
+    await remove(`/api/v1/persistentvolumes/${volume.name}`);
+  });
+}
+
+function unboundCopy({ metadata: { name, labels, annotations = {}, ownerReferences }, spec }: Claim): object {
+  const own = Object.entries(annotations).filter(([key]) => !/^(pv|volume(\.beta)?)\.kubernetes\.io\//.test(key));
+  return {
+    metadata: { name, labels, annotations: Object.fromEntries(own), ownerReferences },
+    spec: { ...spec, volumeName: undefined },
+  };
+}

@@ -1,0 +1,76 @@
+import type * as pulumi from '@pulumi/pulumi';
+import { entryFor, type Loss } from '../../../lib/data-loss/consent';
+import { type DataGuard, leaveToTheStep } from '../../../lib/data-loss/guard';
+import { REGION_LABEL, strandedVolume } from '../../../lib/kubernetes/volumes';
+import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import type { NodeClusterSettings } from './args';
+import { clusterAnchor, type ClusterContext, type NodeInputs } from './context';
+import { volumeLosses, type WipedNodes } from './local-volumes';
+import { type CharterInputs, clusterCharter } from './steps/invariants';
+import { clusterMember } from './steps/member';
+import { type Marks, nodeInService } from './steps/node-in-service';
+import { findTenants } from './workload-placement';
+
+export function guardCluster(
+  guard: DataGuard,
+  name: string,
+  settings: NodeClusterSettings,
+  context: pulumi.Output<ClusterContext>,
+): void {
+  const region = settings.region ?? settings.name;
+  guard.keep(`cluster ${settings.vip}`);
+  guard.keep(`cluster ${name}`);
+  guard.check(async (saved) => {
+    const wiped = await wipedNodes(saved, name, settings);
+    const formerRegions = settings.nodes
+      .flatMap(({ id }) => saved.outputsOf<Marks>(nodeInService.kind, `${name}-${id}`)?.labels[REGION_LABEL] ?? [])
+      .filter((former) => former !== region && !settings.nodes.some(({ labels }) => labels[REGION_LABEL] === former));
+    if (wiped.rebuilt.length + wiped.removed.length + formerRegions.length === 0) return [];
+
+    const known = await valueIfKnown(context);
+    if (!known) return [];
+    return findTenants(known).then(
+      (tenants) => [
+        ...volumeLosses(tenants, wiped),
+        ...tenants.volumes
+          .filter((volume) => volume.region && formerRegions.includes(volume.region))
+          .map((volume) =>
+            strandedVolume(volume, `it is tied to the region ${volume.region}, and the nodes move to ${region}`),
+          ),
+      ],
+      leaveToTheStep,
+    );
+  });
+}
+
+async function wipedNodes(saved: SavedStack, name: string, { nodes }: NodeClusterSettings): Promise<WipedNodes> {
+  const listed = saved.outputsOf<CharterInputs>(clusterCharter.kind, name)?.nodes;
+  const byStep = new Map(nodes.map((node) => [`${name}-${node.id}`, node]));
+  const byName = new Map(nodes.map((node) => [node.name, node]));
+  const wiped = { rebuilt: [] as string[], removed: [] as string[] };
+  for (const [step, { outputs: member }] of saved.byName<object, NodeInputs>(clusterMember.kind)) {
+    if (member.context.key !== name) continue;
+    const node = byStep.get(step) ?? byName.get(member.node.name);
+    const generation = node && listed?.[node.id]?.generation;
+    if (!node) wiped.removed.push(member.node.name);
+    else if (await (node.isRebuilt ?? (generation !== undefined && generation !== (node.generation ?? '')))) {
+      wiped.rebuilt.push(member.node.name);
+    }
+  }
+  return wiped;
+}
+
+/** A cluster's steps all go with its anchor, so none of them could refuse this. */
+export function removedClusterLosses(saved: SavedStack, guard: DataGuard): Loss[] {
+  return [...saved.byName<object, CharterInputs>(clusterCharter.kind)].flatMap(([name, { outputs }]) => {
+    if (guard.keeps(`cluster ${name}`) || guard.keeps(`cluster ${outputs.fixed.vip}`)) return [];
+    return {
+      entry: entryFor(
+        `cluster/${outputs.fixed.name}`,
+        saved.outputsOf<{ stepId: string }>(clusterAnchor.kind, name)?.stepId ?? '',
+      ),
+      what: `The cluster ${outputs.fixed.name} would be deleted, with all its objects and node-local volumes`,
+    };
+  });
+}

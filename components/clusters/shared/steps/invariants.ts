@@ -1,0 +1,97 @@
+import { RunError } from '@pulumi/pulumi';
+import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { savedOutputs } from '../../../../lib/pulumi/outputs';
+import { isControlPlane, type NodeClusterSettings } from '../args';
+import { type Distribution, routerIdOf } from '../settings';
+
+interface Listed {
+  readonly role: string;
+  readonly address: string;
+  readonly name: string;
+  readonly generation: string;
+}
+
+export interface CharterInputs {
+  readonly fixed: Readonly<Record<string, string | number>>;
+  readonly minor: number;
+  /** The release's number within its minor version. MicroK8s has none. */
+  readonly releaseNumber?: number;
+  /** By node ID. */
+  readonly nodes: Readonly<Record<string, Listed>>;
+  readonly restore?: string;
+}
+
+export function commonCharter(
+  settings: NodeClusterSettings,
+  own: CharterInputs['fixed'],
+): Pick<CharterInputs, 'fixed' | 'nodes'> {
+  const { name, vip, podSubnet, serviceSubnet } = settings;
+  const subnets = { podSubnet: podSubnet.toString(), serviceSubnet: serviceSubnet.toString() };
+  const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, Listed] => [
+    id,
+    { role, address, name: nodeName, generation },
+  ]);
+  return { fixed: { name, vip, routerId: routerIdOf(settings), ...own, ...subnets }, nodes: Object.fromEntries(nodes) };
+}
+
+export const distributionOf = ({ fixed }: CharterInputs): Distribution =>
+  (fixed.distribution ?? 'eks-distro') as Distribution;
+
+/** Another distribution is another component, whose charter has no past to compare with. So this looks in the state. */
+export async function refuseSwitch({ name, nodes }: NodeClusterSettings, wanted: Distribution): Promise<void> {
+  const addresses = new Set(nodes.map(({ address }) => address));
+  const saved = await savedOutputs<Partial<CharterInputs> | undefined>();
+  for (const charter of saved.filter((one): one is CharterInputs => Boolean(one?.fixed && one.nodes))) {
+    const isOurs =
+      charter.fixed.name === name || Object.values(charter.nodes).some(({ address }) => addresses.has(address));
+    if (isOurs && distributionOf(charter) !== wanted) {
+      throw new RunError(cannotChange('distribution', distributionOf(charter), wanted));
+    }
+  }
+}
+
+const cannotChange = (key: string, from: string | number, to?: string | number): string =>
+  `${key} can't change from ${from} to ${to} in a running cluster; set it back, or make a new stack`;
+
+export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iterable<string> {
+  for (const [key, value] of Object.entries(olds.fixed)) {
+    if (key in news.fixed && news.fixed[key] !== value) {
+      yield cannotChange(key, value, news.fixed[key]);
+    }
+  }
+
+  const oldIdAt = new Map(Object.entries(olds.nodes).map(([id, { address }]) => [address, id]));
+  const store = distributionOf(olds) === 'microk8s' ? 'dqlite' : 'etcd';
+  const isLone = Object.values(olds.nodes).filter(isControlPlane).length === 1;
+  const isAnotherRelease = olds.releaseNumber !== undefined && olds.releaseNumber !== news.releaseNumber;
+  for (const [id, node] of Object.entries(news.nodes)) {
+    const before = olds.nodes[id];
+    const isRebuilt = before !== undefined && before.generation !== node.generation;
+    const holder = oldIdAt.get(node.address);
+    if (holder !== undefined && holder !== id) {
+      yield `${node.name} would take ${node.address} from ${holder}, which leaves only afterwards; if you renamed a pool, rename it back, since a new name means new machines; otherwise remove ${holder} in a run of its own first`;
+    }
+    if (before && !isRebuilt && (['role', 'address', 'name'] as const).some((key) => before[key] !== node[key])) {
+      yield `${before.name} can't change its name, address or role in place; rebuild it, or remove it and add another`;
+    }
+    if (isRebuilt && isControlPlane(before) && isLone) {
+      yield `rebuilding ${node.name}, the only control plane, would lose ${store}'s data; grow to three control planes first`;
+    } else if (isRebuilt && news.restore) {
+      yield `${node.name} can't be rebuilt while restore is set; finish the restore, then remove that setting`;
+    }
+    if ((!before || isRebuilt) && olds.minor !== news.minor) {
+      yield `${node.name} would join with a kubelet newer than the control plane; upgrade in a run of its own`;
+    } else if ((!before || isRebuilt) && isControlPlane(node) && isAnotherRelease) {
+      yield `${node.name} would join on the new release, and skip its part of the upgrade; upgrade in a run of its own`;
+    }
+  }
+}
+
+/** Remembers what a cluster was founded with, and refuses in the preview what would break it. */
+export const clusterCharter: Lifecycle<CharterInputs> = {
+  kind: 'Charter',
+  check(news, olds) {
+    if (olds) return [...charterBreaches(olds, news)];
+    return news.restore ? ['restore needs the stack that made the snapshot, and this one has no cluster yet'] : [];
+  },
+};

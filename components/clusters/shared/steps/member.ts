@@ -1,0 +1,108 @@
+import { consentOfThisRun } from '../../../../lib/data-loss/consent';
+import { tolerate } from '../../../../lib/kubernetes/http-status';
+import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { messageOf, waitFor } from '../../../../lib/retry';
+import type { SshLogin } from '../../../../lib/ssh/connection';
+import { script } from '../../../../lib/ssh/script';
+import { runScript } from '../../../../lib/ssh/session';
+import { type ClusterContext, latestContext, type NodeInputs, type Subject, timeoutFactorOf } from '../context';
+import { Kubernetes } from '../control-plane-client';
+import { datastoreOf } from '../datastore';
+import { takeOut } from '../drain-when-safe';
+import { demandVolumeConsent, renewClaim } from '../local-volumes';
+import { turnsOf } from '../removal-limiter';
+
+export const INSPECT = script(__dirname, 'inspect', 60);
+const RELEASE_VIP = script(__dirname, 'release-vip', 60);
+const MAX_CLOCK_SKEW_SECONDS = 30;
+const TARGET_SECONDS = 20;
+
+interface MemberInputs extends NodeInputs {
+  readonly login: SshLogin;
+  /** Changes when the cluster is restored from a snapshot. */
+  readonly restore?: string;
+}
+
+/**
+ * A machine's place in the cluster. It is made before the machine joins, so that even half a join is undone. Its
+ * delete drains the node and takes it out of the datastore and Kubernetes; only then can the machine go.
+ */
+export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
+  kind: 'Member',
+  quiet: ['context'],
+
+  // A restore brings its own membership, and until it is done there is no cluster to leave.
+  replaces: (olds, news) =>
+    olds.incarnation !== news.incarnation && (news.restore === undefined || news.restore === olds.restore),
+
+  create: inspect,
+  update: (olds, news) =>
+    olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : inspect(news),
+
+  async delete({ context: saved, node, login: savedLogin }) {
+    const allowed = await awaitConsent(node);
+    const context = latestContext.or(saved);
+    const login = { ...savedLogin, bastion: savedLogin.bastion && (context.bastion ?? savedLogin.bastion) };
+    const kubernetes = new Kubernetes(context, node.address);
+    const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
+      (error: unknown) => {
+        const remedy = `Bring a majority of the control planes back, ${context.etcd ? 'restore a snapshot, ' : ''}or destroy the stack`;
+        throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
+      },
+    );
+    const work = (): Promise<void> => leave(context, node, login, allowed);
+    // A worker that is down or cordoned is out already, and the others may be waiting for it to go.
+    const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
+    await (isOut ? work() : turnsOf(context).take(node, work));
+  },
+};
+
+/** Checks the machine's clock, and returns its machine ID. */
+async function inspect({ context, node, login }: MemberInputs): Promise<{ result: string }> {
+  const seconds = 90 * timeoutFactorOf(context.healthSeconds);
+  const result = await waitFor(`${node.name} to answer with the right time`, seconds, async () => {
+    const before = Date.now() / 1000;
+    const [machineId = '', time] = (await runScript(node.name, login, INSPECT, {})).split(' ');
+    const skew = Math.max(before - Number(time), Number(time) - Date.now() / 1000);
+    if (skew > MAX_CLOCK_SKEW_SECONDS) {
+      throw new Error(`its clock and this machine's differ by ${Math.round(skew)} s; set up NTP on both`);
+    }
+    return machineId;
+  });
+  return { result };
+}
+
+/** A rebuild that `--target` has cut off from the cluster's other steps would leave a node that can't join again. */
+function awaitConsent({ name }: Subject): Promise<readonly string[]> {
+  return waitFor("the cluster's own steps", TARGET_SECONDS, () => {
+    const allowed = consentOfThisRun();
+    if (allowed) return Promise.resolve(allowed);
+    throw new Error(`this run leaves them out, so ${name} was not touched; run it without --target or --exclude`);
+  });
+}
+
+async function leave(
+  context: ClusterContext,
+  node: Subject,
+  login: SshLogin,
+  allowed: readonly string[],
+): Promise<void> {
+  const kubernetes = new Kubernetes(context, node.address);
+  await demandVolumeConsent(context, node, allowed);
+  await takeOut(context, node, true);
+  // Until the cordon, a pod may have got a new volume here. And a broker elsewhere may have failed during the drain.
+  const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
+    await kubernetes.uncordon(node.name);
+    throw error;
+  });
+  if (node.controlPlane) {
+    // A machine that doesn't answer holds no VIP either.
+    await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
+    const store = datastoreOf(context, node.address);
+    await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
+  }
+  await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>
+    kubernetes.call('DELETE', `/api/v1/nodes/${node.name}`).catch(tolerate(404)),
+  );
+  for (const volume of lost) await renewClaim(context, node, volume);
+}

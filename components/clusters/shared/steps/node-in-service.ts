@@ -1,0 +1,87 @@
+import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { waitFor } from '../../../../lib/retry';
+import type { Taint } from '../../../../lib/schema/kubernetes';
+import type { NodeInputs } from '../context';
+import { type KubeNode, Kubernetes } from '../control-plane-client';
+import { datastoreOf } from '../datastore';
+import { revokeToken } from './bootstrap-token';
+
+export interface Marks {
+  readonly labels: Readonly<Record<string, string>>;
+  /** Labels to remove, although something else set them. */
+  readonly unwanted: readonly string[];
+  readonly taints: readonly Taint[];
+  readonly providerId?: string;
+}
+
+interface NodeStepInputs extends NodeInputs, Marks {
+  /** The result of the node's drain step. */
+  readonly drained: string;
+  readonly token?: string;
+  /** Changes with a restore, which may bring back older labels. */
+  readonly restore?: string;
+}
+
+/** Sets labels and taints; and after a drain, waits until the node is healthy, then uncordons it. */
+export const nodeInService: Lifecycle<NodeStepInputs> = {
+  kind: 'Node',
+  transient: ['context', 'token'],
+  create: (news) => putInService(news),
+  update: (olds, news) => putInService(news, olds),
+};
+
+async function putInService(news: NodeStepInputs, olds?: NodeStepInputs): Promise<object> {
+  const { context, node, drained } = news;
+  const kubernetes = new Kubernetes(context, node.address);
+  await waitFor(`${node.name} to take its labels`, context.healthSeconds, async () => {
+    await kubernetes.patchNode(node.name, marksPatch(await registered(kubernetes, node.name), news, olds));
+    if (news.token) await revokeToken(kubernetes, news.token);
+  });
+  if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, news);
+  await waitFor(`${node.name} to be uncordoned`, context.healthSeconds, () => kubernetes.uncordon(node.name));
+  return {};
+}
+
+async function registered(kubernetes: Kubernetes, name: string): Promise<KubeNode> {
+  const live = await kubernetes.node(name);
+  if (!live) throw new Error('Kubernetes has no such node; if it was deleted, rebuild it');
+  return live;
+}
+
+/** Changes only the labels and taints that are ours or were. */
+export function marksPatch(live: KubeNode, wanted: Marks, before?: Marks): object {
+  const dropped = [...Object.keys(before?.labels ?? {}), ...wanted.unwanted].map((key): [string, null] => [key, null]);
+  const ours = [...(before?.taints ?? []), ...wanted.taints];
+  const others = live.spec.taints?.filter(
+    (taint) => !ours.some(({ key, effect }) => key === taint.key && effect === taint.effect),
+  );
+  return {
+    // A merge patch replaces the whole list of taints, so it must be the list that was read.
+    metadata: {
+      resourceVersion: live.metadata.resourceVersion,
+      labels: { ...Object.fromEntries(dropped), ...wanted.labels },
+    },
+    spec: {
+      taints: [...(others ?? []), ...wanted.taints],
+      // The API refuses any change to one that is set.
+      ...(wanted.providerId && !live.spec.providerID && { providerID: wanted.providerId }),
+    },
+  };
+}
+
+async function awaitHealth(kubernetes: Kubernetes, { context, node }: NodeInputs): Promise<void> {
+  const store = datastoreOf(context);
+  const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
+  let firstSeen: string | undefined;
+  await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {
+    // A node stays Ready for most of a minute after it goes down, so ask for a new heartbeat too. A full etcd stores none.
+    const { renewTime } = (await kubernetes.call<{ spec: { renewTime: string } }>('GET', leasePath)).spec;
+    firstSeen ??= renewTime;
+    if (renewTime === firstSeen && !(await store.bytesIfFull?.())) throw new Error('its kubelet has sent no heartbeat');
+    const fault = kubernetes.faultOf(await registered(kubernetes, node.name));
+    if (fault) throw new Error(fault);
+    if (!node.controlPlane) return;
+    await store.checkHealth(node.address);
+    await kubernetes.callAt(node.address, 'GET', '/readyz');
+  });
+}

@@ -1,0 +1,44 @@
+import { rememberKubeconfig } from '../../../../lib/kubernetes/kubeconfig';
+import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { waitFor } from '../../../../lib/retry';
+import { type ClusterContext, timeoutFactorOf } from '../context';
+import { Kubernetes } from '../control-plane-client';
+
+interface ReadyInputs {
+  readonly context: ClusterContext;
+  /** By node name. */
+  readonly incarnations: Readonly<Record<string, string>>;
+  /** The kubeconfig. */
+  readonly credentials: string;
+  /** Saved with this step, they are those that every node has reached. Later runs keep to them. */
+  readonly versions?: Readonly<Record<string, string>>;
+}
+
+// A new node may first have to pull the pod network's images.
+const READY_SECONDS = 600;
+
+/** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
+export const clusterReady: Lifecycle<ReadyInputs> = {
+  kind: 'Ready',
+  transient: ['context', 'credentials'],
+  check({ credentials }) {
+    rememberKubeconfig(credentials);
+    return [];
+  },
+  create: (news) => awaitNodes(news, {}),
+  update: (olds, news) => awaitNodes(news, olds.incarnations),
+};
+
+async function awaitNodes({ context, incarnations }: ReadyInputs, known: ReadyInputs['incarnations']): Promise<object> {
+  const kubernetes = new Kubernetes(context);
+  const names = Object.keys(incarnations).filter((name) => known[name] !== incarnations[name]);
+  await waitFor('the new nodes to be Ready', READY_SECONDS * timeoutFactorOf(context.healthSeconds), async () => {
+    const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.faultOf(node)]));
+    const faults = names.flatMap((name) => {
+      const fault = live.has(name) ? live.get(name) : 'not registered';
+      return fault ? [`${name}: ${fault}`] : [];
+    });
+    if (faults.length > 0) throw new Error(faults.slice(0, 10).join('; '));
+  });
+  return {};
+}

@@ -1,0 +1,21 @@
+import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { messageOf } from '../../../../lib/retry';
+import type { SshLogin } from '../../../../lib/ssh/connection';
+import type { Script } from '../../../../lib/ssh/script';
+import { runScript } from '../../../../lib/ssh/session';
+
+export interface ResetInputs {
+  readonly name: string;
+  readonly address: string;
+  readonly login: SshLogin;
+}
+
+/** For a machine that is not deleted with its node. One that doesn't answer must not stop a removal or a destroy. */
+export const resetStep = (kind: string, script: Script, byHand: string): Lifecycle<ResetInputs> => ({
+  kind,
+  async delete({ name, address, login }) {
+    await runScript(name, login, script, { ADDRESS: address }).catch((error: unknown) => {
+      console.warn(`${name} was not reset (${messageOf(error)}); run "${byHand}" on it before you use it again.`);
+    });
+  },
+});

@@ -1,0 +1,126 @@
+import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { Unreachable } from '../../../lib/http';
+import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
+import { markText } from '../../../lib/proxmox/ownership';
+import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
+import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import type { InputsOf } from '../../../lib/pulumi/step';
+import { messageOf } from '../../../lib/retry';
+import { type Problem, SettingsError } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import { CloneQueue } from './clone-queue';
+import { Survey } from './inventory';
+import { SavedVms } from './state';
+import type { ClaimInputs } from './vm-reservation';
+
+export interface ProxmoxConnectionArgs extends z.input<typeof proxmoxSchema> {
+  /** `user@realm!id=secret`. Default: the environment variable PROXMOX_VE_API_TOKEN. */
+  readonly apiToken?: pulumi.Input<string>;
+}
+
+export interface OwnedVm {
+  /** The VM's description, with the mark added. */
+  describe(vm: proxmoxve.VmLegacyArgs): pulumi.Output<string>;
+  readonly options: pulumi.CustomResourceOptions;
+}
+
+const SKIPPED_CHECKS = 'Skipped the live checks (Proxmox version, hosts, datastores, taken VMIDs, placement)';
+
+/** A Proxmox cluster as templates and pools use it: its provider, its hosts, and one look at what it holds. */
+export class ProxmoxConnection extends pulumi.ComponentResource {
+  readonly settings: ProxmoxSettings;
+  readonly provider: proxmoxve.Provider;
+  /** @internal */
+  readonly access: pulumi.Output<ProxmoxAccess>;
+  /** @internal Undefined if Proxmox could not be asked; then only a preview goes on. */
+  readonly survey: Promise<Survey | undefined>;
+  /** @internal */
+  readonly clones = new CloneQueue();
+  private readonly objections: Promise<string | undefined>[] = [];
+  private clearance?: Promise<pulumi.Resource[]>;
+
+  constructor(name: string, args: ProxmoxConnectionArgs, options?: pulumi.ComponentResourceOptions) {
+    const { apiToken, ...plain } = args;
+    const subject = `ProxmoxConnection "${name}"`;
+    const settings = readSettings(subject, proxmoxSchema, plain, [repeatedHosts]);
+    super('proxmox-eksd:index:ProxmoxConnection', name, {}, options);
+
+    const { endpoint, insecure } = settings;
+    const token = apiToken === undefined ? undefined : pulumi.secret(apiToken).apply((text) => text.trim());
+    const hasToken = token !== undefined || Boolean(process.env[TOKEN_VARIABLE]);
+    this.settings = settings;
+    this.access = pulumi.secret({ key: name, endpoint, insecure, apiToken: token });
+    const look = this.look(hasToken);
+    this.survey = look.catch(() => undefined);
+    this.objections.push(look.then(() => undefined, messageOf));
+    this.vet(subject, (survey) => [...survey.problemsWith(settings)]);
+
+    // Without a token the provider can't be configured, but an unknown one still lets the preview list everything.
+    const providerToken = hasToken ? token : (pulumi.output(pulumi.unknown) as pulumi.Output<string>);
+    const providerArgs = { endpoint, insecure, apiToken: providerToken };
+    this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.cleared() });
+    this.registerOutputs({});
+  }
+
+  /** @internal Adds a live check to those that `cleared` waits for. */
+  vet(subject: string, check: (survey: Survey) => readonly Problem[] | Promise<readonly Problem[]>): void {
+    const objection = this.survey.then(async (survey) => {
+      const problems = survey ? await check(survey) : [];
+      return problems.length > 0 ? new SettingsError(subject, problems).message : undefined;
+    });
+    this.objections.push(objection.catch(messageOf));
+    this.clearance = undefined;
+  }
+
+  /** @internal For `dependsOn`. Fails with every component's objections at once, before any of them changes anything. */
+  async cleared(): Promise<pulumi.Resource[]> {
+    // By then, the components that are constructed together with the caller have added their checks.
+    await this.survey;
+    return (this.clearance ??= Promise.all(this.objections).then((objections) => {
+      const text = objections.filter(Boolean).join('\n');
+      if (text) throw new pulumi.RunError(text);
+      return [];
+    }));
+  }
+
+  /** @internal What every claim on `vmId` is told. */
+  claimInputs(vmId: number | Promise<number>): InputsOf<ClaimInputs> {
+    const live = Promise.all([this.survey, vmId]);
+    return {
+      access: this.access,
+      vmId,
+      taken: live.then(([survey, id]) => survey?.vms.has(id)),
+      standing: live.then(async ([survey, id]) => (await survey?.inspect(id))?.standing),
+    };
+  }
+
+  /** @internal The description and options that tie a VM to its claim. */
+  ownedBy(claim: pulumi.CustomResource, generation: string): OwnedVm {
+    const mark = claim.id.apply((id) => markText({ claim: id, generation }));
+    return {
+      describe: ({ description }) => (description ? pulumi.interpolate`${description}\n\n${mark}` : mark),
+      // A forced replacement is otherwise create-first, under a VMID that is still in use.
+      options: { provider: this.provider, deletedWith: claim, deleteBeforeReplace: true },
+    };
+  }
+
+  private async look(hasToken: boolean): Promise<Survey | undefined> {
+    const preview = pulumi.runtime.isDryRun();
+    const skip = (reason: string): undefined => void pulumi.log.warn(`${SKIPPED_CHECKS}: ${reason}`, this);
+    if (preview && !hasToken) return skip(`neither proxmoxApiToken nor ${TOKEN_VARIABLE} is set`);
+    const access = await valueIfKnown(this.access);
+    if (!access) return skip('the API token is not known yet');
+    const onWait = ({ vmid, lock }: ListedVm): void =>
+      void pulumi.log.info(
+        `Waiting for the task that has VM ${vmid} locked (${lock}), which an earlier run began`,
+        this,
+      );
+    const options = { hosts: this.settings.hosts, readSaved: () => SavedVms.read(), onWait };
+    return Survey.take(new ProxmoxApi(access), options).catch((error: unknown) => {
+      if (preview && error instanceof Unreachable) return skip(error.message);
+      throw error;
+    });
+  }
+}

@@ -1,0 +1,86 @@
+import { diskSizeGiB } from '../../../lib/proxmox/hardware';
+import type { Problem } from '../../../lib/schema/problems';
+import type { Survey } from '../connection/inventory';
+import { disksOf } from '../vm-pool/vm-args';
+import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+
+const GIB = 2 ** 30;
+
+export interface Capacity {
+  /** Undefined for a shared datastore. */
+  readonly host?: string;
+  /** Undefined for memory. */
+  readonly datastore?: string;
+  /** Beyond what the stack's VMs have already. */
+  readonly neededGiB: number;
+  /** Undefined if Proxmox doesn't show it. */
+  readonly freeGiB?: number;
+}
+
+interface Demand {
+  readonly host: string;
+  readonly datastore?: string;
+  readonly gib: number;
+}
+
+/** What the next `up` asks of each host. Nodes that it removes free nothing, as new ones come first. */
+export async function capacityOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Capacity[]> {
+  const { template, proxmox } = site;
+  const templates = [...templatesOf(site, survey), ...thickTemplatesOf(site, survey)].filter(
+    ({ vmId }) => !survey.vms.has(vmId),
+  );
+  const demands: Demand[] = [
+    ...(await Promise.all(vms.map((vm) => demandsOf(vm, survey)))).flat(),
+    ...templates.map(({ host }) => ({ host, datastore: proxmox.datastore, gib: template.disk })),
+  ];
+
+  const totals = new Map<string, Capacity>();
+  for (const { host, datastore, gib } of demands) {
+    if (survey.isDown(host) || (datastore && !survey.datastore(host, datastore)?.active)) continue;
+    const { maxmem, mem = 0 } = survey.host(host) ?? {};
+    const free = datastore ? survey.datastore(host, datastore)?.avail : maxmem && maxmem - mem;
+    const place = { host: datastore && survey.isShared(host, datastore) ? undefined : host, datastore };
+    const key = JSON.stringify(place);
+    const neededGiB = (totals.get(key)?.neededGiB ?? 0) + gib;
+    totals.set(key, { ...place, neededGiB, freeGiB: free && Math.floor((free / GIB) * 10) / 10 });
+  }
+  return [...totals.values()].sort((a, b) => (a.host ?? '').localeCompare(b.host ?? ''));
+}
+
+async function demandsOf(vm: PlacedVm, survey: Survey): Promise<Demand[]> {
+  const { member, host } = vm;
+  const found = await survey.inspect(member.vmId);
+  const own = found?.standing !== 'stranger' && found?.node === host ? found : undefined;
+  const usedMiB = own?.status === 'running' ? Number(/\d+/.exec(`${own.config.memory}`)?.[0] ?? 0) : 0;
+  const disks = disksOf(vm).map(({ slot, datastore, sizeGiB }) => {
+    const line = own?.config[slot];
+    const heldGiB = line?.startsWith(`${datastore}:`) ? diskSizeGiB(line) : 0;
+    return { host, datastore, gib: Math.max(0, sizeGiB - heldGiB) };
+  });
+  return [{ host, gib: Math.max(0, member.memoryMiB - usedMiB) / 1024 }, ...disks];
+}
+
+export function inactiveDatastores(vms: readonly PlacedVm[], survey: Survey): Problem[] {
+  const places = vms.flatMap((vm) =>
+    disksOf(vm).flatMap(({ datastore }) =>
+      survey.datastore(vm.host, datastore)?.active === 0 ? `"${datastore}" is not active on ${vm.host}` : [],
+    ),
+  );
+  return [...new Set(places)].map((place) => ({
+    path: 'pools',
+    message: `${place}; enable it, or see why with "pvesm status" there`,
+  }));
+}
+
+export function* shortages(capacity: readonly Capacity[]): Iterable<Problem> {
+  for (const { host, datastore, neededGiB, freeGiB = Infinity } of capacity) {
+    if (neededGiB <= freeGiB) continue;
+    const what = datastore
+      ? `"${datastore}"${host ? ` on ${host}` : ''} has ${freeGiB}GiB`
+      : `${host} has ${freeGiB}GiB of memory`;
+    yield {
+      path: 'pools',
+      message: `${what} free, and the stack needs ${neededGiB}GiB more; make room, or ask for less`,
+    };
+  }
+}

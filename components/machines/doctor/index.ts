@@ -1,0 +1,177 @@
+import { ProxmoxApi } from '../../../lib/proxmox/api';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import { messageOf } from '../../../lib/retry';
+import { type Problem, under } from '../../../lib/schema/problems';
+import { Survey } from '../connection/inventory';
+import { SavedVms } from '../connection/state';
+import { liveHaObstacles } from '../ha/rules';
+import { existingProblems, imageDatastoreProblems, takenVmIds } from '../template/lookup';
+import { newAddresses, takenAddresses } from '../vm-pool/addresses';
+import type { Link } from '../vm-pool/devices';
+import { examine } from '../vm-pool/preflight';
+import { disksOf, type VmPlan } from '../vm-pool/vm-args';
+import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
+import { bridgeNeed, needsOf, poolPath } from './needs';
+import { type Finding, Privileges } from './privileges';
+import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+
+const REQUEST_SECONDS = 20;
+
+export interface ProxmoxDiagnosis {
+  /** Undefined if Proxmox could not be asked. */
+  proxmox?: { readonly endpoint: string; readonly version: string; readonly token: string };
+  capacity: Capacity[];
+  readonly problems: Finding[];
+  readonly warnings: Finding[];
+}
+
+/** The live checks of a preview, and those that a preview leaves to Proxmox. */
+export async function diagnoseProxmox(site: Site, apiToken: string, saved: SavedStack): Promise<ProxmoxDiagnosis> {
+  const api = new ProxmoxApi({ ...site.proxmox, key: 'doctor', apiToken }, REQUEST_SECONDS);
+  const found: ProxmoxDiagnosis = { capacity: [], problems: [], warnings: [] };
+  try {
+    const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
+    const survey = await Survey.take(api, { hosts: site.proxmox.hosts, readSaved });
+    found.proxmox = { endpoint: site.proxmox.endpoint, version: survey.version, token: api.tokenId() };
+    await new Examination(site, api, survey, found).run();
+  } catch (error) {
+    found.problems.push({ path: 'proxmox', message: messageOf(error) });
+  }
+  return found;
+}
+
+function haProblems({ pools, haPools, proxmox }: Site, survey: Survey): Problem[] {
+  const vms = pools
+    .filter(({ name }) => haPools.includes(name))
+    .flatMap(({ name, plans }) =>
+      plans.map((plan) => ({ pool: name, datastores: disksOf(plan).map(({ datastore }) => datastore) })),
+    );
+  const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, survey)] : [];
+  return obstacles.map((message) => ({ path: 'proxmoxHa.pools', message }));
+}
+
+class Examination {
+  private readonly privileges: Privileges;
+  private readonly vms: PlacedVm[] = [];
+
+  constructor(
+    private readonly site: Site,
+    private readonly api: ProxmoxApi,
+    private readonly survey: Survey,
+    private readonly found: ProxmoxDiagnosis,
+  ) {
+    this.privileges = new Privileges(api);
+  }
+
+  async run(): Promise<void> {
+    const { site, survey, vms } = this;
+    await this.check('proxmox', () => this.hostProblems());
+    await this.check('template', () => this.templateProblems());
+    for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
+    await this.check('cluster.vip', () => this.vipProblems());
+    await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, survey)));
+    await this.check('network.bridge', () => this.bridgeProblems('network.bridge', site.network, vms));
+    for (const { name, pool } of site.pools) {
+      const own = vms.filter((vm) => vm.pool === pool);
+      for (const [i, link] of pool.interfaces.entries()) {
+        const path = `pools.${name}.interfaces[${i}].bridge`;
+        await this.check(path, () => this.bridgeProblems(path, link, own));
+      }
+    }
+    await this.check('proxmoxHa', () => haProblems(site, survey));
+    await this.check('pools', () => this.capacityProblems());
+  }
+
+  /** One that fails keeps no other from running. */
+  private async check(path: string, find: () => Finding[] | Promise<Finding[]>): Promise<void> {
+    try {
+      this.found.problems.push(...(await find()));
+    } catch (error) {
+      this.found.problems.push({ path, message: `could not be checked: ${messageOf(error)}` });
+    }
+  }
+
+  private hostProblems(): Problem[] {
+    const { site, survey } = this;
+    const down = site.proxmox.hosts.filter((host) => survey.host(host) && survey.isDown(host));
+    return [
+      ...under('proxmox', survey.problemsWith(site.proxmox)),
+      ...down.map((host) => ({ path: 'proxmox.hosts', message: `${host} is down, so nothing on it was checked` })),
+    ];
+  }
+
+  private async templateProblems(): Promise<Problem[]> {
+    const { site, survey } = this;
+    if (site.template.existing) return under('template', await existingProblems(site.template.existing, survey));
+    return [
+      ...imageDatastoreProblems(site.proxmox, survey),
+      ...under('template', await takenVmIds(templatesOf(site, survey), survey)),
+      ...under('template', await takenVmIds(thickTemplatesOf(site, survey), survey, 'customize.firstVmId')),
+    ];
+  }
+
+  private async poolProblems({ name, pool, plans }: Site['pools'][number]): Promise<Problem[]> {
+    const { site, survey } = this;
+    const path = `pools.${name}`;
+    const members = plans.map(({ member }) => member);
+    const { situations, problems, warnings } = await examine(pool, members, pool.hosts ?? site.proxmox.hosts, survey);
+    this.found.warnings.push(...warnings.map((message) => ({ path, message })));
+    for (const [i, { host, needs }] of situations.entries()) {
+      const plan = plans[i] as VmPlan;
+      const current = needs === 'nothing' ? survey.vms.get(plan.member.vmId)?.node : undefined;
+      this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
+    }
+    const taken = await takenAddresses(newAddresses(members, situations), site.network, survey, site.bastion);
+    return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
+  }
+
+  /** Once the cluster has a VM, it may hold the VIP itself. */
+  private vipProblems(): Promise<Problem[]> {
+    const { site, survey } = this;
+    const isNew = this.vms.every(({ member }) => !survey.vms.has(member.vmId) || !survey.saved.claims(member.vmId));
+    const wanted = site.api && isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
+    return takenAddresses(wanted, site.network, survey, site.bastion);
+  }
+
+  private async resourcePoolProblems(id?: string): Promise<Problem[]> {
+    // Without the privilege, which is a finding of its own, no pool is listed.
+    if (!id || !(await this.privileges.at(poolPath(id))).includes('Pool.Audit')) return [];
+    if ((await this.api.get<{ poolid: string }[]>('/pools')).some(({ poolid }) => poolid === id)) return [];
+    return [{ path: 'resourcePool', message: `Proxmox has no pool "${id}"; on a host, run: pveum pool add ${id}` }];
+  }
+
+  private async bridgeProblems(path: string, link: Link, vms: readonly PlacedVm[]): Promise<Finding[]> {
+    const { survey } = this;
+    const { bridge } = link;
+    const hosts = [...new Set(vms.map(({ host }) => host))].filter((host) => !survey.isDown(host));
+    const lists = await Promise.all(
+      hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
+    );
+    const isVnet = lists.flat().some(({ iface, type }) => iface === bridge && type === 'vnet');
+    // A VNet's privilege is under its zone, which the list doesn't name. That it is listed shows some right to it.
+    const unprivileged = isVnet ? [] : await this.privileges.problems([bridgeNeed(link)]);
+    const without = hosts.filter((_, i) => !lists[i]?.some(({ iface }) => iface === bridge));
+    if (without.length === 0) return unprivileged;
+    const seen = [...new Set(lists.flat().map(({ iface }) => iface))].filter((iface) => iface !== bridge);
+    const choice = seen.length > 0 ? `, or use ${seen.join(' or ')}` : '';
+    const remedy = unprivileged.length > 0 ? 'give the token SDN.Use on it' : 'add it there';
+    const message = `no bridge or VNet "${bridge}" shows on ${without.join(', ')}; ${remedy}${choice}`;
+    return [{ path, message }, ...unprivileged];
+  }
+
+  private async capacityProblems(): Promise<Problem[]> {
+    const { site, survey, found } = this;
+    found.capacity = await capacityOf(site, this.vms, survey);
+    const hidden = found.capacity.filter(
+      ({ host = '', datastore, freeGiB }) =>
+        !datastore && freeGiB === undefined && survey.host(host)?.status === 'online',
+    );
+    if (hidden.length > 0) {
+      const paths = hidden.map(({ host }) => `/nodes/${host}`).join(', ');
+      const commands = this.privileges.grant('/nodes', [{ role: 'PVEAuditor', privileges: [] }]);
+      const message = `lacks Sys.Audit on ${paths}, so free memory and the number of CPUs were not checked. Nothing else needs it`;
+      found.warnings.push({ path: 'proxmoxApiToken', message, commands });
+    }
+    return [...inactiveDatastores(this.vms, survey), ...shortages(found.capacity)];
+  }
+}

@@ -1,0 +1,131 @@
+import { datastoreOf, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import { CSI_VM_ID } from '../../../lib/proxmox/settings';
+import type { Survey } from '../connection/inventory';
+import { sourceOn } from '../template/lookup';
+import type { Link } from '../vm-pool/devices';
+import { disksOf } from '../vm-pool/vm-args';
+import { type PlacedTemplate, type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+
+const CONFIG = ['CDROM', 'CPU', 'Cloudinit', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
+const ANY_VM = ['VM.Allocate', 'VM.Audit', ...CONFIG.map((area) => `VM.Config.${area}`)];
+const DISKS = ['Datastore.AllocateSpace', 'Datastore.Audit'];
+const IMAGES = ['Datastore.Allocate', 'Datastore.AllocateTemplate', 'Datastore.Audit'];
+
+export interface Need {
+  /** Where Proxmox checks. */
+  readonly path: string;
+  readonly privileges: readonly string[];
+  /** The role to put them in, and where to grant it, if that is above `path`. */
+  readonly role: string;
+  readonly grantAt?: string;
+  /** A VM also has the privileges of its pool. */
+  readonly orAt?: string;
+}
+
+const HA: Need = { path: '/', privileges: ['Sys.Audit', 'Sys.Console'], role: 'EksdHa' };
+
+export const poolPath = (pool: string): string => `/pool/${pool}`;
+
+/** Every privilege that making, changing and destroying the stack takes, but for the bridges'. */
+export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Need[]> {
+  const templates = templatesOf(site, survey);
+  const members = vms.map(async (vm): Promise<Need[]> => {
+    return [
+      onMember(vm, [...ANY_VM, 'VM.PowerMgmt']),
+      ...(await cloneNeeds(vm, sourceOn(vm.host, templates), site, survey)),
+      ...disksOf(vm).map(({ datastore }) => onDisks(datastore)),
+      ...vm.pool.pciDevices.map(({ mapping }) => onMapping(mapping)),
+      ...poolNeeds(vm, survey),
+      ...(await attachedVolumeNeeds(vm, survey)),
+    ];
+  });
+  const builders = thickTemplatesOf(site, survey).map(({ vmId }) =>
+    onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt'], site.proxmox.resourcePool),
+  );
+  const ha = site.haPools.length > 0 ? [HA] : [];
+  const csi = site.csiDatastore ? onVolumesOf(CSI_VM_ID, site.csiDatastore) : [];
+  return [...templateNeeds(site, templates), ...builders, ...(await Promise.all(members)).flat(), ...ha, ...csi];
+}
+
+export function bridgeNeed({ bridge, vlan }: Link): Need {
+  const grantAt = `/sdn/zones/localnetwork/${bridge}`;
+  return { path: vlan ? `${grantAt}/${vlan}` : grantAt, privileges: ['SDN.Use'], role: 'PVESDNUser', grantAt };
+}
+
+/** A grant on one VM would be deleted with it, so it goes on the VM's resource pool, or else on all VMs. */
+const onVm = (vmId: number, privileges: string[], resourcePool?: string): Need => ({
+  path: `/vms/${vmId}`,
+  privileges,
+  role: 'EksdVms',
+  grantAt: resourcePool ? poolPath(resourcePool) : '/vms',
+  orAt: resourcePool && poolPath(resourcePool),
+});
+
+const onMember = ({ member, pool }: PlacedVm, privileges: string[]): Need =>
+  onVm(member.vmId, privileges, pool.resourcePool);
+
+const onPool = (id: string, privileges: string[]): Need => ({ path: poolPath(id), privileges, role: 'EksdPools' });
+const toSee = (datastore: string): Need => ({
+  path: `/storage/${datastore}`,
+  privileges: ['Datastore.Audit'],
+  role: 'EksdVolumes',
+});
+const onVolumesOf = (owner: number, datastore: string): Need[] => [
+  toSee(datastore),
+  { path: `/vms/${owner}`, privileges: ['VM.Config.Disk'], role: 'EksdVolumeOwner' },
+];
+const onMapping = (id: string): Need => ({
+  path: `/mapping/pci/${id}`,
+  privileges: ['Mapping.Use'],
+  role: 'PVEMappingUser',
+});
+const onDisks = (datastore: string): Need => ({ path: `/storage/${datastore}`, privileges: DISKS, role: 'EksdDisks' });
+
+function* templateNeeds({ template, proxmox }: Site, templates: readonly PlacedTemplate[]): Iterable<Need> {
+  for (const { vmId, host } of templates) {
+    yield onVm(
+      vmId,
+      [...(template.existing ? [] : ANY_VM), 'VM.Clone'],
+      template.existing ? undefined : proxmox.resourcePool,
+    );
+    if (template.existing) continue;
+    yield onDisks(proxmox.datastore);
+    yield { path: `/storage/${proxmox.imageDatastore}`, privileges: IMAGES, role: 'EksdImages' };
+    if (typeof template.image === 'object' && template.image.file) continue;
+    yield { path: `/nodes/${host}`, privileges: ['Sys.AccessNetwork'], role: 'EksdDownloads', grantAt: '/nodes' };
+  }
+}
+
+/** A clone from another host is made on the template's storage, and then migrated or, from shared storage, moved. */
+async function cloneNeeds(
+  vm: PlacedVm,
+  source: PlacedTemplate | undefined,
+  site: Site,
+  survey: Survey,
+): Promise<Need[]> {
+  if (!source || source.host === vm.host || vm.isKept) return [];
+  const datastore = datastoreOf((await survey.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
+  // The provider asks whether that storage is shared.
+  const unseen = survey.datastore(vm.host, datastore) ? [] : [toSee(datastore)];
+  if (!survey.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
+  return survey.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
+}
+
+/** A clone is made in its pool. Moving a VM there later takes more, and on the pool that it leaves as well. */
+function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, survey: Survey): Need[] {
+  if (!resourcePool) return [];
+  const current = survey.vms.get(member.vmId)?.pool;
+  if (!isKept || current === resourcePool) return [onPool(resourcePool, ['Pool.Audit'])];
+  return [resourcePool, current].flatMap((id) => (id ? onPool(id, ['Pool.Allocate', 'Pool.Audit']) : []));
+}
+
+/** At each update or refresh of a VM, the provider looks up all its volumes, also those that a CSI driver attached. */
+async function attachedVolumeNeeds({ member, isKept }: PlacedVm, survey: Survey): Promise<Need[]> {
+  const vm = isKept ? await survey.inspect(member.vmId) : undefined;
+  return Object.entries(vm?.standing === 'ours' ? vm.config : {}).flatMap(([slot, line]) => {
+    // It skips a volume whose file name tells the format.
+    const [, datastore, owner] = /^([^:,]+):vm-(\d+)-[^.,]*(,|$)/.exec(`${line}`) ?? [];
+    const isForeign = /^(scsi|virtio|sata|ide)\d+$/.test(slot) && Number(owner) !== member.vmId;
+    return datastore && isForeign ? onVolumesOf(Number(owner), datastore) : [];
+  });
+}

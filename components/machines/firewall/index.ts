@@ -1,0 +1,80 @@
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import type { ClusterNode } from '../../../lib/contracts/node';
+import { machineMirrors } from '../../../lib/mirrors/machine';
+import { mirrorsSchema } from '../../../lib/mirrors/settings';
+import { Step } from '../../../lib/pulumi/step';
+import { integer } from '../../../lib/schema/fields';
+import { readSettings } from '../../../lib/schema/read';
+import { resolveLogin } from '../../../lib/ssh/connection';
+import { firstContact } from '../../../lib/ssh/remote-step';
+import type { ScriptValues } from '../../../lib/ssh/script';
+import { blocksOf, outsiders } from './ranges';
+import { ipv4Rules, type Policy } from './rules';
+import { firewallSchema } from './settings';
+import { nodeFirewall } from './step';
+
+const argsSchema = firewallSchema.extend({
+  /** The pods' subnet and the VIP. */
+  clusterRanges: firewallSchema.shape.ssh,
+  apiPort: integer(1, 65535).default(6443),
+  mirrors: mirrorsSchema.prefault({}),
+});
+
+export interface NodeFirewallArgs<Node> extends z.input<typeof argsSchema> {
+  readonly nodes: readonly Node[];
+  /** For `mirrors.proxy.username`. */
+  readonly proxyPassword?: pulumi.Input<string>;
+}
+
+/** Drops what comes to the nodes from outside the cluster, unless it is listed. */
+export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi.ComponentResource {
+  /** For the cluster, which then uses each machine only once its rules are in force. */
+  readonly nodes: Node[];
+  private hasWarned = false;
+
+  constructor(name: string, args: NodeFirewallArgs<Node>, options?: pulumi.ComponentResourceOptions) {
+    const { nodes, proxyPassword, ...plain } = args;
+    const policy = readSettings(`NodeFirewall "${name}"`, argsSchema, plain, [
+      ({ nodeRanges }) => outsiders(nodeRanges, nodes),
+    ]);
+    super('proxmox-eksd:index:NodeFirewall', name, {}, options);
+
+    const apt = pulumi.secret(proxyPassword ?? '').apply((password) => machineMirrors(policy.mirrors, password));
+    this.nodes = nodes.map((node) => this.guard(`${name}-${node.id ?? node.name}`, node, policy, apt));
+    this.registerOutputs({});
+  }
+
+  private guard(name: string, node: Node, policy: Policy, apt: pulumi.Output<ScriptValues>): Node {
+    const { connection } = node.connection.hostKey
+      ? node
+      : firstContact(`${name}-contact`, node, { parent: this }).machine;
+    let podSubnet: string | undefined;
+    const inputs = {
+      name: node.name,
+      login: resolveLogin(connection),
+      incarnation: node.incarnation ?? '',
+      // Once the cluster has been constructed, and has had its chance to call `admitPodTraffic`.
+      rules: Promise.resolve().then(() => ipv4Rules(policy, node.role, connection.port ?? 22, podSubnet)),
+      admitted: blocksOf([...policy.ssh, ...policy.nodeRanges]),
+      apt,
+    };
+    const step = new Step(nodeFirewall, name, inputs, { parent: this });
+    // Unlike the ID, the URN is known in every preview, so turning this on shows no change to the cluster.
+    const hostKey = pulumi.all([connection.hostKey, step.urn]).apply(([key]) => key as string);
+    const admitPodTraffic = (subnet: string): void => {
+      podSubnet = subnet;
+      this.warnOfNodePorts(policy);
+    };
+    return { ...node, connection: { ...connection, hostKey }, admitPodTraffic };
+  }
+
+  private warnOfNodePorts({ nodePorts }: Policy): void {
+    if (nodePorts.length === 0 || this.hasWarned) return;
+    this.hasWarned = true;
+    const message =
+      "The firewall's nodePorts has no effect with Cilium, which serves NodePorts and LoadBalancers to everyone " +
+      'before the firewall sees them. Remove it, and restrict them with a CiliumNetworkPolicy.';
+    void pulumi.log.warn(message, this);
+  }
+}

@@ -1,0 +1,56 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
+import { isAddress, Subnet } from '../../../lib/net';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { messageOf, waitFor } from '../../../lib/retry';
+import type { SshLogin } from '../../../lib/ssh/connection';
+import { script, type ScriptValues } from '../../../lib/ssh/script';
+import { lookAt, runScript } from '../../../lib/ssh/session';
+import { IPV6_RULES } from './rules';
+
+const CLIENT = script(__dirname, 'client', 30);
+const FIREWALL = script(__dirname, 'firewall', 1200, [MIRRORS_LIBRARY]);
+const NO_FIREWALL = script(__dirname, 'no-firewall', 60);
+// The node may be restarting for another change of the same run.
+const CONTACT_SECONDS = 300;
+
+interface FirewallInputs {
+  readonly name: string;
+  readonly login: SshLogin;
+  readonly incarnation: string;
+  readonly rules: string;
+  /** The blocks from which SSH stays open. */
+  readonly admitted: readonly string[];
+  /** For a machine that lacks iptables. */
+  readonly apt: ScriptValues;
+}
+
+async function apply({ name, login, rules, admitted, apt }: FirewallInputs): Promise<object> {
+  // As the node sees it, so that NAT and a bastion are taken into account.
+  const client = await waitFor(`SSH on ${name}`, CONTACT_SECONDS, () => lookAt(name, login, CLIENT, {}));
+
+  if (!isAddress(client) || !admitted.some((block) => Subnet.parse(block)?.contains(client))) {
+    throw new Error(
+      `These rules would lock Pulumi out of ${name}, which sees it as ${client}; add that to firewall.ssh`,
+    );
+  }
+  const LOADER = readFileSync(join(__dirname, 'scripts/load.sh'), 'utf8');
+  await runScript(name, login, FIREWALL, { ...apt, IPV4: rules, IPV6: IPV6_RULES, LOADER });
+  return {};
+}
+
+export const nodeFirewall: Lifecycle<FirewallInputs> = {
+  kind: 'Firewall',
+  quiet: ['apt'],
+  create: apply,
+  update: (_olds, news) => apply(news),
+
+  // A machine that doesn't answer must not stop its own removal, or a destroy.
+  async delete({ name, login }) {
+    await runScript(name, login, NO_FIREWALL, {}).catch((error: unknown) => {
+      const remedy = 'if it lives on, run "systemctl disable --now proxmox-eksd-firewall" on it';
+      console.warn(`${name} keeps its firewall (${messageOf(error)}); ${remedy}.`);
+    });
+  },
+};

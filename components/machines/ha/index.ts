@@ -1,0 +1,35 @@
+import * as pulumi from '@pulumi/pulumi';
+import { Step } from '../../../lib/pulumi/step';
+import { type Problem, refuse } from '../../../lib/schema/problems';
+import type { ProxmoxConnection } from '../connection';
+import type { PoolNode } from '../vm-pool/vm';
+import { haObstacles, liveHaObstacles } from './rules';
+import { haResource, haRule, ruleName } from './steps';
+
+export interface ProxmoxHaArgs {
+  readonly proxmox: ProxmoxConnection;
+  /** Of one cluster. */
+  readonly nodes: readonly PoolNode[];
+}
+
+/** Has Proxmox restart the VMs of a failed host elsewhere, and keep the control planes on separate hosts. */
+export class ProxmoxHa extends pulumi.ComponentResource {
+  constructor(name: string, { proxmox, nodes }: ProxmoxHaArgs, options?: pulumi.ComponentResourceOptions) {
+    const subject = `ProxmoxHa "${name}"`;
+    const { hosts } = proxmox.settings;
+    const problems = (messages: Iterable<string>): Problem[] =>
+      [...messages].map((message) => ({ path: 'nodes', message }));
+    refuse(subject, problems(haObstacles(nodes, hosts)));
+    super('proxmox-eksd:index:ProxmoxHa', name, {}, options);
+
+    proxmox.vet(subject, (survey) => problems(liveHaObstacles(nodes, hosts, survey)));
+    const anchor = new Step(haRule, name, { access: proxmox.access }, { parent: this, dependsOn: proxmox.cleared() });
+    const rule = anchor.id.apply(ruleName);
+    const controlPlanes = nodes.filter(({ role }) => role === 'control-plane').map(({ vmId }) => vmId);
+    for (const { name: node, id = node, vmId, reference } of nodes) {
+      const apart = controlPlanes.includes(vmId) ? controlPlanes : [];
+      new Step(haResource, `${name}-${id}`, { ...reference, rule, apart }, { parent: this });
+    }
+    this.registerOutputs({});
+  }
+}

@@ -1,0 +1,40 @@
+import * as semver from 'semver';
+import type { Role } from '../../../lib/schema/kubernetes';
+import type { Survey } from '../connection/inventory';
+
+/** What decides whether HA can look after a VM. */
+export interface Candidate {
+  readonly pool: string;
+  readonly role: Role;
+  readonly hasDevices: boolean;
+}
+
+export interface StoredVm {
+  readonly pool: string;
+  readonly datastores: readonly string[];
+}
+
+const unique = (items: readonly string[]): string[] => [...new Set(items)];
+
+export function* haObstacles(vms: readonly Candidate[], hosts: readonly string[]): Iterable<string> {
+  const controlPlanes = vms.filter(({ role }) => role === 'control-plane').length;
+  if (hosts.length < 2) yield 'HA needs a second host to restart a VM on; add hosts, or do without it';
+  else if (controlPlanes > hosts.length) {
+    yield `${controlPlanes} control planes can't be kept apart on ${hosts.length} hosts; add hosts, or use fewer`;
+  }
+  for (const pool of unique(vms.filter(({ hasDevices }) => hasDevices).map((vm) => vm.pool))) {
+    yield `the pool "${pool}" has PCI devices, so HA could not move its VMs; leave it out`;
+  }
+}
+
+export function* liveHaObstacles(vms: readonly StoredVm[], hosts: readonly string[], survey: Survey): Iterable<string> {
+  if (semver.lt(semver.coerce(survey.version) ?? '0.0.0', '9.0.0')) {
+    yield `Proxmox VE ${survey.version} has no HA rules to keep VMs apart; upgrade it to 9, or do without HA`;
+  }
+  for (const datastore of unique(vms.flatMap(({ datastores }) => datastores))) {
+    const host = hosts.find((name) => !survey.isDown(name) && !survey.isShared(name, datastore));
+    if (!host) continue;
+    const pools = unique(vms.filter(({ datastores }) => datastores.includes(datastore)).map(({ pool }) => pool));
+    yield `"${datastore}" is not shared storage on ${host}, so HA would restart a VM without its disks; use a shared datastore for ${pools.join(' and ')}`;
+  }
+}

@@ -1,0 +1,50 @@
+import * as pulumi from '@pulumi/pulumi';
+import * as tls from '@pulumi/tls';
+import { z } from 'zod';
+import { readSettings } from '../../../lib/schema/read';
+import type { SshConnection, SshHopArgs } from '../../../lib/ssh/connection';
+import { bastionKeyRule, sshSchema } from './settings';
+
+export interface SshAccessArgs extends z.input<typeof sshSchema> {
+  /** The key that the bastion accepts. */
+  readonly bastionPrivateKey?: pulumi.Input<string>;
+}
+
+/** The stack's own SSH key, and the way to the nodes. */
+export class SshAccess extends pulumi.ComponentResource {
+  readonly user: string;
+  readonly privateKey: pulumi.Output<string>;
+  readonly publicKey: pulumi.Output<string>;
+  readonly authorizedKeys: readonly string[];
+  readonly rotation: number;
+  /** The key before the last rotation, which is what lets the new one in. */
+  readonly previousPrivateKey?: pulumi.Output<string>;
+  readonly bastion?: SshHopArgs;
+
+  constructor(name: string, args: SshAccessArgs = {}, options?: pulumi.ComponentResourceOptions) {
+    const { bastionPrivateKey, ...plain } = args;
+    const settings = readSettings(`SshAccess "${name}"`, sshSchema, plain, [
+      (parsedSettings) => bastionKeyRule(parsedSettings, bastionPrivateKey !== undefined),
+    ]);
+    super('proxmox-eksd:index:SshAccess', name, {}, options);
+
+    const keyOf = (rotation: number): tls.PrivateKey =>
+      new tls.PrivateKey(`${name}-key-${rotation}`, { algorithm: 'ED25519' }, { parent: this });
+    const key = keyOf(settings.rotate);
+    this.user = settings.user;
+    this.privateKey = key.privateKeyOpenssh;
+    this.publicKey = key.publicKeyOpenssh.apply((line) => line.trim());
+    this.authorizedKeys = settings.authorizedKeys;
+    this.rotation = settings.rotate;
+    this.previousPrivateKey = settings.rotate > 0 ? keyOf(settings.rotate - 1).privateKeyOpenssh : undefined;
+    this.bastion = settings.bastion && {
+      ...settings.bastion,
+      privateKey: pulumi.secret(bastionPrivateKey ?? '').apply((pem) => `${pem.replaceAll('\r', '').trim()}\n`),
+    };
+    this.registerOutputs({ publicKey: this.publicKey });
+  }
+
+  connectionTo(host: string): SshConnection {
+    return { host, user: this.user, privateKey: this.privateKey, bastion: this.bastion };
+  }
+}

@@ -1,0 +1,59 @@
+import type * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
+import type * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import type { Preload } from '../../../lib/contracts/preload';
+import { caFileRule, mirrorsSchema } from '../../../lib/mirrors/settings';
+import type { Transform } from '../../../lib/pulumi/transform';
+import { collisions, type Problem, under } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import type { ProxmoxConnection } from '../connection';
+import { networkSchema } from '../network/settings';
+import type { SshAccess } from '../ssh-access';
+import { builderProblems, thickVmIds } from './customize';
+import { customizeRules, imageRule, templateHosts, templateSchema, vmIdRule } from './settings';
+
+const argsSchema = templateSchema.extend({
+  mirrors: mirrorsSchema.prefault({}),
+  /** Where the builders run. Required for `customize`. */
+  network: networkSchema.optional(),
+});
+
+export interface ProxmoxTemplateArgs extends z.input<typeof argsSchema> {
+  readonly proxmox: ProxmoxConnection;
+  /** The builders are reached through its bastion. They never get its key. */
+  readonly ssh?: SshAccess;
+  /** For `mirrors.proxy.username`. */
+  readonly proxyPassword?: pulumi.Input<string>;
+  /** Required for `customize.preload`. */
+  readonly preload?: Preload;
+  /** `vm` gets the thin templates, whose hardware the thick ones inherit. */
+  readonly transform?: { readonly vm?: Transform<proxmoxve.VmLegacyArgs> };
+}
+
+export function readArgs(subject: string, args: ProxmoxTemplateArgs): z.output<typeof argsSchema> {
+  const { proxmox, transform, ssh, proxyPassword, preload, ...plain } = args;
+  return readSettings(subject, argsSchema, plain, [
+    imageRule,
+    caFileRule,
+    (parsed) => vmIdRule(parsed, proxmox.settings),
+    ...customizeRules,
+    (parsed) => thickProblems(parsed, args),
+  ]);
+}
+
+function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemplateArgs): Iterable<Problem> {
+  const { customize } = settings;
+  if (!customize) return;
+  const { network, mirrors, vmId } = settings;
+  const hosts = templateHosts(args.proxmox.settings);
+  if (network) yield* under('customize', builderProblems(customize, hosts, network));
+  else yield { path: 'network', message: 'is missing, and the builders need it; pass the one that the pools get' };
+  if (customize.preload && !args.preload) {
+    yield { path: 'preload', message: "is missing; pass eksDistroPreload of the cluster's arguments" };
+  }
+  if (mirrors.proxy?.username && args.proxyPassword === undefined) {
+    yield { path: 'proxyPassword', message: 'is missing, and mirrors.proxy.username needs it' };
+  }
+  const thin = hosts.map((host, i) => ({ value: vmId + i, holder: `the template on ${host}`, path: 'vmId' }));
+  yield* collisions('VMID', [...thin, ...thickVmIds(customize, hosts, 'customize.firstVmId')]);
+}

@@ -1,0 +1,176 @@
+import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import { needsScsiCloudInit } from '../../../lib/proxmox/cloud-init-drive';
+import { commonHardware, datastoreOf, disk, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import { Step } from '../../../lib/pulumi/step';
+import type { Transform } from '../../../lib/pulumi/transform';
+import type { ProxmoxConnection } from '../connection';
+import { vmClaim } from '../connection/vm-reservation';
+import { type ProxmoxTemplateArgs, readArgs } from './args';
+import { type Image, resolveImage, storeImage } from './image';
+import {
+  existingProblems,
+  existingTemplates,
+  imageDatastoreProblems,
+  namedVms,
+  sourceOn,
+  takenVmIds,
+  type TemplateKind,
+  templateName,
+  templateVmIds,
+} from './lookup';
+import { replacementProblems } from './replacement';
+import { templateHosts, type TemplateSettings } from './settings';
+import { type Base, declareThick } from './thick';
+
+export type { ProxmoxTemplateArgs };
+
+export interface CloneSource {
+  readonly vmId: number;
+  readonly host: string;
+}
+
+/** What a clone has to know of its template's hardware. */
+export interface SourceHardware {
+  readonly datastore?: string;
+  readonly needsScsiCloudInit: boolean;
+}
+
+/** A cloud-init template on each host, made from a cloud image with an API token alone; or one that is already there. */
+export class ProxmoxTemplate extends pulumi.ComponentResource {
+  readonly proxmox: ProxmoxConnection;
+  /** The thin templates, by host. Empty for an existing template. */
+  readonly vms = new Map<string, proxmoxve.VmLegacy>();
+  /** No clone's disk can be smaller. Undefined for an existing template. */
+  readonly diskGiB?: number;
+  /** Whether clones have qemu-guest-agent. */
+  readonly hasGuestAgent: boolean;
+  /** Undefined for an existing template. */
+  private readonly ownHardware?: SourceHardware;
+  private readonly sources: Promise<readonly CloneSource[]>;
+  private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
+
+  constructor(name: string, args: ProxmoxTemplateArgs, options?: pulumi.ComponentResourceOptions) {
+    const { proxmox, transform, ssh, proxyPassword, preload } = args;
+    const subject = `ProxmoxTemplate "${name}"`;
+    const { mirrors, network, ...settings } = readArgs(subject, args);
+    super('proxmox-eksd:index:ProxmoxTemplate', name, {}, options);
+
+    this.proxmox = proxmox;
+    const { existing, customize } = settings;
+    this.hasGuestAgent = customize?.guestAgent ?? false;
+    if (existing) {
+      proxmox.vet(subject, (survey) => existingProblems(existing, survey));
+      this.sources = proxmox.survey.then((survey) =>
+        existingTemplates(existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node })),
+      );
+    } else {
+      this.diskGiB = settings.disk;
+      this.ownHardware = { datastore: proxmox.settings.datastore, needsScsiCloudInit: settings.firmware === 'ovmf' };
+      const image = resolveImage(name, settings, mirrors, this);
+      const thin = this.allocate('thin', settings.vmId);
+      const sources = (this.sources = customize ? this.allocate('thick', customize.firstVmId) : thin);
+      proxmox.vet(subject, async (survey) => [
+        ...imageDatastoreProblems(proxmox.settings, survey),
+        ...(await takenVmIds(await thin, survey)),
+        ...(customize ? await takenVmIds(await sources, survey, 'customize.firstVmId') : []),
+        ...(await replacementProblems(
+          name,
+          { settings, proxmox: proxmox.settings, image, templates: await thin },
+          survey,
+        )),
+      ]);
+      const bases = this.build(name, settings, image, thin, transform?.vm);
+      if (customize && network) {
+        const thick = { proxmox, customize, network, mirrors, ssh, proxyPassword, preload };
+        this.builds = declareThick(name, thick, bases, (host) => vmIdOn(host, sources), this);
+      }
+    }
+    this.registerOutputs({ sources: this.sources });
+  }
+
+  /** What to clone for a VM on `host`. Undefined if only Proxmox could say, and the preview can't reach it. */
+  async sourceFor(host: string): Promise<CloneSource | undefined> {
+    return sourceOn(host, await this.sources);
+  }
+
+  /** @internal What a clone of `source` must wait for. */
+  makerOf({ host }: CloneSource): pulumi.Resource | undefined {
+    return (this.builds ?? this.vms).get(host);
+  }
+
+  /** @internal */
+  async hardwareOf({ vmId }: CloneSource): Promise<SourceHardware> {
+    if (this.ownHardware) return this.ownHardware;
+    const config = (await (await this.proxmox.survey)?.inspect(vmId))?.config ?? {};
+    return { datastore: datastoreOf(config[ROOT_DISK]), needsScsiCloudInit: needsScsiCloudInit(config) };
+  }
+
+  private async allocate(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
+    const { settings, survey } = this.proxmox;
+    const vmIds = templateVmIds(firstVmId, templateHosts(settings), namedVms(kind, firstVmId, await survey));
+    return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
+  }
+
+  private build(
+    name: string,
+    settings: TemplateSettings,
+    image: Image,
+    sources: Promise<readonly CloneSource[]>,
+    transform?: Transform<proxmoxve.VmLegacyArgs>,
+  ): Base[] {
+    const { proxmox } = this;
+    const { datastore, imageDatastore } = proxmox.settings;
+    return templateHosts(proxmox.settings).map((host) => {
+      const childName = `${name}-${host}`;
+      const vmId = vmIdOn(host, sources);
+      const claim = new Step(vmClaim, childName, proxmox.claimInputs(vmId), {
+        parent: this,
+        dependsOn: proxmox.cleared(),
+      });
+      const destination = { nodeName: host, datastoreId: imageDatastore, vmId };
+      const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: claim };
+      const importFrom = storeImage(childName, image, destination, fileOptions);
+      const owned = proxmox.ownedBy(claim, '0');
+
+      const vm: proxmoxve.VmLegacyArgs = {
+        ...commonHardware(),
+        ...firmware(settings.firmware, datastore),
+        name: templateName(settings.vmId, host),
+        nodeName: host,
+        vmId,
+        poolId: proxmox.settings.resourcePool,
+        template: true,
+        started: false,
+        onBoot: false,
+        cpu: { cores: 2, type: 'x86-64-v2-AES' },
+        memory: { dedicated: 2048 },
+        disks: [{ ...disk(ROOT_DISK, datastore, settings.disk), importFrom }],
+        initialization: { datastoreId: datastore },
+      };
+      const options = pulumi.mergeOptions(owned.options, {
+        parent: this,
+        // The provider reads back no speed limits, but injects zeros.
+        ignoreChanges: ['disks[0].speed'],
+        // A changed `importFrom` does nothing to a disk that exists, and a template's disk can't be changed.
+        replacementTrigger: pulumi.interpolate`${importFrom} ${settings.firmware} ${datastore} ${settings.disk}`,
+      });
+      transform?.(vm, options, childName);
+      const template = new proxmoxve.VmLegacy(childName, { ...vm, description: owned.describe(vm) }, options);
+      this.vms.set(host, template);
+      return {
+        host,
+        template,
+        identity: pulumi.output([image.checksum, settings.firmware, datastore, `${settings.disk}`]),
+      };
+    });
+  }
+}
+
+const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): Promise<number> =>
+  (sourceOn(host, await sources) as CloneSource).vmId;
+
+function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Partial<proxmoxve.VmLegacyArgs> {
+  if (kind === 'seabios') return {};
+  return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
+}

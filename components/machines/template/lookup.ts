@@ -1,0 +1,98 @@
+import type { ListedVm } from '../../../lib/proxmox/api';
+import { ROOT_DISK } from '../../../lib/proxmox/hardware';
+import { describeHidden, describeStranger } from '../../../lib/proxmox/ownership';
+import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
+import type { Problem } from '../../../lib/schema/problems';
+import type { Survey } from '../connection/inventory';
+import { templateHosts } from './settings';
+
+export const templateName = (firstVmId: number, host: string): string =>
+  `eksd-template-${firstVmId}-${host}`.toLowerCase().slice(0, 63).replace(/-+$/, '');
+
+/** `firstVmId`, `firstVmId` + 1, …, except that a template keeps its VMID when the list of hosts changes. */
+export function templateVmIds(
+  firstVmId: number,
+  hosts: readonly string[],
+  vms: readonly ListedVm[],
+): Map<string, number> {
+  const ours = vms.filter(({ name, node }) => name === templateName(firstVmId, node));
+  const used = new Set(ours.map(({ vmid }) => vmid));
+  let next = firstVmId;
+  return new Map(
+    hosts.map((host) => {
+      const kept = ours.find(({ node }) => node === host);
+      while (!kept && used.has(next)) next++;
+      return [host, kept?.vmid ?? next++];
+    }),
+  );
+}
+
+export type TemplateKind = 'thin' | 'thick';
+
+/** Proxmox lists the VMs of a host that is down without names, so the templates among them are named from state. */
+export function namedVms(kind: TemplateKind, firstVmId: number, survey?: Survey): ListedVm[] {
+  const savedName = ({ vmid, node }: ListedVm): string | undefined => {
+    if (kind === 'thin') return survey?.saved.thinTemplateName(vmid);
+    return survey?.saved.isThickTemplate(vmid) && vmid >= firstVmId ? templateName(firstVmId, node) : undefined;
+  };
+  return [...(survey?.vms.values() ?? [])].map((vm) => (vm.name === undefined ? { ...vm, name: savedName(vm) } : vm));
+}
+
+export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
+  sources.find((source) => source.host === host) ?? sources[0];
+
+export const imageDatastoreProblems = (proxmox: ProxmoxSettings, survey: Survey): Problem[] =>
+  survey.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
+
+export async function takenVmIds(
+  templates: readonly { readonly vmId: number }[],
+  survey: Survey,
+  path = 'vmId',
+): Promise<Problem[]> {
+  const problems = templates.map(async ({ vmId }): Promise<Problem[]> => {
+    if (await survey.isHidden(vmId))
+      return [{ path, message: `${describeHidden(vmId)}; otherwise choose a free range` }];
+    const vm = await survey.inspect(vmId);
+    return vm?.standing === 'stranger' ? [{ path, message: `${describeStranger(vm)}; choose a free range` }] : [];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+const isNamed = ({ type, name, vmid }: ListedVm, nameOrId: string): boolean =>
+  type === 'qemu' && (name === nameOrId || `${vmid}` === nameOrId);
+
+/** A name may stand for one template on each host. Those on hosts that are down are left out. */
+export function existingTemplates(nameOrId: string, survey?: Survey): ListedVm[] {
+  return [...(survey?.vms.values() ?? [])].filter(
+    (vm) => vm.template && isNamed(vm, nameOrId) && !survey?.isDown(vm.node),
+  );
+}
+
+export async function existingProblems(nameOrId: string, survey: Survey): Promise<Problem[]> {
+  const templates = existingTemplates(nameOrId, survey);
+  const messages = templates.length > 0 ? [] : [whyMissing(nameOrId, survey)];
+  for (const { vmid, node } of templates) {
+    if (templates.find((other) => other.node === node)?.vmid !== vmid) {
+      messages.push(`${node} has several templates named "${nameOrId}"; give a VMID`);
+    }
+    const template = await survey.inspect(vmid);
+    if (!template) messages.push(onDownHost(nameOrId, node));
+    else if (template.config[ROOT_DISK] === undefined) {
+      messages.push(`template ${vmid} has no disk on ${ROOT_DISK}; attach its root disk there`);
+    }
+  }
+  return messages.map((message) => ({ path: 'existing', message }));
+}
+
+const onDownHost = (nameOrId: string, host: string): string =>
+  `the template "${nameOrId}" is on ${host}, which is down; bring that host back, or name a template on another`;
+
+function whyMissing(nameOrId: string, survey: Survey): string {
+  const unreachable = [...survey.vms.values()].filter(({ node }) => survey.isDown(node));
+  const found = unreachable.find((vm) => isNamed(vm, nameOrId));
+  if (found) return onDownHost(nameOrId, found.node);
+  const hosts = new Set(unreachable.filter(({ name }) => name === undefined).map(({ node }) => node));
+  const hint =
+    hosts.size > 0 ? `. It may be on a host that is down, whose VMs show no names: ${[...hosts].join(', ')}` : '';
+  return `Proxmox shows no template "${nameOrId}"; check the name, and VM.Audit${hint}`;
+}

@@ -1,0 +1,76 @@
+import { z } from 'zod';
+import { MAX_VM_ID, type ProxmoxSettings, vmId } from '../../../lib/proxmox/settings';
+import { counter, existingFile, matching, parsed, sizeGiB, url } from '../../../lib/schema/fields';
+import type { Problem } from '../../../lib/schema/problems';
+import { type Rule, sectionRules } from '../../../lib/schema/read';
+import { customizeSchema, fileProblems } from './customize';
+import { PRESET_NAMES } from './presets';
+
+const sha256 = parsed((text) => /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1], '64 hexadecimal digits');
+
+export const templateSchema = z.object({
+  /** A preset, or a mapping with `url` or `file`: an uncompressed qcow2, raw or vmdk disk. @default `ubuntu-24.04` */
+  image: z
+    .union([
+      z.enum(PRESET_NAMES),
+      z.object({
+        /** Where to download the image. It needs `sha256`. */
+        url: url().optional(),
+        /** An image to upload, in place of `url`. */
+        file: existingFile.optional(),
+        /** The image's checksum. */
+        sha256: sha256.optional(),
+      }),
+    ])
+    .optional(),
+  /** In place of `image`: the name or VMID of a cloud-init template whose root disk is `scsi0`. */
+  existing: matching(/^[a-z0-9][a-z0-9.-]*$/i, "a template's name or VMID").optional(),
+  /** The first host's template. Each further host takes the next free one, and keeps it. */
+  vmId: vmId.default(9000),
+  /** A preset keeps the build and checksum that it first found. Raise this to take the newest. */
+  refresh: counter,
+  /** `ovmf` is UEFI on a q35 machine. */
+  firmware: z.enum(['seabios', 'ovmf']).default('seabios'),
+  /** At least the image's virtual size, and at most the smallest pool's disk. */
+  disk: sizeGiB.prefault('8GiB'),
+  /**
+   * Builds a [thick template](thick-templates.md) beside each thin one, to clone new nodes from. Not with `existing`.
+   */
+  customize: customizeSchema.optional(),
+});
+
+export type TemplateSettings = z.output<typeof templateSchema>;
+
+export const templateHosts = ({ hosts, sharedDatastore }: ProxmoxSettings): string[] =>
+  sharedDatastore ? hosts.slice(0, 1) : hosts;
+
+export function* imageRule({ image, existing }: TemplateSettings): Iterable<Problem> {
+  if (image && existing) yield { path: 'existing', message: 'is set together with image; keep one' };
+  if (typeof image !== 'object') return;
+  if (Boolean(image.url) === Boolean(image.file)) yield { path: 'image', message: 'needs either url or file' };
+  if (image.url && !image.sha256) {
+    yield { path: 'image.sha256', message: "is missing; copy it from the vendor's checksum list" };
+  }
+  if (/\.(gz|xz|bz2|zst|zip|iso)$/i.test(imagePath(image))) {
+    yield { path: 'image', message: 'is compressed or an ISO; Proxmox imports only qcow2, raw and vmdk disks' };
+  }
+}
+
+export const customizeRules: readonly Rule<TemplateSettings>[] = [
+  ({ customize, existing }) =>
+    customize && existing ? [{ path: 'existing', message: 'is set together with customize; keep one' }] : [],
+  ...sectionRules(({ customize }: TemplateSettings) => customize, 'customize', [
+    fileProblems,
+    ({ images, preload }) =>
+      images.length > 0 && !preload ? [{ path: 'images', message: 'needs containerd; set preload to true' }] : [],
+  ]),
+];
+
+export function* vmIdRule({ vmId: first }: TemplateSettings, proxmox: ProxmoxSettings): Iterable<Problem> {
+  if (first + templateHosts(proxmox).length - 1 > MAX_VM_ID) {
+    yield { path: 'vmId', message: `leaves no VMID for every host; the highest is ${MAX_VM_ID}` };
+  }
+}
+
+export const imagePath = (image: { url?: string; file?: string }): string =>
+  image.url ? new URL(image.url).pathname : (image.file ?? '');

@@ -1,0 +1,91 @@
+import type { VmLegacy } from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import type { Preload } from '../../../lib/contracts/preload';
+import { digest } from '../../../lib/digest';
+import { machineMirrors, MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
+import type { Mirrors } from '../../../lib/mirrors/settings';
+import { Step } from '../../../lib/pulumi/step';
+import { script } from '../../../lib/ssh/script';
+import type { ProxmoxConnection } from '../connection';
+import { vmClaim } from '../connection/vm-reservation';
+import type { Network } from '../network/settings';
+import type { SshAccess } from '../ssh-access';
+import { type BuildInputs, holdsContent, templateBuild } from './build';
+import { builderAddress, contentOf, type Customize } from './customize';
+import { templateName } from './lookup';
+
+export interface ThickArgs {
+  readonly proxmox: ProxmoxConnection;
+  readonly customize: Customize;
+  readonly network: Network;
+  readonly mirrors: Mirrors;
+  readonly ssh?: SshAccess;
+  readonly proxyPassword?: pulumi.Input<string>;
+  readonly preload?: Preload;
+}
+
+/** A host's thin template. */
+export interface Base {
+  readonly host: string;
+  readonly template: VmLegacy;
+  /** Changes with the thin template's disk. */
+  readonly identity: pulumi.Output<string[]>;
+}
+
+/** Returns, by host, the step after which the template can be cloned. */
+export function declareThick(
+  name: string,
+  args: ThickArgs,
+  bases: readonly Base[],
+  vmIdOn: (host: string) => Promise<number>,
+  parent: pulumi.Resource,
+): Map<string, pulumi.Resource> {
+  const { proxmox, customize, network, mirrors } = args;
+  const own = contentOf(customize);
+  const preload = customize.preload ? args.preload?.(`${name}-preload`, customize.images, parent) : undefined;
+  const values = pulumi
+    .output(args.proxyPassword ?? '')
+    .apply((password) => ({ ...own, ...machineMirrors(mirrors, password) }));
+  const steps = pulumi.secret([
+    { script: script(__dirname, 'customize', customize.timeout, [MIRRORS_LIBRARY]), values },
+    ...(preload ? [{ script: preload.script, values: preload.values }] : []),
+  ]) as pulumi.Output<BuildInputs['steps']>;
+
+  const builds = bases.map(({ host, template, identity }, index): [string, pulumi.Resource] => {
+    const childName = `${name}-${host}-thick`;
+    const vmId = vmIdOn(host);
+    const { access } = proxmox;
+    const claim = new Step(vmClaim, childName, { access, vmId }, { parent, dependsOn: proxmox.cleared() });
+    const content = pulumi
+      .all([identity, pulumi.output(preload?.content)])
+      .apply(([base, preloaded]) => digest([base, own, preloaded]));
+    const isBuilt = pulumi.all([content, vmId]).apply(async ([hash, id]) => {
+      const survey = await proxmox.survey;
+      if (!survey || survey.isDown(host)) return undefined;
+      return holdsContent((await survey.inspect(id))?.config ?? {}, hash);
+    });
+    const address = builderAddress(customize, index);
+    const builder = pulumi.secret({
+      name: templateName(customize.firstVmId, host),
+      host,
+      baseVmId: template.vmId,
+      address,
+      resourcePool: proxmox.settings.resourcePool,
+      network: networkSettings(network, address),
+      bastion: args.ssh?.bastion,
+    }) as pulumi.Output<BuildInputs['builder']>;
+    const inputs = { access, vmId, claim: claim.id, content, isBuilt, builder, steps };
+    return [host, new Step(templateBuild, childName, inputs, { parent })];
+  });
+  return new Map(builds);
+}
+
+function networkSettings(network: Network, address: string): Record<string, string> {
+  const { bridge, vlan, mtu, subnet, gateway, dns, searchDomain } = network;
+  return {
+    net0: ['virtio', `bridge=${bridge}`, ...(vlan ? [`tag=${vlan}`] : []), ...(mtu ? [`mtu=${mtu}`] : [])].join(),
+    ipconfig0: `ip=${address}/${subnet.prefixLength},gw=${gateway}`,
+    nameserver: dns.join(' ') || gateway,
+    ...(searchDomain && { searchdomain: searchDomain }),
+  };
+}

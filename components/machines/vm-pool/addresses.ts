@@ -1,0 +1,83 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import pLimit from 'p-limit';
+import type { VmConfig } from '../../../lib/proxmox/api';
+import { messageOf } from '../../../lib/retry';
+import type { Problem } from '../../../lib/schema/problems';
+import type { SshHop } from '../../../lib/ssh/connection';
+import { tunnel } from '../../../lib/ssh/session';
+import type { InspectedVm, Survey } from '../connection/inventory';
+import type { Network } from '../network/settings';
+import type { Member } from './members';
+import type { Situation } from './preflight';
+
+const PROBE_MS = 1500;
+const SSH_PORT = 22;
+// Each probe of a free address on the local subnet takes an entry of the kernel's neighbour table, which has 1,024.
+const inTurn = pLimit(256);
+
+/** An address that this run is about to put to use. */
+export interface NewAddress {
+  readonly path: string;
+  readonly address: string;
+  /** One that Pulumi's machine must reach there anyway, so that a refusal comes from a host and not from a firewall. */
+  readonly port: number;
+}
+
+export function newAddresses(members: readonly Member[], situations: readonly Situation[]): NewAddress[] {
+  return members
+    .filter((_, i) => situations[i]?.needs !== 'nothing')
+    .map((member) => ({ path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT }));
+}
+
+/** Asks Proxmox, which knows of stopped VMs too, and then the network, which knows of every other machine. */
+export async function takenAddresses(
+  wanted: readonly NewAddress[],
+  network: Pick<Network, 'bridge' | 'vlan'>,
+  survey: Survey,
+  bastion?: SshHop,
+): Promise<Problem[]> {
+  if (wanted.length === 0) return [];
+  const holders = await holdersIn(survey, network);
+  const problems = wanted.map(async ({ path, address, port }): Promise<Problem[]> => {
+    const vm = holders.get(address);
+    if (vm && vm.standing !== 'stranger') return [];
+    if (!vm && !(await inTurn(() => answers(address, port, bastion)))) return [];
+    const holder = vm ? `VM ${vm.vmid} ("${vm.name}") on ${vm.node}` : 'a machine that answers there';
+    return [{ path, message: `${address} is taken by ${holder}; choose a free address` }];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+async function holdersIn(survey: Survey, network: Pick<Network, 'bridge' | 'vlan'>): Promise<Map<string, InspectedVm>> {
+  // Anybody's VM may be deleted meanwhile.
+  const vms = await Promise.all([...survey.vms.keys()].map((vmId) => survey.inspect(vmId).catch(() => undefined)));
+  const held = vms.flatMap((vm) =>
+    vm && !vm.config.template ? addressesOn(network, vm.config).map((address) => [address, vm] as const) : [],
+  );
+  // The stack's own come last and win, so that a stopped copy of a node doesn't block that node's rebuild.
+  return new Map(held.sort(([, a], [, b]) => Number(a.standing !== 'stranger') - Number(b.standing !== 'stranger')));
+}
+
+function addressesOn({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] {
+  return Object.entries(config).flatMap(([key, line]) => {
+    const options = key.startsWith('ipconfig') ? config[key.replace('ipconfig', 'net')]?.split(',') : undefined;
+    const tag = options?.find((option) => option.startsWith('tag='))?.slice('tag='.length);
+    const isSameNetwork = options?.includes(`bridge=${bridge}`) && tag === vlan?.toString();
+    return isSameNetwork ? (/\bip=([\d.]+)/.exec(`${line}`)?.[1] ?? []) : [];
+  });
+}
+
+/** A machine that refuses the connection is there too. */
+async function answers(host: string, port: number, bastion?: SshHop): Promise<boolean> {
+  const socket = bastion ? undefined : connect({ host, port });
+  try {
+    if (bastion) (await tunnel(bastion, host, port)).destroy();
+    if (socket) await once(socket, 'connect', { signal: AbortSignal.timeout(PROBE_MS) });
+    return true;
+  } catch (error) {
+    return (bastion ? /Channel open failure.*refused/i : /ECONNREFUSED/).test(messageOf(error));
+  } finally {
+    socket?.destroy();
+  }
+}

@@ -1,0 +1,84 @@
+import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
+import { addressToNumber, numberToAddress } from '../../../lib/net';
+import type { Holding, Problem } from '../../../lib/schema/problems';
+import type { Network } from '../network/settings';
+import type { Member } from './members';
+import type { Interface, Pool } from './settings';
+
+const MAX_PCI_DEVICES = 16;
+// Proxmox takes 32, and the first is the node's own.
+const MAX_INTERFACES = 31;
+
+export function hostPcis({ pciDevices, machine }: Pool): VmLegacyArgs['hostpcis'] {
+  if (pciDevices.length === 0) return undefined;
+  // On any other machine, a VM with PCI Express doesn't start. The provider's default would hide the device's ROM.
+  return pciDevices.map((device, i) => ({ ...device, device: `hostpci${i}`, pcie: machine === 'q35', rombar: true }));
+}
+
+const addressOn = ({ firstAddress }: Interface, { number }: Member): string | undefined =>
+  firstAddress && numberToAddress(addressToNumber(firstAddress) + number - 1);
+
+/** One of a member's further interfaces. */
+export interface Link {
+  readonly bridge: string;
+  readonly vlan?: number;
+  readonly mtu?: number;
+  /** With its prefix length. */
+  readonly address?: string;
+}
+
+export function linksOf({ interfaces }: Pool, member: Member): Link[] {
+  return interfaces.map((entry) => {
+    const { bridge, vlan, mtu, subnet } = entry;
+    return { bridge, vlan, mtu, address: subnet && `${addressOn(entry, member)}/${subnet.prefixLength}` };
+  });
+}
+
+export const linkText = ({ bridge, vlan, mtu, address }: Link): string =>
+  [bridge, vlan && `VLAN ${vlan}`, mtu && `MTU ${mtu}`, address].filter(Boolean).join(', ');
+
+export function interfaceHoldings({ interfaces }: Pool, members: readonly Member[], pathPrefix = ''): Holding[] {
+  return interfaces.flatMap((entry, i) =>
+    (entry.firstAddress ? members : []).map((member) => ({
+      value: `${addressOn(entry, member)} on ${linkText({ bridge: entry.bridge, vlan: entry.vlan })}`,
+      holder: `member ${member.number}`,
+      path: `${pathPrefix}interfaces[${i}].firstAddress`,
+    })),
+  );
+}
+
+export function* deviceLimits({ pciDevices, interfaces }: Pool): Iterable<Problem> {
+  if (pciDevices.length > MAX_PCI_DEVICES)
+    yield { path: 'pciDevices', message: `lists over ${MAX_PCI_DEVICES}; use fewer` };
+  if (interfaces.length > MAX_INTERFACES)
+    yield { path: 'interfaces', message: `lists over ${MAX_INTERFACES}; use fewer` };
+}
+
+export function* interfaceProblems(
+  { interfaces }: Pool,
+  members: readonly Member[],
+  network: Network,
+): Iterable<Problem> {
+  const taken = [{ subnet: network.subnet, path: 'network.subnet' }];
+  for (const [i, entry] of interfaces.slice(0, MAX_INTERFACES).entries()) {
+    const { subnet, firstAddress } = entry;
+    const path = `interfaces[${i}]`;
+    if (!subnet || !firstAddress) {
+      if (subnet || firstAddress) yield { path, message: 'needs both subnet and firstAddress, or neither' };
+      continue;
+    }
+    const other = taken.find((earlier) => earlier.subnet.overlaps(subnet));
+    if (other) {
+      yield {
+        path: `${path}.subnet`,
+        message: `overlaps ${other.path}, so routes would be ambiguous; use another range`,
+      };
+    }
+    taken.push({ subnet, path: `${path}.subnet` });
+    const outside = members.find((member) => !subnet.hasHost(addressOn(entry, member) ?? ''));
+    if (outside) {
+      const message = `member ${outside.number} would get ${addressOn(entry, outside)}, which is not a host address of ${subnet.toString()}; correct one of them`;
+      yield { path: `${path}.firstAddress`, message };
+    }
+  }
+}

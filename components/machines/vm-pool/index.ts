@@ -1,0 +1,105 @@
+import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
+import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import type { Transform } from '../../../lib/pulumi/transform';
+import { dnsLabel } from '../../../lib/schema/fields';
+import { type Problem, under } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import { resolveLogin } from '../../../lib/ssh/connection';
+import type { Survey } from '../connection/inventory';
+import { networkSchema } from '../network/settings';
+import type { SshAccess } from '../ssh-access';
+import type { ProxmoxTemplate } from '../template';
+import { type NewAddress, newAddresses, takenAddresses } from './addresses';
+import { removedDiskLosses } from './losses';
+import { membersOf } from './members';
+import { examine, type Situation } from './preflight';
+import { rebuildProblems } from './rebuild';
+import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
+import { poolSchema } from './settings';
+import { spaceProblems } from './space';
+import { declareMember, type PoolNode } from './vm';
+
+const argsSchema = poolSchema.extend({
+  network: networkSchema,
+  /** Members are named `<namePrefix>-01`, `-02`, …. Default: the pool's name. */
+  namePrefix: dnsLabel,
+});
+
+type Settings = z.output<typeof argsSchema>;
+
+export interface VmPoolArgs extends Omit<z.input<typeof argsSchema>, 'namePrefix'>, ConsentArgs {
+  readonly namePrefix?: string;
+  readonly template: ProxmoxTemplate;
+  readonly ssh: SshAccess;
+  /** `vm` gets each member's name as its third argument. */
+  readonly transform?: { readonly vm?: Transform<VmLegacyArgs> };
+}
+
+/** Full clones of a template, spread over the hosts, with stable names, addresses and VMIDs. */
+export class VmPool extends pulumi.ComponentResource {
+  readonly nodes: readonly PoolNode[];
+
+  constructor(name: string, args: VmPoolArgs, options?: pulumi.ComponentResourceOptions) {
+    const { template, ssh, transform, allowDataLoss, ...plain } = args;
+    const subject = `VmPool "${name}"`;
+    const own = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
+    super('proxmox-eksd:index:VmPool', name, {}, options);
+
+    const { proxmox } = template;
+    const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.settings.resourcePool };
+    const members = membersOf(pool, () => pool.namePrefix);
+    const findings = proxmox.survey.then((survey) =>
+      examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey),
+    );
+    const datastore = pool.datastore ?? proxmox.settings.datastore;
+    const plans = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
+    const taken = async (wanted: readonly NewAddress[], survey: Survey): Promise<Problem[]> => {
+      const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
+      return takenAddresses(wanted, pool.network, survey, bastion);
+    };
+    proxmox.vet(subject, async (survey) => {
+      const { situations, problems, warnings } = await findings;
+      for (const warning of warnings) void pulumi.log.warn(warning, this);
+      return [
+        ...problems,
+        ...(await rebuildProblems({ poolName: name, members, situations, template }, survey)),
+        ...(await spaceProblems(plans, situations, survey)),
+        ...(await taken(newAddresses(members, situations), survey)),
+      ];
+    });
+    const requireFreeVip = (address: string, port: number, isNewCluster: Promise<boolean>): void =>
+      proxmox.vet('The cluster', async (survey) =>
+        taken((await isNewCluster) ? [{ path: 'vip', address, port }] : [], survey),
+      );
+
+    const guard = dataGuard();
+    guard.allow(subject, allowDataLoss);
+    guard.check((saved) => removedDiskLosses(saved, guard, name));
+    // A refusal ends the program before any delete, even if no resource waits for it.
+    void guard.cleared();
+
+    this.nodes = plans.map((plan, i) => {
+      const situation = findings.then(({ situations }) => situations[i] as Situation);
+      const args = { poolName: name, plan, situation, template, ssh, transform: transform?.vm, requireFreeVip };
+      return declareMember(args, this);
+    });
+    this.registerOutputs({});
+  }
+}
+
+function readPool(subject: string, input: object, template: ProxmoxTemplate): Settings {
+  const contextOf = (pool: Settings): PoolContext => ({
+    prefix: () => pool.namePrefix,
+    network: () => pool.network,
+    hosts: () => template.proxmox.settings.hosts,
+    templateDiskGiB: () => template.diskGiB,
+  });
+  return readSettings(subject, argsSchema, input, [
+    ({ network }) => under('network', gatewayRule(network)),
+    (pool) => poolProblems(pool, contextOf(pool)),
+    (pool) => ownCollisions(membersOf(pool, contextOf(pool).prefix), pool.network),
+  ]);
+}

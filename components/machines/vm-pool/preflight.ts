@@ -1,0 +1,137 @@
+import { describeHidden, describeStranger, markOf } from '../../../lib/proxmox/ownership';
+import type { Problem } from '../../../lib/schema/problems';
+import type { InspectedVm, Survey } from '../connection/inventory';
+import { mappingProblems, type PlacedMember } from './mappings';
+import type { Member } from './members';
+import { crowding, place } from './placement';
+import type { Pool } from './settings';
+
+/** Where a member's VM is, or will go. */
+export interface Situation {
+  /** For a new clone. An existing VM stays where it is. */
+  readonly host: string;
+  /** What it takes for the member to have a VM of today's generation. */
+  readonly needs: 'clone' | 'rebuild' | 'nothing';
+}
+
+export interface Findings {
+  readonly situations: readonly Situation[];
+  readonly problems: readonly Problem[];
+  readonly warnings: readonly string[];
+}
+
+/** Compares a pool with what Proxmox holds. Without a survey, plans as if it held nothing. */
+export async function examine(
+  pool: Pool,
+  members: readonly Member[],
+  hosts: readonly string[],
+  survey?: Survey,
+): Promise<Findings> {
+  const found = await Promise.all(members.map(async ({ vmId }) => survey?.inspect(vmId)));
+  const current = members.map(({ vmId }) => survey?.vms.get(vmId)?.node);
+  const settled = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === current[i]));
+  const situations = place(settled, hosts).map((host, i): Situation => ({
+    host,
+    needs: current[i] ? needsOf(members[i] as Member, found[i]) : 'clone',
+  }));
+
+  const placed = situations.map(({ host, needs }, i) => {
+    const { vmId } = members[i] as Member;
+    return needs === 'nothing' ? { vmId, host: current[i] ?? host, config: found[i]?.config } : { vmId, host };
+  });
+  const problems = survey
+    ? [
+        ...datastoreProblems(pool, hosts, survey),
+        ...hostSizeProblems(members, placed, survey),
+        ...(await hiddenVmProblems(members, survey)),
+        ...(await mappingProblems(pool, placed, survey)),
+      ]
+    : [];
+  const warnings: string[] = [];
+  members.forEach((member, i) => {
+    const [vm, host] = [found[i], current[i]];
+    if (vm) problems.push(...ownershipProblems(member, vm));
+    else if (host) warnings.push(`${member.name} is on ${host}, which is down`);
+    if (host && host !== settled[i] && situations[i]?.needs === 'nothing') {
+      warnings.push(`${member.name} stays on ${host}, against its settings, until you migrate or rebuild it`);
+    }
+  });
+  const crowded = crowding(
+    situations.map(({ host }, i) => current[i] ?? host),
+    hosts.length,
+  );
+  if (crowded && current.includes(crowded.host)) {
+    warnings.push(`${crowded.members} of ${members.length} members share ${crowded.host}; migrate one to spread them`);
+  }
+  return { situations, problems, warnings };
+}
+
+function needsOf(member: Member, vm?: InspectedVm): Situation['needs'] {
+  if (!vm) return 'nothing';
+  if (vm.standing !== 'ours') return 'clone';
+  return markOf(vm.config)?.generation === member.generation ? 'nothing' : 'rebuild';
+}
+
+function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey): Problem[] {
+  const named = [
+    { path: 'datastore', datastore: pool.datastore },
+    ...pool.dataDisks.map(({ datastore }, i) => ({ path: `dataDisks[${i}].datastore`, datastore })),
+  ];
+  return named.flatMap(({ path, datastore }) =>
+    datastore ? survey.datastoreProblems(path, hosts, datastore, 'images') : [],
+  );
+}
+
+/** Proxmox takes any number of cores and any memory, and refuses only to start the VM, which by then is drained and shut down. */
+function hostSizeProblems(members: readonly Member[], placed: readonly PlacedMember[], survey: Survey): Problem[] {
+  const problems = new Map<string, Problem>();
+  for (const [i, { host }] of placed.entries()) {
+    const member = members[i] as Member;
+    const { maxcpu, maxmem } = survey.host(host) ?? {};
+    const refuse = (path: string, fault: string): unknown =>
+      problems.set(`${path} ${host}`, { path, message: `${fault}; lower it, or use other hosts` });
+    if (maxcpu && member.cores > maxcpu) {
+      refuse(member.pathOf('cores'), `is ${member.cores}, but ${host} has ${maxcpu} CPUs and starts no VM with more`);
+    }
+    if (maxmem && member.memoryMiB * 2 ** 20 > maxmem) {
+      refuse(
+        member.pathOf('memory'),
+        `is ${member.memoryMiB}MiB, but ${host} has ${Math.floor(maxmem / 2 ** 20)}MiB in all`,
+      );
+    }
+  }
+  return [...problems.values()];
+}
+
+async function hiddenVmProblems(members: readonly Member[], survey: Survey): Promise<Problem[]> {
+  const hidden = await Promise.all(members.map(({ vmId }) => survey.isHidden(vmId)));
+  return members
+    .filter((_, i) => hidden[i])
+    .map((member) => ({
+      path: member.pathOf('vmId', 'firstVmId'),
+      message: `${describeHidden(member.vmId)}; otherwise choose a free VMID`,
+    }));
+}
+
+function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {
+  const mark = markOf(vm.config);
+  if (!mark || vm.standing === 'stranger') {
+    const remedy =
+      mark && vm.name === member.name
+        ? "it has this node's name and the mark of proxmox-eksd, so the stack's state may be lost or in another backend; " +
+          'log in to that backend or import a copy of the state, or for a second cluster choose another name and VMIDs'
+        : `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
+    yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeStranger(vm)}; ${remedy}` };
+    return;
+  }
+  const wanted = member.generation.split('.').map(Number);
+  for (const [i, path] of ['rebuild', `members.${member.number}.rebuild`].entries()) {
+    const built = Number(mark.generation.split('.')[i]);
+    if (built > (wanted[i] ?? 0)) {
+      yield {
+        path,
+        message: `was ${built} when ${member.name} was built, and lowering it would rebuild again; keep it`,
+      };
+    }
+  }
+}

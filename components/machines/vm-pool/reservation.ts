@@ -1,0 +1,109 @@
+import { ProxmoxApi } from '../../../lib/proxmox/api';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type ClaimInputs, vmClaim } from '../connection/vm-reservation';
+
+export interface DiskPlan {
+  readonly slot: string;
+  readonly datastore: string;
+  readonly sizeGiB: number;
+  readonly mount?: string;
+}
+
+/** What a running VM can't change safely: the provider would do it to every node at once, undrained. */
+export type BuiltIn = Readonly<Record<string, string | number>>;
+
+/** What the VM is known to have, where that may differ from the claim's saved inputs. */
+export interface Reached extends Partial<Pick<MemberClaimInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>> {
+  /** In GiB, by slot. */
+  readonly diskSizes?: Readonly<Record<string, number>>;
+  /** The mount points that the guest has taken. */
+  readonly mounts?: readonly string[];
+}
+
+export interface MemberClaimInputs extends ClaimInputs {
+  readonly reached?: Reached;
+  readonly name: string;
+  readonly generation: string;
+  readonly builtIn: BuiltIn;
+  readonly disks: readonly DiskPlan[];
+  readonly keyRotation: number;
+  /** The further interfaces, in words. */
+  readonly links?: readonly string[];
+}
+
+function asReached(asked: MemberClaimInputs, { diskSizes, mounts, ...rest }: Reached = {}): MemberClaimInputs {
+  const disks = asked.disks.flatMap((disk) => {
+    const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
+    const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
+    // A disk that was grown in Proxmox, beyond what was asked for, is no reason to refuse.
+    return sizeGiB === undefined ? [] : { ...disk, mount, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
+  });
+  const known = Object.entries(rest).filter(([, value]) => value !== undefined);
+  return { ...asked, ...Object.fromEntries(known), disks };
+}
+
+export function unsafeChanges(asked: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  const olds = asReached(asked, news.reached);
+  const reasons: string[] = [];
+  if (olds.vmId !== news.vmId) {
+    reasons.push(`its VMID can't change from ${olds.vmId} to ${news.vmId}; retire the member and add another`);
+  }
+  if (![0, 1].includes(news.keyRotation - olds.keyRotation)) {
+    reasons.push(
+      `ssh.rotate can go only from ${olds.keyRotation} to ${olds.keyRotation + 1}, or its key would be lost`,
+    );
+  }
+  const needRebuild =
+    olds.generation === news.generation
+      ? [...builtInChanges(olds, news), ...diskChanges(olds, news), ...linkChanges(olds, news)]
+      : [];
+  const remedy = "keep what it has, or also raise the pool's or the member's rebuild counter, which wipes its disks";
+  return [...reasons, ...needRebuild.map((change) => `${change}; ${remedy}`)].map(
+    (reason) => `${olds.name}: ${reason}`,
+  );
+}
+
+function builtInChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  return Object.keys({ ...olds.builtIn, ...news.builtIn }).flatMap((key) => {
+    const [from, to] = [olds, news].map(({ builtIn }) => builtIn[key] ?? 'default');
+    return from === to ? [] : `${key} can't change in place from "${from}" to "${to}"`;
+  });
+}
+
+function linkChanges({ links = [] }: MemberClaimInputs, news: MemberClaimInputs): string[] {
+  return links.flatMap((link, i) => {
+    const next = news.links?.[i];
+    if (next === link) return [];
+    return `interface net${i + 1} can't ${next ? `change in place from "${link}" to "${next}"` : 'be removed in place'}`;
+  });
+}
+
+function* diskChanges(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
+  for (const { slot, sizeGiB, datastore, mount } of olds.disks) {
+    const next = news.disks.find((disk) => disk.slot === slot);
+    if (!next) yield `disk ${slot} can't be removed in place`;
+    else if (next.sizeGiB < sizeGiB) yield `disk ${slot} can't shrink from ${sizeGiB}GiB to ${next.sizeGiB}GiB`;
+    else if (next.datastore !== datastore) yield `disk ${slot} can't move from ${datastore} to ${next.datastore}`;
+    else if (mount && next.mount !== mount) yield `disk ${slot} can't leave its mount point ${mount}`;
+  }
+}
+
+/** A VmClaim that also refuses, in the preview, the edits that would harm the member's VM. */
+export const memberClaim: Lifecycle<MemberClaimInputs> = {
+  ...vmClaim,
+  kind: 'MemberClaim',
+  transient: [...(vmClaim.transient ?? []), 'reached'],
+  quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
+
+  async check(news, olds) {
+    const unsafe = olds && (await vmExists(olds, news)) ? unsafeChanges(olds, news) : [];
+    return [...unsafe, ...((await vmClaim.check?.(news, olds)) ?? [])];
+  },
+};
+
+/** Until it does, as after a first run that failed, anything may be corrected. */
+async function vmExists(olds: MemberClaimInputs, news: MemberClaimInputs): Promise<boolean> {
+  if (news.taken === undefined) return true;
+  if (olds.vmId === news.vmId) return news.taken;
+  return (await new ProxmoxApi(news.access).listVms()).some(({ vmid }) => vmid === olds.vmId);
+}

@@ -1,0 +1,140 @@
+import { MAX_VM_ID, repeatedHosts } from '../../../lib/proxmox/settings';
+import { DNS_LABEL } from '../../../lib/schema/fields';
+import { collisions, type Holding, type Problem } from '../../../lib/schema/problems';
+import { applyRule, type Rule } from '../../../lib/schema/read';
+import type { Network } from '../network/settings';
+import { deviceLimits, interfaceProblems } from './devices';
+import { keyOfName, type Member, membersOf, numberIn } from './members';
+import type { Pool } from './settings';
+
+/** What a pool's rules need from outside it. Functions, because any of it may be bad itself. */
+export interface PoolContext {
+  prefix(this: void): string;
+  network(this: void): Network;
+  hosts(this: void): readonly string[];
+  templateDiskGiB(this: void): number | undefined;
+}
+
+const MAX_DATA_DISKS = 30;
+// kubeadm asks for 2 cores and 1700 MiB in the guest, whose kernel keeps some for itself.
+const SMALLEST = { 'control-plane': { cores: 2, memoryMiB: 2048 }, worker: { cores: 1, memoryMiB: 1024 } };
+const SMALLEST_DISK_GIB = 8;
+
+export function* gatewayRule({ subnet, gateway }: Network): Iterable<Problem> {
+  if (!subnet.hasHost(gateway)) {
+    yield { path: 'gateway', message: `${gateway} is not a host address of ${subnet.toString()}; correct one of them` };
+  }
+}
+
+/** The problems of one pool, but for collisions, which span pools. */
+export function poolProblems(pool: Pool, context: PoolContext): Problem[] {
+  return poolRules(context).flatMap((rule) => applyRule(rule, pool));
+}
+
+function poolRules(context: PoolContext): Rule<Pool>[] {
+  const each = (check: (member: Member, pool: Pool) => Problem | false): Rule<Pool> => {
+    return (pool) => {
+      const problems = membersOf(pool, context.prefix).flatMap((member) => check(member, pool) || []);
+      return problems.filter(({ path }, index) => problems.findIndex((other) => other.path === path) === index);
+    };
+  };
+  const atLeast = (path: string, value: number, least: number, unit: string, why: string): Problem | false =>
+    value < least && { path, message: `is ${value}${unit}, but ${why} needs ${least}${unit}; raise it` };
+
+  return [
+    repeatedHosts,
+    (pool) => references(pool, context),
+    (pool) => unknownHosts(pool, context.hosts()),
+    dataDisks,
+    deviceLimits,
+    (pool) => interfaceProblems(pool, membersOf(pool, context.prefix), context.network()),
+    each((member) => outsideSubnet(member, context.network())),
+    each(badName),
+    each(({ vmId }) => vmId > MAX_VM_ID && { path: 'firstVmId', message: `runs past ${MAX_VM_ID}; lower it` }),
+    each((member, { role }) => atLeast(member.pathOf('cores'), member.cores, SMALLEST[role].cores, '', `a ${role}`)),
+    each((member, { role }) =>
+      atLeast(member.pathOf('memory'), member.memoryMiB, SMALLEST[role].memoryMiB, 'MiB', `a ${role}`),
+    ),
+    each((member) => {
+      const least = Math.max(context.templateDiskGiB() ?? 0, SMALLEST_DISK_GIB);
+      return atLeast(member.pathOf('disk'), member.diskGiB, least, 'GiB', 'a clone of the template');
+    }),
+  ];
+}
+
+export type Held = 'address' | 'vmId' | 'name';
+export const HELD: Record<Held, string> = { address: 'address', vmId: 'VMID', name: 'the name' };
+const POOL_KEYS: Record<Held, string> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
+
+export function holdings(members: readonly Member[], held: Held, pathPrefix = ''): Holding[] {
+  return members.map((member) => ({
+    value: member[held],
+    holder: `member ${member.number}`,
+    path: pathPrefix + member.pathOf(held, POOL_KEYS[held]),
+  }));
+}
+
+/** For a pool on its own; a stack checks all its pools together. */
+export function ownCollisions(members: readonly Member[], { gateway }: Network): Problem[] {
+  const router = { value: gateway, holder: 'the gateway', path: 'network.gateway' };
+  return [
+    ...collisions(HELD.address, [router, ...holdings(members, 'address')]),
+    ...collisions(HELD.vmId, holdings(members, 'vmId')),
+    ...collisions(HELD.name, holdings(members, 'name')),
+  ];
+}
+
+function outsideSubnet(member: Member, { subnet }: Network): Problem | false {
+  const message = `member ${member.number} would get ${member.address}, which is not a host address of ${subnet.toString()}; move the pool, or lower count`;
+  return !subnet.hasHost(member.address) && { path: member.pathOf('address', 'firstAddress'), message };
+}
+
+function badName({ name }: Member): Problem | false {
+  const message = `a node would be named "${name}", which is over 63 characters; shorten the cluster's or the pool's name`;
+  return !DNS_LABEL.test(name) && { path: 'count', message };
+}
+
+function* references(pool: Pool, context: PoolContext): Iterable<Problem> {
+  const typed = [
+    ...pool.retired.map((reference, index) => ({ reference, path: `retired[${index}]` })),
+    ...Object.keys(pool.members).map((reference) => ({ reference, path: `members.${reference}` })),
+  ];
+  for (const { reference, path } of typed) {
+    const number = numberIn(reference, pool);
+    const ownName = keyOfName(reference, pool) !== undefined;
+    if (!number || (!ownName && !/^\d+$/.test(reference) && reference.replace(/-\d+$/, '') !== context.prefix())) {
+      yield {
+        path,
+        message: `"${reference}" is no member of this pool; use a number, or a name such as ${context.prefix()}-01`,
+      };
+    } else if (number > pool.count) {
+      yield { path, message: `member ${number} is past count (${pool.count}); remove the entry, or raise count` };
+    }
+  }
+  const numbers = Object.keys(pool.members).map((key) => ({
+    value: numberIn(key, pool) ?? key,
+    holder: `"${key}"`,
+    path: `members.${key}`,
+  }));
+  yield* collisions('the settings of member', numbers);
+}
+
+function* unknownHosts(pool: Pool, listed: readonly string[]): Iterable<Problem> {
+  const typed = [
+    ...(pool.hosts ?? []).map((host, index) => ({ host, path: `hosts[${index}]` })),
+    ...Object.entries(pool.members).map(([key, { host }]) => ({ host, path: `members.${key}.host` })),
+  ];
+  for (const { host, path } of typed) {
+    if (host && !listed.includes(host)) {
+      yield { path, message: `"${host}" is not among proxmox.hosts (${listed.join(', ')}); spell it alike, or add it` };
+    }
+  }
+}
+
+function* dataDisks({ dataDisks: disks }: Pool): Iterable<Problem> {
+  if (disks.length > MAX_DATA_DISKS) yield { path: 'dataDisks', message: `lists over ${MAX_DATA_DISKS}; use fewer` };
+  const mounts = disks.flatMap(({ mount }, i) =>
+    mount ? [{ value: mount, holder: `disk ${i}`, path: `dataDisks[${i}].mount` }] : [],
+  );
+  yield* collisions('the mount point', mounts);
+}

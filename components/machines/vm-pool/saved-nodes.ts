@@ -1,0 +1,57 @@
+import type { ProxmoxAccess } from '../../../lib/proxmox/api';
+import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
+import type { Role } from '../../../lib/schema/kubernetes';
+import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
+import { contactLine } from '../../../lib/ssh/remote-step';
+import { type DiskPlan, memberClaim, type MemberClaimInputs } from './reservation';
+
+export interface SavedNode {
+  readonly name: string;
+  readonly address: string;
+  readonly role: Role;
+  readonly pool: string;
+  readonly vmId: number;
+  readonly claim: string;
+  readonly access: ProxmoxAccess;
+  readonly disks: readonly DiskPlan[];
+  /** Where the VM was at the last run. Undefined before it is made. */
+  readonly host?: string;
+  /** Undefined until the first contact has pinned the host key. */
+  readonly login?: SshLogin;
+}
+
+interface CommandInputs {
+  readonly connection: SshHop & { readonly proxy?: SshHop };
+}
+
+const hopOf = ({ host, port, user, privateKey, hostKey }: SshHop): SshHop => ({
+  host,
+  port,
+  user,
+  privateKey,
+  hostKey,
+});
+
+/** From the pools' own resources, which unlike the stack's outputs are there after a failed run too. */
+export function savedNodes(saved: SavedStack): SavedNode[] {
+  const vms = saved.byName<object, { nodeName: string }>('VmLegacy');
+  const commands = saved.byName<CommandInputs, { stdout?: string }>('Command');
+
+  function loginOf(id: string): SshLogin | undefined {
+    const contact = commands.get(`${id}-contact`);
+    if (!contact?.outputs.stdout) return undefined;
+    // The first contact keeps the key and the bastion of its time.
+    const { connection } = (commands.get(`${id}-guest`) ?? contact).inputs;
+    const hostKey = contactLine(contact.outputs.stdout, 'hostKey');
+    return { ...hopOf(connection), hostKey, bastion: connection.proxy && hopOf(connection.proxy) };
+  }
+
+  const claims = [...saved.byName<MemberClaimInputs, { stepId: string }>(memberClaim.kind)];
+  const nodes = claims.map(([id, { inputs, outputs, parent }]): SavedNode => {
+    const { name, vmId, access, builtIn, disks } = inputs;
+    const [address, role] = [`${builtIn.address}`.replace(/\/\d+$/, ''), builtIn.role as Role];
+    const [pool, host] = [nameOf(parent), vms.get(id)?.outputs.nodeName];
+    return { name, address, role, pool, vmId, claim: outputs.stepId, access, disks, host, login: loginOf(id) };
+  });
+  return nodes.sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
+}

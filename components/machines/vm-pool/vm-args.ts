@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import { digest } from '../../../lib/digest';
+import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
+import { commonHardware, disk, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import type { Network } from '../network/settings';
+import type { SourceHardware } from '../template';
+import { hostPcis, linksOf } from './devices';
+import type { Member } from './members';
+import type { BuiltIn, DiskPlan } from './reservation';
+import type { Pool } from './settings';
+
+export interface VmPlan {
+  readonly member: Member;
+  readonly pool: Pool;
+  readonly network: Network;
+  readonly datastore: string;
+  readonly user: string;
+}
+
+export function disksOf({ member, pool, datastore }: VmPlan): DiskPlan[] {
+  const data = pool.dataDisks.map(({ size, mount, datastore: own }, i) => ({
+    slot: `scsi${i + 1}`,
+    datastore: own ?? datastore,
+    sizeGiB: size,
+    mount,
+  }));
+  return [{ slot: ROOT_DISK, datastore, sizeGiB: member.diskGiB }, ...data];
+}
+
+const addressOf = ({ member, network }: VmPlan): string => `${member.address}/${network.subnet.prefixLength}`;
+
+export function builtInOf(plan: VmPlan): BuiltIn {
+  const { gateway, bridge, vlan = 'none', mtu = 'default' } = plan.network;
+  const { member, pool, user } = plan;
+  const machine = pool.machine && { machine: pool.machine };
+  return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user, ...machine };
+}
+
+/** For a new clone. Undefined for the template's own slot. */
+export function cloudInitSlot(plan: VmPlan, template?: SourceHardware): string | undefined {
+  const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: plan.pool.machine });
+  const isFree = disksOf(plan).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
+  return isNeeded && isFree ? SCSI_CLOUD_INIT_SLOT : undefined;
+}
+
+export function vmArgs(
+  plan: VmPlan,
+  keys: pulumi.Input<string>[],
+  cloudInit?: Promise<string | undefined>,
+): Omit<VmLegacyArgs, 'nodeName'> {
+  const { member, pool, network, datastore, user } = plan;
+  const links = linksOf(pool, member);
+  // The provider reads back no empty entries at the end.
+  const addressed = links.filter((_, i) => links.slice(i).some(({ address }) => address));
+  return {
+    ...commonHardware(),
+    machine: pool.machine,
+    hostpcis: hostPcis(pool),
+    name: member.name,
+    vmId: member.vmId,
+    poolId: pool.resourcePool,
+    tags: [...new Set(['proxmox-eksd', ...pool.tags])].sort(),
+    onBoot: pool.startOnBoot,
+    started: true,
+    stopOnDestroy: true,
+    // Otherwise one edit would power off a whole pool at once. The cluster restarts its nodes in turn instead.
+    rebootAfterUpdate: false,
+    cpu: { cores: member.cores, type: pool.cpuType },
+    memory: { dedicated: member.memoryMiB },
+    // Data disks are added through the API: the provider can't recover once a disk that it lists is missing.
+    disks: [disk(ROOT_DISK, datastore, member.diskGiB)],
+    networkDevices: [network, ...links].map(({ bridge, vlan, mtu }) => ({ bridge, vlanId: vlan, mtu })),
+    initialization: {
+      datastoreId: datastore,
+      interface: cloudInit,
+      // A package upgrade at first boot is slow, and would run again at any restart after an edit.
+      upgrade: false,
+      userAccount: { username: user, keys },
+      dns: { servers: network.dns.length > 0 ? network.dns : [network.gateway], domain: network.searchDomain },
+      ipConfigs: [
+        { ipv4: { address: addressOf(plan), gateway: network.gateway } },
+        ...addressed.map(({ address }) => (address ? { ipv4: { address } } : {})),
+      ],
+    },
+  };
+}
+
+/** A clone is made from today's values, but an existing VM keeps its own. */
+export const KEPT_BY_VM = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
+
+/** Proxmox appends the empty CD drive to the boot order of about every second clone. A transform's own order counts. */
+export const keptBootOrder = ({ bootOrders }: VmLegacyArgs): string[] =>
+  isDeepStrictEqual(bootOrders, commonHardware().bootOrders) ? ['bootOrders'] : [];
+
+/** The wait is for addresses that nothing here uses. */
+export const GUEST_AGENT = { enabled: true, waitForIp: { disabled: true } };
+
+// A transform may set any of these.
+const NEED_RESTART = [
+  ...['cpu', 'memory', 'numas', 'agent', 'acpi', 'hostpcis', 'usbs', 'vga', 'serialDevices', 'rngs', 'virtiofs'],
+  ...['scsiHardware', 'bootOrders', 'operatingSystem', 'kvmArguments', 'watchdog', 'smbios', 'audioDevice'],
+] as (keyof VmLegacyArgs)[];
+
+export function restartRevision(args: VmLegacyArgs, links?: readonly string[]): pulumi.Output<string> {
+  const settings = Object.fromEntries(NEED_RESTART.map((key) => [key, args[key]]));
+  // Not through the whole block, which is unknown whenever a new key is.
+  const { dns } = args.initialization as { dns?: unknown };
+  return pulumi.output({ ...settings, dns, links }).apply(digest);
+}

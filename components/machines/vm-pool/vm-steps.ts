@@ -1,0 +1,116 @@
+import { demandConsent } from '../../../lib/data-loss/consent';
+import { type ProxmoxAccess, ProxmoxApi, vmPath } from '../../../lib/proxmox/api';
+import { diskSizeGiB } from '../../../lib/proxmox/hardware';
+import { verifiedHostKey } from '../../../lib/proxmox/host-key';
+import { awaitPower, findOwned, type FoundVm, isRunning, shutDown } from '../../../lib/proxmox/ownership';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { messageOf } from '../../../lib/retry';
+import type { SshLogin } from '../../../lib/ssh/connection';
+import { diskLosses } from './losses';
+import type { BuiltIn, DiskPlan } from './reservation';
+
+export interface VmReference {
+  readonly access: ProxmoxAccess;
+  readonly vmId: number;
+  readonly claim: string;
+  readonly incarnation: string;
+}
+
+export async function reach({ access, vmId, claim }: VmReference): Promise<[ProxmoxApi, FoundVm]> {
+  const api = new ProxmoxApi(access);
+  const vm = await findOwned(api, vmId, claim);
+  if (!vm) throw new Error(`VM ${vmId} is gone from Proxmox; run "pulumi up --refresh" to make it anew`);
+  return [api, vm];
+}
+
+export interface DisksInputs extends VmReference {
+  readonly disks: readonly DiskPlan[];
+  /** This step follows the clone, so its copy of these two is what the VM was really made with. */
+  readonly builtIn: BuiltIn;
+  readonly links?: readonly string[];
+  /** Of the settings that take a restart. */
+  readonly restartRevision: string;
+}
+
+async function growDisks(inputs: DisksInputs): Promise<object> {
+  const [api, vm] = await reach(inputs);
+  for (const { slot, datastore, sizeGiB } of inputs.disks) {
+    const line = vm.config[slot];
+    if (line === undefined) {
+      await api.call('PUT', `${vmPath(vm)}/config`, { [slot]: `${datastore}:${sizeGiB},discard=on,iothread=1` });
+    } else if (!line.includes(`vm-${vm.vmid}-disk-`)) {
+      throw new Error(
+        `VM ${vm.vmid} has another's volume on ${slot} (${line}); rebuild the member to add a disk there`,
+      );
+    } else if (diskSizeGiB(line) < sizeGiB) {
+      await api.run('PUT', `${vmPath(vm)}/resize`, { disk: slot, size: `${sizeGiB}G` });
+    }
+  }
+  return {};
+}
+
+/** Adds and grows disks. The provider would detach every disk that it doesn't know, such as a CSI volume. */
+export const vmDisks: Lifecycle<DisksInputs> = {
+  kind: 'VmDisks',
+  transient: ['access'],
+  create: growDisks,
+  async update(olds, news) {
+    await growDisks(news);
+    // A restart that failed has left the VM stopped. The edit that undoes or corrects it must find it running.
+    if (olds.restartRevision && olds.restartRevision !== news.restartRevision) await start(news);
+    return {};
+  },
+  delete: (olds) => Promise.resolve().then(() => demandConsent(diskLosses(olds))),
+};
+
+async function start(reference: VmReference): Promise<void> {
+  const [api, vm] = await reach(reference);
+  if (await isRunning(api, vm)) return;
+  await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
+    // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
+    if (await isRunning(api, vm)) return;
+    throw new Error(
+      `${messageOf(error)}. VM ${vm.vmid} is stopped; undo or correct the edit, and \`up\` starts it again`,
+    );
+  });
+  await awaitPower(api, vm, 'running');
+}
+
+interface HostKeyInputs extends VmReference {
+  readonly name: string;
+  readonly login: SshLogin;
+  /** True if the first contact with this clone is in state, and has pinned its key. */
+  readonly isPinned: boolean;
+}
+
+async function verify(news: HostKeyInputs): Promise<{ result: string }> {
+  if (news.isPinned) return { result: '' };
+  const [, vm] = await reach(news);
+  return { result: await verifiedHostKey(news.name, news.login, vm.config) };
+}
+
+/** The result is the host key for the first contact. */
+export const hostKeyCheck: Lifecycle<HostKeyInputs, { result: string }> = {
+  kind: 'HostKey',
+  transient: ['access', 'name', 'login', 'isPinned'],
+  create: verify,
+  update: (olds, news) =>
+    olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : verify(news),
+};
+
+interface RestartInputs extends VmReference {
+  readonly revision: string;
+}
+
+export const vmRestart: Lifecycle<RestartInputs> = {
+  kind: 'VmRestart',
+  transient: ['access'],
+
+  async update(olds, news) {
+    // A new clone started with all its settings.
+    if (olds.revision === news.revision || olds.incarnation !== news.incarnation) return {};
+    await shutDown(...(await reach(news)));
+    await start(news);
+    return {};
+  },
+};

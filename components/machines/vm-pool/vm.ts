@@ -1,0 +1,231 @@
+import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
+import * as pulumi from '@pulumi/pulumi';
+import type { ClusterNode } from '../../../lib/contracts/node';
+import { dataGuard } from '../../../lib/data-loss/guard';
+import { digest } from '../../../lib/digest';
+import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
+import { savedStack } from '../../../lib/pulumi/outputs';
+import { type InputsOf, Step } from '../../../lib/pulumi/step';
+import type { Transform } from '../../../lib/pulumi/transform';
+import type { Survey } from '../connection/inventory';
+import type { SshAccess } from '../ssh-access';
+import type { ProxmoxTemplate } from '../template';
+import { linksOf, linkText } from './devices';
+import { setUpGuest } from './guest';
+import { guardMember } from './losses';
+import type { Member } from './members';
+import type { Situation } from './preflight';
+import { reachedBy } from './reached';
+import { memberClaim } from './reservation';
+import {
+  builtInOf,
+  cloudInitSlot,
+  disksOf,
+  GUEST_AGENT,
+  KEPT_BY_VM,
+  keptBootOrder,
+  restartRevision,
+  vmArgs,
+  type VmPlan,
+} from './vm-args';
+import { vmDisks, type VmReference, vmRestart } from './vm-steps';
+
+export interface PoolNode extends ClusterNode {
+  /** The name of the VmPool. */
+  readonly pool: string;
+  readonly vmId: number;
+  readonly zone: pulumi.Output<string>;
+  readonly vm: proxmoxve.VmLegacy;
+  /** @internal */
+  readonly reference: InputsOf<VmReference>;
+  /** @internal */
+  readonly datastores: readonly string[];
+  /** @internal */
+  readonly hasDevices: boolean;
+}
+
+export interface MemberArgs {
+  readonly poolName: string;
+  readonly plan: VmPlan;
+  readonly situation: Promise<Situation>;
+  readonly template: ProxmoxTemplate;
+  readonly ssh: SshAccess;
+  readonly transform?: Transform<proxmoxve.VmLegacyArgs>;
+  readonly requireFreeVip: ClusterNode['requireFreeVip'];
+}
+
+/** Declares one member: its claim, its VM, its disks and the steps inside the guest. */
+export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
+  const { poolName, plan, template, ssh } = args;
+  const { member, pool } = plan;
+  const { vmId, name, address, generation } = member;
+  const { proxmox } = template;
+  const id = `${poolName}-${member.suffix}`;
+  const disks = disksOf(plan);
+  const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
+
+  const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
+  const builtIn = builtInOf(plan);
+  const reached = proxmox.survey.then(async (survey) =>
+    reachedBy(id, await savedStack(), await survey?.inspect(vmId), ssh.rotation),
+  );
+  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached };
+  const claim = new Step(
+    memberClaim,
+    id,
+    { ...proxmox.claimInputs(vmId), ...settings },
+    { parent, dependsOn: proxmox.cleared() },
+  );
+
+  const holds = new Holds(name);
+  const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
+  warnOfDrift(member, vm, proxmox.survey);
+  // Proxmox gives every clone a new MAC address.
+  const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
+  const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
+  const hardware = new Step(
+    vmDisks,
+    id,
+    { ...reference, disks, builtIn, links, restartRevision: revision },
+    { parent },
+  );
+  const machine = { name, incarnation, connection: ssh.connectionTo(address) };
+
+  return {
+    ...setUpGuest(id, { machine, ssh, keys, disks, hardware, reference }, parent),
+    id,
+    address,
+    generation,
+    vm,
+    vmId,
+    reference,
+    datastores: disks.map(({ datastore }) => datastore),
+    hasDevices: pool.pciDevices.length > 0,
+    pool: poolName,
+    role: pool.role,
+    zone: vm.nodeName,
+    providerId: (region) => `proxmox://${region}/${vmId}`,
+    labels: pool.labels,
+    taints: pool.taints,
+    isNew: args.situation.then(({ needs }) => needs === 'clone').catch(() => false),
+    isRebuilt: guardMember(id, member, proxmox.survey),
+    requireFreeVip: args.requireFreeVip,
+    hold: (step) => holds.add(step),
+    restart: {
+      revision,
+      declare: (stepName, options) => new Step(vmRestart, stepName, { ...reference, revision }, options),
+    },
+  };
+}
+
+/** The steps that a rebuild waits for. The cluster adds them after the VM is declared, and before they are read. */
+class Holds {
+  private readonly steps: pulumi.Resource[] = [];
+  private isRead = false;
+
+  constructor(private readonly node: string) {}
+
+  add(step: pulumi.Resource): void {
+    if (this.isRead) {
+      throw new pulumi.RunError(
+        `${this.node} was given to its cluster too late to wait for its turn, so a rebuild could take all nodes at ` +
+          'once. Construct the cluster together with its pools, with no `await` in between',
+      );
+    }
+    this.steps.push(step);
+  }
+
+  read(): readonly pulumi.Resource[] {
+    this.isRead = true;
+    return this.steps;
+  }
+}
+
+/** In a preview, a VM whose ID is known is in state and is not about to be made. */
+function warnOfDrift({ name, vmId }: Member, vm: proxmoxve.VmLegacy, survey: Promise<Survey | undefined>): void {
+  if (!pulumi.runtime.isDryRun()) return;
+  pulumi.all([vm.id, vm.nodeName]).apply(async ([, saved]) => {
+    const vms = (await survey)?.vms;
+    const host = vms?.get(vmId)?.node;
+    if (!vms || host === saved) return;
+    await pulumi.log.warn(`${name} ${host ? `has moved to ${host}` : 'is gone from Proxmox'}; run with --refresh`, vm);
+  });
+}
+
+interface Wiring {
+  readonly claim: pulumi.CustomResource;
+  readonly keys: pulumi.Input<string>[];
+  readonly links?: readonly string[];
+  readonly holds: Holds;
+}
+
+function declareVm(
+  id: string,
+  { plan, situation, template, transform }: MemberArgs,
+  { claim, keys, links, holds }: Wiring,
+  parent: pulumi.Resource,
+): { vm: proxmoxve.VmLegacy; revision: pulumi.Output<string> } {
+  const { proxmox } = template;
+  const { member, datastore } = plan;
+  const source = situation.then(({ host }) => template.sourceFor(host));
+  const hardware = source.then((from) => from && template.hardwareOf(from));
+  // The provider would power an existing VM off to move its cloud-init drive. `ignoreChanges` can't prevent that, as the
+  // engine carries an ignored nested value over to a rebuild.
+  const cloudInit = Promise.all([proxmox.survey, situation, hardware]).then(async ([survey, { needs }, known]) => {
+    if (survey && needs !== 'nothing') return cloudInitSlot(plan, known);
+    const drive = (await survey?.inspect(member.vmId))?.config[SCSI_CLOUD_INIT_SLOT];
+    return drive?.includes('cloudinit') ? SCSI_CLOUD_INIT_SLOT : undefined;
+  });
+  const owned = proxmox.ownedBy(claim, member.generation);
+
+  // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the root disk.
+  const cloneDatastore = Promise.all([proxmox.survey, situation, source, hardware]).then(
+    ([survey, { host }, from, { datastore: origin = datastore } = {}]) =>
+      from?.host !== host && survey?.isShared(host, origin) && !survey.isShared(host, datastore) ? origin : datastore,
+  );
+
+  const waitsFor = async (): Promise<pulumi.Resource[]> => {
+    const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
+    const turn = holds.read();
+    if (needs !== 'nothing') await dataGuard().cleared();
+    const templateVm = from && template.makerOf(from);
+    const datastores = [...new Set([await cloneDatastore, datastore])];
+    const storages = datastores.map((name) => (survey?.isShared(host, name) ? name : `${host}/${name}`));
+    const before = templateVm ? [templateVm] : [];
+    if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
+    const queues = needs === 'rebuild' ? storages.map((storage) => proxmox.clones.end(storage)) : [];
+    return [...before, ...turn, ...(await Promise.all(queues)).flat()];
+  };
+
+  const args: proxmoxve.VmLegacyArgs = {
+    ...vmArgs(plan, keys, cloudInit),
+    nodeName: situation.then(({ host }) => host),
+    clone: {
+      vmId: pulumi.output(source.then((from) => from?.vmId ?? (pulumi.unknown as number))),
+      nodeName: pulumi.output(source.then((from) => from?.host ?? (pulumi.unknown as string))),
+      datastoreId: cloneDatastore,
+      full: true,
+      // A second try takes "already exists" for success, and adopts that VM.
+      retries: 1,
+    },
+  };
+  const options: pulumi.CustomResourceOptions = {
+    ...owned.options,
+    parent,
+    ignoreChanges: [...KEPT_BY_VM],
+    replacementTrigger: pulumi.interpolate`${claim.id} ${member.generation} ${digest(builtInOf(plan))}`,
+  };
+  transform?.(args, options, member.name);
+  // Like the package, the channel reaches only new clones, and so restarts nothing.
+  const agent = template.hasGuestAgent && { agent: GUEST_AGENT };
+  const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
+    id,
+    { ...args, ...agent, description: owned.describe(args) },
+    // Pulumi would make an Output of a bare promise, and search each resource in it, and so the whole pool.
+    pulumi.mergeOptions(options, {
+      dependsOn: [waitsFor() as Promise<never>],
+      ignoreChanges: [...keptBootOrder(args), ...(agent ? ['agent'] : [])],
+    }),
+  );
+  return { vm, revision: restartRevision(args, links) };
+}

@@ -1,0 +1,36 @@
+import type * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import { chartRepository } from '../../../lib/mirrors/charts';
+import { mergeValues } from '../../../lib/pulumi/merge-values';
+import type { EbsArgsRead } from './ebs-args';
+import { awsPodIdentity } from './pod';
+
+const REPOSITORY = 'https://kubernetes-sigs.github.io/aws-ebs-csi-driver';
+const CHART = 'aws-ebs-csi-driver';
+
+export const DEFAULT_EBS_CHART = '2.64.0';
+export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-controller-sa' };
+
+export function driverRelease(
+  settings: EbsArgsRead,
+  roleArn: pulumi.Input<string>,
+  version: pulumi.Input<string>,
+): k8s.helm.v3.ReleaseArgs {
+  const { region, clusterId, mirrors, values } = settings;
+  const controller = {
+    region,
+    k8sTagClusterId: clusterId ?? `${pulumi.getProject()}-${pulumi.getStack()}`,
+    serviceAccount: { name: DRIVER_ACCOUNT.name },
+    // The role's annotation works only on EKS, which has the webhook. This works everywhere.
+    ...awsPodIdentity(roleArn),
+  };
+  return {
+    name: CHART,
+    namespace: DRIVER_ACCOUNT.namespace,
+    chart: CHART,
+    version,
+    repositoryOpts: chartRepository(REPOSITORY, mirrors),
+    values: mergeValues({ controller }, values),
+    timeout: 600,
+  };
+}

@@ -1,0 +1,77 @@
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { SettingsError } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import { bucketPolicy, DISCOVERY_PATH, discoveryDocument, jwks, JWKS_PATH } from './documents';
+import { declareOidcProvider, declareRole } from './iam';
+import { loadService, type S3 } from './sdk';
+import { issuerRules, issuerSchema, type IssuerSettings, issuerUrl } from './settings';
+
+export interface AwsIssuerArgs extends z.input<typeof issuerSchema> {
+  /** The cluster's `serviceAccountPublicKey`, or the text of kubeadm's `sa.pub`. */
+  readonly publicKey: pulumi.Input<string>;
+}
+
+/** Publishes a cluster's token key in S3 and has IAM trust it, so that pods anywhere can assume AWS roles. */
+export class AwsIssuer extends pulumi.ComponentResource {
+  /** The cluster's `serviceAccountIssuer` must be this. `issuerUrl` gives it beforehand. */
+  readonly url: string;
+  readonly providerArn: pulumi.Output<string>;
+  /** By the keys of `roles`. */
+  readonly roleArns: Record<string, pulumi.Output<string>>;
+
+  constructor(name: string, args: AwsIssuerArgs, options?: pulumi.ComponentResourceOptions) {
+    const subject = `AwsIssuer "${name}"`;
+    const { publicKey, ...plain } = args;
+    const settings = readSettings(subject, issuerSchema, plain, issuerRules);
+    const [iam, s3] = [loadService(subject, 'iam'), loadService(subject, 's3')];
+    super('proxmox-eksd:index:AwsIssuer', name, {}, options);
+
+    this.url = issuerUrl(settings);
+    const keys = pulumi.output(publicKey).apply((pem) => keysText(subject, pem));
+    const published = this.publish(s3, name, settings, keys);
+    // IAM must stop trusting the URL before the bucket goes: anyone can claim a freed name and publish keys there.
+    this.providerArn = declareOidcProvider(iam, name, this.url, { parent: this, dependsOn: published });
+
+    const trust = { issuer: this.url, providerArn: this.providerArn };
+    this.roleArns = Object.fromEntries(
+      Object.entries(settings.roles).map(([key, role]) => [
+        key,
+        declareRole(iam, `${name}-${key}`, { ...trust, ...role }, this),
+      ]),
+    );
+    this.registerOutputs({ url: this.url, providerArn: this.providerArn, roleArns: this.roleArns });
+  }
+
+  /** Returns all that must exist for anyone to read the two documents. */
+  private publish(s3: S3, name: string, settings: IssuerSettings, keys: pulumi.Input<string>): pulumi.Resource[] {
+    const { region } = settings;
+    const child = { parent: this };
+    const { bucket } = new s3.Bucket(name, { bucket: settings.bucket, region }, child);
+    const noAcls = { blockPublicAcls: true, ignorePublicAcls: true };
+    const publicByPolicy = { blockPublicPolicy: false, restrictPublicBuckets: false };
+    const block = new s3.BucketPublicAccessBlock(name, { bucket, region, ...noAcls, ...publicByPolicy }, child);
+    const policy = bucketPolicy(settings.bucket, region);
+    const upload = (suffix: string, key: string, content: pulumi.Input<string>): pulumi.Resource =>
+      new s3.BucketObjectv2(
+        `${name}-${suffix}`,
+        { bucket, region, key, content, contentType: 'application/json' },
+        child,
+      );
+    return [
+      new s3.BucketPolicy(name, { bucket, region, policy }, { ...child, dependsOn: block }),
+      upload('discovery', DISCOVERY_PATH, JSON.stringify(discoveryDocument(this.url))),
+      upload('keys', JWKS_PATH, keys),
+    ];
+  }
+}
+
+function keysText(subject: string, pem: string): string {
+  try {
+    return JSON.stringify(jwks(pem));
+  } catch {
+    const message =
+      "is not an RSA public key in PEM; give the cluster's serviceAccountPublicKey, or the text of sa.pub";
+    throw new SettingsError(subject, [{ path: 'publicKey', message }]);
+  }
+}

@@ -1,0 +1,43 @@
+import { KubernetesApi } from '../../../lib/kubernetes/api';
+import { collectionOf } from '../../../lib/kubernetes/discovery';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { waitFor } from '../../../lib/retry';
+import type { LiveObject, Reference } from './live';
+import type { Condition } from './settings';
+
+interface ConditionInputs {
+  readonly kubeconfig: string;
+  readonly seconds: number;
+  readonly object: Reference;
+  readonly condition: Condition;
+  /** Changes with the object. */
+  readonly revision: string;
+}
+
+/** Waits for a condition after each change of an object. */
+export const conditionMet: Lifecycle<ConditionInputs> = {
+  kind: 'Condition',
+  transient: ['kubeconfig', 'seconds', 'object'],
+  create: awaitCondition,
+  update: (_olds, news) => awaitCondition(news),
+};
+
+async function awaitCondition({ kubeconfig, seconds, object, condition }: ConditionInputs): Promise<object> {
+  const api = await KubernetesApi.from(kubeconfig);
+  await waitFor(`${object.kind} ${object.name} to have ${condition.type}=${condition.status}`, seconds, async () => {
+    const live = await api.call<LiveObject>('GET', `${await collectionOf(api, object)}/${object.name}`);
+    const fault = shortfall(live, condition);
+    if (fault) throw new Error(fault);
+  });
+  return {};
+}
+
+export function shortfall({ metadata, status }: LiveObject, wanted: Condition): string | undefined {
+  const conditions = status?.conditions ?? [];
+  const found = conditions.find(({ type }) => type.toLowerCase() === wanted.type.toLowerCase());
+  if (!found) return `its conditions are: ${conditions.map(({ type }) => type).join(', ') || 'none'}`;
+  const seen = found.observedGeneration ?? status?.observedGeneration;
+  if (seen !== undefined && seen < (metadata.generation ?? 0)) return 'the manager has not seen the change';
+  if (found.status === wanted.status) return undefined;
+  return [`it is ${found.status}`, found.reason, found.message].filter(Boolean).join(': ');
+}

@@ -1,0 +1,80 @@
+import { registryOf } from '../../../lib/mirrors/locate';
+import { manifestOf, resourcesOf } from './contents';
+import { imageFor } from './images';
+import { containersOf, CRD, type Kind, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import type { Condition, OperatorSettings } from './settings';
+
+export interface PlannedResource {
+  readonly object: KubeObject;
+  readonly waitFor?: Condition;
+  readonly seconds: number;
+}
+
+/** An operator's objects, in the order in which they are made. They go in the opposite one. */
+export interface Plan {
+  /** Every one that an object is in, whether the manifest has it or not. */
+  readonly namespaces: readonly KubeObject['metadata'][];
+  readonly crds: readonly KubeObject[];
+  /** RBAC, Services, Secrets and whatever else the pods may need. */
+  readonly supports: readonly KubeObject[];
+  readonly workloads: readonly KubeObject[];
+  /** What makes the API server call the pods. */
+  readonly hooks: readonly KubeObject[];
+  readonly resources: readonly PlannedResource[];
+  readonly kinds: readonly Kind[];
+  /** The namespaces whose pods name the pull Secret. */
+  readonly pullers: readonly string[];
+}
+
+const HOOKS = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
+
+export function planOperator(settings: OperatorSettings, pullSecret: string): Plan {
+  const manifest = manifestOf(settings).objects;
+  const kinds = kindsOf(manifest);
+  const stageOf = (object: KubeObject): keyof Plan => {
+    const type = typeOf(object);
+    if (type === 'Namespace') return 'namespaces';
+    if (type === CRD) return 'crds';
+    if (HOOKS.test(type)) return 'hooks';
+    if (kinds.some((kind) => kind.type === type)) return 'resources';
+    return podOf(object) ? 'workloads' : 'supports';
+  };
+  const staged = (stage: keyof Plan): KubeObject[] => manifest.filter((object) => stageOf(object) === stage);
+
+  const given = [...resourcesOf(settings)].flatMap(({ objects, waitFor, timeout = settings.timeout }) =>
+    objects.map((object) => ({ object, waitFor, seconds: timeout })),
+  );
+  const all = [...manifest, ...given.map(({ object }) => object)];
+  const workloads = staged('workloads');
+  const pullers = workloads.filter((object) => setImages(object, settings, pullSecret));
+  return {
+    namespaces: namespacesOf(all),
+    crds: staged('crds'),
+    supports: staged('supports'),
+    workloads,
+    hooks: staged('hooks'),
+    resources: [
+      ...staged('resources').map((object) => ({ object, seconds: settings.timeout })),
+      ...given.filter(({ object }) => typeOf(object) !== 'Namespace'),
+    ],
+    kinds,
+    pullers: [...new Set(pullers.map(({ metadata }) => metadata.namespace || 'default'))],
+  };
+}
+
+/** Edits the workload, and tells whether it needs the pull Secret. */
+function setImages(object: KubeObject, { images, login }: OperatorSettings, pullSecret: string): boolean {
+  const containers = containersOf(object);
+  for (const container of containers) container.image = imageFor(images, object, container);
+  const pod = podOf(object);
+  if (!pod || !containers.some(({ image }) => registryOf(image) === login?.registry)) return false;
+  const others = pod.imagePullSecrets?.filter(({ name }) => name !== pullSecret) ?? [];
+  pod.imagePullSecrets = [{ name: pullSecret }, ...others];
+  return true;
+}
+
+function namespacesOf(objects: readonly KubeObject[]): KubeObject['metadata'][] {
+  const used = objects.flatMap(({ metadata }) => (metadata.namespace ? { name: metadata.namespace } : []));
+  const declared = objects.filter((object) => typeOf(object) === 'Namespace').map(({ metadata }) => metadata);
+  return [...new Map([...used, ...declared].map((metadata) => [metadata.name, metadata])).values()];
+}

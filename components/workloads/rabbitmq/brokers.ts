@@ -1,0 +1,90 @@
+import { KubernetesApi } from '../../../lib/kubernetes/api';
+
+export const CONTAINER = 'rabbitmq';
+export const VERSION_LABEL = 'app.kubernetes.io/version';
+
+export const selectorOf = (name: string): Record<string, string> => ({
+  'app.kubernetes.io/name': 'rabbitmq',
+  'app.kubernetes.io/instance': name,
+});
+
+/** The name under which the StatefulSet looks for it. */
+export const claimName = (name: string, ordinal: number): string => `data-${name}-${ordinal}`;
+
+/** Where a step finds the brokers. */
+export interface Place {
+  readonly kubeconfig: string;
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export interface Pod {
+  readonly metadata: {
+    readonly name: string;
+    readonly labels: Readonly<Record<string, string>>;
+    readonly deletionTimestamp?: string;
+  };
+  readonly spec: { readonly nodeName?: string; readonly containers: readonly { readonly image: string }[] };
+  readonly status: {
+    readonly conditions?: readonly { type: string; status: string; message?: string }[];
+    readonly containerStatuses?: readonly {
+      readonly imageID: string;
+      readonly restartCount: number;
+      readonly state: { readonly waiting?: { readonly reason: string; readonly message?: string } };
+    }[];
+  };
+}
+
+export interface Claim {
+  readonly metadata: { readonly deletionTimestamp?: string };
+  readonly spec: {
+    readonly volumeName?: string;
+    readonly resources: { readonly requests: { readonly storage: string } };
+  };
+}
+
+/** The live brokers of one RabbitMqHa. */
+export class Brokers {
+  readonly path: string;
+
+  private constructor(
+    readonly api: KubernetesApi,
+    private readonly place: Place,
+  ) {
+    this.path = `/api/v1/namespaces/${place.namespace}`;
+  }
+
+  static async at(place: Place): Promise<Brokers> {
+    return new Brokers(await KubernetesApi.from(place.kubeconfig), place);
+  }
+
+  podName = (ordinal: number): string => `${this.place.name}-${ordinal}`;
+  podPath = (ordinal: number): string => `${this.path}/pods/${this.podName(ordinal)}`;
+  claimPath = (ordinal: number): string => `${this.path}/persistentvolumeclaims/${claimName(this.place.name, ordinal)}`;
+
+  /** By ordinal. */
+  pods(replicas: number): Promise<(Pod | undefined)[]> {
+    return Promise.all(Array.from({ length: replicas }, (_, ordinal) => this.api.find<Pod>(this.podPath(ordinal))));
+  }
+
+  run(ordinal: number, command: string[], seconds = 120, input = ''): Promise<string> {
+    const container = { namespace: this.place.namespace, pod: this.podName(ordinal), name: CONTAINER };
+    return this.api.exec(container, command, seconds, input);
+  }
+
+  /** The next minor version may refuse to start while one of this one's is off. */
+  async enableFeatureFlags(): Promise<void> {
+    await this.run(0, ['rabbitmqctl', 'enable_feature_flag', 'all'], 600);
+  }
+}
+
+/** Why the broker is not serving; undefined if it is. */
+export function faultOf(pod: Pod | undefined): string | undefined {
+  if (!pod) return 'has no pod';
+  if (pod.metadata.deletionTimestamp) return 'is stopping';
+  const condition = (type: string): { status: string; message?: string } | undefined =>
+    pod.status.conditions?.find((entry) => entry.type === type);
+  if (condition('Ready')?.status === 'True') return undefined;
+  const waiting = pod.status.containerStatuses?.[0]?.state.waiting;
+  return `is not ready (${condition('PodScheduled')?.message ?? waiting?.message ?? waiting?.reason ?? 'see its log and events'})`;
+}

@@ -1,0 +1,43 @@
+import type { Problem } from '../../../../lib/schema/problems';
+
+const EXAMPLES = 3;
+
+export interface Named {
+  readonly name: string;
+  readonly vhost?: string;
+}
+
+/** Collects what is refused and what is changed. Names may appear in it; values may not, as any could be a secret. */
+export class Report {
+  readonly problems: Problem[] = [];
+  private readonly subjectsByChange = new Map<string, Set<string>>();
+
+  refuse(path: string, message: string): undefined {
+    this.problems.push({ path, message });
+    return undefined;
+  }
+
+  change(what: string, subject: string): void {
+    this.subjectsByChange.set(what, (this.subjectsByChange.get(what) ?? new Set<string>()).add(subject));
+  }
+
+  get changes(): string[] {
+    return [...this.subjectsByChange].map(([what, subjects]) => {
+      const more = subjects.size > EXAMPLES ? ` and ${subjects.size - EXAMPLES} more` : '';
+      return `${what}: ${[...subjects].slice(0, EXAMPLES).join(', ')}${more}`;
+    });
+  }
+}
+
+// People name shovels and upstreams after their URI, password included.
+const printable = (text: string): string =>
+  text
+    .slice(0, 1000)
+    .replace(/\/\/.*@/s, '//')
+    .slice(0, 100);
+
+export const quote = (name: string): string => JSON.stringify(printable(name));
+export const child = (path: string, key: string): string => `${path}.${printable(key).replace(/\p{Cc}/gu, ' ')}`;
+export const label = ({ name, vhost = '/' }: Named): string =>
+  quote(name) + (vhost === '/' ? '' : ` in ${quote(vhost)}`);
+export const identity = ({ name, vhost }: Named): string => JSON.stringify([vhost, name]);

@@ -1,0 +1,206 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import type { Storage } from '../../../lib/contracts/storage';
+import { dataGuard } from '../../../lib/data-loss/guard';
+import { digest } from '../../../lib/digest';
+import { sharedNamespace } from '../../../lib/kubernetes/namespace';
+import { reserveNames } from '../../../lib/kubernetes/reserve';
+import { savedStack } from '../../../lib/pulumi/outputs';
+import { type InputsOf, Step } from '../../../lib/pulumi/step';
+import type { Transform } from '../../../lib/pulumi/transform';
+import { taintsOf } from '../../../lib/schema/kubernetes';
+import { refuse } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import { describeWithdrawal, type Grant, grantsIn, withdrawnGrants } from './access';
+import type { Place } from './brokers';
+import { portsOf } from './conf';
+import { declareCredentials, type RabbitMqSecrets } from './credentials';
+import type { Definitions, PreparedDefinitions } from './definitions';
+import { openChoices } from './exposure';
+import { declareFiles, type Files, type FileSources, planFiles } from './files';
+import { keepBrokers } from './losses';
+import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
+import { podTemplate } from './pod';
+import { brokerTerms } from './preflight';
+import { brokerClaim } from './pvc';
+import { brokersReady } from './ready';
+import { rollGate } from './roll-gate';
+import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
+import { managementService, rabbitMqSchema, type RabbitMqSettings, tlsOf } from './settings';
+import { brokerVersion } from './version';
+
+export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'definitions'>, RabbitMqSecrets {
+  readonly cluster: KubernetesCluster;
+  readonly storage: Storage;
+  /** The path of an exported file, or the same as objects. A change rolls the brokers; of what leaves them, only users and permissions are deleted. */
+  readonly definitions?: string | Definitions;
+  readonly transform?: {
+    readonly statefulSet?: Transform<k8s.apps.v1.StatefulSetArgs>;
+    readonly service?: Transform<k8s.core.v1.ServiceArgs>;
+  };
+}
+
+interface Parts extends FileSources {
+  readonly name: string;
+  readonly args: RabbitMqHaArgs;
+  readonly place: InputsOf<Place>;
+}
+
+/** RabbitMQ that survives the loss of a zone: quorum queues on brokers in different zones, each with its own volume. */
+export class RabbitMqHa extends pulumi.ComponentResource {
+  /** The admin's, from inside the cluster. Secret. Whatever uses it waits until the brokers are one cluster. */
+  readonly amqpUrl: pulumi.Output<string>;
+  readonly managementUrl: string;
+  readonly username: string;
+  /** Secret. */
+  readonly password: pulumi.Output<string>;
+  /** What clients trust, with TLS. */
+  readonly caCertificate?: pulumi.Input<string>;
+  readonly service: k8s.core.v1.Service;
+
+  constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cluster, storage, password, cookie, tlsKey, secretConfig = {}, transform, ...plain } = args;
+    const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, [
+      ...rabbitMqRules,
+      (parsed) => tlsRule(parsed, tlsKey !== undefined),
+    ]);
+    super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
+
+    keepBrokers(dataGuard(), name, settings);
+    const version = savedStack().then((saved) => brokerVersion(settings, saved, name));
+    const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }));
+    const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
+    const place = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
+    const parts = { name, args, settings, place, credentials, version, definitions, secretConfig };
+
+    const terms = this.declareTerms(parts);
+    const claims = this.declareClaims(parts, terms);
+    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
+    const files = planFiles(name, parts);
+    const { statefulSet, gate } = this.declareBrokers(parts, files, claims, objectOptions);
+    const service = serviceArgs(settings);
+    const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
+    transform?.service?.(service, serviceOptions, name);
+    this.service = new k8s.core.v1.Service(name, service, serviceOptions);
+
+    const management = declareManagement(name, settings, { ...objectOptions, dependsOn: statefulSet });
+
+    this.username = settings.username;
+    this.password = credentials.password;
+    const { replicas, username, timeout: seconds } = settings;
+    const disturbed = pulumi
+      .all([statefulSet.metadata.uid, ...[gate, ...claims].map(({ result }) => result)])
+      .apply(digest);
+    const grants = definitions.then(({ render }) => grantsIn(render('', '')));
+    const expected = {
+      ...place,
+      replicas,
+      seconds,
+      username,
+      password: this.password,
+      queues: definitions.then(({ queues }) => queues),
+      version,
+      grants: pulumi.secret(grants),
+      withdrawn: pulumi.secret(grants.then((wanted) => this.findWithdrawn(name, wanted))),
+      ownPolicies: definitions.then(({ ownPolicies }) => ownPolicies),
+      lacksDiskLimit: files.lacksDiskLimit,
+      disturbed,
+    };
+    // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
+    const last = {
+      parent: this,
+      dependsOn: [statefulSet, this.service, ...management],
+      protect: settings.protect || undefined,
+    };
+    const ready = new Step(brokersReady, name, expected, last);
+
+    const host = `${settings.name}.${settings.namespace}.svc`;
+    const [{ name: scheme, port }] = portsOf(settings);
+    this.amqpUrl = pulumi.all([this.password, ready.id]).apply(([text]) => {
+      return `${scheme}://${[this.username, text].map(encodeURIComponent).join(':')}@${host}:${port}/%2F`;
+    });
+    const managementHost = `${managementService(settings)}.${settings.namespace}.svc`;
+    this.managementUrl = tlsOf(settings) ? `https://${managementHost}:15671` : `http://${managementHost}:15672`;
+    this.caCertificate = credentials.tlsFiles['ca.crt'];
+    this.registerOutputs({ amqpUrl: this.amqpUrl });
+  }
+
+  private readDefinitions(settings: RabbitMqSettings): PreparedDefinitions {
+    const definitions = definitionsOf(settings);
+    for (const change of definitions.changes) void pulumi.log.info(change, this);
+    for (const queue of definitions.unreplicated) void pulumi.log.warn(queue, this);
+    return definitions;
+  }
+
+  private async findWithdrawn(name: string, wanted: readonly Grant[]): Promise<Grant[]> {
+    const withdrawn = withdrawnGrants(await savedStack(), name, wanted);
+    for (const grant of withdrawn) void pulumi.log.warn(describeWithdrawal(grant), this);
+    return withdrawn;
+  }
+
+  private declareTerms({ name, args, settings, place, credentials, version, definitions }: Parts): pulumi.Resource {
+    const { replicas, nodeSelector } = settings;
+    const { className } = args.storage;
+    const terms = {
+      ...place,
+      ...{ replicas, version, className, nodeSelector, tolerations: taintsOf(settings.tolerations) },
+      cookieDigest: credentials.cookie.apply(digest),
+      nodesAreFinal: !args.cluster.anchor,
+    };
+    const dependsOn = Promise.all([savedStack(), definitions]).then(([saved, { problems }]) => {
+      refuse(`RabbitMqHa "${name}"`, [...problems, ...openChoices(settings, saved, name)]);
+      return [];
+    });
+    return new Step(brokerTerms, name, terms, { parent: this, dependsOn });
+  }
+
+  private declareClaims({ name, args, settings, place }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
+    const { replicas, keepData } = settings;
+    const { className } = args.storage;
+    const namespaceInputs = { kubeconfig: place.kubeconfig, name: settings.namespace };
+    const namespace = new Step(sharedNamespace, name, namespaceInputs, { parent: this, dependsOn });
+    return Array.from({ length: replicas }, (_, ordinal) => {
+      const inputs = { ...place, ordinal, replicas, className, sizeGiB: settings.volume, keepData };
+      return new Step(brokerClaim, `${name}-${ordinal}`, inputs, { parent: this, dependsOn: namespace });
+    });
+  }
+
+  private declareBrokers(
+    { name, args, settings, place, version }: Parts,
+    files: Files,
+    claims: pulumi.Resource[],
+    objectOptions: pulumi.CustomResourceOptions,
+  ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
+    const { replicas, timeout: seconds, force } = settings;
+
+    const template = podTemplate(settings, version, files.configMap.name, files.secret.name);
+    const set = statefulSetArgs(settings, template, args.storage.className);
+    // A changed template would replace the StatefulSet. The claims are there before it, and grow by themselves.
+    const setOptions = { ...objectOptions, ignoreChanges: ['spec.volumeClaimTemplates'] };
+    args.transform?.statefulSet?.(set, setOptions, name);
+
+    const revision = pulumi.output(set.spec).apply((spec) => digest(spec?.template));
+    const pod = pulumi.output(set.spec).apply((spec) => {
+      const { containers, imagePullSecrets } = spec?.template.spec ?? {};
+      return { image: containers?.[0]?.image ?? '', imagePullSecrets };
+    });
+    const gate = new Step(
+      rollGate,
+      name,
+      { ...place, replicas, version, seconds, force, revision, pod },
+      { parent: this, dependsOn: claims },
+    );
+    const dependsOn = [
+      gate,
+      // After the gate, so that a roll that it refuses changes no name, and undoing the edit needs no roll.
+      ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: gate }),
+      ...declarePeers(name, settings, { ...objectOptions, dependsOn: claims }),
+    ];
+    return {
+      statefulSet: new k8s.apps.v1.StatefulSet(name, set, pulumi.mergeOptions(setOptions, { dependsOn })),
+      gate,
+    };
+  }
+}

@@ -1,0 +1,100 @@
+import { isDeepStrictEqual } from 'node:util';
+import { lt, major, minor, satisfies } from 'semver';
+import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { messageOf, waitFor } from '../../../lib/retry';
+import { Brokers, type Claim, type Place, VERSION_LABEL } from './brokers';
+import { type Placement, type ZonedNode, zoneShortage } from './zones';
+
+export interface TermsInputs extends Place, Placement {
+  readonly className: string;
+  readonly version: string;
+  readonly cookieDigest: string;
+  /** False if this run may yet add nodes. */
+  readonly nodesAreFinal: boolean;
+}
+
+/** How far the brokers really got, which after a failed rollout is not what the stack asked for. */
+export interface Reached {
+  readonly replicas: number;
+  readonly versions: readonly string[];
+}
+
+/** Remembers what the brokers were made with, and refuses in the preview what would break them. */
+export const brokerTerms: Lifecycle<TermsInputs> = {
+  kind: 'Terms',
+  transient: ['kubeconfig', 'nodesAreFinal'],
+
+  async check(news, olds) {
+    const zones = news.nodesAreFinal && isPlacedAnew(olds, news) ? await previewZones(news) : [];
+    return [...zones, ...(olds ? breaches(olds, news, await reachedBy(olds, news)) : [])];
+  },
+  create: demandZones,
+  update: (olds, news) => (isPlacedAnew(olds, news) ? demandZones(news) : Promise.resolve({})),
+};
+
+function isPlacedAnew(olds: Placement | undefined, news: Placement): boolean {
+  return (['replicas', 'nodeSelector', 'tolerations'] as const).some(
+    (key) => !isDeepStrictEqual(olds?.[key], news[key]),
+  );
+}
+
+export function* breaches(olds: TermsInputs, news: TermsInputs, reached: Reached): Iterable<string> {
+  const remedy = 'set it back, or move the messages to a second RabbitMqHa';
+  for (const key of ['name', 'namespace', 'className'] as const) {
+    if (olds[key] !== news[key] && !isUnknown(news[key])) {
+      yield `${key} can't change from ${olds[key]} to ${news[key]}, as the brokers would lose their data; ${remedy}`;
+    }
+  }
+  if (olds.cookieDigest !== news.cookieDigest && !isUnknown(news.cookieDigest)) {
+    yield `the cookie can't change, as a restarted broker could not talk to the others; ${remedy}`;
+  }
+  if (news.replicas < reached.replicas) {
+    yield `replicas can't go down from ${reached.replicas} to ${news.replicas}, as queues could lose their majority; ${remedy}`;
+  }
+  for (const from of new Set(reached.versions)) {
+    if (lt(news.version, from))
+      yield `version ${from} to ${news.version} is a downgrade, which RabbitMQ can't do; set it back`;
+    else if (major(news.version) === major(from) && minor(news.version) > minor(from) + 1) {
+      yield `version ${from} to ${news.version} is too far; upgrade to ${major(from)}.${minor(from) + 1} first`;
+    } else if (major(news.version) > major(from) && !satisfies(news.version, `${major(from) + 1}.0.x`)) {
+      yield `version ${from} to ${news.version} is too far; upgrade to the last minor version of ${major(from)}, and then to ${major(from) + 1}.0`;
+    }
+  }
+}
+
+async function reachedBy(olds: TermsInputs, news: TermsInputs): Promise<Reached> {
+  const saved = { replicas: olds.replicas, versions: [olds.version] };
+  const isRoutine = olds.version === news.version && olds.replicas <= news.replicas;
+  if (isRoutine || isUnknown(news.kubeconfig)) return saved;
+  return lookUp({ ...olds, kubeconfig: news.kubeconfig }).catch(() => saved);
+}
+
+async function lookUp(olds: TermsInputs): Promise<Reached> {
+  const brokers = await Brokers.at(olds);
+  const pods = await brokers.pods(olds.replicas);
+  const claims = await Promise.all(pods.map((_, ordinal) => brokers.api.find<Claim>(brokers.claimPath(ordinal))));
+  // A pod that never got its image has not touched the data.
+  const versions = pods.flatMap((pod) =>
+    pod?.status.containerStatuses?.[0]?.imageID ? (pod.metadata.labels[VERSION_LABEL] ?? []) : [],
+  );
+  return { replicas: claims.findLastIndex((claim) => claim?.spec.volumeName) + 1, versions };
+}
+
+async function shortageNow(news: TermsInputs): Promise<string | undefined> {
+  const { api } = await Brokers.at(news);
+  return zoneShortage(news, await api.list<ZonedNode>('/api/v1/nodes'));
+}
+
+async function previewZones(news: TermsInputs): Promise<string[]> {
+  if (isUnknown(news.kubeconfig)) return [];
+  const shortage = await shortageNow(news).catch((error: unknown) => {
+    console.warn(`Skipped the live check of RabbitMQ's zones: ${messageOf(error)}`);
+  });
+  return shortage ? [shortage] : [];
+}
+
+async function demandZones(news: TermsInputs): Promise<object> {
+  const shortage = await waitFor('the Kubernetes API', 60, () => shortageNow(news));
+  if (shortage) throw new Error(shortage);
+  return {};
+}

@@ -1,0 +1,60 @@
+import { hopelessIfRefused } from '../../../lib/kubernetes/http-status';
+import { Hopeless, waitFor } from '../../../lib/retry';
+import { type Brokers, faultOf, type Pod } from './brokers';
+
+export interface PullSource {
+  readonly image: string;
+  readonly imagePullSecrets?: readonly object[];
+}
+
+/** Brings a new image to the node of each running broker, so that a missing one stops no broker. */
+export async function pullImage(
+  brokers: Brokers,
+  replicas: number,
+  source: PullSource,
+  seconds: number,
+): Promise<void> {
+  const pods = await waitFor('the Kubernetes API', seconds, () => brokers.pods(replicas));
+  for (const pod of pods) {
+    if (!pod || faultOf(pod) || pod.spec.containers[0]?.image === source.image) continue;
+    const puller = pullerFor(pod, source);
+    const path = `${brokers.path}/pods/${puller.metadata.name}`;
+    const remove = (): Promise<void> => brokers.api.remove(`${path}?gracePeriodSeconds=0`);
+    await remove();
+    await waitFor(`${pod.spec.nodeName} to pull ${source.image}`, seconds, async () => {
+      const live =
+        (await brokers.api.find<Pod>(path)) ??
+        (await brokers.api.call<Pod>('POST', `${brokers.path}/pods`, puller).catch(hopelessIfRefused));
+      const { imageID, state } = live.status.containerStatuses?.[0] ?? {};
+      if (imageID) return;
+      const reason = state?.waiting?.message ?? state?.waiting?.reason ?? 'the pull has not begun';
+      if (!/not found|unauthorized|denied/i.test(reason)) throw new Error(reason);
+      throw new Hopeless(`${pod.spec.nodeName} can't pull ${source.image}, so no broker was restarted: ${reason}`);
+    }).finally(remove);
+  }
+}
+
+/** It has none of the brokers' labels, so neither their Services nor their budget count it. */
+function pullerFor(
+  { metadata, spec }: Pod,
+  { image, imagePullSecrets }: PullSource,
+): { metadata: { name: string }; spec: object } {
+  const container = {
+    name: 'pull',
+    image,
+    command: ['bash', '-c', ':'],
+    securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } },
+  };
+  return {
+    metadata: { name: `${metadata.name}-pull` },
+    spec: {
+      nodeName: spec.nodeName,
+      restartPolicy: 'Never',
+      tolerations: [{ operator: 'Exists' }],
+      automountServiceAccountToken: false,
+      securityContext: { runAsNonRoot: true, runAsUser: 65534, seccompProfile: { type: 'RuntimeDefault' } },
+      imagePullSecrets,
+      containers: [container],
+    },
+  };
+}

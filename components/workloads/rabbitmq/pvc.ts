@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import { demandConsent } from '../../../lib/data-loss/consent';
+import { hopelessIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
+import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { waitFor } from '../../../lib/retry';
+import { Brokers, type Claim, claimName, faultOf, type Place, type Pod, selectorOf } from './brokers';
+import { claimLoss, holdsData } from './losses';
+
+const SECONDS = 600;
+// A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
+const LAST_STOP_SECONDS = 30;
+
+interface ClaimInputs extends Place {
+  readonly ordinal: number;
+  readonly replicas: number;
+  readonly className: string;
+  readonly sizeGiB: number;
+  readonly keepData: boolean;
+}
+
+interface Requirement {
+  readonly key: string;
+  readonly values?: readonly string[];
+}
+
+interface Volume {
+  readonly spec: {
+    readonly csi?: object;
+    readonly nodeAffinity?: {
+      readonly required: { readonly nodeSelectorTerms: { matchExpressions?: Requirement[] }[] };
+    };
+  };
+}
+
+export const claimSpec = (className: string, sizeGiB: number): object => ({
+  accessModes: ['ReadWriteOnce'],
+  storageClassName: className,
+  resources: { requests: { storage: `${sizeGiB}Gi` } },
+});
+
+/**
+ * One broker's claim. Those that a StatefulSet makes can't grow, and either outlive a destroy or go with a mere
+ * replacement. The result changes when the broker is given a new volume.
+ */
+export const brokerClaim: Lifecycle<ClaimInputs, { result: string }> = {
+  kind: 'Claim',
+  quiet: ['replicas'],
+  check: (news, olds) =>
+    olds && news.sizeGiB < olds.sizeGiB
+      ? [`volume can't shrink from ${olds.sizeGiB}GiB to ${news.sizeGiB}GiB; set it back`]
+      : [],
+
+  isDue: async (news) => !isUnknown(news.kubeconfig) && (await needsCare(news).catch(() => false)),
+  create: (news) => ensure(news, ''),
+  update: (olds, news) => ensure(news, olds.result),
+
+  async delete(olds, id) {
+    if (await waitFor('the Kubernetes API', SECONDS, () => holdsData(olds))) demandConsent([claimLoss(olds, id)]);
+    const brokers = await Brokers.at(olds);
+    await waitFor(`${brokers.podName(olds.ordinal)} to stop and give up its claim`, SECONDS, async () => {
+      await demandNoPod(brokers, olds.ordinal);
+      const path = brokers.claimPath(olds.ordinal);
+      if (olds.keepData || !(await brokers.api.find(path))) return;
+      await brokers.api.remove(path);
+      throw new Error('the claim is still there');
+    });
+  },
+};
+
+async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<void> {
+  const pod = await api.find<Pod>(podPath(ordinal));
+  if (!pod) return;
+  const { deletionTimestamp } = pod.metadata;
+  if (deletionTimestamp) {
+    // Past its grace period, its node may be down and never confirm the stop.
+    const seconds = Date.parse(deletionTimestamp) < Date.now() ? 0 : LAST_STOP_SECONDS;
+    await api.remove(`${podPath(ordinal)}?gracePeriodSeconds=${seconds}`);
+  }
+  throw new Error('its pod is still there');
+}
+
+async function needsCare(news: ClaimInputs): Promise<boolean> {
+  const brokers = await Brokers.at(news);
+  const claim = await brokers.api.find<Claim>(brokers.claimPath(news.ordinal));
+  if (!claim || isTooSmall(claim, news)) return true;
+  const lost = await lostNode(brokers, claim);
+  if (!lost) return false;
+  const canRefill = await othersHoldTheData(brokers, news);
+  const outcome = canRefill ? 'It gets a new one, and copies the queues from the others.' : 'No majority holds a copy.';
+  console.warn(`The volume of ${brokers.podName(news.ordinal)} was on ${lost}, which has left the cluster. ${outcome}`);
+  return canRefill;
+}
+
+async function ensure(news: ClaimInputs, result: string): Promise<{ result: string }> {
+  const { name, ordinal, className, sizeGiB } = news;
+  const brokers = await Brokers.at(news);
+  const { api } = brokers;
+  const path = brokers.claimPath(ordinal);
+  await waitFor(`claim ${claimName(name, ordinal)}`, SECONDS, async () => {
+    const claim = await api.find<Claim>(path);
+    if (!claim) {
+      const body = {
+        metadata: { name: claimName(name, ordinal), labels: selectorOf(name) },
+        spec: claimSpec(className, sizeGiB),
+      };
+      await api
+        .call('POST', `${brokers.path}/persistentvolumeclaims`, body)
+        .catch(tolerate(409))
+        .catch(hopelessIfRefused);
+    } else if (claim.metadata.deletionTimestamp) {
+      throw new Error('an earlier one is still being deleted');
+    } else if ((await lostNode(brokers, claim)) && (await othersHoldTheData(brokers, news))) {
+      result = randomUUID();
+      await api.remove(path);
+      await api.remove(brokers.podPath(ordinal));
+      throw new Error('it is being replaced');
+    } else if (isTooSmall(claim, news)) {
+      await api
+        .call('PATCH', path, { spec: { resources: { requests: { storage: `${sizeGiB}Gi` } } } })
+        .catch(hopelessIfRefused);
+    }
+  });
+  return { result };
+}
+
+/** Only a bound claim can grow. */
+function isTooSmall({ spec }: Claim, { sizeGiB }: ClaimInputs): boolean {
+  const [, amount, unit] = /^(\d+)(Gi|Ti)$/.exec(spec.resources.requests.storage) ?? [];
+  return spec.volumeName !== undefined && Number(amount) * (unit === 'Ti' ? 1024 : 1) < sizeGiB;
+}
+
+/** The node that holds the claim's local volume, if it is no longer in the cluster. */
+async function lostNode({ api }: Brokers, { spec }: Claim): Promise<string | undefined> {
+  const volume = spec.volumeName ? await api.find<Volume>(`/api/v1/persistentvolumes/${spec.volumeName}`) : undefined;
+  const [term] = volume?.spec.nodeAffinity?.required.nodeSelectorTerms ?? [];
+  const [node] = term?.matchExpressions?.find(({ key }) => key === 'kubernetes.io/hostname')?.values ?? [];
+  if (!node || volume?.spec.csi) return undefined;
+  return (await api.list(`/api/v1/nodes?labelSelector=kubernetes.io/hostname%3D${node}`)).length === 0
+    ? node
+    : undefined;
+}
+
+async function othersHoldTheData(brokers: Brokers, { replicas }: ClaimInputs): Promise<boolean> {
+  return (await brokers.pods(replicas)).filter((pod) => !faultOf(pod)).length > replicas / 2;
+}

@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { waitFor } from '../../../lib/retry';
+import { Brokers, faultOf, type Place } from './brokers';
+import { pullImage, type PullSource } from './pull-image';
+
+interface GateInputs extends Place {
+  readonly replicas: number;
+  readonly version: string;
+  /** Changes with whatever restarts the brokers. */
+  readonly revision: string;
+  readonly pod: PullSource;
+  readonly seconds: number;
+  readonly force: boolean;
+}
+
+/**
+ * Comes before a change of the StatefulSet, which would restart its last broker even while another is down. The result
+ * is new for each roll, also for one that undoes a failed one.
+ */
+export const rollGate: Lifecycle<GateInputs, { result: string }> = {
+  kind: 'Gate',
+  transient: ['kubeconfig', 'seconds', 'force', 'pod'],
+
+  check(news, olds) {
+    if (olds?.replicas === 1 && olds.revision !== news.revision) {
+      console.warn(`${news.name} has one broker, and is down while that restarts.`);
+    }
+    return [];
+  },
+
+  create: () => Promise.resolve({ result: '' }),
+  async update(olds, news) {
+    await pullImage(await Brokers.at(news), olds.replicas, news.pod, news.seconds);
+    if (!news.force) await awaitSpare(olds, news);
+    return { result: randomUUID() };
+  },
+};
+
+async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
+  const brokers = await Brokers.at(news);
+  const remedy = 'bring it back first, or set force';
+  await waitFor(`${news.name} to be able to spare a broker`, Math.min(news.seconds, 300), async () => {
+    const faults = (await brokers.pods(olds.replicas)).map(faultOf);
+    const ordinal = blockerOf(faults);
+    if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${faults[ordinal]}; ${remedy}`);
+    if (olds.version !== news.version && !faults.some(Boolean)) await brokers.enableFeatureFlags();
+  });
+}
+
+/** A roll goes from the last broker down and waits for each, so those at the end may be broken: it mends them first. */
+export function blockerOf(faults: readonly (string | undefined)[]): number | undefined {
+  const firstDown = faults.findIndex(Boolean);
+  return firstDown >= 0 && firstDown < faults.lastIndexOf(undefined) ? firstDown : undefined;
+}

@@ -1,0 +1,93 @@
+import { lt } from 'semver';
+import { certificateRule } from '../../../lib/schema/certificates';
+import { collisions, type Problem } from '../../../lib/schema/problems';
+import type { Rule } from '../../../lib/schema/read';
+import { limitsOf, pluginsOf, publishedPorts, RESERVED_KEYS } from './conf';
+import { type PreparedDefinitions, prepareDefinitions } from './definitions';
+import { TLS_CHOICE } from './exposure';
+import type { RabbitMqSettings } from './settings';
+import { DEFAULT_VERSION } from './version';
+
+const LEAST_MEMORY_MIB = 512;
+const LONGEST_STOP_SECONDS = 240;
+
+export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
+  const { replicas, version = DEFAULT_VERSION, username, vhosts } = settings;
+  return prepareDefinitions(settings.definitions, {
+    replicas,
+    version,
+    plugins: pluginsOf(settings),
+    username,
+    vhosts,
+  });
+}
+
+export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
+  function* ({ replicas }) {
+    if (replicas % 2 === 1) return;
+    yield { path: 'replicas', message: `is ${replicas}, which survives no more than ${replicas - 1}; use 1, 3 or 5` };
+  },
+  function* ({ version }) {
+    if (version && lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
+  },
+  function* ({ memory }) {
+    if (memory < LEAST_MEMORY_MIB)
+      yield { path: 'memory', message: `is too little; use ${LEAST_MEMORY_MIB}MiB or more` };
+  },
+  function* (settings) {
+    const least = Math.ceil((3 * limitsOf(settings).diskFreeMiB) / 1024);
+    if (settings.volume >= least) return;
+    yield { path: 'volume', message: `would soon block publishers with this much memory; use ${least}GiB or more` };
+  },
+  function* ({ username }) {
+    if (username.toLowerCase() === 'guest') yield { path: 'username', message: 'is known to everyone; use another' };
+  },
+  function* ({ stopTimeout }) {
+    if (stopTimeout > LONGEST_STOP_SECONDS)
+      yield { path: 'stopTimeout', message: 'would outlast a drain; use 4m or less' };
+  },
+  configProblems,
+  ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
+  ({ tls }) => certificateRule('tls.caFile', tls?.caFile),
+  serviceProblems,
+  (settings) => definitionsOf(settings).problems,
+];
+
+export function* configProblems({ config }: Pick<RabbitMqSettings, 'config'>): Iterable<Problem> {
+  for (const [key, value] of Object.entries(config)) {
+    const path = `config.${key}`;
+    const instead = RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
+    if (instead) yield { path, message: `is set by the component; ${instead}` };
+    else if (value === '') yield { path, message: 'is empty; give a value, or remove it' };
+    else if (value.includes('#') && value.includes("'")) {
+      yield { path, message: "holds both # and ', which rabbitmq.conf can't express; use another value" };
+    }
+  }
+}
+
+export function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
+  if (tls?.certFile) {
+    if (!hasKey) yield { path: 'tls.certFile', message: 'has no key; set the secret rabbitmqTlsKey (tlsKey in code)' };
+    if (tls.hosts.length > 0) yield { path: 'tls.hosts', message: 'is for a generated certificate; remove it' };
+  } else if (hasKey || tls?.caFile) {
+    yield { path: 'tls.certFile', message: 'is missing, though a key or a CA is given; add it, or remove those' };
+  }
+}
+
+function* serviceProblems(settings: RabbitMqSettings): Iterable<Problem> {
+  const { type, nodePorts, sourceRanges } = settings.service;
+  const names = publishedPorts(settings).map(({ name }) => name);
+  const holdings = Object.entries(nodePorts).map(([holder, value]) => {
+    return { holder, value, path: `service.nodePorts.${holder}` };
+  });
+  for (const { holder, path } of holdings) {
+    if (type === 'ClusterIP') yield { path, message: 'needs service.type NodePort or LoadBalancer; set that' };
+    else if (settings.tls === undefined && names.includes(holder === 'amqp' ? 'amqps' : `${holder}-tls`)) {
+      yield { path, message: `is a port without TLS, and tls is not set; ${TLS_CHOICE}` };
+    } else if (!names.includes(holder)) yield { path, message: `is not an open port; use ${names.join(' or ')}` };
+  }
+  yield* collisions('port', holdings);
+  if (sourceRanges.length > 0 && type !== 'LoadBalancer') {
+    yield { path: 'service.sourceRanges', message: 'needs service.type LoadBalancer; set that, or remove it' };
+  }
+}

@@ -1,0 +1,98 @@
+import type { KubernetesApi } from '../../../lib/kubernetes/api';
+import { applyObject, type KubernetesObject } from '../../../lib/kubernetes/apply';
+import { hopelessIfRefused } from '../../../lib/kubernetes/http-status';
+import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import type { RancherApi } from './api';
+import { FORBIDDEN, getCluster, OWNER_LABEL } from './clusters';
+
+export const AGENT_NAMESPACE = 'cattle-system';
+const NAMESPACE = `/api/v1/namespaces/${AGENT_NAMESPACE}`;
+const DEPLOYMENTS = `/apis/apps/v1/namespaces/${AGENT_NAMESPACE}/deployments`;
+const AGENT = 'cattle-cluster-agent';
+const CLUSTER_LABEL = 'proxmox-eksd/rancher-cluster';
+const LOG_LINES = 15;
+
+export const findAgent = (api: KubernetesApi): Promise<KubernetesObject | undefined> =>
+  api.find(`${DEPLOYMENTS}/${AGENT}`);
+
+/** The ID of the Rancher cluster whose manifest was last applied here. */
+export async function appliedFor(api: KubernetesApi): Promise<string | undefined> {
+  return (await api.find<KubernetesObject>(NAMESPACE))?.metadata.labels?.[CLUSTER_LABEL];
+}
+
+/** Applying our manifest would take the cluster away from whoever manages it, and a destroy would wreck their work. */
+export async function refuseStrangers(api: KubernetesApi, owner: string): Promise<void> {
+  if (await api.find(`${DEPLOYMENTS}/rancher`)) {
+    throw new Hopeless('This cluster runs Rancher itself, which knows it as "local"; remove the rancher section');
+  }
+  const agent = await findAgent(api);
+  if (agent && agent.metadata.labels?.[OWNER_LABEL] !== owner) {
+    throw new Hopeless(
+      `This cluster has a Rancher agent that this stack did not install (${AGENT_NAMESPACE}/${AGENT}). ` +
+        'Delete the cluster in that Rancher, wait until the agent has gone, and run again',
+    );
+  }
+}
+
+/** Replacing the agent of an earlier import that still exists would cut its users off. */
+export async function refuseLiveImport(api: KubernetesApi, rancher: RancherApi, clusterId: string): Promise<void> {
+  if (!(await findAgent(api))) return;
+  const cluster = await getCluster(rancher, clusterId);
+  const exists =
+    cluster === FORBIDDEN ? await isRegistered(api, rancher, clusterId) : cluster && cluster.state !== 'removing';
+  if (!exists) return;
+  throw new Hopeless(
+    `This cluster is still registered in Rancher as ${clusterId}, to which the token's user had lost access. ` +
+      `Have an admin delete ${clusterId}, or if it is gone, delete the Deployment ${AGENT_NAMESPACE}/${AGENT}; then run again`,
+  );
+}
+
+/** Needs no rights in Rancher, which serves a manifest for the agent's own token only while its cluster exists. */
+async function isRegistered(api: KubernetesApi, rancher: RancherApi, clusterId: string): Promise<boolean> {
+  const secrets = await api.list<KubernetesObject & { data?: { token?: string } }>(`${NAMESPACE}/secrets`);
+  for (const { metadata, data } of secrets) {
+    if (!metadata.name.startsWith('cattle-credentials-') || !data?.token) continue;
+    if (await rancher.hasDownload(`/v3/import/${encodeURIComponent(atob(data.token))}_${clusterId}.yaml`)) return true;
+  }
+  return false;
+}
+
+export interface Installation {
+  readonly owner: string;
+  readonly clusterId: string;
+  readonly seconds: number;
+}
+
+/** Rancher's own later `kubectl apply` leaves the labels alone. */
+export function installAgent(api: KubernetesApi, objects: KubernetesObject[], terms: Installation): Promise<void> {
+  const ours = { [OWNER_LABEL]: terms.owner, [CLUSTER_LABEL]: terms.clusterId };
+  return waitFor("Kubernetes to take Rancher's manifest", terms.seconds, async () => {
+    for (const { metadata, ...object } of objects) {
+      const labelled = { ...object, metadata: { ...metadata, labels: { ...metadata.labels, ...ours } } };
+      await applyObject(api, labelled).catch(hopelessIfRefused);
+    }
+  });
+}
+
+interface Pod extends KubernetesObject {
+  readonly status: {
+    readonly conditions?: readonly { readonly message?: string }[];
+    readonly containerStatuses?: readonly { readonly state: { readonly waiting?: { readonly message?: string } } }[];
+  };
+}
+
+/** Why the agent doesn't run, or what it last said. */
+export async function describeAgent(api: KubernetesApi): Promise<string> {
+  const [pod] = await api.list<Pod>(`${NAMESPACE}/pods?labelSelector=app%3D${AGENT}`);
+  if (!pod) return 'The agent has no pod';
+  const { conditions = [], containerStatuses = [] } = pod.status;
+  const obstacle = containerStatuses[0]?.state.waiting?.message ?? conditions.find(({ message }) => message)?.message;
+  const log = await api
+    .text('GET', `${NAMESPACE}/pods/${pod.metadata.name}/log?tailLines=${LOG_LINES}`)
+    .catch(messageOf);
+  return `The agent, pod ${pod.metadata.name}${obstacle ? ` (${obstacle})` : ''}, last said:\n${withoutSecrets(log)}`;
+}
+
+/** The agent prints its environment and part of its token. */
+export const withoutSecrets = (log: string): string =>
+  log.replace(/(token(?:=| starting with ))\S+/gi, '$1[secret]').replace(/(\/\/|_PROXY=)\S*@/gi, '$1[secret]@');

@@ -1,0 +1,194 @@
+import { demandConsent } from '../../../lib/data-loss/consent';
+import { Unreachable } from '../../../lib/http';
+import { KubernetesApi } from '../../../lib/kubernetes/api';
+import { isUnknown, Latest, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import { type Problem, refuse, under } from '../../../lib/schema/problems';
+import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseStrangers } from './agent';
+import { NotRancher, type RancherAccess, RancherApi } from './api';
+import * as clusters from './clusters';
+import { outwaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
+import { importLoss } from './losses';
+import { fetchManifest } from './manifest';
+import { settingProblems } from './preflight';
+import { tokensOf } from './token';
+
+const latestAccess = new Latest<RancherAccess>();
+const todays = (saved: RancherAccess): RancherApi => new RancherApi(latestAccess.or(saved));
+
+interface ClaimInputs {
+  readonly access: RancherAccess;
+  readonly name: string;
+}
+
+async function objections({ access, name }: ClaimInputs): Promise<Problem[]> {
+  const taken = clusters.nameProblem(await clusters.listClusters(new RancherApi(access)), name);
+  return under('rancher', [...(await settingProblems(access)), ...(taken ? [{ path: 'name', message: taken }] : [])]);
+}
+
+/** Its ID marks all that the import makes, and is in state before any of that exists. */
+export const rancherClaim: Lifecycle<ClaimInputs> = {
+  kind: 'RancherClaim',
+  quiet: ['name'],
+
+  async check(news, olds) {
+    if (isUnknown(news.access)) return [];
+    latestAccess.remember(news.access);
+    if (olds) return [];
+    try {
+      if (tokensOf(news.access).length === 0) throw new Error('no API token is set');
+      return (await objections(news)).map(({ path, message }) => `${path} ${message}`);
+    } catch (error) {
+      if (error instanceof Hopeless || error instanceof NotRancher) return [error.message];
+      console.warn(`Skipped the live checks (Rancher's settings, the cluster's name): ${messageOf(error)}`);
+      return [];
+    }
+  },
+
+  async create(news) {
+    refuse('The import', await new RancherApi(news.access).patiently("Rancher's settings", () => objections(news)));
+    return {};
+  },
+
+  // A run that was killed during the create leaves a cluster that only the mark can find.
+  delete: ({ access }, owner) => clusters.removeOwnedClusters(todays(access), owner),
+};
+
+interface SiteInputs {
+  readonly kubeconfig: string;
+  readonly owner: string;
+  readonly seconds: number;
+}
+
+/** Comes before the cluster in Rancher, so that its delete comes after that one's. */
+export const rancherLeftovers: Lifecycle<SiteInputs> = {
+  kind: 'RancherLeftovers',
+
+  async create({ kubeconfig, owner, seconds }) {
+    const api = await KubernetesApi.from(kubeconfig);
+    await outwaitCleanup(api);
+    await waitFor('Kubernetes to answer', seconds, () => refuseStrangers(api, owner));
+    return {};
+  },
+
+  async delete({ kubeconfig, owner, seconds }) {
+    const api = await KubernetesApi.from(kubeconfig);
+    await outwaitCleanup(api);
+    await removeLeftovers(api, owner, seconds);
+  },
+};
+
+interface ClusterInputs extends clusters.Listing {
+  readonly access: RancherAccess;
+  readonly owner: string;
+}
+
+const listingOf = ({ name, description, labels, agentEnv }: ClusterInputs): clusters.Listing => ({
+  ...{ name, description, labels, agentEnv },
+});
+
+interface ClusterResult {
+  /** The cluster's ID. */
+  readonly result: string;
+  /** The Rancher user who last saw it. */
+  readonly user?: string;
+}
+
+function savedCluster({ result, user, access }: ClusterInputs & ClusterResult): clusters.SavedCluster {
+  return { id: result, user, token: access.token };
+}
+
+const userOf = (api: RancherApi): Promise<string> => api.patiently("the token's user", () => api.currentUser());
+
+export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
+  kind: 'RancherCluster',
+
+  async check({ access, owner }, olds) {
+    if (!olds || isUnknown(access) || access.url === olds.access.url) return [];
+    if ((await clusters.listClusters(new RancherApi(access))).some(clusters.ownedBy(owner))) return [];
+    const remedy = 'to move it, remove the rancher section and run `up`, then add the new one';
+    return [`rancher.url is ${access.url}, but the cluster is in the Rancher at ${olds.access.url}; ${remedy}`];
+  },
+
+  async create(news) {
+    const api = new RancherApi(news.access);
+    const user = await userOf(api);
+    return { result: await clusters.createCluster(api, news.owner, listingOf(news)), user };
+  },
+
+  async update(olds, news) {
+    const api = new RancherApi(news.access);
+    await clusters.updateCluster(api, savedCluster(olds), news.owner, olds, listingOf(news));
+    return { result: olds.result, user: await userOf(api) };
+  },
+
+  async read(olds) {
+    const { access, result: id, labels } = olds;
+    const api = new RancherApi({ ...latestAccess.or(access), seconds: Math.min(access.seconds, 20) });
+    try {
+      const live = await api.patiently(`Rancher's cluster ${id}`, () => clusters.findCluster(api, savedCluster(olds)));
+      if (!live || live.state === 'removing') return undefined;
+      return {
+        user: await userOf(api),
+        name: live.name,
+        description: live.description ?? '',
+        labels: Object.fromEntries(Object.entries(live.labels ?? {}).filter(([key]) => key in labels)),
+        agentEnv: Object.fromEntries(live.agentEnvVars?.map(({ name, value }) => [name, value ?? '']) ?? []),
+      };
+    } catch (error) {
+      // Repairing the cluster may need a refresh, which Rancher's absence must not prevent.
+      if (!((error as Error).cause instanceof Unreachable)) throw error;
+      console.warn(`Did not refresh the import: ${messageOf(error)}`);
+      return {};
+    }
+  },
+
+  delete: (olds) => clusters.removeCluster(todays(olds.access), savedCluster(olds)),
+};
+
+interface AgentInputs {
+  readonly access: RancherAccess;
+  readonly kubeconfig: string;
+  readonly owner: string;
+  readonly clusterId: string;
+}
+
+/** Applies the manifest once for each cluster ID. From then on the objects are Rancher's, which rewrites them. */
+export const rancherAgent: Lifecycle<AgentInputs> = {
+  kind: 'RancherAgent',
+  create: connect,
+  update: async (olds, news) => (olds.clusterId === news.clusterId ? {} : connect(news)),
+
+  async read({ kubeconfig }) {
+    const isThere = await findAgent(await KubernetesApi.from(kubeconfig)).then(Boolean, () => true);
+    return isThere ? {} : undefined;
+  },
+
+  // It is the first of the import's steps to be deleted.
+  async delete(olds) {
+    demandConsent([importLoss(olds)]);
+    await stopFleetAgent(await KubernetesApi.from(olds.kubeconfig), olds.access.seconds);
+  },
+};
+
+async function connect({ access, kubeconfig, owner, clusterId }: AgentInputs): Promise<object> {
+  const { seconds } = access;
+  const [rancher, kubernetes] = [new RancherApi(access), await KubernetesApi.from(kubeconfig)];
+  const cluster = await rancher.patiently(`cluster ${clusterId}`, () => clusters.expectCluster(rancher, clusterId));
+  const isRunning = clusters.holds(cluster, 'Connected') && (await findAgent(kubernetes));
+  if (!isRunning) {
+    await outwaitCleanup(kubernetes);
+    await refuseStrangers(kubernetes, owner);
+    const previous = await appliedFor(kubernetes);
+    if (previous !== clusterId) {
+      if (previous)
+        await rancher.patiently(`cluster ${previous}`, () => refuseLiveImport(kubernetes, rancher, previous));
+      await removeLeftovers(kubernetes, owner, seconds);
+    }
+    await installAgent(kubernetes, await fetchManifest(rancher, clusterId), { owner, clusterId, seconds });
+  }
+  await clusters.awaitActive(rancher, clusterId).catch(async (error: Error) => {
+    throw new Error(`${error.message}\n${await describeAgent(kubernetes).catch(messageOf)}`);
+  });
+  return {};
+}

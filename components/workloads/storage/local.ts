@@ -1,0 +1,74 @@
+import { posix } from 'node:path';
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import type { Storage } from '../../../lib/contracts/storage';
+import { contentName } from '../../../lib/kubernetes/content-name';
+import { reserveNames } from '../../../lib/kubernetes/reserve';
+import { savedObjects } from '../../../lib/kubernetes/saved-objects';
+import { readSettings } from '../../../lib/schema/read';
+import { declareAccess } from './local-access';
+import { configFiles, type LocalPlan, provisionerArgs, reopenerArgs } from './local-pods';
+import { localClassName, localSchema } from './local-settings';
+import { privilegedNamespace } from './namespace';
+import { declareClass } from './storage-class';
+
+export interface LocalStorageArgs extends z.input<typeof localSchema> {
+  readonly cluster: KubernetesCluster;
+  /** Default: `node-local`. Each class has a provisioner of its own, so a change leaves the old volumes without one. */
+  readonly className?: string;
+}
+
+const DEFAULT_CLASS = 'node-local';
+const argsSchema = localSchema.extend({ className: localClassName.default(DEFAULT_CLASS) });
+
+/** Volumes as folders on the nodes' own disks, by Rancher's local-path-provisioner. Each lives and dies with its node. */
+export class LocalStorage extends pulumi.ComponentResource implements Storage {
+  readonly className: pulumi.Output<string>;
+  readonly goesWith?: pulumi.Resource;
+
+  constructor(name: string, args: LocalStorageArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cluster, ...plain } = args;
+    const { className, path, ...images } = readSettings(`LocalStorage "${name}"`, argsSchema, plain);
+    super('proxmox-eksd:index:LocalStorage', name, {}, pulumi.mergeOptions({ deletedWith: cluster.anchor }, options));
+
+    const provisioner = `proxmox-eksd/${className}`;
+    const plan = { ...images, provisioner, namespace: `${className}-storage`, folder: posix.join(path, className) };
+    const objectOptions = reserveNames(name, cluster, { parent: this });
+    // Each class's driver is a set of resources of its own, so that undoing a failed rename finds the old set in state.
+    const driverName = className === DEFAULT_CLASS ? name : `${name}-${className}`;
+    const aliases = driverName === name ? [] : [formerName(name, driverName, plan)];
+    const driver = declareDriver(driverName, plan, { ...objectOptions, aliases });
+    this.className = declareClass(name, { cluster, className, provisioner, driver }, objectOptions);
+    this.goesWith = cluster.anchor;
+    this.registerOutputs({ className: this.className });
+  }
+}
+
+/** A stack may hold this class's driver under the component's own name. */
+async function formerName(name: string, driverName: string, { namespace }: LocalPlan): Promise<pulumi.Alias> {
+  const isSaved = (await savedObjects()).some(
+    (object) => object.resourceName === name && [object.name, object.namespace].includes(namespace),
+  );
+  return { name: isSaved ? name : driverName };
+}
+
+function declareDriver(name: string, plan: LocalPlan, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+  const { namespace } = plan;
+  const inNamespace = { ...options, dependsOn: privilegedNamespace(name, namespace, options) };
+  const access = declareAccess(name, namespace, inNamespace);
+
+  // Named after its content, so that a change restarts the provisioner and the old one stays until then.
+  const data = configFiles(plan);
+  const configName = contentName({ resourceName: name, kind: 'ConfigMap', namespace, prefix: 'config' }, data);
+  const metadata = { name: configName, namespace };
+  const config = new k8s.core.v1.ConfigMap(name, { metadata, data }, inNamespace);
+
+  const needs = [...access, config];
+  return [
+    ...needs,
+    new k8s.apps.v1.Deployment(name, provisionerArgs(plan, configName), { ...options, dependsOn: needs }),
+    new k8s.apps.v1.DaemonSet(name, reopenerArgs(plan), inNamespace),
+  ];
+}

@@ -1,0 +1,78 @@
+import type * as k8s from '@pulumi/kubernetes';
+import { stringify } from 'yaml';
+import type { z } from 'zod';
+import { chartRepository } from '../../../lib/mirrors/charts';
+import { mirrorsSchema } from '../../../lib/mirrors/settings';
+import { mergeValues } from '../../../lib/pulumi/merge-values';
+import { certificateRule, certificatesIn } from '../../../lib/schema/certificates';
+import { storageClassName } from '../../../lib/schema/kubernetes';
+import { type Problem, SettingsError } from '../../../lib/schema/problems';
+import { proxmoxCsiSchema } from './proxmox-csi-settings';
+import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
+
+export const CHART = 'proxmox-csi-plugin';
+const SOURCE = 'ghcr.io/sergelogvinov/charts';
+const CA_KEY = 'ca-certificates.crt';
+
+export const csiArgsSchema = proxmoxCsiSchema.extend({
+  endpoint: proxmoxCsiSchema.shape.endpoint.unwrap(),
+  region: proxmoxCsiSchema.shape.region.unwrap(),
+  className: storageClassName.default('proxmox'),
+  mirrors: mirrorsSchema.prefault({}),
+});
+
+export type CsiSettings = z.output<typeof csiArgsSchema>;
+
+export const caRule = ({ caFile }: Pick<CsiSettings, 'caFile'>): Iterable<Problem> => certificateRule('caFile', caFile);
+
+export function* valuesRule({ values }: Pick<CsiSettings, 'values'>): Iterable<Problem> {
+  for (const key of ['config', 'existingConfigSecret', 'provisionerName'].filter((name) => name in values)) {
+    yield { path: `values.${key}`, message: 'is set by this component; remove it' };
+  }
+}
+
+/** The content of the controller's Secret. */
+export function secretFiles(subject: string, settings: CsiSettings, apiToken: string): Record<string, string> {
+  const { endpoint, region, insecure = false, caFile } = settings;
+  const [, id, secret] = /^([^\s@]\S*@\S+![\w.-]+)=(\S+)$/.exec(apiToken.trim()) ?? [];
+  if (!secret)
+    throw new SettingsError(subject, [{ path: 'apiToken', message: 'is not valid; use user@realm!id=secret' }]);
+  const cluster = { url: `${endpoint}/api2/json`, insecure, token_id: id, token_secret: secret, region };
+  return { 'config.yaml': stringify({ clusters: [cluster] }), ...(caFile && { [CA_KEY]: certificatesIn(caFile) }) };
+}
+
+export function chartValues({ caFile, values }: CsiSettings, secretName: string): Record<string, unknown> {
+  // The plugin has no setting for a CA, but it is a Go program, and reads the system's.
+  const trust = {
+    extraVolumes: [{ name: 'proxmox-ca', secret: { secretName, items: [{ key: CA_KEY, path: CA_KEY }] } }],
+    extraVolumeMounts: [{ name: 'proxmox-ca', mountPath: '/etc/ssl/certs', readOnly: true }],
+  };
+  const ours = {
+    existingConfigSecret: secretName,
+    // The controller must be able to move a volume while the last worker is drained.
+    tolerations: [CONTROL_PLANES],
+    // Pods of a tainted pool need their volumes too.
+    node: { tolerations: [EVERY_TAINT] },
+    ...(caFile && trust),
+  };
+  return mergeValues(ours, values);
+}
+
+/** Upstream publishes to an OCI registry only. `mirrors.charts` serves Helm repositories, so it holds the chart as one. */
+export function chartSource({
+  chart,
+  mirrors,
+}: CsiSettings): Pick<k8s.helm.v3.ReleaseArgs, 'chart' | 'repositoryOpts'> {
+  const repositoryOpts = chartRepository(`https://${SOURCE}`, mirrors);
+  if (chart || repositoryOpts.repo === `https://${SOURCE}`) return { chart: chart ?? `oci://${SOURCE}/${CHART}` };
+  return { chart: CHART, repositoryOpts };
+}
+
+export function classParameters({ datastore, fsType, ssd, cache }: CsiSettings): Record<string, string> {
+  return {
+    storage: datastore,
+    'csi.storage.k8s.io/fstype': fsType,
+    ...(ssd && { ssd: 'true' }),
+    ...(cache && { cache }),
+  };
+}

@@ -1,0 +1,104 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import type { Storage } from '../../../lib/contracts/storage';
+import { chartVersion } from '../../../lib/kubernetes/chart-version';
+import { contentName } from '../../../lib/kubernetes/content-name';
+import { reserveNames } from '../../../lib/kubernetes/reserve';
+import { caFileRule, type MirrorsArgs } from '../../../lib/mirrors/settings';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import type { Transform } from '../../../lib/pulumi/transform';
+import type { Problem } from '../../../lib/schema/problems';
+import { readSettings } from '../../../lib/schema/read';
+import { privilegedNamespace } from './namespace';
+import {
+  caRule,
+  CHART,
+  chartSource,
+  chartValues,
+  classParameters,
+  csiArgsSchema,
+  secretFiles,
+  valuesRule,
+} from './proxmox-csi-chart';
+import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings';
+import { declareClass } from './storage-class';
+
+const NAMESPACE = 'csi-proxmox';
+const PROVISIONER = 'csi.proxmox.sinextra.dev';
+
+/** `endpoint` and `region` are needed here; only the stack file has other sections to take them from. */
+export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema> {
+  readonly cluster: KubernetesCluster;
+  /** Default: `proxmox`. */
+  readonly className?: string;
+  /** `user@realm!id=secret`. It is stored in the cluster, so give the plugin its own. A change restarts the controller. */
+  readonly apiToken: pulumi.Input<string>;
+  readonly mirrors?: MirrorsArgs;
+  readonly transform?: { readonly release?: Transform<k8s.helm.v3.ReleaseArgs> };
+}
+
+/** Volumes as Proxmox disks, by the Proxmox CSI plugin. They outlive nodes and the cluster, hence no `goesWith`. */
+export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Storage {
+  readonly className: pulumi.Output<string>;
+  readonly release: k8s.helm.v3.Release;
+
+  constructor(name: string, args: ProxmoxCsiStorageArgs, options?: pulumi.ComponentResourceOptions) {
+    const { cluster, apiToken, transform, ...plain } = args;
+    const subject = `ProxmoxCsiStorage "${name}"`;
+    const tokenRule = (): Problem[] => (apiToken ? [] : [{ path: 'apiToken', message: 'is missing; add it' }]);
+    const settings = readSettings(subject, csiArgsSchema, plain, [tokenRule, caRule, valuesRule, caFileRule]);
+    super('proxmox-eksd:index:ProxmoxCsiStorage', name, {}, options);
+
+    const objectOptions = reserveNames(name, cluster, { parent: this });
+    // The driver may go with the cluster. The wait for its volumes may not.
+    const child = { ...objectOptions, deletedWith: cluster.anchor };
+    const files = pulumi.secret(apiToken).apply((token) => secretFiles(subject, settings, token));
+    // The controller reads its Secret only as it starts, so new content gets a new name. A token is too long to guess.
+    const config = { resourceName: name, kind: 'Secret', namespace: NAMESPACE, prefix: 'config' } as const;
+    const secretName = pulumi.unsecret(files.apply((content) => contentName(config, content)));
+    const secret = new k8s.core.v1.Secret(
+      name,
+      { metadata: { name: secretName, namespace: NAMESPACE }, stringData: files },
+      { ...child, dependsOn: privilegedNamespace(name, NAMESPACE, child) },
+    );
+
+    const releaseArgs: k8s.helm.v3.ReleaseArgs = {
+      ...chartSource(settings),
+      name: CHART,
+      namespace: NAMESPACE,
+      version: chartVersion(name, settings.version, DEFAULT_CSI_CHART),
+      values: secretName.apply((known) => chartValues(settings, known)),
+      timeout: 600,
+    };
+    const releaseOptions = { ...child };
+    transform?.release?.(releaseArgs, releaseOptions, name);
+    this.release = new k8s.helm.v3.Release(
+      name,
+      releaseArgs,
+      pulumi.mergeOptions(releaseOptions, { dependsOn: secret }),
+    );
+
+    const { className } = settings;
+    const parameters = classParameters(settings);
+    const driver = [this.release];
+    const savedIn = (saved: SavedStack): string | undefined =>
+      saved.outputsOf<{ region?: string }>('ProxmoxCsiStorage', name)?.region;
+    this.className = declareClass(
+      name,
+      {
+        cluster,
+        className,
+        provisioner: PROVISIONER,
+        parameters,
+        driver,
+        chartVersion: releaseArgs.version,
+        region: { wanted: settings.region, savedIn },
+      },
+      objectOptions,
+    );
+    // The next run compares its region with the one in state.
+    this.registerOutputs({ className: this.className, region: settings.region });
+  }
+}

@@ -1,0 +1,36 @@
+import { Hopeless } from '../retry';
+
+export class HttpError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export const contentType = (method: string): string =>
+  method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
+
+interface Status {
+  readonly message?: string;
+  readonly details?: { readonly causes?: readonly { readonly message: string }[] };
+}
+
+export function explain({ status, text }: { status: number; text: string }): string {
+  if (!text.startsWith('{')) return `HTTP ${status} ${text.match(/^\[-\].*/gm)?.join(', ') ?? text.slice(0, 200)}`;
+  const { message = text, details } = JSON.parse(text) as Status;
+  return details?.causes?.map((cause) => cause.message).join('; ') ?? message;
+}
+
+/** For `catch`: takes the given statuses as "nothing there, or nothing to do". */
+export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof HttpError && statuses.includes(error.status))) throw error;
+  };
+}
+
+/** For `catch` inside a wait: asking again would get the same answer. */
+export function hopelessIfRefused(error: unknown): never {
+  throw error instanceof HttpError && [400, 401, 403, 422].includes(error.status) ? new Hopeless(error.message) : error;
+}

@@ -1,0 +1,126 @@
+import { isUnknown, type Lifecycle } from '../pulumi/lifecycle';
+import { Hopeless, waitFor } from '../retry';
+import { KubernetesApi } from './api';
+import { collectionOf, demandAdmission } from './discovery';
+import { releaseRecords } from './helm';
+import { hopelessIfRefused } from './http-status';
+import { HELM_RELEASE } from './saved-objects';
+
+const SECONDS = 300;
+const NAMESPACE = { apiVersion: 'v1', kind: 'Namespace' };
+
+export interface ObjectName {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly name: string;
+  /** Empty if the object names none. */
+  readonly namespace: string;
+}
+
+export interface ReservedObject extends ObjectName {
+  /** Whether the stack's state holds the object as this resource, as another one, or not at all. */
+  readonly state: 'own' | 'elsewhere' | 'none';
+}
+
+interface ReservationInputs {
+  readonly kubeconfig: string;
+  readonly objects: readonly ReservedObject[];
+}
+
+interface LiveObject {
+  readonly metadata: { readonly managedFields?: readonly { readonly manager: string }[] };
+}
+
+/**
+ * Runs before a component creates objects, and refuses those that exist. Its saved inputs then prove that the names
+ * were free. So an object that has one of them and is not in state was left by a killed run, and may be taken over.
+ */
+export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] }> = {
+  kind: 'Reservation',
+  transient: ['kubeconfig', 'objects'],
+
+  // The step itself looks again, so a preview can do without a cluster that doesn't answer.
+  async check({ kubeconfig, objects }, olds) {
+    const unreserved = unreservedOf(objects, olds?.objects.map(labelOf));
+    if (unreserved.length === 0 || isUnknown(kubeconfig)) return [];
+    return conflicts(await KubernetesApi.from(kubeconfig), unreserved).catch(() => []);
+  },
+
+  async isDue({ kubeconfig, objects }) {
+    if (objects.some(({ state }) => state !== 'own')) return true;
+    const releases = objects.filter(isRelease);
+    if (releases.length === 0 || isUnknown(kubeconfig)) return false;
+    const api = await KubernetesApi.from(kubeconfig);
+    const records = await Promise.all(releases.map((release) => releaseRecords(api, release).catch(() => [])));
+    return records.flat().some(({ isPending }) => isPending);
+  },
+
+  create: (news) => reserve(news),
+  update: (olds, news) => reserve(news, olds.reserved),
+};
+
+const isRelease = ({ kind }: ObjectName): boolean => kind === HELM_RELEASE;
+
+const labelOf = (object: ObjectName): string =>
+  `${isRelease(object) ? 'Helm release' : object.kind} ${object.namespace && `${object.namespace}/`}${object.name}`;
+
+const unreservedOf = (objects: readonly ReservedObject[], reserved: readonly string[] = []): ReservedObject[] =>
+  objects.filter((object) => object.state !== 'own' && !reserved.includes(labelOf(object)));
+
+async function reserve(
+  { kubeconfig, objects }: ReservationInputs,
+  reserved?: string[],
+): Promise<{ reserved: string[] }> {
+  const api = await KubernetesApi.from(kubeconfig);
+  const unreserved = unreservedOf(objects, reserved);
+  await waitFor('the Kubernetes API', SECONDS, async () => {
+    const reasons = await conflicts(api, unreserved).catch(hopelessIfRefused);
+    if (reasons.length > 0) throw new Hopeless(reasons.join('\n'));
+    for (const object of objects.filter((one) => !unreserved.includes(one))) {
+      await prepareTakeover(api, object).catch(hopelessIfRefused);
+    }
+  });
+  // Rancher guards namespaces with a webhook that fails while it starts, and the plugin would not try again.
+  if (objects.some(({ kind, state }) => kind === NAMESPACE.kind && state === 'none')) {
+    await waitFor("the cluster's webhooks to admit a namespace", SECONDS, () => demandAdmission(api, [NAMESPACE]));
+  }
+  return { reserved: objects.map(labelOf) };
+}
+
+async function conflicts(api: KubernetesApi, objects: readonly ReservedObject[]): Promise<string[]> {
+  const reasons: string[] = [];
+  for (const object of objects) {
+    const exists = isRelease(object) ? (await releaseRecords(api, object)).length > 0 : await find(api, object);
+    const fault =
+      object.state === 'elsewhere'
+        ? 'belongs to another resource of this stack; remove it there in one `up`, and add it here in the next'
+        : 'exists already and is not in this stack; use another name, or delete it and run `up --refresh`';
+    if (exists) reasons.push(`${labelOf(object)} ${fault}`);
+  }
+  return reasons;
+}
+
+async function find(api: KubernetesApi, object: ObjectName): Promise<{ path: string; live: LiveObject } | undefined> {
+  const collection = await collectionOf(api, { ...object, namespace: object.namespace || 'default' });
+  const path = `${collection}/${encodeURIComponent(object.name)}`;
+  const live = collection && (await api.find<LiveObject>(path));
+  return live ? { path, live } : undefined;
+}
+
+/** Removes whatever a killed run has left that would make the plugin's next try fail. */
+async function prepareTakeover(api: KubernetesApi, object: ReservedObject): Promise<void> {
+  if (isRelease(object)) {
+    // Helm refuses to upgrade past a pending record, and to install over any. It takes over the release's objects.
+    const stale = (await releaseRecords(api, object)).filter(({ isPending }) => isPending || object.state === 'none');
+    for (const { path } of stale) await api.remove(path);
+    return;
+  }
+  const leftover = object.state === 'none' ? await find(api, object) : undefined;
+  if (!leftover) return;
+  // Each create has a field manager of its own, and the killed one's would conflict with every later change. It keeps
+  // only the name, as an empty list would mean that nobody has applied the object yet, and conflict as well.
+  const managedFields = leftover.live.metadata.managedFields?.map((entry) =>
+    entry.manager.startsWith('pulumi-kubernetes') ? { ...entry, fieldsV1: { 'f:metadata': { 'f:name': {} } } } : entry,
+  );
+  await api.call('PATCH', leftover.path, { metadata: { managedFields } });
+}

@@ -1,0 +1,55 @@
+import * as pulumi from '@pulumi/pulumi';
+import { type KubernetesCluster, workloadProviderOf } from '../contracts/cluster';
+import { Step } from '../pulumi/step';
+import { nameReservation, type ObjectName, type ReservedObject } from './reservation';
+import { HELM_RELEASE, type SavedObject, savedObjects } from './saved-objects';
+
+interface DeclaredObject extends ObjectName {
+  readonly resourceName: string;
+}
+
+/**
+ * Returns the options for a component's Kubernetes objects and Helm releases, which must be declared before the next
+ * `await`. Their provider takes over what exists, so each waits for a `Reservation` that refuses what is not ours.
+ */
+export function reserveNames(
+  name: string,
+  cluster: KubernetesCluster,
+  options: pulumi.CustomResourceOptions,
+): pulumi.CustomResourceOptions {
+  const declared: DeclaredObject[] = [];
+  const objects = savedObjects().then((saved) => declared.map((object) => withState(object, name, saved)));
+  const { parent, dependsOn } = options;
+  const step = new Step(nameReservation, name, { kubeconfig: cluster.kubeconfig, objects }, { parent, dependsOn });
+
+  const reserve: pulumi.ResourceTransformation = ({ type, name: resourceName, props, opts }) => {
+    const object = fixedName(type, props);
+    if (object) declared.push({ ...object, resourceName });
+    return { props, opts: pulumi.mergeOptions(opts, { dependsOn: step }) };
+  };
+  return { ...options, provider: workloadProviderOf(cluster), transformations: [reserve] };
+}
+
+/** Undefined for a name that is computed, such as one that holds a digest of the object's content. */
+function fixedName(type: string, props: Record<string, unknown>): ObjectName | undefined {
+  const isRelease = type === HELM_RELEASE;
+  const { name, namespace } = ((isRelease ? props : props.metadata) ?? {}) as Record<string, unknown>;
+  if (typeof name !== 'string' || !['string', 'undefined'].includes(typeof namespace)) return undefined;
+  const { apiVersion, kind } = isRelease ? { apiVersion: '', kind: type } : (props as unknown as ObjectName);
+  return { apiVersion, kind, name, namespace: (namespace ?? '') as string };
+}
+
+function withState(
+  { resourceName, ...object }: DeclaredObject,
+  componentName: string,
+  saved: readonly SavedObject[],
+): ReservedObject {
+  const matches = saved.filter(
+    ({ kind, name, namespace }) =>
+      name === object.name &&
+      kind === object.kind &&
+      (namespace === object.namespace || !namespace || !object.namespace),
+  );
+  const isOwn = matches.some((match) => [resourceName, componentName].includes(match.resourceName));
+  return { ...object, state: isOwn ? 'own' : matches.length > 0 ? 'elsewhere' : 'none' };
+}

@@ -1,0 +1,46 @@
+import { rootCertificates } from 'node:tls';
+import { EnvHttpProxyAgent, interceptors } from 'undici';
+import { send } from '../http';
+import { type Mirror, type Mirrors, trustedCa } from './settings';
+
+export function mirrored(url: string, mirror: Mirror): string {
+  if (typeof mirror === 'string') return url.replace(/^https?:\//, () => mirror);
+  const [prefix, replacement] = mirrorPrefixes(mirror).find(([from]) => `${url}/`.startsWith(`${from}/`)) ?? ['', ''];
+  return replacement + url.slice(prefix.length);
+}
+
+/** Longest first, so that the most specific one wins. */
+export function mirrorPrefixes(mirror: Record<string, string> = {}): [from: string, to: string][] {
+  return Object.entries(mirror).sort(([a], [b]) => b.length - a.length);
+}
+
+/** How the machine that runs Pulumi reaches the artifacts. */
+export interface Source {
+  readonly mirror?: Mirror;
+  readonly ca: string;
+}
+
+export const artifactSource = (mirrors: Mirrors): Source => ({ mirror: mirrors.artifacts, ca: trustedCa(mirrors) });
+
+export async function download(original: string, { mirror, ca }: Source): Promise<string> {
+  const url = mirrored(original, mirror);
+  const tls = ca ? { ca: [...rootCertificates, ca] } : {};
+  const agent = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
+  try {
+    const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }));
+    const { status, text } = await send(url, { dispatcher, seconds: 20 });
+    if (status !== 200) throw new Error(`${url} answered HTTP ${status}`);
+    return text;
+  } finally {
+    await agent.destroy();
+  }
+}
+
+/** Looks a file up in a list as `sha256sum` or `sha512sum` writes it. */
+export async function publishedChecksum(listUrl: string, fileName: string, source: Source): Promise<string> {
+  for (const line of (await download(listUrl, source)).split('\n')) {
+    const [, checksum, name] = /^([0-9a-f]{64}|[0-9a-f]{128}) [ *](\S+)/.exec(line) ?? [];
+    if (checksum && name === fileName) return checksum;
+  }
+  throw new Error(`${mirrored(listUrl, source.mirror)} lists no checksum for ${fileName}`);
+}

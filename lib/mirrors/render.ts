@@ -1,0 +1,49 @@
+import execa from 'execa';
+import { parseAllDocuments, visit } from 'yaml';
+import { within } from '../retry';
+
+const HELM_SECONDS = 60;
+
+/** A Release's arguments, none of which is an Output. */
+export interface PlainRelease {
+  readonly chart: string;
+  readonly version: string;
+  readonly repositoryOpts?: { readonly repo: string; readonly caFile?: string };
+  readonly values?: object;
+}
+
+/** Only Helm can tell which images a chart runs with given values. */
+export async function imagesOfChart(
+  release: PlainRelease,
+  options: Pick<execa.Options, 'cwd' | 'env'>,
+): Promise<string[]> {
+  const { chart, version, repositoryOpts, values = {} } = release;
+  const flags = Object.entries({ version, repo: repositoryOpts?.repo, 'ca-file': repositoryOpts?.caFile, values: '-' });
+  const args = [
+    'template',
+    '--skip-tests',
+    ...flags.flatMap(([name, value]) => (value ? `--${name}=${value}` : [])),
+    chart,
+  ];
+  const input = JSON.stringify(values);
+  const helm = execa('helm', args, { ...options, input, reject: false });
+  // With execa's own timeout, a missing helm would keep this process alive until it ends.
+  const result = await within(`Helm to render the chart ${chart}`, HELM_SECONDS, helm).finally(() => helm.kill());
+  if (!result.failed) return imagesIn(result.stdout);
+  const { code } = result as { code?: string };
+  const reason = code === 'ENOENT' ? 'that takes helm on PATH; install it' : result.stderr.trim();
+  throw new Error(`The images of the chart ${chart} are not listed: ${reason}`);
+}
+
+function imagesIn(manifest: string): string[] {
+  const images: string[] = [];
+  for (const document of parseAllDocuments(manifest)) {
+    visit(document, {
+      Map(_key, map) {
+        const image: unknown = map.get('image');
+        if (typeof image === 'string' && map.has('name')) images.push(image);
+      },
+    });
+  }
+  return images;
+}

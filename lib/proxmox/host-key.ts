@@ -1,0 +1,32 @@
+import { Readable } from 'node:stream';
+import { Hopeless, waitFor } from '../retry';
+import type { SshLogin } from '../ssh/connection';
+import { execute } from '../ssh/session';
+import type { VmConfig } from './api';
+
+const BOOT_SECONDS = 600;
+const READ_IDENTITY = 'sudo -n timeout 60 cat /sys/class/dmi/id/product_uuid /etc/ssh/ssh_host_ed25519_key.pub';
+
+/**
+ * Waits for a new VM to answer SSH, and returns its host key once the machine has proved to be that VM. Proxmox gives
+ * each clone a random SMBIOS UUID, which only root in the guest can read. Another machine at the address can't fetch
+ * it from the real one either, since a login by key is bound to its session. The UUID is therefore never sent.
+ */
+export function verifiedHostKey(name: string, login: SshLogin, config: VmConfig): Promise<string> {
+  const expected = /\buuid=([0-9a-f-]{36})/i.exec(config.smbios1 ?? '')?.[1]?.toLowerCase();
+  const what = `${name} to answer SSH at ${login.host}, which must be free and reachable from here`;
+  return waitFor(what, BOOT_SECONDS, async () => {
+    if (!expected)
+      throw new Hopeless(`The VM of ${name} has no SMBIOS UUID to know it by; leave its smbios1 as cloned`);
+    const [uuid = '', keyLine = ''] = (await execute(login, READ_IDENTITY, Readable.from([]))).split('\n');
+    if (uuid.trim().toLowerCase() !== expected) {
+      throw new Hopeless(
+        `The machine that answers at ${login.host} is not the VM that Proxmox made for ${name}, and was sent nothing. ` +
+          'Find out what holds that address, or give the node another',
+      );
+    }
+    const hostKey = /^ssh-ed25519 \S+/.exec(keyLine)?.[0];
+    if (!hostKey) throw new Error('it has no ed25519 host key');
+    return hostKey;
+  });
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { integer, matching, parsed } from '../schema/fields';
+import { collisions, type Problem } from '../schema/problems';
+
+export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
+export const datastoreId = matching(/^[a-z][\w.-]*[a-z0-9]$/i, 'a storage ID as Proxmox shows it, such as local-lvm');
+export const resourcePoolId = matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID");
+export const MAX_VM_ID = 999_999_999;
+/** The Proxmox CSI plugin names its volumes after this VMID, so a VM that had it would own them. */
+export const CSI_VM_ID = 9999;
+export const vmId = integer(100, MAX_VM_ID);
+export const hostList = z.array(hostName).min(1, 'is empty; list at least one host');
+
+// People paste the address bar, or the API's base.
+const endpoint = parsed(
+  (text) => {
+    const url = URL.parse(text);
+    if (url?.protocol !== 'https:' || url.username || url.password) return undefined;
+    return url.origin + url.pathname.replace(/(\/api2\/json)?\/*$/, '');
+  },
+  'a URL such as https://pve.example.net:8006, with no password in it',
+  false,
+);
+
+export const proxmoxSchema = z.object({
+  /** Any host's API, such as `https://pve.example.net:8006`. @edit live */
+  endpoint,
+  /** The failure domains, spelt as in Proxmox. Each is a zone. Adding one moves no VM. @edit new */
+  hosts: hostList,
+  /** Where disks go. @edit rebuild */
+  datastore: datastoreId,
+  /** Whether all hosts share `datastore`, so that one template on the first host serves them all. @edit new */
+  sharedDatastore: z.boolean().default(false),
+  /** Where cloud images go. It must allow `import` content. @edit new */
+  imageDatastore: datastoreId.default('local'),
+  /**
+   * The resource pool, which must exist, for the stack's templates and VMs. The README's token covers no other VM. To
+   * move existing VMs into it, the token also needs `Pool.Allocate`.
+   * @edit live
+   */
+  resourcePool: resourcePoolId.optional(),
+  /** Skips the check of Proxmox's certificate. @edit live */
+  insecure: z.boolean().default(false),
+});
+
+export type ProxmoxSettings = z.output<typeof proxmoxSchema>;
+
+export function repeatedHosts({ hosts = [] }: { hosts?: readonly string[] }): Problem[] {
+  const entries = hosts.map((host, i) => ({ value: host.toLowerCase(), holder: `entry ${i}`, path: `hosts[${i}]` }));
+  return collisions('the host', entries);
+}

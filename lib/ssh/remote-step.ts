@@ -1,0 +1,83 @@
+import { remote } from '@pulumi/command';
+import * as pulumi from '@pulumi/pulumi';
+import type { SshConnection } from './connection';
+import { commandLine, quote, type Script, script, scriptText, type ScriptValues, withTimeoutFactor } from './script';
+
+/** A machine, and the value that changes when it is a new machine under the old name. */
+export interface Machine {
+  readonly name: string;
+  readonly connection: SshConnection;
+  readonly incarnation?: pulumi.Input<string>;
+  /** Multiplies the timeouts of its scripts. */
+  readonly timeoutFactor?: number;
+}
+
+export type PendingValues = pulumi.OutputInstance<ScriptValues>;
+
+export interface RemoteStepArgs {
+  readonly machine: Machine;
+  readonly script: Script;
+  readonly values: pulumi.Input<ScriptValues>;
+  /** Runs once for each value of `triggers`, and never because its script, values or connection changed. */
+  readonly once?: boolean;
+  /** Default: the machine's incarnation. */
+  readonly triggers?: readonly pulumi.Input<unknown>[];
+  /** Replaces the command line at creation; undefined runs nothing. */
+  readonly create?: (line: string) => pulumi.Input<string | undefined>;
+}
+
+// About four minutes against a refused port, which covers a boot.
+const DIAL = { dialErrorLimit: 60, perDialTimeout: 5 };
+
+/** None has a `delete` script: that would run from saved state, and fail on a dead machine. */
+export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.CustomResourceOptions): remote.Command {
+  const { machine, once, triggers = [machine.incarnation ?? ''] } = args;
+  const { bastion, ...target } = machine.connection;
+  const scaled = withTimeoutFactor(args.script, machine.timeoutFactor);
+  const line = commandLine(scaled, machine.name);
+  return new remote.Command(
+    name,
+    {
+      connection: { ...target, ...DIAL, proxy: bastion && { ...bastion, ...DIAL } },
+      create: (args.create?.(line) ?? line) as pulumi.Input<string>,
+      update: once ? undefined : line,
+      stdin: pulumi.secret(pulumi.output(args.values).apply((values) => scriptText(scaled, values))),
+      triggers: [...triggers],
+      logging: 'none',
+      addPreviousOutputInEnv: false,
+    },
+    pulumi.mergeOptions(options, { ignoreChanges: once ? ['connection', 'create', 'stdin'] : [] }),
+  );
+}
+
+export const CONTACT = script(__dirname, 'contact', 900);
+
+export interface Contact {
+  /** The machine, with its host key pinned. */
+  readonly machine: Machine;
+  /** The `memo` of the time when the machine was first reached. */
+  readonly memo: pulumi.Output<string>;
+}
+
+export const contactLine = (stdout: string, line: 'hostKey' | 'memo'): string =>
+  stdout.split('\n').at(line === 'memo' ? -1 : -2) ?? '';
+
+/** Waits until the machine has booted, and trusts the host key that it has then. */
+export function firstContact(name: string, machine: Machine, options: pulumi.ResourceOptions, memo = ''): Contact {
+  const noSudo = quote(`${machine.name}: ${machine.connection.user} needs passwordless sudo`);
+  // cloud-init installs the key before it writes the sudo rule.
+  const awaitSudo = `timeout 30 sh -c 'until sudo -n true; do sleep 1; done' 2>/dev/null || { echo ${noSudo}; exit 1; }`;
+  const create = (line: string): string => `${awaitSudo}; ${line}`;
+  const { stdout } = remoteStep(
+    name,
+    { machine, script: CONTACT, values: { MEMO: memo }, once: true, create },
+    options,
+  );
+  return {
+    machine: {
+      ...machine,
+      connection: { ...machine.connection, hostKey: stdout.apply((text) => contactLine(text, 'hostKey')) },
+    },
+    memo: stdout.apply((text) => contactLine(text, 'memo').replace('memo:', '')),
+  };
+}

@@ -1,0 +1,33 @@
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { Unreachable } from '../http';
+import { savedOutputs } from '../pulumi/outputs';
+import { messageOf } from '../retry';
+import { NoVault, readVault, readVaultSettings } from './read';
+import type { vaultSchema } from './settings';
+
+export interface VaultSecretsArgs extends z.input<typeof vaultSchema> {
+  /** Default: the environment variable VAULT_TOKEN. */
+  readonly token?: pulumi.Input<string>;
+  /** AppRole's. Default: VAULT_SECRET_ID. */
+  readonly secretId?: pulumi.Input<string>;
+}
+
+/** Reads from Vault's KV version 2, with one login. Returns a secret output for each key of `secrets`. */
+export function vaultSecrets({ token, secretId, ...plain }: VaultSecretsArgs): Record<string, pulumi.Output<string>> {
+  const settings = readVaultSettings(plain);
+  const values = pulumi.secret({ token, secretId }).apply((login) => readVault(settings, login).catch(skipIfNew));
+  return Object.fromEntries(
+    Object.keys(settings.secrets).map((name) => [name, values.apply((all) => all[name] ?? '')]),
+  );
+}
+
+/** For a stack that exists, a preview without its secrets would show changes that `up` won't make. */
+async function skipIfNew(error: unknown): Promise<Record<string, string>> {
+  const isAway = error instanceof Unreachable || error instanceof NoVault;
+  if (!isAway || !pulumi.runtime.isDryRun() || (await savedOutputs()).length > 1) {
+    throw new pulumi.RunError(messageOf(error));
+  }
+  await pulumi.log.warn(`Skipped reading from Vault: ${messageOf(error)}`);
+  return pulumi.unknown as Record<string, string>;
+}

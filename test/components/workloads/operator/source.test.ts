@@ -1,0 +1,87 @@
+import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import fc from 'fast-check';
+import { loadSource, parseObjects } from '../../../../components/workloads/operator/source';
+import { PROPERTY } from '../../../support/stack';
+import { folder, install, object, save, yamlOf } from './fixture';
+
+const TEXT = yamlOf(install());
+const HEAD = 'apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n';
+
+test.each<[string, string | Buffer]>([
+  ['CRLF', TEXT.replaceAll('\n', '\r\n')],
+  ['a BOM', `\uFEFF${TEXT}`],
+  ["PowerShell's UTF-16", Buffer.from(`\uFEFF${TEXT.replaceAll('\n', '\r\n')}`, 'utf16le')],
+  ['empty documents', `---\n# nothing\n---\n${TEXT}---\n\n---\n`],
+  ['a List', yamlOf([{ apiVersion: 'v1', kind: 'List', items: install() }])],
+  ['JSON', JSON.stringify({ kind: 'List', items: install() }, null, '\t')],
+  [
+    "the server's own fields",
+    yamlOf(install().map((one) => ({ ...one, status: {}, metadata: { ...one.metadata, uid: 'a', generation: 2 } }))),
+  ],
+])('a file with %s gives the same objects', (_, content) => {
+  expect(loadSource(save(content))).toEqual({ objects: install(), faults: [] });
+});
+
+test('scalars and merges mean what they do to kubectl', () => {
+  const text = `${HEAD}a: &a { mode: 0644, flag: yes, quoted: "no" }\nb: { <<: *a, more: [2026-01-02, 1:20, ., e2, Off] }`;
+  const more = ['2026-01-02', '1:20', '.', 'e2', false];
+  expect(parseObjects(text).objects[0].b).toEqual({ mode: 420, flag: true, quoted: 'no', more });
+});
+
+test.each<[string, string | Buffer, RegExp]>([
+  ['nothing', '# empty\n', /holds no object/],
+  ['bad YAML', `${HEAD}data:\n  a: "planted\n`, /is not YAML at line \d/],
+  ['Latin-1', Buffer.from(`${HEAD}data: { a: planted é }`, 'latin1'), /not UTF-8/],
+  ['a web page', '<html>planted</html>', /object at line 1 without a valid apiVersion/],
+  ['no name', `${TEXT}---\napiVersion: v1\nkind: Secret\nmetadata: {}`, /line \d\d without a valid metadata.name/],
+  ['a circular alias', `${HEAD}data: &planted { a: *planted }`, /aliases at line 1/],
+  ['no pod', yamlOf([object('apps/v1', 'Deployment', 'a', { spec: {} })]), /without a valid spec.template/],
+  ['a kustomization', 'kind: Kustomization\nresources: []', /name its folder/],
+  ['a huge object', `${HEAD}data: { a: ${'a'.repeat(1_600_000)} }`, /over 1536 KiB/],
+  ['too many objects', `${HEAD}---\n`.repeat(1001), /over 1000 objects/],
+])('a file with %s is refused, and not quoted', (_, content, fault) => {
+  const { faults } = loadSource(save(content));
+  expect(faults).toEqual([expect.stringMatching(fault)]);
+  expect(faults[0]).not.toContain('planted');
+});
+
+test('a file over the limit is not read', () => {
+  const file = save('');
+  truncateSync(file, 2 ** 30);
+  expect(loadSource(file).faults).toEqual([expect.stringMatching(/over 16 MiB/)]);
+});
+
+test('a damaged file gives objects or faults, and never an exception', () => {
+  const damage = fc.tuple(fc.nat(TEXT.length), fc.nat(30), fc.string({ unit: fc.constantFrom(...'\n :-[{&*!"|a') }));
+  const holds = ([at, length, text]: [number, number, string]) => {
+    const { objects, faults } = parseObjects(TEXT.slice(0, at) + text + TEXT.slice(at + length));
+    return objects.length + faults.length > 0;
+  };
+  fc.assert(fc.property(damage, holds), { ...PROPERTY, numRuns: 100 });
+});
+
+describe('a folder', () => {
+  const project = join(folder, 'my project');
+  const { PATH } = process.env;
+  beforeAll(() => mkdirSync(project));
+  afterEach(() => (process.env.PATH = PATH));
+
+  function withKubectl(script: string) {
+    writeFileSync(join(folder, 'kubectl'), `#!/bin/sh\n${script}`, { mode: 0o755 });
+    process.env.PATH = [folder, PATH].join(delimiter);
+    return loadSource(project);
+  }
+
+  test('needs a kustomization', () => expect(loadSource(project).faults[0]).toMatch(/config\/default/));
+
+  test('goes through kubectl', () => {
+    writeFileSync(join(project, 'kustomization.yaml'), TEXT);
+    expect(withKubectl('[ "$1" = kustomize ] && cat "$2/kustomization.yaml"').objects).toEqual(install());
+    expect(withKubectl('echo "error: no name in {planted}" >&2; exit 1').faults).toEqual([
+      'fails in `kubectl kustomize`: no name in ',
+    ]);
+    process.env.PATH = project;
+    expect(loadSource(project).faults[0]).toMatch(/needs kubectl on PATH/);
+  });
+});
