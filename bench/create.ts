@@ -1,4 +1,4 @@
-import { Kubernetes } from '../components/clusters/shared/control-plane-client';
+import { ControlPlaneClient } from '../components/clusters/shared/control-plane-client';
 import { waitFor } from '../lib/retry';
 import { preparePlaybook } from './ansible';
 import { runFloor } from './floor';
@@ -12,7 +12,7 @@ const ADD_ALLOWANCE_SECONDS = 10;
 
 /** So that each side adds its worker to a cluster that is as quiet, and none is timed for less than a whole one. */
 async function awaitRunningCluster({ context }: Work, nodeCount: number): Promise<void> {
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   await waitFor(`${nodeCount} Ready nodes and their pods`, 180, async () => {
     const ready = (await kubernetes.nodes()).filter((node) => !kubernetes.faultOf(node));
     if (ready.length !== nodeCount) throw new Error(`${ready.length} are Ready`);

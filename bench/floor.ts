@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
-import { Kubernetes } from '../components/clusters/shared/control-plane-client';
+import { ControlPlaneClient } from '../components/clusters/shared/control-plane-client';
 import { grantToken, revokeToken } from '../components/clusters/shared/steps/bootstrap-token';
-import { marksPatch } from '../components/clusters/shared/steps/node-in-service';
+import { labelsAndTaintsPatch } from '../components/clusters/shared/steps/node-in-service';
 import type { LoggedRequest } from '../lab/proxmox/control';
 import { waitFor } from '../lib/retry';
 import { execute } from '../lib/ssh/session';
@@ -20,7 +20,7 @@ async function runOn({ login }: NodeWork, script?: ScriptRun): Promise<void> {
  * program's graph, so that a needless wait in that graph counts against the program.
  */
 export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
-  const kubernetes = new Kubernetes(work.context);
+  const kubernetes = new ControlPlaneClient(work.context);
   const callAll = async (calls: readonly LoggedRequest[]): Promise<void> => {
     for (const call of calls) await proxmox.call(call);
   };
@@ -46,7 +46,7 @@ export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
     await poll(`${name} to take its labels`, async () => {
       const live = await kubernetes.node(name);
       if (!live) throw new Error('it has not registered');
-      await kubernetes.patchNode(name, marksPatch(live, marks));
+      await kubernetes.patchNode(name, labelsAndTaintsPatch(live, marks));
       await revokeToken(kubernetes, token);
     });
   }

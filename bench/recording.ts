@@ -1,6 +1,6 @@
 import type { ClusterContext } from '../components/clusters/shared/context';
 import { INSPECT } from '../components/clusters/shared/steps/member';
-import type { Marks } from '../components/clusters/shared/steps/node-in-service';
+import type { NodeMetadata } from '../components/clusters/shared/steps/node-in-service';
 import { savedNodes } from '../components/machines/vm-pool/saved-nodes';
 import type { LoggedRequest } from '../lab/proxmox/control';
 import type { SavedStack } from '../lib/pulumi/saved-stack';
@@ -27,7 +27,7 @@ export interface NodeWork extends VmWork {
   readonly scripts: Readonly<Record<'contact' | 'guest' | 'inspect' | 'prepare' | 'join', ScriptRun>> &
     Readonly<Partial<Record<'init' | 'timers', ScriptRun>>>;
   readonly token: string;
-  readonly marks: Marks;
+  readonly marks: NodeMetadata;
 }
 
 /** What one `up` did to Proxmox and the nodes, for others to do again with the same keys. */
@@ -67,7 +67,7 @@ export function record(writes: readonly LoggedRequest[], saved: SavedStack): Wor
   const nodes = made.map(({ name, role, pool, vmId, login }, i): NodeWork => {
     const id = `${pool}-${name.split('-').at(-1)}`;
     const isControlPlane = role === 'control-plane';
-    const { token, ...marks } = inputsOf<Marks & { token: string }>(saved, 'Node', `cluster-${id}`);
+    const { token, ...marks } = inputsOf<NodeMetadata & { token: string }>(saved, 'Node', `cluster-${id}`);
     const scripts = {
       contact: scriptOf(`${id}-contact`),
       guest: scriptOf(`${id}-guest`),

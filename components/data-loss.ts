@@ -24,5 +24,5 @@ export async function refuseDataLoss({ allowDataLoss }: ConsentArgs = {}): Promi
       ...(await removedDriverLosses(saved, guard, deletedClaims)),
     ];
   });
-  await guard.cleared();
+  await guard.passed();
 }

@@ -1,5 +1,5 @@
 import type * as pulumi from '@pulumi/pulumi';
-import { todaysKubeconfig } from '../lib/kubernetes/kubeconfig';
+import { currentKubeconfig } from '../lib/kubernetes/kubeconfig';
 import { sharedNamespace } from '../lib/kubernetes/namespace';
 import { nameReservation } from '../lib/kubernetes/reservation';
 import { servedKinds } from '../lib/kubernetes/served-kinds';
@@ -13,58 +13,58 @@ import { nodeJoin } from './clusters/microk8s/join';
 import { snapReset } from './clusters/microk8s/recipe';
 import { clusterAnchor } from './clusters/shared/context';
 import { adminGrant, adminRevocation } from './clusters/shared/steps/admin-access';
-import { joinTicket } from './clusters/shared/steps/bootstrap-token';
-import { clusterCharter } from './clusters/shared/steps/invariants';
+import { bootstrapToken } from './clusters/shared/steps/bootstrap-token';
+import { clusterInvariants } from './clusters/shared/steps/invariants';
 import { clusterMember } from './clusters/shared/steps/member';
 import { nodeInService } from './clusters/shared/steps/node-in-service';
 import { clusterReady } from './clusters/shared/steps/ready';
 import { releaseDrain } from './clusters/shared/upgrade';
-import { vmClaim } from './machines/connection/vm-reservation';
+import { vmReservation } from './machines/connection/vm-reservation';
 import { nodeFirewall } from './machines/firewall/step';
 import { haResource, haRule } from './machines/ha/steps';
 import { templateBuild } from './machines/template/build';
 import { imagePin } from './machines/template/presets';
-import { memberClaim } from './machines/vm-pool/reservation';
+import { poolVmReservation } from './machines/vm-pool/reservation';
 import { hostKeyCheck, vmDisks, vmRestart } from './machines/vm-pool/vm-steps';
 import { conditionMet } from './workloads/operator/condition';
 import { managerReady } from './workloads/operator/manager';
 import { operatorNamespace } from './workloads/operator/namespace';
-import { operatorTerms } from './workloads/operator/preflight';
+import { operatorPreflight } from './workloads/operator/preflight';
 import { schemaVersion } from './workloads/operator/schema-version';
-import { brokerTerms } from './workloads/rabbitmq/preflight';
-import { brokerClaim } from './workloads/rabbitmq/pvc';
+import { rabbitMqPreflight } from './workloads/rabbitmq/preflight';
+import { brokerPvc } from './workloads/rabbitmq/pvc';
 import { brokersReady } from './workloads/rabbitmq/ready';
 import { rollGate } from './workloads/rabbitmq/roll-gate';
-import { rancherAgent, rancherClaim, rancherCluster, rancherLeftovers } from './workloads/rancher/steps';
+import { rancherAgent, importOwner, rancherCluster, rancherLeftovers } from './workloads/rancher/steps';
 import { volumesGone } from './workloads/storage/volumes-gone';
 
 const LIFECYCLES = [
   nodeFirewall,
-  ...[vmClaim, imagePin, templateBuild, memberClaim, vmDisks, vmRestart, haRule, haResource],
+  ...[vmReservation, imagePin, templateBuild, poolVmReservation, vmDisks, vmRestart, haRule, haResource],
   ...[adminGrant, adminRevocation, clusterConnection, restoreStart, hostKeyCheck],
-  ...[clusterAnchor, clusterCharter, releasePin, clusterReady, snapshotUpload],
-  ...[clusterMember, machineReset, joinTicket, releaseDrain, nodeInService],
+  ...[clusterAnchor, clusterInvariants, releasePin, clusterReady, snapshotUpload],
+  ...[clusterMember, machineReset, bootstrapToken, releaseDrain, nodeInService],
   ...[nodeJoin, clusterAddons, snapReset],
   ...[sharedNamespace, nameReservation, servedKinds],
-  ...[volumesGone, brokerTerms, brokerClaim, rollGate, brokersReady],
-  ...[rancherClaim, rancherLeftovers, rancherCluster, rancherAgent],
-  ...[operatorTerms, operatorNamespace, managerReady, schemaVersion, conditionMet],
+  ...[volumesGone, rabbitMqPreflight, brokerPvc, rollGate, brokersReady],
+  ...[importOwner, rancherLeftovers, rancherCluster, rancherAgent],
+  ...[operatorPreflight, operatorNamespace, managerReady, schemaVersion, conditionMet],
 ];
 
 /** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */
 export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
   const lifecycle = LIFECYCLES.find((candidate) => candidate.kind === kind);
   if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);
-  return toProvider(withTodaysKubeconfig(lifecycle as unknown as AnyLifecycle));
+  return toProvider(withCurrentKubeconfig(lifecycle as unknown as AnyLifecycle));
 }
 
 type AnyLifecycle = Lifecycle<Record<string, unknown>>;
 
-function withTodaysKubeconfig(lifecycle: AnyLifecycle): AnyLifecycle {
+function withCurrentKubeconfig(lifecycle: AnyLifecycle): AnyLifecycle {
   return {
     ...lifecycle,
     async delete(olds, id) {
-      const renewed = typeof olds.kubeconfig === 'string' && { kubeconfig: todaysKubeconfig(olds.kubeconfig) };
+      const renewed = typeof olds.kubeconfig === 'string' && { kubeconfig: currentKubeconfig(olds.kubeconfig) };
       await lifecycle.delete?.({ ...olds, ...renewed }, id);
     },
   };

@@ -3,7 +3,13 @@ import { bastionKeyRule } from '../components/machines/ssh-access/settings';
 import { imageRule, templateHosts, vmIdRule } from '../components/machines/template/settings';
 import { type Member, membersOf } from '../components/machines/vm-pool/members';
 import { crowding, place } from '../components/machines/vm-pool/placement';
-import { gatewayRule, HELD, type Held, holdings, poolProblems } from '../components/machines/vm-pool/rules';
+import {
+  gatewayRule,
+  HELD,
+  type PoolAllocations,
+  poolAllocations,
+  poolProblems,
+} from '../components/machines/vm-pool/rules';
 import type { Pool } from '../components/machines/vm-pool/settings';
 import { issuerRules } from '../components/workloads/aws/settings';
 import { zoneShortage } from '../components/workloads/rabbitmq/zones';
@@ -11,7 +17,7 @@ import { MAX_NODES } from '../lib/contracts/node';
 import { passwordsRule } from '../lib/mirrors/settings';
 import { repeatedHosts } from '../lib/proxmox/settings';
 import { taintsOf } from '../lib/schema/kubernetes';
-import { collisions, type Holding, type Problem, under } from '../lib/schema/problems';
+import { collisions, type Allocation, type Problem, under } from '../lib/schema/problems';
 import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
 import { countProblems, sectionProblems } from './distribution';
 import { firewallRule } from './firewall';
@@ -97,18 +103,18 @@ function problemsOfPool(stack: Stack, pool: Pool, name: string): Problem[] {
   });
 }
 
-function held(stack: Stack, what: Held): Holding[] {
-  return fromEachPool(stack, (pool, name) => holdings(members(stack, pool, name), what, `pools.${name}.`));
+function held(stack: Stack, what: PoolAllocations): Allocation[] {
+  return fromEachPool(stack, (pool, name) => poolAllocations(members(stack, pool, name), what, `pools.${name}.`));
 }
 
-function reservedAddresses(stack: Stack): Holding[] {
+function reservedAddresses(stack: Stack): Allocation[] {
   return [
     ...applyRule(({ network }) => [{ value: network.gateway, holder: 'the gateway', path: 'network.gateway' }], stack),
     ...applyRule(({ cluster }) => [{ value: cluster.vip, holder: 'the VIP', path: 'cluster.vip' }], stack),
   ];
 }
 
-function templateVmIds({ template, proxmox }: Stack): Holding[] {
+function templateVmIds({ template, proxmox }: Stack): Allocation[] {
   const { existing, vmId } = template;
   if (existing) return [{ value: Number(existing), holder: 'the template', path: 'template.existing' }];
   return templateHosts(proxmox).map((host, i) => ({

@@ -4,8 +4,8 @@ import { clusterSchema } from '../components/clusters/eks-distro/settings';
 import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/clusters/microk8s/rules';
 import { MICROK8S_API_PORT, microK8sSchema } from '../components/clusters/microk8s/settings';
 import { API_PORT } from '../components/clusters/shared/control-plane-client';
-import { type ClusterSurroundings, controlPlaneCount } from '../components/clusters/shared/rules';
-import { type Distribution, DISTRIBUTIONS } from '../components/clusters/shared/settings';
+import { type ClusterRuleContext, controlPlaneCount } from '../components/clusters/shared/rules';
+import { type DistributionName, DISTRIBUTIONS } from '../components/clusters/shared/settings';
 import type { Problem } from '../lib/schema/problems';
 import { isGiven, sameKey, typedValue } from './typed';
 
@@ -25,17 +25,17 @@ export const CLUSTER_SECTIONS = {
   }),
 };
 
-export type ClusterSection = z.output<(typeof CLUSTER_SECTIONS)[Distribution]>;
+export type ClusterSection = z.output<(typeof CLUSTER_SECTIONS)[DistributionName]>;
 
 /** The section as it was typed, less `distribution`, which is how its component takes it. */
 export type ClusterChoice =
   | { readonly distribution: 'eks-distro'; readonly cluster: z.input<typeof clusterSchema> }
   | { readonly distribution: 'microk8s'; readonly cluster: z.input<typeof microK8sSchema> };
 
-export const API_PORTS: Record<Distribution, number> = { 'eks-distro': API_PORT, microk8s: MICROK8S_API_PORT };
+export const API_PORTS: Record<DistributionName, number> = { 'eks-distro': API_PORT, microk8s: MICROK8S_API_PORT };
 
 /** For a misspelt name, the one whose keys the section has, so that they are not all named as problems too. */
-export function typedDistribution(section: unknown): Distribution {
+export function typedDistribution(section: unknown): DistributionName {
   const typed = typedValue(section, 'distribution');
   if (!isGiven(typed)) return 'eks-distro';
   const named = DISTRIBUTIONS.find((name) => typeof typed === 'string' && sameKey(typed, name));
@@ -43,10 +43,10 @@ export function typedDistribution(section: unknown): Distribution {
 }
 
 /** Splits off the keys that only the other distribution has. */
-export function withoutForeignKeys(section: unknown, own: Distribution): { section: unknown; problems: Problem[] } {
+export function withoutForeignKeys(section: unknown, own: DistributionName): { section: unknown; problems: Problem[] } {
   if (typeof section !== 'object' || !section || Array.isArray(section)) return { section, problems: [] };
   const other = own === 'microk8s' ? 'eks-distro' : 'microk8s';
-  const has = (name: Distribution, typed: string): boolean =>
+  const has = (name: DistributionName, typed: string): boolean =>
     Object.keys(CLUSTER_SECTIONS[name].shape).some((key) => sameKey(typed, key));
   const foreign = Object.keys(section).filter((key) => has(other, key) && !has(own, key));
   const message = `is only for distribution ${other}, and this cluster's is ${own}; remove it`;
@@ -61,7 +61,7 @@ export const countProblems = (cluster: ClusterSection, controlPlanes: number): I
 
 export function sectionProblems(
   cluster: ClusterSection,
-  around: ClusterSurroundings,
+  around: ClusterRuleContext,
   hasS3Secret: () => boolean,
 ): Problem[] {
   return 'channel' in cluster

@@ -1,11 +1,11 @@
 import { haObstacles } from '../components/machines/ha/rules';
 import { builderAddresses, builderProblems, thickVmIds } from '../components/machines/template/customize';
 import { customizeRules, templateHosts } from '../components/machines/template/settings';
-import { interfaceHoldings } from '../components/machines/vm-pool/devices';
+import { interfaceAllocations } from '../components/machines/vm-pool/devices';
 import { type Member, membersOf } from '../components/machines/vm-pool/members';
 import type { Pool } from '../components/machines/vm-pool/settings';
 import { CSI_VM_ID } from '../lib/proxmox/settings';
-import { collisions, type Holding, type Problem, under } from '../lib/schema/problems';
+import { collisions, type Allocation, type Problem, under } from '../lib/schema/problems';
 import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
 import type { Stack } from './schema';
 
@@ -20,7 +20,7 @@ export const PROXMOX_RULES: readonly Rule<Stack>[] = [
   interfacesInClusterRanges,
 ];
 
-export function heldByBuilders(stack: Stack, what: 'address' | 'vmId'): Holding[] {
+export function heldByBuilders(stack: Stack, what: 'address' | 'vmId'): Allocation[] {
   return applyRule(({ template: { customize }, proxmox }) => {
     if (!customize) return [];
     return what === 'address'
@@ -30,7 +30,7 @@ export function heldByBuilders(stack: Stack, what: 'address' | 'vmId'): Holding[
 }
 
 /** Deleting a VM with the CSI plugin's VMID would delete the volumes that are attached to it. */
-export function csiVmIdRule(vmIds: readonly Holding[]): Rule<Stack> {
+export function csiVmIdRule(vmIds: readonly Allocation[]): Rule<Stack> {
   return ({ storage }) =>
     vmIds
       .filter(
@@ -65,7 +65,7 @@ function haProblems({ proxmoxHa, pools, proxmox }: Stack): Problem[] {
 
 function sharedInterfaceAddresses({ pools }: Stack): Problem[] {
   const held = Object.entries(pools).flatMap(([name, pool]) =>
-    interfaceHoldings(pool, members(pool), `pools.${name}.`),
+    interfaceAllocations(pool, members(pool), `pools.${name}.`),
   );
   return collisions('address', held);
 }

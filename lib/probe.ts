@@ -1,16 +1,16 @@
 import { messageOf, within } from './retry';
 
-export const LOOK_SECONDS = 10;
+export const PROBE_SECONDS = 10;
 
 /** What was seen, or why nothing was. */
-export type Seen<T> =
-  { readonly value: T; readonly fault?: never } | { readonly value?: never; readonly fault: string };
+export type ProbeResult<T> =
+  { readonly value: T; readonly error?: never } | { readonly value?: never; readonly error: string };
 
 /** Never fails and never takes long, so that one dead part hides no other. */
-export function look<T>(what: string, work: Promise<T>, seconds: number = LOOK_SECONDS): Promise<Seen<T>> {
+export function probe<T>(what: string, work: Promise<T>, seconds: number = PROBE_SECONDS): Promise<ProbeResult<T>> {
   return within(what, seconds, work).then(
     (value) => ({ value }),
-    (error: unknown) => ({ fault: messageOf(error) }),
+    (error: unknown) => ({ error: messageOf(error) }),
   );
 }
 

@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
-import { Hopeless } from './retry';
+import { PermanentError } from './retry';
 
 /** Connects to `url` directly or through the environment's proxy. `ca` is PEM; if empty, the system's CAs count. */
 export function dispatcherFor(url: string, ca: string, env: NodeJS.ProcessEnv = process.env): Dispatcher {
@@ -22,7 +22,7 @@ export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefine
   if (!proxy || exceptions.some((entry) => covers(entry, target))) return undefined;
   const parsed = URL.parse(proxy.includes('://') ? proxy : `http://${proxy}`);
   // The value may hold a password, so the message leaves it out.
-  if (!parsed) throw new Hopeless(`${variable} is not a URL; give one such as http://proxy.example.net:3128`);
+  if (!parsed) throw new PermanentError(`${variable} is not a URL; give one such as http://proxy.example.net:3128`);
   return parsed.href;
 }
 

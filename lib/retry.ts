@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Ends a wait at once: waiting longer would not help. */
-export class Hopeless extends Error {}
+export class PermanentError extends Error {}
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 1000;
@@ -18,7 +18,7 @@ export async function waitFor<T>(
     try {
       return await attempt();
     } catch (error) {
-      if (error instanceof Hopeless) throw error;
+      if (error instanceof PermanentError) throw error;
       if (Date.now() >= deadline) {
         throw new Error(`waited ${seconds} s for ${what}: ${messageOf(error)}`, { cause: error });
       }

@@ -6,8 +6,8 @@ import type {
   PlainRelease,
   PluginArtifact,
   SavedStack,
-  WantedChart,
-  Wants,
+  RequiredChart,
+  RequiredArtifacts,
 } from '../../components/inspection';
 import type { StackConfig } from '../../config/tooling';
 import type { StackClient } from '../client';
@@ -59,12 +59,12 @@ export async function artifactsOf(
   const original = { ...mirrors, artifacts: undefined, charts: undefined };
   const readFrom = upstream ? original : mirrors;
   const pending = inspection.inProject(dir, () => [
-    ...clusterWants(settings, readFrom, saved),
-    ...workloadWants(settings, saved),
+    ...clusterArtifacts(settings, readFrom, saved),
+    ...workloadArtifacts(settings, saved),
   ]);
   const parts = await Promise.all(pending.map((part) => Promise.resolve(part)));
-  const all = <Key extends keyof Wants>(key: Key): NonNullable<Wants[Key]>[number][] =>
-    parts.flatMap<NonNullable<Wants[Key]>[number]>((part) => part[key] ?? []);
+  const all = <Key extends keyof RequiredArtifacts>(key: Key): NonNullable<RequiredArtifacts[Key]>[number][] =>
+    parts.flatMap<NonNullable<RequiredArtifacts[Key]>[number]>((part) => part[key] ?? []);
 
   const rendered = await Promise.allSettled(
     all('charts').map((chart) => inspection.imagesOfChart(chart(readFrom) as PlainRelease, { cwd: dir, env })),
@@ -92,36 +92,39 @@ const unique = <T>(items: T[]): T[] => [...new Map(items.map((item) => [JSON.str
 const valuesOf = <T>(results: PromiseSettledResult<T>[]): T[] =>
   results.flatMap((one) => (one.status === 'fulfilled' ? [one.value] : []));
 
-function locateChart(wanted: WantedChart, original: Mirrors, mirrors: Mirrors): ChartArtifact {
+function locateChart(wanted: RequiredChart, original: Mirrors, mirrors: Mirrors): ChartArtifact {
   const { chart, version, repositoryOpts } = wanted(original) as PlainRelease;
   const [repository, mirror] = [repositoryOpts?.repo, (wanted(mirrors) as PlainRelease).repositoryOpts?.repo];
   return { chart, version, repository, mirror: mirror === repository ? undefined : mirror };
 }
 
-function* clusterWants(
+function* clusterArtifacts(
   { clusterStage }: StackConfig,
   mirrors: Mirrors,
   saved: SavedStack,
-): Iterable<Wants | Promise<Wants>> {
+): Iterable<RequiredArtifacts | Promise<RequiredArtifacts>> {
   if (!clusterStage) return;
   const { template, pools } = inspection.readSite(clusterStage);
   const source = inspection.artifactSource(mirrors);
   yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [inspection.AWS_SDK] : [])] };
-  yield inspection.templateWants(template, source, saved);
+  yield inspection.templateArtifacts(template, source, saved);
   if (clusterStage.distribution === 'microk8s') {
-    yield inspection.microK8sWants(clusterStage.cluster);
+    yield inspection.microK8sArtifacts(clusterStage.cluster);
     return;
   }
   const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
-  yield inspection.releaseWants(cluster, source, saved);
-  yield inspection.nodeWants(
+  yield inspection.releaseArtifacts(cluster, source, saved);
+  yield inspection.nodeArtifacts(
     cluster,
     pools.flatMap(({ plans }) => plans),
     saved,
   );
 }
 
-function* workloadWants({ storage, rabbitmq, rancher, operators }: StackConfig, saved: SavedStack): Iterable<Wants> {
+function* workloadArtifacts(
+  { storage, rabbitmq, rancher, operators }: StackConfig,
+  saved: SavedStack,
+): Iterable<RequiredArtifacts> {
   const sdks = ['@pulumi/kubernetes'];
   if (rancher)
     yield { sdks, notes: ["Rancher chooses its agents' images; its release has them in rancher-images.txt."] };
@@ -135,11 +138,14 @@ function* workloadWants({ storage, rabbitmq, rancher, operators }: StackConfig, 
     const image = inspection.brokerImage(brokers, inspection.brokerVersion(brokers, saved, 'rabbitmq'));
     yield { sdks: [...sdks, '@pulumi/tls'], images: [image] };
   }
-  for (const { name, settings } of operators) yield { sdks, ...inspection.operatorWants(name, settings) };
+  for (const { name, settings } of operators) yield { sdks, ...inspection.operatorArtifacts(name, settings) };
 }
 
-const STORAGE_WANTS: Record<'local' | 'proxmox-csi' | 'aws-ebs', (options: object, chartVersion?: string) => Wants> = {
-  local: inspection.localWants,
-  'proxmox-csi': inspection.proxmoxCsiWants,
-  'aws-ebs': inspection.ebsWants,
+const STORAGE_WANTS: Record<
+  'local' | 'proxmox-csi' | 'aws-ebs',
+  (options: object, chartVersion?: string) => RequiredArtifacts
+> = {
+  local: inspection.localStorageArtifacts,
+  'proxmox-csi': inspection.proxmoxCsiArtifacts,
+  'aws-ebs': inspection.ebsArtifacts,
 };

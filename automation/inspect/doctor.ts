@@ -2,7 +2,7 @@ import {
   diagnoseProxmox,
   type Finding,
   inProject,
-  look,
+  probe,
   type ProxmoxDiagnosis,
   RANCHER_TOKEN_VARIABLE,
   rancherProblems,
@@ -21,7 +21,7 @@ export interface Diagnosis extends Readonly<ProxmoxDiagnosis> {
   readonly checked: readonly ('proxmox' | 'rancher')[];
 }
 
-export interface Patient extends Pick<StackClient, 'dir' | 'env'> {
+export interface DoctorInput extends Pick<StackClient, 'dir' | 'env'> {
   readonly settings: StackConfig;
   readonly secrets: Readonly<Record<string, string>>;
   readonly saved: SavedStack;
@@ -34,12 +34,12 @@ export async function doctor(client: StackClient): Promise<Diagnosis> {
   return diagnose({ dir: client.dir, env: client.env, settings, secrets, saved });
 }
 
-export async function diagnose(patient: Patient): Promise<Diagnosis> {
+export async function diagnose(patient: DoctorInput): Promise<Diagnosis> {
   const { dir, env, settings, saved } = patient;
   const { clusterStage, rancher, vault } = settings;
   const kept =
     vault &&
-    (await look(
+    (await probe(
       'Vault',
       inProject(dir, () => secretsInVault(vault, patient.secrets, env)),
     ));
@@ -49,15 +49,15 @@ export async function diagnose(patient: Patient): Promise<Diagnosis> {
     site && diagnoseProxmox(site, secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '', saved),
     rancherFindings({ ...patient, secrets }),
   ]);
-  const problems = [...(kept?.fault ? [{ path: 'vault', message: kept.fault }] : []), ...found.problems, ...ofRancher];
+  const problems = [...(kept?.error ? [{ path: 'vault', message: kept.error }] : []), ...found.problems, ...ofRancher];
   const checked = [...(site ? ['proxmox' as const] : []), ...(rancher ? ['rancher' as const] : [])];
   return { healthy: problems.length === 0, checked, ...found, problems };
 }
 
-async function rancherFindings({ dir, env, settings: { rancher }, secrets }: Patient): Promise<Finding[]> {
+async function rancherFindings({ dir, env, settings: { rancher }, secrets }: DoctorInput): Promise<Finding[]> {
   if (!rancher) return [];
   const token = secrets.rancherToken ?? env[RANCHER_TOKEN_VARIABLE] ?? '';
-  const { value, fault } = await look(
+  const { value, error: fault } = await probe(
     'Rancher',
     inProject(dir, () => rancherProblems(rancher, token)),
   );

@@ -6,13 +6,13 @@ import type {
   EtcdStatus,
   SavedNode,
   SavedStack,
-  Seen,
+  ProbeResult,
   SnapshotStatus,
 } from '../../components/inspection';
 import type { StackClient } from '../client';
 import { savedStack } from './state';
 
-const { look, lookSeconds } = inspection;
+const { probe, probeSeconds: probeSeconds } = inspection;
 
 export interface NodeStatus extends Pick<SavedNode, 'name' | 'address' | 'role' | 'pool' | 'vmId' | 'host'> {
   /** Proxmox's word, such as `running`; or `gone`; or `unknown`. */
@@ -52,7 +52,7 @@ export async function status(client: StackClient): Promise<Status> {
 export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promise<Status> {
   const nodes = inspection.savedNodes(saved);
   const { context, vip } = inspection.savedCluster(saved) ?? {};
-  const seconds = lookSeconds(context);
+  const seconds = probeSeconds(context);
   const parts = await Promise.all([
     nodesPart(nodes, env, context),
     apiPart(nodes, context, vip),
@@ -75,9 +75,9 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
 async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: ClusterContext): Promise<Part<'nodes'>> {
   const [vms, kubelets] = await Promise.all([
     inspection.vmStatus(nodes, env[inspection.TOKEN_VARIABLE] ?? ''),
-    context && look('the Kubernetes API', inspection.kubeletStatus(context), lookSeconds(context)),
+    context && probe('the Kubernetes API', inspection.kubeletStatus(context), probeSeconds(context)),
   ]);
-  const problems = [...trouble('Proxmox', vms.fault), ...trouble('Kubernetes', kubelets?.fault)];
+  const problems = [...trouble('Proxmox', vms.error), ...trouble('Kubernetes', kubelets?.error)];
   const described = nodes.map(({ name, address, role, pool, vmId, host }, i): NodeStatus => {
     const [vm, kubelet] = [vms.value?.[i], kubelets?.value?.get(name)];
     const { cordoned, version, fault } = kubelet ?? { fault: kubelets?.value && 'Kubernetes has no such node' };
@@ -128,16 +128,16 @@ async function jobsPart(
 ): Promise<Part<'certificates' | 'snapshots'>> {
   const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
   const seen = await Promise.all(
-    controlPlanes.map(async ({ name, login }): Promise<Seen<inspection.JobsStatus>> =>
+    controlPlanes.map(async ({ name, login }): Promise<ProbeResult<inspection.JobsStatus>> =>
       login
-        ? look('SSH', inspection.jobsStatus(name, login, seconds), seconds)
-        : { fault: 'no run has reached the node yet' },
+        ? probe('SSH', inspection.jobsStatus(name, login, seconds), seconds)
+        : { error: 'no run has reached the node yet' },
     ),
   );
   const certificates = [...seen.flatMap(({ value }) => value?.certificate ?? []), ...own];
   const snapshots = seen.flatMap(({ value }) => value?.snapshot ?? []);
   const problems = [
-    ...controlPlanes.flatMap(({ name }, i) => trouble(`The certificates and snapshots of ${name}`, seen[i]?.fault)),
+    ...controlPlanes.flatMap(({ name }, i) => trouble(`The certificates and snapshots of ${name}`, seen[i]?.error)),
     ...certificates.flatMap(({ holder, name, fault }) => trouble(`The certificate ${name} of ${holder}`, fault)),
     ...snapshots.flatMap(({ node, fault }) => trouble(`The snapshots of ${node}`, fault)),
   ];
@@ -146,14 +146,14 @@ async function jobsPart(
 
 async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<never>> {
   const problems = nodes.map(async (node) => {
-    const { value: faults = [], fault } = await look('SSH', inspection.dataDiskFaults(node, seconds), seconds);
+    const { value: faults = [], error: fault } = await probe('SSH', inspection.dataDiskFaults(node, seconds), seconds);
     return [...trouble(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => trouble(node.name, one))];
   });
   return { problems: (await Promise.all(problems)).flat() };
 }
 
 async function brokersPart(saved: SavedStack): Promise<Part<'brokers'>> {
-  const { value: brokers = [], fault } = await inspection.brokerStatus(saved);
+  const { value: brokers = [], error: fault } = await inspection.brokerStatus(saved);
   const problems = brokers.flatMap((broker) => trouble(`The broker ${broker.name}`, broker.fault));
   return { brokers, problems: [...trouble('RabbitMQ', fault), ...problems] };
 }

@@ -1,20 +1,20 @@
 import type * as k8s from '@pulumi/kubernetes';
 import type { Mirrors } from '../mirrors/settings';
 
-export interface WantedFile {
+export interface RequiredFile {
   readonly url: string;
   /** As `sha256:HEX` or `sha512:HEX`. A manifest or a list of checksums has none. */
   readonly checksum?: string;
 }
 
 /** The arguments of a chart's Release, given the mirrors. */
-export type WantedChart = (mirrors: Mirrors) => k8s.helm.v3.ReleaseArgs;
+export type RequiredChart = (mirrors: Mirrors) => k8s.helm.v3.ReleaseArgs;
 
 /** What one part of a stack downloads, by its original names. */
-export interface Wants {
-  readonly files?: readonly WantedFile[];
+export interface RequiredArtifacts {
+  readonly files?: readonly RequiredFile[];
   readonly images?: readonly string[];
-  readonly charts?: readonly WantedChart[];
+  readonly charts?: readonly RequiredChart[];
   readonly aptPackages?: readonly string[];
   /** The npm packages whose plugins it runs. */
   readonly sdks?: readonly string[];

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { digest } from '../digest';
-import { Hopeless } from '../retry';
+import { PermanentError } from '../retry';
 import { matching } from '../schema/fields';
 
 /** Data that an edit would delete, or leave where nothing can use it. */
@@ -46,5 +46,5 @@ export const consentOfThisRun = (): readonly string[] | undefined => allowedInTh
 /** For a step that is about to delete something. */
 export function demandConsent(losses: readonly Loss[]): void {
   const refusal = allowedInThisRun && refusalOf(losses, allowedInThisRun);
-  if (refusal) throw new Hopeless(refusal);
+  if (refusal) throw new PermanentError(refusal);
 }

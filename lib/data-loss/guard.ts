@@ -44,7 +44,7 @@ export class DataGuard {
   }
 
   /** For `dependsOn`. Fails if any check has found a loss that has no entry. */
-  async cleared(): Promise<pulumi.Resource[]> {
+  async passed(): Promise<pulumi.Resource[]> {
     await savedStack();
     return (this.verdict ??= Promise.all(this.findings).then((findings) => {
       this.refuse(findings.flat());
@@ -60,7 +60,7 @@ export class DataGuard {
   /** The entries for the steps, which check again just before they delete. */
   async consent(): Promise<string[]> {
     // The refusal goes by `dependsOn`, since Pulumi would put the input's name before it.
-    await this.cleared().catch(() => undefined);
+    await this.passed().catch(() => undefined);
     return [...this.allowed];
   }
 }

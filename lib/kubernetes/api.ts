@@ -1,7 +1,7 @@
 import { PassThrough, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type * as Client from '@kubernetes/client-node' with { 'resolution-mode': 'import' };
-import { Hopeless, messageOf, within } from '../retry';
+import { PermanentError, messageOf, within } from '../retry';
 import { contentType, explain, HttpError, tolerate } from './http-status';
 
 const REQUEST_SECONDS = 10;
@@ -27,7 +27,7 @@ export class KubernetesApi {
       config.loadFromString(kubeconfig);
     } catch {
       // The parser's message quotes the text, which holds keys.
-      throw new Hopeless("The kubeconfig can't be read; give the whole text of a file that kubectl accepts");
+      throw new PermanentError("The kubeconfig can't be read; give the whole text of a file that kubectl accepts");
     }
     return new KubernetesApi(client, config);
   }

@@ -1,4 +1,4 @@
-import { Hopeless } from '../retry';
+import { PermanentError } from '../retry';
 
 export class HttpError extends Error {
   constructor(
@@ -31,6 +31,8 @@ export function tolerate(...statuses: number[]): (error: unknown) => undefined {
 }
 
 /** For `catch` inside a wait: asking again would get the same answer. */
-export function hopelessIfRefused(error: unknown): never {
-  throw error instanceof HttpError && [400, 401, 403, 422].includes(error.status) ? new Hopeless(error.message) : error;
+export function permanentIfRefused(error: unknown): never {
+  throw error instanceof HttpError && [400, 401, 403, 422].includes(error.status)
+    ? new PermanentError(error.message)
+    : error;
 }

@@ -40,4 +40,4 @@ export function rememberKubeconfig(kubeconfig: string): void {
   if (target) latest.set(digest(target), kubeconfig);
 }
 
-export const todaysKubeconfig = (saved: string): string => latest.get(digest(targetOf(saved) ?? '')) ?? saved;
+export const currentKubeconfig = (saved: string): string => latest.get(digest(targetOf(saved) ?? '')) ?? saved;

@@ -1,9 +1,9 @@
 import { isUnknown, type Lifecycle } from '../pulumi/lifecycle';
-import { Hopeless, waitFor } from '../retry';
+import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
 import { collectionOf, demandAdmission } from './discovery';
 import { releaseRecords } from './helm';
-import { hopelessIfRefused } from './http-status';
+import { permanentIfRefused } from './http-status';
 import { HELM_RELEASE } from './saved-objects';
 
 const SECONDS = 300;
@@ -37,7 +37,7 @@ interface LiveObject {
  */
 export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] }> = {
   kind: 'Reservation',
-  transient: ['kubeconfig', 'objects'],
+  notStored: ['kubeconfig', 'objects'],
 
   // The step itself looks again, so a preview can do without a cluster that doesn't answer.
   async check({ kubeconfig, objects }, olds) {
@@ -46,7 +46,7 @@ export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] 
     return conflicts(await KubernetesApi.from(kubeconfig), unreserved).catch(() => []);
   },
 
-  async isDue({ kubeconfig, objects }) {
+  async needsUpdate({ kubeconfig, objects }) {
     if (objects.some(({ state }) => state !== 'own')) return true;
     const releases = objects.filter(isRelease);
     if (releases.length === 0 || isUnknown(kubeconfig)) return false;
@@ -74,10 +74,10 @@ async function reserve(
   const api = await KubernetesApi.from(kubeconfig);
   const unreserved = unreservedOf(objects, reserved);
   await waitFor('the Kubernetes API', SECONDS, async () => {
-    const reasons = await conflicts(api, unreserved).catch(hopelessIfRefused);
-    if (reasons.length > 0) throw new Hopeless(reasons.join('\n'));
+    const reasons = await conflicts(api, unreserved).catch(permanentIfRefused);
+    if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
     for (const object of objects.filter((one) => !unreserved.includes(one))) {
-      await prepareTakeover(api, object).catch(hopelessIfRefused);
+      await prepareTakeover(api, object).catch(permanentIfRefused);
     }
   });
   // Rancher guards namespaces with a webhook that fails while it starts, and the plugin would not try again.

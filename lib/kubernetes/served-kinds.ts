@@ -14,7 +14,7 @@ interface ServedKindsInputs {
 /** Waits for CRDs that a pod creates as it starts. The plugin itself would give up after half a minute. */
 export const servedKinds: Lifecycle<ServedKindsInputs> = {
   kind: 'ServedKinds',
-  transient: ['kubeconfig', 'seconds', 'creator'],
+  notStored: ['kubeconfig', 'seconds', 'creator'],
   create: awaitKinds,
   update: (_olds, news) => awaitKinds(news),
 };

@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import type { WantedFile } from '../contracts/artifacts';
+import type { RequiredFile } from '../contracts/artifacts';
 import { mirrored } from './download';
 import type { Mirrors } from './settings';
 
-export interface FileArtifact extends WantedFile {
+export interface FileArtifact extends RequiredFile {
   /** Under a mirror that is one base URL. */
   readonly path: string;
   /** Where this stack's mirror must have it. Undefined if none covers it. */
@@ -22,7 +22,7 @@ export interface PluginArtifact {
   readonly server?: string;
 }
 
-export function locateFile({ url, checksum }: WantedFile, { artifacts }: Mirrors): FileArtifact {
+export function locateFile({ url, checksum }: RequiredFile, { artifacts }: Mirrors): FileArtifact {
   const mirror = mirrored(url, artifacts);
   return { url, checksum, path: mirrored(url, '').slice(1), mirror: mirror === url ? undefined : mirror };
 }

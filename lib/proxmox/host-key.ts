@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { Hopeless, waitFor } from '../retry';
+import { PermanentError, waitFor } from '../retry';
 import type { SshLogin } from '../ssh/connection';
 import { execute } from '../ssh/session';
 import type { VmConfig } from './api';
@@ -17,10 +17,10 @@ export function verifiedHostKey(name: string, login: SshLogin, config: VmConfig)
   const what = `${name} to answer SSH at ${login.host}, which must be free and reachable from here`;
   return waitFor(what, BOOT_SECONDS, async () => {
     if (!expected)
-      throw new Hopeless(`The VM of ${name} has no SMBIOS UUID to know it by; leave its smbios1 as cloned`);
+      throw new PermanentError(`The VM of ${name} has no SMBIOS UUID to know it by; leave its smbios1 as cloned`);
     const [uuid = '', keyLine = ''] = (await execute(login, READ_IDENTITY, Readable.from([]))).split('\n');
     if (uuid.trim().toLowerCase() !== expected) {
-      throw new Hopeless(
+      throw new PermanentError(
         `The machine that answers at ${login.host} is not the VM that Proxmox made for ${name}, and was sent nothing. ` +
           'Find out what holds that address, or give the node another',
       );

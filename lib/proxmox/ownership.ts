@@ -3,18 +3,18 @@ import { waitFor } from '../retry';
 import { type ListedVm, type ProxmoxApi, type VmConfig, vmPath } from './api';
 
 /** Written into a VM's notes by the very call that creates it. It shows at the latest when that call's task ends. */
-export interface Mark {
+export interface OwnershipTag {
   /** The ID of the VmClaim that the VM was made under. It is random, and only this stack's state has it. */
   readonly claim: string;
   /** The rebuild counters of that time. */
   readonly generation: string;
 }
 
-export function markText({ claim, generation }: Mark): string {
+export function ownershipTagText({ claim, generation }: OwnershipTag): string {
   return `Managed by Pulumi; keep this line: proxmox-eksd claim=${claim} generation=${generation}`;
 }
 
-export function markOf({ description = '' }: VmConfig): Mark | undefined {
+export function ownershipTagOf({ description = '' }: VmConfig): OwnershipTag | undefined {
   const [, claim, generation] = /proxmox-eksd claim=(\S+) generation=(\S+)/.exec(description) ?? [];
   return claim && generation ? { claim, generation } : undefined;
 }
@@ -52,7 +52,7 @@ export async function awaitUnlocked(api: ProxmoxApi, vmId: number, lock?: string
  * even if another VM has its VMID.
  */
 export async function findOwned(api: ProxmoxApi, vmId: number, claim: string): Promise<FoundVm | undefined> {
-  const isOwned = (vm?: FoundVm): boolean => markOf(vm?.config ?? {})?.claim === claim;
+  const isOwned = (vm?: FoundVm): boolean => ownershipTagOf(vm?.config ?? {})?.claim === claim;
   const first = await findVm(api, vmId);
   const lock = first?.config.lock;
   const vm = lock && (isOwned(first) || hidesOwner(lock)) ? await awaitUnlocked(api, vmId, lock) : first;
@@ -108,7 +108,7 @@ export async function destroyOwned(api: ProxmoxApi, vmId: number, claim: string)
   }
 }
 
-export function describeStranger({ vmid, node, name, type, lock }: ListedVm): string {
+export function describeForeignVm({ vmid, node, name, type, lock }: ListedVm): string {
   if (hidesOwner(lock)) {
     return `VMID ${vmid} is locked (${lock}) by a task on ${node}, and whose it is shows only when that has ended`;
   }
@@ -116,5 +116,5 @@ export function describeStranger({ vmid, node, name, type, lock }: ListedVm): st
   return `VMID ${vmid} belongs to ${holder}, which this stack did not make and will not touch`;
 }
 
-export const describeHidden = (vmId: number): string =>
+export const describeHiddenVm = (vmId: number): string =>
   `VMID ${vmId} belongs to a VM that the token may not see. If that is this stack's, move it back into its resource pool`;

@@ -1,8 +1,8 @@
-import type { Survey } from '../../components/machines/connection/inventory';
+import type { ProxmoxInventory } from '../../components/machines/connection/inventory';
 import { savedOutputsByUrn } from '../pulumi/outputs';
 import { nameOf } from '../pulumi/saved-stack';
 import type { Problem } from '../schema/problems';
-import { markOf } from './ownership';
+import { ownershipTagOf } from './ownership';
 
 /** The outputs of a VmLegacy in the stack's state. */
 export interface SavedVm {
@@ -18,13 +18,15 @@ export interface SavedVm {
  * existing VMs whose state still makes it delete every volume with their VMID. An update that replaces none of them
  * corrects that.
  */
-export async function unsafeToReplace(survey: Survey): Promise<Map<string, SavedVm & { generation: string }>> {
+export async function unsafeToReplace(
+  survey: ProxmoxInventory,
+): Promise<Map<string, SavedVm & { generation: string }>> {
   if (survey.vms.size === 0) return new Map();
   const saved = [...(await savedOutputsByUrn<SavedVm | undefined>())];
   return new Map(
     saved.flatMap(([urn, vm]) => {
       if (vm?.deleteUnreferencedDisksOnDestroy !== true || !survey.vms.has(vm.vmId)) return [];
-      const mark = markOf({ description: vm.description });
+      const mark = ownershipTagOf({ description: vm.description });
       return mark ? [[nameOf(urn), { ...vm, generation: mark.generation }] as const] : [];
     }),
   );

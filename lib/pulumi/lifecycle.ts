@@ -7,13 +7,13 @@ export interface Lifecycle<Inputs extends object, Result extends object = object
   /** The last part of the type token. */
   readonly kind: string;
   /** Inputs whose change alone causes no update. */
-  readonly quiet?: readonly (keyof Inputs)[];
+  readonly ignoreInDiff?: readonly (keyof Inputs)[];
   /** Inputs that only the step itself needs, and that are not stored a second time as outputs. */
-  readonly transient?: readonly (keyof Inputs)[];
+  readonly notStored?: readonly (keyof Inputs)[];
   /** Runs in every preview and update. Returns the reasons to refuse. In a preview, any input may be unknown. */
   check?(news: Inputs, olds: Inputs | undefined): string[] | Promise<string[]>;
   /** Asks for an update although no input changed. */
-  isDue?(news: Inputs): boolean | Promise<boolean>;
+  needsUpdate?(news: Inputs): boolean | Promise<boolean>;
   replaces?(olds: Inputs, news: Inputs): boolean;
   create?(news: Inputs): Promise<Result>;
   update?(olds: Inputs & Result, news: Inputs, id: string): Promise<Result>;
@@ -30,7 +30,7 @@ type Properties = Record<string, unknown>;
 const handlerOf = ({ __provider }: Properties): string | undefined => String(__provider).split('exports.handler')[1];
 
 export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.ResourceProvider<Properties, Properties> {
-  const { quiet = [], transient = [] } = lifecycle;
+  const { ignoreInDiff: quiet = [], notStored: transient = [] } = lifecycle;
   const stored = (stepId: string, news: Properties, result?: object): Properties => ({
     ...Object.fromEntries(Object.entries(news).filter(([key]) => !transient.includes(key))),
     ...result,
@@ -50,7 +50,7 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
         (key) => !quiet.includes(key) && !transient.includes(key) && differs(key),
       );
       const replaces = lifecycle.replaces?.(olds, news) ? (changed.length > 0 ? changed : ['id']) : [];
-      return { changes: changed.length > 0 || ((await lifecycle.isDue?.(news)) ?? false), replaces };
+      return { changes: changed.length > 0 || ((await lifecycle.needsUpdate?.(news)) ?? false), replaces };
     },
     create: async (news) => {
       const id = randomUUID();
@@ -74,14 +74,14 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
  * A delete gets only what was saved, but needs today's credentials, addresses and flags. Every `check` of a run
  * comes before its deletes, so it leaves them here.
  */
-export class Latest<T extends { readonly key: string }> {
+export class CurrentRunValues<T extends { readonly key: string }> {
   private readonly values = new Map<string, T>();
 
   remember(value: T): void {
     this.values.set(value.key, value);
   }
 
-  or(saved: T): T {
+  orSaved(saved: T): T {
     return this.values.get(saved.key) ?? saved;
   }
 }

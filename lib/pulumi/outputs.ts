@@ -1,5 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { Hopeless, messageOf, waitFor } from '../retry';
+import { PermanentError, messageOf, waitFor } from '../retry';
 import { SavedStack } from './saved-stack';
 
 interface OutputInternals<T> {
@@ -63,6 +63,6 @@ async function readOutputs(): Promise<Map<string, unknown>> {
   } catch (error) {
     // The engine saves checkpoints meanwhile, and a file backend empties the state's `.attrs` file as it saves one.
     if (messageOf(error).includes('failed to load checkpoint')) throw error;
-    throw new Hopeless(messageOf(error), { cause: error });
+    throw new PermanentError(messageOf(error), { cause: error });
   }
 }

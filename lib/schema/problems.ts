@@ -27,15 +27,15 @@ export function under(prefix: string, problems: Iterable<Problem>): Problem[] {
 }
 
 /** A value that only one holder may have. */
-export interface Holding {
+export interface Allocation {
   readonly value: string | number;
   readonly holder: string;
   readonly path: string;
 }
 
 /** One problem for each pair of settings that collide, however many of their values do. */
-export function collisions(what: string, holdings: readonly Holding[]): Problem[] {
-  const firsts = new Map<string | number, Holding>();
+export function collisions(what: string, holdings: readonly Allocation[]): Problem[] {
+  const firsts = new Map<string | number, Allocation>();
   const problems = new Map<string, Problem>();
   for (const holding of holdings) {
     const { value, holder, path } = holding;

@@ -76,7 +76,7 @@ export function runScript(node: string, login: SshLogin, script: Script, values:
 }
 
 /** For a script that only reads. It has no prelude, so it leaves no log and doesn't wait for a running step. */
-export function lookAt(node: string, login: SshLogin, script: Script, values: ScriptValues): Promise<string> {
+export function runReadOnly(node: string, login: SshLogin, script: Script, values: ScriptValues): Promise<string> {
   return execute(login, commandLine(script, node), Readable.from([textOf(script.files, values)]));
 }
 

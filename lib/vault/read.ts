@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { jsonIn, type Reply, send, Unreachable } from '../http';
 import { dispatcherFor } from '../proxy';
-import { Hopeless, messageOf, waitFor } from '../retry';
+import { PermanentError, messageOf, waitFor } from '../retry';
 import { certificatesIn } from '../schema/certificates';
 import { type Problem, refuse, under } from '../schema/problems';
 import { readSettings } from '../schema/read';
@@ -72,10 +72,10 @@ function connect(settings: VaultSettings, env: NodeJS.ProcessEnv): Call {
 /** Asks again while Vault is away or busy. */
 function retrying(attempt: () => Promise<Reply>): Promise<Reply> {
   const giveUpUnlessAway = (error: unknown): never => {
-    throw error instanceof Unreachable ? error : new Hopeless(messageOf(error));
+    throw error instanceof Unreachable ? error : new PermanentError(messageOf(error));
   };
   return waitFor('Vault', RETRY_SECONDS, () => attempt().catch(giveUpUnlessAway)).catch((error: unknown) => {
-    throw error instanceof Hopeless ? error : new Unreachable(messageOf(error));
+    throw error instanceof PermanentError ? error : new Unreachable(messageOf(error));
   });
 }
 

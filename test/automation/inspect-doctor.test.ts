@@ -5,7 +5,7 @@ import { diagnosisText } from '../../automation/inspect/text';
 import { SavedStack } from '../../components/inspection';
 import { checkStack } from '../../config/stack';
 import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
-import { markText } from '../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { startTestProxmox, type TestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { example } from '../support/stack';
 
@@ -109,7 +109,7 @@ test('a shortage counts every VM of a host, and every host of a shared datastore
 });
 
 test("the stack's own VM is not taken, and needs only what it will grow by", async () => {
-  const description = markText({ claim: 'mine', generation: '0.0' });
+  const description = ownershipTagText({ claim: 'mine', generation: '0.0' });
   const config = { description, memory: '3072', scsi0: 'local-lvm:15', ipconfig0: 'ip=dhcp' };
   await pve.control.createVm({ vmid: 301, node: 'pve-01', config });
   await pve.client.runTask('POST', '/nodes/pve-01/qemu/301/status/start');
@@ -140,7 +140,7 @@ test('a host that is down, an unknown one and a failing call hide nothing else',
 
 /** Puts the control plane into Proxmox, and returns its state. */
 async function existingControlPlane() {
-  const description = markText({ claim: 'mine', generation: '0.0' });
+  const description = ownershipTagText({ claim: 'mine', generation: '0.0' });
   await pve.control.createVm({ vmid: 301, node: 'pve-01', config: { description, ipconfig0: 'ip=dhcp' } });
   return [{ description }, { stepId: 'mine', vmId: 301 }].map((outputs) => ({ urn: '', type: '', outputs }));
 }

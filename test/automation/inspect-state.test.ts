@@ -4,14 +4,14 @@ import { parse } from 'yaml';
 import { findNode } from '../../automation/inspect/ssh';
 import { statusOf } from '../../automation/inspect/status';
 import {
-  lookSeconds,
+  probeSeconds,
   parseReport,
   pinnedInventory,
   savedNodes,
   SavedStack,
   shellLine,
 } from '../../components/inspection';
-import { markText } from '../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { textOf } from '../../lib/ssh/script';
 import * as session from '../../lib/ssh/session';
 import { startTestProxmox, TOKEN } from '../lab/proxmox/fixture';
@@ -99,7 +99,11 @@ test('status tells a running VM from a stopped, a lost and a replaced one, and o
       [403, 'pve-03', 'w-403'],
       [404, 'pve-01', 'other'],
     ] as const) {
-      await pve.control.createVm({ vmid, node, config: { description: markText({ claim, generation: '0.0' }) } });
+      await pve.control.createVm({
+        vmid,
+        node,
+        config: { description: ownershipTagText({ claim, generation: '0.0' }) },
+      });
     }
     await pve.client.runTask('POST', '/nodes/pve-02/qemu/401/status/start');
     await pve.control.powerOffHost('pve-03');
@@ -149,7 +153,7 @@ test('status names a node whose data disk is not mounted, and one that it could 
 });
 
 test('status waits longer for the nodes of a stack with a longer healthTimeout, and never less than 10 s', () => {
-  expect([0, 60, 300, 1200].map((healthSeconds) => lookSeconds({ healthSeconds }))).toEqual([10, 10, 10, 40]);
+  expect([0, 60, 300, 1200].map((healthSeconds) => probeSeconds({ healthSeconds }))).toEqual([10, 10, 10, 40]);
 });
 
 describe("a control plane's report", () => {

@@ -7,7 +7,7 @@ import { providerOf } from '../../components/providers';
 import { guardDriver } from '../../components/workloads/storage/losses';
 import { rememberConsent } from '../../lib/data-loss/consent';
 import { dataGuard } from '../../lib/data-loss/guard';
-import { markText } from '../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { type FakeCluster, useFakeCluster } from '../support/fake-cluster';
 import { declare } from '../support/program';
 import { entriesIn, failureOf } from '../support/refusal';
@@ -44,7 +44,7 @@ describe('a data disk', () => {
     { slot: 'scsi1', sizeGiB: 50, mount: '/data' },
     { slot: 'scsi2', mount: '/var/lib/etcd' },
   ];
-  const vm = { name: 'db-01', description: markText({ claim: 'claim', generation: '0.0' }) };
+  const vm = { name: 'db-01', description: ownershipTagText({ claim: 'claim', generation: '0.0' }) };
   const saved = (incarnation = 'first', isReached = true) =>
     stateOf(
       [step('VmDisks'), 'db-01', { vmId: 411, incarnation, disks }],

@@ -1,6 +1,6 @@
 import { longestChain } from '../../bench/chain';
 import * as eksd from '../../components';
-import { markText } from '../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { startTestProxmox } from '../lab/proxmox/fixture';
 import { ancestors, declare } from '../support/program';
 import { clusterArgs, example, problemsOf } from '../support/stack';
@@ -34,7 +34,7 @@ function program(change: (config: any) => unknown = () => {}) {
 async function existing(...members: [name: string, vmid: number, node: string][]) {
   const saved = {};
   for (const [name, vmid, node] of members) {
-    const description = markText({ claim: name, generation: '0.0' });
+    const description = ownershipTagText({ claim: name, generation: '0.0' });
     await lab.control.createVm({ vmid, node, config: { name, description, ipconfig0: 'ip=dhcp' } });
     saved[name] = { outputs: { description } };
     saved[`claim of ${name}`] = { outputs: { stepId: name, vmId: vmid } };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Wants } from '../../../lib/contracts/artifacts';
+import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import type { Source } from '../../../lib/mirrors/download';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
@@ -31,7 +31,11 @@ function versionsIn(saved: SavedStack, settings: ClusterSettings): ComponentVers
   return versionsOf(settings, reachedVersions(saved, name));
 }
 
-export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[], saved: SavedStack): Wants {
+export function nodeArtifacts(
+  settings: ClusterSettings,
+  nodes: readonly unknown[],
+  saved: SavedStack,
+): RequiredArtifacts {
   const { cilium } = versionsIn(saved, settings);
   const hasCilium = settings.cni === 'cilium';
   return {
@@ -44,7 +48,11 @@ export function nodeWants(settings: ClusterSettings, nodes: readonly unknown[], 
 }
 
 /** With the checksums that the stack has pinned, or else would. */
-export async function releaseWants(settings: ClusterSettings, source: Source, saved: SavedStack): Promise<Wants> {
+export async function releaseArtifacts(
+  settings: ClusterSettings,
+  source: Source,
+  saved: SavedStack,
+): Promise<RequiredArtifacts> {
   const { release } = settings;
   const { containerd, runc } = versionsIn(saved, settings);
   const versions = { release, containerd, runc };
@@ -65,7 +73,10 @@ export async function releaseWants(settings: ClusterSettings, source: Source, sa
   }
 }
 
-function imagesOf({ kubernetes, etcd, coredns, pauseImage }: Manifest, { cni, release }: ClusterSettings): Wants {
+function imagesOf(
+  { kubernetes, etcd, coredns, pauseImage }: Manifest,
+  { cni, release }: ClusterSettings,
+): RequiredArtifacts {
   const servers = ['kube-apiserver', ...KUBERNETES_IMAGES].filter((name) => name !== 'kube-proxy' || cni !== 'cilium');
   const alias = KUBEADM_PAUSE[release.minor];
   const images = [

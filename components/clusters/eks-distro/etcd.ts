@@ -1,7 +1,7 @@
-import type { ClusterContext, Credentials, Subject } from '../shared/context';
+import type { ClusterContext, Credentials, NodeRef } from '../shared/context';
 import { lastOf } from '../shared/control-plane-client';
 import { FailoverClient } from '../shared/failover-client';
-import { type Datastore, quorumRisk, type StoreMember } from '../shared/quorum';
+import { type QuorumStore, quorumRisk, type StoreMember } from '../shared/quorum';
 
 const CLIENT_PORT = 2379;
 
@@ -16,7 +16,7 @@ interface ListedMember {
 }
 
 /** etcd's JSON gateway. */
-export class Etcd extends FailoverClient implements Datastore {
+export class Etcd extends FailoverClient implements QuorumStore {
   readonly name = 'etcd';
   readonly risk = quorumRisk;
 
@@ -35,7 +35,7 @@ export class Etcd extends FailoverClient implements Datastore {
     );
   }
 
-  async remove(node: Subject): Promise<void> {
+  async remove(node: NodeRef): Promise<void> {
     const member = (await this.members()).find(({ address }) => address === node.address);
     if (member) await this.call('POST', '/v3/cluster/member/remove', { ID: member.id });
   }

@@ -8,7 +8,7 @@ import { isControlPlane } from '../shared/args';
 import { API_PORT } from '../shared/control-plane-client';
 import { type EksDistroClusterArgs, readArgs, type Settings } from './args';
 import { declareTimers, s3Values } from './backup';
-import { charterOf } from './charter';
+import { invariantsOf } from './charter';
 import { declareCilium } from './cilium';
 import { Pki } from './pki';
 import { kubeadmRecipe } from './recipe';
@@ -46,17 +46,17 @@ export class EksDistroCluster extends NodeCluster<Pki> {
     const restore = restoreId(settings);
     const s3 = s3Values(inputs, args.s3SecretAccessKey);
     const steps = this.prepare(kubeadmRecipe(inputs, restore));
-    const charter = this.found(
+    const charter = this.bootstrap(
       steps,
-      (node) => ({ script: SCRIPTS.init, values: inputs.founding(node) }),
-      charterOf(settings, restore),
+      (node) => ({ script: SCRIPTS.init, values: inputs.bootstrapValues(node) }),
+      invariantsOf(settings, restore),
       refuseDroppedRestore(name, settings, this.shared.context),
     );
     const controlPlanes = steps.filter((step) => isControlPlane(step.node));
-    const founded = restore
+    const bootstrapped = restore
       ? declareRestore(`${name}-restore-${restore}`, controlPlanes, inputs, s3, { parent: this, dependsOn: charter })
       : charter;
-    const joins = this.join(steps, founded);
+    const joins = this.join(steps, bootstrapped);
     const timers = [...joins].map(([node, dependsOn]) =>
       declareTimers(`${name}-${node.id}-timers`, node, inputs, s3, { parent: this, dependsOn }),
     );

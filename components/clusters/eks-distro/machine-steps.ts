@@ -14,7 +14,7 @@ interface UploadInputs {
 
 export const snapshotUpload: Lifecycle<UploadInputs> = {
   kind: 'Upload',
-  transient: ['login'],
+  notStored: ['login'],
   async create({ login, file, to }) {
     await upload(login, file, to);
     return {};

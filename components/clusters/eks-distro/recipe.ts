@@ -3,7 +3,7 @@ import { Step } from '../../../lib/pulumi/step';
 import { remoteStep } from '../../../lib/ssh/remote-step';
 import { isControlPlane } from '../shared/args';
 import type { Joined, NodeRecipe, NodeSteps } from '../shared/steps';
-import { joinTicket } from '../shared/steps/bootstrap-token';
+import { bootstrapToken } from '../shared/steps/bootstrap-token';
 import { machineReset } from './machine-steps';
 import type { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
@@ -11,7 +11,7 @@ import { SCRIPTS } from './scripts';
 export function kubeadmRecipe(inputs: ScriptInputs, restore?: string): NodeRecipe {
   /** After a restore the script runs once more: a node that had joined before it must join the restored cluster. */
   function join({ name, node, machineId, common }: NodeSteps, options: pulumi.CustomResourceOptions): Joined {
-    const ticket = new Step(joinTicket, name, { ...common, token: inputs.token(node), machineId }, options);
+    const ticket = new Step(bootstrapToken, name, { ...common, token: inputs.token(node), machineId }, options);
     const script = isControlPlane(node) ? SCRIPTS.joinControlPlane : SCRIPTS.joinWorker;
     const declare = (stepName: string, dependsOn: pulumi.Resource): Joined => {
       const own = { parent: options.parent, dependsOn, additionalSecretOutputs: ['stdout'] };

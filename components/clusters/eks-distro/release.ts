@@ -60,7 +60,7 @@ const pin = async (news: ReleaseInputs): Promise<{ result: Manifest }> => ({ res
 /** Keeps the release's images and checksums in state: a node added next year gets the same bytes. */
 export const releasePin: Lifecycle<ReleaseInputs, { result: Manifest }> = {
   kind: 'Release',
-  transient: ['source'],
+  notStored: ['source'],
   create: pin,
   update: (_olds, news) => pin(news),
 

@@ -6,7 +6,7 @@ import { messageOf } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { execute } from '../../../lib/ssh/session';
 import type { ClusterContext } from '../shared/context';
-import { Kubernetes } from '../shared/control-plane-client';
+import { ControlPlaneClient } from '../shared/control-plane-client';
 import { nodeInService } from '../shared/steps/node-in-service';
 import type { Settings } from './args';
 
@@ -33,7 +33,7 @@ async function unreachable({ logins }: RestoreInputs): Promise<string[]> {
 /** Comes just before the control planes are stopped, and proves that all of them answer. */
 export const restoreStart: Lifecycle<RestoreInputs> = {
   kind: 'RestoreStart',
-  transient: ['logins'],
+  notStored: ['logins'],
   check: (news, olds) => (olds || isUnknown(news.logins) ? [] : unreachable(news)),
   async create(news) {
     const faults = await unreachable(news);
@@ -76,7 +76,7 @@ async function isWhole(
 ): Promise<boolean> {
   const known = await valueIfKnown(context);
   if (!known) return false;
-  const kubernetes = new Kubernetes(known);
+  const kubernetes = new ControlPlaneClient(known);
   const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
   try {
     await Promise.all(controlPlanes.map(({ address }) => kubernetes.callAt(address, 'GET', '/readyz')));

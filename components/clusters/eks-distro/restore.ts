@@ -73,6 +73,6 @@ export function declareRestore(
   );
 
   const WORKERS = nodes.flatMap((node) => (isControlPlane(node) ? [] : node.name)).join(' ');
-  const values = inputs.founding(first).apply((founding) => ({ ...founding, WORKERS }));
+  const values = inputs.bootstrapValues(first).apply((values) => ({ ...values, WORKERS }));
   return step('found', first, SCRIPTS.restore, values, ...halts);
 }

@@ -1,7 +1,7 @@
 import { addressToNumber } from '../../../lib/net';
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterSurroundings, ourFlags, widerSubnet } from '../shared/rules';
+import { addressRules, type ClusterRuleContext, ourFlags, widerSubnet } from '../shared/rules';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
 import { containerdRule } from './versions';
@@ -24,11 +24,11 @@ const OUR_FLAGS = {
   kubelet: ['node-ip', 'hostname-override', 'config', 'config-dir', 'kubeconfig'],
 } as const;
 
-interface Surroundings extends ClusterSurroundings {
+interface RuleContext extends ClusterRuleContext {
   hasS3Secret(this: void): boolean;
 }
 
-export function clusterProblems(settings: ClusterSettings, around: Surroundings): Problem[] {
+export function clusterProblems(settings: ClusterSettings, around: RuleContext): Problem[] {
   const rules: Rule<ClusterSettings>[] = [
     release,
     (cluster) => containerdRule(cluster.release.minor, cluster.containerd.version),
@@ -62,7 +62,7 @@ function* restore({ restore: source, backup }: ClusterSettings): Iterable<Proble
   if (source?.s3 && !backup.s3) yield { path: 'restore.s3', message: 'needs the bucket; set backup.s3' };
 }
 
-function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterSurroundings): Iterable<Problem> {
+function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterRuleContext): Iterable<Problem> {
   if (podSubnet.prefixLength < 8)
     yield { path: 'podSubnet', message: 'is wider than kubeadm allows; use a /8 at most' };
   if (cni !== 'routed') {
@@ -79,7 +79,7 @@ function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterSurround
   }
 }
 
-function* loadBalancer(settings: ClusterSettings, around: ClusterSurroundings): Iterable<Problem> {
+function* loadBalancer(settings: ClusterSettings, around: ClusterRuleContext): Iterable<Problem> {
   for (const [index, { start, stop }] of settings.cilium.loadBalancer.entries()) {
     const path = `cilium.loadBalancer[${index}]`;
     if (settings.cni !== 'cilium') yield { path, message: `needs Cilium, but cni is ${settings.cni}; remove it` };

@@ -78,7 +78,7 @@ export class ScriptInputs {
   }
 
   /** For the steps that found or join the cluster. */
-  founding(node: CheckedNode): PendingValues {
+  bootstrapValues(node: CheckedNode): PendingValues {
     const common = { ADDRESS: node.address, VIP: this.settings.vip, REVISION: this.revision(node) };
     if (!isControlPlane(node)) return pulumi.output(common);
     const files = {
@@ -90,11 +90,17 @@ export class ScriptInputs {
   }
 
   join(node: CheckedNode): PendingValues {
-    return pulumi.all([this.founding(node), this.token(node), this.pki.ca.cert]).apply(([values, token, ca]) => ({
-      ...values,
-      DISCOVERY: discoveryConfig(this.settings, ca),
-      JOIN_CONFIG: joinConfig(this.settings, { ...registration(node), taints: nodeTaints(this.settings, node) }, token),
-    }));
+    return pulumi
+      .all([this.bootstrapValues(node), this.token(node), this.pki.ca.cert])
+      .apply(([values, token, ca]) => ({
+        ...values,
+        DISCOVERY: discoveryConfig(this.settings, ca),
+        JOIN_CONFIG: joinConfig(
+          this.settings,
+          { ...registration(node), taints: nodeTaints(this.settings, node) },
+          token,
+        ),
+      }));
   }
 
   configure(node: CheckedNode, drained: pulumi.Output<string>): PendingValues {

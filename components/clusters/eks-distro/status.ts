@@ -1,13 +1,13 @@
 import { X509Certificate } from 'node:crypto';
-import { LOOK_SECONDS } from '../../../lib/probe';
+import { PROBE_SECONDS } from '../../../lib/probe';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
-import { lookAt } from '../../../lib/ssh/session';
+import { runReadOnly } from '../../../lib/ssh/session';
 import { clusterAnchor, type ClusterContext } from '../shared/context';
-import { type CharterInputs, clusterCharter } from '../shared/steps/invariants';
+import { type InvariantsInputs, clusterInvariants } from '../shared/steps/invariants';
 
-const REPORT = script(__dirname, 'report', LOOK_SECONDS, ['control-plane']);
+const REPORT = script(__dirname, 'report', PROBE_SECONDS, ['control-plane']);
 const DAY_MS = 24 * 3600 * 1000;
 // A month after a control plane should have renewed its own.
 const SHORTEST_LIFE_DAYS = 90;
@@ -39,7 +39,7 @@ export interface JobsStatus {
 
 export function savedCluster(saved: SavedStack): { context: ClusterContext; vip?: string } | undefined {
   const [anchor] = saved.all<{ context: ClusterContext }>(clusterAnchor.kind);
-  const [charter] = saved.all<CharterInputs>(clusterCharter.kind);
+  const [charter] = saved.all<InvariantsInputs>(clusterInvariants.kind);
   return anchor && { context: anchor.inputs.context, vip: charter?.inputs.fixed.vip?.toString() };
 }
 
@@ -59,7 +59,7 @@ export function stackCertificates(saved: SavedStack, { key, api }: ClusterContex
 }
 
 export async function jobsStatus(node: string, login: SshLogin, seconds: number): Promise<JobsStatus> {
-  return parseReport(node, await lookAt(node, login, { ...REPORT, seconds }, { ADDRESS: login.host }));
+  return parseReport(node, await runReadOnly(node, login, { ...REPORT, seconds }, { ADDRESS: login.host }));
 }
 
 export function parseReport(node: string, report: string): JobsStatus {

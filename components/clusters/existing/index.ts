@@ -25,7 +25,7 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
     const guard = dataGuard();
     guard.allow(`ExistingCluster "${name}"`, args.allowDataLoss);
     const checked = pulumi.secret(args.kubeconfig).apply((text) => ({ text, identity: clusterIdentity(name, text) }));
-    const dependsOn = Promise.all([valueIfKnown(checked.identity), guard.cleared()]).then(async ([identity]) => {
+    const dependsOn = Promise.all([valueIfKnown(checked.identity), guard.passed()]).then(async ([identity]) => {
       if (identity) await refuseAnotherCluster(name, identity);
       return [];
     });
@@ -48,7 +48,7 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
 /** Hands today's kubeconfig and consent to the deletes of this run, which get only what was saved. */
 export const clusterConnection: Lifecycle<{ kubeconfig: string; allowDataLoss: readonly string[] }> = {
   kind: 'Connection',
-  transient: ['kubeconfig', 'allowDataLoss'],
+  notStored: ['kubeconfig', 'allowDataLoss'],
   check({ kubeconfig, allowDataLoss }) {
     rememberKubeconfig(kubeconfig);
     rememberConsent(allowDataLoss);

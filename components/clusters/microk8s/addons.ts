@@ -4,7 +4,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 import { runScript } from '../../../lib/ssh/session';
 import type { ClusterContext } from '../shared/context';
-import { Kubernetes } from '../shared/control-plane-client';
+import { ControlPlaneClient } from '../shared/control-plane-client';
 import { askPeers } from './peers';
 import { ALWAYS_ON } from './rules';
 import { scriptFor } from './scripts';
@@ -30,7 +30,7 @@ const NAMESPACES: Partial<Record<string, string>> = {
 
 async function claimLosses(context: ClusterContext, disabled: readonly string[]): Promise<Loss[]> {
   const namespaces = disabled.flatMap((name) => NAMESPACES[name] ?? []);
-  const volumes = namespaces.length > 0 ? await boundVolumes(new Kubernetes(context)) : [];
+  const volumes = namespaces.length > 0 ? await boundVolumes(new ControlPlaneClient(context)) : [];
   return volumes
     .filter(({ claim }) => namespaces.some((namespace) => claim.startsWith(`${namespace}/`)))
     .map(({ claim, claimUid }) => ({
@@ -41,7 +41,7 @@ async function claimLosses(context: ClusterContext, disabled: readonly string[])
 
 export const clusterAddons: Lifecycle<AddonsInputs> = {
   kind: 'Addons',
-  transient: ['context'],
+  notStored: ['context'],
   async check({ context, addons }, olds) {
     const dropped = olds?.addons.filter((word) => !addons.includes(word)).map(nameOf) ?? [];
     const changed = dropped.filter((name) => addons.map(nameOf).includes(name));

@@ -1,11 +1,11 @@
-import type { Wants } from '../../../lib/contracts/artifacts';
+import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import { readSettings } from '../../../lib/schema/read';
 import { aptPackagesOf } from '../shared/packages';
 import { releaseText } from '../shared/upgrade';
 import { SCRIPTS } from './scripts';
 import { microK8sSchema } from './settings';
 
-export function microK8sWants(typed: unknown): Wants {
+export function microK8sArtifacts(typed: unknown): RequiredArtifacts {
   const channel = releaseText(readSettings('cluster', microK8sSchema, typed).channel);
   return {
     aptPackages: aptPackagesOf(SCRIPTS.prepare),

@@ -1,8 +1,8 @@
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
-import { lookAt, runScript } from '../../../lib/ssh/session';
-import type { ClusterContext, Subject } from '../shared/context';
-import { type Datastore, quorumRisk, type StoreMember } from '../shared/quorum';
+import { runReadOnly, runScript } from '../../../lib/ssh/session';
+import type { ClusterContext, NodeRef } from '../shared/context';
+import { type QuorumStore, quorumRisk, type StoreMember } from '../shared/quorum';
 import { askPeers } from './peers';
 
 const MEMBERS = script(__dirname, 'dqlite-members', 60);
@@ -13,14 +13,14 @@ const REMOVE = script(__dirname, 'dqlite-remove', 900);
 /** dqlite gives three members a vote; of two, it leaves the vote to its leader alone. */
 export const DQLITE_VOTERS = 3;
 
-export function dqliteRisk(members: readonly StoreMember[], address: string, forGood: boolean): string | undefined {
+export function dqliteRisk(members: readonly StoreMember[], address: string, permanent: boolean): string | undefined {
   const subject = members.find((member) => member.address === address);
   if (members.length === 1 || !subject?.healthy || !subject.voting)
-    return quorumRisk(members, address, forGood, 'dqlite');
+    return quorumRisk(members, address, permanent, 'dqlite');
   const others = members.filter((member) => member !== subject);
   const down = others.filter(({ healthy }) => !healthy).map((member) => member.address);
   const voters = members.filter(({ voting }) => voting).length;
-  if (voters >= DQLITE_VOTERS) return quorumRisk(members, address, forGood, 'dqlite');
+  if (voters >= DQLITE_VOTERS) return quorumRisk(members, address, permanent, 'dqlite');
   if (down.length > 0) return `dqlite would lose its majority, because ${down.join(', ')} is down`;
   // The only voter of two hands its vote over as it stops.
   return members.length === 2 && voters === 1
@@ -37,7 +37,7 @@ export function parseMembers(report: string): StoreMember[] {
 }
 
 /** MicroK8s's datastore, through the tools on a control plane. */
-export class Dqlite implements Datastore {
+export class Dqlite implements QuorumStore {
   readonly name = 'dqlite';
   readonly risk = dqliteRisk;
 
@@ -48,12 +48,12 @@ export class Dqlite implements Datastore {
 
   members(): Promise<StoreMember[]> {
     return askPeers(this.context, this.avoid, async ({ name, address, login }) =>
-      parseMembers(await lookAt(name, login, MEMBERS, { ADDRESS: address })),
+      parseMembers(await runReadOnly(name, login, MEMBERS, { ADDRESS: address })),
     );
   }
 
   /** Not by `microk8s leave`, which stops before it asks to be removed, and then serves an empty cluster under our CA. */
-  async remove(node: Subject, login: SshLogin): Promise<void> {
+  async remove(node: NodeRef, login: SshLogin): Promise<void> {
     const members = await this.members();
     const risk = this.risk(members, node.address, true);
     if (risk) throw new Error(risk);

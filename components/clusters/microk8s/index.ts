@@ -3,7 +3,7 @@ import { Step } from '../../../lib/pulumi/step';
 import { type Flavor, NodeCluster } from '../shared';
 import { isControlPlane } from '../shared/args';
 import { Identity, RSA } from '../shared/pki';
-import { commonCharter } from '../shared/steps/invariants';
+import { commonInvariants } from '../shared/steps/invariants';
 import { addonWords, clusterAddons } from './addons';
 import { type MicroK8sClusterArgs, readArgs, type Settings } from './args';
 import { SnapRecipe } from './recipe';
@@ -36,10 +36,10 @@ export class MicroK8sCluster extends NodeCluster {
     const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
     const recipe = new SnapRecipe(settings, this.pki, passwords);
     const steps = this.prepare(recipe);
-    const charter = { ...commonCharter(settings, { distribution }), minor: settings.channel.minor };
+    const charter = { ...commonInvariants(settings, { distribution }), minor: settings.channel.minor };
     const joins = this.join(
       steps,
-      this.found(steps, (node) => recipe.init(node), charter),
+      this.bootstrap(steps, (node) => recipe.init(node), charter),
     );
     const admitted = this.admitAdmin([...joins.values()]);
     const rolled = this.roll(steps);

@@ -4,8 +4,8 @@ import type { SshLogin } from '../../../lib/ssh/connection';
 import type { ScriptValues } from '../../../lib/ssh/script';
 import { runScript } from '../../../lib/ssh/session';
 import type { NodeInputs } from '../shared/context';
-import { Kubernetes } from '../shared/control-plane-client';
-import { listNodes, refuseTwin } from '../shared/steps/bootstrap-token';
+import { ControlPlaneClient } from '../shared/control-plane-client';
+import { listNodes, refuseDuplicateMachineId } from '../shared/steps/bootstrap-token';
 import { Dqlite } from './dqlite';
 import { askPeers, enrollPeer } from './peers';
 import { scriptFor } from './scripts';
@@ -22,7 +22,7 @@ const RETRY_PAUSE_MS = 10_000;
 /** Joins a machine, or finds that it has. The result is the revision of its settings. No token reaches the state. */
 export const nodeJoin: Lifecycle<JoinInputs, { result: string }> = {
   kind: 'Join',
-  transient: ['context', 'login', 'values'],
+  notStored: ['context', 'login', 'values'],
   create: join,
   update: (_olds, news) => join(news),
 };
@@ -39,14 +39,14 @@ async function join(news: JoinInputs): Promise<{ result: string }> {
         throw new Error(`${node.name} can't join: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
-    refuseTwin(node.name, machineId, nodes);
+    refuseDuplicateMachineId(node.name, machineId, nodes);
     // The first join restarts the founder's datastore, which can fail another at that moment.
     await waitFor(`${node.name} to join`, healthSeconds, async () => (await isJoined()) || enter(news), RETRY_PAUSE_MS);
   }
   const result = await runScript(node.name, login, scriptFor(context, 'settle'), values);
   if (node.controlPlane) {
     await waitFor(`${node.name} to take its place in dqlite`, healthSeconds, async () => {
-      await enrollPeer(new Kubernetes(context), node.address, login.hostKey as string);
+      await enrollPeer(new ControlPlaneClient(context), node.address, login.hostKey as string);
       await new Dqlite(context).checkHealth(node.address);
     });
   }

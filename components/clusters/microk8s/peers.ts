@@ -1,7 +1,7 @@
 import { tolerate } from '../../../lib/kubernetes/http-status';
 import { messageOf } from '../../../lib/retry';
 import type { ClusterContext, Peer } from '../shared/context';
-import { Kubernetes, lastOf } from '../shared/control-plane-client';
+import { ControlPlaneClient, lastOf } from '../shared/control-plane-client';
 
 // A rebuild waits for the node before it, so no step can wait for the first contact with a later control plane.
 // The pinned keys go by way of the cluster, which the stack's CA vouches for.
@@ -9,7 +9,7 @@ const CONFIG_MAPS = '/api/v1/namespaces/kube-system/configmaps';
 const HOST_KEYS = 'proxmox-eksd-host-keys';
 
 /** Makes a control plane that has joined one that `askPeers` turns to. */
-export async function enrollPeer(kubernetes: Kubernetes, address: string, hostKey: string): Promise<void> {
+export async function enrollPeer(kubernetes: ControlPlaneClient, address: string, hostKey: string): Promise<void> {
   await kubernetes.call('POST', CONFIG_MAPS, { metadata: { name: HOST_KEYS } }).catch(tolerate(409));
   await kubernetes.call('PATCH', `${CONFIG_MAPS}/${HOST_KEYS}`, { data: { [address]: hostKey } });
 }
@@ -20,7 +20,7 @@ export async function askPeers<T>(
   avoid: string | undefined,
   ask: (peer: Peer) => Promise<T>,
 ): Promise<T> {
-  const kubernetes = new Kubernetes(context, avoid);
+  const kubernetes = new ControlPlaneClient(context, avoid);
   const keys = await kubernetes
     .call<{ data?: Record<string, string> }>('GET', `${CONFIG_MAPS}/${HOST_KEYS}`)
     .catch(tolerate(404));

@@ -1,6 +1,6 @@
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterSurroundings, ourFlags, widerSubnet } from '../shared/rules';
+import { addressRules, type ClusterRuleContext, ourFlags, widerSubnet } from '../shared/rules';
 import { releaseText } from '../shared/upgrade';
 import type { MicroK8sSettings } from './settings';
 
@@ -27,7 +27,7 @@ const OUR_FLAGS = {
   kubelet: ['cluster-dns', 'cluster-domain', 'hostname-override', 'kubeconfig', 'node-ip', 'node-labels'],
 };
 
-export function microK8sProblems(settings: MicroK8sSettings, around: ClusterSurroundings): Problem[] {
+export function microK8sProblems(settings: MicroK8sSettings, around: ClusterRuleContext): Problem[] {
   const rules: Rule<MicroK8sSettings>[] = [
     (cluster) => [...cluster.addons.keys()].flatMap((index) => applyRule((all) => addon(all, index), cluster)),
     (cluster) => ourFlags(cluster, OUR_FLAGS),
@@ -75,7 +75,7 @@ function* serviceRange({ serviceSubnet: { prefixLength } }: MicroK8sSettings): I
     yield { path: 'serviceSubnet', message: `is a /${prefixLength}; use /12 to /28` };
 }
 
-function* podBlocks({ podSubnet }: MicroK8sSettings, around: ClusterSurroundings): Iterable<Problem> {
+function* podBlocks({ podSubnet }: MicroK8sSettings, around: ClusterRuleContext): Iterable<Problem> {
   const needed = around.nodeCount() * CALICO_BLOCK;
   const message = `${podSubnet.toString()} has no /26 for each of ${around.nodeCount()} nodes; ${widerSubnet(needed)}`;
   if (podSubnet.size < needed) yield { path: 'podSubnet', message };

@@ -15,7 +15,7 @@ import { collisions, type Problem, refuse } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import type { Machine } from '../../../lib/ssh/remote-step';
 import { timeoutFactorOf } from './context';
-import { type ClusterSurroundings, controlPlaneCount } from './rules';
+import { type ClusterRuleContext, controlPlaneCount } from './rules';
 import type { CommonSettings } from './settings';
 
 /** What a cluster's component takes from the stack's other sections. */
@@ -46,7 +46,7 @@ export interface NodeClusterSettings extends CommonSettings {
 interface OwnChecks<Settings> {
   readonly schema: z.ZodObject;
   readonly controlPlanes: readonly number[];
-  readonly problems: (settings: Settings, around: ClusterSurroundings) => Problem[];
+  readonly problems: (settings: Settings, around: ClusterRuleContext) => Problem[];
 }
 
 export function readClusterArgs<Settings extends NodeClusterSettings>(
@@ -69,14 +69,17 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
     caFileRule,
     ({ mirrors }) => passwordsRule(mirrors, { registryPasswords, proxyPassword }),
     (parsed) => controlPlaneCount('nodes', parsed.nodes.filter(isControlPlane).length, own.controlPlanes),
-    (parsed) => collisions('the name', holdings(parsed, 'name')),
+    (parsed) => collisions('the name', nodeAllocations(parsed, 'name')),
     (parsed) =>
       collisions(
         'the id',
-        holdings(parsed, 'id').filter((_, i) => nodes[i]?.id),
+        nodeAllocations(parsed, 'id').filter((_, i) => nodes[i]?.id),
       ),
     (parsed) =>
-      collisions('address', [...holdings(parsed, 'address'), { value: parsed.vip, holder: 'the VIP', path: 'vip' }]),
+      collisions('address', [
+        ...nodeAllocations(parsed, 'address'),
+        { value: parsed.vip, holder: 'the VIP', path: 'vip' },
+      ]),
     misplacedNodes,
     () => missingConnections(nodes),
     (parsed) =>
@@ -100,7 +103,7 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
 
 export const isControlPlane = (node: { readonly role: string }): boolean => node.role === 'control-plane';
 
-function holdings(
+function nodeAllocations(
   { nodes }: NodeClusterSettings,
   key: 'name' | 'id' | 'address',
 ): { value: string; holder: string; path: string }[] {

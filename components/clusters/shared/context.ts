@@ -1,5 +1,5 @@
 import { rememberConsent } from '../../../lib/data-loss/consent';
-import { Latest, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
 
 export interface Credentials {
@@ -44,7 +44,7 @@ export const DEFAULT_HEALTH_SECONDS = 300;
 export const timeoutFactorOf = (healthSeconds: number): number =>
   Math.ceil(healthSeconds / DEFAULT_HEALTH_SECONDS) || 1;
 
-export interface Subject {
+export interface NodeRef {
   readonly name: string;
   readonly address: string;
   readonly controlPlane: boolean;
@@ -52,19 +52,19 @@ export interface Subject {
 
 export interface NodeInputs {
   readonly context: ClusterContext;
-  readonly node: Subject;
+  readonly node: NodeRef;
   readonly incarnation: string;
 }
 
-export const latestContext = new Latest<ClusterContext>();
+export const currentContext = new CurrentRunValues<ClusterContext>();
 
 /** Comes before all of a cluster's steps and goes only with the cluster, so that a destroy drains nothing. */
 export const clusterAnchor: Lifecycle<{ context: ClusterContext; allowDataLoss: readonly string[] }> = {
   kind: 'Cluster',
-  transient: ['context', 'allowDataLoss'],
+  notStored: ['context', 'allowDataLoss'],
   check({ context, allowDataLoss }) {
     rememberConsent(allowDataLoss);
-    latestContext.remember(context);
+    currentContext.remember(context);
     return [];
   },
 };

@@ -22,7 +22,7 @@ export interface KubeNode {
 }
 
 /** The few calls to the Kubernetes API that moving nodes in and out takes. */
-export class Kubernetes extends FailoverClient {
+export class ControlPlaneClient extends FailoverClient {
   /** `avoid` is asked last, as it may be about to go away. */
   constructor(
     readonly context: ClusterContext,

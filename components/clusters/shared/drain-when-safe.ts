@@ -1,21 +1,21 @@
-import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
-import type { ClusterContext, Subject } from './context';
-import { type KubeNode, Kubernetes } from './control-plane-client';
-import { datastoreOf } from './datastore';
+import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
+import type { ClusterContext, NodeRef } from './context';
+import { type KubeNode, ControlPlaneClient } from './control-plane-client';
+import { quorumStoreOf } from './datastore';
 import { deletePods, evictPods } from './evict';
-import type { Datastore } from './quorum';
+import type { QuorumStore } from './quorum';
 
 /** Waits until the cluster can spare the node, then moves its pods away. A drain that fails uncordons the node. */
-export async function takeOut(context: ClusterContext, subject: Subject, forGood: boolean): Promise<void> {
-  const kubernetes = new Kubernetes(context, subject.address);
-  const store = datastoreOf(context, subject.address);
+export async function drainWhenSafe(context: ClusterContext, subject: NodeRef, permanent: boolean): Promise<void> {
+  const kubernetes = new ControlPlaneClient(context, subject.address);
+  const store = quorumStoreOf(context, subject.address);
   const isReadOnly = await waitFor(
     `the cluster to be able to spare ${subject.name}`,
     context.healthSeconds,
     async () => {
       const bytes = await store.bytesIfFull?.();
-      if (bytes !== undefined) demandRoom(bytes, subject.controlPlane && !forGood ? context.etcdQuotaBytes : 0);
-      if (subject.controlPlane) await checkQuorum(store, subject, forGood);
+      if (bytes !== undefined) demandRoom(bytes, subject.controlPlane && !permanent ? context.etcdQuotaBytes : 0);
+      if (subject.controlPlane) await checkQuorum(store, subject, permanent);
       if (bytes === undefined) await checkOthers(kubernetes, subject);
       return bytes !== undefined;
     },
@@ -35,20 +35,20 @@ export async function takeOut(context: ClusterContext, subject: Subject, forGood
 function demandRoom(bytes: number, quotaBytes = 0): void {
   const needed = Math.ceil(bytes * 1.25);
   if (quotaBytes >= needed) return;
-  throw new Hopeless(
+  throw new PermanentError(
     `etcd is over its quota and takes no writes. Its database has ${bytes} bytes. Set ` +
       `cluster.etcd.extraArgs.quota-backend-bytes to ${needed} or more, and run \`up\` with that edit alone`,
   );
 }
 
-async function checkQuorum(store: Datastore, { name, address }: Subject, forGood: boolean): Promise<void> {
+async function checkQuorum(store: QuorumStore, { name, address }: NodeRef, permanent: boolean): Promise<void> {
   const members = await store.members();
-  const risk = store.risk(members, address, forGood);
-  if (risk && members.length === 1) throw new Hopeless(`${name} can't leave: ${risk}`);
+  const risk = store.risk(members, address, permanent);
+  if (risk && members.length === 1) throw new PermanentError(`${name} can't leave: ${risk}`);
   if (risk) throw new Error(`${risk}; repair or retire that member first`);
 }
 
-async function checkOthers(kubernetes: Kubernetes, subject: Subject): Promise<void> {
+async function checkOthers(kubernetes: ControlPlaneClient, subject: NodeRef): Promise<void> {
   const nodes = await kubernetes.nodes();
   const own = nodes.find(({ metadata }) => metadata.name === subject.name);
   const whyOut = (node: KubeNode): string | undefined =>
@@ -64,7 +64,7 @@ async function checkOthers(kubernetes: Kubernetes, subject: Subject): Promise<vo
   }
 }
 
-async function drain(kubernetes: Kubernetes, name: string): Promise<void> {
+async function drain(kubernetes: ControlPlaneClient, name: string): Promise<void> {
   const { drainSeconds, force } = kubernetes.context;
   const emptied = (): Promise<void> =>
     waitFor('its pods to go', drainSeconds, async () => {

@@ -1,5 +1,5 @@
 import { HttpError, tolerate } from '../../../lib/kubernetes/http-status';
-import type { Kubernetes } from './control-plane-client';
+import type { ControlPlaneClient } from './control-plane-client';
 
 interface Pod {
   readonly metadata: {
@@ -16,7 +16,7 @@ const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.
 const pathOf = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
 /** All but the pods that are done, and those that belong to the node itself. */
-async function podsToMove(kubernetes: Kubernetes, node: string): Promise<Pod[]> {
+async function podsToMove(kubernetes: ControlPlaneClient, node: string): Promise<Pod[]> {
   const { items } = await kubernetes.call<{ items: Pod[] }>(
     'GET',
     `/api/v1/pods?fieldSelector=spec.nodeName%3D${node}`,
@@ -30,7 +30,7 @@ async function podsToMove(kubernetes: Kubernetes, node: string): Promise<Pod[]> 
  * Asks every pod to go, within its disruption budget. Returns why each is still there. Without `force`, no pod is
  * evicted while one has no controller. Such a pod often ends by itself, as Rancher's Helm operations do.
  */
-export async function evictPods(kubernetes: Kubernetes, node: string, force: boolean): Promise<string[]> {
+export async function evictPods(kubernetes: ControlPlaneClient, node: string, force: boolean): Promise<string[]> {
   const pods = await podsToMove(kubernetes, node);
   const bare = force ? [] : pods.filter((pod) => !ownerOf(pod) && !pod.metadata.deletionTimestamp);
   if (bare.length > 0) return [`no controller would bring back pod ${bare.map(nameOf).join(', ')}`];
@@ -50,7 +50,7 @@ export async function evictPods(kubernetes: Kubernetes, node: string, force: boo
 }
 
 /** Ignores disruption budgets, but not grace periods. */
-export async function deletePods(kubernetes: Kubernetes, node: string): Promise<void> {
+export async function deletePods(kubernetes: ControlPlaneClient, node: string): Promise<void> {
   const pods = await podsToMove(kubernetes, node);
   await Promise.all(pods.map((pod) => kubernetes.call('DELETE', pathOf(pod)).catch(tolerate(404))));
 }

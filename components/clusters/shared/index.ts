@@ -11,15 +11,15 @@ import { kubeconfig } from './documents';
 import { guardCluster } from './losses';
 import type { Identity } from './pki';
 import { planFacts } from './plan-facts';
-import type { Distribution } from './settings';
+import type { DistributionName } from './settings';
 import { type NodeRecipe, NodeSteps, type ScriptRun, type Shared } from './steps';
 import { adminGrant, adminRevocation } from './steps/admin-access';
-import { type CharterInputs, clusterCharter, refuseSwitch } from './steps/invariants';
+import { type InvariantsInputs, clusterInvariants, refuseDistributionChange } from './steps/invariants';
 import { clusterReady } from './steps/ready';
 
 export interface Flavor<Pki> {
   readonly type: string;
-  readonly distribution: Distribution;
+  readonly distribution: DistributionName;
   readonly apiPort: number;
   declarePki(parent: pulumi.Resource): Pki;
   /** Its part of the ClusterContext. */
@@ -69,7 +69,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
     const { nodes, rollout } = settings;
     const context: pulumi.Output<ClusterContext> = pulumi.secret({
       // Every step on a node comes after the context, and so after this check.
-      key: refuseSwitch(settings, flavor.distribution).then(() => name),
+      key: refuseDistributionChange(settings, flavor.distribution).then(() => name),
       controlPlanes: nodes.filter(isControlPlane).map(({ address }) => address),
       api: pki.stepsToApi,
       bastion: nodes[0]?.connection.bastion,
@@ -87,7 +87,7 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
       clusterAnchor,
       name,
       { context, allowDataLoss: guard.consent() },
-      { parent: this, dependsOn: guard.cleared() },
+      { parent: this, dependsOn: guard.passed() },
     );
     // Only while none of the nodes exists is it certain that the cluster doesn't hold the VIP itself.
     const isNew = Promise.all(nodes.map(async (node) => node.isNew)).then((answers) => answers.every(Boolean));
@@ -121,29 +121,29 @@ export abstract class NodeCluster<Pki extends Identity = Identity>
   }
 
   /** Returns the step after which the cluster is there to be joined. */
-  protected found(
+  protected bootstrap(
     steps: NodeSteps[],
-    founding: (node: CheckedNode) => ScriptRun,
-    charter: CharterInputs,
+    initScript: (node: CheckedNode) => ScriptRun,
+    charter: InvariantsInputs,
     checked: Promise<void> = Promise.resolve(),
   ): pulumi.Resource {
     const { name } = this.shared;
     const { node, prepare } = steps[0] as NodeSteps;
     // No triggers: that this step is in state is how the stack knows that the cluster once existed.
-    const run = { machine: node, ...founding(node), once: true, triggers: [] };
+    const run = { machine: node, ...initScript(node), once: true, triggers: [] };
     const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
-    return new Step(clusterCharter, name, charter, {
+    return new Step(clusterInvariants, name, charter, {
       parent: this,
       dependsOn: [checked.then((): pulumi.Resource => init)],
     });
   }
 
   /** Control planes in turn, as a datastore takes one newcomer at a time; workers side by side. Returns the former's. */
-  protected join(steps: NodeSteps[], founded: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
+  protected join(steps: NodeSteps[], bootstrapped: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
     const joins = new Map<CheckedNode, pulumi.Resource>();
     for (const step of steps) {
-      if (isControlPlane(step.node)) joins.set(step.node, step.join([founded, ...joins.values()]));
-      else step.join([founded]);
+      if (isControlPlane(step.node)) joins.set(step.node, step.join([bootstrapped, ...joins.values()]));
+      else step.join([bootstrapped]);
     }
     return joins;
   }

@@ -1,10 +1,10 @@
 import { type Loss, refusalOf } from '../../../lib/data-loss/consent';
 import { tolerate } from '../../../lib/kubernetes/http-status';
 import { type BoundVolume, volumeEntry } from '../../../lib/kubernetes/volumes';
-import { Hopeless, waitFor } from '../../../lib/retry';
-import type { ClusterContext, Subject } from './context';
-import { Kubernetes } from './control-plane-client';
-import { findTenants, type Tenants } from './workload-placement';
+import { PermanentError, waitFor } from '../../../lib/retry';
+import type { ClusterContext, NodeRef } from './context';
+import { ControlPlaneClient } from './control-plane-client';
+import { findWorkloadPlacement, type WorkloadPlacement } from './workload-placement';
 
 /** The names of the nodes whose disks go. Rebuilds come first and take turns, and each node is back before the next. */
 export interface WipedNodes {
@@ -23,7 +23,7 @@ const podOf = ({ claim }: BoundVolume): string | undefined =>
 const statefulSetOf = (pod = ''): string => pod.replace(/-\d+$/, '');
 
 /** The node-local volumes that would go, but for a broker's whose queues a majority of the brokers still holds. */
-export function volumeLosses({ volumes, brokers }: Tenants, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
+export function volumeLosses({ volumes, brokers }: WorkloadPlacement, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
   return volumes.flatMap((volume): VolumeLoss[] => {
     const { node = '', claim } = volume;
     if (!rebuilt.includes(node) && !removed.includes(node)) return [];
@@ -48,16 +48,16 @@ export function volumeLosses({ volumes, brokers }: Tenants, { rebuilt, removed }
 /** Fails unless each volume on the node may go. Returns those that have an entry. */
 export function demandVolumeConsent(
   context: ClusterContext,
-  node: Subject,
+  node: NodeRef,
   allowed: readonly string[],
 ): Promise<BoundVolume[]> {
   return waitFor(`the volumes on ${node.name} to be dispensable`, context.healthSeconds, async () => {
-    const tenants = await findTenants(context, node.address);
+    const tenants = await findWorkloadPlacement(context, node.address);
     const losses = volumeLosses(tenants, { rebuilt: [], removed: [node.name] });
     const refusal = refusalOf(losses, allowed);
     if (!refusal) return tenants.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
     const mayPass = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
-    throw mayPass ? new Error(refusal) : new Hopeless(refusal);
+    throw mayPass ? new Error(refusal) : new PermanentError(refusal);
   });
 }
 
@@ -78,8 +78,8 @@ interface Pod {
 }
 
 /** Replaces the claim of a lost volume by an unbound copy, so that its pods get a new volume wherever they can run. */
-export async function renewClaim(context: ClusterContext, node: Subject, volume: BoundVolume): Promise<void> {
-  const kubernetes = new Kubernetes(context, node.address);
+export async function renewClaim(context: ClusterContext, node: NodeRef, volume: BoundVolume): Promise<void> {
+  const kubernetes = new ControlPlaneClient(context, node.address);
   const [namespace, name] = volume.claim.split('/');
   const root = `/api/v1/namespaces/${namespace}`;
   const path = `${root}/persistentvolumeclaims/${name}`;

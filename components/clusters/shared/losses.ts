@@ -7,10 +7,10 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { NodeClusterSettings } from './args';
 import { clusterAnchor, type ClusterContext, type NodeInputs } from './context';
 import { volumeLosses, type WipedNodes } from './local-volumes';
-import { type CharterInputs, clusterCharter } from './steps/invariants';
+import { type InvariantsInputs, clusterInvariants } from './steps/invariants';
 import { clusterMember } from './steps/member';
-import { type Marks, nodeInService } from './steps/node-in-service';
-import { findTenants } from './workload-placement';
+import { type NodeMetadata, nodeInService } from './steps/node-in-service';
+import { findWorkloadPlacement } from './workload-placement';
 
 export function guardCluster(
   guard: DataGuard,
@@ -24,13 +24,15 @@ export function guardCluster(
   guard.check(async (saved) => {
     const wiped = await wipedNodes(saved, name, settings);
     const formerRegions = settings.nodes
-      .flatMap(({ id }) => saved.outputsOf<Marks>(nodeInService.kind, `${name}-${id}`)?.labels[REGION_LABEL] ?? [])
+      .flatMap(
+        ({ id }) => saved.outputsOf<NodeMetadata>(nodeInService.kind, `${name}-${id}`)?.labels[REGION_LABEL] ?? [],
+      )
       .filter((former) => former !== region && !settings.nodes.some(({ labels }) => labels[REGION_LABEL] === former));
     if (wiped.rebuilt.length + wiped.removed.length + formerRegions.length === 0) return [];
 
     const known = await valueIfKnown(context);
     if (!known) return [];
-    return findTenants(known).then(
+    return findWorkloadPlacement(known).then(
       (tenants) => [
         ...volumeLosses(tenants, wiped),
         ...tenants.volumes
@@ -45,7 +47,7 @@ export function guardCluster(
 }
 
 async function wipedNodes(saved: SavedStack, name: string, { nodes }: NodeClusterSettings): Promise<WipedNodes> {
-  const listed = saved.outputsOf<CharterInputs>(clusterCharter.kind, name)?.nodes;
+  const listed = saved.outputsOf<InvariantsInputs>(clusterInvariants.kind, name)?.nodes;
   const byStep = new Map(nodes.map((node) => [`${name}-${node.id}`, node]));
   const byName = new Map(nodes.map((node) => [node.name, node]));
   const wiped = { rebuilt: [] as string[], removed: [] as string[] };
@@ -63,7 +65,7 @@ async function wipedNodes(saved: SavedStack, name: string, { nodes }: NodeCluste
 
 /** A cluster's steps all go with its anchor, so none of them could refuse this. */
 export function removedClusterLosses(saved: SavedStack, guard: DataGuard): Loss[] {
-  return [...saved.byName<object, CharterInputs>(clusterCharter.kind)].flatMap(([name, { outputs }]) => {
+  return [...saved.byName<object, InvariantsInputs>(clusterInvariants.kind)].flatMap(([name, { outputs }]) => {
     if (guard.keeps(`cluster ${name}`) || guard.keeps(`cluster ${outputs.fixed.vip}`)) return [];
     return {
       entry: entryFor(

@@ -3,33 +3,34 @@ import { REGION_LABEL } from '../../../lib/kubernetes/volumes';
 import type { InputsOf } from '../../../lib/pulumi/step';
 import { taintsOf, ZONE_LABEL } from '../../../lib/schema/kubernetes';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';
-import type { Marks } from './steps/node-in-service';
+import type { NodeMetadata } from './steps/node-in-service';
 
 const CONTROL_PLANE_TAINT = 'node-role.kubernetes.io/control-plane:NoSchedule';
 const NOT_BALANCED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 
 type Labels = Record<string, string>;
-type MarkedNode = Pick<CheckedNode, 'role' | 'labels' | 'taints'>;
+type LabelledNode = Pick<CheckedNode, 'role' | 'labels' | 'taints'>;
 
-interface MarkedCluster {
-  readonly nodes: readonly MarkedNode[];
+interface LabelledCluster {
+  readonly nodes: readonly LabelledNode[];
 }
 
-const hasWorkers = ({ nodes }: MarkedCluster): boolean => !nodes.every(isControlPlane);
+const hasWorkers = ({ nodes }: LabelledCluster): boolean => !nodes.every(isControlPlane);
 
 /** Without workers, the control planes run the workloads. */
-const isKeptFree = (cluster: MarkedCluster, node: MarkedNode): boolean => isControlPlane(node) && hasWorkers(cluster);
+const isKeptFree = (cluster: LabelledCluster, node: LabelledNode): boolean =>
+  isControlPlane(node) && hasWorkers(cluster);
 
-export function nodeTaints(cluster: MarkedCluster, node: MarkedNode): string[] {
+export function nodeTaints(cluster: LabelledCluster, node: LabelledNode): string[] {
   return [...new Set([...node.taints, ...(isKeptFree(cluster, node) ? [CONTROL_PLANE_TAINT] : [])])];
 }
 
 /** The node's own labels win over all others. */
-export function nodeLabels({ role, labels }: MarkedNode, zone: string | undefined, further: Labels = {}): Labels {
+export function nodeLabels({ role, labels }: LabelledNode, zone: string | undefined, further: Labels = {}): Labels {
   return { [`node-role.kubernetes.io/${role}`]: '', ...(zone && { [ZONE_LABEL]: zone }), ...further, ...labels };
 }
 
-export function nodeMarks(settings: NodeClusterSettings, node: CheckedNode): InputsOf<Marks> {
+export function nodeMetadata(settings: NodeClusterSettings, node: CheckedNode): InputsOf<NodeMetadata> {
   const region = settings.region ?? settings.name;
   const further = { [REGION_LABEL]: region, ...(isKeptFree(settings, node) && { [NOT_BALANCED]: '' }) };
   const labels = pulumi.output(node.zone).apply((zone) => nodeLabels(node, zone, further));

@@ -1,7 +1,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { NodeClusterSettings } from './args';
 import type { ClusterContext } from './context';
-import { findTenants } from './workload-placement';
+import { findWorkloadPlacement } from './workload-placement';
 
 /**
  * What a plan needs and the steps of a preview don't show. As a component's outputs, and only in a preview, they are
@@ -15,7 +15,9 @@ export function planFacts(
 ): pulumi.Inputs {
   if (!pulumi.runtime.isDryRun()) return {};
   // The plan says so when it has to do without.
-  const tenants = pulumi.all([context, readyId]).apply(([known]) => findTenants(known).catch(() => undefined));
+  const tenants = pulumi
+    .all([context, readyId])
+    .apply(([known]) => findWorkloadPlacement(known).catch(() => undefined));
   return {
     rollout: { order: nodes.map(({ name }) => name), maxUnavailable: rollout.maxUnavailable, force: rollout.force },
     snapshot,

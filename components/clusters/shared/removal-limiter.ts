@@ -1,13 +1,13 @@
 import pLimit, { type Limit } from 'p-limit';
-import type { ClusterContext, Subject } from './context';
+import type { ClusterContext, NodeRef } from './context';
 
 /**
  * Pulumi deletes unrelated resources side by side, so two nodes that aren't neighbours would drain at once. All the
  * deletes of a run are in one process, and the stack's lock keeps other runs out.
  */
-export class Turns {
+export class RemovalLimiter {
   private readonly workers: Limit;
-  private readonly doorway = pLimit(1);
+  private readonly admission = pLimit(1);
   private readonly running = new Set<Promise<void>>();
   private failed?: string;
 
@@ -16,7 +16,7 @@ export class Turns {
   }
 
   /** Workers overlap up to the limit; a control plane goes alone. After one failure, nobody else goes. */
-  take({ name, controlPlane }: Subject, work: () => Promise<void>): Promise<void> {
+  run({ name, controlPlane }: NodeRef, work: () => Promise<void>): Promise<void> {
     const guarded = async (): Promise<void> => {
       if (this.failed) throw new Error(`${name} was left as it is, because ${this.failed} could not be removed`);
       await work().catch((error: unknown) => {
@@ -24,8 +24,8 @@ export class Turns {
         throw error;
       });
     };
-    if (controlPlane) return this.doorway(() => Promise.allSettled(this.running).then(guarded));
-    const admitted = this.doorway(() => {
+    if (controlPlane) return this.admission(() => Promise.allSettled(this.running).then(guarded));
+    const admitted = this.admission(() => {
       const done = this.workers(guarded);
       this.running.add(done);
       return { done };
@@ -34,10 +34,10 @@ export class Turns {
   }
 }
 
-const byCluster = new Map<string, Turns>();
+const byCluster = new Map<string, RemovalLimiter>();
 
-export function turnsOf({ key, maxUnavailable }: ClusterContext): Turns {
-  const turns = byCluster.get(key) ?? new Turns(maxUnavailable);
+export function removalLimiterOf({ key, maxUnavailable }: ClusterContext): RemovalLimiter {
+  const turns = byCluster.get(key) ?? new RemovalLimiter(maxUnavailable);
   byCluster.set(key, turns);
   return turns;
 }

@@ -4,7 +4,7 @@ import type { Rule } from '../../../lib/schema/read';
 import type { CommonSettings } from './settings';
 
 /** What a cluster's rules need from outside it. Functions, because any of it may be bad itself. */
-export interface ClusterSurroundings {
+export interface ClusterRuleContext {
   nodeSubnet(this: void): Subnet | undefined;
   nodeCount(this: void): number;
   /** Every address that a node or the gateway holds. */
@@ -33,7 +33,7 @@ export function* ourFlags<Server extends string>(
 
 export const widerSubnet = (addresses: number): string => `use a /${32 - Math.ceil(Math.log2(addresses))} or wider`;
 
-export const addressRules = (around: ClusterSurroundings): Rule<CommonSettings>[] => [
+export const addressRules = (around: ClusterRuleContext): Rule<CommonSettings>[] => [
   ({ podSubnet, serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, 'podSubnet', podSubnet),
   ({ podSubnet }) => overlap('podSubnet', podSubnet, "the nodes' subnet", around.nodeSubnet()),
   ({ serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, "the nodes' subnet", around.nodeSubnet()),
@@ -49,7 +49,7 @@ function* overlap(path: string, subnet: Subnet, otherName: string, other?: Subne
   }
 }
 
-function* vip({ vip: address }: CommonSettings, around: ClusterSurroundings): Iterable<Problem> {
+function* vip({ vip: address }: CommonSettings, around: ClusterRuleContext): Iterable<Problem> {
   const subnet = around.nodeSubnet();
   if (subnet && !subnet.hasHost(address)) {
     yield { path: 'vip', message: `${address} is not a host address of ${subnet.toString()}; choose a free one in it` };

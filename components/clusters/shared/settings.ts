@@ -13,7 +13,7 @@ import {
 } from '../../../lib/schema/fields';
 
 export const DISTRIBUTIONS = ['eks-distro', 'microk8s'] as const;
-export type Distribution = (typeof DISTRIBUTIONS)[number];
+export type DistributionName = (typeof DISTRIBUTIONS)[number];
 
 const flagName = parsed((text) => /^(?:--)?([a-z0-9][a-z0-9-]*)$/.exec(text.toLowerCase())?.[1], "a flag's name");
 export const extraArgs = z.record(flagName, oneLine).default({});

@@ -1,8 +1,8 @@
-import { firstAnswer, look, LOOK_SECONDS, type Seen } from '../../../lib/probe';
+import { firstAnswer, probe, PROBE_SECONDS, type ProbeResult } from '../../../lib/probe';
 import { Etcd } from '../eks-distro/etcd';
 import { Dqlite } from '../microk8s/dqlite';
 import { type ClusterContext, timeoutFactorOf } from './context';
-import { type KubeNode, Kubernetes } from './control-plane-client';
+import { type KubeNode, ControlPlaneClient } from './control-plane-client';
 import type { FailoverClient } from './failover-client';
 
 export interface KubeletStatus {
@@ -40,8 +40,8 @@ const ODD_ROLES: Partial<Record<string, string>> = {
 };
 
 /** How long `status` waits for any answer of a node. */
-export const lookSeconds = (context?: Pick<ClusterContext, 'healthSeconds'>): number =>
-  LOOK_SECONDS * (context ? timeoutFactorOf(context.healthSeconds) : 1);
+export const probeSeconds = (context?: Pick<ClusterContext, 'healthSeconds'>): number =>
+  PROBE_SECONDS * (context ? timeoutFactorOf(context.healthSeconds) : 1);
 
 /** All at once: in turn, one that hangs would use up the time of the others. */
 function askAny<T>(client: FailoverClient, addresses: readonly string[], method: string, path: string): Promise<T> {
@@ -53,7 +53,7 @@ function askAny<T>(client: FailoverClient, addresses: readonly string[], method:
 
 /** By node name. */
 export async function kubeletStatus(context: ClusterContext): Promise<Map<string, KubeletStatus>> {
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   const { items } = await askAny<{ items: KubeNode[] }>(kubernetes, context.controlPlanes, 'GET', '/api/v1/nodes');
   return new Map(
     items.map((node) => {
@@ -67,8 +67,8 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
 }
 
 export async function apiFault(context: ClusterContext, address: string): Promise<string | undefined> {
-  const answer = new Kubernetes(context).callAt(address, 'GET', '/readyz');
-  return (await look('the API server', answer, lookSeconds(context))).fault;
+  const answer = new ControlPlaneClient(context).callAt(address, 'GET', '/readyz');
+  return (await probe('the API server', answer, probeSeconds(context))).error;
 }
 
 /** Of each control plane, and of each member that is none. It needs no majority. */
@@ -76,11 +76,11 @@ export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]>
   if (context.peers) return dqliteStatus(context);
   const { controlPlanes } = context;
   const etcd = new Etcd(context);
-  const seconds = lookSeconds(context);
+  const seconds = probeSeconds(context);
   const listing = askAny<{ members: Member[] }>(etcd, controlPlanes, 'POST', '/v3/cluster/member/list');
   const [{ value: list }, seen] = await Promise.all([
-    look('etcd', listing, seconds),
-    Promise.all(controlPlanes.map((address) => lookAtMember(etcd, address, seconds))),
+    probe('etcd', listing, seconds),
+    Promise.all(controlPlanes.map((address) => probeEtcdMember(etcd, address, seconds))),
   ]);
   const members = new Map(list?.members.map((member) => [new URL(member.peerURLs[0]).hostname, member]));
 
@@ -101,7 +101,7 @@ export async function etcdStatus(context: ClusterContext): Promise<EtcdStatus[]>
 
 async function dqliteStatus(context: ClusterContext): Promise<EtcdStatus[]> {
   const { controlPlanes } = context;
-  const { value: members, fault } = await look('dqlite', new Dqlite(context).members(), lookSeconds(context));
+  const { value: members, error: fault } = await probe('dqlite', new Dqlite(context).members(), probeSeconds(context));
   if (!members) return controlPlanes.map((address) => ({ address, fault }));
   return [...new Set([...controlPlanes, ...members.map(({ address }) => address)])].map((address): EtcdStatus => {
     const member = members.find((one) => one.address === address);
@@ -111,14 +111,14 @@ async function dqliteStatus(context: ClusterContext): Promise<EtcdStatus[]> {
   });
 }
 
-async function lookAtMember(
+async function probeEtcdMember(
   etcd: Etcd,
   address: string,
   seconds: number,
 ): Promise<{ value?: OwnStatus; fault?: string }> {
-  const [{ value, fault }, health]: [Seen<OwnStatus>, Seen<string>] = await Promise.all([
-    look('etcd', askAny<OwnStatus>(etcd, [address], 'POST', '/v3/maintenance/status'), seconds),
-    look("etcd's health check", etcd.callAt(address, 'GET', '/health'), seconds),
+  const [{ value, error: fault }, health]: [ProbeResult<OwnStatus>, ProbeResult<string>] = await Promise.all([
+    probe('etcd', askAny<OwnStatus>(etcd, [address], 'POST', '/v3/maintenance/status'), seconds),
+    probe("etcd's health check", etcd.callAt(address, 'GET', '/health'), seconds),
   ]);
-  return { value, fault: fault ?? value.errors?.join('; ') ?? health.fault };
+  return { value, fault: fault ?? value.errors?.join('; ') ?? health.error };
 }

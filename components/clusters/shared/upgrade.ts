@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { Kubernetes } from './control-plane-client';
+import { ControlPlaneClient } from './control-plane-client';
 import { type DrainInputs, nodeDrain } from './steps/drain';
 
 /** An EKS Distro release, or with `stable` for a number, a MicroK8s channel. */
@@ -37,7 +37,7 @@ interface Pod {
  * for: a failed upgrade may have changed none of them, or etcd alone.
  */
 async function runningReleases({ context, node }: DrainInputs, asked: Release): Promise<Release[]> {
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   const version = (await kubernetes.node(node.name))?.status.nodeInfo?.kubeletVersion;
   const minor = Number(/^v1\.(\d+)\./.exec(version ?? '')?.[1]);
   if (!minor) return [asked];
@@ -56,7 +56,7 @@ async function runningReleases({ context, node }: DrainInputs, asked: Release): 
 /** Checks an upgrade against each node's own release, which after a failed rollout is not the stack's. */
 export const releaseDrain: Lifecycle<ReleaseDrainInputs, { result: string }> = {
   ...nodeDrain,
-  quiet: ['joinedWith', 'release', 'isLoneControlPlane'],
+  ignoreInDiff: ['joinedWith', 'release', 'isLoneControlPlane'],
   async check(news, olds) {
     if (!olds) return [];
     const restarts = olds.revision !== news.revision || olds.restartRevision !== news.restartRevision;

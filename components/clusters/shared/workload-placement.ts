@@ -1,9 +1,9 @@
 import { type BoundVolume, boundVolumes } from '../../../lib/kubernetes/volumes';
 import type { ClusterContext } from './context';
-import { Kubernetes } from './control-plane-client';
+import { ControlPlaneClient } from './control-plane-client';
 
 /** What lives on the nodes, whichever stack put it there. It tells what a drain or a deletion costs. */
-export interface Tenants {
+export interface WorkloadPlacement {
   readonly volumes: readonly BoundVolume[];
   /** The pods of every RabbitMqHa, by `namespace/pod`. */
   readonly brokers: readonly { pod: string; node?: string; ready: boolean }[];
@@ -18,8 +18,8 @@ interface Pod {
 // Helm charts and operators say that they manage their pods.
 const BROKERS = 'app.kubernetes.io/name=rabbitmq,app.kubernetes.io/version,!app.kubernetes.io/managed-by';
 
-export async function findTenants(context: ClusterContext, avoid?: string): Promise<Tenants> {
-  const kubernetes = new Kubernetes(context, avoid);
+export async function findWorkloadPlacement(context: ClusterContext, avoid?: string): Promise<WorkloadPlacement> {
+  const kubernetes = new ControlPlaneClient(context, avoid);
   const [volumes, pods] = await Promise.all([
     boundVolumes(kubernetes),
     kubernetes.call<{ items: Pod[] }>('GET', `/api/v1/pods?labelSelector=${encodeURIComponent(BROKERS)}`),

@@ -3,7 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { Unreachable } from '../../../lib/http';
 import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
-import { markText } from '../../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../../lib/proxmox/ownership';
 import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
 import { valueIfKnown } from '../../../lib/pulumi/outputs';
 import type { InputsOf } from '../../../lib/pulumi/step';
@@ -11,9 +11,9 @@ import { messageOf } from '../../../lib/retry';
 import { type Problem, SettingsError } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { CloneQueue } from './clone-queue';
-import { Survey } from './inventory';
+import { ProxmoxInventory } from './inventory';
 import { SavedVms } from './state';
-import type { ClaimInputs } from './vm-reservation';
+import type { VmReservationInputs } from './vm-reservation';
 
 export interface ProxmoxConnectionArgs extends z.input<typeof proxmoxSchema> {
   /** `user@realm!id=secret`. Default: the environment variable PROXMOX_VE_API_TOKEN. */
@@ -35,11 +35,11 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
   /** @internal */
   readonly access: pulumi.Output<ProxmoxAccess>;
   /** @internal Undefined if Proxmox could not be asked; then only a preview goes on. */
-  readonly survey: Promise<Survey | undefined>;
+  readonly inventory: Promise<ProxmoxInventory | undefined>;
   /** @internal */
   readonly clones = new CloneQueue();
-  private readonly objections: Promise<string | undefined>[] = [];
-  private clearance?: Promise<pulumi.Resource[]>;
+  private readonly failures: Promise<string | undefined>[] = [];
+  private preflightResult?: Promise<pulumi.Resource[]>;
 
   constructor(name: string, args: ProxmoxConnectionArgs, options?: pulumi.ComponentResourceOptions) {
     const { apiToken, ...plain } = args;
@@ -52,33 +52,36 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     const hasToken = token !== undefined || Boolean(process.env[TOKEN_VARIABLE]);
     this.settings = settings;
     this.access = pulumi.secret({ key: name, endpoint, insecure, apiToken: token });
-    const look = this.look(hasToken);
-    this.survey = look.catch(() => undefined);
-    this.objections.push(look.then(() => undefined, messageOf));
-    this.vet(subject, (survey) => [...survey.problemsWith(settings)]);
+    const look = this.readInventory(hasToken);
+    this.inventory = look.catch(() => undefined);
+    this.failures.push(look.then(() => undefined, messageOf));
+    this.addPreflight(subject, (inventory) => [...inventory.problemsWith(settings)]);
 
     // Without a token the provider can't be configured, but an unknown one still lets the preview list everything.
     const providerToken = hasToken ? token : (pulumi.output(pulumi.unknown) as pulumi.Output<string>);
     const providerArgs = { endpoint, insecure, apiToken: providerToken };
-    this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.cleared() });
+    this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.preflightPassed() });
     this.registerOutputs({});
   }
 
   /** @internal Adds a live check to those that `cleared` waits for. */
-  vet(subject: string, check: (survey: Survey) => readonly Problem[] | Promise<readonly Problem[]>): void {
-    const objection = this.survey.then(async (survey) => {
-      const problems = survey ? await check(survey) : [];
+  addPreflight(
+    subject: string,
+    check: (inventory: ProxmoxInventory) => readonly Problem[] | Promise<readonly Problem[]>,
+  ): void {
+    const objection = this.inventory.then(async (inventory) => {
+      const problems = inventory ? await check(inventory) : [];
       return problems.length > 0 ? new SettingsError(subject, problems).message : undefined;
     });
-    this.objections.push(objection.catch(messageOf));
-    this.clearance = undefined;
+    this.failures.push(objection.catch(messageOf));
+    this.preflightResult = undefined;
   }
 
   /** @internal For `dependsOn`. Fails with every component's objections at once, before any of them changes anything. */
-  async cleared(): Promise<pulumi.Resource[]> {
+  async preflightPassed(): Promise<pulumi.Resource[]> {
     // By then, the components that are constructed together with the caller have added their checks.
-    await this.survey;
-    return (this.clearance ??= Promise.all(this.objections).then((objections) => {
+    await this.inventory;
+    return (this.preflightResult ??= Promise.all(this.failures).then((objections) => {
       const text = objections.filter(Boolean).join('\n');
       if (text) throw new pulumi.RunError(text);
       return [];
@@ -86,19 +89,19 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
   }
 
   /** @internal What every claim on `vmId` is told. */
-  claimInputs(vmId: number | Promise<number>): InputsOf<ClaimInputs> {
-    const live = Promise.all([this.survey, vmId]);
+  reservationInputs(vmId: number | Promise<number>): InputsOf<VmReservationInputs> {
+    const live = Promise.all([this.inventory, vmId]);
     return {
       access: this.access,
       vmId,
-      taken: live.then(([survey, id]) => survey?.vms.has(id)),
-      standing: live.then(async ([survey, id]) => (await survey?.inspect(id))?.standing),
+      taken: live.then(([inventory, id]) => inventory?.vms.has(id)),
+      standing: live.then(async ([inventory, id]) => (await inventory?.inspect(id))?.ownership),
     };
   }
 
   /** @internal The description and options that tie a VM to its claim. */
   ownedBy(claim: pulumi.CustomResource, generation: string): OwnedVm {
-    const mark = claim.id.apply((id) => markText({ claim: id, generation }));
+    const mark = claim.id.apply((id) => ownershipTagText({ claim: id, generation }));
     return {
       describe: ({ description }) => (description ? pulumi.interpolate`${description}\n\n${mark}` : mark),
       // A forced replacement is otherwise create-first, under a VMID that is still in use.
@@ -106,7 +109,7 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     };
   }
 
-  private async look(hasToken: boolean): Promise<Survey | undefined> {
+  private async readInventory(hasToken: boolean): Promise<ProxmoxInventory | undefined> {
     const preview = pulumi.runtime.isDryRun();
     const skip = (reason: string): undefined => void pulumi.log.warn(`${SKIPPED_CHECKS}: ${reason}`, this);
     if (preview && !hasToken) return skip(`neither proxmoxApiToken nor ${TOKEN_VARIABLE} is set`);
@@ -118,7 +121,7 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
         this,
       );
     const options = { hosts: this.settings.hosts, readSaved: () => SavedVms.read(), onWait };
-    return Survey.take(new ProxmoxApi(access), options).catch((error: unknown) => {
+    return ProxmoxInventory.read(new ProxmoxApi(access), options).catch((error: unknown) => {
       if (preview && error instanceof Unreachable) return skip(error.message);
       throw error;
     });

@@ -5,12 +5,12 @@ import { awaitUnlocked, type FoundVm, hidesOwner, withConfig } from '../../../li
 import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { messageOf } from '../../../lib/retry';
 import type { Problem } from '../../../lib/schema/problems';
-import { SavedVms, type Standing } from './state';
+import { SavedVms, type Ownership } from './state';
 
 const BLOCK_STORAGE = ['lvm', 'lvmthin', 'zfspool', 'zfs', 'rbd', 'iscsi', 'iscsidirect'];
 
 export interface InspectedVm extends FoundVm {
-  readonly standing: Standing;
+  readonly ownership: Ownership;
 }
 
 export interface Datastore {
@@ -34,22 +34,22 @@ export interface Host {
   readonly mem?: number;
 }
 
-interface SurveyedHost extends Host {
+interface InventoryHost extends Host {
   readonly isDown: boolean;
   /** Undefined for a host that is down, or that the stack doesn't use. */
   readonly datastores?: readonly Datastore[];
 }
 
-export interface SurveyOptions {
+export interface InventoryOptions {
   /** The stack's `proxmox.hosts`. */
   readonly hosts: readonly string[];
   readonly readSaved: () => Promise<SavedVms>;
-  /** If it is given, the survey calls it and waits for each of the stack's VMs that a task is still making. */
+  /** If it is given, the inventory calls it and waits for each of the stack's VMs that a task is still making. */
   readonly onWait?: (vm: ListedVm) => void;
 }
 
 /** What Proxmox holds as the program starts. */
-export class Survey {
+export class ProxmoxInventory {
   readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
   #seesAllVms?: Promise<boolean>;
   #mappings?: Promise<{ id: string; map: string[] }[]>;
@@ -58,18 +58,18 @@ export class Survey {
     private readonly api: ProxmoxApi,
     readonly saved: SavedVms,
     readonly version: string,
-    private readonly hosts: ReadonlyMap<string, SurveyedHost>,
+    private readonly hosts: ReadonlyMap<string, InventoryHost>,
     readonly vms: ReadonlyMap<number, ListedVm>,
   ) {}
 
-  static async take(api: ProxmoxApi, options: SurveyOptions): Promise<Survey> {
+  static async read(api: ProxmoxApi, options: InventoryOptions): Promise<ProxmoxInventory> {
     const { version } = await api.get<{ version: string }>('/version');
     const [listedHosts, listed] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
     const saved = listed.length > 0 ? await options.readSaved() : new SavedVms([]);
     const own = listed.filter(({ vmid }) => saved.claims(vmid));
     // A host that hangs takes 30 s to say so, and is no concern of a stack that doesn't use it.
     const used = new Set([...options.hosts, ...own.map(({ node }) => node)]);
-    const surveyed = await Promise.all(listedHosts.map((host) => surveyHost(api, host, used.has(host.node))));
+    const surveyed = await Promise.all(listedHosts.map((host) => readHost(api, host, used.has(host.node))));
     const hosts = new Map(surveyed.map((host) => [host.node, host]));
     const hasAnswered = ({ node }: ListedVm): boolean => hosts.get(node)?.datastores !== undefined;
 
@@ -80,7 +80,7 @@ export class Survey {
     }
     const settled = unfinished.length > 0 ? await api.listVms() : listed;
     const vms = await Promise.all(settled.map(async (vm) => (hasAnswered(vm) ? withName(api, vm) : vm)));
-    return new Survey(api, saved, version, hosts, new Map(vms.map((vm) => [vm.vmid, vm])));
+    return new ProxmoxInventory(api, saved, version, hosts, new Map(vms.map((vm) => [vm.vmid, vm])));
   }
 
   isDown(host: string): boolean {
@@ -93,15 +93,15 @@ export class Survey {
 
   /** Undefined if the VMID is free, or its host is down. */
   inspect(vmId: number): Promise<InspectedVm | undefined> {
-    const inspection = this.#inspections.get(vmId) ?? this.lookAt(this.vms.get(vmId));
+    const inspection = this.#inspections.get(vmId) ?? this.readVm(this.vms.get(vmId));
     this.#inspections.set(vmId, inspection);
     return inspection;
   }
 
-  private async lookAt(listed?: ListedVm): Promise<InspectedVm | undefined> {
+  private async readVm(listed?: ListedVm): Promise<InspectedVm | undefined> {
     if (!listed || this.isDown(listed.node)) return undefined;
     const vm = await withConfig(this.api, listed).catch(ignoreUnreachable);
-    return vm && { ...vm, standing: this.saved.standingOf(vm) };
+    return vm && { ...vm, ownership: this.saved.ownershipOf(vm) };
   }
 
   /** Whether a VM that the token may not see has this VMID, as one outside its resource pool does. */
@@ -173,7 +173,7 @@ function ignoreUnreachable(error: unknown): undefined {
   if (!(error instanceof Unreachable)) throw error;
 }
 
-async function surveyHost(api: ProxmoxApi, host: Host, isUsed: boolean): Promise<SurveyedHost> {
+async function readHost(api: ProxmoxApi, host: Host, isUsed: boolean): Promise<InventoryHost> {
   // A host that is `unknown` has only stopped reporting, and may well answer.
   if (!isUsed || host.status === 'offline') return { ...host, isDown: host.status !== 'online' };
   const datastores = await api.get<Datastore[]>(`/nodes/${host.node}/storage`).catch(ignoreUnreachable);

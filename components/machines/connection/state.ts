@@ -1,4 +1,4 @@
-import { type FoundVm, markOf, markText } from '../../../lib/proxmox/ownership';
+import { type FoundVm, ownershipTagOf, ownershipTagText } from '../../../lib/proxmox/ownership';
 import { savedOutputs } from '../../../lib/pulumi/outputs';
 
 interface SavedOutputs {
@@ -16,7 +16,7 @@ interface SavedOutputs {
  * Whose a VM is. A failed or killed run can leave one of ours `unrecorded`, which is not in state, or `unconfigured`,
  * which is in state but never got its settings.
  */
-export type Standing = 'ours' | 'stranger' | 'unrecorded' | 'unconfigured';
+export type Ownership = 'ours' | 'foreign' | 'unrecorded' | 'unconfigured';
 
 /** What the stack's state says of its VMs. Neither Proxmox nor a resource's own steps can tell that. */
 export class SavedVms {
@@ -29,7 +29,9 @@ export class SavedVms {
   constructor(private readonly saved: readonly SavedOutputs[]) {
     const descriptions = saved.map(({ description }) => String(description));
     this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
-    this.marks = new Set(descriptions.flatMap((description) => markOf({ description }) ?? []).map(markText));
+    this.marks = new Set(
+      descriptions.flatMap((description) => ownershipTagOf({ description }) ?? []).map(ownershipTagText),
+    );
     this.vmIds = new Set(this.claimedVmIds.values());
     this.used = new Set(saved.map(({ claim }) => claim));
   }
@@ -50,13 +52,13 @@ export class SavedVms {
     return this.saved.some((outputs) => outputs.vmId === vmId && outputs.content && outputs.claim);
   }
 
-  standingOf({ vmid, config }: FoundVm): Standing {
-    const mark = markOf(config);
-    if (!mark) return 'stranger';
-    const isRecorded = this.marks.has(markText(mark));
+  ownershipOf({ vmid, config }: FoundVm): Ownership {
+    const mark = ownershipTagOf(config);
+    if (!mark) return 'foreign';
+    const isRecorded = this.marks.has(ownershipTagText(mark));
     // The provider records a clone as complete even if it failed before it sent the settings.
     if (isRecorded && !config.template && !config.ipconfig0 && !this.used.has(mark.claim)) return 'unconfigured';
-    if (this.claimedVmIds.get(mark.claim) !== vmid) return 'stranger';
+    if (this.claimedVmIds.get(mark.claim) !== vmid) return 'foreign';
     return isRecorded ? 'ours' : 'unrecorded';
   }
 }

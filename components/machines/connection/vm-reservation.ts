@@ -1,27 +1,27 @@
 import { Unreachable } from '../../../lib/http';
 import { type ProxmoxAccess, ProxmoxApi } from '../../../lib/proxmox/api';
 import { destroyOwned, findOwned, isRunning } from '../../../lib/proxmox/ownership';
-import { isUnknown, Latest, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import type { Standing } from './state';
+import { isUnknown, CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import type { Ownership } from './state';
 
-export interface ClaimInputs {
+export interface VmReservationInputs {
   readonly access: ProxmoxAccess;
   readonly vmId: number;
-  /** Whether the survey saw the VMID in use. Undefined without a survey. */
+  /** Whether the inventory saw the VMID in use. Undefined without a survey. */
   readonly taken?: boolean;
   /** Of the VM there. The claim deletes an unrecorded one; an unconfigured one is cloned anew under a new claim. */
-  readonly standing?: Standing;
+  readonly standing?: Ownership;
 }
 
-export const latestAccess = new Latest<ProxmoxAccess>();
+export const latestAccess = new CurrentRunValues<ProxmoxAccess>();
 
 /**
  * The stack's hold on a VMID. It is in state before the VM is, and it deletes the VM: unlike the provider, it finds
  * one that was moved or only half made, takes a missing one as done, and never deletes another's.
  */
-export const vmClaim: Lifecycle<ClaimInputs> = {
+export const vmReservation: Lifecycle<VmReservationInputs> = {
   kind: 'VmClaim',
-  transient: ['taken', 'standing'],
+  notStored: ['taken', 'standing'],
 
   check({ access }) {
     if (!isUnknown(access)) latestAccess.remember(access);
@@ -38,7 +38,7 @@ export const vmClaim: Lifecycle<ClaimInputs> = {
     return {};
   },
 
-  isDue: ({ standing }) => standing === 'unrecorded' || standing === 'unconfigured',
+  needsUpdate: ({ standing }) => standing === 'unrecorded' || standing === 'unconfigured',
 
   async update(_olds, { access, vmId, standing }, claim) {
     const api = new ProxmoxApi(access);
@@ -55,7 +55,7 @@ export const vmClaim: Lifecycle<ClaimInputs> = {
   },
 
   async delete({ access, vmId }, claim) {
-    const api = new ProxmoxApi(latestAccess.or(access));
+    const api = new ProxmoxApi(latestAccess.orSaved(access));
     try {
       await destroyOwned(api, vmId, claim);
     } catch (error) {

@@ -1,6 +1,6 @@
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import type { Problem } from '../../../lib/schema/problems';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { disksOf } from '../vm-pool/vm-args';
 import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
 
@@ -24,22 +24,26 @@ interface Demand {
 }
 
 /** What the next `up` asks of each host. Nodes that it removes free nothing, as new ones come first. */
-export async function capacityOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Capacity[]> {
+export async function capacityOf(
+  site: Site,
+  vms: readonly PlacedVm[],
+  inventory: ProxmoxInventory,
+): Promise<Capacity[]> {
   const { template, proxmox } = site;
-  const templates = [...templatesOf(site, survey), ...thickTemplatesOf(site, survey)].filter(
-    ({ vmId }) => !survey.vms.has(vmId),
+  const templates = [...templatesOf(site, inventory), ...thickTemplatesOf(site, inventory)].filter(
+    ({ vmId }) => !inventory.vms.has(vmId),
   );
   const demands: Demand[] = [
-    ...(await Promise.all(vms.map((vm) => demandsOf(vm, survey)))).flat(),
+    ...(await Promise.all(vms.map((vm) => demandsOf(vm, inventory)))).flat(),
     ...templates.map(({ host }) => ({ host, datastore: proxmox.datastore, gib: template.disk })),
   ];
 
   const totals = new Map<string, Capacity>();
   for (const { host, datastore, gib } of demands) {
-    if (survey.isDown(host) || (datastore && !survey.datastore(host, datastore)?.active)) continue;
-    const { maxmem, mem = 0 } = survey.host(host) ?? {};
-    const free = datastore ? survey.datastore(host, datastore)?.avail : maxmem && maxmem - mem;
-    const place = { host: datastore && survey.isShared(host, datastore) ? undefined : host, datastore };
+    if (inventory.isDown(host) || (datastore && !inventory.datastore(host, datastore)?.active)) continue;
+    const { maxmem, mem = 0 } = inventory.host(host) ?? {};
+    const free = datastore ? inventory.datastore(host, datastore)?.avail : maxmem && maxmem - mem;
+    const place = { host: datastore && inventory.isShared(host, datastore) ? undefined : host, datastore };
     const key = JSON.stringify(place);
     const neededGiB = (totals.get(key)?.neededGiB ?? 0) + gib;
     totals.set(key, { ...place, neededGiB, freeGiB: free && Math.floor((free / GIB) * 10) / 10 });
@@ -47,10 +51,10 @@ export async function capacityOf(site: Site, vms: readonly PlacedVm[], survey: S
   return [...totals.values()].sort((a, b) => (a.host ?? '').localeCompare(b.host ?? ''));
 }
 
-async function demandsOf(vm: PlacedVm, survey: Survey): Promise<Demand[]> {
+async function demandsOf(vm: PlacedVm, inventory: ProxmoxInventory): Promise<Demand[]> {
   const { member, host } = vm;
-  const found = await survey.inspect(member.vmId);
-  const own = found?.standing !== 'stranger' && found?.node === host ? found : undefined;
+  const found = await inventory.inspect(member.vmId);
+  const own = found?.ownership !== 'foreign' && found?.node === host ? found : undefined;
   const usedMiB = own?.status === 'running' ? Number(/\d+/.exec(`${own.config.memory}`)?.[0] ?? 0) : 0;
   const disks = disksOf(vm).map(({ slot, datastore, sizeGiB }) => {
     const line = own?.config[slot];
@@ -60,10 +64,10 @@ async function demandsOf(vm: PlacedVm, survey: Survey): Promise<Demand[]> {
   return [{ host, gib: Math.max(0, member.memoryMiB - usedMiB) / 1024 }, ...disks];
 }
 
-export function inactiveDatastores(vms: readonly PlacedVm[], survey: Survey): Problem[] {
+export function inactiveDatastores(vms: readonly PlacedVm[], inventory: ProxmoxInventory): Problem[] {
   const places = vms.flatMap((vm) =>
     disksOf(vm).flatMap(({ datastore }) =>
-      survey.datastore(vm.host, datastore)?.active === 0 ? `"${datastore}" is not active on ${vm.host}` : [],
+      inventory.datastore(vm.host, datastore)?.active === 0 ? `"${datastore}" is not active on ${vm.host}` : [],
     ),
   );
   return [...new Set(places)].map((place) => ({

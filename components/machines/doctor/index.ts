@@ -2,14 +2,14 @@ import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import { type Problem, under } from '../../../lib/schema/problems';
-import { Survey } from '../connection/inventory';
+import { ProxmoxInventory } from '../connection/inventory';
 import { SavedVms } from '../connection/state';
 import { liveHaObstacles } from '../ha/rules';
 import { existingProblems, imageDatastoreProblems, takenVmIds } from '../template/lookup';
 import { newAddresses, takenAddresses } from '../vm-pool/addresses';
 import type { Link } from '../vm-pool/devices';
 import { examine } from '../vm-pool/preflight';
-import { disksOf, type VmPlan } from '../vm-pool/vm-args';
+import { disksOf, type VmSpec } from '../vm-pool/vm-args';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
@@ -31,22 +31,22 @@ export async function diagnoseProxmox(site: Site, apiToken: string, saved: Saved
   const found: ProxmoxDiagnosis = { capacity: [], problems: [], warnings: [] };
   try {
     const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
-    const survey = await Survey.take(api, { hosts: site.proxmox.hosts, readSaved });
-    found.proxmox = { endpoint: site.proxmox.endpoint, version: survey.version, token: api.tokenId() };
-    await new Examination(site, api, survey, found).run();
+    const inventory = await ProxmoxInventory.read(api, { hosts: site.proxmox.hosts, readSaved });
+    found.proxmox = { endpoint: site.proxmox.endpoint, version: inventory.version, token: api.tokenId() };
+    await new Examination(site, api, inventory, found).run();
   } catch (error) {
     found.problems.push({ path: 'proxmox', message: messageOf(error) });
   }
   return found;
 }
 
-function haProblems({ pools, haPools, proxmox }: Site, survey: Survey): Problem[] {
+function haProblems({ pools, haPools, proxmox }: Site, inventory: ProxmoxInventory): Problem[] {
   const vms = pools
     .filter(({ name }) => haPools.includes(name))
     .flatMap(({ name, plans }) =>
       plans.map((plan) => ({ pool: name, datastores: disksOf(plan).map(({ datastore }) => datastore) })),
     );
-  const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, survey)] : [];
+  const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, inventory)] : [];
   return obstacles.map((message) => ({ path: 'proxmoxHa.pools', message }));
 }
 
@@ -57,19 +57,19 @@ class Examination {
   constructor(
     private readonly site: Site,
     private readonly api: ProxmoxApi,
-    private readonly survey: Survey,
+    private readonly inventory: ProxmoxInventory,
     private readonly found: ProxmoxDiagnosis,
   ) {
     this.privileges = new Privileges(api);
   }
 
   async run(): Promise<void> {
-    const { site, survey, vms } = this;
+    const { site, inventory, vms } = this;
     await this.check('proxmox', () => this.hostProblems());
     await this.check('template', () => this.templateProblems());
     for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
     await this.check('cluster.vip', () => this.vipProblems());
-    await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, survey)));
+    await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, inventory)));
     await this.check('network.bridge', () => this.bridgeProblems('network.bridge', site.network, vms));
     for (const { name, pool } of site.pools) {
       const own = vms.filter((vm) => vm.pool === pool);
@@ -78,7 +78,7 @@ class Examination {
         await this.check(path, () => this.bridgeProblems(path, link, own));
       }
     }
-    await this.check('proxmoxHa', () => haProblems(site, survey));
+    await this.check('proxmoxHa', () => haProblems(site, inventory));
     await this.check('pools', () => this.capacityProblems());
   }
 
@@ -92,45 +92,52 @@ class Examination {
   }
 
   private hostProblems(): Problem[] {
-    const { site, survey } = this;
-    const down = site.proxmox.hosts.filter((host) => survey.host(host) && survey.isDown(host));
+    const { site, inventory } = this;
+    const down = site.proxmox.hosts.filter((host) => inventory.host(host) && inventory.isDown(host));
     return [
-      ...under('proxmox', survey.problemsWith(site.proxmox)),
+      ...under('proxmox', inventory.problemsWith(site.proxmox)),
       ...down.map((host) => ({ path: 'proxmox.hosts', message: `${host} is down, so nothing on it was checked` })),
     ];
   }
 
   private async templateProblems(): Promise<Problem[]> {
-    const { site, survey } = this;
-    if (site.template.existing) return under('template', await existingProblems(site.template.existing, survey));
+    const { site, inventory } = this;
+    if (site.template.existing) return under('template', await existingProblems(site.template.existing, inventory));
     return [
-      ...imageDatastoreProblems(site.proxmox, survey),
-      ...under('template', await takenVmIds(templatesOf(site, survey), survey)),
-      ...under('template', await takenVmIds(thickTemplatesOf(site, survey), survey, 'customize.firstVmId')),
+      ...imageDatastoreProblems(site.proxmox, inventory),
+      ...under('template', await takenVmIds(templatesOf(site, inventory), inventory)),
+      ...under('template', await takenVmIds(thickTemplatesOf(site, inventory), inventory, 'customize.firstVmId')),
     ];
   }
 
   private async poolProblems({ name, pool, plans }: Site['pools'][number]): Promise<Problem[]> {
-    const { site, survey } = this;
+    const { site, inventory } = this;
     const path = `pools.${name}`;
     const members = plans.map(({ member }) => member);
-    const { situations, problems, warnings } = await examine(pool, members, pool.hosts ?? site.proxmox.hosts, survey);
+    const { situations, problems, warnings } = await examine(
+      pool,
+      members,
+      pool.hosts ?? site.proxmox.hosts,
+      inventory,
+    );
     this.found.warnings.push(...warnings.map((message) => ({ path, message })));
     for (const [i, { host, needs }] of situations.entries()) {
-      const plan = plans[i] as VmPlan;
-      const current = needs === 'nothing' ? survey.vms.get(plan.member.vmId)?.node : undefined;
+      const plan = plans[i] as VmSpec;
+      const current = needs === 'nothing' ? inventory.vms.get(plan.member.vmId)?.node : undefined;
       this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
     }
-    const taken = await takenAddresses(newAddresses(members, situations), site.network, survey, site.bastion);
+    const taken = await takenAddresses(newAddresses(members, situations), site.network, inventory, site.bastion);
     return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
   }
 
   /** Once the cluster has a VM, it may hold the VIP itself. */
   private vipProblems(): Promise<Problem[]> {
-    const { site, survey } = this;
-    const isNew = this.vms.every(({ member }) => !survey.vms.has(member.vmId) || !survey.saved.claims(member.vmId));
+    const { site, inventory } = this;
+    const isNew = this.vms.every(
+      ({ member }) => !inventory.vms.has(member.vmId) || !inventory.saved.claims(member.vmId),
+    );
     const wanted = site.api && isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
-    return takenAddresses(wanted, site.network, survey, site.bastion);
+    return takenAddresses(wanted, site.network, inventory, site.bastion);
   }
 
   private async resourcePoolProblems(id?: string): Promise<Problem[]> {
@@ -141,9 +148,9 @@ class Examination {
   }
 
   private async bridgeProblems(path: string, link: Link, vms: readonly PlacedVm[]): Promise<Finding[]> {
-    const { survey } = this;
+    const { inventory } = this;
     const { bridge } = link;
-    const hosts = [...new Set(vms.map(({ host }) => host))].filter((host) => !survey.isDown(host));
+    const hosts = [...new Set(vms.map(({ host }) => host))].filter((host) => !inventory.isDown(host));
     const lists = await Promise.all(
       hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
     );
@@ -160,11 +167,11 @@ class Examination {
   }
 
   private async capacityProblems(): Promise<Problem[]> {
-    const { site, survey, found } = this;
-    found.capacity = await capacityOf(site, this.vms, survey);
+    const { site, inventory, found } = this;
+    found.capacity = await capacityOf(site, this.vms, inventory);
     const hidden = found.capacity.filter(
       ({ host = '', datastore, freeGiB }) =>
-        !datastore && freeGiB === undefined && survey.host(host)?.status === 'online',
+        !datastore && freeGiB === undefined && inventory.host(host)?.status === 'online',
     );
     if (hidden.length > 0) {
       const paths = hidden.map(({ host }) => `/nodes/${host}`).join(', ');
@@ -172,6 +179,6 @@ class Examination {
       const message = `lacks Sys.Audit on ${paths}, so free memory and the number of CPUs were not checked. Nothing else needs it`;
       found.warnings.push({ path: 'proxmoxApiToken', message, commands });
     }
-    return [...inactiveDatastores(this.vms, survey), ...shortages(found.capacity)];
+    return [...inactiveDatastores(this.vms, inventory), ...shortages(found.capacity)];
   }
 }

@@ -1,6 +1,6 @@
 import { datastoreOf, ROOT_DISK } from '../../../lib/proxmox/hardware';
 import { CSI_VM_ID } from '../../../lib/proxmox/settings';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { sourceOn } from '../template/lookup';
 import type { Link } from '../vm-pool/devices';
 import { disksOf } from '../vm-pool/vm-args';
@@ -27,19 +27,19 @@ const HA: Need = { path: '/', privileges: ['Sys.Audit', 'Sys.Console'], role: 'E
 export const poolPath = (pool: string): string => `/pool/${pool}`;
 
 /** Every privilege that making, changing and destroying the stack takes, but for the bridges'. */
-export async function needsOf(site: Site, vms: readonly PlacedVm[], survey: Survey): Promise<Need[]> {
-  const templates = templatesOf(site, survey);
+export async function needsOf(site: Site, vms: readonly PlacedVm[], inventory: ProxmoxInventory): Promise<Need[]> {
+  const templates = templatesOf(site, inventory);
   const members = vms.map(async (vm): Promise<Need[]> => {
     return [
       onMember(vm, [...ANY_VM, 'VM.PowerMgmt']),
-      ...(await cloneNeeds(vm, sourceOn(vm.host, templates), site, survey)),
+      ...(await cloneNeeds(vm, sourceOn(vm.host, templates), site, inventory)),
       ...disksOf(vm).map(({ datastore }) => onDisks(datastore)),
       ...vm.pool.pciDevices.map(({ mapping }) => onMapping(mapping)),
-      ...poolNeeds(vm, survey),
-      ...(await attachedVolumeNeeds(vm, survey)),
+      ...poolNeeds(vm, inventory),
+      ...(await attachedVolumeNeeds(vm, inventory)),
     ];
   });
-  const builders = thickTemplatesOf(site, survey).map(({ vmId }) =>
+  const builders = thickTemplatesOf(site, inventory).map(({ vmId }) =>
     onVm(vmId, [...ANY_VM, 'VM.Clone', 'VM.PowerMgmt'], site.proxmox.resourcePool),
   );
   const ha = site.haPools.length > 0 ? [HA] : [];
@@ -101,28 +101,28 @@ async function cloneNeeds(
   vm: PlacedVm,
   source: PlacedTemplate | undefined,
   site: Site,
-  survey: Survey,
+  inventory: ProxmoxInventory,
 ): Promise<Need[]> {
   if (!source || source.host === vm.host || vm.isKept) return [];
-  const datastore = datastoreOf((await survey.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
+  const datastore = datastoreOf((await inventory.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
   // The provider asks whether that storage is shared.
-  const unseen = survey.datastore(vm.host, datastore) ? [] : [toSee(datastore)];
-  if (!survey.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
-  return survey.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
+  const unseen = inventory.datastore(vm.host, datastore) ? [] : [toSee(datastore)];
+  if (!inventory.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
+  return inventory.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
 }
 
 /** A clone is made in its pool. Moving a VM there later takes more, and on the pool that it leaves as well. */
-function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, survey: Survey): Need[] {
+function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, inventory: ProxmoxInventory): Need[] {
   if (!resourcePool) return [];
-  const current = survey.vms.get(member.vmId)?.pool;
+  const current = inventory.vms.get(member.vmId)?.pool;
   if (!isKept || current === resourcePool) return [onPool(resourcePool, ['Pool.Audit'])];
   return [resourcePool, current].flatMap((id) => (id ? onPool(id, ['Pool.Allocate', 'Pool.Audit']) : []));
 }
 
 /** At each update or refresh of a VM, the provider looks up all its volumes, also those that a CSI driver attached. */
-async function attachedVolumeNeeds({ member, isKept }: PlacedVm, survey: Survey): Promise<Need[]> {
-  const vm = isKept ? await survey.inspect(member.vmId) : undefined;
-  return Object.entries(vm?.standing === 'ours' ? vm.config : {}).flatMap(([slot, line]) => {
+async function attachedVolumeNeeds({ member, isKept }: PlacedVm, inventory: ProxmoxInventory): Promise<Need[]> {
+  const vm = isKept ? await inventory.inspect(member.vmId) : undefined;
+  return Object.entries(vm?.ownership === 'ours' ? vm.config : {}).flatMap(([slot, line]) => {
     // It skips a volume whose file name tells the format.
     const [, datastore, owner] = /^([^:,]+):vm-(\d+)-[^.,]*(,|$)/.exec(`${line}`) ?? [];
     const isForeign = /^(scsi|virtio|sata|ide)\d+$/.test(slot) && Number(owner) !== member.vmId;

@@ -3,14 +3,14 @@ import { proxmoxSchema, type ProxmoxSettings } from '../../../lib/proxmox/settin
 import { dnsLabel } from '../../../lib/schema/fields';
 import { readSettings } from '../../../lib/schema/read';
 import type { SshHop } from '../../../lib/ssh/connection';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { type Network, networkSchema } from '../network/settings';
 import { sshSchema } from '../ssh-access/settings';
 import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '../template/lookup';
 import { templateHosts, templateSchema, type TemplateSettings } from '../template/settings';
 import { membersOf } from '../vm-pool/members';
 import { type Pool, poolSchema } from '../vm-pool/settings';
-import type { VmPlan } from '../vm-pool/vm-args';
+import type { VmSpec } from '../vm-pool/vm-args';
 
 /** The sections as they were typed. */
 export interface SiteArgs {
@@ -34,7 +34,7 @@ export interface Site {
   readonly proxmox: ProxmoxSettings;
   readonly network: Network;
   readonly template: TemplateSettings;
-  readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmPlan[] }[];
+  readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmSpec[] }[];
   readonly haPools: readonly string[];
   readonly api?: ApiAddress;
   readonly bastion?: SshHop;
@@ -48,7 +48,7 @@ export interface PlacedTemplate {
 }
 
 /** A member, and the host that it is on or goes to. */
-export interface PlacedVm extends VmPlan {
+export interface PlacedVm extends VmSpec {
   readonly host: string;
   /** Whether its VM exists and stays, as opposed to being cloned. */
   readonly isKept: boolean;
@@ -79,22 +79,24 @@ export function readSite(args: SiteArgs, bastionPrivateKey = ''): Site {
   };
 }
 
-export function templatesOf({ template, proxmox }: Site, survey: Survey): PlacedTemplate[] {
+export function templatesOf({ template, proxmox }: Site, inventory: ProxmoxInventory): PlacedTemplate[] {
   if (template.existing) {
-    return existingTemplates(template.existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
+    return existingTemplates(template.existing, inventory).map(({ vmid, node }) => ({ vmId: vmid, host: node }));
   }
-  return placeTemplates('thin', template.vmId, proxmox, survey);
+  return placeTemplates('thin', template.vmId, proxmox, inventory);
 }
 
-export const thickTemplatesOf = ({ template: { customize }, proxmox }: Site, survey: Survey): PlacedTemplate[] =>
-  customize ? placeTemplates('thick', customize.firstVmId, proxmox, survey) : [];
+export const thickTemplatesOf = (
+  { template: { customize }, proxmox }: Site,
+  inventory: ProxmoxInventory,
+): PlacedTemplate[] => (customize ? placeTemplates('thick', customize.firstVmId, proxmox, inventory) : []);
 
 function placeTemplates(
   kind: TemplateKind,
   firstVmId: number,
   proxmox: ProxmoxSettings,
-  survey: Survey,
+  inventory: ProxmoxInventory,
 ): PlacedTemplate[] {
-  const vmIds = templateVmIds(firstVmId, templateHosts(proxmox), namedVms(kind, firstVmId, survey));
+  const vmIds = templateVmIds(firstVmId, templateHosts(proxmox), namedVms(kind, firstVmId, inventory));
   return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
 }

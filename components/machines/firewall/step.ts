@@ -6,7 +6,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script, type ScriptValues } from '../../../lib/ssh/script';
-import { lookAt, runScript } from '../../../lib/ssh/session';
+import { runReadOnly, runScript } from '../../../lib/ssh/session';
 import { IPV6_RULES } from './rules';
 
 const CLIENT = script(__dirname, 'client', 30);
@@ -28,7 +28,7 @@ interface FirewallInputs {
 
 async function apply({ name, login, rules, admitted, apt }: FirewallInputs): Promise<object> {
   // As the node sees it, so that NAT and a bastion are taken into account.
-  const client = await waitFor(`SSH on ${name}`, CONTACT_SECONDS, () => lookAt(name, login, CLIENT, {}));
+  const client = await waitFor(`SSH on ${name}`, CONTACT_SECONDS, () => runReadOnly(name, login, CLIENT, {}));
 
   if (!isAddress(client) || !admitted.some((block) => Subnet.parse(block)?.contains(client))) {
     throw new Error(
@@ -42,7 +42,7 @@ async function apply({ name, login, rules, admitted, apt }: FirewallInputs): Pro
 
 export const nodeFirewall: Lifecycle<FirewallInputs> = {
   kind: 'Firewall',
-  quiet: ['apt'],
+  ignoreInDiff: ['apt'],
   create: apply,
   update: (_olds, news) => apply(news),
 

@@ -22,8 +22,13 @@ export class ProxmoxHa extends pulumi.ComponentResource {
     refuse(subject, problems(haObstacles(nodes, hosts)));
     super('proxmox-eksd:index:ProxmoxHa', name, {}, options);
 
-    proxmox.vet(subject, (survey) => problems(liveHaObstacles(nodes, hosts, survey)));
-    const anchor = new Step(haRule, name, { access: proxmox.access }, { parent: this, dependsOn: proxmox.cleared() });
+    proxmox.addPreflight(subject, (inventory) => problems(liveHaObstacles(nodes, hosts, inventory)));
+    const anchor = new Step(
+      haRule,
+      name,
+      { access: proxmox.access },
+      { parent: this, dependsOn: proxmox.preflightPassed() },
+    );
     const rule = anchor.id.apply(ruleName);
     const controlPlanes = nodes.filter(({ role }) => role === 'control-plane').map(({ vmId }) => vmId);
     for (const { name: node, id = node, vmId, reference } of nodes) {

@@ -1,6 +1,6 @@
 import * as semver from 'semver';
 import type { Role } from '../../../lib/schema/kubernetes';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 
 /** What decides whether HA can look after a VM. */
 export interface Candidate {
@@ -27,12 +27,16 @@ export function* haObstacles(vms: readonly Candidate[], hosts: readonly string[]
   }
 }
 
-export function* liveHaObstacles(vms: readonly StoredVm[], hosts: readonly string[], survey: Survey): Iterable<string> {
-  if (semver.lt(semver.coerce(survey.version) ?? '0.0.0', '9.0.0')) {
-    yield `Proxmox VE ${survey.version} has no HA rules to keep VMs apart; upgrade it to 9, or do without HA`;
+export function* liveHaObstacles(
+  vms: readonly StoredVm[],
+  hosts: readonly string[],
+  inventory: ProxmoxInventory,
+): Iterable<string> {
+  if (semver.lt(semver.coerce(inventory.version) ?? '0.0.0', '9.0.0')) {
+    yield `Proxmox VE ${inventory.version} has no HA rules to keep VMs apart; upgrade it to 9, or do without HA`;
   }
   for (const datastore of unique(vms.flatMap(({ datastores }) => datastores))) {
-    const host = hosts.find((name) => !survey.isDown(name) && !survey.isShared(name, datastore));
+    const host = hosts.find((name) => !inventory.isDown(name) && !inventory.isShared(name, datastore));
     if (!host) continue;
     const pools = unique(vms.filter(({ datastores }) => datastores.includes(datastore)).map(({ pool }) => pool));
     yield `"${datastore}" is not shared storage on ${host}, so HA would restart a VM without its disks; use a shared datastore for ${pools.join(' and ')}`;

@@ -47,7 +47,7 @@ export const haRule: Lifecycle<{ readonly access: ProxmoxAccess }> = {
     return [];
   },
 
-  delete: ({ access }, id) => setMembers(new ProxmoxApi(latestAccess.or(access)), ruleName(id), []),
+  delete: ({ access }, id) => setMembers(new ProxmoxApi(latestAccess.orSaved(access)), ruleName(id), []),
 };
 
 export interface HaInputs extends VmReference {
@@ -85,7 +85,7 @@ export const haResource: Lifecycle<HaInputs> = {
 
   delete: ({ access, vmId, claim, rule }) =>
     inTurn(async () => {
-      const api = new ProxmoxApi(latestAccess.or(access));
+      const api = new ProxmoxApi(latestAccess.orSaved(access));
       const sid = sidOf(vmId);
       const members = (await membersOf(api, rule)) ?? [];
       await setMembers(

@@ -1,4 +1,4 @@
-import type { Wants } from '../../../lib/contracts/artifacts';
+import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import type { Source } from '../../../lib/mirrors/download';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
@@ -6,14 +6,22 @@ import { packagesOf } from './customize';
 import { type Build, checksumListOf, DEFAULT_PRESET, imagePin, newestBuild, type PinInputs, PRESETS } from './presets';
 import type { TemplateSettings } from './settings';
 
-export async function templateWants(settings: TemplateSettings, source: Source, saved: SavedStack): Promise<Wants> {
+export async function templateArtifacts(
+  settings: TemplateSettings,
+  source: Source,
+  saved: SavedStack,
+): Promise<RequiredArtifacts> {
   const { customize } = settings;
   const thick = customize && { aptPackages: packagesOf(customize), images: customize.images };
-  return { ...(await imageWants(settings, source, saved)), ...thick };
+  return { ...(await imageArtifacts(settings, source, saved)), ...thick };
 }
 
 /** Of a preset, the build that the stack has pinned, or else would. */
-async function imageWants(settings: TemplateSettings, source: Source, saved: SavedStack): Promise<Wants> {
+async function imageArtifacts(
+  settings: TemplateSettings,
+  source: Source,
+  saved: SavedStack,
+): Promise<RequiredArtifacts> {
   const { image = DEFAULT_PRESET, existing, refresh } = settings;
   if (existing) return {};
   if (typeof image === 'object')

@@ -1,8 +1,8 @@
 import { type ProxmoxAccess, ProxmoxApi, type VmConfig } from '../../../lib/proxmox/api';
-import { destroyOwned, findOwned, markOf, markText } from '../../../lib/proxmox/ownership';
+import { destroyOwned, findOwned, ownershipTagOf, ownershipTagText } from '../../../lib/proxmox/ownership';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import type { Script, ScriptValues } from '../../../lib/ssh/script';
-import { Builder, type BuilderPlan } from './builder';
+import { Builder, type BuilderSpec } from './builder';
 
 export interface BuildInputs {
   readonly access: ProxmoxAccess;
@@ -10,18 +10,18 @@ export interface BuildInputs {
   readonly claim: string;
   /** The hash of all that the template holds. */
   readonly content: string;
-  /** Whether the survey saw the finished template. Undefined if it could not look. */
+  /** Whether the inventory saw the finished template. Undefined if it could not look. */
   readonly isBuilt?: boolean;
-  readonly builder: Omit<BuilderPlan, 'vmId' | 'claim'>;
+  readonly builder: Omit<BuilderSpec, 'vmId' | 'claim'>;
   readonly steps: readonly { readonly script: Script; readonly values: ScriptValues }[];
 }
 
 export const holdsContent = (config: VmConfig, content: string): boolean =>
-  Boolean(config.template) && markOf(config)?.generation === content;
+  Boolean(config.template) && ownershipTagOf(config)?.generation === content;
 
 async function build({ access, vmId, claim, content, builder: plan, steps }: BuildInputs): Promise<object> {
   const api = new ProxmoxApi(access);
-  const built = { description: markText({ claim, generation: content }) };
+  const built = { description: ownershipTagText({ claim, generation: content }) };
   const earlier = await findOwned(api, vmId, claim);
   if (earlier && holdsContent(earlier.config, content)) return built;
   if (earlier) await destroyOwned(api, vmId, claim);
@@ -42,9 +42,9 @@ async function build({ access, vmId, claim, content, builder: plan, steps }: Bui
 /** Always starts from a fresh clone, since commands needn't bear running twice. The claim deletes the template. */
 export const templateBuild: Lifecycle<BuildInputs> = {
   kind: 'TemplateBuild',
-  transient: ['access', 'isBuilt', 'builder', 'steps'],
+  notStored: ['access', 'isBuilt', 'builder', 'steps'],
   replaces: (olds, news) => olds.content !== news.content,
-  isDue: ({ isBuilt }) => isBuilt === false,
+  needsUpdate: ({ isBuilt }) => isBuilt === false,
   create: build,
   update: (_olds, news) => build(news),
 };

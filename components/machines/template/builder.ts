@@ -5,7 +5,7 @@ import { type ListedVm, type ProxmoxApi, type VmConfig, vmPath } from '../../../
 import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
 import { datastoreOf } from '../../../lib/proxmox/hardware';
 import { verifiedHostKey } from '../../../lib/proxmox/host-key';
-import { awaitUnlocked, markOf, markText, shutDown } from '../../../lib/proxmox/ownership';
+import { awaitUnlocked, ownershipTagOf, ownershipTagText, shutDown } from '../../../lib/proxmox/ownership';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
 import { CONTACT } from '../../../lib/ssh/remote-step';
 import { type Script, script, type ScriptValues } from '../../../lib/ssh/script';
@@ -16,7 +16,7 @@ const SEAL = script(__dirname, 'seal', 300);
 // Clones onto one storage give up on its lock after 10 s.
 const inTurn = pLimit(1);
 
-export interface BuilderPlan {
+export interface BuilderSpec {
   readonly name: string;
   readonly host: string;
   readonly vmId: number;
@@ -39,7 +39,7 @@ export class Builder {
 
   constructor(
     private readonly api: ProxmoxApi,
-    private readonly plan: BuilderPlan,
+    private readonly plan: BuilderSpec,
   ) {
     const { host, vmId, address, bastion, network } = plan;
     this.vm = { node: host, vmid: vmId, type: 'qemu', status: 'unknown' };
@@ -50,7 +50,7 @@ export class Builder {
   async boot(): Promise<void> {
     const { api, vm } = this;
     const { name, claim, baseVmId, resourcePool: pool } = this.plan;
-    const description = markText({ claim, generation: this.attempt });
+    const description = ownershipTagText({ claim, generation: this.attempt });
     const clone = { newid: vm.vmid, full: 1, name, description, ...(pool && { pool }) };
     await inTurn(() => api.run('POST', `${vmPath({ ...vm, vmid: baseVmId })}/clone`, clone));
     const config = await this.assertOwn();
@@ -78,7 +78,7 @@ export class Builder {
     if (lock) await awaitUnlocked(api, vm.vmid, lock);
     await shutDown(api, vm);
     const { digest = '' } = await this.assertOwn();
-    const description = markText({ claim: this.plan.claim, generation });
+    const description = ownershipTagText({ claim: this.plan.claim, generation });
     await api.call('PUT', `${vmPath(vm)}/config`, { digest, description, delete: Object.keys(this.temporary).join() });
     await api.run('POST', `${vmPath(vm)}/template`);
   }
@@ -93,7 +93,8 @@ export class Builder {
 
   private async assertOwn(): Promise<VmConfig> {
     const config = await this.api.get<VmConfig>(`${vmPath(this.vm)}/config`);
-    if (markOf(config)?.generation !== this.attempt) throw new Error(`Another run has taken over VM ${this.vm.vmid}`);
+    if (ownershipTagOf(config)?.generation !== this.attempt)
+      throw new Error(`Another run has taken over VM ${this.vm.vmid}`);
     return config;
   }
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { addressToNumber, numberToAddress } from '../../../lib/net';
 import { MAX_VM_ID, vmId } from '../../../lib/proxmox/settings';
 import { address, durationSeconds, existingFile, matching, parsed } from '../../../lib/schema/fields';
-import { collisions, type Holding, type Problem } from '../../../lib/schema/problems';
+import { collisions, type Allocation, type Problem } from '../../../lib/schema/problems';
 import { projectPath } from '../../../lib/schema/project';
 import type { Network } from '../network/settings';
 
@@ -60,10 +60,10 @@ export type Customize = z.output<typeof customizeSchema>;
 export const builderAddress = ({ firstAddress }: Customize, index: number): string =>
   numberToAddress(addressToNumber(firstAddress) + index);
 
-export const builderAddresses = (customize: Customize, hosts: readonly string[], path: string): Holding[] =>
+export const builderAddresses = (customize: Customize, hosts: readonly string[], path: string): Allocation[] =>
   hosts.map((host, i) => ({ value: builderAddress(customize, i), holder: `the builder on ${host}`, path }));
 
-export const thickVmIds = ({ firstVmId }: Customize, hosts: readonly string[], path: string): Holding[] =>
+export const thickVmIds = ({ firstVmId }: Customize, hosts: readonly string[], path: string): Allocation[] =>
   hosts.map((host, i) => ({ value: firstVmId + i, holder: `the thick template on ${host}`, path }));
 
 export function* fileProblems({ files }: Customize): Iterable<Problem> {

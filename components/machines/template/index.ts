@@ -5,7 +5,7 @@ import { commonHardware, datastoreOf, disk, ROOT_DISK } from '../../../lib/proxm
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import type { ProxmoxConnection } from '../connection';
-import { vmClaim } from '../connection/vm-reservation';
+import { vmReservation } from '../connection/vm-reservation';
 import { type ProxmoxTemplateArgs, readArgs } from './args';
 import { type Image, resolveImage, storeImage } from './image';
 import {
@@ -60,9 +60,9 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     const { existing, customize } = settings;
     this.hasGuestAgent = customize?.guestAgent ?? false;
     if (existing) {
-      proxmox.vet(subject, (survey) => existingProblems(existing, survey));
-      this.sources = proxmox.survey.then((survey) =>
-        existingTemplates(existing, survey).map(({ vmid, node }) => ({ vmId: vmid, host: node })),
+      proxmox.addPreflight(subject, (inventory) => existingProblems(existing, inventory));
+      this.sources = proxmox.inventory.then((inventory) =>
+        existingTemplates(existing, inventory).map(({ vmid, node }) => ({ vmId: vmid, host: node })),
       );
     } else {
       this.diskGiB = settings.disk;
@@ -70,14 +70,14 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       const image = resolveImage(name, settings, mirrors, this);
       const thin = this.allocate('thin', settings.vmId);
       const sources = (this.sources = customize ? this.allocate('thick', customize.firstVmId) : thin);
-      proxmox.vet(subject, async (survey) => [
-        ...imageDatastoreProblems(proxmox.settings, survey),
-        ...(await takenVmIds(await thin, survey)),
-        ...(customize ? await takenVmIds(await sources, survey, 'customize.firstVmId') : []),
+      proxmox.addPreflight(subject, async (inventory) => [
+        ...imageDatastoreProblems(proxmox.settings, inventory),
+        ...(await takenVmIds(await thin, inventory)),
+        ...(customize ? await takenVmIds(await sources, inventory, 'customize.firstVmId') : []),
         ...(await replacementProblems(
           name,
           { settings, proxmox: proxmox.settings, image, templates: await thin },
-          survey,
+          inventory,
         )),
       ]);
       const bases = this.build(name, settings, image, thin, transform?.vm);
@@ -102,13 +102,13 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   /** @internal */
   async hardwareOf({ vmId }: CloneSource): Promise<SourceHardware> {
     if (this.ownHardware) return this.ownHardware;
-    const config = (await (await this.proxmox.survey)?.inspect(vmId))?.config ?? {};
+    const config = (await (await this.proxmox.inventory)?.inspect(vmId))?.config ?? {};
     return { datastore: datastoreOf(config[ROOT_DISK]), needsScsiCloudInit: needsScsiCloudInit(config) };
   }
 
   private async allocate(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
-    const { settings, survey } = this.proxmox;
-    const vmIds = templateVmIds(firstVmId, templateHosts(settings), namedVms(kind, firstVmId, await survey));
+    const { settings, inventory: inventory } = this.proxmox;
+    const vmIds = templateVmIds(firstVmId, templateHosts(settings), namedVms(kind, firstVmId, await inventory));
     return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
   }
 
@@ -124,9 +124,9 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     return templateHosts(proxmox.settings).map((host) => {
       const childName = `${name}-${host}`;
       const vmId = vmIdOn(host, sources);
-      const claim = new Step(vmClaim, childName, proxmox.claimInputs(vmId), {
+      const claim = new Step(vmReservation, childName, proxmox.reservationInputs(vmId), {
         parent: this,
-        dependsOn: proxmox.cleared(),
+        dependsOn: proxmox.preflightPassed(),
       });
       const destination = { nodeName: host, datastoreId: imageDatastore, vmId };
       const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: claim };

@@ -1,9 +1,9 @@
 import type { ListedVm } from '../../../lib/proxmox/api';
 import { ROOT_DISK } from '../../../lib/proxmox/hardware';
-import { describeHidden, describeStranger } from '../../../lib/proxmox/ownership';
+import { describeHiddenVm, describeForeignVm } from '../../../lib/proxmox/ownership';
 import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import type { Problem } from '../../../lib/schema/problems';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { templateHosts } from './settings';
 
 export const templateName = (firstVmId: number, host: string): string =>
@@ -30,30 +30,32 @@ export function templateVmIds(
 export type TemplateKind = 'thin' | 'thick';
 
 /** Proxmox lists the VMs of a host that is down without names, so the templates among them are named from state. */
-export function namedVms(kind: TemplateKind, firstVmId: number, survey?: Survey): ListedVm[] {
+export function namedVms(kind: TemplateKind, firstVmId: number, inventory?: ProxmoxInventory): ListedVm[] {
   const savedName = ({ vmid, node }: ListedVm): string | undefined => {
-    if (kind === 'thin') return survey?.saved.thinTemplateName(vmid);
-    return survey?.saved.isThickTemplate(vmid) && vmid >= firstVmId ? templateName(firstVmId, node) : undefined;
+    if (kind === 'thin') return inventory?.saved.thinTemplateName(vmid);
+    return inventory?.saved.isThickTemplate(vmid) && vmid >= firstVmId ? templateName(firstVmId, node) : undefined;
   };
-  return [...(survey?.vms.values() ?? [])].map((vm) => (vm.name === undefined ? { ...vm, name: savedName(vm) } : vm));
+  return [...(inventory?.vms.values() ?? [])].map((vm) =>
+    vm.name === undefined ? { ...vm, name: savedName(vm) } : vm,
+  );
 }
 
 export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
   sources.find((source) => source.host === host) ?? sources[0];
 
-export const imageDatastoreProblems = (proxmox: ProxmoxSettings, survey: Survey): Problem[] =>
-  survey.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
+export const imageDatastoreProblems = (proxmox: ProxmoxSettings, inventory: ProxmoxInventory): Problem[] =>
+  inventory.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
 
 export async function takenVmIds(
   templates: readonly { readonly vmId: number }[],
-  survey: Survey,
+  inventory: ProxmoxInventory,
   path = 'vmId',
 ): Promise<Problem[]> {
   const problems = templates.map(async ({ vmId }): Promise<Problem[]> => {
-    if (await survey.isHidden(vmId))
-      return [{ path, message: `${describeHidden(vmId)}; otherwise choose a free range` }];
-    const vm = await survey.inspect(vmId);
-    return vm?.standing === 'stranger' ? [{ path, message: `${describeStranger(vm)}; choose a free range` }] : [];
+    if (await inventory.isHidden(vmId))
+      return [{ path, message: `${describeHiddenVm(vmId)}; otherwise choose a free range` }];
+    const vm = await inventory.inspect(vmId);
+    return vm?.ownership === 'foreign' ? [{ path, message: `${describeForeignVm(vm)}; choose a free range` }] : [];
   });
   return (await Promise.all(problems)).flat();
 }
@@ -62,20 +64,20 @@ const isNamed = ({ type, name, vmid }: ListedVm, nameOrId: string): boolean =>
   type === 'qemu' && (name === nameOrId || `${vmid}` === nameOrId);
 
 /** A name may stand for one template on each host. Those on hosts that are down are left out. */
-export function existingTemplates(nameOrId: string, survey?: Survey): ListedVm[] {
-  return [...(survey?.vms.values() ?? [])].filter(
-    (vm) => vm.template && isNamed(vm, nameOrId) && !survey?.isDown(vm.node),
+export function existingTemplates(nameOrId: string, inventory?: ProxmoxInventory): ListedVm[] {
+  return [...(inventory?.vms.values() ?? [])].filter(
+    (vm) => vm.template && isNamed(vm, nameOrId) && !inventory?.isDown(vm.node),
   );
 }
 
-export async function existingProblems(nameOrId: string, survey: Survey): Promise<Problem[]> {
-  const templates = existingTemplates(nameOrId, survey);
-  const messages = templates.length > 0 ? [] : [whyMissing(nameOrId, survey)];
+export async function existingProblems(nameOrId: string, inventory: ProxmoxInventory): Promise<Problem[]> {
+  const templates = existingTemplates(nameOrId, inventory);
+  const messages = templates.length > 0 ? [] : [whyMissing(nameOrId, inventory)];
   for (const { vmid, node } of templates) {
     if (templates.find((other) => other.node === node)?.vmid !== vmid) {
       messages.push(`${node} has several templates named "${nameOrId}"; give a VMID`);
     }
-    const template = await survey.inspect(vmid);
+    const template = await inventory.inspect(vmid);
     if (!template) messages.push(onDownHost(nameOrId, node));
     else if (template.config[ROOT_DISK] === undefined) {
       messages.push(`template ${vmid} has no disk on ${ROOT_DISK}; attach its root disk there`);
@@ -87,8 +89,8 @@ export async function existingProblems(nameOrId: string, survey: Survey): Promis
 const onDownHost = (nameOrId: string, host: string): string =>
   `the template "${nameOrId}" is on ${host}, which is down; bring that host back, or name a template on another`;
 
-function whyMissing(nameOrId: string, survey: Survey): string {
-  const unreachable = [...survey.vms.values()].filter(({ node }) => survey.isDown(node));
+function whyMissing(nameOrId: string, inventory: ProxmoxInventory): string {
+  const unreachable = [...inventory.vms.values()].filter(({ node }) => inventory.isDown(node));
   const found = unreachable.find((vm) => isNamed(vm, nameOrId));
   if (found) return onDownHost(nameOrId, found.node);
   const hosts = new Set(unreachable.filter(({ name }) => name === undefined).map(({ node }) => node));

@@ -62,7 +62,7 @@ const pin = async ({ preset, source }: PinInputs): Promise<{ result: Build }> =>
 /** Remembers which build of a preset the stack uses. */
 export const imagePin: Lifecycle<PinInputs, { result: Build }> = {
   kind: 'ImagePin',
-  transient: ['source'],
+  notStored: ['source'],
   create: pin,
   update: (_olds, news) => pin(news),
 };

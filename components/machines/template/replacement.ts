@@ -2,7 +2,7 @@ import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
 import { valueIfKnown } from '../../../lib/pulumi/outputs';
 import type { Problem } from '../../../lib/schema/problems';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { type Image, imageFileName } from './image';
 import type { TemplateSettings } from './settings';
 
@@ -14,9 +14,13 @@ interface Wanted {
 }
 
 /** Refuses the edits that replace a thin template, for as long as its replacement would delete other volumes. */
-export async function replacementProblems(name: string, wanted: Wanted, survey: Survey): Promise<Problem[]> {
+export async function replacementProblems(
+  name: string,
+  wanted: Wanted,
+  inventory: ProxmoxInventory,
+): Promise<Problem[]> {
   const { settings, proxmox, image } = wanted;
-  const unsafe = await unsafeToReplace(survey);
+  const unsafe = await unsafeToReplace(inventory);
   const problems: Problem[] = [];
   for (const { host, vmId } of wanted.templates) {
     const saved = unsafe.get(`${name}-${host}`);

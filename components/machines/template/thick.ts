@@ -7,7 +7,7 @@ import type { Mirrors } from '../../../lib/mirrors/settings';
 import { Step } from '../../../lib/pulumi/step';
 import { script } from '../../../lib/ssh/script';
 import type { ProxmoxConnection } from '../connection';
-import { vmClaim } from '../connection/vm-reservation';
+import { vmReservation } from '../connection/vm-reservation';
 import type { Network } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
 import { type BuildInputs, holdsContent, templateBuild } from './build';
@@ -55,14 +55,19 @@ export function declareThick(
     const childName = `${name}-${host}-thick`;
     const vmId = vmIdOn(host);
     const { access } = proxmox;
-    const claim = new Step(vmClaim, childName, { access, vmId }, { parent, dependsOn: proxmox.cleared() });
+    const claim = new Step(
+      vmReservation,
+      childName,
+      { access, vmId },
+      { parent, dependsOn: proxmox.preflightPassed() },
+    );
     const content = pulumi
       .all([identity, pulumi.output(preload?.content)])
       .apply(([base, preloaded]) => digest([base, own, preloaded]));
     const isBuilt = pulumi.all([content, vmId]).apply(async ([hash, id]) => {
-      const survey = await proxmox.survey;
-      if (!survey || survey.isDown(host)) return undefined;
-      return holdsContent((await survey.inspect(id))?.config ?? {}, hash);
+      const inventory = await proxmox.inventory;
+      if (!inventory || inventory.isDown(host)) return undefined;
+      return holdsContent((await inventory.inspect(id))?.config ?? {}, hash);
     });
     const address = builderAddress(customize, index);
     const builder = pulumi.secret({

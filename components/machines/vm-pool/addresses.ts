@@ -6,10 +6,10 @@ import { messageOf } from '../../../lib/retry';
 import type { Problem } from '../../../lib/schema/problems';
 import type { SshHop } from '../../../lib/ssh/connection';
 import { tunnel } from '../../../lib/ssh/session';
-import type { InspectedVm, Survey } from '../connection/inventory';
+import type { InspectedVm, ProxmoxInventory } from '../connection/inventory';
 import type { Network } from '../network/settings';
 import type { Member } from './members';
-import type { Situation } from './preflight';
+import type { VmPlacement } from './preflight';
 
 const PROBE_MS = 1500;
 const SSH_PORT = 22;
@@ -24,7 +24,7 @@ export interface NewAddress {
   readonly port: number;
 }
 
-export function newAddresses(members: readonly Member[], situations: readonly Situation[]): NewAddress[] {
+export function newAddresses(members: readonly Member[], situations: readonly VmPlacement[]): NewAddress[] {
   return members
     .filter((_, i) => situations[i]?.needs !== 'nothing')
     .map((member) => ({ path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT }));
@@ -34,14 +34,14 @@ export function newAddresses(members: readonly Member[], situations: readonly Si
 export async function takenAddresses(
   wanted: readonly NewAddress[],
   network: Pick<Network, 'bridge' | 'vlan'>,
-  survey: Survey,
+  inventory: ProxmoxInventory,
   bastion?: SshHop,
 ): Promise<Problem[]> {
   if (wanted.length === 0) return [];
-  const holders = await holdersIn(survey, network);
+  const holders = await holdersIn(inventory, network);
   const problems = wanted.map(async ({ path, address, port }): Promise<Problem[]> => {
     const vm = holders.get(address);
-    if (vm && vm.standing !== 'stranger') return [];
+    if (vm && vm.ownership !== 'foreign') return [];
     if (!vm && !(await inTurn(() => answers(address, port, bastion)))) return [];
     const holder = vm ? `VM ${vm.vmid} ("${vm.name}") on ${vm.node}` : 'a machine that answers there';
     return [{ path, message: `${address} is taken by ${holder}; choose a free address` }];
@@ -49,14 +49,19 @@ export async function takenAddresses(
   return (await Promise.all(problems)).flat();
 }
 
-async function holdersIn(survey: Survey, network: Pick<Network, 'bridge' | 'vlan'>): Promise<Map<string, InspectedVm>> {
+async function holdersIn(
+  inventory: ProxmoxInventory,
+  network: Pick<Network, 'bridge' | 'vlan'>,
+): Promise<Map<string, InspectedVm>> {
   // Anybody's VM may be deleted meanwhile.
-  const vms = await Promise.all([...survey.vms.keys()].map((vmId) => survey.inspect(vmId).catch(() => undefined)));
+  const vms = await Promise.all(
+    [...inventory.vms.keys()].map((vmId) => inventory.inspect(vmId).catch(() => undefined)),
+  );
   const held = vms.flatMap((vm) =>
     vm && !vm.config.template ? addressesOn(network, vm.config).map((address) => [address, vm] as const) : [],
   );
   // The stack's own come last and win, so that a stopped copy of a node doesn't block that node's rebuild.
-  return new Map(held.sort(([, a], [, b]) => Number(a.standing !== 'stranger') - Number(b.standing !== 'stranger')));
+  return new Map(held.sort(([, a], [, b]) => Number(a.ownership !== 'foreign') - Number(b.ownership !== 'foreign')));
 }
 
 function addressesOn({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] {

@@ -1,6 +1,6 @@
 import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import { addressToNumber, numberToAddress } from '../../../lib/net';
-import type { Holding, Problem } from '../../../lib/schema/problems';
+import type { Allocation, Problem } from '../../../lib/schema/problems';
 import type { Network } from '../network/settings';
 import type { Member } from './members';
 import type { Interface, Pool } from './settings';
@@ -37,7 +37,7 @@ export function linksOf({ interfaces }: Pool, member: Member): Link[] {
 export const linkText = ({ bridge, vlan, mtu, address }: Link): string =>
   [bridge, vlan && `VLAN ${vlan}`, mtu && `MTU ${mtu}`, address].filter(Boolean).join(', ');
 
-export function interfaceHoldings({ interfaces }: Pool, members: readonly Member[], pathPrefix = ''): Holding[] {
+export function interfaceAllocations({ interfaces }: Pool, members: readonly Member[], pathPrefix = ''): Allocation[] {
   return interfaces.flatMap((entry, i) =>
     (entry.firstAddress ? members : []).map((member) => ({
       value: `${addressOn(entry, member)} on ${linkText({ bridge: entry.bridge, vlan: entry.vlan })}`,

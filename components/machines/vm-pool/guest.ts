@@ -5,7 +5,7 @@ import { resolveLogin } from '../../../lib/ssh/connection';
 import { firstContact, type Machine, remoteStep } from '../../../lib/ssh/remote-step';
 import { script } from '../../../lib/ssh/script';
 import type { SshAccess } from '../ssh-access';
-import type { DiskPlan } from './reservation';
+import type { DiskSpec } from './reservation';
 import { hostKeyCheck, type VmReference } from './vm-steps';
 
 const ADD_KEY = script(__dirname, 'add-key', 60);
@@ -15,7 +15,7 @@ export interface GuestArgs {
   readonly machine: Machine;
   readonly ssh: SshAccess;
   readonly keys: pulumi.Input<string>[];
-  readonly disks: readonly DiskPlan[];
+  readonly disks: readonly DiskSpec[];
   /** Has attached and grown the disks. */
   readonly hardware: pulumi.Resource;
   readonly reference: InputsOf<VmReference>;

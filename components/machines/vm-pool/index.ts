@@ -8,14 +8,14 @@ import { dnsLabel } from '../../../lib/schema/fields';
 import { type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { networkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, takenAddresses } from './addresses';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { examine, type Situation } from './preflight';
+import { examine, type VmPlacement } from './preflight';
 import { rebuildProblems } from './rebuild';
 import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
@@ -51,38 +51,38 @@ export class VmPool extends pulumi.ComponentResource {
     const { proxmox } = template;
     const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.settings.resourcePool };
     const members = membersOf(pool, () => pool.namePrefix);
-    const findings = proxmox.survey.then((survey) =>
-      examine(pool, members, pool.hosts ?? proxmox.settings.hosts, survey),
+    const findings = proxmox.inventory.then((inventory) =>
+      examine(pool, members, pool.hosts ?? proxmox.settings.hosts, inventory),
     );
     const datastore = pool.datastore ?? proxmox.settings.datastore;
     const plans = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
-    const taken = async (wanted: readonly NewAddress[], survey: Survey): Promise<Problem[]> => {
+    const taken = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
       const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
-      return takenAddresses(wanted, pool.network, survey, bastion);
+      return takenAddresses(wanted, pool.network, inventory, bastion);
     };
-    proxmox.vet(subject, async (survey) => {
+    proxmox.addPreflight(subject, async (inventory) => {
       const { situations, problems, warnings } = await findings;
       for (const warning of warnings) void pulumi.log.warn(warning, this);
       return [
         ...problems,
-        ...(await rebuildProblems({ poolName: name, members, situations, template }, survey)),
-        ...(await spaceProblems(plans, situations, survey)),
-        ...(await taken(newAddresses(members, situations), survey)),
+        ...(await rebuildProblems({ poolName: name, members, situations, template }, inventory)),
+        ...(await spaceProblems(plans, situations, inventory)),
+        ...(await taken(newAddresses(members, situations), inventory)),
       ];
     });
     const requireFreeVip = (address: string, port: number, isNewCluster: Promise<boolean>): void =>
-      proxmox.vet('The cluster', async (survey) =>
-        taken((await isNewCluster) ? [{ path: 'vip', address, port }] : [], survey),
+      proxmox.addPreflight('The cluster', async (inventory) =>
+        taken((await isNewCluster) ? [{ path: 'vip', address, port }] : [], inventory),
       );
 
     const guard = dataGuard();
     guard.allow(subject, allowDataLoss);
     guard.check((saved) => removedDiskLosses(saved, guard, name));
     // A refusal ends the program before any delete, even if no resource waits for it.
-    void guard.cleared();
+    void guard.passed();
 
     this.nodes = plans.map((plan, i) => {
-      const situation = findings.then(({ situations }) => situations[i] as Situation);
+      const situation = findings.then(({ situations }) => situations[i] as VmPlacement);
       const args = { poolName: name, plan, situation, template, ssh, transform: transform?.vm, requireFreeVip };
       return declareMember(args, this);
     });

@@ -1,17 +1,17 @@
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import { type DataGuard, dataGuard } from '../../../lib/data-loss/guard';
-import { markOf } from '../../../lib/proxmox/ownership';
+import { ownershipTagOf } from '../../../lib/proxmox/ownership';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import type { Member } from './members';
-import type { DiskPlan } from './reservation';
+import type { DiskSpec } from './reservation';
 
 /** The outputs of a VmDisks step: the disks that one clone really got. */
 export interface VmWithDisks {
   readonly vmId: number;
   readonly incarnation: string;
-  readonly disks: readonly DiskPlan[];
+  readonly disks: readonly DiskSpec[];
 }
 
 // A node that joins fills these again, from etcd's other members and from the registries.
@@ -37,12 +37,18 @@ function memberLosses(saved: SavedStack, guard: DataGuard, id: string): Loss[] {
 }
 
 /** Guards the member's data disks against a rebuild. Returns whether this run replaces the VM that it had. */
-export function guardMember(id: string, member: Member, survey: Promise<Survey | undefined>): Promise<boolean> {
+export function guardMember(
+  id: string,
+  member: Member,
+  inventory: Promise<ProxmoxInventory | undefined>,
+): Promise<boolean> {
   const guard = dataGuard();
   guard.keep(`member ${id}`);
   guard.keep(`vm ${member.vmId}`);
-  const fate = Promise.all([savedStack(), survey]).then(([saved, live]) => {
-    const mark = markOf({ description: saved.outputsOf<{ description?: string }>('VmLegacy', id)?.description });
+  const fate = Promise.all([savedStack(), inventory]).then(([saved, live]) => {
+    const mark = ownershipTagOf({
+      description: saved.outputsOf<{ description?: string }>('VmLegacy', id)?.description,
+    });
     if (live && !live.vms.has(member.vmId)) return 'gone';
     return mark && mark.generation !== member.generation ? 'rebuilt' : 'kept';
   });

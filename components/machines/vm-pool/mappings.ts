@@ -1,6 +1,6 @@
 import type { VmConfig } from '../../../lib/proxmox/api';
 import type { Problem } from '../../../lib/schema/problems';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import type { Pool } from './settings';
 
 export interface PlacedMember {
@@ -19,14 +19,16 @@ const usesOf = (mapping: string, config: VmConfig = {}): number =>
 export async function mappingProblems(
   { pciDevices }: Pool,
   members: readonly PlacedMember[],
-  survey: Survey,
+  inventory: ProxmoxInventory,
 ): Promise<Problem[]> {
   const problems = pciDevices.map(async ({ mapping, mdev }, i): Promise<Problem[]> => {
     const same = pciDevices.filter((device) => device.mapping === mapping);
-    const gaining = members.filter(({ host, config }) => !survey.isDown(host) && usesOf(mapping, config) < same.length);
+    const gaining = members.filter(
+      ({ host, config }) => !inventory.isDown(host) && usesOf(mapping, config) < same.length,
+    );
     if (same[0] !== pciDevices[i] || gaining.length === 0) return [];
     const path = `pciDevices[${i}].mapping`;
-    const offered = await survey.hostsOfMapping(mapping);
+    const offered = await inventory.hostsOfMapping(mapping);
     if (!offered) {
       const remedy = `add it under Datacenter > Resource Mappings, and give the token Mapping.Use on /mapping/pci/${mapping}`;
       return [{ path, message: `Proxmox shows no PCI mapping "${mapping}"; ${remedy}` }];
@@ -38,7 +40,7 @@ export async function mappingProblems(
       }
       const own = members.filter((member) => member.host === host);
       const wanted = own.length * same.length;
-      const holders = mdev ? [] : await otherHolders(mapping, host, own, survey);
+      const holders = mdev ? [] : await otherHolders(mapping, host, own, inventory);
       if (mdev || wanted + holders.length <= devices) return undefined;
       const held = holders.length > 0 ? `, and VM ${[...new Set(holders)].join(', ')} runs with ${holders.length}` : '';
       return `the pool needs ${wanted} of "${mapping}" on ${host}, which has ${devices}${held}; free or map more, or use fewer members there`;
@@ -53,13 +55,13 @@ async function otherHolders(
   mapping: string,
   host: string,
   own: readonly PlacedMember[],
-  survey: Survey,
+  inventory: ProxmoxInventory,
 ): Promise<number[]> {
-  const others = [...survey.vms.values()].filter(
+  const others = [...inventory.vms.values()].filter(
     ({ vmid, node, status }) => node === host && status === 'running' && !own.some(({ vmId }) => vmId === vmid),
   );
   const holders = others.map(async ({ vmid }) =>
-    Array<number>(usesOf(mapping, (await survey.inspect(vmid))?.config)).fill(vmid),
+    Array<number>(usesOf(mapping, (await inventory.inspect(vmid))?.config)).fill(vmid),
   );
   return (await Promise.all(holders)).flat();
 }

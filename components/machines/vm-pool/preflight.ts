@@ -1,13 +1,13 @@
-import { describeHidden, describeStranger, markOf } from '../../../lib/proxmox/ownership';
+import { describeHiddenVm, describeForeignVm, ownershipTagOf } from '../../../lib/proxmox/ownership';
 import type { Problem } from '../../../lib/schema/problems';
-import type { InspectedVm, Survey } from '../connection/inventory';
+import type { InspectedVm, ProxmoxInventory } from '../connection/inventory';
 import { mappingProblems, type PlacedMember } from './mappings';
 import type { Member } from './members';
 import { crowding, place } from './placement';
 import type { Pool } from './settings';
 
 /** Where a member's VM is, or will go. */
-export interface Situation {
+export interface VmPlacement {
   /** For a new clone. An existing VM stays where it is. */
   readonly host: string;
   /** What it takes for the member to have a VM of today's generation. */
@@ -15,7 +15,7 @@ export interface Situation {
 }
 
 export interface Findings {
-  readonly situations: readonly Situation[];
+  readonly situations: readonly VmPlacement[];
   readonly problems: readonly Problem[];
   readonly warnings: readonly string[];
 }
@@ -25,12 +25,12 @@ export async function examine(
   pool: Pool,
   members: readonly Member[],
   hosts: readonly string[],
-  survey?: Survey,
+  inventory?: ProxmoxInventory,
 ): Promise<Findings> {
-  const found = await Promise.all(members.map(async ({ vmId }) => survey?.inspect(vmId)));
-  const current = members.map(({ vmId }) => survey?.vms.get(vmId)?.node);
+  const found = await Promise.all(members.map(async ({ vmId }) => inventory?.inspect(vmId)));
+  const current = members.map(({ vmId }) => inventory?.vms.get(vmId)?.node);
   const settled = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === current[i]));
-  const situations = place(settled, hosts).map((host, i): Situation => ({
+  const situations = place(settled, hosts).map((host, i): VmPlacement => ({
     host,
     needs: current[i] ? needsOf(members[i] as Member, found[i]) : 'clone',
   }));
@@ -39,12 +39,12 @@ export async function examine(
     const { vmId } = members[i] as Member;
     return needs === 'nothing' ? { vmId, host: current[i] ?? host, config: found[i]?.config } : { vmId, host };
   });
-  const problems = survey
+  const problems = inventory
     ? [
-        ...datastoreProblems(pool, hosts, survey),
-        ...hostSizeProblems(members, placed, survey),
-        ...(await hiddenVmProblems(members, survey)),
-        ...(await mappingProblems(pool, placed, survey)),
+        ...datastoreProblems(pool, hosts, inventory),
+        ...hostSizeProblems(members, placed, inventory),
+        ...(await hiddenVmProblems(members, inventory)),
+        ...(await mappingProblems(pool, placed, inventory)),
       ]
     : [];
   const warnings: string[] = [];
@@ -66,28 +66,32 @@ export async function examine(
   return { situations, problems, warnings };
 }
 
-function needsOf(member: Member, vm?: InspectedVm): Situation['needs'] {
+function needsOf(member: Member, vm?: InspectedVm): VmPlacement['needs'] {
   if (!vm) return 'nothing';
-  if (vm.standing !== 'ours') return 'clone';
-  return markOf(vm.config)?.generation === member.generation ? 'nothing' : 'rebuild';
+  if (vm.ownership !== 'ours') return 'clone';
+  return ownershipTagOf(vm.config)?.generation === member.generation ? 'nothing' : 'rebuild';
 }
 
-function datastoreProblems(pool: Pool, hosts: readonly string[], survey: Survey): Problem[] {
+function datastoreProblems(pool: Pool, hosts: readonly string[], inventory: ProxmoxInventory): Problem[] {
   const named = [
     { path: 'datastore', datastore: pool.datastore },
     ...pool.dataDisks.map(({ datastore }, i) => ({ path: `dataDisks[${i}].datastore`, datastore })),
   ];
   return named.flatMap(({ path, datastore }) =>
-    datastore ? survey.datastoreProblems(path, hosts, datastore, 'images') : [],
+    datastore ? inventory.datastoreProblems(path, hosts, datastore, 'images') : [],
   );
 }
 
 /** Proxmox takes any number of cores and any memory, and refuses only to start the VM, which by then is drained and shut down. */
-function hostSizeProblems(members: readonly Member[], placed: readonly PlacedMember[], survey: Survey): Problem[] {
+function hostSizeProblems(
+  members: readonly Member[],
+  placed: readonly PlacedMember[],
+  inventory: ProxmoxInventory,
+): Problem[] {
   const problems = new Map<string, Problem>();
   for (const [i, { host }] of placed.entries()) {
     const member = members[i] as Member;
-    const { maxcpu, maxmem } = survey.host(host) ?? {};
+    const { maxcpu, maxmem } = inventory.host(host) ?? {};
     const refuse = (path: string, fault: string): unknown =>
       problems.set(`${path} ${host}`, { path, message: `${fault}; lower it, or use other hosts` });
     if (maxcpu && member.cores > maxcpu) {
@@ -103,25 +107,25 @@ function hostSizeProblems(members: readonly Member[], placed: readonly PlacedMem
   return [...problems.values()];
 }
 
-async function hiddenVmProblems(members: readonly Member[], survey: Survey): Promise<Problem[]> {
-  const hidden = await Promise.all(members.map(({ vmId }) => survey.isHidden(vmId)));
+async function hiddenVmProblems(members: readonly Member[], inventory: ProxmoxInventory): Promise<Problem[]> {
+  const hidden = await Promise.all(members.map(({ vmId }) => inventory.isHidden(vmId)));
   return members
     .filter((_, i) => hidden[i])
     .map((member) => ({
       path: member.pathOf('vmId', 'firstVmId'),
-      message: `${describeHidden(member.vmId)}; otherwise choose a free VMID`,
+      message: `${describeHiddenVm(member.vmId)}; otherwise choose a free VMID`,
     }));
 }
 
 function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {
-  const mark = markOf(vm.config);
-  if (!mark || vm.standing === 'stranger') {
+  const mark = ownershipTagOf(vm.config);
+  if (!mark || vm.ownership === 'foreign') {
     const remedy =
       mark && vm.name === member.name
         ? "it has this node's name and the mark of proxmox-eksd, so the stack's state may be lost or in another backend; " +
           'log in to that backend or import a copy of the state, or for a second cluster choose another name and VMIDs'
         : `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
-    yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeStranger(vm)}; ${remedy}` };
+    yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeForeignVm(vm)}; ${remedy}` };
     return;
   }
   const wanted = member.generation.split('.').map(Number);

@@ -1,5 +1,5 @@
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
-import { markOf } from '../../../lib/proxmox/ownership';
+import { ownershipTagOf } from '../../../lib/proxmox/ownership';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { contactLine } from '../../../lib/ssh/remote-step';
 import { quote } from '../../../lib/ssh/script';
@@ -12,13 +12,13 @@ import { type DisksInputs, vmDisks } from './vm-steps';
  * so they are saved even if the disk then fails to grow, or the rebuild never happens.
  */
 export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undefined, rotation: number): Reached {
-  if (vm?.standing !== 'ours') return {};
+  if (vm?.ownership !== 'ours') return {};
   const step = saved.outputsOf<Partial<DisksInputs>>(vmDisks.kind, id);
   const isOfThisVm = vm.config.net0?.toUpperCase().includes(`=${step?.incarnation?.toUpperCase()}`);
   const guestScript = saved.outputsOf<{ stdin?: string }>('Command', `${id}-guest`)?.stdin;
   const mounts = step?.disks?.flatMap(({ mount }) => mount ?? []) ?? [];
   return {
-    generation: markOf(vm.config)?.generation,
+    generation: ownershipTagOf(vm.config)?.generation,
     ...(isOfThisVm && step?.builtIn && { builtIn: step.builtIn, links: step.links ?? [] }),
     diskSizes: Object.fromEntries(
       Object.entries(vm.config)

@@ -1,8 +1,8 @@
 import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { type ClaimInputs, vmClaim } from '../connection/vm-reservation';
+import { type VmReservationInputs, vmReservation } from '../connection/vm-reservation';
 
-export interface DiskPlan {
+export interface DiskSpec {
   readonly slot: string;
   readonly datastore: string;
   readonly sizeGiB: number;
@@ -13,25 +13,30 @@ export interface DiskPlan {
 export type BuiltIn = Readonly<Record<string, string | number>>;
 
 /** What the VM is known to have, where that may differ from the claim's saved inputs. */
-export interface Reached extends Partial<Pick<MemberClaimInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>> {
+export interface Reached extends Partial<
+  Pick<PoolVmReservationInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>
+> {
   /** In GiB, by slot. */
   readonly diskSizes?: Readonly<Record<string, number>>;
   /** The mount points that the guest has taken. */
   readonly mounts?: readonly string[];
 }
 
-export interface MemberClaimInputs extends ClaimInputs {
+export interface PoolVmReservationInputs extends VmReservationInputs {
   readonly reached?: Reached;
   readonly name: string;
   readonly generation: string;
   readonly builtIn: BuiltIn;
-  readonly disks: readonly DiskPlan[];
+  readonly disks: readonly DiskSpec[];
   readonly keyRotation: number;
   /** The further interfaces, in words. */
   readonly links?: readonly string[];
 }
 
-function asReached(asked: MemberClaimInputs, { diskSizes, mounts, ...rest }: Reached = {}): MemberClaimInputs {
+function asReached(
+  asked: PoolVmReservationInputs,
+  { diskSizes, mounts, ...rest }: Reached = {},
+): PoolVmReservationInputs {
   const disks = asked.disks.flatMap((disk) => {
     const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
     const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
@@ -42,7 +47,7 @@ function asReached(asked: MemberClaimInputs, { diskSizes, mounts, ...rest }: Rea
   return { ...asked, ...Object.fromEntries(known), disks };
 }
 
-export function unsafeChanges(asked: MemberClaimInputs, news: MemberClaimInputs): string[] {
+export function unsafeChanges(asked: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
   const olds = asReached(asked, news.reached);
   const reasons: string[] = [];
   if (olds.vmId !== news.vmId) {
@@ -63,14 +68,14 @@ export function unsafeChanges(asked: MemberClaimInputs, news: MemberClaimInputs)
   );
 }
 
-function builtInChanges(olds: MemberClaimInputs, news: MemberClaimInputs): string[] {
+function builtInChanges(olds: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
   return Object.keys({ ...olds.builtIn, ...news.builtIn }).flatMap((key) => {
     const [from, to] = [olds, news].map(({ builtIn }) => builtIn[key] ?? 'default');
     return from === to ? [] : `${key} can't change in place from "${from}" to "${to}"`;
   });
 }
 
-function linkChanges({ links = [] }: MemberClaimInputs, news: MemberClaimInputs): string[] {
+function linkChanges({ links = [] }: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
   return links.flatMap((link, i) => {
     const next = news.links?.[i];
     if (next === link) return [];
@@ -78,7 +83,7 @@ function linkChanges({ links = [] }: MemberClaimInputs, news: MemberClaimInputs)
   });
 }
 
-function* diskChanges(olds: MemberClaimInputs, news: MemberClaimInputs): Iterable<string> {
+function* diskChanges(olds: PoolVmReservationInputs, news: PoolVmReservationInputs): Iterable<string> {
   for (const { slot, sizeGiB, datastore, mount } of olds.disks) {
     const next = news.disks.find((disk) => disk.slot === slot);
     if (!next) yield `disk ${slot} can't be removed in place`;
@@ -89,20 +94,20 @@ function* diskChanges(olds: MemberClaimInputs, news: MemberClaimInputs): Iterabl
 }
 
 /** A VmClaim that also refuses, in the preview, the edits that would harm the member's VM. */
-export const memberClaim: Lifecycle<MemberClaimInputs> = {
-  ...vmClaim,
+export const poolVmReservation: Lifecycle<PoolVmReservationInputs> = {
+  ...vmReservation,
   kind: 'MemberClaim',
-  transient: [...(vmClaim.transient ?? []), 'reached'],
-  quiet: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
+  notStored: [...(vmReservation.notStored ?? []), 'reached'],
+  ignoreInDiff: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
 
   async check(news, olds) {
     const unsafe = olds && (await vmExists(olds, news)) ? unsafeChanges(olds, news) : [];
-    return [...unsafe, ...((await vmClaim.check?.(news, olds)) ?? [])];
+    return [...unsafe, ...((await vmReservation.check?.(news, olds)) ?? [])];
   },
 };
 
 /** Until it does, as after a first run that failed, anything may be corrected. */
-async function vmExists(olds: MemberClaimInputs, news: MemberClaimInputs): Promise<boolean> {
+async function vmExists(olds: PoolVmReservationInputs, news: PoolVmReservationInputs): Promise<boolean> {
   if (news.taken === undefined) return true;
   if (olds.vmId === news.vmId) return news.taken;
   return (await new ProxmoxApi(news.access).listVms()).some(({ vmid }) => vmid === olds.vmId);

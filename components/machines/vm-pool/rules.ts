@@ -1,6 +1,6 @@
 import { MAX_VM_ID, repeatedHosts } from '../../../lib/proxmox/settings';
 import { DNS_LABEL } from '../../../lib/schema/fields';
-import { collisions, type Holding, type Problem } from '../../../lib/schema/problems';
+import { collisions, type Allocation, type Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
 import type { Network } from '../network/settings';
 import { deviceLimits, interfaceProblems } from './devices';
@@ -62,11 +62,11 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
   ];
 }
 
-export type Held = 'address' | 'vmId' | 'name';
-export const HELD: Record<Held, string> = { address: 'address', vmId: 'VMID', name: 'the name' };
-const POOL_KEYS: Record<Held, string> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
+export type PoolAllocations = 'address' | 'vmId' | 'name';
+export const HELD: Record<PoolAllocations, string> = { address: 'address', vmId: 'VMID', name: 'the name' };
+const POOL_KEYS: Record<PoolAllocations, string> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
 
-export function holdings(members: readonly Member[], held: Held, pathPrefix = ''): Holding[] {
+export function poolAllocations(members: readonly Member[], held: PoolAllocations, pathPrefix = ''): Allocation[] {
   return members.map((member) => ({
     value: member[held],
     holder: `member ${member.number}`,
@@ -78,9 +78,9 @@ export function holdings(members: readonly Member[], held: Held, pathPrefix = ''
 export function ownCollisions(members: readonly Member[], { gateway }: Network): Problem[] {
   const router = { value: gateway, holder: 'the gateway', path: 'network.gateway' };
   return [
-    ...collisions(HELD.address, [router, ...holdings(members, 'address')]),
-    ...collisions(HELD.vmId, holdings(members, 'vmId')),
-    ...collisions(HELD.name, holdings(members, 'name')),
+    ...collisions(HELD.address, [router, ...poolAllocations(members, 'address')]),
+    ...collisions(HELD.vmId, poolAllocations(members, 'vmId')),
+    ...collisions(HELD.name, poolAllocations(members, 'name')),
   ];
 }
 

@@ -3,7 +3,7 @@ import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
 import { contactLine } from '../../../lib/ssh/remote-step';
-import { type DiskPlan, memberClaim, type MemberClaimInputs } from './reservation';
+import { type DiskSpec, poolVmReservation, type PoolVmReservationInputs } from './reservation';
 
 export interface SavedNode {
   readonly name: string;
@@ -13,7 +13,7 @@ export interface SavedNode {
   readonly vmId: number;
   readonly claim: string;
   readonly access: ProxmoxAccess;
-  readonly disks: readonly DiskPlan[];
+  readonly disks: readonly DiskSpec[];
   /** Where the VM was at the last run. Undefined before it is made. */
   readonly host?: string;
   /** Undefined until the first contact has pinned the host key. */
@@ -46,7 +46,7 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
     return { ...hopOf(connection), hostKey, bastion: connection.proxy && hopOf(connection.proxy) };
   }
 
-  const claims = [...saved.byName<MemberClaimInputs, { stepId: string }>(memberClaim.kind)];
+  const claims = [...saved.byName<PoolVmReservationInputs, { stepId: string }>(poolVmReservation.kind)];
   const nodes = claims.map(([id, { inputs, outputs, parent }]): SavedNode => {
     const { name, vmId, access, builtIn, disks } = inputs;
     const [address, role] = [`${builtIn.address}`.replace(/\/\d+$/, ''), builtIn.role as Role];

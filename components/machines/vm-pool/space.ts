@@ -1,8 +1,8 @@
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import type { Problem } from '../../../lib/schema/problems';
-import type { Survey } from '../connection/inventory';
-import type { Situation } from './preflight';
-import { disksOf, type VmPlan } from './vm-args';
+import type { ProxmoxInventory } from '../connection/inventory';
+import type { VmPlacement } from './preflight';
+import { disksOf, type VmSpec } from './vm-args';
 
 const GIB = 2 ** 30;
 
@@ -11,18 +11,18 @@ const GIB = 2 ** 30;
  * overcommit a thin datastore, as long as none is larger than all of it.
  */
 export async function spaceProblems(
-  plans: readonly VmPlan[],
-  situations: readonly Situation[],
-  survey: Survey,
+  plans: readonly VmSpec[],
+  situations: readonly VmPlacement[],
+  inventory: ProxmoxInventory,
 ): Promise<Problem[]> {
   const problems = new Map<string, Problem>();
   for (const [i, plan] of plans.entries()) {
     const { member } = plan;
-    const { needs, host: newHost } = situations[i] as Situation;
-    const vm = needs === 'clone' ? undefined : await survey.inspect(member.vmId);
+    const { needs, host: newHost } = situations[i] as VmPlacement;
+    const vm = needs === 'clone' ? undefined : await inventory.inspect(member.vmId);
     const host = needs === 'nothing' ? vm?.node : newHost;
     for (const [index, { slot, datastore, sizeGiB }] of disksOf(plan).entries()) {
-      const { type, active, avail = 0, total } = (host ? survey.datastore(host, datastore) : undefined) ?? {};
+      const { type, active, avail = 0, total } = (host ? inventory.datastore(host, datastore) : undefined) ?? {};
       const line = vm?.config[slot];
       const heldGiB = line?.startsWith(`${datastore}:`) ? diskSizeGiB(line) : 0;
       const roomGiB = Math.floor((heldGiB > 0 || type === 'lvm' ? avail : (total ?? 0)) / GIB);

@@ -8,10 +8,10 @@ import type { Network } from '../network/settings';
 import type { SourceHardware } from '../template';
 import { hostPcis, linksOf } from './devices';
 import type { Member } from './members';
-import type { BuiltIn, DiskPlan } from './reservation';
+import type { BuiltIn, DiskSpec } from './reservation';
 import type { Pool } from './settings';
 
-export interface VmPlan {
+export interface VmSpec {
   readonly member: Member;
   readonly pool: Pool;
   readonly network: Network;
@@ -19,7 +19,7 @@ export interface VmPlan {
   readonly user: string;
 }
 
-export function disksOf({ member, pool, datastore }: VmPlan): DiskPlan[] {
+export function disksOf({ member, pool, datastore }: VmSpec): DiskSpec[] {
   const data = pool.dataDisks.map(({ size, mount, datastore: own }, i) => ({
     slot: `scsi${i + 1}`,
     datastore: own ?? datastore,
@@ -29,9 +29,9 @@ export function disksOf({ member, pool, datastore }: VmPlan): DiskPlan[] {
   return [{ slot: ROOT_DISK, datastore, sizeGiB: member.diskGiB }, ...data];
 }
 
-const addressOf = ({ member, network }: VmPlan): string => `${member.address}/${network.subnet.prefixLength}`;
+const addressOf = ({ member, network }: VmSpec): string => `${member.address}/${network.subnet.prefixLength}`;
 
-export function builtInOf(plan: VmPlan): BuiltIn {
+export function builtInOf(plan: VmSpec): BuiltIn {
   const { gateway, bridge, vlan = 'none', mtu = 'default' } = plan.network;
   const { member, pool, user } = plan;
   const machine = pool.machine && { machine: pool.machine };
@@ -39,14 +39,14 @@ export function builtInOf(plan: VmPlan): BuiltIn {
 }
 
 /** For a new clone. Undefined for the template's own slot. */
-export function cloudInitSlot(plan: VmPlan, template?: SourceHardware): string | undefined {
+export function cloudInitSlot(plan: VmSpec, template?: SourceHardware): string | undefined {
   const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: plan.pool.machine });
   const isFree = disksOf(plan).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
   return isNeeded && isFree ? SCSI_CLOUD_INIT_SLOT : undefined;
 }
 
 export function vmArgs(
-  plan: VmPlan,
+  plan: VmSpec,
   keys: pulumi.Input<string>[],
   cloudInit?: Promise<string | undefined>,
 ): Omit<VmLegacyArgs, 'nodeName'> {

@@ -7,7 +7,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { diskLosses } from './losses';
-import type { BuiltIn, DiskPlan } from './reservation';
+import type { BuiltIn, DiskSpec } from './reservation';
 
 export interface VmReference {
   readonly access: ProxmoxAccess;
@@ -24,7 +24,7 @@ export async function reach({ access, vmId, claim }: VmReference): Promise<[Prox
 }
 
 export interface DisksInputs extends VmReference {
-  readonly disks: readonly DiskPlan[];
+  readonly disks: readonly DiskSpec[];
   /** This step follows the clone, so its copy of these two is what the VM was really made with. */
   readonly builtIn: BuiltIn;
   readonly links?: readonly string[];
@@ -52,7 +52,7 @@ async function growDisks(inputs: DisksInputs): Promise<object> {
 /** Adds and grows disks. The provider would detach every disk that it doesn't know, such as a CSI volume. */
 export const vmDisks: Lifecycle<DisksInputs> = {
   kind: 'VmDisks',
-  transient: ['access'],
+  notStored: ['access'],
   create: growDisks,
   async update(olds, news) {
     await growDisks(news);
@@ -92,7 +92,7 @@ async function verify(news: HostKeyInputs): Promise<{ result: string }> {
 /** The result is the host key for the first contact. */
 export const hostKeyCheck: Lifecycle<HostKeyInputs, { result: string }> = {
   kind: 'HostKey',
-  transient: ['access', 'name', 'login', 'isPinned'],
+  notStored: ['access', 'name', 'login', 'isPinned'],
   create: verify,
   update: (olds, news) =>
     olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : verify(news),
@@ -104,7 +104,7 @@ interface RestartInputs extends VmReference {
 
 export const vmRestart: Lifecycle<RestartInputs> = {
   kind: 'VmRestart',
-  transient: ['access'],
+  notStored: ['access'],
 
   async update(olds, news) {
     // A new clone started with all its settings.

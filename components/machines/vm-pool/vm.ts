@@ -7,16 +7,16 @@ import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
-import type { Survey } from '../connection/inventory';
+import type { ProxmoxInventory } from '../connection/inventory';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
 import { linksOf, linkText } from './devices';
 import { setUpGuest } from './guest';
 import { guardMember } from './losses';
 import type { Member } from './members';
-import type { Situation } from './preflight';
+import type { VmPlacement } from './preflight';
 import { reachedBy } from './reached';
-import { memberClaim } from './reservation';
+import { poolVmReservation } from './reservation';
 import {
   builtInOf,
   cloudInitSlot,
@@ -26,7 +26,7 @@ import {
   keptBootOrder,
   restartRevision,
   vmArgs,
-  type VmPlan,
+  type VmSpec,
 } from './vm-args';
 import { vmDisks, type VmReference, vmRestart } from './vm-steps';
 
@@ -46,8 +46,8 @@ export interface PoolNode extends ClusterNode {
 
 export interface MemberArgs {
   readonly poolName: string;
-  readonly plan: VmPlan;
-  readonly situation: Promise<Situation>;
+  readonly plan: VmSpec;
+  readonly situation: Promise<VmPlacement>;
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
   readonly transform?: Transform<proxmoxve.VmLegacyArgs>;
@@ -66,20 +66,20 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
   const builtIn = builtInOf(plan);
-  const reached = proxmox.survey.then(async (survey) =>
-    reachedBy(id, await savedStack(), await survey?.inspect(vmId), ssh.rotation),
+  const reached = proxmox.inventory.then(async (inventory) =>
+    reachedBy(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
   );
   const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached };
   const claim = new Step(
-    memberClaim,
+    poolVmReservation,
     id,
-    { ...proxmox.claimInputs(vmId), ...settings },
-    { parent, dependsOn: proxmox.cleared() },
+    { ...proxmox.reservationInputs(vmId), ...settings },
+    { parent, dependsOn: proxmox.preflightPassed() },
   );
 
   const holds = new Holds(name);
   const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
-  warnOfDrift(member, vm, proxmox.survey);
+  warnOfDrift(member, vm, proxmox.inventory);
   // Proxmox gives every clone a new MAC address.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
   const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
@@ -108,7 +108,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     labels: pool.labels,
     taints: pool.taints,
     isNew: args.situation.then(({ needs }) => needs === 'clone').catch(() => false),
-    isRebuilt: guardMember(id, member, proxmox.survey),
+    isRebuilt: guardMember(id, member, proxmox.inventory),
     requireFreeVip: args.requireFreeVip,
     hold: (step) => holds.add(step),
     restart: {
@@ -142,10 +142,14 @@ class Holds {
 }
 
 /** In a preview, a VM whose ID is known is in state and is not about to be made. */
-function warnOfDrift({ name, vmId }: Member, vm: proxmoxve.VmLegacy, survey: Promise<Survey | undefined>): void {
+function warnOfDrift(
+  { name, vmId }: Member,
+  vm: proxmoxve.VmLegacy,
+  inventory: Promise<ProxmoxInventory | undefined>,
+): void {
   if (!pulumi.runtime.isDryRun()) return;
   pulumi.all([vm.id, vm.nodeName]).apply(async ([, saved]) => {
-    const vms = (await survey)?.vms;
+    const vms = (await inventory)?.vms;
     const host = vms?.get(vmId)?.node;
     if (!vms || host === saved) return;
     await pulumi.log.warn(`${name} ${host ? `has moved to ${host}` : 'is gone from Proxmox'}; run with --refresh`, vm);
@@ -171,26 +175,35 @@ function declareVm(
   const hardware = source.then((from) => from && template.hardwareOf(from));
   // The provider would power an existing VM off to move its cloud-init drive. `ignoreChanges` can't prevent that, as the
   // engine carries an ignored nested value over to a rebuild.
-  const cloudInit = Promise.all([proxmox.survey, situation, hardware]).then(async ([survey, { needs }, known]) => {
-    if (survey && needs !== 'nothing') return cloudInitSlot(plan, known);
-    const drive = (await survey?.inspect(member.vmId))?.config[SCSI_CLOUD_INIT_SLOT];
-    return drive?.includes('cloudinit') ? SCSI_CLOUD_INIT_SLOT : undefined;
-  });
+  const cloudInit = Promise.all([proxmox.inventory, situation, hardware]).then(
+    async ([inventory, { needs }, known]) => {
+      if (inventory && needs !== 'nothing') return cloudInitSlot(plan, known);
+      const drive = (await inventory?.inspect(member.vmId))?.config[SCSI_CLOUD_INIT_SLOT];
+      return drive?.includes('cloudinit') ? SCSI_CLOUD_INIT_SLOT : undefined;
+    },
+  );
   const owned = proxmox.ownedBy(claim, member.generation);
 
   // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the root disk.
-  const cloneDatastore = Promise.all([proxmox.survey, situation, source, hardware]).then(
-    ([survey, { host }, from, { datastore: origin = datastore } = {}]) =>
-      from?.host !== host && survey?.isShared(host, origin) && !survey.isShared(host, datastore) ? origin : datastore,
+  const cloneDatastore = Promise.all([proxmox.inventory, situation, source, hardware]).then(
+    ([inventory, { host }, from, { datastore: origin = datastore } = {}]) =>
+      from?.host !== host && inventory?.isShared(host, origin) && !inventory.isShared(host, datastore)
+        ? origin
+        : datastore,
   );
 
   const waitsFor = async (): Promise<pulumi.Resource[]> => {
-    const [survey, { host, needs }, from] = await Promise.all([proxmox.survey, situation, source, proxmox.cleared()]);
+    const [inventory, { host, needs }, from] = await Promise.all([
+      proxmox.inventory,
+      situation,
+      source,
+      proxmox.preflightPassed(),
+    ]);
     const turn = holds.read();
-    if (needs !== 'nothing') await dataGuard().cleared();
+    if (needs !== 'nothing') await dataGuard().passed();
     const templateVm = from && template.makerOf(from);
     const datastores = [...new Set([await cloneDatastore, datastore])];
-    const storages = datastores.map((name) => (survey?.isShared(host, name) ? name : `${host}/${name}`));
+    const storages = datastores.map((name) => (inventory?.isShared(host, name) ? name : `${host}/${name}`));
     const before = templateVm ? [templateVm] : [];
     if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
     const queues = needs === 'rebuild' ? storages.map((storage) => proxmox.clones.end(storage)) : [];

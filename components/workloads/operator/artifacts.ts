@@ -1,12 +1,12 @@
-import type { Wants } from '../../../lib/contracts/artifacts';
+import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import { readSettings } from '../../../lib/schema/read';
-import { planOperator } from './deployment';
+import { layOutOperator } from './deployment';
 import { containersOf } from './objects';
 import { operatorSchema, providedGroups } from './settings';
 
-export function operatorWants(name: string, typed: object): Wants {
+export function operatorArtifacts(name: string, typed: object): RequiredArtifacts {
   const settings = readSettings(`operators.${name}`, operatorSchema.extend({ providedGroups }), typed);
-  const { workloads, resources } = planOperator(settings, '');
+  const { workloads, resources } = layOutOperator(settings, '');
   const objects = [...workloads, ...resources.map(({ object }) => object)];
   return {
     images: objects.flatMap(containersOf).map(({ image }) => image),

@@ -17,7 +17,7 @@ interface ConditionInputs {
 /** Waits for a condition after each change of an object. */
 export const conditionMet: Lifecycle<ConditionInputs> = {
   kind: 'Condition',
-  transient: ['kubeconfig', 'seconds', 'object'],
+  notStored: ['kubeconfig', 'seconds', 'object'],
   create: awaitCondition,
   update: (_olds, news) => awaitCondition(news),
 };

@@ -4,14 +4,14 @@ import { imageFor } from './images';
 import { containersOf, CRD, type Kind, kindsOf, type KubeObject, podOf, typeOf } from './objects';
 import type { Condition, OperatorSettings } from './settings';
 
-export interface PlannedResource {
+export interface LaidOutResource {
   readonly object: KubeObject;
   readonly waitFor?: Condition;
   readonly seconds: number;
 }
 
 /** An operator's objects, in the order in which they are made. They go in the opposite one. */
-export interface Plan {
+export interface OperatorLayout {
   /** Every one that an object is in, whether the manifest has it or not. */
   readonly namespaces: readonly KubeObject['metadata'][];
   readonly crds: readonly KubeObject[];
@@ -20,7 +20,7 @@ export interface Plan {
   readonly workloads: readonly KubeObject[];
   /** What makes the API server call the pods. */
   readonly hooks: readonly KubeObject[];
-  readonly resources: readonly PlannedResource[];
+  readonly resources: readonly LaidOutResource[];
   readonly kinds: readonly Kind[];
   /** The namespaces whose pods name the pull Secret. */
   readonly pullers: readonly string[];
@@ -28,10 +28,10 @@ export interface Plan {
 
 const HOOKS = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
 
-export function planOperator(settings: OperatorSettings, pullSecret: string): Plan {
+export function layOutOperator(settings: OperatorSettings, pullSecret: string): OperatorLayout {
   const manifest = manifestOf(settings).objects;
   const kinds = kindsOf(manifest);
-  const stageOf = (object: KubeObject): keyof Plan => {
+  const stageOf = (object: KubeObject): keyof OperatorLayout => {
     const type = typeOf(object);
     if (type === 'Namespace') return 'namespaces';
     if (type === CRD) return 'crds';
@@ -39,7 +39,7 @@ export function planOperator(settings: OperatorSettings, pullSecret: string): Pl
     if (kinds.some((kind) => kind.type === type)) return 'resources';
     return podOf(object) ? 'workloads' : 'supports';
   };
-  const staged = (stage: keyof Plan): KubeObject[] => manifest.filter((object) => stageOf(object) === stage);
+  const staged = (stage: keyof OperatorLayout): KubeObject[] => manifest.filter((object) => stageOf(object) === stage);
 
   const given = [...resourcesOf(settings)].flatMap(({ objects, waitFor, timeout = settings.timeout }) =>
     objects.map((object) => ({ object, waitFor, seconds: timeout })),

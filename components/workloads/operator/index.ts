@@ -8,16 +8,16 @@ import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { readSettings } from '../../../lib/schema/read';
 import { declareResources } from './custom-resources';
-import { planOperator } from './deployment';
+import { layOutOperator } from './deployment';
 import { managerReady } from './manager';
 import { operatorNamespace } from './namespace';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
 import { declareObject, type Parts } from './parts';
-import { DELETED_WITH, operatorTerms } from './preflight';
+import { DELETED_WITH, operatorPreflight } from './preflight';
 import { pullSecretName, pullSecrets } from './pull-secret';
 import { annotated, type ObjectResource } from './resource';
 import { operatorRules } from './rules';
-import { samplesOf, termsOf } from './samples';
+import { samplesOf, preflightInputsOf } from './samples';
 import { operatorSchema, providedGroups } from './settings';
 
 const argsSchema = operatorSchema.extend({ providedGroups });
@@ -41,9 +41,9 @@ export class KubernetesOperator extends pulumi.ComponentResource {
     ]);
     super('proxmox-eksd:index:KubernetesOperator', name, {}, options);
 
-    const plan = planOperator(settings, pullSecretName(name));
+    const plan = layOutOperator(settings, pullSecretName(name));
     const basics = { name, parent: this, cluster, settings, plan };
-    const terms = declareTerms(basics, settings.providedGroups);
+    const terms = declarePreflight(basics, settings.providedGroups);
     const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
     const parts = { ...basics, objectOptions, transform: transform?.object };
     const places = [terms, ...declareNamespaces(parts, terms)];
@@ -53,7 +53,7 @@ export class KubernetesOperator extends pulumi.ComponentResource {
   }
 }
 
-function declareTerms(
+function declarePreflight(
   { name, parent, cluster, settings, plan }: Omit<Parts, 'objectOptions'>,
   providedGroups: string[],
 ): pulumi.Resource {
@@ -61,7 +61,7 @@ function declareTerms(
   const { timeout: seconds, deleteCrds } = settings;
   const ownCluster = anchor && workloadProviderOf(cluster).id;
   const inputs = { name, kubeconfig, ownCluster, seconds, deleteCrds, providedGroups };
-  return new Step(operatorTerms, name, { ...inputs, ...termsOf(plan) }, { parent });
+  return new Step(operatorPreflight, name, { ...inputs, ...preflightInputsOf(plan) }, { parent });
 }
 
 function declareNamespaces({ name, parent, cluster, plan }: Parts, dependsOn: pulumi.Resource): pulumi.Resource[] {

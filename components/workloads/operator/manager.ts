@@ -20,7 +20,7 @@ interface ManagerInputs {
 /** Waits until the operator works. Its delete is the last moment at which a finalizer can be cleared. */
 export const managerReady: Lifecycle<ManagerInputs> = {
   kind: 'Manager',
-  transient: ['managers', 'samples'],
+  notStored: ['managers', 'samples'],
   create: awaitManager,
   update: (olds, news) => (olds.revision === news.revision ? Promise.resolve({}) : awaitManager(news)),
 

@@ -1,5 +1,5 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { hopelessIfRefused } from '../../../lib/kubernetes/http-status';
+import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
 import { deleteNamespace, objectsIn, sharedNamespace, WORKLOAD_TYPES } from '../../../lib/kubernetes/namespace';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
@@ -29,7 +29,7 @@ export const operatorNamespace: Lifecycle<NamespaceInputs> = {
   async delete(olds) {
     if (/^(default|kube-system)$/.test(olds.name)) return;
     const api = await KubernetesApi.from(olds.kubeconfig);
-    const left = await waitFor(`a look into namespace ${olds.name}`, SECONDS, () => tenants(api, olds));
+    const left = await waitFor(`a look into namespace ${olds.name}`, SECONDS, () => remainingObjects(api, olds));
     if (left.length > 0) console.warn(`Namespace ${olds.name} stays, as it holds ${listed(left)}`);
     else await deleteNamespace(api, olds.name);
   },
@@ -45,12 +45,12 @@ async function ensure(olds: NamespaceInputs | undefined, news: NamespaceInputs):
   const metadata = { labels: patch('labels'), annotations: patch('annotations') };
   const api = await KubernetesApi.from(news.kubeconfig);
   await waitFor(`namespace ${news.name} to take its labels`, SECONDS, () =>
-    api.call('PATCH', `/api/v1/namespaces/${news.name}`, { metadata }).catch(hopelessIfRefused),
+    api.call('PATCH', `/api/v1/namespaces/${news.name}`, { metadata }).catch(permanentIfRefused),
   );
   return {};
 }
 
-async function tenants(api: KubernetesApi, { name, kinds }: NamespaceInputs): Promise<string[]> {
+async function remainingObjects(api: KubernetesApi, { name, kinds }: NamespaceInputs): Promise<string[]> {
   const [instances, workloads] = await Promise.all([instancesOf(api, kinds), objectsIn(api, name, WORKLOAD_TYPES)]);
   return [...instances.filter(({ metadata }) => metadata.namespace === name).map(({ label }) => label), ...workloads];
 }

@@ -2,7 +2,7 @@ import type * as pulumi from '@pulumi/pulumi';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import type { Transform } from '../../../lib/pulumi/transform';
-import type { Plan } from './deployment';
+import type { OperatorLayout } from './deployment';
 import { keepIfClaim } from './losses';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
 import { annotated, ObjectResource } from './resource';
@@ -14,7 +14,7 @@ export interface Parts {
   readonly parent: pulumi.Resource;
   readonly cluster: KubernetesCluster;
   readonly settings: OperatorSettings;
-  readonly plan: Plan;
+  readonly plan: OperatorLayout;
   /** What every object but the CRDs is declared with. */
   readonly objectOptions: pulumi.CustomResourceOptions;
   readonly transform?: Transform<KubeObject>;

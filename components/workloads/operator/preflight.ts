@@ -1,7 +1,7 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { collectionOf, demandAdmission, type Sample } from '../../../lib/kubernetes/discovery';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import { instancesOf, listed, type LiveObject } from './live';
 import { groupOf, type Kind } from './objects';
 
@@ -9,7 +9,7 @@ const CERT_MANAGER = 'cert-manager.io';
 /** On a CRD, the operator that has `deleteCrds` for it. */
 export const DELETED_WITH = 'proxmox-eksd/deleted-with';
 
-export interface TermsInputs {
+export interface PreflightInputs {
   readonly name: string;
   readonly kubeconfig: string;
   /** Set if this stack makes the cluster, and unknown until it has. */
@@ -29,16 +29,18 @@ export interface TermsInputs {
 }
 
 /** Refuses, before anything of the operator is applied, what the cluster can't take or what would cost objects. */
-export const operatorTerms: Lifecycle<TermsInputs> = {
+export const operatorPreflight: Lifecycle<PreflightInputs> = {
   kind: 'OperatorTerms',
-  transient: ['kubeconfig', 'ownCluster', 'seconds', 'samples', 'providedGroups'],
+  notStored: ['kubeconfig', 'ownCluster', 'seconds', 'samples', 'providedGroups'],
 
   async check(news, olds) {
     const needs = news.needs.filter((need) => !news.providedGroups.includes(groupOf(need)) && isNew(need, olds));
     if (isUnknown(news.kubeconfig)) {
-      return isUnknown(news.ownCluster) ? lacking(needs.filter((need) => groupOf(need) === CERT_MANAGER)) : [];
+      return isUnknown(news.ownCluster)
+        ? missingPrerequisites(needs.filter((need) => groupOf(need) === CERT_MANAGER))
+        : [];
     }
-    return breaches(olds, { ...news, needs }).catch((error: unknown) => {
+    return violations(olds, { ...news, needs }).catch((error: unknown) => {
       console.warn(`Skipped the live check of an operator: ${messageOf(error)}`);
       return [];
     });
@@ -47,30 +49,30 @@ export const operatorTerms: Lifecycle<TermsInputs> = {
   update: demand,
 };
 
-const isNew = ({ apiVersion, kind }: Sample, olds?: TermsInputs): boolean =>
+const isNew = ({ apiVersion, kind }: Sample, olds?: PreflightInputs): boolean =>
   !olds?.needs.some((old) => old.apiVersion === apiVersion && old.kind === kind);
 
-async function demand(olds: TermsInputs | undefined, news: TermsInputs): Promise<object> {
+async function demand(olds: PreflightInputs | undefined, news: PreflightInputs): Promise<object> {
   const api = await KubernetesApi.from(news.kubeconfig);
   await waitFor('the cluster to take the operator', news.seconds, async () => {
-    const reasons = await breaches(olds, news);
-    if (reasons.length > 0) throw new Hopeless(reasons.join('\n'));
+    const reasons = await violations(olds, news);
+    if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
     await demandAdmission(api, news.samples);
   });
   return {};
 }
 
-async function breaches(olds: TermsInputs | undefined, news: TermsInputs): Promise<string[]> {
+async function violations(olds: PreflightInputs | undefined, news: PreflightInputs): Promise<string[]> {
   const api = await KubernetesApi.from(news.kubeconfig);
   const served = await Promise.all(news.needs.map((need) => collectionOf(api, { ...need, namespace: 'default' })));
   return [
-    ...lacking(news.needs.filter((_, index) => !served[index])),
-    ...(await (olds ? orphans(api, olds, news) : strangers(api, news))),
-    ...(await doomedCrds(api, olds, news)),
+    ...missingPrerequisites(news.needs.filter((_, index) => !served[index])),
+    ...(await (olds ? orphans(api, olds, news) : foreignObjects(api, news))),
+    ...(await removedCrds(api, olds, news)),
   ];
 }
 
-function lacking(needs: readonly Sample[]): string[] {
+function missingPrerequisites(needs: readonly Sample[]): string[] {
   const remedy = 'install it first, or add its manifest as another operator';
   const reasons = needs.map((need) =>
     groupOf(need) === CERT_MANAGER
@@ -81,7 +83,7 @@ function lacking(needs: readonly Sample[]): string[] {
 }
 
 /** After a rename, the old entry's delete would take away what the new one had taken over. */
-async function strangers(api: KubernetesApi, { managers }: TermsInputs): Promise<string[]> {
+async function foreignObjects(api: KubernetesApi, { managers }: PreflightInputs): Promise<string[]> {
   const paths = managers.map((place) => `/apis/apps/v1/namespaces/${place.replace('/', '/deployments/')}`);
   const live = await Promise.all(paths.map((path) => api.find(path)));
   const remedy = 'if you renamed the operator, set its name back; otherwise remove the other installation first';
@@ -89,7 +91,11 @@ async function strangers(api: KubernetesApi, { managers }: TermsInputs): Promise
 }
 
 /** Nor may a CRD move here from an entry whose delete would take it, and all its objects. */
-async function doomedCrds(api: KubernetesApi, olds: TermsInputs | undefined, news: TermsInputs): Promise<string[]> {
+async function removedCrds(
+  api: KubernetesApi,
+  olds: PreflightInputs | undefined,
+  news: PreflightInputs,
+): Promise<string[]> {
   const added = news.kinds.filter(({ type }) => !olds?.kinds.some((kind) => kind.type === type));
   const reasons = added.map(async ({ plural, group }) => {
     const crd = await api.find<LiveObject>(
@@ -103,7 +109,7 @@ async function doomedCrds(api: KubernetesApi, olds: TermsInputs | undefined, new
 }
 
 /** Pulumi deletes last, when the manager that knew the kind, and could clear its finalizers, has been replaced. */
-async function orphans(api: KubernetesApi, olds: TermsInputs, news: TermsInputs): Promise<string[]> {
+async function orphans(api: KubernetesApi, olds: PreflightInputs, news: PreflightInputs): Promise<string[]> {
   const dropped = olds.kinds
     .filter(({ type }) => !news.kinds.some((kind) => kind.type === type))
     .filter(({ type }) => olds.deleteCrds || (olds.used.includes(type) && !news.used.includes(type)));

@@ -1,5 +1,5 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
-import { Hopeless } from '../../../lib/retry';
+import { PermanentError } from '../../../lib/retry';
 import type { LiveObject, Reference } from './live';
 
 const REVISION = 'deployment.kubernetes.io/revision';
@@ -35,7 +35,7 @@ const isOwnedBy = (owner: LiveObject | undefined, { metadata }: LiveObject): boo
   metadata.ownerReferences?.some(({ uid }) => uid === owner?.metadata.uid) ?? false;
 
 /** The Deployment, and the pods of its newest template. */
-async function look(api: KubernetesApi, { name, namespace }: Reference): Promise<[Deployment, Pod[]]> {
+async function readRollout(api: KubernetesApi, { name, namespace }: Reference): Promise<[Deployment, Pod[]]> {
   const apps = `/apis/apps/v1/namespaces/${namespace}`;
   const deployment = await api.call<Deployment>('GET', `${apps}/deployments/${name}`);
   const { metadata, status } = deployment;
@@ -50,7 +50,7 @@ async function look(api: KubernetesApi, { name, namespace }: Reference): Promise
 
 /** A pod that failed before the cause was mended would report the old error for up to five minutes. */
 export async function retryFailedPods(api: KubernetesApi, manager: Reference): Promise<void> {
-  const [, pods] = await look(api, manager);
+  const [, pods] = await readRollout(api, manager);
   const failed = pods.filter((pod) =>
     containersIn(pod).some(({ state }) => /Pull|BackOff/.test(state.waiting?.reason ?? '')),
   );
@@ -58,7 +58,7 @@ export async function retryFailedPods(api: KubernetesApi, manager: Reference): P
 }
 
 export async function demandRolledOut(api: KubernetesApi, manager: Reference): Promise<void> {
-  const [{ spec, status }, pods] = await look(api, manager);
+  const [{ spec, status }, pods] = await readRollout(api, manager);
   const counts = [status.replicas, status.updatedReplicas, status.availableReplicas];
   if (counts.every((count = 0) => count === spec.replicas)) return;
   for (const pod of pods) await refuseIfFailing(api, pod);
@@ -75,12 +75,12 @@ async function refuseIfFailing(api: KubernetesApi, pod: Pod): Promise<void> {
     const { reason = '', message = '' } = state.waiting ?? {};
     const subject = `Container ${name} of pod ${pod.metadata.name}`;
     const remedy = CANT_PULL.test(reason) && PULL_REMEDIES.find(([cause]) => cause.test(message))?.[1];
-    if (remedy) throw new Hopeless(`${subject} has no image: ${message}. ${remedy}`);
+    if (remedy) throw new PermanentError(`${subject} has no image: ${message}. ${remedy}`);
     // Some managers end once or twice while they wait for a certificate.
     if (reason === 'CrashLoopBackOff' && restartCount >= 3) {
       const log = await api.text('GET', `${podPath(pod)}/log?container=${name}&tailLines=15&limitBytes=4000`);
       const lines = log.split('\n').filter((line) => !/password|token|:\/\/\S+@/i.test(line));
-      throw new Hopeless(`${subject} keeps failing. Its log ends:\n${lines.join('\n')}`);
+      throw new PermanentError(`${subject} keeps failing. Its log ends:\n${lines.join('\n')}`);
     }
   }
 }

@@ -1,7 +1,7 @@
 import type { Sample } from '../../../lib/kubernetes/discovery';
-import type { Plan } from './deployment';
+import type { OperatorLayout } from './deployment';
 import { DEPLOYMENT, groupOf, type KubeObject, typeOf } from './objects';
-import type { TermsInputs } from './preflight';
+import type { PreflightInputs } from './preflight';
 
 const oneOfEachKind = (objects: readonly KubeObject[]): KubeObject[] => [
   ...new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, object])).values(),
@@ -14,7 +14,9 @@ export function samplesOf(objects: readonly KubeObject[]): Sample[] {
 }
 
 /** What the operator asks of the cluster. */
-export function termsOf(plan: Plan): Pick<TermsInputs, 'kinds' | 'used' | 'needs' | 'samples' | 'managers'> {
+export function preflightInputsOf(
+  plan: OperatorLayout,
+): Pick<PreflightInputs, 'kinds' | 'used' | 'needs' | 'samples' | 'managers'> {
   const { kinds, supports, workloads, hooks } = plan;
   const resources = plan.resources.map(({ object }) => object);
   const types = kinds.map(({ type }) => type);

@@ -23,8 +23,8 @@ import { declareFiles, type Files, type FileSources, planFiles } from './files';
 import { keepBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
-import { brokerTerms } from './preflight';
-import { brokerClaim } from './pvc';
+import { rabbitMqPreflight } from './preflight';
+import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
 import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
@@ -153,7 +153,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       refuse(`RabbitMqHa "${name}"`, [...problems, ...openChoices(settings, saved, name)]);
       return [];
     });
-    return new Step(brokerTerms, name, terms, { parent: this, dependsOn });
+    return new Step(rabbitMqPreflight, name, terms, { parent: this, dependsOn });
   }
 
   private declareClaims({ name, args, settings, place }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
@@ -163,7 +163,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const namespace = new Step(sharedNamespace, name, namespaceInputs, { parent: this, dependsOn });
     return Array.from({ length: replicas }, (_, ordinal) => {
       const inputs = { ...place, ordinal, replicas, className, sizeGiB: settings.volume, keepData };
-      return new Step(brokerClaim, `${name}-${ordinal}`, inputs, { parent: this, dependsOn: namespace });
+      return new Step(brokerPvc, `${name}-${ordinal}`, inputs, { parent: this, dependsOn: namespace });
     });
   }
 

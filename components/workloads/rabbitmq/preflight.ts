@@ -5,7 +5,7 @@ import { messageOf, waitFor } from '../../../lib/retry';
 import { Brokers, type Claim, type Place, VERSION_LABEL } from './brokers';
 import { type Placement, type ZonedNode, zoneShortage } from './zones';
 
-export interface TermsInputs extends Place, Placement {
+export interface PreflightInputs extends Place, Placement {
   readonly className: string;
   readonly version: string;
   readonly cookieDigest: string;
@@ -20,13 +20,13 @@ export interface Reached {
 }
 
 /** Remembers what the brokers were made with, and refuses in the preview what would break them. */
-export const brokerTerms: Lifecycle<TermsInputs> = {
+export const rabbitMqPreflight: Lifecycle<PreflightInputs> = {
   kind: 'Terms',
-  transient: ['kubeconfig', 'nodesAreFinal'],
+  notStored: ['kubeconfig', 'nodesAreFinal'],
 
   async check(news, olds) {
     const zones = news.nodesAreFinal && isPlacedAnew(olds, news) ? await previewZones(news) : [];
-    return [...zones, ...(olds ? breaches(olds, news, await reachedBy(olds, news)) : [])];
+    return [...zones, ...(olds ? violations(olds, news, await reachedBy(olds, news)) : [])];
   },
   create: demandZones,
   update: (olds, news) => (isPlacedAnew(olds, news) ? demandZones(news) : Promise.resolve({})),
@@ -38,7 +38,7 @@ function isPlacedAnew(olds: Placement | undefined, news: Placement): boolean {
   );
 }
 
-export function* breaches(olds: TermsInputs, news: TermsInputs, reached: Reached): Iterable<string> {
+export function* violations(olds: PreflightInputs, news: PreflightInputs, reached: Reached): Iterable<string> {
   const remedy = 'set it back, or move the messages to a second RabbitMqHa';
   for (const key of ['name', 'namespace', 'className'] as const) {
     if (olds[key] !== news[key] && !isUnknown(news[key])) {
@@ -62,14 +62,14 @@ export function* breaches(olds: TermsInputs, news: TermsInputs, reached: Reached
   }
 }
 
-async function reachedBy(olds: TermsInputs, news: TermsInputs): Promise<Reached> {
+async function reachedBy(olds: PreflightInputs, news: PreflightInputs): Promise<Reached> {
   const saved = { replicas: olds.replicas, versions: [olds.version] };
   const isRoutine = olds.version === news.version && olds.replicas <= news.replicas;
   if (isRoutine || isUnknown(news.kubeconfig)) return saved;
   return lookUp({ ...olds, kubeconfig: news.kubeconfig }).catch(() => saved);
 }
 
-async function lookUp(olds: TermsInputs): Promise<Reached> {
+async function lookUp(olds: PreflightInputs): Promise<Reached> {
   const brokers = await Brokers.at(olds);
   const pods = await brokers.pods(olds.replicas);
   const claims = await Promise.all(pods.map((_, ordinal) => brokers.api.find<Claim>(brokers.claimPath(ordinal))));
@@ -80,12 +80,12 @@ async function lookUp(olds: TermsInputs): Promise<Reached> {
   return { replicas: claims.findLastIndex((claim) => claim?.spec.volumeName) + 1, versions };
 }
 
-async function shortageNow(news: TermsInputs): Promise<string | undefined> {
+async function shortageNow(news: PreflightInputs): Promise<string | undefined> {
   const { api } = await Brokers.at(news);
   return zoneShortage(news, await api.list<ZonedNode>('/api/v1/nodes'));
 }
 
-async function previewZones(news: TermsInputs): Promise<string[]> {
+async function previewZones(news: PreflightInputs): Promise<string[]> {
   if (isUnknown(news.kubeconfig)) return [];
   const shortage = await shortageNow(news).catch((error: unknown) => {
     console.warn(`Skipped the live check of RabbitMQ's zones: ${messageOf(error)}`);
@@ -93,7 +93,7 @@ async function previewZones(news: TermsInputs): Promise<string[]> {
   return shortage ? [shortage] : [];
 }
 
-async function demandZones(news: TermsInputs): Promise<object> {
+async function demandZones(news: PreflightInputs): Promise<object> {
   const shortage = await waitFor('the Kubernetes API', 60, () => shortageNow(news));
   if (shortage) throw new Error(shortage);
   return {};

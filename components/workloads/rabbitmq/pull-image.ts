@@ -1,5 +1,5 @@
-import { hopelessIfRefused } from '../../../lib/kubernetes/http-status';
-import { Hopeless, waitFor } from '../../../lib/retry';
+import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
+import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Brokers, faultOf, type Pod } from './brokers';
 
 export interface PullSource {
@@ -24,12 +24,14 @@ export async function pullImage(
     await waitFor(`${pod.spec.nodeName} to pull ${source.image}`, seconds, async () => {
       const live =
         (await brokers.api.find<Pod>(path)) ??
-        (await brokers.api.call<Pod>('POST', `${brokers.path}/pods`, puller).catch(hopelessIfRefused));
+        (await brokers.api.call<Pod>('POST', `${brokers.path}/pods`, puller).catch(permanentIfRefused));
       const { imageID, state } = live.status.containerStatuses?.[0] ?? {};
       if (imageID) return;
       const reason = state?.waiting?.message ?? state?.waiting?.reason ?? 'the pull has not begun';
       if (!/not found|unauthorized|denied/i.test(reason)) throw new Error(reason);
-      throw new Hopeless(`${pod.spec.nodeName} can't pull ${source.image}, so no broker was restarted: ${reason}`);
+      throw new PermanentError(
+        `${pod.spec.nodeName} can't pull ${source.image}, so no broker was restarted: ${reason}`,
+      );
     }).finally(remove);
   }
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { demandConsent } from '../../../lib/data-loss/consent';
-import { hopelessIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
+import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 import { Brokers, type Claim, claimName, faultOf, type Place, type Pod, selectorOf } from './brokers';
@@ -10,7 +10,7 @@ const SECONDS = 600;
 // A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
 const LAST_STOP_SECONDS = 30;
 
-interface ClaimInputs extends Place {
+interface PvcInputs extends Place {
   readonly ordinal: number;
   readonly replicas: number;
   readonly className: string;
@@ -42,15 +42,15 @@ export const claimSpec = (className: string, sizeGiB: number): object => ({
  * One broker's claim. Those that a StatefulSet makes can't grow, and either outlive a destroy or go with a mere
  * replacement. The result changes when the broker is given a new volume.
  */
-export const brokerClaim: Lifecycle<ClaimInputs, { result: string }> = {
+export const brokerPvc: Lifecycle<PvcInputs, { result: string }> = {
   kind: 'Claim',
-  quiet: ['replicas'],
+  ignoreInDiff: ['replicas'],
   check: (news, olds) =>
     olds && news.sizeGiB < olds.sizeGiB
       ? [`volume can't shrink from ${olds.sizeGiB}GiB to ${news.sizeGiB}GiB; set it back`]
       : [],
 
-  isDue: async (news) => !isUnknown(news.kubeconfig) && (await needsCare(news).catch(() => false)),
+  needsUpdate: async (news) => !isUnknown(news.kubeconfig) && (await needsCare(news).catch(() => false)),
   create: (news) => ensure(news, ''),
   update: (olds, news) => ensure(news, olds.result),
 
@@ -79,7 +79,7 @@ async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<
   throw new Error('its pod is still there');
 }
 
-async function needsCare(news: ClaimInputs): Promise<boolean> {
+async function needsCare(news: PvcInputs): Promise<boolean> {
   const brokers = await Brokers.at(news);
   const claim = await brokers.api.find<Claim>(brokers.claimPath(news.ordinal));
   if (!claim || isTooSmall(claim, news)) return true;
@@ -91,7 +91,7 @@ async function needsCare(news: ClaimInputs): Promise<boolean> {
   return canRefill;
 }
 
-async function ensure(news: ClaimInputs, result: string): Promise<{ result: string }> {
+async function ensure(news: PvcInputs, result: string): Promise<{ result: string }> {
   const { name, ordinal, className, sizeGiB } = news;
   const brokers = await Brokers.at(news);
   const { api } = brokers;
@@ -106,7 +106,7 @@ async function ensure(news: ClaimInputs, result: string): Promise<{ result: stri
       await api
         .call('POST', `${brokers.path}/persistentvolumeclaims`, body)
         .catch(tolerate(409))
-        .catch(hopelessIfRefused);
+        .catch(permanentIfRefused);
     } else if (claim.metadata.deletionTimestamp) {
       throw new Error('an earlier one is still being deleted');
     } else if ((await lostNode(brokers, claim)) && (await othersHoldTheData(brokers, news))) {
@@ -117,14 +117,14 @@ async function ensure(news: ClaimInputs, result: string): Promise<{ result: stri
     } else if (isTooSmall(claim, news)) {
       await api
         .call('PATCH', path, { spec: { resources: { requests: { storage: `${sizeGiB}Gi` } } } })
-        .catch(hopelessIfRefused);
+        .catch(permanentIfRefused);
     }
   });
   return { result };
 }
 
 /** Only a bound claim can grow. */
-function isTooSmall({ spec }: Claim, { sizeGiB }: ClaimInputs): boolean {
+function isTooSmall({ spec }: Claim, { sizeGiB }: PvcInputs): boolean {
   const [, amount, unit] = /^(\d+)(Gi|Ti)$/.exec(spec.resources.requests.storage) ?? [];
   return spec.volumeName !== undefined && Number(amount) * (unit === 'Ti' ? 1024 : 1) < sizeGiB;
 }
@@ -140,6 +140,6 @@ async function lostNode({ api }: Brokers, { spec }: Claim): Promise<string | und
     : undefined;
 }
 
-async function othersHoldTheData(brokers: Brokers, { replicas }: ClaimInputs): Promise<boolean> {
+async function othersHoldTheData(brokers: Brokers, { replicas }: PvcInputs): Promise<boolean> {
   return (await brokers.pods(replicas)).filter((pod) => !faultOf(pod)).length > replicas / 2;
 }

@@ -1,9 +1,9 @@
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { Hopeless, waitFor } from '../../../lib/retry';
+import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
 import { Brokers, faultOf, type Place, type Pod } from './brokers';
 import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
-import { parseSurvey, type Queue, retyped, SURVEY, surveyFault } from './survey';
+import { parseBrokerReport, type Queue, retyped, REPORT_EXPRESSION, brokerReportProblem } from './survey';
 
 const DISBANDING = `${HOME}/disbanding`;
 
@@ -35,8 +35,8 @@ interface StatefulSet {
 /** Ends a run only when the brokers are one cluster that holds every queue, and the admin can log in. */
 export const brokersReady: Lifecycle<ReadyInputs> = {
   kind: 'Brokers',
-  transient: ['password', 'queues', 'seconds', 'withdrawn', 'lacksDiskLimit'],
-  async isDue(news) {
+  notStored: ['password', 'queues', 'seconds', 'withdrawn', 'lacksDiskLimit'],
+  async needsUpdate(news) {
     if (news.withdrawn.length > 0) return true;
     if (!news.lacksDiskLimit || isUnknown(news.kubeconfig)) return false;
     return (await withoutDiskLimit(await Brokers.at(news), news).catch(() => [])).length > 0;
@@ -94,12 +94,12 @@ async function awaitCluster(news: ReadyInputs): Promise<void> {
     await brokers.run(0, ['rabbitmqctl', 'import_definitions', DEFINITIONS_FILE], 600);
   });
   await waitFor(`the brokers of ${name} to be one cluster`, seconds, async () => {
-    const survey = parseSurvey(await brokers.run(0, ['rabbitmqctl', 'eval', SURVEY]));
-    const fault = surveyFault(survey, replicas, queues);
+    const report = parseBrokerReport(await brokers.run(0, ['rabbitmqctl', 'eval', REPORT_EXPRESSION]));
+    const fault = brokerReportProblem(report, replicas, queues);
     if (fault) throw new Error(fault);
     await brokers.run(replicas - 1, ['rabbitmqctl', 'authenticate_user', username], 60, `${password}\n`);
     if (replicas > 1) await brokers.run(0, ['rabbitmq-queues', 'rebalance', 'quorum'], 600);
-    for (const line of retyped(survey, queues)) console.warn(line);
+    for (const line of retyped(report, queues)) console.warn(line);
   });
 }
 
@@ -124,11 +124,11 @@ async function refuseIfFailing(brokers: Brokers, ordinal: number, pod: Pod): Pro
   const { reason, message = '' } = state?.waiting ?? {};
   const stopped = 'The rollout has stopped there. Mend the cause or undo the edit';
   if (/^(ErrImagePull|ImagePullBackOff)$/.test(reason ?? '') && message.includes('not found')) {
-    throw new Hopeless(`${pod.metadata.name} has no image: ${message}. ${stopped}`);
+    throw new PermanentError(`${pod.metadata.name} has no image: ${message}. ${stopped}`);
   }
   if (reason !== 'CrashLoopBackOff' || restartCount < 2) return;
   const log = await brokers.api.text('GET', `${brokers.podPath(ordinal)}/log?tailLines=200`);
-  throw new Hopeless(`${pod.metadata.name} keeps failing. ${stopped}:\n${errorLines(log)}`);
+  throw new PermanentError(`${pod.metadata.name} keeps failing. ${stopped}:\n${errorLines(log)}`);
 }
 
 /** Without what a failed import may quote of the definitions. */

@@ -20,7 +20,7 @@ interface GateInputs extends Place {
  */
 export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   kind: 'Gate',
-  transient: ['kubeconfig', 'seconds', 'force', 'pod'],
+  notStored: ['kubeconfig', 'seconds', 'force', 'pod'],
 
   check(news, olds) {
     if (olds?.replicas === 1 && olds.revision !== news.revision) {

@@ -1,8 +1,8 @@
-import { look, type Seen } from '../../../lib/probe';
+import { probe, type ProbeResult } from '../../../lib/probe';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import { Brokers, faultOf, VERSION_LABEL } from './brokers';
-import { brokerTerms, type TermsInputs } from './preflight';
+import { rabbitMqPreflight, type PreflightInputs } from './preflight';
 
 export interface BrokerStatus {
   readonly name: string;
@@ -13,14 +13,14 @@ export interface BrokerStatus {
 }
 
 /** Empty for a stack without RabbitMQ. */
-export async function brokerStatus(saved: SavedStack): Promise<Seen<BrokerStatus[]>> {
-  const terms = saved.all<TermsInputs>(brokerTerms.kind)[0]?.inputs;
+export async function brokerStatus(saved: SavedStack): Promise<ProbeResult<BrokerStatus[]>> {
+  const terms = saved.all<PreflightInputs>(rabbitMqPreflight.kind)[0]?.inputs;
   if (!terms) return { value: [] };
   try {
     // Outside the deadline, as most of it is the time that the client takes to load.
-    return await look('the Kubernetes API', describe(await Brokers.at(terms), terms.replicas));
+    return await probe('the Kubernetes API', describe(await Brokers.at(terms), terms.replicas));
   } catch (error) {
-    return { fault: messageOf(error) };
+    return { error: messageOf(error) };
   }
 }
 

@@ -4,14 +4,14 @@ export interface Queue {
   readonly type: string;
 }
 
-export interface Survey {
+export interface BrokerReport {
   readonly members: number;
   readonly running: number;
   readonly queues: readonly (Queue & { readonly members: number })[];
 }
 
 /** One call for all virtual hosts, where `list_queues` takes one for each. Base64 keeps names intact on the way. */
-export const SURVEY = `
+export const REPORT_EXPRESSION = `
   Describe = fun(Q) ->
     {resource, V, queue, N} = amqqueue:get_name(Q),
     Type = amqqueue:get_type(Q),
@@ -28,23 +28,27 @@ export const SURVEY = `
   }))),
   io:nl().`;
 
-export function parseSurvey(output: string): Survey {
-  const survey = JSON.parse(Buffer.from(output.split('\n')[0] ?? '', 'base64').toString()) as Survey;
-  const queues = survey.queues.map((queue) => ({ ...queue, type: queue.type.replace(/^rabbit_(\w+)_queue$/, '$1') }));
-  return { ...survey, queues };
+export function parseBrokerReport(output: string): BrokerReport {
+  const report = JSON.parse(Buffer.from(output.split('\n')[0] ?? '', 'base64').toString()) as BrokerReport;
+  const queues = report.queues.map((queue) => ({ ...queue, type: queue.type.replace(/^rabbit_(\w+)_queue$/, '$1') }));
+  return { ...report, queues };
 }
 
 const labelOf = ({ vhost, name }: Queue): string => `queue ${JSON.stringify(name)} of vhost ${JSON.stringify(vhost)}`;
-const byLabel = ({ queues }: Survey): Map<string, Survey['queues'][number]> =>
+const byLabel = ({ queues }: BrokerReport): Map<string, BrokerReport['queues'][number]> =>
   new Map(queues.map((queue) => [labelOf(queue), queue]));
 
 /** What keeps the brokers from being one cluster with a copy of each defined queue on each; undefined if nothing does. */
-export function surveyFault(survey: Survey, replicas: number, defined: readonly Queue[]): string | undefined {
-  const { members, running } = survey;
+export function brokerReportProblem(
+  report: BrokerReport,
+  replicas: number,
+  defined: readonly Queue[],
+): string | undefined {
+  const { members, running } = report;
   if (members !== replicas || running !== replicas) {
     return `the first broker counts ${members} members, ${running} of them running, where there should be ${replicas}`;
   }
-  const live = byLabel(survey);
+  const live = byLabel(report);
   const faults = defined.map(labelOf).flatMap((label) => {
     const queue = live.get(label);
     if (!queue) return `${label} is missing`;
@@ -56,8 +60,8 @@ export function surveyFault(survey: Survey, replicas: number, defined: readonly 
 }
 
 /** An import leaves a queue that exists as it is. */
-export function retyped(survey: Survey, defined: readonly Queue[]): string[] {
-  const live = byLabel(survey);
+export function retyped(report: BrokerReport, defined: readonly Queue[]): string[] {
+  const live = byLabel(report);
   return defined.flatMap((queue) => {
     const type = live.get(labelOf(queue))?.type;
     return type === queue.type

@@ -1,7 +1,7 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { applyObject, type KubernetesObject } from '../../../lib/kubernetes/apply';
-import { hopelessIfRefused } from '../../../lib/kubernetes/http-status';
-import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
+import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import type { RancherApi } from './api';
 import { FORBIDDEN, getCluster, OWNER_LABEL } from './clusters';
 
@@ -21,13 +21,13 @@ export async function appliedFor(api: KubernetesApi): Promise<string | undefined
 }
 
 /** Applying our manifest would take the cluster away from whoever manages it, and a destroy would wreck their work. */
-export async function refuseStrangers(api: KubernetesApi, owner: string): Promise<void> {
+export async function refuseForeignAgent(api: KubernetesApi, owner: string): Promise<void> {
   if (await api.find(`${DEPLOYMENTS}/rancher`)) {
-    throw new Hopeless('This cluster runs Rancher itself, which knows it as "local"; remove the rancher section');
+    throw new PermanentError('This cluster runs Rancher itself, which knows it as "local"; remove the rancher section');
   }
   const agent = await findAgent(api);
   if (agent && agent.metadata.labels?.[OWNER_LABEL] !== owner) {
-    throw new Hopeless(
+    throw new PermanentError(
       `This cluster has a Rancher agent that this stack did not install (${AGENT_NAMESPACE}/${AGENT}). ` +
         'Delete the cluster in that Rancher, wait until the agent has gone, and run again',
     );
@@ -41,7 +41,7 @@ export async function refuseLiveImport(api: KubernetesApi, rancher: RancherApi, 
   const exists =
     cluster === FORBIDDEN ? await isRegistered(api, rancher, clusterId) : cluster && cluster.state !== 'removing';
   if (!exists) return;
-  throw new Hopeless(
+  throw new PermanentError(
     `This cluster is still registered in Rancher as ${clusterId}, to which the token's user had lost access. ` +
       `Have an admin delete ${clusterId}, or if it is gone, delete the Deployment ${AGENT_NAMESPACE}/${AGENT}; then run again`,
   );
@@ -69,7 +69,7 @@ export function installAgent(api: KubernetesApi, objects: KubernetesObject[], te
   return waitFor("Kubernetes to take Rancher's manifest", terms.seconds, async () => {
     for (const { metadata, ...object } of objects) {
       const labelled = { ...object, metadata: { ...metadata, labels: { ...metadata.labels, ...ours } } };
-      await applyObject(api, labelled).catch(hopelessIfRefused);
+      await applyObject(api, labelled).catch(permanentIfRefused);
     }
   });
 }

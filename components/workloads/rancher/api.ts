@@ -1,7 +1,7 @@
 import type { Dispatcher } from 'undici';
 import { jsonIn, type Reply, send, Unreachable } from '../../../lib/http';
 import { dispatcherFor } from '../../../lib/proxy';
-import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import { renewedTokens, tidyToken, TOKEN_VARIABLE, tokensOf, type TokenSource } from './token';
 
 const TOKEN_REMEDY = `set the secret rancherToken, or ${TOKEN_VARIABLE}, to the "Bearer Token" of an API key with no scope`;
@@ -19,7 +19,7 @@ export interface RancherAccess extends TokenSource {
 }
 
 /** An error of Rancher's own, which asking again would not change. */
-export class Refusal extends Hopeless {
+export class Refusal extends PermanentError {
   constructor(
     readonly status: number,
     message: string,
@@ -126,7 +126,7 @@ export class RancherApi {
 }
 
 /** Something answered, but not with a certificate that we trust. */
-export class Untrusted extends Hopeless {}
+export class Untrusted extends PermanentError {}
 
 function bodyOf(reply: Reply, request: string): object {
   const { status } = reply;

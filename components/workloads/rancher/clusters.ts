@@ -1,4 +1,4 @@
-import { Hopeless } from '../../../lib/retry';
+import { PermanentError } from '../../../lib/retry';
 import { absentOn, type RancherApi, Refusal } from './api';
 
 /** On the cluster in Rancher, and on what the manifest makes in Kubernetes. Its value is the claim's ID. */
@@ -48,7 +48,7 @@ export async function findCluster(api: RancherApi, { id, user, token }: SavedClu
   if (api.isUsing(token)) return undefined;
   const current = await api.currentUser();
   if (current && current === user) return undefined;
-  throw new Hopeless(
+  throw new PermanentError(
     `Rancher's user ${current || 'of this token'} may not see cluster ${id}, so it can't tell whether the cluster exists. ` +
       `Make that user a Cluster Owner, or use a token ${user ? `of ${user} or ` : ''}of an admin`,
   );
@@ -56,7 +56,7 @@ export async function findCluster(api: RancherApi, { id, user, token }: SavedClu
 
 function present(id: string, cluster?: Cluster): Cluster {
   if (cluster && cluster.state !== 'removing') return cluster;
-  throw new Hopeless(`Cluster ${id} was deleted in Rancher. Run \`pulumi up --refresh\` to import it again`);
+  throw new PermanentError(`Cluster ${id} was deleted in Rancher. Run \`pulumi up --refresh\` to import it again`);
 }
 
 /** For use within `patiently`, which goes on through a 403: Rancher grants a creator's rights after the create. */
@@ -98,7 +98,7 @@ function adoptOrCreate(api: RancherApi, owner: string, listing: Listing): Promis
     const ours = clusters.find(ownedBy(owner));
     if (ours) return ours.id;
     const problem = nameProblem(clusters, listing.name);
-    if (problem) throw new Hopeless(`rancher.name ${problem}`);
+    if (problem) throw new PermanentError(`rancher.name ${problem}`);
     const created = await api.call<Cluster>('POST', COLLECTION, bodyOf(listing, owner)).catch((error: Error) => {
       // Someone was quicker, perhaps our own earlier attempt: the next look tells.
       throw error.message.includes('NotUnique') ? new Error(error.message) : error;

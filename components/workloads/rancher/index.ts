@@ -7,7 +7,7 @@ import { Step } from '../../../lib/pulumi/step';
 import { certificatesIn } from '../../../lib/schema/certificates';
 import { readSettings } from '../../../lib/schema/read';
 import { rancherRules, rancherSchema } from './settings';
-import { rancherAgent, rancherClaim, rancherCluster, rancherLeftovers } from './steps';
+import { rancherAgent, importOwner, rancherCluster, rancherLeftovers } from './steps';
 
 export interface RancherImportArgs extends z.input<typeof rancherSchema> {
   readonly cluster: Pick<KubernetesCluster, 'kubeconfig' | 'anchor'>;
@@ -35,7 +35,7 @@ export class RancherImport extends pulumi.ComponentResource {
     const kubeconfig = pulumi.secret(cluster.kubeconfig);
     const renewal = tokenConfigKey === undefined ? undefined : { stack: fullStackName(), key: tokenConfigKey };
     const access = pulumi.secret({ key: name, url, ca: certificatesIn(caFile), token, renewal, seconds });
-    const owner = new Step(rancherClaim, name, { access, name: listing.name }, { parent: this }).id;
+    const owner = new Step(importOwner, name, { access, name: listing.name }, { parent: this }).id;
 
     const tidy = { parent: this, deletedWith: cluster.anchor };
     const leftovers = new Step(rancherLeftovers, name, { kubeconfig, owner, seconds }, tidy);

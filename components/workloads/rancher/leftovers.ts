@@ -33,7 +33,7 @@ export async function stopFleetAgent(api: KubernetesApi, seconds: number): Promi
 }
 
 /** Rancher's clean-up would delete the next import's agent. One that can't finish is stopped. */
-export async function outwaitCleanup(api: KubernetesApi): Promise<void> {
+export async function awaitCleanup(api: KubernetesApi): Promise<void> {
   const running = async (): Promise<string[]> =>
     (await api.list<KubernetesObject & { status: { succeeded?: number } }>(JOBS))
       .filter(({ metadata, status }) => metadata.name.startsWith('cattle-cleanup-') && !status.succeeded)

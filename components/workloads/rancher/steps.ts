@@ -1,35 +1,35 @@
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { Unreachable } from '../../../lib/http';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { isUnknown, Latest, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { Hopeless, messageOf, waitFor } from '../../../lib/retry';
+import { isUnknown, CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import { type Problem, refuse, under } from '../../../lib/schema/problems';
-import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseStrangers } from './agent';
+import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseForeignAgent } from './agent';
 import { NotRancher, type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
-import { outwaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
+import { awaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
 import { importLoss } from './losses';
 import { fetchManifest } from './manifest';
 import { settingProblems } from './preflight';
 import { tokensOf } from './token';
 
-const latestAccess = new Latest<RancherAccess>();
-const todays = (saved: RancherAccess): RancherApi => new RancherApi(latestAccess.or(saved));
+const latestAccess = new CurrentRunValues<RancherAccess>();
+const todays = (saved: RancherAccess): RancherApi => new RancherApi(latestAccess.orSaved(saved));
 
-interface ClaimInputs {
+interface ImportOwnerInputs {
   readonly access: RancherAccess;
   readonly name: string;
 }
 
-async function objections({ access, name }: ClaimInputs): Promise<Problem[]> {
+async function preflightFailures({ access, name }: ImportOwnerInputs): Promise<Problem[]> {
   const taken = clusters.nameProblem(await clusters.listClusters(new RancherApi(access)), name);
   return under('rancher', [...(await settingProblems(access)), ...(taken ? [{ path: 'name', message: taken }] : [])]);
 }
 
 /** Its ID marks all that the import makes, and is in state before any of that exists. */
-export const rancherClaim: Lifecycle<ClaimInputs> = {
+export const importOwner: Lifecycle<ImportOwnerInputs> = {
   kind: 'RancherClaim',
-  quiet: ['name'],
+  ignoreInDiff: ['name'],
 
   async check(news, olds) {
     if (isUnknown(news.access)) return [];
@@ -37,16 +37,19 @@ export const rancherClaim: Lifecycle<ClaimInputs> = {
     if (olds) return [];
     try {
       if (tokensOf(news.access).length === 0) throw new Error('no API token is set');
-      return (await objections(news)).map(({ path, message }) => `${path} ${message}`);
+      return (await preflightFailures(news)).map(({ path, message }) => `${path} ${message}`);
     } catch (error) {
-      if (error instanceof Hopeless || error instanceof NotRancher) return [error.message];
+      if (error instanceof PermanentError || error instanceof NotRancher) return [error.message];
       console.warn(`Skipped the live checks (Rancher's settings, the cluster's name): ${messageOf(error)}`);
       return [];
     }
   },
 
   async create(news) {
-    refuse('The import', await new RancherApi(news.access).patiently("Rancher's settings", () => objections(news)));
+    refuse(
+      'The import',
+      await new RancherApi(news.access).patiently("Rancher's settings", () => preflightFailures(news)),
+    );
     return {};
   },
 
@@ -66,14 +69,14 @@ export const rancherLeftovers: Lifecycle<SiteInputs> = {
 
   async create({ kubeconfig, owner, seconds }) {
     const api = await KubernetesApi.from(kubeconfig);
-    await outwaitCleanup(api);
-    await waitFor('Kubernetes to answer', seconds, () => refuseStrangers(api, owner));
+    await awaitCleanup(api);
+    await waitFor('Kubernetes to answer', seconds, () => refuseForeignAgent(api, owner));
     return {};
   },
 
   async delete({ kubeconfig, owner, seconds }) {
     const api = await KubernetesApi.from(kubeconfig);
-    await outwaitCleanup(api);
+    await awaitCleanup(api);
     await removeLeftovers(api, owner, seconds);
   },
 };
@@ -124,7 +127,7 @@ export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
 
   async read(olds) {
     const { access, result: id, labels } = olds;
-    const api = new RancherApi({ ...latestAccess.or(access), seconds: Math.min(access.seconds, 20) });
+    const api = new RancherApi({ ...latestAccess.orSaved(access), seconds: Math.min(access.seconds, 20) });
     try {
       const live = await api.patiently(`Rancher's cluster ${id}`, () => clusters.findCluster(api, savedCluster(olds)));
       if (!live || live.state === 'removing') return undefined;
@@ -177,8 +180,8 @@ async function connect({ access, kubeconfig, owner, clusterId }: AgentInputs): P
   const cluster = await rancher.patiently(`cluster ${clusterId}`, () => clusters.expectCluster(rancher, clusterId));
   const isRunning = clusters.holds(cluster, 'Connected') && (await findAgent(kubernetes));
   if (!isRunning) {
-    await outwaitCleanup(kubernetes);
-    await refuseStrangers(kubernetes, owner);
+    await awaitCleanup(kubernetes);
+    await refuseForeignAgent(kubernetes, owner);
     const previous = await appliedFor(kubernetes);
     if (previous !== clusterId) {
       if (previous)

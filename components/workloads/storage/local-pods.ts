@@ -6,7 +6,7 @@ import { ACCOUNT } from './local-access';
 import type { LocalSettings } from './local-settings';
 import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
 
-export interface LocalPlan extends Omit<LocalSettings, 'path'> {
+export interface LocalDriverSpec extends Omit<LocalSettings, 'path'> {
   readonly namespace: string;
   readonly provisioner: string;
   /** The volumes' parent on each node. It is ours alone, so closing it locks nobody out of anything else. */
@@ -34,7 +34,7 @@ const CONFINED = {
 };
 
 /** The provisioner looks for the scripts, and for the helper's logs, under these names. */
-export function configFiles({ folder, helperImage }: LocalPlan): Record<string, string> {
+export function configFiles({ folder, helperImage }: LocalDriverSpec): Record<string, string> {
   const containers = [{ name: 'helper-pod', image: helperImage, imagePullPolicy: 'IfNotPresent' }];
   const helper = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'helper' }, spec: { ...ON_ANY_NODE, containers } };
   return {
@@ -45,7 +45,7 @@ export function configFiles({ folder, helperImage }: LocalPlan): Record<string, 
   };
 }
 
-export function provisionerArgs(plan: LocalPlan, configMap: pulumi.Input<string>): k8s.apps.v1.DeploymentArgs {
+export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<string>): k8s.apps.v1.DeploymentArgs {
   const { namespace, provisioner, image } = plan;
   const labels = { 'app.kubernetes.io/name': 'local-path-provisioner' };
   const flags = {
@@ -93,7 +93,7 @@ export function provisionerArgs(plan: LocalPlan, configMap: pulumi.Input<string>
   };
 }
 
-export function reopenerArgs({ namespace, folder, helperImage }: LocalPlan): k8s.apps.v1.DaemonSetArgs {
+export function reopenerArgs({ namespace, folder, helperImage }: LocalDriverSpec): k8s.apps.v1.DaemonSetArgs {
   const labels = { 'app.kubernetes.io/name': 'volume-reopener' };
   const container = {
     name: 'reopener',

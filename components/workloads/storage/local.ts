@@ -9,7 +9,7 @@ import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { savedObjects } from '../../../lib/kubernetes/saved-objects';
 import { readSettings } from '../../../lib/schema/read';
 import { declareAccess } from './local-access';
-import { configFiles, type LocalPlan, provisionerArgs, reopenerArgs } from './local-pods';
+import { configFiles, type LocalDriverSpec, provisionerArgs, reopenerArgs } from './local-pods';
 import { localClassName, localSchema } from './local-settings';
 import { privilegedNamespace } from './namespace';
 import { declareClass } from './storage-class';
@@ -47,14 +47,14 @@ export class LocalStorage extends pulumi.ComponentResource implements Storage {
 }
 
 /** A stack may hold this class's driver under the component's own name. */
-async function formerName(name: string, driverName: string, { namespace }: LocalPlan): Promise<pulumi.Alias> {
+async function formerName(name: string, driverName: string, { namespace }: LocalDriverSpec): Promise<pulumi.Alias> {
   const isSaved = (await savedObjects()).some(
     (object) => object.resourceName === name && [object.name, object.namespace].includes(namespace),
   );
   return { name: isSaved ? name : driverName };
 }
 
-function declareDriver(name: string, plan: LocalPlan, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+function declareDriver(name: string, plan: LocalDriverSpec, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
   const { namespace } = plan;
   const inNamespace = { ...options, dependsOn: privilegedNamespace(name, namespace, options) };
   const access = declareAccess(name, namespace, inNamespace);

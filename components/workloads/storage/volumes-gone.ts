@@ -36,7 +36,7 @@ const driversOfThisRun = new Set<string | undefined>();
 /** A deleted claim is not yet a deleted disk: the driver does that afterwards, and must still be there. */
 export const volumesGone: Lifecycle<VolumesInputs> = {
   kind: 'Volumes',
-  transient: ['provisioner'],
+  notStored: ['provisioner'],
   check({ provisioner }) {
     driversOfThisRun.add(provisioner);
     return [];
@@ -46,7 +46,7 @@ export const volumesGone: Lifecycle<VolumesInputs> = {
     const api = await KubernetesApi.from(kubeconfig);
     await waitFor(`the volumes of class ${className} to be deleted`, SECONDS, async () => {
       const volumes = await api.list<Volume>('/api/v1/persistentvolumes');
-      const left = doomedVolumes(className, volumes, await api.list<Claim>('/api/v1/persistentvolumeclaims'));
+      const left = volumesBeingDeleted(className, volumes, await api.list<Claim>('/api/v1/persistentvolumeclaims'));
       if (left.length > 0) throw new Error(`${left.join(', ')} still there; see \`kubectl describe pv\``);
       const held = (await boundVolumes(api)).filter((volume) => volume.className === className);
       demandConsent(held.filter(({ driver }) => driver && !driversOfThisRun.has(driver)).map(withoutDriver));
@@ -55,7 +55,7 @@ export const volumesGone: Lifecycle<VolumesInputs> = {
 };
 
 /** Not those that a claim still holds or that are set to Retain: someone keeps them on purpose. */
-export function doomedVolumes(className: string, volumes: readonly Volume[], claims: readonly Claim[]): string[] {
+export function volumesBeingDeleted(className: string, volumes: readonly Volume[], claims: readonly Claim[]): string[] {
   const held = new Set(claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid)));
   return volumes
     .filter(({ spec }) => spec.storageClassName === className && spec.persistentVolumeReclaimPolicy === 'Delete')

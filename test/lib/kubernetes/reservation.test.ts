@@ -126,7 +126,7 @@ describe('the steps', () => {
     [live[SERVICE_PATH], records] = [{ metadata: {} }, ['superseded', 'deployed']];
     const news = inputs('own', SERVICE, RELEASE);
     await nameReservation.create(news);
-    expect(await nameReservation.isDue(news)).toBe(false);
+    expect(await nameReservation.needsUpdate(news)).toBe(false);
     expect(writes).toEqual([]);
   });
 
@@ -140,7 +140,7 @@ describe('the steps', () => {
     [live[SERVICE_PATH], records] = [{ metadata: { managedFields } }, ['deployed']];
 
     expect(await nameReservation.check(news, olds)).toEqual([]);
-    expect(await nameReservation.isDue(news)).toBe(true);
+    expect(await nameReservation.needsUpdate(news)).toBe(true);
     await nameReservation.update(olds, news, 'id');
     const [[, path, patch], deletion] = writes;
     expect([path, deletion]).toEqual([SERVICE_PATH, `DELETE ${SECRETS}/v1`]);
@@ -150,7 +150,7 @@ describe('the steps', () => {
   test('of a release whose upgrade was killed, only the unfinished revision is removed', async () => {
     records = ['deployed', 'pending-upgrade'];
     const news = inputs('own', RELEASE);
-    expect(await nameReservation.isDue(news)).toBe(true);
+    expect(await nameReservation.needsUpdate(news)).toBe(true);
     await nameReservation.update({ ...news, reserved: [] }, news, 'id');
     expect(writes).toEqual([`DELETE ${SECRETS}/v2`]);
   });

@@ -2,7 +2,7 @@ import { tolerate } from '../../../../lib/kubernetes/http-status';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../../lib/retry';
 import type { ClusterContext } from '../context';
-import { Kubernetes } from '../control-plane-client';
+import { ControlPlaneClient } from '../control-plane-client';
 
 /** Kubernetes can't revoke a certificate. So each admin key has a group of its own, and only the newest is bound. */
 export const ADMIN_GROUP_PREFIX = 'proxmox-eksd:admins:';
@@ -38,7 +38,7 @@ interface Binding {
 /** Lets today's kubeconfig in, beside the earlier one. */
 export const adminGrant: Lifecycle<AdminInputs> = {
   kind: 'AdminGrant',
-  transient: ['context'],
+  notStored: ['context'],
   create: grant,
   update: (_olds, news) => grant(news),
 };
@@ -46,7 +46,7 @@ export const adminGrant: Lifecycle<AdminInputs> = {
 /** Locks earlier kubeconfigs out. It comes last, since the stack's output has the earlier one until the run succeeds. */
 export const adminRevocation: Lifecycle<RevocationInputs> = {
   kind: 'AdminRevocation',
-  transient: ['context'],
+  notStored: ['context'],
   check(news, olds) {
     if (olds?.group === 'system:masters' && news.group !== olds.group) {
       console.warn(
@@ -61,7 +61,7 @@ export const adminRevocation: Lifecycle<RevocationInputs> = {
 
 async function grant({ context, group }: AdminInputs): Promise<object> {
   if (!group.startsWith(ADMIN_GROUP_PREFIX)) return {};
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   const roleRef = { apiGroup, kind: 'ClusterRole', name: 'cluster-admin' };
   await waitFor('Kubernetes to admit the kubeconfig', context.healthSeconds, async () => {
     await kubernetes.call('POST', BINDINGS, { metadata: { name: OUR_BINDING }, roleRef }).catch(tolerate(409));
@@ -74,7 +74,7 @@ async function grant({ context, group }: AdminInputs): Promise<object> {
 
 async function revoke({ context, group, isRotated }: RevocationInputs): Promise<object> {
   if (!group.startsWith(ADMIN_GROUP_PREFIX)) return {};
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   await waitFor('Kubernetes to lock out earlier kubeconfigs', context.healthSeconds, async () => {
     await kubernetes.call('PATCH', `${BINDINGS}/${OUR_BINDING}`, {
       subjects: [{ apiGroup, kind: 'Group', name: group }],

@@ -3,9 +3,9 @@ import { REGION_LABEL } from '../../../../lib/kubernetes/volumes';
 import { isUnknown, type Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../../lib/retry';
 import { type ClusterContext, type NodeInputs, timeoutFactorOf } from '../context';
-import { type KubeNode, Kubernetes } from '../control-plane-client';
+import { type KubeNode, ControlPlaneClient } from '../control-plane-client';
 
-interface TicketInputs extends NodeInputs {
+interface BootstrapTokenInputs extends NodeInputs {
   readonly token: string;
   readonly machineId: string;
 }
@@ -16,20 +16,20 @@ const TOKEN_MINUTES = 30;
 export const tokenFrom = (hex: string): string => `${hex.slice(0, 6)}.${hex.slice(6, 22)}`;
 
 /** Makes a node's join token valid, in each run until the node is in service. */
-export const joinTicket: Lifecycle<TicketInputs> = {
+export const bootstrapToken: Lifecycle<BootstrapTokenInputs> = {
   kind: 'Ticket',
-  transient: ['context', 'token'],
+  notStored: ['context', 'token'],
   create: issue,
   update: (_olds, news) => issue(news),
 
-  async isDue({ context, node }) {
+  async needsUpdate({ context, node }) {
     if (isUnknown(context)) return false;
     const nodes = await nodesAtStart(context).catch(() => undefined);
     return nodes !== undefined && !nodes.get(node.name)?.metadata.labels?.[REGION_LABEL];
   },
 };
 
-export async function revokeToken(kubernetes: Kubernetes, token: string): Promise<void> {
+export async function revokeToken(kubernetes: ControlPlaneClient, token: string): Promise<void> {
   await kubernetes.call('DELETE', `${SECRETS}/bootstrap-token-${token.split('.')[0]}`).catch(tolerate(404));
 }
 
@@ -51,14 +51,14 @@ export function tokenSecret(node: string, token: string, minutes: number = TOKEN
   };
 }
 
-export async function grantToken(kubernetes: Kubernetes, node: string, token: string): Promise<void> {
+export async function grantToken(kubernetes: ControlPlaneClient, node: string, token: string): Promise<void> {
   await revokeToken(kubernetes, token);
   const minutes = TOKEN_MINUTES * timeoutFactorOf(kubernetes.context.healthSeconds);
   await kubernetes.call('POST', SECRETS, tokenSecret(node, token, minutes));
 }
 
-async function issue({ context, node, token, machineId }: TicketInputs): Promise<object> {
-  const kubernetes = new Kubernetes(context, node.address);
+async function issue({ context, node, token, machineId }: BootstrapTokenInputs): Promise<object> {
+  const kubernetes = new ControlPlaneClient(context, node.address);
   const nodes = await waitFor('the Kubernetes API', context.healthSeconds, async () => {
     await grantToken(kubernetes, node.name, token);
     return nodesAtStart(context).catch(() => listNodes(context));
@@ -67,23 +67,23 @@ async function issue({ context, node, token, machineId }: TicketInputs): Promise
       'This cluster once existed, so no new one is founded: bring its control planes back, or set cluster.restore';
     throw new Error(`${node.name} can't join: ${messageOf(error)}. ${remedy}`, { cause: error });
   });
-  refuseTwin(node.name, machineId, nodes);
+  refuseDuplicateMachineId(node.name, machineId, nodes);
   return {};
 }
 
-const newcomers = new Map<string, string>();
+const joiningNodes = new Map<string, string>();
 
-export function refuseTwin(name: string, machineId: string, nodes: ReadonlyMap<string, KubeNode>): void {
+export function refuseDuplicateMachineId(name: string, machineId: string, nodes: ReadonlyMap<string, KubeNode>): void {
   const joined = [...nodes.values()].find(
     ({ status, metadata }) => status.nodeInfo?.machineID === machineId && metadata.name !== name,
   );
-  const twin = joined?.metadata.name ?? newcomers.get(machineId) ?? name;
+  const twin = joined?.metadata.name ?? joiningNodes.get(machineId) ?? name;
   if (twin !== name) {
     throw new Error(
       `${name} has the machine ID of ${twin}. Empty /etc/machine-id in their image, then rebuild ${name}`,
     );
   }
-  newcomers.set(machineId, name);
+  joiningNodes.set(machineId, name);
 }
 
 const lists = new Map<string, Promise<Map<string, KubeNode>>>();
@@ -96,5 +96,5 @@ function nodesAtStart(context: ClusterContext): Promise<Map<string, KubeNode>> {
 }
 
 export async function listNodes(context: ClusterContext): Promise<Map<string, KubeNode>> {
-  return new Map((await new Kubernetes(context).nodes()).map((node) => [node.metadata.name, node]));
+  return new Map((await new ControlPlaneClient(context).nodes()).map((node) => [node.metadata.name, node]));
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import type { NodeInputs } from '../context';
-import { takeOut } from '../drain-when-safe';
+import { drainWhenSafe } from '../drain-when-safe';
 
 export interface DrainInputs extends NodeInputs {
   /** Of the settings that the node should have. */
@@ -14,8 +14,8 @@ export interface DrainInputs extends NodeInputs {
 /** The result is new after each drain, and makes the steps that follow run. It is empty until the first. */
 export const nodeDrain: Lifecycle<DrainInputs, { result: string }> = {
   kind: 'Drain',
-  transient: ['context'],
-  quiet: ['joinedWith'],
+  notStored: ['context'],
+  ignoreInDiff: ['joinedWith'],
   create: drainIfStale,
 
   update(olds, news) {
@@ -31,6 +31,6 @@ function drainIfStale(news: DrainInputs): Promise<{ result: string }> {
 }
 
 async function drain({ context, node }: DrainInputs): Promise<{ result: string }> {
-  await takeOut(context, node, false);
+  await drainWhenSafe(context, node, false);
   return { result: randomUUID() };
 }

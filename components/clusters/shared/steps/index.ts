@@ -5,7 +5,7 @@ import { resolveLogin, type SshLogin } from '../../../../lib/ssh/connection';
 import { firstContact, remoteStep, type RemoteStepArgs } from '../../../../lib/ssh/remote-step';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from '../args';
 import type { ClusterContext, NodeInputs } from '../context';
-import { nodeMarks } from '../node-metadata';
+import { nodeMetadata } from '../node-metadata';
 import { type Release, releaseDrain } from '../upgrade';
 import { clusterMember } from './member';
 import { nodeInService } from './node-in-service';
@@ -116,7 +116,7 @@ export class NodeSteps {
     const restart = node.restart?.declare(name, { parent, dependsOn: configure });
 
     const own = { drained: drain.result, token: recipe.token?.(node), restore: recipe.restore };
-    const nodeInputs = { ...common, ...nodeMarks(settings, node), ...own };
+    const nodeInputs = { ...common, ...nodeMetadata(settings, node), ...own };
     return new Step(nodeInService, name, nodeInputs, { parent, dependsOn: restart ?? configure });
   }
 }

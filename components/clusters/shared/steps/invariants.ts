@@ -2,46 +2,49 @@ import { RunError } from '@pulumi/pulumi';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { savedOutputs } from '../../../../lib/pulumi/outputs';
 import { isControlPlane, type NodeClusterSettings } from '../args';
-import { type Distribution, routerIdOf } from '../settings';
+import { type DistributionName, routerIdOf } from '../settings';
 
-interface Listed {
+interface ListedNode {
   readonly role: string;
   readonly address: string;
   readonly name: string;
   readonly generation: string;
 }
 
-export interface CharterInputs {
+export interface InvariantsInputs {
   readonly fixed: Readonly<Record<string, string | number>>;
   readonly minor: number;
   /** The release's number within its minor version. MicroK8s has none. */
   readonly releaseNumber?: number;
   /** By node ID. */
-  readonly nodes: Readonly<Record<string, Listed>>;
+  readonly nodes: Readonly<Record<string, ListedNode>>;
   readonly restore?: string;
 }
 
-export function commonCharter(
+export function commonInvariants(
   settings: NodeClusterSettings,
-  own: CharterInputs['fixed'],
-): Pick<CharterInputs, 'fixed' | 'nodes'> {
+  own: InvariantsInputs['fixed'],
+): Pick<InvariantsInputs, 'fixed' | 'nodes'> {
   const { name, vip, podSubnet, serviceSubnet } = settings;
   const subnets = { podSubnet: podSubnet.toString(), serviceSubnet: serviceSubnet.toString() };
-  const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, Listed] => [
+  const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, ListedNode] => [
     id,
     { role, address, name: nodeName, generation },
   ]);
   return { fixed: { name, vip, routerId: routerIdOf(settings), ...own, ...subnets }, nodes: Object.fromEntries(nodes) };
 }
 
-export const distributionOf = ({ fixed }: CharterInputs): Distribution =>
-  (fixed.distribution ?? 'eks-distro') as Distribution;
+export const distributionOf = ({ fixed }: InvariantsInputs): DistributionName =>
+  (fixed.distribution ?? 'eks-distro') as DistributionName;
 
 /** Another distribution is another component, whose charter has no past to compare with. So this looks in the state. */
-export async function refuseSwitch({ name, nodes }: NodeClusterSettings, wanted: Distribution): Promise<void> {
+export async function refuseDistributionChange(
+  { name, nodes }: NodeClusterSettings,
+  wanted: DistributionName,
+): Promise<void> {
   const addresses = new Set(nodes.map(({ address }) => address));
-  const saved = await savedOutputs<Partial<CharterInputs> | undefined>();
-  for (const charter of saved.filter((one): one is CharterInputs => Boolean(one?.fixed && one.nodes))) {
+  const saved = await savedOutputs<Partial<InvariantsInputs> | undefined>();
+  for (const charter of saved.filter((one): one is InvariantsInputs => Boolean(one?.fixed && one.nodes))) {
     const isOurs =
       charter.fixed.name === name || Object.values(charter.nodes).some(({ address }) => addresses.has(address));
     if (isOurs && distributionOf(charter) !== wanted) {
@@ -53,7 +56,7 @@ export async function refuseSwitch({ name, nodes }: NodeClusterSettings, wanted:
 const cannotChange = (key: string, from: string | number, to?: string | number): string =>
   `${key} can't change from ${from} to ${to} in a running cluster; set it back, or make a new stack`;
 
-export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iterable<string> {
+export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInputs): Iterable<string> {
   for (const [key, value] of Object.entries(olds.fixed)) {
     if (key in news.fixed && news.fixed[key] !== value) {
       yield cannotChange(key, value, news.fixed[key]);
@@ -88,10 +91,10 @@ export function* charterBreaches(olds: CharterInputs, news: CharterInputs): Iter
 }
 
 /** Remembers what a cluster was founded with, and refuses in the preview what would break it. */
-export const clusterCharter: Lifecycle<CharterInputs> = {
+export const clusterInvariants: Lifecycle<InvariantsInputs> = {
   kind: 'Charter',
   check(news, olds) {
-    if (olds) return [...charterBreaches(olds, news)];
+    if (olds) return [...invariantViolations(olds, news)];
     return news.restore ? ['restore needs the stack that made the snapshot, and this one has no cluster yet'] : [];
   },
 };

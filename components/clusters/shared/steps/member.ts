@@ -5,12 +5,12 @@ import { messageOf, waitFor } from '../../../../lib/retry';
 import type { SshLogin } from '../../../../lib/ssh/connection';
 import { script } from '../../../../lib/ssh/script';
 import { runScript } from '../../../../lib/ssh/session';
-import { type ClusterContext, latestContext, type NodeInputs, type Subject, timeoutFactorOf } from '../context';
-import { Kubernetes } from '../control-plane-client';
-import { datastoreOf } from '../datastore';
-import { takeOut } from '../drain-when-safe';
+import { type ClusterContext, currentContext, type NodeInputs, type NodeRef, timeoutFactorOf } from '../context';
+import { ControlPlaneClient } from '../control-plane-client';
+import { quorumStoreOf } from '../datastore';
+import { drainWhenSafe } from '../drain-when-safe';
 import { demandVolumeConsent, renewClaim } from '../local-volumes';
-import { turnsOf } from '../removal-limiter';
+import { removalLimiterOf } from '../removal-limiter';
 
 export const INSPECT = script(__dirname, 'inspect', 60);
 const RELEASE_VIP = script(__dirname, 'release-vip', 60);
@@ -29,7 +29,7 @@ interface MemberInputs extends NodeInputs {
  */
 export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
   kind: 'Member',
-  quiet: ['context'],
+  ignoreInDiff: ['context'],
 
   // A restore brings its own membership, and until it is done there is no cluster to leave.
   replaces: (olds, news) =>
@@ -41,9 +41,9 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
 
   async delete({ context: saved, node, login: savedLogin }) {
     const allowed = await awaitConsent(node);
-    const context = latestContext.or(saved);
+    const context = currentContext.orSaved(saved);
     const login = { ...savedLogin, bastion: savedLogin.bastion && (context.bastion ?? savedLogin.bastion) };
-    const kubernetes = new Kubernetes(context, node.address);
+    const kubernetes = new ControlPlaneClient(context, node.address);
     const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
       (error: unknown) => {
         const remedy = `Bring a majority of the control planes back, ${context.etcd ? 'restore a snapshot, ' : ''}or destroy the stack`;
@@ -53,7 +53,7 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
     const work = (): Promise<void> => leave(context, node, login, allowed);
     // A worker that is down or cordoned is out already, and the others may be waiting for it to go.
     const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
-    await (isOut ? work() : turnsOf(context).take(node, work));
+    await (isOut ? work() : removalLimiterOf(context).run(node, work));
   },
 };
 
@@ -73,7 +73,7 @@ async function inspect({ context, node, login }: MemberInputs): Promise<{ result
 }
 
 /** A rebuild that `--target` has cut off from the cluster's other steps would leave a node that can't join again. */
-function awaitConsent({ name }: Subject): Promise<readonly string[]> {
+function awaitConsent({ name }: NodeRef): Promise<readonly string[]> {
   return waitFor("the cluster's own steps", TARGET_SECONDS, () => {
     const allowed = consentOfThisRun();
     if (allowed) return Promise.resolve(allowed);
@@ -83,13 +83,13 @@ function awaitConsent({ name }: Subject): Promise<readonly string[]> {
 
 async function leave(
   context: ClusterContext,
-  node: Subject,
+  node: NodeRef,
   login: SshLogin,
   allowed: readonly string[],
 ): Promise<void> {
-  const kubernetes = new Kubernetes(context, node.address);
+  const kubernetes = new ControlPlaneClient(context, node.address);
   await demandVolumeConsent(context, node, allowed);
-  await takeOut(context, node, true);
+  await drainWhenSafe(context, node, true);
   // Until the cordon, a pod may have got a new volume here. And a broker elsewhere may have failed during the drain.
   const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
     await kubernetes.uncordon(node.name);
@@ -98,7 +98,7 @@ async function leave(
   if (node.controlPlane) {
     // A machine that doesn't answer holds no VIP either.
     await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
-    const store = datastoreOf(context, node.address);
+    const store = quorumStoreOf(context, node.address);
     await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
   }
   await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>

@@ -2,11 +2,11 @@ import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../../lib/retry';
 import type { Taint } from '../../../../lib/schema/kubernetes';
 import type { NodeInputs } from '../context';
-import { type KubeNode, Kubernetes } from '../control-plane-client';
-import { datastoreOf } from '../datastore';
+import { type KubeNode, ControlPlaneClient } from '../control-plane-client';
+import { quorumStoreOf } from '../datastore';
 import { revokeToken } from './bootstrap-token';
 
-export interface Marks {
+export interface NodeMetadata {
   readonly labels: Readonly<Record<string, string>>;
   /** Labels to remove, although something else set them. */
   readonly unwanted: readonly string[];
@@ -14,7 +14,7 @@ export interface Marks {
   readonly providerId?: string;
 }
 
-interface NodeStepInputs extends NodeInputs, Marks {
+interface NodeStepInputs extends NodeInputs, NodeMetadata {
   /** The result of the node's drain step. */
   readonly drained: string;
   readonly token?: string;
@@ -25,16 +25,16 @@ interface NodeStepInputs extends NodeInputs, Marks {
 /** Sets labels and taints; and after a drain, waits until the node is healthy, then uncordons it. */
 export const nodeInService: Lifecycle<NodeStepInputs> = {
   kind: 'Node',
-  transient: ['context', 'token'],
+  notStored: ['context', 'token'],
   create: (news) => putInService(news),
   update: (olds, news) => putInService(news, olds),
 };
 
 async function putInService(news: NodeStepInputs, olds?: NodeStepInputs): Promise<object> {
   const { context, node, drained } = news;
-  const kubernetes = new Kubernetes(context, node.address);
+  const kubernetes = new ControlPlaneClient(context, node.address);
   await waitFor(`${node.name} to take its labels`, context.healthSeconds, async () => {
-    await kubernetes.patchNode(node.name, marksPatch(await registered(kubernetes, node.name), news, olds));
+    await kubernetes.patchNode(node.name, labelsAndTaintsPatch(await registered(kubernetes, node.name), news, olds));
     if (news.token) await revokeToken(kubernetes, news.token);
   });
   if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, news);
@@ -42,14 +42,14 @@ async function putInService(news: NodeStepInputs, olds?: NodeStepInputs): Promis
   return {};
 }
 
-async function registered(kubernetes: Kubernetes, name: string): Promise<KubeNode> {
+async function registered(kubernetes: ControlPlaneClient, name: string): Promise<KubeNode> {
   const live = await kubernetes.node(name);
   if (!live) throw new Error('Kubernetes has no such node; if it was deleted, rebuild it');
   return live;
 }
 
 /** Changes only the labels and taints that are ours or were. */
-export function marksPatch(live: KubeNode, wanted: Marks, before?: Marks): object {
+export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, before?: NodeMetadata): object {
   const dropped = [...Object.keys(before?.labels ?? {}), ...wanted.unwanted].map((key): [string, null] => [key, null]);
   const ours = [...(before?.taints ?? []), ...wanted.taints];
   const others = live.spec.taints?.filter(
@@ -69,8 +69,8 @@ export function marksPatch(live: KubeNode, wanted: Marks, before?: Marks): objec
   };
 }
 
-async function awaitHealth(kubernetes: Kubernetes, { context, node }: NodeInputs): Promise<void> {
-  const store = datastoreOf(context);
+async function awaitHealth(kubernetes: ControlPlaneClient, { context, node }: NodeInputs): Promise<void> {
+  const store = quorumStoreOf(context);
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
   await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {

@@ -2,7 +2,7 @@ import { rememberKubeconfig } from '../../../../lib/kubernetes/kubeconfig';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../../lib/retry';
 import { type ClusterContext, timeoutFactorOf } from '../context';
-import { Kubernetes } from '../control-plane-client';
+import { ControlPlaneClient } from '../control-plane-client';
 
 interface ReadyInputs {
   readonly context: ClusterContext;
@@ -20,7 +20,7 @@ const READY_SECONDS = 600;
 /** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
 export const clusterReady: Lifecycle<ReadyInputs> = {
   kind: 'Ready',
-  transient: ['context', 'credentials'],
+  notStored: ['context', 'credentials'],
   check({ credentials }) {
     rememberKubeconfig(credentials);
     return [];
@@ -30,7 +30,7 @@ export const clusterReady: Lifecycle<ReadyInputs> = {
 };
 
 async function awaitNodes({ context, incarnations }: ReadyInputs, known: ReadyInputs['incarnations']): Promise<object> {
-  const kubernetes = new Kubernetes(context);
+  const kubernetes = new ControlPlaneClient(context);
   const names = Object.keys(incarnations).filter((name) => known[name] !== incarnations[name]);
   await waitFor('the new nodes to be Ready', READY_SECONDS * timeoutFactorOf(context.healthSeconds), async () => {
     const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.faultOf(node)]));

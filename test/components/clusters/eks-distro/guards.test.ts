@@ -1,6 +1,6 @@
 import { readArgs } from '../../../../components/clusters/eks-distro/args';
-import { charterOf } from '../../../../components/clusters/eks-distro/charter';
-import { charterBreaches } from '../../../../components/clusters/shared/steps/invariants';
+import { invariantsOf } from '../../../../components/clusters/eks-distro/charter';
+import { invariantViolations } from '../../../../components/clusters/shared/steps/invariants';
 import { clusterArgs, clusterSettings, plainNode, problemsOf } from '../../../support/stack';
 
 const cp = (number: number, more = {}) => plainNode(`cp-${number}`, 100 + number, 'control-plane', more);
@@ -33,9 +33,9 @@ test('a library user gets every problem of the arguments at once', () => {
 describe('in a cluster that runs', () => {
   const three = [cp(1), cp(2), cp(3), worker];
   const breaches = (before: object, after: object, restore?: string) => [
-    ...charterBreaches(
-      charterOf(clusterSettings({ nodes: three, ...before })),
-      charterOf(clusterSettings({ nodes: three, ...before, ...after }), restore),
+    ...invariantViolations(
+      invariantsOf(clusterSettings({ nodes: three, ...before })),
+      invariantsOf(clusterSettings({ nodes: three, ...before, ...after }), restore),
     ),
   ];
 

@@ -7,7 +7,7 @@ import { MicroK8sCluster } from '../../../../components';
 import { readArgs } from '../../../../components/clusters/microk8s/args';
 import { revisionOf } from '../../../../components/clusters/microk8s/recipe';
 import { SCRIPTS } from '../../../../components/clusters/microk8s/scripts';
-import { refuseSwitch } from '../../../../components/clusters/shared/steps/invariants';
+import { refuseDistributionChange } from '../../../../components/clusters/shared/steps/invariants';
 import { scriptText } from '../../../../lib/ssh/script';
 import { ancestors, declare } from '../../../support/program';
 import { plainNode } from '../../../support/stack';
@@ -38,7 +38,7 @@ test('a running cluster keeps its distribution, under any name, and leaves other
   });
   const verdict = async (saved: object, wanted: any) => {
     let result: Promise<unknown>;
-    const attempt = () => refuseSwitch(readArgs('cluster', args()), wanted).catch((error) => error.message);
+    const attempt = () => refuseDistributionChange(readArgs('cluster', args()), wanted).catch((error) => error.message);
     await declare(() => pulumi.output((result = attempt())), saved);
     return result;
   };

@@ -104,9 +104,9 @@ test.each([
   ['vs', true, undefined],
   ['sv', true, undefined],
   ['vS', true, /lose its majority/],
-])('dqlite with %s, for good: %s', (states, forGood, risk) => {
+])('dqlite with %s, for good: %s', (states, permanent, risk) => {
   const rows = [...states].map(
     (state, i) => `10.0.0.${i} ${/v/i.test(state) ? 'voter' : 'spare'} ${/[vs]/.test(state) ? 'up' : 'down'}`,
   );
-  expect(dqliteRisk(parseMembers(rows.join('\n')), '10.0.0.0', forGood)).toEqual(risk && expect.stringMatching(risk));
+  expect(dqliteRisk(parseMembers(rows.join('\n')), '10.0.0.0', permanent)).toEqual(risk && expect.stringMatching(risk));
 });

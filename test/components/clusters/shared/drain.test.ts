@@ -1,4 +1,4 @@
-import { takeOut } from '../../../../components/clusters/shared/drain-when-safe';
+import { drainWhenSafe } from '../../../../components/clusters/shared/drain-when-safe';
 import { releaseDrain } from '../../../../components/clusters/shared/upgrade';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
 
@@ -6,7 +6,7 @@ const fake = useFakeCluster();
 let cluster: FakeCluster;
 beforeEach(() => void (cluster = fake.current));
 
-const drain = (name: string, context = {}) => takeOut(cluster.context(context), cluster.subject(name), false);
+const drain = (name: string, context = {}) => drainWhenSafe(cluster.context(context), cluster.subject(name), false);
 
 describe('a drain', () => {
   test("cordons the node, and evicts its pods but for a DaemonSet's", async () => {

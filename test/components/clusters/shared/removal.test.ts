@@ -1,6 +1,6 @@
 import { volumeLosses } from '../../../../components/clusters/shared/local-volumes';
 import { clusterMember } from '../../../../components/clusters/shared/steps/member';
-import { findTenants } from '../../../../components/clusters/shared/workload-placement';
+import { findWorkloadPlacement } from '../../../../components/clusters/shared/workload-placement';
 import { rememberConsent } from '../../../../lib/data-loss/consent';
 import { toProvider } from '../../../../lib/pulumi/lifecycle';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
@@ -83,7 +83,7 @@ describe('a node with a local volume', () => {
 
 describe("brokers' volumes", () => {
   const lost = async (wiped: object) =>
-    volumeLosses(await findTenants(cluster.context()), { rebuilt: [], removed: [], ...wiped }).map(
+    volumeLosses(await findWorkloadPlacement(cluster.context()), { rebuilt: [], removed: [], ...wiped }).map(
       ({ entry }) => entry.match(/\d(?=@)/)[0],
     );
 

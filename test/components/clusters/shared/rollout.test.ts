@@ -1,8 +1,8 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
 import { quorumRisk } from '../../../../components/clusters/shared/quorum';
-import { Turns } from '../../../../components/clusters/shared/removal-limiter';
-import { marksPatch } from '../../../../components/clusters/shared/steps/node-in-service';
+import { RemovalLimiter } from '../../../../components/clusters/shared/removal-limiter';
+import { labelsAndTaintsPatch } from '../../../../components/clusters/shared/steps/node-in-service';
 import { PROPERTY } from '../../../support/stack';
 
 describe('etcd', () => {
@@ -21,8 +21,8 @@ describe('etcd', () => {
     ['uuuud', true, true],
     ['uuudd', false, false],
     ['uuud', false, true],
-  ])('with members %s, can spare the first for a while: %s, and for good: %s', (states, forAWhile, forGood) => {
-    expect([false, true].map((lasting) => !quorumRisk(members(states), '0', lasting))).toEqual([forAWhile, forGood]);
+  ])('with members %s, can spare the first for a while: %s, and for good: %s', (states, forAWhile, permanent) => {
+    expect([false, true].map((lasting) => !quorumRisk(members(states), '0', lasting))).toEqual([forAWhile, permanent]);
   });
 });
 
@@ -33,11 +33,11 @@ describe('removals', () => {
     const node = fc.record({ controlPlane: fc.boolean(), ticks: fc.nat(4) });
     await fc.assert(
       fc.asyncProperty(fc.array(node, { maxLength: 12 }), fc.integer({ min: 1, max: 4 }), async (nodes, limit) => {
-        const turns = new Turns(limit);
+        const turns = new RemovalLimiter(limit);
         const out = new Set<(typeof nodes)[number]>();
         let done = 0;
         const remove = (removal: (typeof nodes)[number]) =>
-          turns.take(subject(removal.controlPlane), async () => {
+          turns.run(subject(removal.controlPlane), async () => {
             out.add(removal);
             expect(out.size).toBeLessThanOrEqual([...out].some(({ controlPlane }) => controlPlane) ? 1 : limit);
             for (let i = 0; i < removal.ticks; i++) await tick();
@@ -52,11 +52,11 @@ describe('removals', () => {
   });
 
   test('stop at the first failure', async () => {
-    const turns = new Turns(1);
+    const turns = new RemovalLimiter(1);
     const second = jest.fn();
     const results = await Promise.allSettled([
-      turns.take(subject(false, 1), () => Promise.reject(new Error('blocked'))),
-      turns.take(subject(false, 2), second),
+      turns.run(subject(false, 1), () => Promise.reject(new Error('blocked'))),
+      turns.run(subject(false, 2), second),
     ]);
     expect(results.map((result: any) => result.reason.message)).toEqual([
       'blocked',
@@ -74,7 +74,7 @@ test("a node's patch removes our old labels and taints, and keeps everyone else'
   };
   const before = { labels: { old: '1', kept: 'a' }, unwanted: [], taints: [taint('old'), taint('kept', 'a')] };
   expect(
-    marksPatch(live, { labels: { kept: 'b' }, unwanted: ['kubeadms'], taints: [taint('kept', 'b')] }, before),
+    labelsAndTaintsPatch(live, { labels: { kept: 'b' }, unwanted: ['kubeadms'], taints: [taint('kept', 'b')] }, before),
   ).toEqual({
     metadata: { resourceVersion: '7', labels: { old: null, kubeadms: null, kept: 'b' } },
     spec: { taints: [taint('theirs'), taint('kept', 'b')] },

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent } from 'undici';
-import { vmClaim } from '../../../../components/machines/connection/vm-reservation';
+import { vmReservation } from '../../../../components/machines/connection/vm-reservation';
 import { vmDisks, vmRestart } from '../../../../components/machines/vm-pool/vm-steps';
 import { LEAST_PRIVILEGE } from '../../../../lab/proxmox/access';
 import * as http from '../../../../lib/http';
 import { ProxmoxApi } from '../../../../lib/proxmox/api';
-import { markText } from '../../../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
 
 let proxmox, access;
@@ -21,7 +21,7 @@ async function createVm(claim: string, running = true) {
     name: 'node',
     scsi0: 'local-lvm:8',
     memory: '2048',
-    description: `Notes\n${markText({ claim, generation: '0.0' })}`,
+    description: `Notes\n${ownershipTagText({ claim, generation: '0.0' })}`,
   };
   await proxmox.control.createVm({ vmid: 401, node: 'pve-01', config });
   if (running) await proxmox.client.runTask('POST', '/nodes/pve-01/qemu/401/status/start');
@@ -32,7 +32,7 @@ describe('deleting a claim', () => {
   test('deletes its VM and disks on whichever host they are now', async () => {
     await createVm('ours');
     await proxmox.control.migrate(401, 'pve-03');
-    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    await vmReservation.delete({ access, vmId: 401 }, 'ours');
     expect(await proxmox.control.inventory()).toMatchObject({ vms: [], volumes: [] });
   });
 
@@ -41,7 +41,7 @@ describe('deleting a claim', () => {
     const strangers = await Promise.all(places.map((place) => proxmox.control.createVolume(place)));
     await createVm('ours');
     await proxmox.control.unmount('shared');
-    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    await vmReservation.delete({ access, vmId: 401 }, 'ours');
     const { vms: left, volumes } = await proxmox.control.inventory();
     expect(left).toEqual([]);
     expect(volumes.map(({ volid }) => volid)).toEqual(strangers);
@@ -50,7 +50,7 @@ describe('deleting a claim', () => {
   test('tries again after a deletion that failed', async () => {
     await createVm('ours');
     await proxmox.control.failNext({ method: 'DELETE', path: 'qemu/401', message: 'Could not open vm-404-cloudinit' });
-    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    await vmReservation.delete({ access, vmId: 401 }, 'ours');
     expect(await vms()).toEqual([]);
   });
 
@@ -59,55 +59,59 @@ describe('deleting a claim', () => {
     ['theirs', 1],
   ])('waits for a VM that is still being made, and then finds that it is %s', async (claim, left) => {
     await proxmox.control.createVm({ vmid: 401, node: 'pve-01', config: { lock: 'create' } });
-    const description = markText({ claim, generation: '0' });
+    const description = ownershipTagText({ claim, generation: '0' });
     const ending = sleep(500).then(() => proxmox.control.editConfig(401, { lock: null, description }));
-    await Promise.all([vmClaim.delete({ access, vmId: 401 }, 'ours'), ending]);
+    await Promise.all([vmReservation.delete({ access, vmId: 401 }, 'ours'), ending]);
     expect(await vms()).toHaveLength(left);
   });
 
   test('takes a host that hangs for one that is down', async () => {
     await createVm('ours');
     await proxmox.control.hangHost('pve-01');
-    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(/pve-01 is unreachable \(596.*delnode/);
+    await expect(vmReservation.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(
+      /pve-01 is unreachable \(596.*delnode/,
+    );
   });
 
   test("leaves another stack's VM under that VMID running", async () => {
     await createVm('theirs');
-    await vmClaim.delete({ access, vmId: 401 }, 'ours');
+    await vmReservation.delete({ access, vmId: 401 }, 'ours');
     expect(await vms()).toMatchObject([{ vmid: 401, running: true }]);
   });
 
   test('fails with a way out while the host is down, and is done once the host is gone', async () => {
     await createVm('ours');
     await proxmox.control.powerOffHost('pve-01');
-    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(/pve-01 is unreachable.*pvecm delnode/);
+    await expect(vmReservation.delete({ access, vmId: 401 }, 'ours')).rejects.toThrow(
+      /pve-01 is unreachable.*pvecm delnode/,
+    );
     await proxmox.control.removeHost('pve-01');
-    await expect(vmClaim.delete({ access, vmId: 401 }, 'ours')).resolves.toBeUndefined();
+    await expect(vmReservation.delete({ access, vmId: 401 }, 'ours')).resolves.toBeUndefined();
   });
 
   test("uses this run's token, not the expired one in state", async () => {
     await createVm('ours');
     const saved = { access: { ...access, apiToken: 'old@pve!token=planted' }, vmId: 401 };
-    await expect(vmClaim.delete(saved, 'ours')).rejects.toThrow(
+    await expect(vmReservation.delete(saved, 'ours')).rejects.toThrow(
       /^Proxmox refused the API token; check its ID, secret and expiry$/,
     );
-    await vmClaim.check({ access, vmId: 402 }, undefined);
-    await vmClaim.delete(saved, 'ours');
+    await vmReservation.check({ access, vmId: 402 }, undefined);
+    await vmReservation.delete(saved, 'ours');
     expect(await vms()).toEqual([]);
   });
 });
 
 test("a new claim refuses a VMID in use, even by a twin stack's VM", async () => {
   await createVm('theirs');
-  await expect(vmClaim.create({ access, vmId: 401 })).rejects.toThrow(/VMID 401 is in use on pve-01/);
+  await expect(vmReservation.create({ access, vmId: 401 })).rejects.toThrow(/VMID 401 is in use on pve-01/);
 });
 
 test('a VM that a killed run left is deleted only while it is stopped', async () => {
   await createVm('ours');
   const inputs = { access, vmId: 401, standing: 'unrecorded' as const };
-  await expect(vmClaim.update(inputs, inputs, 'ours')).rejects.toThrow(/is running, but is not in its state/);
+  await expect(vmReservation.update(inputs, inputs, 'ours')).rejects.toThrow(/is running, but is not in its state/);
   await proxmox.client.runTask('POST', '/nodes/pve-01/qemu/401/status/stop');
-  await vmClaim.update(inputs, inputs, 'ours');
+  await vmReservation.update(inputs, inputs, 'ours');
   expect(await vms()).toEqual([]);
 });
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as eksd from '../../../../components';
-import { Survey } from '../../../../components/machines/connection/inventory';
+import { ProxmoxInventory } from '../../../../components/machines/connection/inventory';
 import { SavedVms } from '../../../../components/machines/connection/state';
 import { existingProblems, templateName } from '../../../../components/machines/template/lookup';
 import { plugin } from '../../../../lab/plugins/proxmoxve';
 import { ProxmoxApi } from '../../../../lib/proxmox/api';
-import { markText } from '../../../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { engineFor } from '../../../lab/plugins/engine';
 import { startTestProxmox, type TestProxmox } from '../../../lab/proxmox/fixture';
 import { declare } from '../../../support/program';
@@ -31,7 +31,7 @@ async function run(change: (config: any) => unknown = () => {}) {
   delete config.proxmox.imageDatastore;
   change(config);
   let refusal: string | undefined;
-  const { cleared } = eksd.ProxmoxConnection.prototype;
+  const { preflightPassed: cleared } = eksd.ProxmoxConnection.prototype;
   const spy = jest.spyOn(eksd.ProxmoxConnection.prototype, 'cleared').mockImplementation(function () {
     return cleared.call(this).catch((error) => ((refusal = error.message), []));
   });
@@ -50,14 +50,14 @@ const save = (kind: string, name: string, outputs: object) =>
   (saved[`urn:pulumi:test::proxmox-eksd::${kind}::${name}`] = { outputs });
 
 async function existingMember(outputs = {}, config: object = { ipconfig0: 'ip=dhcp' }) {
-  const description = markText({ claim: 'member', generation: '0.0' });
+  const description = ownershipTagText({ claim: 'member', generation: '0.0' });
   await pve.control.createVm({ vmid: 411, node: 'pve-01', config: { name: 'worker-01', description, ...config } });
   save('MemberClaim', 'worker-01', { stepId: 'member', vmId: 411 });
   save('VmLegacy', 'worker-01', { vmId: 411, description, ...outputs });
 }
 
 async function existingTemplate(host: string, vmId: number, outputs = {}) {
-  const [name, description] = [templateName(9000, host), markText({ claim: host, generation: '0' })];
+  const [name, description] = [templateName(9000, host), ownershipTagText({ claim: host, generation: '0' })];
   await pve.control.createVm({ vmid: vmId, node: host, config: { name, description, template: '1' } });
   const disks = [{ datastoreId: 'local-lvm', size: 8, importFrom: `local:import/eksd-${vmId}-aaaaaaaaaaaa.qcow2` }];
   save('VmClaim', `template-${host}`, { stepId: host, vmId });
@@ -196,7 +196,7 @@ describe('a host that is not well', () => {
   test.each(['powerOffHost', 'silenceHost'])("keeps its templates' VMIDs after %s", async (fault) => {
     await existingTemplate('pve-02', 9001);
     await existingTemplate('pve-03', 9002);
-    const description = markText({ claim: 'thick', generation: 'content' });
+    const description = ownershipTagText({ claim: 'thick', generation: 'content' });
     const config = { name: templateName(9050, 'pve-03'), description, template: '1' };
     await pve.control.createVm({ vmid: 9052, node: 'pve-03', config });
     save('VmClaim', 'template-pve-03-thick', { stepId: 'thick', vmId: 9052 });
@@ -219,8 +219,11 @@ describe('a host that is not well', () => {
     await pve.control.powerOffHost('pve-03');
     const api = new ProxmoxApi({ key: 'test', endpoint: pve.endpoint, insecure: true, apiToken: pve.token });
     const problemsWith = async (existing: string) => {
-      const survey = await Survey.take(api, { hosts: ['pve-01'], readSaved: async () => new SavedVms([]) });
-      return (await existingProblems(existing, survey)).map(({ message }) => message);
+      const inventory = await ProxmoxInventory.read(api, {
+        hosts: ['pve-01'],
+        readSaved: async () => new SavedVms([]),
+      });
+      return (await existingProblems(existing, inventory)).map(({ message }) => message);
     };
     expect(await problemsWith('800')).toEqual([expect.stringContaining('is on pve-03, which is down')]);
     expect(await problemsWith('gold')).toEqual([expect.stringMatching(/on a host that is down.*pve-03$/)]);
@@ -252,7 +255,10 @@ test("a run waits for the import that a killed run began, and doesn't take that 
   save('VmClaim', 'template-pve-01', { stepId: 'ours', vmId: 9000 });
   const ending = (async () => {
     while (!(await pve.control.requests()).some(({ path }) => path.endsWith('/9000/config'))) await sleep(50);
-    await pve.control.editConfig(9000, { lock: null, description: markText({ claim: 'ours', generation: '0' }) });
+    await pve.control.editConfig(9000, {
+      lock: null,
+      description: ownershipTagText({ claim: 'ours', generation: '0' }),
+    });
   })();
   const [{ refusal, declared }] = await Promise.all([run(), ending]);
   expect(refusal).toBeUndefined();

@@ -1,8 +1,8 @@
-import { vmClaim } from '../../../../components/machines/connection/vm-reservation';
+import { vmReservation } from '../../../../components/machines/connection/vm-reservation';
 import { haResource, haRule, ruleName } from '../../../../components/machines/ha/steps';
 import { vmRestart } from '../../../../components/machines/vm-pool/vm-steps';
 import { LEAST_PRIVILEGE } from '../../../../lab/proxmox/access';
-import { markText } from '../../../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
 
 let proxmox, access;
@@ -11,7 +11,7 @@ beforeEach(async () => {
   access = { key: proxmox.endpoint, endpoint: proxmox.endpoint, insecure: true, apiToken: proxmox.token };
   await proxmox.control.setPrivileges({ ...LEAST_PRIVILEGE, '/': ['Sys.Audit', 'Sys.Console'] });
   for (const vmid of [401, 402, 403, 404]) {
-    const description = markText({ claim: `${vmid}`, generation: '0.0' });
+    const description = ownershipTagText({ claim: `${vmid}`, generation: '0.0' });
     await proxmox.control.createVm({ vmid, node: 'pve-01', config: { description } });
   }
 });
@@ -67,6 +67,6 @@ test('a restart and a delete wait for the HA manager, which acts after the task 
   await haResource.create(member(401));
   await vmRestart.update({ ...member(401), revision: 'a' }, { ...member(401), revision: 'b' }, '');
   expect(proxmox.hypervisor.events).toEqual(['start 401', 'shutdown 401', 'start 401']);
-  await vmClaim.delete({ access, vmId: 401 }, '401');
+  await vmReservation.delete({ access, vmId: 401 }, '401');
   expect(await ha()).toEqual(['']);
 });

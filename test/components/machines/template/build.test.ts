@@ -1,4 +1,4 @@
-import { vmClaim } from '../../../../components/machines/connection/vm-reservation';
+import { vmReservation } from '../../../../components/machines/connection/vm-reservation';
 import { templateBuild } from '../../../../components/machines/template/build';
 import { execute, runScript } from '../../../../lib/ssh/session';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
@@ -71,7 +71,7 @@ test('a builder that could not be deleted is no template, and its claim deletes 
   await proxmox.control.failNext({ method: 'POST', path: 'status/stop' });
   await expect(templateBuild.create(inputs)).rejects.toThrow('no luck');
   expect((await thick()).config).not.toHaveProperty('template');
-  await vmClaim.delete(inputs, 'ours');
+  await vmReservation.delete(inputs, 'ours');
   expect(await thick()).toBeUndefined();
 });
 
@@ -85,5 +85,5 @@ test("a run that was overtaken neither converts nor deletes the later run's buil
 test("leaves a stranger's VM alone", async () => {
   await proxmox.control.createVm({ vmid: 9050, node: 'pve-01' });
   await expect(templateBuild.create(inputs)).rejects.toThrow(/already exists/);
-  expect((await thick()).config.name).toBe('stranger');
+  expect((await thick()).config.name).toBe('foreign');
 });

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
-import { Survey } from '../../../../components/machines/connection/inventory';
+import { ProxmoxInventory } from '../../../../components/machines/connection/inventory';
 import { SavedVms } from '../../../../components/machines/connection/state';
 import { takenAddresses } from '../../../../components/machines/vm-pool/addresses';
 import { reachedBy } from '../../../../components/machines/vm-pool/reached';
@@ -8,7 +8,7 @@ import { unsafeChanges } from '../../../../components/machines/vm-pool/reservati
 import { spaceProblems } from '../../../../components/machines/vm-pool/space';
 import { README_GRANTS } from '../../../../lab/proxmox/access';
 import { ProxmoxApi } from '../../../../lib/proxmox/api';
-import { markText } from '../../../../lib/proxmox/ownership';
+import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { SavedStack } from '../../../../lib/pulumi/saved-stack';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
 
@@ -17,8 +17,8 @@ describe('against Proxmox', () => {
   beforeEach(async () => (pve = await startTestProxmox()));
   afterEach(() => pve.close());
 
-  const survey = () =>
-    Survey.take(new ProxmoxApi({ key: '', endpoint: pve.endpoint, insecure: true, apiToken: pve.token }), {
+  const inventory = () =>
+    ProxmoxInventory.read(new ProxmoxApi({ key: '', endpoint: pve.endpoint, insecure: true, apiToken: pve.token }), {
       hosts: ['pve-01'],
       readSaved: async () => new SavedVms([]),
     });
@@ -36,7 +36,7 @@ describe('against Proxmox', () => {
         await takenAddresses(
           addresses.map((address) => ({ path: 'vip', address, port })),
           { bridge: 'vmbr0' },
-          await survey(),
+          await inventory(),
         )
       ).map(({ message }) => message);
 
@@ -51,7 +51,7 @@ describe('against Proxmox', () => {
   test('a token for one resource pool still learns that another VM has a VMID', async () => {
     await createVm(100, {});
     await pve.control.setPrivileges(README_GRANTS);
-    const seen = await survey();
+    const seen = await inventory();
     expect([seen.vms.size, await seen.isHidden(100), await seen.isHidden(101)]).toEqual([0, true, false]);
   });
 
@@ -68,7 +68,7 @@ describe('against Proxmox', () => {
       pool: { dataDisks: [] },
       datastore: 'local-lvm',
     };
-    expect(await spaceProblems([plan], [{ host: 'pve-01', needs } as any], await survey())).toHaveLength(count);
+    expect(await spaceProblems([plan], [{ host: 'pve-01', needs } as any], await inventory())).toHaveLength(count);
   });
 });
 
@@ -91,7 +91,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
         outputs: values,
       })),
     );
-    const description = markText({ claim: 'claim', generation: '0.0' });
+    const description = ownershipTagText({ claim: 'claim', generation: '0.0' });
     const vm: any = {
       vmid: 411,
       standing: 'ours',

@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import { shortfall } from '../../../../components/workloads/operator/condition';
-import { operatorTerms } from '../../../../components/workloads/operator/preflight';
+import { operatorPreflight } from '../../../../components/workloads/operator/preflight';
 import { demandAdmission } from '../../../../lib/kubernetes/discovery';
 import { HttpError } from '../../../../lib/kubernetes/http-status';
 
@@ -9,7 +9,7 @@ const ISSUER = { apiVersion: 'cert-manager.io/v1', kind: 'Issuer' };
 test('a cluster that is yet to be made has no cert-manager, unless something provides it', async () => {
   const { unknownValue } = pulumi.runtime;
   const news: any = { kubeconfig: unknownValue, ownCluster: unknownValue, needs: [ISSUER], providedGroups: [] };
-  const check = (change = {}) => operatorTerms.check({ ...news, ...change }, undefined);
+  const check = (change = {}) => operatorPreflight.check({ ...news, ...change }, undefined);
   expect(await check()).toEqual([expect.stringMatching(/needs cert-manager/)]);
   expect(await check({ providedGroups: ['cert-manager.io'] })).toEqual([]);
   expect(await check({ ownCluster: 'made' })).toEqual([]);

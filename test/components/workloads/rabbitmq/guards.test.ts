@@ -1,7 +1,7 @@
-import { breaches } from '../../../../components/workloads/rabbitmq/preflight';
+import { violations } from '../../../../components/workloads/rabbitmq/preflight';
 import { errorLines } from '../../../../components/workloads/rabbitmq/ready';
 import { blockerOf } from '../../../../components/workloads/rabbitmq/roll-gate';
-import { parseSurvey, retyped, surveyFault } from '../../../../components/workloads/rabbitmq/survey';
+import { parseBrokerReport, retyped, brokerReportProblem } from '../../../../components/workloads/rabbitmq/survey';
 import { zoneShortage } from '../../../../components/workloads/rabbitmq/zones';
 import { clusterIdentity } from '../../../../lib/kubernetes/kubeconfig';
 import { KUBECONFIG, problemsOf } from '../../../support/stack';
@@ -16,7 +16,7 @@ describe('the terms', () => {
     version: '4.2.5',
   };
   const refusals = (change: object, reached = {}) => [
-    ...breaches(olds, { ...olds, ...change }, { replicas: 3, versions: ['4.2.5'], ...reached }),
+    ...violations(olds, { ...olds, ...change }, { replicas: 3, versions: ['4.2.5'], ...reached }),
   ];
 
   test.each([
@@ -76,13 +76,13 @@ test('only the zones of nodes that take the brokers count', () => {
 test('a survey names a split cluster, a missing or thin queue, and one that kept its type', () => {
   const queue = (name: string, type: string, members?: number) => ({ vhost: '/', name, type, members });
   const queues = [queue('thin é', 'rabbit_quorum_queue', 1), queue('old', 'rabbit_classic_queue', 1)];
-  const survey = parseSurvey(
+  const survey = parseBrokerReport(
     `${Buffer.from(JSON.stringify({ members: 3, running: 3, queues })).toString('base64')}\nok\n`,
   );
-  expect(surveyFault({ ...survey, members: 1, running: 1 }, 3, [])).toMatch(/counts 1 members/);
-  expect(surveyFault(survey, 3, [queue('thin é', 'quorum'), queue('gone', 'quorum'), queue('old', 'quorum')])).toBe(
-    'queue "thin é" of vhost "/" has 1 of 3 members; queue "gone" of vhost "/" is missing',
-  );
+  expect(brokerReportProblem({ ...survey, members: 1, running: 1 }, 3, [])).toMatch(/counts 1 members/);
+  expect(
+    brokerReportProblem(survey, 3, [queue('thin é', 'quorum'), queue('gone', 'quorum'), queue('old', 'quorum')]),
+  ).toBe('queue "thin é" of vhost "/" has 1 of 3 members; queue "gone" of vhost "/" is missing');
   expect(retyped(survey, [queue('old', 'quorum'), queue('thin é', 'quorum')])).toEqual([
     expect.stringMatching(/"old".*stays a classic/),
   ]);

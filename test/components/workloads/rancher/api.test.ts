@@ -2,7 +2,7 @@ import { withoutSecrets } from '../../../../components/workloads/rancher/agent';
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive, listClusters } from '../../../../components/workloads/rancher/clusters';
 import { fetchManifest } from '../../../../components/workloads/rancher/manifest';
-import { rancherClaim, rancherCluster } from '../../../../components/workloads/rancher/steps';
+import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { ADMIN, type State, stockState } from '../../../../lab/rancher/state';
 import { throwawayCertificate } from '../../../lab/proxmox/fixture';
@@ -38,7 +38,7 @@ const inputs = (more = {}) => ({
   ...more,
 });
 const create = async (more = {}) => ({ ...inputs(more), ...(await rancherCluster.create(inputs(more))) });
-const objections = (more = {}) => rancherClaim.check({ access: { ...access, ...more }, name: 'prod' }, undefined);
+const objections = (more = {}) => importOwner.check({ access: { ...access, ...more }, name: 'prod' }, undefined);
 const briefly = { seconds: 0.3 };
 
 describe('before anything is made', () => {
@@ -53,7 +53,7 @@ describe('before anything is made', () => {
       /^rancher.name .* this stack didn't make it/,
     ];
     expect(await objections()).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
-    await expect(rancherClaim.create({ access, name: 'prod' })).rejects.toThrow('3 problems');
+    await expect(importOwner.create({ access, name: 'prod' })).rejects.toThrow('3 problems');
   });
 
   test('cacerts must have signed the certificate, but only in strict mode', async () => {
@@ -147,7 +147,7 @@ describe('the cluster', () => {
 
   test("that a killed run never recorded goes with the claim, and another's stays", async () => {
     const [, theirs] = [await create(), await create({ owner: 'them', name: 'other' })];
-    await rancherClaim.delete({ access, name: 'prod' }, 'us');
+    await importOwner.delete({ access, name: 'prod' }, 'us');
     expect([...state.clusters.keys()]).toEqual([theirs.result]);
   });
 

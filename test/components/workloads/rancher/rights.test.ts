@@ -2,7 +2,7 @@ import { refuseLiveImport } from '../../../../components/workloads/rancher/agent
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive } from '../../../../components/workloads/rancher/clusters';
 import { fetchManifest } from '../../../../components/workloads/rancher/manifest';
-import { rancherClaim, rancherCluster } from '../../../../components/workloads/rancher/steps';
+import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { type State, stockState } from '../../../../lab/rancher/state';
 import { throwawayCertificate } from '../../../lab/proxmox/fixture';
@@ -193,7 +193,7 @@ describe.each([
 
 test("the first preview refuses a URL at which something else answers, and blames no setting of Rancher's", async () => {
   state.faults = [{ method: 'GET', path: '/v3/settings', status: 404, isLasting: true }];
-  expect(await rancherClaim.check({ access, name: 'prod' }, undefined)).toEqual([
+  expect(await importOwner.check({ access, name: 'prod' }, undefined)).toEqual([
     expect.stringMatching(/other than Rancher .* HTTP 404; check rancher.url/),
   ]);
 });

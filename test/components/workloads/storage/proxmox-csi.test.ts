@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { parse } from 'yaml';
-import { marksPatch } from '../../../../components/clusters/shared/steps/node-in-service';
+import { labelsAndTaintsPatch } from '../../../../components/clusters/shared/steps/node-in-service';
 import { ProxmoxCsiStorage } from '../../../../components/workloads/storage/proxmox-csi';
 import { chartSource, csiArgsSchema, secretFiles } from '../../../../components/workloads/storage/proxmox-csi-chart';
 import { ancestors, declare } from '../../../support/program';
@@ -90,7 +90,7 @@ test('bad settings are refused together, and a bad token is not echoed', () => {
 test('a node gets its provider ID once', () => {
   const wanted = { labels: {}, unwanted: [], taints: [], providerId: 'proxmox://new/411' };
   const patchOf = (spec): any =>
-    marksPatch({ metadata: { name: 'n', resourceVersion: '1' }, spec, status: {} }, wanted);
+    labelsAndTaintsPatch({ metadata: { name: 'n', resourceVersion: '1' }, spec, status: {} }, wanted);
   expect(patchOf({}).spec).toEqual({ taints: [], providerID: 'proxmox://new/411' });
   expect(patchOf({ providerID: 'proxmox://old/411' }).spec).toEqual({ taints: [] });
 });

@@ -1,4 +1,4 @@
-import { doomedVolumes } from '../../../../components/workloads/storage/volumes-gone';
+import { volumesBeingDeleted } from '../../../../components/workloads/storage/volumes-gone';
 
 test('a destroy waits only for the volumes that are about to be deleted', () => {
   const volume = (name: string, spec = {}) => ({
@@ -12,5 +12,5 @@ test('a destroy waits only for the volumes that are about to be deleted', () => 
     volume('unclaimed', { claimRef: undefined }),
   ];
   const claims = [{ metadata: { uid: 'held' } }, { metadata: { uid: 'releasing', deletionTimestamp: 'now' } }];
-  expect(doomedVolumes('ours', volumes, claims)).toEqual(['released', 'releasing']);
+  expect(volumesBeingDeleted('ours', volumes, claims)).toEqual(['released', 'releasing']);
 });
