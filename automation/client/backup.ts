@@ -1,4 +1,4 @@
-import { snapshotTakers } from '../../components/inspection';
+import { snapshotTakers } from '../../components/clusters/inspect';
 import type { CallOptions } from '../progress';
 import type { Engine } from './engine';
 import { aborted, type Failure, notDeployed, StepFailedError } from './errors';

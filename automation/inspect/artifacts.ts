@@ -1,19 +1,30 @@
-import * as inspection from '../../components/inspection';
-import type {
-  FileArtifact,
-  ImageArtifact,
-  Mirrors,
-  PlainRelease,
-  PluginArtifact,
-  SavedStack,
-  RequiredChart,
-  RequiredArtifacts,
-} from '../../components/inspection';
+import { clusterSchema, microK8sArtifacts, nodeArtifacts, releaseArtifacts } from '../../components/clusters/inspect';
+import { readSite, templateArtifacts } from '../../components/machines/inspect';
+import {
+  AWS_SDK,
+  brokerImage,
+  brokerVersion,
+  ebsArtifacts,
+  localStorageArtifacts,
+  operatorArtifacts,
+  proxmoxCsiArtifacts,
+  rabbitMqSchema,
+} from '../../components/workloads/inspect';
 import type { StackConfig } from '../../config/tooling';
+import type { RequiredArtifacts, RequiredChart } from '../../lib/contracts/artifacts';
+import { savedChartVersion } from '../../lib/kubernetes/chart-version';
+import { artifactSource } from '../../lib/mirrors/download';
+import type { FileArtifact, ImageArtifact, PluginArtifact } from '../../lib/mirrors/locate';
+import { locateFile, locateImage, pluginOf } from '../../lib/mirrors/locate';
+import type { PlainRelease } from '../../lib/mirrors/render';
+import { imagesOfChart } from '../../lib/mirrors/render';
+import type { Mirrors } from '../../lib/mirrors/settings';
+import { mirrorsSchema } from '../../lib/mirrors/settings';
+import type { SavedStack } from '../../lib/pulumi/saved-stack';
+import { inProject } from '../../lib/schema/project';
+import { readSettings } from '../../lib/schema/read';
 import type { StackClient } from '../client';
 import { savedOrEmpty } from './state';
-
-const { readSettings } = inspection;
 
 export interface ArtifactsOptions {
   /** Reads manifests, checksum lists and charts from their original sites, for a mirror that is still empty. */
@@ -55,10 +66,10 @@ export async function artifactsOf(
   { dir, env }: Pick<StackClient, 'dir' | 'env'>,
   { upstream }: ArtifactsOptions = {},
 ): Promise<Artifacts> {
-  const mirrors = inspection.inProject(dir, () => readSettings('mirrors', inspection.mirrorsSchema, settings.mirrors));
+  const mirrors = inProject(dir, () => readSettings('mirrors', mirrorsSchema, settings.mirrors));
   const original = { ...mirrors, artifacts: undefined, charts: undefined };
   const readFrom = upstream ? original : mirrors;
-  const pending = inspection.inProject(dir, () => [
+  const pending = inProject(dir, () => [
     ...clusterArtifacts(settings, readFrom, saved),
     ...workloadArtifacts(settings, saved),
   ]);
@@ -67,19 +78,17 @@ export async function artifactsOf(
     parts.flatMap<NonNullable<RequiredArtifacts[Key]>[number]>((part) => part[key] ?? []);
 
   const rendered = await Promise.allSettled(
-    all('charts').map((chart) => inspection.imagesOfChart(chart(readFrom) as PlainRelease, { cwd: dir, env })),
+    all('charts').map((chart) => imagesOfChart(chart(readFrom) as PlainRelease, { cwd: dir, env })),
   );
-  const plugins = await Promise.allSettled([...new Set(all('sdks'))].map(inspection.pluginOf));
+  const plugins = await Promise.allSettled([...new Set(all('sdks'))].map(pluginOf));
   const failures = [...rendered, ...plugins].flatMap((one) =>
     one.status === 'rejected' ? (one.reason as Error).message : [],
   );
   const problems = [...all('problems'), ...failures];
   return {
     complete: problems.length === 0,
-    files: unique(all('files').map((file) => inspection.locateFile(file, mirrors))),
-    images: unique(
-      [...all('images'), ...valuesOf(rendered).flat()].map((image) => inspection.locateImage(image, mirrors)),
-    ),
+    files: unique(all('files').map((file) => locateFile(file, mirrors))),
+    images: unique([...all('images'), ...valuesOf(rendered).flat()].map((image) => locateImage(image, mirrors))),
     charts: all('charts').map((chart) => locateChart(chart, original, mirrors)),
     aptPackages: all('aptPackages'),
     plugins: valuesOf(plugins),
@@ -104,17 +113,17 @@ function* clusterArtifacts(
   saved: SavedStack,
 ): Iterable<RequiredArtifacts | Promise<RequiredArtifacts>> {
   if (!clusterStage) return;
-  const { template, pools } = inspection.readSite(clusterStage);
-  const source = inspection.artifactSource(mirrors);
-  yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [inspection.AWS_SDK] : [])] };
-  yield inspection.templateArtifacts(template, source, saved);
+  const { template, pools } = readSite(clusterStage);
+  const source = artifactSource(mirrors);
+  yield { sdks: ['@muhlba91/pulumi-proxmoxve', ...(clusterStage.awsIssuer ? [AWS_SDK] : [])] };
+  yield templateArtifacts(template, source, saved);
   if (clusterStage.distribution === 'microk8s') {
-    yield inspection.microK8sArtifacts(clusterStage.cluster);
+    yield microK8sArtifacts(clusterStage.cluster);
     return;
   }
-  const cluster = readSettings('cluster', inspection.clusterSchema, clusterStage.cluster);
-  yield inspection.releaseArtifacts(cluster, source, saved);
-  yield inspection.nodeArtifacts(
+  const cluster = readSettings('cluster', clusterSchema, clusterStage.cluster);
+  yield releaseArtifacts(cluster, source, saved);
+  yield nodeArtifacts(
     cluster,
     pools.flatMap(({ plans }) => plans),
     saved,
@@ -131,21 +140,21 @@ function* workloadArtifacts(
   if (storage && storage.type !== 'existing') {
     const { className, ...options } = storage.options;
     yield { sdks };
-    yield STORAGE_WANTS[storage.type](options, inspection.savedChartVersion(saved, 'storage'));
+    yield STORAGE_WANTS[storage.type](options, savedChartVersion(saved, 'storage'));
   }
   if (rabbitmq) {
-    const brokers = readSettings('rabbitmq', inspection.rabbitMqSchema, rabbitmq);
-    const image = inspection.brokerImage(brokers, inspection.brokerVersion(brokers, saved, 'rabbitmq'));
+    const brokers = readSettings('rabbitmq', rabbitMqSchema, rabbitmq);
+    const image = brokerImage(brokers, brokerVersion(brokers, saved, 'rabbitmq'));
     yield { sdks: [...sdks, '@pulumi/tls'], images: [image] };
   }
-  for (const { name, settings } of operators) yield { sdks, ...inspection.operatorArtifacts(name, settings) };
+  for (const { name, settings } of operators) yield { sdks, ...operatorArtifacts(name, settings) };
 }
 
 const STORAGE_WANTS: Record<
   'local' | 'proxmox-csi' | 'aws-ebs',
   (options: object, chartVersion?: string) => RequiredArtifacts
 > = {
-  local: inspection.localStorageArtifacts,
-  'proxmox-csi': inspection.proxmoxCsiArtifacts,
-  'aws-ebs': inspection.ebsArtifacts,
+  local: localStorageArtifacts,
+  'proxmox-csi': proxmoxCsiArtifacts,
+  'aws-ebs': ebsArtifacts,
 };

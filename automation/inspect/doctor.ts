@@ -1,16 +1,10 @@
-import {
-  diagnoseProxmox,
-  type Finding,
-  inProject,
-  probe,
-  type ProxmoxDiagnosis,
-  RANCHER_TOKEN_VARIABLE,
-  rancherProblems,
-  readSite,
-  type SavedStack,
-  TOKEN_VARIABLE,
-} from '../../components/inspection';
+import { diagnoseProxmox, type Finding, type ProxmoxDiagnosis, readSite } from '../../components/machines/inspect';
+import { RANCHER_TOKEN_VARIABLE, rancherProblems } from '../../components/workloads/inspect';
 import { secretsInVault, type StackConfig } from '../../config/tooling';
+import { probe } from '../../lib/probe';
+import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
+import { type SavedStack } from '../../lib/pulumi/saved-stack';
+import { inProject } from '../../lib/schema/project';
 import type { StackClient } from '../client';
 import { ifAbsent, savedOrEmpty } from './state';
 

@@ -1,9 +1,11 @@
+import execa from 'execa';
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
-import execa from 'execa';
-import * as inspection from '../../components/inspection';
-import type { SavedNode, SshLogin } from '../../components/inspection';
+import type { SavedNode } from '../../components/machines/inspect';
+import { pinnedInventory as inventoryOf, savedNodes } from '../../components/machines/inspect';
+import type { SshLogin } from '../../lib/ssh/connection';
+import { shellLine, sshArguments } from '../../lib/ssh/openssh';
 import type { StackClient } from '../client';
 import { ConfigError, notDeployed } from '../client/errors';
 import { withAgent } from './agent';
@@ -30,9 +32,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** The nodes whose host key the stack has pinned. */
 export async function reachableNodes(client: StackClient): Promise<Reachable[]> {
-  const nodes = inspection
-    .savedNodes(await savedStack(client))
-    .filter((node): node is Reachable => Boolean(node.login));
+  const nodes = savedNodes(await savedStack(client)).filter((node): node is Reachable => Boolean(node.login));
   if (nodes.length === 0) throw notDeployed(client.stack, 'node that it has reached');
   return nodes;
 }
@@ -50,7 +50,7 @@ export function findNode(nodes: readonly Reachable[], typed: string): Reachable 
 
 /** An Ansible inventory in YAML that checks each node's host key, and the bastion's. It holds no private key. */
 export async function pinnedInventory(client: StackClient): Promise<string> {
-  return inspection.pinnedInventory(await reachableNodes(client));
+  return inventoryOf(await reachableNodes(client));
 }
 
 const keysOf = ({ login }: Reachable): string[] => [
@@ -64,8 +64,8 @@ export function ssh(
   command: readonly string[],
   launch: Launch & { readonly tty?: boolean },
 ): Promise<Outcome> {
-  const line = command.length > 1 ? [inspection.shellLine(command)] : command;
-  const args = [...(launch.tty ? ['-t'] : []), ...inspection.sshArguments(node.login, SSH_OPTIONS), ...line];
+  const line = command.length > 1 ? [shellLine(command)] : command;
+  const args = [...(launch.tty ? ['-t'] : []), ...sshArguments(node.login, SSH_OPTIONS), ...line];
   return withAgent(keysOf(node), launch.env, ({ env }) => run('ssh', args, { ...launch, env }));
 }
 
@@ -78,7 +78,7 @@ export function withKeys(
 ): Promise<Outcome> {
   return withAgent(nodes.flatMap(keysOf), launch.env, ({ env, folder }) => {
     const inventory = join(folder, 'inventory.yaml');
-    writeFileSync(inventory, inspection.pinnedInventory(nodes));
+    writeFileSync(inventory, inventoryOf(nodes));
     return run(program, args, { ...launch, env: { ...env, ANSIBLE_INVENTORY: inventory } });
   });
 }

@@ -1,4 +1,4 @@
-import { SavedStack } from '../../components/inspection';
+import { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { StackClient } from '../client';
 import { engineOf } from '../client/engine';
 import { NotDeployedError } from '../client/errors';

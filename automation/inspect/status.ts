@@ -1,18 +1,23 @@
-import * as inspection from '../../components/inspection';
-import type {
-  BrokerStatus,
-  CertificateStatus,
-  ClusterContext,
-  EtcdStatus,
-  SavedNode,
-  SavedStack,
-  ProbeResult,
-  SnapshotStatus,
-} from '../../components/inspection';
+import type { CertificateStatus, ClusterContext, EtcdStatus, SnapshotStatus } from '../../components/clusters/inspect';
+import {
+  JobsStatus,
+  apiFault,
+  etcdStatus,
+  jobsStatus,
+  kubeletStatus,
+  probeSeconds,
+  savedCluster,
+  stackCertificates,
+} from '../../components/clusters/inspect';
+import type { SavedNode } from '../../components/machines/inspect';
+import { dataDiskFaults, savedNodes, vmStatus } from '../../components/machines/inspect';
+import type { BrokerStatus } from '../../components/workloads/inspect';
+import { brokerStatus } from '../../components/workloads/inspect';
+import { probe, type ProbeResult } from '../../lib/probe';
+import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
+import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { StackClient } from '../client';
 import { savedStack } from './state';
-
-const { probe, probeSeconds: probeSeconds } = inspection;
 
 export interface NodeStatus extends Pick<SavedNode, 'name' | 'address' | 'role' | 'pool' | 'vmId' | 'host'> {
   /** Proxmox's word, such as `running`; or `gone`; or `unknown`. */
@@ -50,19 +55,15 @@ export async function status(client: StackClient): Promise<Status> {
 }
 
 export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promise<Status> {
-  const nodes = inspection.savedNodes(saved);
-  const { context, vip } = inspection.savedCluster(saved) ?? {};
+  const nodes = savedNodes(saved);
+  const { context, vip } = savedCluster(saved) ?? {};
   const seconds = probeSeconds(context);
   const parts = await Promise.all([
     nodesPart(nodes, env, context),
     apiPart(nodes, context, vip),
     etcdPart(nodes, context),
     // MicroK8s has neither etcd nor the timers that report.
-    jobsPart(
-      context && !context.etcd ? [] : nodes,
-      context ? inspection.stackCertificates(saved, context) : [],
-      seconds,
-    ),
+    jobsPart(context && !context.etcd ? [] : nodes, context ? stackCertificates(saved, context) : [], seconds),
     brokersPart(saved),
     disksPart(nodes, seconds),
   ]);
@@ -74,8 +75,8 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
 
 async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: ClusterContext): Promise<Part<'nodes'>> {
   const [vms, kubelets] = await Promise.all([
-    inspection.vmStatus(nodes, env[inspection.TOKEN_VARIABLE] ?? ''),
-    context && probe('the Kubernetes API', inspection.kubeletStatus(context), probeSeconds(context)),
+    vmStatus(nodes, env[TOKEN_VARIABLE] ?? ''),
+    context && probe('the Kubernetes API', kubeletStatus(context), probeSeconds(context)),
   ]);
   const problems = [...trouble('Proxmox', vms.error), ...trouble('Kubernetes', kubelets?.error)];
   const described = nodes.map(({ name, address, role, pool, vmId, host }, i): NodeStatus => {
@@ -106,13 +107,13 @@ async function apiPart(nodes: SavedNode[], context?: ClusterContext, vip?: strin
   if (!context) return { problems: [] };
   const faults = [...context.controlPlanes, ...(vip ? [vip] : [])].map(async (address) => {
     const subject = address === vip ? 'The VIP' : `The API server on ${nameAt(nodes, address) ?? address}`;
-    return trouble(subject, await inspection.apiFault(context, address));
+    return trouble(subject, await apiFault(context, address));
   });
   return { problems: (await Promise.all(faults)).flat() };
 }
 
 async function etcdPart(nodes: SavedNode[], context?: ClusterContext): Promise<Part<'etcd'>> {
-  const members = context ? await inspection.etcdStatus(context) : [];
+  const members = context ? await etcdStatus(context) : [];
   const store = context?.etcd ? 'etcd' : 'dqlite';
   const etcd = members.map((member) => ({ node: nameAt(nodes, member.address), ...member }));
   return {
@@ -128,10 +129,8 @@ async function jobsPart(
 ): Promise<Part<'certificates' | 'snapshots'>> {
   const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
   const seen = await Promise.all(
-    controlPlanes.map(async ({ name, login }): Promise<ProbeResult<inspection.JobsStatus>> =>
-      login
-        ? probe('SSH', inspection.jobsStatus(name, login, seconds), seconds)
-        : { error: 'no run has reached the node yet' },
+    controlPlanes.map(async ({ name, login }): Promise<ProbeResult<JobsStatus>> =>
+      login ? probe('SSH', jobsStatus(name, login, seconds), seconds) : { error: 'no run has reached the node yet' },
     ),
   );
   const certificates = [...seen.flatMap(({ value }) => value?.certificate ?? []), ...own];
@@ -146,14 +145,14 @@ async function jobsPart(
 
 async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<never>> {
   const problems = nodes.map(async (node) => {
-    const { value: faults = [], error: fault } = await probe('SSH', inspection.dataDiskFaults(node, seconds), seconds);
+    const { value: faults = [], error: fault } = await probe('SSH', dataDiskFaults(node, seconds), seconds);
     return [...trouble(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => trouble(node.name, one))];
   });
   return { problems: (await Promise.all(problems)).flat() };
 }
 
 async function brokersPart(saved: SavedStack): Promise<Part<'brokers'>> {
-  const { value: brokers = [], error: fault } = await inspection.brokerStatus(saved);
+  const { value: brokers = [], error: fault } = await brokerStatus(saved);
   const problems = brokers.flatMap((broker) => trouble(`The broker ${broker.name}`, broker.fault));
   return { brokers, problems: [...trouble('RabbitMQ', fault), ...problems] };
 }

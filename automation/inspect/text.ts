@@ -1,5 +1,5 @@
 import table from 'text-table';
-import type { Finding } from '../../components/inspection';
+import type { Finding } from '../../components/machines/inspect';
 import type { Artifacts } from './artifacts';
 import type { Diagnosis } from './doctor';
 import type { Status } from './status';

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { artifactsOf } from '../../automation/inspect/artifacts';
-import { SavedStack } from '../../components/inspection';
+import { SavedStack } from '../../lib/pulumi/saved-stack';
 import { checkStack, inProject } from '../../config/tooling';
 import { example } from '../support/stack';
 

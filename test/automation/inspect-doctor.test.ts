@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { diagnose } from '../../automation/inspect/doctor';
 import { diagnosisText } from '../../automation/inspect/text';
-import { SavedStack } from '../../components/inspection';
+import { SavedStack } from '../../lib/pulumi/saved-stack';
 import { checkStack } from '../../config/stack';
 import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
 import { ownershipTagText } from '../../lib/proxmox/ownership';

@@ -3,14 +3,10 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { findNode } from '../../automation/inspect/ssh';
 import { statusOf } from '../../automation/inspect/status';
-import {
-  probeSeconds,
-  parseReport,
-  pinnedInventory,
-  savedNodes,
-  SavedStack,
-  shellLine,
-} from '../../components/inspection';
+import { probeSeconds, parseReport } from '../../components/clusters/inspect';
+import { pinnedInventory, savedNodes } from '../../components/machines/inspect';
+import { SavedStack } from '../../lib/pulumi/saved-stack';
+import { shellLine } from '../../lib/ssh/openssh';
 import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { textOf } from '../../lib/ssh/script';
 import * as session from '../../lib/ssh/session';

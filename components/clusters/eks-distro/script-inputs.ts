@@ -10,11 +10,12 @@ import { encryptionConfig } from '../shared/documents';
 import { nodeTaints } from '../shared/node-metadata';
 import { tokenFrom } from '../shared/steps/bootstrap-token';
 import type { Settings } from './args';
-import { discoveryConfig, joinConfig, type Registration, sortsIssuerLast } from './kubeadm';
+import { discoveryConfig, joinConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
 import { nodeFiles } from './node-files';
 import type { Pki } from './pki';
-import { type ComponentVersions, versionsOf } from './versions';
+import { revisionOf } from './revision';
+import { type ComponentVersions } from './versions';
 
 const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
 
@@ -125,30 +126,4 @@ const flagsOf = ({ extraArgs }: { extraArgs: Record<string, string> }): string[]
 
 function registration(node: CheckedNode): Registration {
   return { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
-}
-
-/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
-export function revisionOf(
-  settings: Settings,
-  controlPlane: boolean,
-  mirrorCa: string,
-  passwords: Passwords,
-  versions: ComponentVersions = versionsOf(settings),
-): string {
-  const { release, kubelet, mirrors } = settings;
-  const containerd = { ...settings.containerd, version: versions.containerd, runcVersion: versions.runc };
-  const { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer } = settings;
-  const everyNode = {
-    release,
-    containerd,
-    kubelet,
-    registries: mirrors.registries,
-    proxy: mirrors.proxy,
-    mirrorCa,
-    passwords,
-  };
-  const own = { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer };
-  // Control planes that may sign with the wrong issuer roll once, to get the order right.
-  const issuerOrder = sortsIssuerLast(settings) && { issuerFirst: true };
-  return digest(controlPlane ? { ...everyNode, ...own, ...issuerOrder } : everyNode);
 }

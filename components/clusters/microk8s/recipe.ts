@@ -1,7 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { digest } from '../../../lib/digest';
 import { machineMirrors } from '../../../lib/mirrors/machine';
-import { trustedCa } from '../../../lib/mirrors/settings';
 import { Step } from '../../../lib/pulumi/step';
 import type { PendingValues } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
@@ -15,6 +13,7 @@ import { type Release, releaseText } from '../shared/upgrade';
 import type { Settings } from './args';
 import { nodeJoin } from './join';
 import { controlPlaneFiles, dnsAddress, ENCRYPTION_FILE, launchFile, nodeBlocks, registryFiles } from './node-files';
+import { revisionOf } from './revision';
 import { SCRIPTS } from './scripts';
 
 export const snapReset = resetStep('SnapReset', SCRIPTS.reset, 'snap remove --purge microk8s');
@@ -23,25 +22,6 @@ const listed = (name: string, files: Files): ScriptValues => ({
   [`${name}_NAMES`]: Object.keys(files),
   [`${name}_TEXTS`]: Object.values(files),
 });
-
-/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
-export function revisionOf(settings: Settings, controlPlane: boolean, passwords: Passwords): string {
-  const {
-    channel,
-    refresh,
-    kubelet,
-    mirrors,
-    apiServer,
-    controllerManager,
-    scheduler,
-    extraSans,
-    serviceAccountIssuer,
-  } = settings;
-  const { registries, proxy } = mirrors;
-  const everyNode = { channel, refresh, kubelet, registries, proxy, mirrorCa: trustedCa(mirrors), passwords };
-  const own = { apiServer, controllerManager, scheduler, extraSans, serviceAccountIssuer };
-  return digest(controlPlane ? { ...everyNode, ...own } : everyNode);
-}
 
 /** What each of a node's steps runs, and is told. */
 export class SnapRecipe implements NodeRecipe {

@@ -7,7 +7,7 @@ import { ciliumValues } from '../../../../components/clusters/eks-distro/cilium'
 import { sortsIssuerLast } from '../../../../components/clusters/eks-distro/kubeadm';
 import { nodeFiles } from '../../../../components/clusters/eks-distro/node-files';
 import { podBlock } from '../../../../components/clusters/eks-distro/routed';
-import { revisionOf } from '../../../../components/clusters/eks-distro/script-inputs';
+import { revisionOf } from '../../../../components/clusters/eks-distro/revision';
 import { SCRIPTS } from '../../../../components/clusters/eks-distro/scripts';
 import { Subnet } from '../../../../lib/net';
 import { commandLine, scriptText, withTimeoutFactor } from '../../../../lib/ssh/script';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
 import { MicroK8sCluster } from '../../../../components';
 import { readArgs } from '../../../../components/clusters/microk8s/args';
-import { revisionOf } from '../../../../components/clusters/microk8s/recipe';
+import { revisionOf } from '../../../../components/clusters/microk8s/revision';
 import { SCRIPTS } from '../../../../components/clusters/microk8s/scripts';
 import { refuseDistributionChange } from '../../../../components/clusters/shared/steps/invariants';
 import { scriptText } from '../../../../lib/ssh/script';

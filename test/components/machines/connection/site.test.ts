@@ -31,9 +31,9 @@ async function run(change: (config: any) => unknown = () => {}) {
   delete config.proxmox.imageDatastore;
   change(config);
   let refusal: string | undefined;
-  const { preflightPassed: cleared } = eksd.ProxmoxConnection.prototype;
-  const spy = jest.spyOn(eksd.ProxmoxConnection.prototype, 'cleared').mockImplementation(function () {
-    return cleared.call(this).catch((error) => ((refusal = error.message), []));
+  const { preflightPassed } = eksd.ProxmoxConnection.prototype;
+  const spy = jest.spyOn(eksd.ProxmoxConnection.prototype, 'preflightPassed').mockImplementation(function () {
+    return preflightPassed.call(this).catch((error) => ((refusal = error.message), []));
   });
   const declared = await declare(() => {
     const { network } = config;

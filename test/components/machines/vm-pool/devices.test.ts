@@ -1,4 +1,5 @@
-import { diagnoseProxmox, readSite, SavedStack } from '../../../../components/inspection';
+import { diagnoseProxmox, readSite } from '../../../../components/machines/inspect';
+import { SavedStack } from '../../../../lib/pulumi/saved-stack';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
 import { checkStack } from '../../../../config';
 import { LEAST_PRIVILEGE } from '../../../../lab/proxmox/access';
