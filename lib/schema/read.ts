@@ -1,5 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { z } from 'zod';
+import { redact } from '../redact';
 import { type Problem, refuse, under } from './problems';
 
 /** A rule that spans fields. It is skipped when it touches a field that is itself bad. */
@@ -158,4 +159,4 @@ const emptyValue = (schema: z.core.$ZodType): unknown => (isMapping(schema) ? {}
 const isMapping = (schema: z.core.$ZodType): boolean => schema instanceof z.ZodObject || schema instanceof z.ZodRecord;
 const isObject = (value: unknown): value is object => typeof value === 'object' && !Array.isArray(value);
 // A key may be a URL, and people put passwords in those.
-const child = (path: string, key: string): string => (path && `${path}.`) + key.replace(/\/\/.*@/, '//');
+const child = (path: string, key: string): string => (path && `${path}.`) + redact(key, { isOneValue: true });

@@ -1,4 +1,5 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
+import { redact } from '../../../lib/redact';
 import { PermanentError } from '../../../lib/retry';
 import type { LiveObject, Reference } from './live';
 
@@ -79,8 +80,8 @@ async function refuseIfFailing(api: KubernetesApi, pod: Pod): Promise<void> {
     // Some managers end once or twice while they wait for a certificate.
     if (reason === 'CrashLoopBackOff' && restartCount >= 3) {
       const log = await api.text('GET', `${podPath(pod)}/log?container=${name}&tailLines=15&limitBytes=4000`);
-      const lines = log.split('\n').filter((line) => !/password|token|:\/\/\S+@/i.test(line));
-      throw new PermanentError(`${subject} keeps failing. Its log ends:\n${lines.join('\n')}`);
+      const lines = log.split('\n').filter((line) => !/password|token/i.test(line));
+      throw new PermanentError(`${subject} keeps failing. Its log ends:\n${redact(lines.join('\n'))}`);
     }
   }
 }

@@ -1,4 +1,5 @@
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { redact } from '../../../lib/redact';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
 import { Brokers, faultOf, type Place, type Pod } from './brokers';
@@ -136,6 +137,6 @@ export function errorLines(log: string): string {
   const lines = log.split('\n').filter((line) => /error|fail/i.test(line) && !/password|secret\b(?!\/)/i.test(line));
   return lines
     .slice(0, 8)
-    .map((line) => line.replace(/:\/\/[^/@\s]+@/g, '://[secret]@').slice(0, 300))
+    .map((line) => redact(line).slice(0, 300))
     .join('\n');
 }

@@ -1,6 +1,7 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { applyObject, type KubernetesObject } from '../../../lib/kubernetes/apply';
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
+import { redact } from '../../../lib/redact';
 import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import type { RancherApi } from './api';
 import { FORBIDDEN, getCluster, OWNER_LABEL } from './clusters';
@@ -90,9 +91,5 @@ export async function describeAgent(api: KubernetesApi): Promise<string> {
   const log = await api
     .text('GET', `${NAMESPACE}/pods/${pod.metadata.name}/log?tailLines=${LOG_LINES}`)
     .catch(messageOf);
-  return `The agent, pod ${pod.metadata.name}${obstacle ? ` (${obstacle})` : ''}, last said:\n${withoutSecrets(log)}`;
+  return `The agent, pod ${pod.metadata.name}${obstacle ? ` (${obstacle})` : ''}, last said:\n${redact(log)}`;
 }
-
-/** The agent prints its environment and part of its token. */
-export const withoutSecrets = (log: string): string =>
-  log.replace(/(token(?:=| starting with ))\S+/gi, '$1[secret]').replace(/(\/\/|_PROXY=)\S*@/gi, '$1[secret]@');

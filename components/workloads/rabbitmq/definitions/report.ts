@@ -1,3 +1,4 @@
+import { redact } from '../../../../lib/redact';
 import type { Problem } from '../../../../lib/schema/problems';
 
 const EXAMPLES = 3;
@@ -30,11 +31,7 @@ export class Report {
 }
 
 // People name shovels and upstreams after their URI, password included.
-const printable = (text: string): string =>
-  text
-    .slice(0, 1000)
-    .replace(/\/\/.*@/s, '//')
-    .slice(0, 100);
+const printable = (text: string): string => redact(text.slice(0, 1000), { isOneValue: true }).slice(0, 100);
 
 export const quote = (name: string): string => JSON.stringify(printable(name));
 export const child = (path: string, key: string): string => `${path}.${printable(key).replace(/\p{Cc}/gu, ' ')}`;

@@ -1,4 +1,4 @@
-import { withoutSecrets } from '../../../../components/workloads/rancher/agent';
+import { redact } from '../../../../lib/redact';
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive, listClusters } from '../../../../components/workloads/rancher/clusters';
 import { fetchManifest } from '../../../../components/workloads/rancher/manifest';
@@ -183,7 +183,5 @@ describe('the manifest', () => {
 
 test("the agent's log loses its token and its proxy's password", () => {
   const log = 'CATTLE_TOKEN=planted HTTPS_PROXY=http://me:planted@proxy:3128\nwith token starting with planted';
-  expect(withoutSecrets(log)).toBe(
-    'CATTLE_TOKEN=[secret] HTTPS_PROXY=[secret]@proxy:3128\nwith token starting with [secret]',
-  );
+  expect(redact(log)).toBe('CATTLE_TOKEN=[secret] HTTPS_PROXY=[secret]@proxy:3128\nwith token starting with [secret]');
 });
