@@ -1,8 +1,7 @@
 import { nodeLabels, nodeTaints } from '../components/clusters/shared/node-metadata';
 import { bastionKeyRule } from '../components/machines/ssh-access/settings';
 import { imageRule, templateHosts, vmIdRule } from '../components/machines/template/settings';
-import { type Member, membersOf } from '../components/machines/vm-pool/members';
-import { crowding, place } from '../components/machines/vm-pool/placement';
+import { crowding, type Member, membersOf, place } from '../components/machines/vm-pool/members';
 import {
   gatewayRule,
   HELD,

@@ -1,5 +1,5 @@
 import type { NodeFirewallArgs } from '../components/machines/firewall';
-import { outsiders } from '../components/machines/firewall/ranges';
+import { outsiders } from '../components/machines/firewall/rules';
 import { membersOf } from '../components/machines/vm-pool/members';
 import { addressToNumber, numberToAddress } from '../lib/net';
 import { type Problem, under } from '../lib/schema/problems';

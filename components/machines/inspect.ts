@@ -5,6 +5,5 @@ export type { Capacity } from './doctor/capacity';
 export type { Finding } from './doctor/privileges';
 export { readSite } from './doctor/site';
 export { templateArtifacts } from './template/artifacts';
-export { dataDiskFaults } from './vm-pool/data-disks';
+export { dataDiskFaults, vmStatus } from './vm-pool/status';
 export { savedNodes, type SavedNode } from './vm-pool/saved-nodes';
-export { vmStatus } from './vm-pool/status';

@@ -1,7 +1,13 @@
+import type * as k8s from '@pulumi/kubernetes';
+import { type Mirror, type Mirrors, trustedCa } from './settings';
 import { rootCertificates } from 'node:tls';
 import { EnvHttpProxyAgent, interceptors } from 'undici';
 import { send } from '../http';
-import { type Mirror, type Mirrors, trustedCa } from './settings';
+
+/** A Helm repository, or its mirror and the CA for that. */
+export function chartRepository(url: string, { charts, caFile }: Mirrors): k8s.types.input.helm.v3.RepositoryOpts {
+  return { repo: mirrored(url, charts), caFile: charts && caFile };
+}
 
 export function mirrored(url: string, mirror: Mirror): string {
   if (typeof mirror === 'string') return url.replace(/^https?:\//, () => mirror);

@@ -4,7 +4,7 @@ import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import type { Sample } from '../../../lib/kubernetes/discovery';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { servedKinds } from '../../../lib/kubernetes/served-kinds';
-import { chartRepository } from '../../../lib/mirrors/charts';
+import { chartRepository } from '../../../lib/mirrors/download';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';

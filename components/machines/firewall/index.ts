@@ -9,8 +9,7 @@ import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
 import { firstContact } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
-import { blocksOf, outsiders } from './ranges';
-import { ipv4Rules, type Policy } from './rules';
+import { blocksOf, ipv4Rules, outsiders, type Policy } from './rules';
 import { firewallSchema } from './settings';
 import { nodeFirewall } from './step';
 

@@ -15,11 +15,9 @@ import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, takenAddresses } from './addresses';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { examine, type VmPlacement } from './preflight';
-import { rebuildProblems } from './rebuild';
+import { examine, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
 import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
-import { spaceProblems } from './space';
 import { declareMember, type PoolNode } from './vm';
 
 const argsSchema = poolSchema.extend({

@@ -2,8 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../../../lib/digest';
-import { needsScsiCloudInit, SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
-import { commonHardware, disk, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import {
+  commonHardware,
+  disk,
+  needsScsiCloudInit,
+  ROOT_DISK,
+  SCSI_CLOUD_INIT_SLOT,
+} from '../../../lib/proxmox/hardware';
 import type { Network } from '../network/settings';
 import type { SourceHardware } from '../template';
 import { hostPcis, linksOf } from './devices';

@@ -3,7 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import type { ClusterNode } from '../../../lib/contracts/node';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
-import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/cloud-init-drive';
+import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/hardware';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';

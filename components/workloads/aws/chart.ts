@@ -1,6 +1,6 @@
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { chartRepository } from '../../../lib/mirrors/charts';
+import { chartRepository } from '../../../lib/mirrors/download';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
 import type { EbsArgsRead } from './ebs-args';
 import { awsPodIdentity } from './pod';

@@ -1,7 +1,7 @@
 import type * as k8s from '@pulumi/kubernetes';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
-import { chartRepository } from '../../../lib/mirrors/charts';
+import { chartRepository } from '../../../lib/mirrors/download';
 import { mirrorsSchema } from '../../../lib/mirrors/settings';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
 import { certificateRule, certificatesIn } from '../../../lib/schema/certificates';

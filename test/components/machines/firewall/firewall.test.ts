@@ -1,7 +1,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import fc from 'fast-check';
 import { EksDistroCluster, NodeFirewall } from '../../../../components';
-import { blocksOf } from '../../../../components/machines/firewall/ranges';
+import { blocksOf } from '../../../../components/machines/firewall/rules';
 import { checkStack } from '../../../../config';
 import { addressToNumber, Subnet } from '../../../../lib/net';
 import { ancestors, declare } from '../../../support/program';

@@ -1,6 +1,5 @@
 import fc from 'fast-check';
-import { membersOf } from '../../../../components/machines/vm-pool/members';
-import { place } from '../../../../components/machines/vm-pool/placement';
+import { membersOf, place } from '../../../../components/machines/vm-pool/members';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
 import { poolSchema } from '../../../../components/machines/vm-pool/settings';
 import { readSettings } from '../../../../lib/schema/read';

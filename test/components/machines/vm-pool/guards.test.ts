@@ -5,7 +5,7 @@ import { SavedVms } from '../../../../components/machines/connection/state';
 import { takenAddresses } from '../../../../components/machines/vm-pool/addresses';
 import { reachedBy } from '../../../../components/machines/vm-pool/reached';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
-import { spaceProblems } from '../../../../components/machines/vm-pool/space';
+import { spaceProblems } from '../../../../components/machines/vm-pool/preflight';
 import { README_GRANTS } from '../../../../lab/proxmox/access';
 import { ProxmoxApi } from '../../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../../lib/proxmox/ownership';
