@@ -30,7 +30,7 @@ import { conditionMet } from './workloads/operator/condition';
 import { managerReady } from './workloads/operator/manager';
 import { operatorNamespace } from './workloads/operator/namespace';
 import { operatorPreflight } from './workloads/operator/preflight';
-import { schemaVersion } from './workloads/operator/schema-version';
+import { schemaVersion } from './workloads/operator/custom-resources';
 import { rabbitMqPreflight } from './workloads/rabbitmq/preflight';
 import { brokerPvc } from './workloads/rabbitmq/pvc';
 import { brokersReady } from './workloads/rabbitmq/ready';

@@ -1,7 +1,7 @@
 import type { Lifecycle } from '../pulumi/lifecycle';
 import { waitFor } from '../retry';
 import { KubernetesApi } from './api';
-import type { KubernetesObject } from './apply';
+import type { KubernetesObject } from './discovery';
 
 const SECONDS = 300;
 const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'proxmox-eksd' };

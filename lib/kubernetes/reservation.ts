@@ -2,7 +2,6 @@ import { isUnknown, type Lifecycle } from '../pulumi/lifecycle';
 import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
 import { collectionOf, demandAdmission } from './discovery';
-import { releaseRecords } from './helm';
 import { permanentIfRefused } from './http-status';
 import { HELM_RELEASE } from './saved-objects';
 
@@ -123,4 +122,27 @@ async function prepareTakeover(api: KubernetesApi, object: ReservedObject): Prom
     entry.manager.startsWith('pulumi-kubernetes') ? { ...entry, fieldsV1: { 'f:metadata': { 'f:name': {} } } } : entry,
   );
   await api.call('PATCH', leftover.path, { metadata: { managedFields } });
+}
+
+/** One revision of a release, which Helm keeps in a Secret. */
+interface ReleaseRecord {
+  readonly path: string;
+  /** Helm began to install, upgrade or roll back to this revision, and has not finished. */
+  readonly isPending: boolean;
+}
+
+interface Secret {
+  readonly metadata: { readonly name: string; readonly labels: { readonly status: string } };
+}
+
+async function releaseRecords(
+  api: KubernetesApi,
+  { name, namespace }: { readonly name: string; readonly namespace: string },
+): Promise<ReleaseRecord[]> {
+  const secrets = `/api/v1/namespaces/${namespace || 'default'}/secrets`;
+  const records = await api.list<Secret>(`${secrets}?labelSelector=${encodeURIComponent(`owner=helm,name=${name}`)}`);
+  return records.map(({ metadata }) => ({
+    path: `${secrets}/${metadata.name}`,
+    isPending: metadata.labels.status.startsWith('pending-'),
+  }));
 }

@@ -1,6 +1,6 @@
-// What an issuer publishes, and the policies that go with it.
 import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
-import { partitionOf } from './partition';
+
+// What an issuer publishes, and the policies that go with it.
 
 export const AUDIENCE = 'sts.amazonaws.com';
 export const DISCOVERY_PATH = '.well-known/openid-configuration';
@@ -73,4 +73,27 @@ export function keyUsePolicy(keyArn: string): string {
 /** Unlike its predecessor, it has no `service-role/` in its path. */
 export function driverPolicyArn(region: string): string {
   return `arn:${partitionOf(region).name}:iam::aws:policy/AmazonEBSCSIDriverPolicyV2`;
+}
+
+export interface Partition {
+  /** As in `arn:<name>:…`. */
+  readonly name: string;
+  readonly dnsSuffix: string;
+}
+
+const COMMERCIAL: Partition = { name: 'aws', dnsSuffix: 'amazonaws.com' };
+
+const BY_REGION_PREFIX: Record<string, Partition> = {
+  'cn-': { name: 'aws-cn', dnsSuffix: 'amazonaws.com.cn' },
+  'eusc-': { name: 'aws-eusc', dnsSuffix: 'amazonaws.eu' },
+  'eu-isoe-': { name: 'aws-iso-e', dnsSuffix: 'cloud.adc-e.uk' },
+  'us-gov-': { name: 'aws-us-gov', dnsSuffix: 'amazonaws.com' },
+  'us-iso-': { name: 'aws-iso', dnsSuffix: 'c2s.ic.gov' },
+  'us-isob-': { name: 'aws-iso-b', dnsSuffix: 'sc2s.sgov.gov' },
+  'us-isof-': { name: 'aws-iso-f', dnsSuffix: 'csp.hci.ic.gov' },
+};
+
+/** From the region's name, so that a preview need not ask AWS. */
+export function partitionOf(region: string): Partition {
+  return Object.entries(BY_REGION_PREFIX).find(([prefix]) => region.startsWith(prefix))?.[1] ?? COMMERCIAL;
 }

@@ -13,8 +13,7 @@ import {
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import { DRIVER_ACCOUNT } from './chart';
-import { issuerName, type ServiceAccount } from './documents';
-import { partitionOf } from './partition';
+import { issuerName, partitionOf, type ServiceAccount } from './documents';
 
 const BASELINE_IOPS = 3000;
 const IOPS_PER_MIB = 4;

@@ -1,6 +1,6 @@
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import { readSettings } from '../../../lib/schema/read';
-import { layOutOperator } from './deployment';
+import { layOutOperator } from './layout';
 import { containersOf } from './objects';
 import { operatorSchema, providedGroups } from './settings';
 

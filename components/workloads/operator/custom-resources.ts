@@ -1,11 +1,10 @@
 import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../../../lib/digest';
+import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
 import { conditionMet } from './condition';
 import { kindsOf, placeOf, typeOf } from './objects';
-import { declareObject, type Parts } from './parts';
-import { annotated } from './resource';
-import { schemaVersion } from './schema-version';
+import { annotated, declareObject, type Parts } from './resource';
 
 function declareSchemas({ name, parent, plan }: Parts): Map<string, pulumi.Output<string>> {
   const used = new Set(plan.resources.map(({ object }) => typeOf(object)));
@@ -38,3 +37,13 @@ export function declareResources(parts: Parts, manager: pulumi.Resource): void {
     new Step(conditionMet, `${name}/${typeOf(object)}/${placeOf(object)}`, inputs, { parent });
   }
 }
+
+/**
+ * Gives a CRD's digest back, but as unknown in the preview of a change. Its objects carry that, so the plugin does not
+ * try them against the old schema, which would refuse a new field.
+ */
+export const schemaVersion: Lifecycle<{ digest: string }, { result: string }> = {
+  kind: 'Schema',
+  create: ({ digest }) => Promise.resolve({ result: digest }),
+  update: (_olds, { digest }) => Promise.resolve({ result: digest }),
+};

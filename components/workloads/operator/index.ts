@@ -8,16 +8,13 @@ import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { readSettings } from '../../../lib/schema/read';
 import { declareResources } from './custom-resources';
-import { layOutOperator } from './deployment';
+import { layOutOperator } from './layout';
 import { managerReady } from './manager';
 import { operatorNamespace } from './namespace';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
-import { declareObject, type Parts } from './parts';
-import { DELETED_WITH, operatorPreflight } from './preflight';
-import { pullSecretName, pullSecrets } from './pull-secret';
-import { annotated, type ObjectResource } from './resource';
+import { DELETED_WITH, operatorPreflight, preflightInputsOf, samplesOf } from './preflight';
+import { annotated, declareObject, type ObjectResource, type Parts } from './resource';
 import { operatorRules } from './rules';
-import { samplesOf, preflightInputsOf } from './samples';
 import { operatorSchema, providedGroups } from './settings';
 
 const argsSchema = operatorSchema.extend({ providedGroups });
@@ -116,4 +113,25 @@ function declareManager(
   };
   const deletedWith = deleteCrds ? undefined : cluster.anchor;
   return new Step(managerReady, name, inputs, { parent, dependsOn: before, deletedWith });
+}
+
+const pullSecretName = (operator: string): string =>
+  `pull-${operator.toLowerCase().replace(/[^a-z0-9]+/g, '-')}`.replace(/-$/, '');
+
+function pullSecrets(
+  operator: string,
+  namespaces: readonly string[],
+  { registry, username }: { readonly registry: string; readonly username: string },
+  password: pulumi.Input<string>,
+): KubeObject[] {
+  const config = pulumi
+    .secret(password)
+    .apply((text) => JSON.stringify({ auths: { [registry]: { username, password: text } } }));
+  return namespaces.map((namespace) => ({
+    apiVersion: 'v1',
+    kind: 'Secret',
+    metadata: { name: pullSecretName(operator), namespace },
+    type: 'kubernetes.io/dockerconfigjson',
+    stringData: { '.dockerconfigjson': config },
+  }));
 }

@@ -1,9 +1,10 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { collectionOf, demandAdmission, type Sample } from '../../../lib/kubernetes/discovery';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
+import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
+import type { OperatorLayout } from './layout';
 import { instancesOf, listed, type LiveObject } from './live';
-import { groupOf, type Kind } from './objects';
+import { DEPLOYMENT, groupOf, type Kind, type KubeObject, typeOf } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
 /** On a CRD, the operator that has `deleteCrds` for it. */
@@ -116,4 +117,35 @@ async function orphans(api: KubernetesApi, olds: PreflightInputs, news: Prefligh
   const left = (await instancesOf(api, dropped)).map(({ label }) => label);
   const remedy = 'remove those with the old manifest first';
   return left.length > 0 ? [`the manifest no longer has the CRD of ${listed(left)}; ${remedy}`] : [];
+}
+
+const oneOfEachKind = (objects: readonly KubeObject[]): KubeObject[] => [
+  ...new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, object])).values(),
+];
+
+/** One custom resource of each kind, to try the webhooks with. Kubernetes' own kinds have none to wait for. */
+export function samplesOf(objects: readonly KubeObject[]): Sample[] {
+  const custom = objects.filter((object) => groupOf(object).includes('.') && !groupOf(object).endsWith('.k8s.io'));
+  return oneOfEachKind(custom).map(({ metadata, ...sample }) => sample);
+}
+
+/** What the operator asks of the cluster. */
+export function preflightInputsOf(
+  plan: OperatorLayout,
+): Pick<PreflightInputs, 'kinds' | 'used' | 'needs' | 'samples' | 'managers'> {
+  const { kinds, supports, workloads, hooks } = plan;
+  const resources = plan.resources.map(({ object }) => object);
+  const types = kinds.map(({ type }) => type);
+  const foreign = [...supports, ...workloads, ...hooks, ...resources].filter(
+    (object) => !types.includes(typeOf(object)),
+  );
+  return {
+    kinds,
+    used: [...new Set(resources.map(typeOf))].sort(),
+    needs: oneOfEachKind(foreign).map(({ apiVersion, kind }) => ({ apiVersion, kind })),
+    samples: samplesOf(foreign),
+    managers: workloads
+      .filter((object) => typeOf(object) === DEPLOYMENT)
+      .map(({ metadata }) => `${metadata.namespace || 'default'}/${metadata.name}`),
+  };
 }

@@ -18,7 +18,6 @@ import type { Place } from './brokers';
 import { portsOf } from './conf';
 import { declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
-import { openChoices } from './exposure';
 import { declareFiles, type Files, type FileSources, planFiles } from './files';
 import { keepBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
@@ -27,7 +26,7 @@ import { rabbitMqPreflight } from './preflight';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
-import { definitionsOf, rabbitMqRules, tlsRule } from './rules';
+import { definitionsOf, openChoices, rabbitMqRules, tlsRule } from './rules';
 import { managementService, rabbitMqSchema, type RabbitMqSettings, tlsOf } from './settings';
 import { brokerVersion } from './version';
 

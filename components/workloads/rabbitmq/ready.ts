@@ -4,7 +4,7 @@ import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
 import { Brokers, faultOf, type Place, type Pod } from './brokers';
 import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
-import { parseBrokerReport, type Queue, retyped, REPORT_EXPRESSION, brokerReportProblem } from './survey';
+import { parseBrokerReport, type Queue, retyped, REPORT_EXPRESSION, brokerReportProblem } from './broker-report';
 
 const DISBANDING = `${HOME}/disbanding`;
 

@@ -1,12 +1,16 @@
 import { lt } from 'semver';
+import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { certificateRule } from '../../../lib/schema/certificates';
 import { collisions, type Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import { limitsOf, pluginsOf, publishedPorts, RESERVED_KEYS } from './conf';
 import { type PreparedDefinitions, prepareDefinitions } from './definitions';
-import { TLS_CHOICE } from './exposure';
-import type { RabbitMqSettings } from './settings';
+import { hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
 import { DEFAULT_VERSION } from './version';
+
+const TLS_CHOICE =
+  'outside the cluster, TLS is the default. Set tls to false to go on without it, to { allowPlain: true } while ' +
+  'clients move to the port amqps, or to true once they have';
 
 const LEAST_MEMORY_MIB = 512;
 const LONGEST_STOP_SECONDS = 240;
@@ -89,5 +93,31 @@ function* serviceProblems(settings: RabbitMqSettings): Iterable<Problem> {
   yield* collisions('port', holdings);
   if (sourceRanges.length > 0 && type !== 'LoadBalancer') {
     yield { path: 'service.sourceRanges', message: 'needs service.type LoadBalancer; set that, or remove it' };
+  }
+}
+
+interface SavedService {
+  readonly spec?: { readonly type?: string; readonly ports?: readonly { readonly name: string }[] };
+}
+
+/** A default never closes a port that clients may be using. The operator has to choose. */
+export function* openChoices(settings: RabbitMqSettings, saved: SavedStack, name: string): Iterable<Problem> {
+  const { type = 'ClusterIP', ports = [] } = saved.outputsOf<SavedService>('Service', name)?.spec ?? {};
+  const hadPort = (wanted: string): boolean => ports.some((port) => port.name === wanted);
+  if (settings.tls === undefined && tlsOf(settings) && hadPort('amqp')) {
+    yield { path: 'tls', message: `is not set, and the brokers' clients have no TLS so far; ${TLS_CHOICE}` };
+  }
+  if (settings.tls === undefined && !isExposed(settings) && type !== 'ClusterIP' && hadPort('amqps')) {
+    yield { path: 'tls', message: "is not set, and the brokers' clients use TLS so far; set it to true, or to false" };
+  }
+  if (
+    settings.service.management === undefined &&
+    hasInnerManagement(settings) &&
+    ports.some((port) => isManagementPort(port.name))
+  ) {
+    const message =
+      `is not set, and the Service has the management port so far. Set it to false to move that port to the inner ` +
+      `Service ${settings.name}-management, or to true to publish it outside the cluster`;
+    yield { path: 'service.management', message };
   }
 }

@@ -1,5 +1,5 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
-import type { KubernetesObject } from '../../../lib/kubernetes/apply';
+import type { KubernetesObject } from '../../../lib/kubernetes/discovery';
 import { tolerate } from '../../../lib/kubernetes/http-status';
 import { waitFor } from '../../../lib/retry';
 import { AGENT_NAMESPACE } from './agent';

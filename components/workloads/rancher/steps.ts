@@ -1,15 +1,22 @@
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { Unreachable } from '../../../lib/http';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { isUnknown, CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
+import { CurrentRunValues, isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import { type Problem, refuse, under } from '../../../lib/schema/problems';
-import { appliedFor, describeAgent, findAgent, installAgent, refuseLiveImport, refuseForeignAgent } from './agent';
+import {
+  appliedFor,
+  describeAgent,
+  fetchManifest,
+  findAgent,
+  installAgent,
+  refuseForeignAgent,
+  refuseLiveImport,
+} from './agent';
 import { NotRancher, type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
 import { awaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
 import { importLoss } from './losses';
-import { fetchManifest } from './manifest';
 import { settingProblems } from './preflight';
 import { tokensOf } from './token';
 

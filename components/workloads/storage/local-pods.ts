@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { ACCOUNT } from './local-access';
+import { CONTROL_PLANES, EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import type { LocalSettings } from './local-settings';
-import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
+
+export const ACCOUNT = 'provisioner';
 
 export interface LocalDriverSpec extends Omit<LocalSettings, 'path'> {
   readonly namespace: string;

@@ -8,11 +8,9 @@ import { contentName } from '../../../lib/kubernetes/content-name';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { savedObjects } from '../../../lib/kubernetes/saved-objects';
 import { readSettings } from '../../../lib/schema/read';
-import { declareAccess } from './local-access';
-import { configFiles, type LocalDriverSpec, provisionerArgs, reopenerArgs } from './local-pods';
+import { ACCOUNT, configFiles, type LocalDriverSpec, provisionerArgs, reopenerArgs } from './local-pods';
 import { localClassName, localSchema } from './local-settings';
-import { privilegedNamespace } from './namespace';
-import { declareClass } from './storage-class';
+import { declareClass, privilegedNamespace } from './storage-class';
 
 export interface LocalStorageArgs extends z.input<typeof localSchema> {
   readonly cluster: KubernetesCluster;
@@ -70,5 +68,39 @@ function declareDriver(name: string, plan: LocalDriverSpec, options: pulumi.Cust
     ...needs,
     new k8s.apps.v1.Deployment(name, provisionerArgs(plan, configName), { ...options, dependsOn: needs }),
     new k8s.apps.v1.DaemonSet(name, reopenerArgs(plan), inNamespace),
+  ];
+}
+
+const rule = (resource: string, verbs: string[], group = ''): k8s.types.input.rbac.v1.PolicyRule => ({
+  apiGroups: [group],
+  resources: [resource],
+  verbs,
+});
+
+const WATCH = ['get', 'list', 'watch'];
+const CLUSTER_RULES = [
+  rule('nodes', ['get']),
+  rule('persistentvolumeclaims', WATCH),
+  rule('persistentvolumes', [...WATCH, 'create', 'patch', 'delete']),
+  rule('events', ['create', 'patch']),
+  rule('storageclasses', WATCH, 'storage.k8s.io'),
+];
+const HELPER_RULES = [rule('pods', ['get', 'create', 'delete']), rule('pods/log', ['get'])];
+
+/** The provisioner's account. It may start pods in its own namespace only. */
+function declareAccess(name: string, namespace: string, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+  const namespaced = { name: ACCOUNT, namespace };
+  const clusterWide = { name: namespace };
+  const binding = (kind: string, metadata: { name: string }): Omit<k8s.rbac.v1.RoleBindingArgs, 'kind'> => ({
+    metadata,
+    roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind, name: metadata.name },
+    subjects: [{ kind: 'ServiceAccount', ...namespaced }],
+  });
+  return [
+    new k8s.core.v1.ServiceAccount(name, { metadata: namespaced }, options),
+    new k8s.rbac.v1.Role(name, { metadata: namespaced, rules: HELPER_RULES }, options),
+    new k8s.rbac.v1.RoleBinding(name, binding('Role', namespaced), options),
+    new k8s.rbac.v1.ClusterRole(name, { metadata: clusterWide, rules: CLUSTER_RULES }, options),
+    new k8s.rbac.v1.ClusterRoleBinding(name, binding('ClusterRole', clusterWide), options),
   ];
 }

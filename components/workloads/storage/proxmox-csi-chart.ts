@@ -1,6 +1,7 @@
 import type * as k8s from '@pulumi/kubernetes';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
+import { CONTROL_PLANES, EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import { chartRepository } from '../../../lib/mirrors/download';
 import { mirrorsSchema } from '../../../lib/mirrors/settings';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
@@ -8,7 +9,6 @@ import { certificateRule, certificatesIn } from '../../../lib/schema/certificate
 import { storageClassName } from '../../../lib/schema/kubernetes';
 import { type Problem, SettingsError } from '../../../lib/schema/problems';
 import { proxmoxCsiSchema } from './proxmox-csi-settings';
-import { CONTROL_PLANES, EVERY_TAINT } from './tolerations';
 
 export const CHART = 'proxmox-csi-plugin';
 const SOURCE = 'ghcr.io/sergelogvinov/charts';

@@ -11,7 +11,6 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Transform } from '../../../lib/pulumi/transform';
 import type { Problem } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
-import { privilegedNamespace } from './namespace';
 import {
   caRule,
   CHART,
@@ -23,7 +22,7 @@ import {
   valuesRule,
 } from './proxmox-csi-chart';
 import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings';
-import { declareClass } from './storage-class';
+import { declareClass, privilegedNamespace } from './storage-class';
 
 const NAMESPACE = 'csi-proxmox';
 const PROVISIONER = 'csi.proxmox.sinextra.dev';

@@ -41,3 +41,15 @@ export function declareClass(
   // Unlike the ID, the URN is known in every preview.
   return gone.urn.apply(() => className);
 }
+
+/** A driver's pods mount the node's folders, which every Pod Security level but this one forbids. */
+export function privilegedNamespace(
+  name: string,
+  namespace: string,
+  options: pulumi.CustomResourceOptions,
+): k8s.core.v1.Namespace {
+  const labels = Object.fromEntries(
+    ['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, 'privileged']),
+  );
+  return new k8s.core.v1.Namespace(name, { metadata: { name: namespace, labels } }, options);
+}

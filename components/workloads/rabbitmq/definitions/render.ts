@@ -1,7 +1,6 @@
 import type { Policy } from './matching';
-import { hashPassword } from './passwords';
 import type { Queue } from './queues';
-import type { Access, User } from './users';
+import { type Access, hashPassword, type User } from './users';
 import type { Vhost } from './vhosts';
 
 export interface Converted {

@@ -1,10 +1,9 @@
 import { gte } from 'semver';
 import type { Document, Entry } from './document';
-import { requirePlugin } from './plugins';
 import { isEphemeral } from './queues';
 import { identity, label, type Report } from './report';
 import type { DefinitionsContext } from './types';
-import { isAtLeast43 } from './vocabulary';
+import { isAtLeast43, requirePlugin } from './vocabulary';
 
 const CORE_TYPES = ['direct', 'fanout', 'topic', 'headers', 'x-local-random'];
 const PLUGIN_BY_TYPE = new Map([

@@ -1,4 +1,5 @@
 import { gte } from 'semver';
+import type { Report } from './report';
 import { type Field, flag, integer, oneOf, pattern, shortText, text, verbatim } from './scalars';
 import { json, record, type Shape, table, unknownKey } from './structures';
 import type { DefinitionsContext, QueueType } from './types';
@@ -112,3 +113,14 @@ export const bindingArguments = table(
   { 'x-match': oneOf(['all', 'any', 'all-with-x', 'any-with-x']) },
   () => amqpValue,
 );
+
+/** Plugins that are enabled with others, which depend on them. */
+const ENABLED_WITH = new Map([
+  ['rabbitmq_shovel', /^rabbitmq_shovel_/],
+  ['rabbitmq_federation', /^rabbitmq_(federation_|(exchange|queue)_federation$)/],
+]);
+
+export function requirePlugin(plugin: string, path: string, { plugins }: DefinitionsContext, report: Report): void {
+  if (plugins.some((enabled) => enabled === plugin || ENABLED_WITH.get(plugin)?.test(enabled))) return;
+  report.refuse(path, `needs the plugin ${plugin}; add it to plugins, or remove this`);
+}

@@ -1,7 +1,11 @@
 import { violations } from '../../../../components/workloads/rabbitmq/preflight';
 import { errorLines } from '../../../../components/workloads/rabbitmq/ready';
 import { blockerOf } from '../../../../components/workloads/rabbitmq/roll-gate';
-import { parseBrokerReport, retyped, brokerReportProblem } from '../../../../components/workloads/rabbitmq/survey';
+import {
+  parseBrokerReport,
+  retyped,
+  brokerReportProblem,
+} from '../../../../components/workloads/rabbitmq/broker-report';
 import { zoneShortage } from '../../../../components/workloads/rabbitmq/zones';
 import { clusterIdentity } from '../../../../lib/kubernetes/kubeconfig';
 import { KUBECONFIG, problemsOf } from '../../../support/stack';

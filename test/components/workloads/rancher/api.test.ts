@@ -1,7 +1,7 @@
 import { redact } from '../../../../lib/redact';
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive, listClusters } from '../../../../components/workloads/rancher/clusters';
-import { fetchManifest } from '../../../../components/workloads/rancher/manifest';
+import { fetchManifest } from '../../../../components/workloads/rancher/agent';
 import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { ADMIN, type State, stockState } from '../../../../lab/rancher/state';

@@ -1,7 +1,6 @@
-import { refuseLiveImport } from '../../../../components/workloads/rancher/agent';
+import { fetchManifest, refuseLiveImport } from '../../../../components/workloads/rancher/agent';
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive } from '../../../../components/workloads/rancher/clusters';
-import { fetchManifest } from '../../../../components/workloads/rancher/manifest';
 import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { type State, stockState } from '../../../../lab/rancher/state';
