@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { quote, type Report } from './report';
 import { type Field, flag, ignored, integer, name, oneOf, pattern, shortText, tags, text, verbatim } from './scalars';
 import { isPlainObject, json, list, type Located, record, unknownKey } from './structures';
-import { bindingArguments, exchangeArguments, POLICY, queueArguments, queueType } from './vocabulary';
+import { bindingArguments, exchangeArguments, POLICY, queueArguments, queueType } from './supported';
 
 const ALGORITHMS = ['sha256', 'sha512', 'md5'] as const;
 const LIMITS = { 'max-connections': integer(), 'max-channels': integer() };

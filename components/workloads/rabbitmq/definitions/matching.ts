@@ -4,7 +4,7 @@ import type { Report } from './report';
 import type { Integer } from './scalars';
 import type { Table } from './structures';
 import type { ApplyTo, QueueType } from './types';
-import { MIRRORING_KEYS } from './vocabulary';
+import { MIRRORING_KEYS } from './supported';
 
 export interface Policy {
   readonly vhost: string;

@@ -1,5 +1,5 @@
 import type { Document, Entry } from './document';
-import { requirePlugin } from './vocabulary';
+import { requirePlugin } from './supported';
 import { holdsPolicy } from './policies';
 import type { Queue } from './queues';
 import { label, quote, type Report } from './report';

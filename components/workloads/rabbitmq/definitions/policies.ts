@@ -6,7 +6,7 @@ import { identity, label, quote, type Report } from './report';
 import { fold } from './scalars';
 import type { Table } from './structures';
 import type { DefinitionsContext } from './types';
-import { isAtLeast43, MIRRORING_KEYS, policyValue, requirePlugin, SETTINGS_SINCE_43 } from './vocabulary';
+import { isAtLeast43, MIRRORING_KEYS, policyValue, requirePlugin, SETTINGS_SINCE_43 } from './supported';
 
 // With those that the conversion removes.
 const OPERATOR_KEY =

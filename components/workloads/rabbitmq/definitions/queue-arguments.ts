@@ -3,7 +3,7 @@ import type { Entry } from './document';
 import { child, label, type Report } from './report';
 import type { Table } from './structures';
 import type { DefinitionsContext, QueueType } from './types';
-import { isAtLeast43, SETTINGS_SINCE_43 } from './vocabulary';
+import { isAtLeast43, SETTINGS_SINCE_43 } from './supported';
 
 const NOT_FOR_STREAMS = [
   'x-dead-letter-exchange',

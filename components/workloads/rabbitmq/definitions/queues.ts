@@ -5,7 +5,7 @@ import { label, type Report } from './report';
 import type { Table } from './structures';
 import type { DefinitionsContext, QueueType } from './types';
 import { defaultTypeOf } from './vhosts';
-import { isAtLeast43 } from './vocabulary';
+import { isAtLeast43 } from './supported';
 
 export interface Queue {
   readonly vhost: string;

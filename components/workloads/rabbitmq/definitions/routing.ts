@@ -3,7 +3,7 @@ import type { Document, Entry } from './document';
 import { isEphemeral } from './queues';
 import { identity, label, type Report } from './report';
 import type { DefinitionsContext } from './types';
-import { isAtLeast43, requirePlugin } from './vocabulary';
+import { isAtLeast43, requirePlugin } from './supported';
 
 const CORE_TYPES = ['direct', 'fanout', 'topic', 'headers', 'x-local-random'];
 const PLUGIN_BY_TYPE = new Map([
