@@ -2,6 +2,7 @@ import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import { chartRepository } from '../../../lib/mirrors/download';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
+import { DRIVER_ACCOUNT } from './documents';
 import type { EbsArgsRead } from './ebs-args';
 import { awsPodIdentity } from './pod';
 
@@ -9,7 +10,6 @@ const REPOSITORY = 'https://kubernetes-sigs.github.io/aws-ebs-csi-driver';
 const CHART = 'aws-ebs-csi-driver';
 
 export const DEFAULT_EBS_CHART = '2.64.0';
-export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-controller-sa' };
 
 export function driverRelease(
   settings: EbsArgsRead,

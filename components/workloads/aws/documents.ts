@@ -11,6 +11,8 @@ export interface ServiceAccount {
   readonly name: string;
 }
 
+export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-controller-sa' };
+
 export type SigningKey = Record<'kty' | 'alg' | 'use' | 'kid' | 'n' | 'e', string>;
 
 /** How IAM names an issuer in ARNs and conditions. */

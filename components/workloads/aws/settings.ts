@@ -12,8 +12,7 @@ import {
 } from '../../../lib/schema/fields';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
-import { DRIVER_ACCOUNT } from './chart';
-import { issuerName, partitionOf, type ServiceAccount } from './documents';
+import { DRIVER_ACCOUNT, issuerName, partitionOf, type ServiceAccount } from './documents';
 
 const BASELINE_IOPS = 3000;
 const IOPS_PER_MIB = 4;
