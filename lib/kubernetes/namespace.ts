@@ -1,7 +1,7 @@
 import type { Lifecycle } from '../pulumi/lifecycle';
 import { waitFor } from '../retry';
 import { KubernetesApi } from './api';
-import type { KubernetesObject } from './discovery';
+import type { LiveObject } from './objects';
 
 const SECONDS = 300;
 const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'proxmox-eksd' };
@@ -9,11 +9,6 @@ const OUR_LABELS = { 'app.kubernetes.io/managed-by': 'proxmox-eksd' };
 interface NamespaceInputs {
   readonly kubeconfig: string;
   readonly name: string;
-}
-
-interface Namespace {
-  readonly metadata: { readonly labels?: Record<string, string>; readonly deletionTimestamp?: string };
-  readonly status: { readonly conditions?: readonly { status: string; message: string }[] };
 }
 
 /** Uses a namespace that exists, and makes one that doesn't. Deletes only one that it made and that holds nothing. */
@@ -43,7 +38,7 @@ export const WORKLOAD_TYPES = [
 /** Each as `type/name`, without those that are going, and those that Kubernetes puts in every namespace. */
 export async function objectsIn(api: KubernetesApi, namespace: string, types: readonly string[]): Promise<string[]> {
   const lists = types.map(async (type) => {
-    const objects = await api.list<KubernetesObject>(`/${type.replace(/\w+$/, `namespaces/${namespace}/$&`)}`);
+    const objects = await api.list<LiveObject>(`/${type.replace(/\w+$/, `namespaces/${namespace}/$&`)}`);
     return objects
       .filter(({ metadata }) => !metadata.deletionTimestamp && metadata.name !== 'kube-root-ca.crt')
       .map(({ metadata }) => `${type.split('/').at(-1)}/${metadata.name}`);
@@ -55,11 +50,11 @@ export async function objectsIn(api: KubernetesApi, namespace: string, types: re
 export async function deleteNamespace(api: KubernetesApi, name: string): Promise<void> {
   const path = `/api/v1/namespaces/${name}`;
   await waitFor(`namespace ${name} to go`, SECONDS, async () => {
-    const live = await api.find<Namespace>(path);
+    const live = await api.find<LiveObject>(path);
     const isOurs = Object.entries(OUR_LABELS).every(([key, value]) => live?.metadata.labels?.[key] === value);
     if (!live || !isOurs || (await api.list(`${path}/persistentvolumeclaims`)).length > 0) return;
     if (!live.metadata.deletionTimestamp) await api.remove(path);
-    const obstacles = live.status.conditions?.filter(({ status }) => status === 'True');
+    const obstacles = live.status?.conditions?.filter(({ status }) => status === 'True');
     throw new Error(obstacles?.map(({ message }) => message).join('; ') || 'it is terminating');
   });
 }
@@ -67,7 +62,7 @@ export async function deleteNamespace(api: KubernetesApi, name: string): Promise
 async function ensure({ kubeconfig, name }: NamespaceInputs): Promise<object> {
   const api = await KubernetesApi.from(kubeconfig);
   await waitFor(`namespace ${name}`, SECONDS, async () => {
-    const live = await api.find<Namespace>(`/api/v1/namespaces/${name}`);
+    const live = await api.find<LiveObject>(`/api/v1/namespaces/${name}`);
     if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still terminating');
     if (!live) await api.call('POST', '/api/v1/namespaces', { metadata: { name, labels: OUR_LABELS } });
   });

@@ -1,8 +1,9 @@
 import { isUnknown, type Lifecycle } from '../pulumi/lifecycle';
 import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
-import { collectionOf, demandAdmission } from './discovery';
+import { assertWebhooksAnswer, collectionOf } from './discovery';
 import { permanentIfRefused } from './http-status';
+import type { LiveObject } from './objects';
 import { HELM_RELEASE } from './saved-objects';
 
 const SECONDS = 300;
@@ -24,10 +25,6 @@ export interface ReservedObject extends ObjectName {
 interface ReservationInputs {
   readonly kubeconfig: string;
   readonly objects: readonly ReservedObject[];
-}
-
-interface LiveObject {
-  readonly metadata: { readonly managedFields?: readonly { readonly manager: string }[] };
 }
 
 /**
@@ -81,7 +78,7 @@ async function reserve(
   });
   // Rancher guards namespaces with a webhook that fails while it starts, and the plugin would not try again.
   if (objects.some(({ kind, state }) => kind === NAMESPACE.kind && state === 'none')) {
-    await waitFor("the cluster's webhooks to admit a namespace", SECONDS, () => demandAdmission(api, [NAMESPACE]));
+    await waitFor("the cluster's webhooks to admit a namespace", SECONDS, () => assertWebhooksAnswer(api, [NAMESPACE]));
   }
   return { reserved: objects.map(labelOf) };
 }
@@ -131,18 +128,16 @@ interface ReleaseRecord {
   readonly isPending: boolean;
 }
 
-interface Secret {
-  readonly metadata: { readonly name: string; readonly labels: { readonly status: string } };
-}
-
 async function releaseRecords(
   api: KubernetesApi,
   { name, namespace }: { readonly name: string; readonly namespace: string },
 ): Promise<ReleaseRecord[]> {
   const secrets = `/api/v1/namespaces/${namespace || 'default'}/secrets`;
-  const records = await api.list<Secret>(`${secrets}?labelSelector=${encodeURIComponent(`owner=helm,name=${name}`)}`);
+  const records = await api.list<LiveObject>(
+    `${secrets}?labelSelector=${encodeURIComponent(`owner=helm,name=${name}`)}`,
+  );
   return records.map(({ metadata }) => ({
     path: `${secrets}/${metadata.name}`,
-    isPending: metadata.labels.status.startsWith('pending-'),
+    isPending: metadata.labels?.status?.startsWith('pending-') ?? false,
   }));
 }

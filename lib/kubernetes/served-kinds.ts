@@ -1,12 +1,13 @@
 import type { Lifecycle } from '../pulumi/lifecycle';
 import { waitFor } from '../retry';
 import { KubernetesApi } from './api';
-import { collectionOf, type Sample } from './discovery';
+import { collectionOf } from './discovery';
+import type { TypeMeta } from './objects';
 
 interface ServedKindsInputs {
   readonly kubeconfig: string;
   readonly seconds: number;
-  readonly kinds: readonly Sample[];
+  readonly kinds: readonly TypeMeta[];
   /** The workload that creates their CRDs, as `kubectl` names it. */
   readonly creator: string;
 }

@@ -1,4 +1,5 @@
 import { entryFor, type Loss } from '../data-loss/consent';
+import type { PersistentVolume } from './objects';
 
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 
@@ -22,29 +23,11 @@ export interface BoundVolume {
   readonly region?: string;
 }
 
-interface Requirement {
-  readonly key: string;
-  readonly values?: readonly string[];
-}
-
-interface Volume {
-  readonly metadata: { readonly name: string; readonly annotations?: Readonly<Record<string, string>> };
-  readonly spec: {
-    readonly claimRef?: { readonly namespace: string; readonly name: string; readonly uid: string };
-    readonly storageClassName?: string;
-    readonly csi?: { readonly driver: string };
-    readonly nodeAffinity?: {
-      readonly required?: { nodeSelectorTerms: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[] };
-    };
-  };
-  readonly status?: { readonly phase?: string };
-}
-
 // Drivers for local disks, such as TopoLVM and OpenEBS, have labels of their own for the node's name.
 const namesNode = (key: string): boolean => /^metadata\.name$|\/(hostname|node|nodename)$/i.test(key);
 
 /** The one value to which the volume's node affinity ties a key, if there is only one. */
-function requiredValue({ spec }: Volume, isWanted: (key: string) => boolean): string | undefined {
+function requiredValue({ spec }: PersistentVolume, isWanted: (key: string) => boolean): string | undefined {
   const values = (spec.nodeAffinity?.required?.nodeSelectorTerms ?? [])
     .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])
     .flatMap(({ key, values: listed = [] }) => (isWanted(key) ? listed : []));
@@ -52,7 +35,7 @@ function requiredValue({ spec }: Volume, isWanted: (key: string) => boolean): st
 }
 
 export async function boundVolumes(api: ApiCaller): Promise<BoundVolume[]> {
-  const { items } = await api.call<{ items: Volume[] }>('GET', '/api/v1/persistentvolumes');
+  const { items } = await api.call<{ items: PersistentVolume[] }>('GET', '/api/v1/persistentvolumes');
   return items.flatMap((volume) => {
     const { metadata, spec, status } = volume;
     if (!spec.claimRef || status?.phase !== 'Bound') return [];

@@ -1,7 +1,7 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
-import type { Sample } from '../../../lib/kubernetes/discovery';
+import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { servedKinds } from '../../../lib/kubernetes/served-kinds';
 import { chartRepository } from '../../../lib/mirrors/download';
@@ -99,7 +99,7 @@ export function declareCilium(
     creator: 'Deployment kube-system/cilium-operator',
   };
   const crds = new Step(servedKinds, name, awaited, { parent: options.parent, dependsOn: chart });
-  const custom = ({ apiVersion, kind }: Sample, spec: object): pulumi.Resource =>
+  const custom = ({ apiVersion, kind }: TypeMeta, spec: object): pulumi.Resource =>
     new k8s.apiextensions.CustomResource(
       name,
       { apiVersion, kind, metadata: { name: 'proxmox-eksd' }, spec },

@@ -1,8 +1,9 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { collectionOf } from '../../../lib/kubernetes/discovery';
+import type { LiveObject } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import type { LiveObject, Reference } from './live';
+import type { Reference } from './live';
 import type { Condition } from './settings';
 
 interface ConditionInputs {

@@ -1,5 +1,6 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { tolerate } from '../../../lib/kubernetes/http-status';
+import type { LiveObject } from '../../../lib/kubernetes/objects';
 import type { Kind } from './objects';
 
 export interface Reference {
@@ -7,29 +8,6 @@ export interface Reference {
   readonly kind: string;
   readonly name: string;
   readonly namespace: string;
-}
-
-export interface LiveCondition {
-  readonly type: string;
-  readonly status: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly observedGeneration?: number;
-}
-
-export interface LiveObject {
-  readonly metadata: {
-    readonly name: string;
-    readonly namespace?: string;
-    readonly uid: string;
-    readonly generation?: number;
-    readonly labels?: Record<string, string>;
-    readonly annotations?: Record<string, string>;
-    readonly finalizers?: readonly string[];
-    readonly ownerReferences?: readonly { readonly uid: string }[];
-    readonly deletionTimestamp?: string;
-  };
-  readonly status?: { readonly observedGeneration?: number; readonly conditions?: readonly LiveCondition[] };
 }
 
 export interface Instance extends LiveObject {

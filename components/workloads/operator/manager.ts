@@ -1,5 +1,6 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { demandAdmission, type Sample } from '../../../lib/kubernetes/discovery';
+import { assertWebhooksAnswer } from '../../../lib/kubernetes/discovery';
+import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 import { instancesOf, listed, type Reference } from './live';
@@ -14,7 +15,7 @@ interface ManagerInputs {
   readonly revision: string;
   readonly kinds: readonly Kind[];
   readonly deleteCrds: boolean;
-  readonly samples: readonly Sample[];
+  readonly samples: readonly TypeMeta[];
 }
 
 /** Waits until the operator works. Its delete is the last moment at which a finalizer can be cleared. */
@@ -57,7 +58,7 @@ async function awaitManager({ kubeconfig, seconds, managers, kinds, samples }: M
         throw new Error(`${plural}.${group} is not established: ${error.message}`);
       });
     }
-    await demandAdmission(api, samples);
+    await assertWebhooksAnswer(api, samples);
   });
   return {};
 }

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { TypeMeta } from '../../../lib/kubernetes/objects';
 
 const name = z.string().min(1);
 const container = z.looseObject({ name, image: name });
@@ -37,7 +38,7 @@ const crd = anyObject.extend({
 });
 
 export type KubeObject = z.output<typeof anyObject>;
-export type Pod = z.output<typeof pod>;
+export type PodSpec = z.output<typeof pod>;
 export type Container = z.output<typeof container>;
 
 /** What a custom resource's CRD says of it. */
@@ -52,11 +53,6 @@ export interface Kind {
   readonly served: readonly string[];
 }
 
-interface Typed {
-  readonly apiVersion: string;
-  readonly kind: string;
-}
-
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 export const DEPLOYMENT = 'Deployment.apps';
 const WORKLOADS = [DEPLOYMENT, 'StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];
@@ -67,11 +63,11 @@ const SCHEMAS = new Map<string, z.ZodType>([
   [CRD, crd],
 ]);
 
-export const groupOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-2) ?? '';
-export const versionOf = ({ apiVersion }: Typed): string => apiVersion.split('/').at(-1) ?? '';
+export const groupOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-2) ?? '';
+export const versionOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-1) ?? '';
 
 /** Such as `Deployment.apps` or `Secret`: the same in every version. */
-export const typeOf = (object: Typed): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
+export const typeOf = (object: TypeMeta): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
 
 /** The same whether `default` is spelled out or not. */
 export function placeOf({ metadata: { name, namespace } }: KubeObject): string {
@@ -88,7 +84,7 @@ export function faultyFields(value: unknown): string[] {
   return schema.safeParse(value).error?.issues.map(({ path }) => path.join('.') || 'apiVersion') ?? [];
 }
 
-export function podOf(object: KubeObject): Pod | undefined {
+export function podOf(object: KubeObject): PodSpec | undefined {
   if (typeOf(object) === CRON_JOB) return (object as z.output<typeof cronJob>).spec.jobTemplate.spec.template.spec;
   return WORKLOADS.includes(typeOf(object)) ? (object as z.output<typeof workload>).spec.template.spec : undefined;
 }

@@ -1,9 +1,10 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { collectionOf, demandAdmission, type Sample } from '../../../lib/kubernetes/discovery';
+import { assertWebhooksAnswer, collectionOf } from '../../../lib/kubernetes/discovery';
+import type { LiveObject, TypeMeta } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import type { OperatorLayout } from './layout';
-import { instancesOf, listed, type LiveObject } from './live';
+import { instancesOf, listed } from './live';
 import { DEPLOYMENT, groupOf, type Kind, type KubeObject, typeOf } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
@@ -21,10 +22,10 @@ export interface PreflightInputs {
   /** The types of its custom resources. */
   readonly used: readonly string[];
   /** The kinds that the objects have and the manifest does not define. */
-  readonly needs: readonly Sample[];
+  readonly needs: readonly TypeMeta[];
   readonly providedGroups: readonly string[];
   /** Custom resources of other operators. */
-  readonly samples: readonly Sample[];
+  readonly samples: readonly TypeMeta[];
   /** The Deployments, as `namespace/name`. */
   readonly managers: readonly string[];
 }
@@ -50,7 +51,7 @@ export const operatorPreflight: Lifecycle<PreflightInputs> = {
   update: demand,
 };
 
-const isNew = ({ apiVersion, kind }: Sample, olds?: PreflightInputs): boolean =>
+const isNew = ({ apiVersion, kind }: TypeMeta, olds?: PreflightInputs): boolean =>
   !olds?.needs.some((old) => old.apiVersion === apiVersion && old.kind === kind);
 
 async function demand(olds: PreflightInputs | undefined, news: PreflightInputs): Promise<object> {
@@ -58,7 +59,7 @@ async function demand(olds: PreflightInputs | undefined, news: PreflightInputs):
   await waitFor('the cluster to take the operator', news.seconds, async () => {
     const reasons = await violations(olds, news);
     if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
-    await demandAdmission(api, news.samples);
+    await assertWebhooksAnswer(api, news.samples);
   });
   return {};
 }
@@ -73,7 +74,7 @@ async function violations(olds: PreflightInputs | undefined, news: PreflightInpu
   ];
 }
 
-function missingPrerequisites(needs: readonly Sample[]): string[] {
+function missingPrerequisites(needs: readonly TypeMeta[]): string[] {
   const remedy = 'install it first, or add its manifest as another operator';
   const reasons = needs.map((need) =>
     groupOf(need) === CERT_MANAGER
@@ -124,7 +125,7 @@ const oneOfEachKind = (objects: readonly KubeObject[]): KubeObject[] => [
 ];
 
 /** One custom resource of each kind, to try the webhooks with. Kubernetes' own kinds have none to wait for. */
-export function samplesOf(objects: readonly KubeObject[]): Sample[] {
+export function samplesOf(objects: readonly KubeObject[]): TypeMeta[] {
   const custom = objects.filter((object) => groupOf(object).includes('.') && !groupOf(object).endsWith('.k8s.io'));
   return oneOfEachKind(custom).map(({ metadata, ...sample }) => sample);
 }

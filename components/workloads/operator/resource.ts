@@ -2,6 +2,7 @@ import * as pulumi from '@pulumi/pulumi';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
+import type { ObjectMeta } from '../../../lib/kubernetes/objects';
 import type { Transform } from '../../../lib/pulumi/transform';
 import type { OperatorLayout } from './layout';
 import type { Reference } from './live';
@@ -17,15 +18,9 @@ const USUAL_VERSIONS = ['v1', 'v2'].flatMap((major) =>
 );
 const SECRET_FIELDS = ['data', 'stringData'];
 
-interface Metadata {
-  readonly namespace?: string;
-  readonly uid?: string;
-  readonly generation?: number;
-}
-
 /** One object of any kind, under the type that the kubernetes plugin gives it. */
 export class ObjectResource extends pulumi.CustomResource {
-  declare private readonly metadata: pulumi.Output<Metadata>;
+  declare private readonly metadata: pulumi.Output<ObjectMeta>;
 
   /** `versions` are those that the object may have had, so that a new `apiVersion` updates it in place. */
   constructor(

@@ -1,7 +1,8 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
+import type { ContainerStatus, LiveObject, ObjectStatus, Pod } from '../../../lib/kubernetes/objects';
 import { redact } from '../../../lib/redact';
 import { PermanentError } from '../../../lib/retry';
-import type { LiveObject, Reference } from './live';
+import type { Reference } from './live';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 const CANT_PULL = /^(ErrImagePull|ImagePullBackOff|InvalidImageName)$/;
@@ -13,18 +14,7 @@ const PULL_REMEDIES: readonly (readonly [RegExp, string])[] = [
 
 interface Deployment extends LiveObject {
   readonly spec: { readonly replicas: number };
-  readonly status: LiveObject['status'] & Partial<Record<'replicas' | 'updatedReplicas' | 'availableReplicas', number>>;
-}
-
-interface ContainerStatus {
-  readonly name: string;
-  readonly restartCount: number;
-  readonly state: { readonly waiting?: { readonly reason: string; readonly message?: string } };
-}
-
-interface Pod extends LiveObject {
-  readonly status: LiveObject['status'] &
-    Partial<Record<'containerStatuses' | 'initContainerStatuses', ContainerStatus[]>>;
+  readonly status: ObjectStatus & Partial<Record<'replicas' | 'updatedReplicas' | 'availableReplicas', number>>;
 }
 
 const podPath = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;

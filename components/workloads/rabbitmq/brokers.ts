@@ -1,4 +1,5 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
+import type { Pod, StatusCondition } from '../../../lib/kubernetes/objects';
 
 export const CONTAINER = 'rabbitmq';
 export const VERSION_LABEL = 'app.kubernetes.io/version';
@@ -16,31 +17,6 @@ export interface Place {
   readonly kubeconfig: string;
   readonly namespace: string;
   readonly name: string;
-}
-
-export interface Pod {
-  readonly metadata: {
-    readonly name: string;
-    readonly labels: Readonly<Record<string, string>>;
-    readonly deletionTimestamp?: string;
-  };
-  readonly spec: { readonly nodeName?: string; readonly containers: readonly { readonly image: string }[] };
-  readonly status: {
-    readonly conditions?: readonly { type: string; status: string; message?: string }[];
-    readonly containerStatuses?: readonly {
-      readonly imageID: string;
-      readonly restartCount: number;
-      readonly state: { readonly waiting?: { readonly reason: string; readonly message?: string } };
-    }[];
-  };
-}
-
-export interface Claim {
-  readonly metadata: { readonly deletionTimestamp?: string };
-  readonly spec: {
-    readonly volumeName?: string;
-    readonly resources: { readonly requests: { readonly storage: string } };
-  };
 }
 
 /** The live brokers of one RabbitMqHa. */
@@ -82,7 +58,7 @@ export class Brokers {
 export function faultOf(pod: Pod | undefined): string | undefined {
   if (!pod) return 'has no pod';
   if (pod.metadata.deletionTimestamp) return 'is stopping';
-  const condition = (type: string): { status: string; message?: string } | undefined =>
+  const condition = (type: string): StatusCondition | undefined =>
     pod.status.conditions?.find((entry) => entry.type === type);
   if (condition('Ready')?.status === 'True') return undefined;
   const waiting = pod.status.containerStatuses?.[0]?.state.waiting;

@@ -1,7 +1,8 @@
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import type { DataGuard } from '../../../lib/data-loss/guard';
+import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
-import { Brokers, type Claim, claimName, type Place } from './brokers';
+import { Brokers, claimName, type Place } from './brokers';
 
 /** The outputs of a Claim step. */
 export interface SavedClaim extends Place {
@@ -26,7 +27,9 @@ export function claimLoss({ namespace, name, ordinal, result }: SavedClaim, step
 export async function holdsData(claim: SavedClaim): Promise<boolean> {
   if (claim.keepData) return false;
   const brokers = await Brokers.at(claim);
-  return (await brokers.api.find<Claim>(brokers.claimPath(claim.ordinal)))?.spec.volumeName !== undefined;
+  return (
+    (await brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(claim.ordinal)))?.spec.volumeName !== undefined
+  );
 }
 
 export function keepBrokers(

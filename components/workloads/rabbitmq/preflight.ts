@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { lt, major, minor, satisfies } from 'semver';
+import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
-import { Brokers, type Claim, type Place, VERSION_LABEL } from './brokers';
+import { Brokers, type Place, VERSION_LABEL } from './brokers';
 import { type Placement, type ZonedNode, zoneShortage } from './zones';
 
 export interface PreflightInputs extends Place, Placement {
@@ -72,10 +73,12 @@ async function reachedBy(olds: PreflightInputs, news: PreflightInputs): Promise<
 async function lookUp(olds: PreflightInputs): Promise<Reached> {
   const brokers = await Brokers.at(olds);
   const pods = await brokers.pods(olds.replicas);
-  const claims = await Promise.all(pods.map((_, ordinal) => brokers.api.find<Claim>(brokers.claimPath(ordinal))));
+  const claims = await Promise.all(
+    pods.map((_, ordinal) => brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(ordinal))),
+  );
   // A pod that never got its image has not touched the data.
   const versions = pods.flatMap((pod) =>
-    pod?.status.containerStatuses?.[0]?.imageID ? (pod.metadata.labels[VERSION_LABEL] ?? []) : [],
+    pod?.status.containerStatuses?.[0]?.imageID ? (pod.metadata.labels?.[VERSION_LABEL] ?? []) : [],
   );
   return { replicas: claims.findLastIndex((claim) => claim?.spec.volumeName) + 1, versions };
 }

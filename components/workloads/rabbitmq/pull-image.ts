@@ -1,6 +1,7 @@
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
+import { type Pod, TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import { PermanentError, waitFor } from '../../../lib/retry';
-import { type Brokers, faultOf, type Pod } from './brokers';
+import { type Brokers, faultOf } from './brokers';
 
 export interface PullSource {
   readonly image: string;
@@ -52,7 +53,7 @@ function pullerFor(
     spec: {
       nodeName: spec.nodeName,
       restartPolicy: 'Never',
-      tolerations: [{ operator: 'Exists' }],
+      tolerations: [TOLERATE_EVERY_TAINT],
       automountServiceAccountToken: false,
       securityContext: { runAsNonRoot: true, runAsUser: 65534, seccompProfile: { type: 'RuntimeDefault' } },
       imagePullSecrets,

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
+import type { PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { Brokers, type Claim, claimName, faultOf, type Place, type Pod, selectorOf } from './brokers';
+import { Brokers, claimName, faultOf, type Place, selectorOf } from './brokers';
 import { claimLoss, holdsData } from './losses';
 
 const SECONDS = 600;
@@ -81,7 +82,7 @@ async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<
 
 async function needsCare(news: PvcInputs): Promise<boolean> {
   const brokers = await Brokers.at(news);
-  const claim = await brokers.api.find<Claim>(brokers.claimPath(news.ordinal));
+  const claim = await brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(news.ordinal));
   if (!claim || isTooSmall(claim, news)) return true;
   const lost = await lostNode(brokers, claim);
   if (!lost) return false;
@@ -97,7 +98,7 @@ async function ensure(news: PvcInputs, result: string): Promise<{ result: string
   const { api } = brokers;
   const path = brokers.claimPath(ordinal);
   await waitFor(`claim ${claimName(name, ordinal)}`, SECONDS, async () => {
-    const claim = await api.find<Claim>(path);
+    const claim = await api.find<PersistentVolumeClaim>(path);
     if (!claim) {
       const body = {
         metadata: { name: claimName(name, ordinal), labels: selectorOf(name) },
@@ -124,13 +125,13 @@ async function ensure(news: PvcInputs, result: string): Promise<{ result: string
 }
 
 /** Only a bound claim can grow. */
-function isTooSmall({ spec }: Claim, { sizeGiB }: PvcInputs): boolean {
+function isTooSmall({ spec }: PersistentVolumeClaim, { sizeGiB }: PvcInputs): boolean {
   const [, amount, unit] = /^(\d+)(Gi|Ti)$/.exec(spec.resources.requests.storage) ?? [];
   return spec.volumeName !== undefined && Number(amount) * (unit === 'Ti' ? 1024 : 1) < sizeGiB;
 }
 
 /** The node that holds the claim's local volume, if it is no longer in the cluster. */
-async function lostNode({ api }: Brokers, { spec }: Claim): Promise<string | undefined> {
+async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Promise<string | undefined> {
   const volume = spec.volumeName ? await api.find<Volume>(`/api/v1/persistentvolumes/${spec.volumeName}`) : undefined;
   const [term] = volume?.spec.nodeAffinity?.required.nodeSelectorTerms ?? [];
   const [node] = term?.matchExpressions?.find(({ key }) => key === 'kubernetes.io/hostname')?.values ?? [];

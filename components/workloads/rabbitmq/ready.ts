@@ -1,10 +1,11 @@
+import type { LiveObject, ObjectStatus, Pod } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { redact } from '../../../lib/redact';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
-import { Brokers, faultOf, type Place, type Pod } from './brokers';
+import { brokerReportProblem, parseBrokerReport, type Queue, REPORT_EXPRESSION, retyped } from './broker-report';
+import { Brokers, faultOf, type Place } from './brokers';
 import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
-import { parseBrokerReport, type Queue, retyped, REPORT_EXPRESSION, brokerReportProblem } from './broker-report';
 
 const DISBANDING = `${HOME}/disbanding`;
 
@@ -28,9 +29,8 @@ interface ReadyInputs extends Place {
   readonly disturbed: string;
 }
 
-interface StatefulSet {
-  readonly metadata: { readonly generation: number };
-  readonly status: { readonly observedGeneration?: number; readonly updateRevision?: string };
+interface StatefulSet extends LiveObject {
+  readonly status: ObjectStatus & { readonly updateRevision?: string };
 }
 
 /** Ends a run only when the brokers are one cluster that holds every queue, and the admin can log in. */
@@ -112,7 +112,7 @@ async function demandRolled(brokers: Brokers, { namespace, name, replicas }: Rea
   if (status.observedGeneration !== metadata.generation) throw new Error('Kubernetes has not seen the change');
   const faults: string[] = [];
   for (const [ordinal, pod] of (await brokers.pods(replicas)).entries()) {
-    const isCurrent = pod?.metadata.labels['controller-revision-hash'] === status.updateRevision;
+    const isCurrent = pod?.metadata.labels?.['controller-revision-hash'] === status.updateRevision;
     if (pod && isCurrent) await refuseIfFailing(brokers, ordinal, pod);
     const fault = faultOf(pod) ?? (isCurrent ? undefined : 'waits for its turn');
     if (fault) faults.push(`${brokers.podName(ordinal)} ${fault}`);

@@ -28,7 +28,7 @@ async function describe(brokers: Brokers, replicas: number): Promise<BrokerStatu
   return (await brokers.pods(replicas)).map((pod, ordinal) => ({
     name: brokers.podName(ordinal),
     node: pod?.spec.nodeName,
-    version: pod?.metadata.labels[VERSION_LABEL],
+    version: pod?.metadata.labels?.[VERSION_LABEL],
     restarts: pod?.status.containerStatuses?.[0]?.restartCount,
     fault: faultOf(pod),
   }));

@@ -1,7 +1,8 @@
 import { parseAllDocuments } from 'yaml';
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
-import { applyObject, type KubernetesObject } from '../../../lib/kubernetes/discovery';
+import { applyObject } from '../../../lib/kubernetes/discovery';
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
+import type { KubernetesObject, Pod } from '../../../lib/kubernetes/objects';
 import { redact } from '../../../lib/redact';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import { absentOn, type RancherApi, Refusal } from './api';
@@ -78,13 +79,6 @@ export function installAgent(api: KubernetesApi, objects: KubernetesObject[], te
       await applyObject(api, labelled).catch(permanentIfRefused);
     }
   });
-}
-
-interface Pod extends KubernetesObject {
-  readonly status: {
-    readonly conditions?: readonly { readonly message?: string }[];
-    readonly containerStatuses?: readonly { readonly state: { readonly waiting?: { readonly message?: string } } }[];
-  };
 }
 
 /** Why the agent doesn't run, or what it last said. */

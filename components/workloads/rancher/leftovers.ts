@@ -1,6 +1,6 @@
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
-import type { KubernetesObject } from '../../../lib/kubernetes/discovery';
 import { tolerate } from '../../../lib/kubernetes/http-status';
+import type { KubernetesObject } from '../../../lib/kubernetes/objects';
 import { waitFor } from '../../../lib/retry';
 import { AGENT_NAMESPACE } from './agent';
 import { OWNER_LABEL } from './clusters';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import { CONTROL_PLANES, EVERY_TAINT } from '../../../lib/kubernetes/objects';
+import { TOLERATE_CONTROL_PLANE, TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import type { LocalSettings } from './local-settings';
 
 export const ACCOUNT = 'provisioner';
@@ -21,7 +21,7 @@ const NO_GRACE = { terminationGracePeriodSeconds: 0 };
 
 const ON_ANY_NODE = {
   ...NO_GRACE,
-  tolerations: [EVERY_TAINT],
+  tolerations: [TOLERATE_EVERY_TAINT],
   // A node that is short of disk admits no other pods, and deleting a volume is how it gets some back.
   priorityClassName: 'system-node-critical',
   automountServiceAccountToken: false,
@@ -79,7 +79,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
     enableServiceLinks: false,
     priorityClassName: 'system-cluster-critical',
     // Not every taint: it would come back to the node that is being drained.
-    tolerations: [CONTROL_PLANES],
+    tolerations: [TOLERATE_CONTROL_PLANE],
     containers: [container],
     volumes: [{ name: 'config', configMap: { name: configMap } }],
   };

@@ -1,7 +1,7 @@
 import type * as k8s from '@pulumi/kubernetes';
 import { stringify } from 'yaml';
 import type { z } from 'zod';
-import { CONTROL_PLANES, EVERY_TAINT } from '../../../lib/kubernetes/objects';
+import { TOLERATE_CONTROL_PLANE, TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import { chartRepository } from '../../../lib/mirrors/download';
 import { mirrorsSchema } from '../../../lib/mirrors/settings';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
@@ -50,9 +50,9 @@ export function chartValues({ caFile, values }: CsiSettings, secretName: string)
   const ours = {
     existingConfigSecret: secretName,
     // The controller must be able to move a volume while the last worker is drained.
-    tolerations: [CONTROL_PLANES],
+    tolerations: [TOLERATE_CONTROL_PLANE],
     // Pods of a tainted pool need their volumes too.
-    node: { tolerations: [EVERY_TAINT] },
+    node: { tolerations: [TOLERATE_EVERY_TAINT] },
     ...(caFile && trust),
   };
   return mergeValues(ours, values);

@@ -1,23 +1,11 @@
 import { demandConsent, type Loss } from '../../../lib/data-loss/consent';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
+import type { PersistentVolume, PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import { type BoundVolume, boundVolumes, strandedVolume } from '../../../lib/kubernetes/volumes';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 
 const SECONDS = 600;
-
-interface Volume {
-  readonly metadata: { readonly name: string };
-  readonly spec: {
-    readonly storageClassName?: string;
-    readonly persistentVolumeReclaimPolicy: string;
-    readonly claimRef?: { readonly uid?: string };
-  };
-}
-
-interface Claim {
-  readonly metadata: { readonly uid: string; readonly deletionTimestamp?: string };
-}
 
 export interface VolumesInputs {
   readonly kubeconfig: string;
@@ -45,8 +33,12 @@ export const volumesGone: Lifecycle<VolumesInputs> = {
   async delete({ kubeconfig, className }) {
     const api = await KubernetesApi.from(kubeconfig);
     await waitFor(`the volumes of class ${className} to be deleted`, SECONDS, async () => {
-      const volumes = await api.list<Volume>('/api/v1/persistentvolumes');
-      const left = volumesBeingDeleted(className, volumes, await api.list<Claim>('/api/v1/persistentvolumeclaims'));
+      const volumes = await api.list<PersistentVolume>('/api/v1/persistentvolumes');
+      const left = volumesBeingDeleted(
+        className,
+        volumes,
+        await api.list<PersistentVolumeClaim>('/api/v1/persistentvolumeclaims'),
+      );
       if (left.length > 0) throw new Error(`${left.join(', ')} still there; see \`kubectl describe pv\``);
       const held = (await boundVolumes(api)).filter((volume) => volume.className === className);
       demandConsent(held.filter(({ driver }) => driver && !driversOfThisRun.has(driver)).map(withoutDriver));
@@ -55,7 +47,11 @@ export const volumesGone: Lifecycle<VolumesInputs> = {
 };
 
 /** Not those that a claim still holds or that are set to Retain: someone keeps them on purpose. */
-export function volumesBeingDeleted(className: string, volumes: readonly Volume[], claims: readonly Claim[]): string[] {
+export function volumesBeingDeleted(
+  className: string,
+  volumes: readonly PersistentVolume[],
+  claims: readonly PersistentVolumeClaim[],
+): string[] {
   const held = new Set(claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid)));
   return volumes
     .filter(({ spec }) => spec.storageClassName === className && spec.persistentVolumeReclaimPolicy === 'Delete')

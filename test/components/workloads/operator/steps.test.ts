@@ -1,7 +1,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import { shortfall } from '../../../../components/workloads/operator/condition';
 import { operatorPreflight } from '../../../../components/workloads/operator/preflight';
-import { demandAdmission } from '../../../../lib/kubernetes/discovery';
+import { assertWebhooksAnswer } from '../../../../lib/kubernetes/discovery';
 import { HttpError } from '../../../../lib/kubernetes/http-status';
 
 const ISSUER = { apiVersion: 'cert-manager.io/v1', kind: 'Issuer' };
@@ -31,6 +31,8 @@ test('a webhook that refuses has answered, and one that cannot be called has not
     find: async () => ({ resources: [{ name: 'issuers', kind: 'Issuer', namespaced: true }] }),
     call: async (_method: string, path: string) => Promise.reject(new HttpError(status, path)),
   });
-  await demandAdmission(answering(403), [ISSUER]);
-  await expect(demandAdmission(answering(500), [ISSUER])).rejects.toThrow('/namespaces/default/issuers?dryRun=All');
+  await assertWebhooksAnswer(answering(403), [ISSUER]);
+  await expect(assertWebhooksAnswer(answering(500), [ISSUER])).rejects.toThrow(
+    '/namespaces/default/issuers?dryRun=All',
+  );
 });
