@@ -1,6 +1,7 @@
 // Pulumi hands the program a section as plain JSON, in which a `secure:` value looks like any other. Sections are checked
 // and shape the resource graph as plain values, so the secrecy is put back where the values reach a resource.
 import * as pulumi from '@pulumi/pulumi';
+import escapeRegExp from 'lodash.escaperegexp';
 
 /** Under these keys, users' text passes through to other programs. */
 const FREE_FORM_KEYS = /^(values|config|extraArgs|cri|resources|annotations|commands|files|agentEnv)$/i;
@@ -36,7 +37,7 @@ export function secureTextsOf(plain: unknown, written: unknown): string[] {
 export function concealer(texts: readonly string[]): <T>(value: T) => T {
   if (texts.length === 0) return (value) => value;
   const patterns = texts.map((text) => {
-    const escaped = text.trim().replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+    const escaped = escapeRegExp(text.trim());
     return text.trim().length < SHORTEST_DISTINCT ? `(?<![\\w./-])${escaped}(?![\\w./-])` : escaped;
   });
   // Some settings are made lower case on their way.

@@ -1,3 +1,4 @@
+import escapeRegExp from 'lodash.escaperegexp';
 import { matcher, type Policy } from './matching';
 import type { Queue } from './queues';
 import type { Vhost } from './vhosts';
@@ -11,8 +12,7 @@ const LONGEST_NAME_LIST = 16_000;
 /** An export of these brokers has them, and they are worked out anew. */
 export const isOwnPolicy = ({ name, isOperator }: Policy): boolean => isOperator && name.startsWith(NAME);
 
-const anyOf = (queues: readonly Queue[]): string =>
-  `(?:${queues.map(({ name }) => name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|')})$`;
+const anyOf = (queues: readonly Queue[]): string => `(?:${queues.map(({ name }) => escapeRegExp(name)).join('|')})$`;
 
 /**
  * A quorum queue drops a message after 20 deliveries, and a classic one never did. These policies lift that default

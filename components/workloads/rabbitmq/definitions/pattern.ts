@@ -1,3 +1,5 @@
+import escapeRegExp from 'lodash.escaperegexp';
+
 /** The nearest JavaScript has to a pattern of RabbitMQ's (PCRE), or undefined if it is malformed in both. */
 export function compilePattern(pattern: string): RegExp | undefined {
   let flags = '';
@@ -5,7 +7,7 @@ export function compilePattern(pattern: string): RegExp | undefined {
   const tokens =
     /\\Q.*?(?:\\E|$)|\\.|\[\^?(?:\[:\w+:\]|\\.|[^\]\\])+\]|\(\?(?:#[^)]*\)|[a-zA-Z-]+[:)]|P<|[>|])|[*+?}]\+/gs;
   const source = pattern.replace(tokens, (token) => {
-    if (token.startsWith('\\Q')) return token.replace(/^\\Q|\\E$/g, '').replace(/\W/g, '\\$&');
+    if (token.startsWith('\\Q')) return escapeRegExp(token.replace(/^\\Q|\\E$/g, ''));
     if (token.startsWith('\\')) return ANCHORS[token] ?? token;
     if (token.startsWith('[')) return token.replace(/\[:\w+:\]/g, (name) => CLASSES[name] ?? '\\s\\S');
     if (!token.startsWith('(')) return token.charAt(0);
