@@ -60,7 +60,7 @@ export function brokerReportProblem(
 }
 
 /** An import leaves a queue that exists as it is. */
-export function retyped(report: BrokerReport, defined: readonly Queue[]): string[] {
+export function queueTypeWarnings(report: BrokerReport, defined: readonly Queue[]): string[] {
   const live = byLabel(report);
   return defined.flatMap((queue) => {
     const type = live.get(labelOf(queue))?.type;

@@ -13,7 +13,7 @@ export const selectorOf = (name: string): Record<string, string> => ({
 export const claimName = (name: string, ordinal: number): string => `data-${name}-${ordinal}`;
 
 /** Where a step finds the brokers. */
-export interface Place {
+export interface BrokersRef {
   readonly kubeconfig: string;
   readonly namespace: string;
   readonly name: string;
@@ -25,12 +25,12 @@ export class Brokers {
 
   private constructor(
     readonly api: KubernetesApi,
-    private readonly place: Place,
+    private readonly place: BrokersRef,
   ) {
     this.path = `/api/v1/namespaces/${place.namespace}`;
   }
 
-  static async at(place: Place): Promise<Brokers> {
+  static async at(place: BrokersRef): Promise<Brokers> {
     return new Brokers(await KubernetesApi.from(place.kubeconfig), place);
   }
 
@@ -55,7 +55,7 @@ export class Brokers {
 }
 
 /** Why the broker is not serving; undefined if it is. */
-export function faultOf(pod: Pod | undefined): string | undefined {
+export function whyNotReady(pod: Pod | undefined): string | undefined {
   if (!pod) return 'has no pod';
   if (pod.metadata.deletionTimestamp) return 'is stopping';
   const condition = (type: string): StatusCondition | undefined =>

@@ -36,7 +36,7 @@ export interface FileSources {
 }
 
 /** New content gets a new name, so that a broker that restarts before its turn still finds its old files. */
-export function planFiles(resourceName: string, sources: FileSources): Files {
+export function renderFiles(resourceName: string, sources: FileSources): Files {
   const { settings, secretConfig } = sources;
   const place = { resourceName, namespace: settings.namespace, prefix: settings.name };
   const named = (object: NamedByContent, content: pulumi.Output<Texts>): NamedFiles => ({

@@ -14,19 +14,19 @@ import { taintsOf } from '../../../lib/schema/kubernetes';
 import { refuse } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { describeWithdrawal, type Grant, grantsIn, withdrawnGrants } from './access';
-import type { Place } from './brokers';
+import type { BrokersRef } from './brokers';
 import { portsOf } from './conf';
 import { declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
-import { declareFiles, type Files, type FileSources, planFiles } from './files';
-import { keepBrokers } from './losses';
+import { declareFiles, type Files, type FileSources, renderFiles } from './files';
+import { recordDeclaredBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { rabbitMqPreflight } from './preflight';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
-import { definitionsOf, openChoices, rabbitMqRules, tlsRule } from './rules';
+import { definitionsOf, exposureProblems, rabbitMqRules, tlsRule } from './rules';
 import { managementService, rabbitMqSchema, type RabbitMqSettings, tlsOf } from './settings';
 import { brokerVersion } from './version';
 
@@ -44,7 +44,7 @@ export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'de
 interface Parts extends FileSources {
   readonly name: string;
   readonly args: RabbitMqHaArgs;
-  readonly place: InputsOf<Place>;
+  readonly place: InputsOf<BrokersRef>;
 }
 
 /** RabbitMQ that survives the loss of a zone: quorum queues on brokers in different zones, each with its own volume. */
@@ -67,7 +67,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     ]);
     super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
 
-    keepBrokers(dataGuard(), name, settings);
+    recordDeclaredBrokers(dataGuard(), name, settings);
     const version = savedStack().then((saved) => brokerVersion(settings, saved, name));
     const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }));
     const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
@@ -77,7 +77,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const terms = this.declareTerms(parts);
     const claims = this.declareClaims(parts, terms);
     const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
-    const files = planFiles(name, parts);
+    const files = renderFiles(name, parts);
     const { statefulSet, gate } = this.declareBrokers(parts, files, claims, objectOptions);
     const service = serviceArgs(settings);
     const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
@@ -149,7 +149,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       nodesAreFinal: !args.cluster.anchor,
     };
     const dependsOn = Promise.all([savedStack(), definitions]).then(([saved, { problems }]) => {
-      refuse(`RabbitMqHa "${name}"`, [...problems, ...openChoices(settings, saved, name)]);
+      refuse(`RabbitMqHa "${name}"`, [...problems, ...exposureProblems(settings, saved, name)]);
       return [];
     });
     return new Step(rabbitMqPreflight, name, terms, { parent: this, dependsOn });

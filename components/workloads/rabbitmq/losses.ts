@@ -2,10 +2,10 @@ import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import type { DataGuard } from '../../../lib/data-loss/guard';
 import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
-import { Brokers, claimName, type Place } from './brokers';
+import { Brokers, claimName, type BrokersRef } from './brokers';
 
 /** The outputs of a Claim step. */
-export interface SavedClaim extends Place {
+export interface SavedClaim extends BrokersRef {
   readonly ordinal: number;
   readonly keepData: boolean;
   /** Changes when the broker is given a new volume. */
@@ -32,10 +32,10 @@ export async function holdsData(claim: SavedClaim): Promise<boolean> {
   );
 }
 
-export function keepBrokers(
+export function recordDeclaredBrokers(
   guard: DataGuard,
   resourceName: string,
-  { namespace, name }: Omit<Place, 'kubeconfig'>,
+  { namespace, name }: Omit<BrokersRef, 'kubeconfig'>,
 ): void {
   guard.keep(`rabbitmq ${resourceName}`);
   guard.keep(`rabbitmq ${namespace}/${name}`);

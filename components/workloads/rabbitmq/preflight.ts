@@ -3,10 +3,10 @@ import { lt, major, minor, satisfies } from 'semver';
 import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
-import { Brokers, type Place, VERSION_LABEL } from './brokers';
+import { Brokers, type BrokersRef, VERSION_LABEL } from './brokers';
 import { type Placement, type ZonedNode, zoneShortage } from './zones';
 
-export interface PreflightInputs extends Place, Placement {
+export interface PreflightInputs extends BrokersRef, Placement {
   readonly className: string;
   readonly version: string;
   readonly cookieDigest: string;

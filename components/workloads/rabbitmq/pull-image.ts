@@ -1,7 +1,7 @@
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
 import { type Pod, TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import { PermanentError, waitFor } from '../../../lib/retry';
-import { type Brokers, faultOf } from './brokers';
+import { type Brokers, whyNotReady } from './brokers';
 
 export interface PullSource {
   readonly image: string;
@@ -17,7 +17,7 @@ export async function pullImage(
 ): Promise<void> {
   const pods = await waitFor('the Kubernetes API', seconds, () => brokers.pods(replicas));
   for (const pod of pods) {
-    if (!pod || faultOf(pod) || pod.spec.containers[0]?.image === source.image) continue;
+    if (!pod || whyNotReady(pod) || pod.spec.containers[0]?.image === source.image) continue;
     const puller = pullerFor(pod, source);
     const path = `${brokers.path}/pods/${puller.metadata.name}`;
     const remove = (): Promise<void> => brokers.api.remove(`${path}?gracePeriodSeconds=0`);

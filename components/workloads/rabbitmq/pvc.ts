@@ -4,14 +4,14 @@ import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-statu
 import type { PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { Brokers, claimName, faultOf, type Place, selectorOf } from './brokers';
+import { Brokers, claimName, whyNotReady, type BrokersRef, selectorOf } from './brokers';
 import { claimLoss, holdsData } from './losses';
 
 const SECONDS = 600;
 // A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
 const LAST_STOP_SECONDS = 30;
 
-interface PvcInputs extends Place {
+interface PvcInputs extends BrokersRef {
   readonly ordinal: number;
   readonly replicas: number;
   readonly className: string;
@@ -142,5 +142,5 @@ async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Prom
 }
 
 async function othersHoldTheData(brokers: Brokers, { replicas }: PvcInputs): Promise<boolean> {
-  return (await brokers.pods(replicas)).filter((pod) => !faultOf(pod)).length > replicas / 2;
+  return (await brokers.pods(replicas)).filter((pod) => !whyNotReady(pod)).length > replicas / 2;
 }

@@ -3,13 +3,19 @@ import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { redact } from '../../../lib/redact';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
-import { brokerReportProblem, parseBrokerReport, type Queue, REPORT_EXPRESSION, retyped } from './broker-report';
-import { Brokers, faultOf, type Place } from './brokers';
+import {
+  brokerReportProblem,
+  parseBrokerReport,
+  type Queue,
+  REPORT_EXPRESSION,
+  queueTypeWarnings,
+} from './broker-report';
+import { Brokers, whyNotReady, type BrokersRef } from './brokers';
 import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
 
 const DISBANDING = `${HOME}/disbanding`;
 
-interface ReadyInputs extends Place {
+interface ReadyInputs extends BrokersRef {
   readonly replicas: number;
   readonly seconds: number;
   readonly username: string;
@@ -72,7 +78,7 @@ async function settle(news: ReadyInputs, olds?: ReadyInputs): Promise<object> {
 }
 
 async function readyBrokers(brokers: Brokers, { replicas }: ReadyInputs): Promise<number[]> {
-  return (await brokers.pods(replicas)).flatMap((pod, ordinal) => (faultOf(pod) ? [] : ordinal));
+  return (await brokers.pods(replicas)).flatMap((pod, ordinal) => (whyNotReady(pod) ? [] : ordinal));
 }
 
 async function withoutDiskLimit(brokers: Brokers, news: ReadyInputs): Promise<number[]> {
@@ -100,7 +106,7 @@ async function awaitCluster(news: ReadyInputs): Promise<void> {
     if (fault) throw new Error(fault);
     await brokers.run(replicas - 1, ['rabbitmqctl', 'authenticate_user', username], 60, `${password}\n`);
     if (replicas > 1) await brokers.run(0, ['rabbitmq-queues', 'rebalance', 'quorum'], 600);
-    for (const line of retyped(report, queues)) console.warn(line);
+    for (const line of queueTypeWarnings(report, queues)) console.warn(line);
   });
 }
 
@@ -114,7 +120,7 @@ async function demandRolled(brokers: Brokers, { namespace, name, replicas }: Rea
   for (const [ordinal, pod] of (await brokers.pods(replicas)).entries()) {
     const isCurrent = pod?.metadata.labels?.['controller-revision-hash'] === status.updateRevision;
     if (pod && isCurrent) await refuseIfFailing(brokers, ordinal, pod);
-    const fault = faultOf(pod) ?? (isCurrent ? undefined : 'waits for its turn');
+    const fault = whyNotReady(pod) ?? (isCurrent ? undefined : 'waits for its turn');
     if (fault) faults.push(`${brokers.podName(ordinal)} ${fault}`);
   }
   if (faults.length > 0) throw new Error(faults.join('; '));

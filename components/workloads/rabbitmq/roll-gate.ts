@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { Brokers, faultOf, type Place } from './brokers';
+import { Brokers, whyNotReady, type BrokersRef } from './brokers';
 import { pullImage, type PullSource } from './pull-image';
 
-interface GateInputs extends Place {
+interface GateInputs extends BrokersRef {
   readonly replicas: number;
   readonly version: string;
   /** Changes with whatever restarts the brokers. */
@@ -41,7 +41,7 @@ async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
   const brokers = await Brokers.at(news);
   const remedy = 'bring it back first, or set force';
   await waitFor(`${news.name} to be able to spare a broker`, Math.min(news.seconds, 300), async () => {
-    const faults = (await brokers.pods(olds.replicas)).map(faultOf);
+    const faults = (await brokers.pods(olds.replicas)).map(whyNotReady);
     const ordinal = blockerOf(faults);
     if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${faults[ordinal]}; ${remedy}`);
     if (olds.version !== news.version && !faults.some(Boolean)) await brokers.enableFeatureFlags();

@@ -101,7 +101,7 @@ interface SavedService {
 }
 
 /** A default never closes a port that clients may be using. The operator has to choose. */
-export function* openChoices(settings: RabbitMqSettings, saved: SavedStack, name: string): Iterable<Problem> {
+export function* exposureProblems(settings: RabbitMqSettings, saved: SavedStack, name: string): Iterable<Problem> {
   const { type = 'ClusterIP', ports = [] } = saved.outputsOf<SavedService>('Service', name)?.spec ?? {};
   const hadPort = (wanted: string): boolean => ports.some((port) => port.name === wanted);
   if (settings.tls === undefined && tlsOf(settings) && hadPort('amqp')) {

@@ -1,7 +1,7 @@
 import { probe, type ProbeResult } from '../../../lib/probe';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
-import { Brokers, faultOf, VERSION_LABEL } from './brokers';
+import { Brokers, whyNotReady, VERSION_LABEL } from './brokers';
 import { rabbitMqPreflight, type PreflightInputs } from './preflight';
 
 export interface BrokerStatus {
@@ -30,6 +30,6 @@ async function describe(brokers: Brokers, replicas: number): Promise<BrokerStatu
     node: pod?.spec.nodeName,
     version: pod?.metadata.labels?.[VERSION_LABEL],
     restarts: pod?.status.containerStatuses?.[0]?.restartCount,
-    fault: faultOf(pod),
+    fault: whyNotReady(pod),
   }));
 }

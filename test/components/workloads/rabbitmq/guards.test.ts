@@ -3,7 +3,7 @@ import { errorLines } from '../../../../components/workloads/rabbitmq/ready';
 import { blockerOf } from '../../../../components/workloads/rabbitmq/roll-gate';
 import {
   parseBrokerReport,
-  retyped,
+  queueTypeWarnings,
   brokerReportProblem,
 } from '../../../../components/workloads/rabbitmq/broker-report';
 import { zoneShortage } from '../../../../components/workloads/rabbitmq/zones';
@@ -87,7 +87,7 @@ test('a survey names a split cluster, a missing or thin queue, and one that kept
   expect(
     brokerReportProblem(survey, 3, [queue('thin é', 'quorum'), queue('gone', 'quorum'), queue('old', 'quorum')]),
   ).toBe('queue "thin é" of vhost "/" has 1 of 3 members; queue "gone" of vhost "/" is missing');
-  expect(retyped(survey, [queue('old', 'quorum'), queue('thin é', 'quorum')])).toEqual([
+  expect(queueTypeWarnings(survey, [queue('old', 'quorum'), queue('thin é', 'quorum')])).toEqual([
     expect.stringMatching(/"old".*stays a classic/),
   ]);
 });
