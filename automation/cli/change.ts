@@ -77,7 +77,7 @@ export function addChangeCommands(program: Command): void {
     );
 
   add('replace-node', 'rebuild a node from the template, which wipes its disks')
-    .argument('<node>', "the node's name")
+    .argument('<node>', 'its name, or its short name such as worker-02')
     .option(...REFRESH)
     .action((node: string, options: ChangeOptions) => change(options, (client, run) => client.replaceNode(node, run)));
 

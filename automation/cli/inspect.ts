@@ -10,7 +10,7 @@ const remote = (): typeof Ssh => require('../inspect/ssh') as typeof Ssh;
 const text = (): typeof Text => require('../inspect/text') as typeof Text;
 /* eslint-enable */
 
-const EXIT_STATUS = '\nExit status: 0 all is well, 1 a problem or an error';
+const EXIT_STATUS = '\nExit status: 0 no problem, 1 a problem or an error';
 
 async function doctor(options: StackOptions): Promise<void> {
   const diagnosis = await inspect().doctor(clientOf(options));
@@ -34,8 +34,9 @@ async function artifacts(options: StackOptions & Inspect.ArtifactsOptions): Prom
 
 async function ssh(name: string, command: string[], options: StackOptions & { tty?: boolean }): Promise<void> {
   const client = clientOf(options);
-  const node = remote().findNode(await remote().reachableNodes(client), name);
-  if (options.json && command.length === 0) throw new Error('--json takes a command, whose output it prints');
+  const node = await remote().reachableNode(client, name);
+  if (options.json && command.length === 0)
+    throw new Error('--json needs a command to run, because it prints the output');
   finish(options, await remote().ssh(node, command, { env: client.env, capture: options.json, tty: options.tty }));
 }
 
@@ -52,7 +53,7 @@ function finish(options: StackOptions, outcome: Ssh.Outcome): void {
 
 export function addInspectCommands(program: Command): void {
   withStackOptions(program.command('doctor'))
-    .description('check that Proxmox and Rancher can take the stack')
+    .description('check that Proxmox and Rancher are ready for the stack')
     .addHelpText('after', EXIT_STATUS)
     .action(doctor);
 
@@ -62,14 +63,14 @@ export function addInspectCommands(program: Command): void {
     .action(status);
 
   withStackOptions(program.command('artifacts'))
-    .description('list all that a site without internet must mirror')
+    .description('list everything that a site without internet must mirror')
     .option('--upstream', "read the original sites, not the stack's mirrors")
     .addHelpText('after', '\nExit status: 0 the list is complete, 1 it is not')
     .action(artifacts);
 
   withStackOptions(program.command('ssh'))
     .description('log in to a node, or run a command on it')
-    .argument('<node>', 'its name or the end of it, its address or its VMID')
+    .argument('<node>', 'its name, its short name such as worker-02, its address or its VMID')
     .argument('[command...]', 'one shell line, or a program and its arguments after --')
     .option('-t, --tty', 'give the command a terminal')
     .addHelpText('after', "\nExit status: the command's, or 255 if SSH fails")

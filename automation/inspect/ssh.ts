@@ -7,7 +7,8 @@ import { pinnedInventory as inventoryOf, savedNodes } from '../../components/mac
 import type { SshLogin } from '../../lib/ssh/connection';
 import { shellLine, sshArguments } from '../../lib/ssh/openssh';
 import type { StackClient } from '../client';
-import { ConfigError, notDeployed } from '../client/errors';
+import { notDeployed } from '../client/errors';
+import { findNode } from '../client/find-node';
 import { withAgent } from './agent';
 import { savedStack } from './state';
 
@@ -15,14 +16,14 @@ export type Reachable = SavedNode & { readonly login: SshLogin };
 
 export interface Outcome {
   readonly exitCode: number;
-  /** Only if captured. */
+  /** Set only with `capture`. */
   readonly stdout?: string;
   readonly stderr?: string;
 }
 
 export interface Launch {
   readonly env: NodeJS.ProcessEnv;
-  /** Returns the output in place of showing it. */
+  /** Returns the output instead of showing it. */
   readonly capture?: boolean;
 }
 
@@ -33,19 +34,12 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The nodes whose host key the stack has pinned. */
 export async function reachableNodes(client: StackClient): Promise<Reachable[]> {
   const nodes = savedNodes(await savedStack(client)).filter((node): node is Reachable => Boolean(node.login));
-  if (nodes.length === 0) throw notDeployed(client.stack, 'node that it has reached');
+  if (nodes.length === 0) throw notDeployed(client.stack, 'node that has booted');
   return nodes;
 }
 
-/** By name, address or VMID, or by the end of a name, such as `cp-01`. */
-export function findNode(nodes: readonly Reachable[], typed: string): Reachable {
-  const wanted = typed.trim().toLowerCase();
-  const exact = nodes.find(({ name, address, vmId }) => [name, address, `${vmId}`].includes(wanted));
-  const matches = exact ? [exact] : nodes.filter(({ name }) => name.endsWith(`-${wanted}`));
-  if (matches[0] && matches.length === 1) return matches[0];
-  const choices = (matches.length > 0 ? matches : nodes).map(({ name }) => name).join(', ');
-  const fault = matches.length > 0 ? 'fits several nodes' : 'is no node that the stack has reached';
-  throw new ConfigError('The request', [{ path: 'node', message: `"${typed}" ${fault}; use one of ${choices}` }]);
+export async function reachableNode(client: StackClient, name: string): Promise<Reachable> {
+  return findNode(await reachableNodes(client), name, 'is not in the stack, or has not booted yet');
 }
 
 /** An Ansible inventory in YAML that checks each node's host key, and the bastion's. It holds no private key. */
@@ -91,7 +85,7 @@ async function run(program: string, args: readonly string[], { env, capture }: L
     reject: false,
     stripFinalNewline: false,
   });
-  // This process outlasts the program, to end the agent.
+  // This process must outlive the program, so that it can stop the agent.
   const pass = (signal: NodeJS.Signals): void => void child.kill(signal);
   for (const signal of SIGNALS) process.on(signal, pass);
   const { exitCode, signal, stdout, stderr } = await child;

@@ -1,6 +1,7 @@
 // What each day-two verb changes in the stack file. docs/operations.md has the same edits by hand.
 import { type PoolLayout, poolLayouts, sameKey, type StackConfig } from '../../config/tooling';
 import { ConfigError } from '../client/errors';
+import { findNode } from '../client/find-node';
 import type { Change } from '.';
 
 /** A new member's own settings. Each defaults to the pool's next, or the pool's. */
@@ -61,8 +62,10 @@ export function addNode(settings: StackConfig, poolName: string, node: NewNode):
 }
 
 export function replaceNode(settings: StackConfig, nodeName: string): Change[] {
-  const nodes = poolsOf(settings).flatMap((pool) => pool.members.map((member) => ({ ...member, pool })));
-  const { pool, number, rebuild } = named('node', nodes, nodeName);
+  const nodes = poolsOf(settings).flatMap((pool) =>
+    pool.members.map((member) => ({ ...member, pool: pool.name, layout: pool })),
+  );
+  const { layout: pool, number, rebuild } = findNode(nodes, nodeName);
   const key = pool.overrides.find((override) => override.number === number)?.key ?? number;
   return [{ path: ['pools', pool.name, 'members', key, 'rebuild'], value: rebuild + 1 }];
 }

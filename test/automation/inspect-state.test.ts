@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { findNode } from '../../automation/inspect/ssh';
+import { findNode } from '../../automation/client/find-node';
 import { statusOf } from '../../automation/inspect/status';
 import { probeSeconds, parseReport } from '../../components/clusters/inspect';
 import { pinnedInventory, savedNodes } from '../../components/machines/inspect';
@@ -64,7 +64,14 @@ const nodes: any = savedNodes(new SavedStack([...member('gpu-01', 401), ...membe
 test('a node is found as people name it', () => {
   for (const typed of ['prod-gpu-01', ' GPU-01 ', '401', '10.0.0.1']) expect(findNode(nodes, typed).vmId).toBe(401);
   expect(() => findNode(nodes, '01')).toThrow('fits several nodes; use one of prod-cpu-01, prod-gpu-01');
-  expect(() => findNode(nodes, 'pu-01')).toThrow('is no node');
+  expect(() => findNode(nodes, 'pu-01')).toThrow('is not in the stack');
+});
+
+test("a short name means its own pool's node, although another pool's name ends alike", () => {
+  const alike = ['big-worker', 'worker'].map((pool, i) => ({ name: `prod-${pool}-02`, pool, address: '', vmId: i }));
+  expect(findNode(alike, 'worker-02').name).toBe('prod-worker-02');
+  expect(findNode(alike, 'big-worker-02').name).toBe('prod-big-worker-02');
+  expect(() => findNode(alike, '02')).toThrow('fits several nodes');
 });
 
 test('the pinned inventory has the groups and the host keys, and no private key', () => {
@@ -124,7 +131,7 @@ test('status tells a running VM from a stopped, a lost and a replaced one, and o
 
 test('status names a node whose data disk is not mounted, and one that it could not ask', async () => {
   const disks = [{ slot: 'scsi0' }, { slot: 'scsi1', mount: '/proc' }, { slot: 'scsi2', mount: __dirname }];
-  const lookAt = jest.spyOn(session, 'lookAt').mockImplementation(async (node, _login, { files }, values) => {
+  const runReadOnly = jest.spyOn(session, 'runReadOnly').mockImplementation(async (node, _login, { files }, values) => {
     if (node === 'prod-down') throw new Error('no route');
     return execFileSync('bash', { input: textOf(files, values), encoding: 'utf8' });
   });
@@ -141,9 +148,9 @@ test('status names a node whose data disk is not mounted, and one that it could 
       { subject: 'prod-data', message: expect.stringContaining(`data disk scsi2 is not mounted on ${__dirname};`) },
       { subject: 'The data disks of prod-down', message: 'no route' },
     ]);
-    expect(lookAt).toHaveBeenCalledTimes(2);
+    expect(runReadOnly).toHaveBeenCalledTimes(2);
   } finally {
-    lookAt.mockRestore();
+    runReadOnly.mockRestore();
     await pve.close();
   }
 });
