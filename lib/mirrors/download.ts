@@ -1,13 +1,8 @@
-import type * as k8s from '@pulumi/kubernetes';
-import { type Mirror, type Mirrors, trustedCa } from './settings';
 import { rootCertificates } from 'node:tls';
+import type * as k8s from '@pulumi/kubernetes';
 import { EnvHttpProxyAgent, interceptors } from 'undici';
 import { send } from '../http';
-
-/** A Helm repository, or its mirror and the CA for that. */
-export function chartRepository(url: string, { charts, caFile }: Mirrors): k8s.types.input.helm.v3.RepositoryOpts {
-  return { repo: mirrored(url, charts), caFile: charts && caFile };
-}
+import { type Mirror, type Mirrors, trustedCa } from './settings';
 
 export function mirrored(url: string, mirror: Mirror): string {
   if (typeof mirror === 'string') return url.replace(/^https?:\//, () => mirror);
@@ -18,6 +13,11 @@ export function mirrored(url: string, mirror: Mirror): string {
 /** Longest first, so that the most specific one wins. */
 export function mirrorPrefixes(mirror: Record<string, string> = {}): [from: string, to: string][] {
   return Object.entries(mirror).sort(([a], [b]) => b.length - a.length);
+}
+
+/** A Helm repository, or its mirror and the CA for that. */
+export function chartRepository(url: string, { charts, caFile }: Mirrors): k8s.types.input.helm.v3.RepositoryOpts {
+  return { repo: mirrored(url, charts), caFile: charts && caFile };
 }
 
 /** How the machine that runs Pulumi reaches the artifacts. */

@@ -1,15 +1,5 @@
-import type { VmConfig } from './api';
 import type { types, VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
-
-/** The last SCSI slot, since data disks and CSI volumes fill them from the first. */
-export const SCSI_CLOUD_INIT_SLOT = 'scsi30';
-
-/**
- * With q35 or OVMF, cloud-init often misses a drive on the default `ide2` at the first boot, and the VM then has no
- * address and no key. Cloud images find a SCSI drive together with their root disk.
- */
-export const needsScsiCloudInit = ({ bios, machine = '' }: VmConfig): boolean =>
-  bios === 'ovmf' || machine.includes('q35');
+import type { VmConfig } from './api';
 
 export const ROOT_DISK = 'scsi0';
 
@@ -40,3 +30,13 @@ export function diskSizeGiB(line: string): number {
   const [, amount, unit = ''] = /\bsize=([\d.]+)([KMGT]?)/.exec(line) ?? [];
   return Number(amount) * 1024 ** (['', 'K', 'M', 'G', 'T'].indexOf(unit) - 3);
 }
+
+/** The last SCSI slot, since data disks and CSI volumes fill them from the first. */
+export const SCSI_CLOUD_INIT_SLOT = 'scsi30';
+
+/**
+ * With q35 or OVMF, cloud-init often misses a drive on the default `ide2` at the first boot, and the VM then has no
+ * address and no key. Cloud images find a SCSI drive together with their root disk.
+ */
+export const needsScsiCloudInit = ({ bios, machine = '' }: VmConfig): boolean =>
+  bios === 'ovmf' || machine.includes('q35');

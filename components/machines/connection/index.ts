@@ -15,25 +15,6 @@ import { ProxmoxInventory } from './inventory';
 import { SavedVms } from './state';
 import type { VmReservationInputs } from './vm-reservation';
 
-/** Clones onto one storage give up on its lock after 10 s, so each waits for the one before. */
-export class CloneQueue {
-  readonly #last = new Map<string, pulumi.Resource>();
-
-  /** Returns what a new VM must wait for. */
-  join(storage: string, vm: pulumi.Resource): pulumi.Resource[] {
-    const previous = this.#last.get(storage);
-    this.#last.set(storage, vm);
-    return previous ? [previous] : [];
-  }
-
-  /** Returns what a rebuild must wait for. It can't join: new VMs would wait for its turn, and its turn for them. */
-  async end(storage: string): Promise<pulumi.Resource[]> {
-    await nextTurn();
-    const last = this.#last.get(storage);
-    return last ? [last] : [];
-  }
-}
-
 export interface ProxmoxConnectionArgs extends z.input<typeof proxmoxSchema> {
   /** `user@realm!id=secret`. Default: the environment variable PROXMOX_VE_API_TOKEN. */
   readonly apiToken?: pulumi.Input<string>;
@@ -144,5 +125,24 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
       if (preview && error instanceof Unreachable) return skip(error.message);
       throw error;
     });
+  }
+}
+
+/** Clones onto one storage give up on its lock after 10 s, so each waits for the one before. */
+export class CloneQueue {
+  readonly #last = new Map<string, pulumi.Resource>();
+
+  /** Returns what a new VM must wait for. */
+  join(storage: string, vm: pulumi.Resource): pulumi.Resource[] {
+    const previous = this.#last.get(storage);
+    this.#last.set(storage, vm);
+    return previous ? [previous] : [];
+  }
+
+  /** Returns what a rebuild must wait for. It can't join: new VMs would wait for its turn, and its turn for them. */
+  async end(storage: string): Promise<pulumi.Resource[]> {
+    await nextTurn();
+    const last = this.#last.get(storage);
+    return last ? [last] : [];
   }
 }

@@ -1,18 +1,17 @@
-import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
-import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
-import { valueIfKnown } from '../../../lib/pulumi/outputs';
-import type { Problem } from '../../../lib/schema/problems';
-import type { ProxmoxInventory } from '../connection/inventory';
-import { type Image, imageFileName, resolveImage, storeImage } from './image';
-import { templateHosts, type TemplateSettings } from './settings';
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { commonHardware, datastoreOf, disk, needsScsiCloudInit, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
+import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
+import { valueIfKnown } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
+import type { Problem } from '../../../lib/schema/problems';
 import type { ProxmoxConnection } from '../connection';
+import type { ProxmoxInventory } from '../connection/inventory';
 import { vmReservation } from '../connection/vm-reservation';
 import { type ProxmoxTemplateArgs, readArgs } from './args';
+import { type Image, imageFileName, resolveImage, storeImage } from './image';
 import {
   existingProblems,
   existingTemplates,
@@ -24,41 +23,8 @@ import {
   templateName,
   templateVmIds,
 } from './lookup';
+import { templateHosts, type TemplateSettings } from './settings';
 import { type Base, declareThick } from './thick';
-
-interface Wanted {
-  readonly settings: TemplateSettings;
-  readonly proxmox: ProxmoxSettings;
-  readonly image: Image;
-  readonly templates: readonly { readonly host: string; readonly vmId: number }[];
-}
-
-/** Refuses the edits that replace a thin template, for as long as its replacement would delete other volumes. */
-export async function replacementProblems(
-  name: string,
-  wanted: Wanted,
-  inventory: ProxmoxInventory,
-): Promise<Problem[]> {
-  const { settings, proxmox, image } = wanted;
-  const unsafe = await unsafeToReplace(inventory);
-  const problems: Problem[] = [];
-  for (const { host, vmId } of wanted.templates) {
-    const saved = unsafe.get(`${name}-${host}`);
-    if (!saved) continue;
-    // It is unknown in the preview that picks a new build.
-    const checksum = (await valueIfKnown(image.checksum)) ?? '';
-    const disk = saved.disks?.[0];
-    const changes = {
-      vmId: saved.vmId !== vmId,
-      firmware: (saved.bios ?? 'seabios') !== settings.firmware,
-      disk: disk?.size !== settings.disk || disk.datastoreId !== proxmox.datastore,
-      image: disk?.importFrom !== `${proxmox.imageDatastore}:import/${imageFileName(vmId, checksum, image.extension)}`,
-    };
-    const [path] = Object.entries(changes).find(([, isChanged]) => isChanged) ?? [];
-    if (path) problems.push(unsafeReplacement(path, `the template on ${host}`, saved.vmId));
-  }
-  return problems;
-}
 
 export type { ProxmoxTemplateArgs };
 
@@ -210,4 +176,38 @@ const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): P
 function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Partial<proxmoxve.VmLegacyArgs> {
   if (kind === 'seabios') return {};
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
+}
+
+interface Wanted {
+  readonly settings: TemplateSettings;
+  readonly proxmox: ProxmoxSettings;
+  readonly image: Image;
+  readonly templates: readonly { readonly host: string; readonly vmId: number }[];
+}
+
+/** Refuses the edits that replace a thin template, for as long as its replacement would delete other volumes. */
+export async function replacementProblems(
+  name: string,
+  wanted: Wanted,
+  inventory: ProxmoxInventory,
+): Promise<Problem[]> {
+  const { settings, proxmox, image } = wanted;
+  const unsafe = await unsafeToReplace(inventory);
+  const problems: Problem[] = [];
+  for (const { host, vmId } of wanted.templates) {
+    const saved = unsafe.get(`${name}-${host}`);
+    if (!saved) continue;
+    // It is unknown in the preview that picks a new build.
+    const checksum = (await valueIfKnown(image.checksum)) ?? '';
+    const disk = saved.disks?.[0];
+    const changes = {
+      vmId: saved.vmId !== vmId,
+      firmware: (saved.bios ?? 'seabios') !== settings.firmware,
+      disk: disk?.size !== settings.disk || disk.datastoreId !== proxmox.datastore,
+      image: disk?.importFrom !== `${proxmox.imageDatastore}:import/${imageFileName(vmId, checksum, image.extension)}`,
+    };
+    const [path] = Object.entries(changes).find(([, isChanged]) => isChanged) ?? [];
+    if (path) problems.push(unsafeReplacement(path, `the template on ${host}`, saved.vmId));
+  }
+  return problems;
 }

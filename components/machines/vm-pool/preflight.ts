@@ -1,78 +1,13 @@
+import { diskSizeGiB } from '../../../lib/proxmox/hardware';
+import { describeHiddenVm, describeForeignVm, ownershipTagOf } from '../../../lib/proxmox/ownership';
 import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
 import type { Problem } from '../../../lib/schema/problems';
 import type { InspectedVm, ProxmoxInventory } from '../connection/inventory';
 import type { ProxmoxTemplate } from '../template';
-import { crowding, type Member, place } from './members';
-import { diskSizeGiB } from '../../../lib/proxmox/hardware';
-import { disksOf, type VmSpec } from './vm-args';
-import { describeHiddenVm, describeForeignVm, ownershipTagOf } from '../../../lib/proxmox/ownership';
 import { mappingProblems, type PlacedMember } from './mappings';
+import { crowding, type Member, place } from './members';
 import type { Pool } from './settings';
-
-export interface PoolState {
-  readonly poolName: string;
-  readonly members: readonly Member[];
-  readonly situations: readonly VmPlacement[];
-  readonly template: ProxmoxTemplate;
-}
-
-/** What would make a rebuild do harm, or fail after its node has left the cluster. */
-export async function rebuildProblems(pool: PoolState, inventory: ProxmoxInventory): Promise<Problem[]> {
-  const unsafe = await unsafeToReplace(inventory);
-  const problems = pool.members.map(async (member, i): Promise<Problem[]> => {
-    const { name, vmId } = member;
-    const { host, needs } = pool.situations[i] as VmPlacement;
-    const path = member.pathOf('rebuild');
-    const vm = await inventory.inspect(vmId);
-    const saved = unsafe.get(`${pool.poolName}-${member.suffix}`);
-    if (saved && (saved.generation !== member.generation || vm?.ownership === 'unconfigured')) {
-      return [unsafeReplacement(path, name, saved.vmId)];
-    }
-    if (needs !== 'rebuild') return [];
-
-    const refusal = (reason: string): Problem[] => [{ path, message: `${name} can't be rebuilt while ${reason}` }];
-    const lock = vm?.config.lock;
-    if (lock)
-      return refusal(`its VM is locked (${lock}); wait for that task or, if none is running, run "qm unlock ${vmId}"`);
-    const source = await pool.template.sourceFor(host);
-    if (inventory.isDown(host)) return refusal(`${host}, where it would go, is down; bring that host back`);
-    if (source && inventory.isDown(source.host))
-      return refusal(`${source.host}, which has its template, is down; bring that host back`);
-    return [];
-  });
-  return (await Promise.all(problems)).flat();
-}
-
-const GIB = 2 ** 30;
-
-/**
- * Refuses a disk that its datastore can't hold, since a disk that has grown can't shrink again. New disks may still
- * overcommit a thin datastore, as long as none is larger than all of it.
- */
-export async function spaceProblems(
-  plans: readonly VmSpec[],
-  situations: readonly VmPlacement[],
-  inventory: ProxmoxInventory,
-): Promise<Problem[]> {
-  const problems = new Map<string, Problem>();
-  for (const [i, plan] of plans.entries()) {
-    const { member } = plan;
-    const { needs, host: newHost } = situations[i] as VmPlacement;
-    const vm = needs === 'clone' ? undefined : await inventory.inspect(member.vmId);
-    const host = needs === 'nothing' ? vm?.node : newHost;
-    for (const [index, { slot, datastore, sizeGiB }] of disksOf(plan).entries()) {
-      const { type, active, avail = 0, total } = (host ? inventory.datastore(host, datastore) : undefined) ?? {};
-      const line = vm?.config[slot];
-      const heldGiB = line?.startsWith(`${datastore}:`) ? diskSizeGiB(line) : 0;
-      const roomGiB = Math.floor((heldGiB > 0 || type === 'lvm' ? avail : (total ?? 0)) / GIB);
-      if (!active || !total || sizeGiB - heldGiB <= roomGiB) continue;
-      const path = index === 0 ? member.pathOf('disk') : `dataDisks[${index - 1}].size`;
-      const message = `is ${sizeGiB}GiB, but "${datastore}" on ${host} has room for ${roomGiB}GiB more; lower it, or make room`;
-      problems.set(`${path} ${host}`, { path, message });
-    }
-  }
-  return [...problems.values()];
-}
+import { disksOf, type VmSpec } from './vm-args';
 
 /** Where a member's VM is, or will go. */
 export interface VmPlacement {
@@ -206,4 +141,69 @@ function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> 
       };
     }
   }
+}
+
+export interface PoolState {
+  readonly poolName: string;
+  readonly members: readonly Member[];
+  readonly situations: readonly VmPlacement[];
+  readonly template: ProxmoxTemplate;
+}
+
+/** What would make a rebuild do harm, or fail after its node has left the cluster. */
+export async function rebuildProblems(pool: PoolState, inventory: ProxmoxInventory): Promise<Problem[]> {
+  const unsafe = await unsafeToReplace(inventory);
+  const problems = pool.members.map(async (member, i): Promise<Problem[]> => {
+    const { name, vmId } = member;
+    const { host, needs } = pool.situations[i] as VmPlacement;
+    const path = member.pathOf('rebuild');
+    const vm = await inventory.inspect(vmId);
+    const saved = unsafe.get(`${pool.poolName}-${member.suffix}`);
+    if (saved && (saved.generation !== member.generation || vm?.ownership === 'unconfigured')) {
+      return [unsafeReplacement(path, name, saved.vmId)];
+    }
+    if (needs !== 'rebuild') return [];
+
+    const refusal = (reason: string): Problem[] => [{ path, message: `${name} can't be rebuilt while ${reason}` }];
+    const lock = vm?.config.lock;
+    if (lock)
+      return refusal(`its VM is locked (${lock}); wait for that task or, if none is running, run "qm unlock ${vmId}"`);
+    const source = await pool.template.sourceFor(host);
+    if (inventory.isDown(host)) return refusal(`${host}, where it would go, is down; bring that host back`);
+    if (source && inventory.isDown(source.host))
+      return refusal(`${source.host}, which has its template, is down; bring that host back`);
+    return [];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+const GIB = 2 ** 30;
+
+/**
+ * Refuses a disk that its datastore can't hold, since a disk that has grown can't shrink again. New disks may still
+ * overcommit a thin datastore, as long as none is larger than all of it.
+ */
+export async function spaceProblems(
+  plans: readonly VmSpec[],
+  situations: readonly VmPlacement[],
+  inventory: ProxmoxInventory,
+): Promise<Problem[]> {
+  const problems = new Map<string, Problem>();
+  for (const [i, plan] of plans.entries()) {
+    const { member } = plan;
+    const { needs, host: newHost } = situations[i] as VmPlacement;
+    const vm = needs === 'clone' ? undefined : await inventory.inspect(member.vmId);
+    const host = needs === 'nothing' ? vm?.node : newHost;
+    for (const [index, { slot, datastore, sizeGiB }] of disksOf(plan).entries()) {
+      const { type, active, avail = 0, total } = (host ? inventory.datastore(host, datastore) : undefined) ?? {};
+      const line = vm?.config[slot];
+      const heldGiB = line?.startsWith(`${datastore}:`) ? diskSizeGiB(line) : 0;
+      const roomGiB = Math.floor((heldGiB > 0 || type === 'lvm' ? avail : (total ?? 0)) / GIB);
+      if (!active || !total || sizeGiB - heldGiB <= roomGiB) continue;
+      const path = index === 0 ? member.pathOf('disk') : `dataDisks[${index - 1}].size`;
+      const message = `is ${sizeGiB}GiB, but "${datastore}" on ${host} has room for ${roomGiB}GiB more; lower it, or make room`;
+      problems.set(`${path} ${host}`, { path, message });
+    }
+  }
+  return [...problems.values()];
 }

@@ -1,24 +1,9 @@
-import { script } from '../../../lib/ssh/script';
-import { runReadOnly } from '../../../lib/ssh/session';
-import type { SavedNode } from './saved-nodes';
 import { probe, PROBE_SECONDS, type ProbeResult } from '../../../lib/probe';
 import { type ListedVm, ProxmoxApi } from '../../../lib/proxmox/api';
 import { describeForeignVm, ownershipTagOf, withConfig } from '../../../lib/proxmox/ownership';
-
-/** Describes each data disk that is not mounted where the stack put it. A node without such disks is not asked. */
-export async function dataDiskFaults({ name, login, disks }: SavedNode, seconds: number): Promise<string[]> {
-  const mounts = disks.flatMap(({ mount }) => mount ?? []);
-  if (!login || mounts.length === 0) return [];
-  const unmounted = (await runReadOnly(name, login, script(__dirname, 'unmounted', seconds), { MOUNTS: mounts })).split(
-    '\n',
-  );
-  return disks
-    .filter(({ mount }) => mount && unmounted.includes(mount))
-    .map(
-      ({ slot, mount }) =>
-        `its data disk ${slot} is not mounted on ${mount}; attach the disk in Proxmox or repair its file system, then restart the VM`,
-    );
-}
+import { script } from '../../../lib/ssh/script';
+import { runReadOnly } from '../../../lib/ssh/session';
+import type { SavedNode } from './saved-nodes';
 
 export interface VmStatus {
   readonly host?: string;
@@ -45,4 +30,19 @@ async function probeVm(api: ProxmoxApi, { vmId, claim }: SavedNode, vms: readonl
   const { value: vm, error: fault } = await probe(`Proxmox host ${host}`, withConfig(api, listed));
   if (vm && ownershipTagOf(vm.config)?.claim !== claim) return { state: 'gone', fault: describeForeignVm(vm) };
   return { host, state, fault: fault ?? (state === 'running' ? undefined : `its VM is ${state}`) };
+}
+
+/** Describes each data disk that is not mounted where the stack put it. A node without such disks is not asked. */
+export async function dataDiskFaults({ name, login, disks }: SavedNode, seconds: number): Promise<string[]> {
+  const mounts = disks.flatMap(({ mount }) => mount ?? []);
+  if (!login || mounts.length === 0) return [];
+  const unmounted = (await runReadOnly(name, login, script(__dirname, 'unmounted', seconds), { MOUNTS: mounts })).split(
+    '\n',
+  );
+  return disks
+    .filter(({ mount }) => mount && unmounted.includes(mount))
+    .map(
+      ({ slot, mount }) =>
+        `its data disk ${slot} is not mounted on ${mount}; attach the disk in Proxmox or repair its file system, then restart the VM`,
+    );
 }
