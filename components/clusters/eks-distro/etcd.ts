@@ -1,7 +1,7 @@
 import type { ClusterContext, Credentials, NodeRef } from '../shared/context';
 import { lastOf } from '../shared/control-plane-client';
+import { quorumRisk, type QuorumStore, type StoreMember } from '../shared/datastore';
 import { FailoverClient } from '../shared/failover-client';
-import { type QuorumStore, quorumRisk, type StoreMember } from '../shared/quorum';
 
 const CLIENT_PORT = 2379;
 

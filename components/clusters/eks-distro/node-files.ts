@@ -1,12 +1,86 @@
-import type { Passwords } from '../shared/containerd';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Subnet } from '../../../lib/net';
+import { CRI, hostsFile, logins, type Passwords, proxyEnvironment, toml } from '../shared/containerd';
 import { API_PORT } from '../shared/control-plane-client';
-import { type Files, lines } from '../shared/documents';
+import type { Files } from '../shared/documents';
+import { lines } from '../shared/documents';
 import { keepalivedConfig } from '../shared/keepalived';
 import type { Settings } from './args';
-import { containerdFiles } from './containerd';
 import { initConfig, kubeletConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
-import { routedFiles } from './routed';
+
+const MIRRORS_FOLDER = '/etc/containerd/mirrors.d';
+
+export function containerdFiles(settings: Settings, pauseImage: string, passwords: Passwords): Files {
+  const hosts = Object.entries(settings.mirrors.registries).flatMap(([name, { url }]): [string, string][] =>
+    url ? [[`${MIRRORS_FOLDER}/${name}/hosts.toml`, hostsFile(url)]] : [],
+  );
+  const proxy = proxyEnvironment(settings, passwords).map((line) => `${line}\n`);
+  return {
+    '/etc/containerd/config.toml': config(settings, pauseImage, passwords),
+    '/etc/containerd/proxy.env': proxy.join(''),
+    ...Object.fromEntries(hosts),
+  };
+}
+
+/** Version 2, which containerd 1.7 and 2.x both read. */
+function config({ containerd, mirrors }: Settings, pauseImage: string, passwords: Passwords): string {
+  return [
+    'version = 2',
+    `[${CRI}]`,
+    ...Object.entries({ ...containerd.cri, sandbox_image: pauseImage }).map(
+      ([key, value]) => `${key} = ${toml(value)}`,
+    ),
+    `[${CRI}.cni]`,
+    'bin_dir = "/opt/cni/bin"',
+    `[${CRI}.containerd.runtimes.runc]`,
+    'runtime_type = "io.containerd.runc.v2"',
+    `[${CRI}.containerd.runtimes.runc.options]`,
+    'SystemdCgroup = true',
+    `[${CRI}.registry]`,
+    `config_path = ${toml(MIRRORS_FOLDER)}`,
+    ...logins(mirrors, passwords),
+    '',
+  ].join('\n');
+}
+
+/** The pod addresses of the node at `address`. Every address of the node subnet has a block, used or not. */
+export const podBlock = (podSubnet: Subnet, nodeSubnet: Subnet, address: string): Subnet =>
+  podSubnet.block(nodeSubnet.offsetOf(address), nodeSubnet.size);
+
+export function routedFiles(settings: Settings, address: string): Files {
+  const { podSubnet } = settings;
+  const nodeSubnet = settings.nodeSubnet as Subnet;
+  const block = podBlock(podSubnet, nodeSubnet, address).toString();
+  const ipam = { type: 'host-local', ranges: [[{ subnet: block }]], dataDir: '/run/cni-ipam' };
+  const plugins = [
+    { type: 'bridge', bridge: 'cni0', isDefaultGateway: true, hairpinMode: true, mtu: '@MTU@', ipam },
+    { type: 'portmap', capabilities: { portMappings: true } },
+  ];
+  const network = JSON.stringify({ cniVersion: '1.0.0', name: 'routed', plugins }, undefined, 2);
+  return {
+    '/etc/cni/net.d/10-routed.conflist': `${network.replace('"@MTU@"', '@MTU@')}\n`,
+    '/etc/proxmox-eksd/pod-routes.sh': readFileSync(join(__dirname, 'scripts/pod-routes.sh'), 'utf8'),
+    '/etc/systemd/system/pod-routes.service': [
+      '[Unit]',
+      'Description=Routes to the pods of the other nodes',
+      'Wants=network-online.target',
+      'After=network-online.target systemd-networkd.service',
+      'PartOf=systemd-networkd.service',
+      'Before=kubelet.service',
+      '[Service]',
+      'Type=oneshot',
+      'RemainAfterExit=yes',
+      `ExecStart=/bin/bash /etc/proxmox-eksd/pod-routes.sh ${podSubnet.toString()} ${nodeSubnet.toString()} ${address}`,
+      'Restart=on-failure',
+      'RestartSec=1',
+      '[Install]',
+      'WantedBy=multi-user.target',
+      '',
+    ].join('\n'),
+  };
+}
 
 const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
 

@@ -4,9 +4,22 @@ import { remoteStep } from '../../../lib/ssh/remote-step';
 import { isControlPlane } from '../shared/args';
 import type { Joined, NodeRecipe, NodeSteps } from '../shared/steps';
 import { bootstrapToken } from '../shared/steps/bootstrap-token';
+import { type InvariantsInputs, commonInvariants } from '../shared/steps/invariants';
+import type { Settings } from './args';
 import { machineReset } from './machine-steps';
 import type { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
+
+export function invariantsOf(settings: Settings, restore?: string): InvariantsInputs {
+  const { cni, nodeSubnet, release } = settings;
+  const routed = cni === 'routed' && { "the nodes' subnet": `${nodeSubnet?.toString()}` };
+  return {
+    ...commonInvariants(settings, { cni, ...routed }),
+    minor: release.minor,
+    releaseNumber: release.number,
+    restore,
+  };
+}
 
 export function kubeadmRecipe(inputs: ScriptInputs, restore?: string): NodeRecipe {
   /** After a restore the script runs once more: a node that had joined before it must join the restored cluster. */

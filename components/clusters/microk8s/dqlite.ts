@@ -2,7 +2,7 @@ import type { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
 import { runReadOnly, runScript } from '../../../lib/ssh/session';
 import type { ClusterContext, NodeRef } from '../shared/context';
-import { type QuorumStore, quorumRisk, type StoreMember } from '../shared/quorum';
+import { quorumRisk, type QuorumStore, type StoreMember } from '../shared/datastore';
 import { askPeers } from './peers';
 
 const MEMBERS = script(__dirname, 'dqlite-members', 60);

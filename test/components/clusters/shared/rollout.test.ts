@@ -1,6 +1,6 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
-import { quorumRisk } from '../../../../components/clusters/shared/quorum';
+import { quorumRisk } from '../../../../components/clusters/shared/datastore';
 import { RemovalLimiter } from '../../../../components/clusters/shared/removal-limiter';
 import { labelsAndTaintsPatch } from '../../../../components/clusters/shared/steps/node-in-service';
 import { PROPERTY } from '../../../support/stack';
