@@ -4,7 +4,7 @@ import { imageRule, templateHosts, vmIdRule } from '../components/machines/templ
 import { crowding, type Member, membersOf, place } from '../components/machines/vm-pool/members';
 import {
   gatewayRule,
-  HELD,
+  ALLOCATION_LABELS,
   type PoolAllocations,
   poolAllocations,
   poolProblems,
@@ -48,16 +48,16 @@ export const CLUSTER_RULES: readonly Rule<Stack>[] = [
 const NODE_RULES: readonly Rule<Stack>[] = [
   (stack) => fromEachPool(stack, (pool, name) => under(`pools.${name}`, problemsOfPool(stack, pool, name))),
   (stack) =>
-    collisions(HELD.address, [
+    collisions(ALLOCATION_LABELS.address, [
       ...reservedAddresses(stack),
       ...held(stack, 'address'),
       ...heldByBuilders(stack, 'address'),
     ]),
   (stack) => {
     const vmIds = [...applyRule(templateVmIds, stack), ...held(stack, 'vmId'), ...heldByBuilders(stack, 'vmId')];
-    return [...collisions(HELD.vmId, vmIds), ...applyRule(csiVmIdRule(vmIds), stack)];
+    return [...collisions(ALLOCATION_LABELS.vmId, vmIds), ...applyRule(csiVmIdRule(vmIds), stack)];
   },
-  (stack) => collisions(HELD.name, held(stack, 'name')),
+  (stack) => collisions(ALLOCATION_LABELS.name, held(stack, 'name')),
   (stack) =>
     countProblems(stack.cluster, controlPlanePools(stack).flatMap(([name, pool]) => members(stack, pool, name)).length),
   ...PROXMOX_RULES,

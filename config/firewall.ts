@@ -1,5 +1,5 @@
 import type { NodeFirewallArgs } from '../components/machines/firewall';
-import { outsiders } from '../components/machines/firewall/rules';
+import { uncoveredNodeProblems } from '../components/machines/firewall/rules';
 import { membersOf } from '../components/machines/vm-pool/members';
 import { addressToNumber, numberToAddress } from '../lib/net';
 import { type Problem, under } from '../lib/schema/problems';
@@ -33,7 +33,7 @@ function roomForPools({ pools, network }: Stack): string[] {
 export function firewallRule({ firewall, pools }: Stack): Problem[] {
   if (!firewall || firewall.nodeRanges.length === 0) return [];
   const nodes = Object.entries(pools).flatMap(([name, pool]) => membersOf(pool, () => name));
-  return under('firewall', outsiders(firewall.nodeRanges, nodes));
+  return under('firewall', uncoveredNodeProblems(firewall.nodeRanges, nodes));
 }
 
 /** The section as it was typed, with what follows from the others. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-/** A short fingerprint of JSON data, whatever the order of its keys. */
+/** Returns a short hash of JSON data that doesn't depend on the order of its keys. */
 export function digest(value: unknown): string {
   const sorted = (_key: string, item: unknown): unknown =>
     typeof item === 'object' && item !== null && !Array.isArray(item)

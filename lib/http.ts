@@ -1,7 +1,7 @@
 import { type Dispatcher, ProxyAgent, request } from 'undici';
 import { messageOf } from './retry';
 
-/** Nothing answered, as opposed to an answer that says no. */
+/** The server gave no answer at all. An HTTP error status is an answer. */
 export class Unreachable extends Error {}
 
 export interface Reply {
@@ -19,9 +19,10 @@ export interface Request {
 }
 
 const NO_ANSWER = /^(E(CONN|HOST|NET|NOTFOUND|AI_|TIMEDOUT|PIPE)|UND_ERR_(CONNECT_TIMEOUT|SOCKET|PRX_CONN))/;
-// undici gives a refused CONNECT no code of its own.
+// undici has no error code for a CONNECT that the proxy refused, so the message is matched.
 const NO_TUNNEL = /^Proxy response \((\d+)\)/;
 
+/** Sends one request with a deadline, and returns the reply whatever its status. */
 export async function send(url: string, { seconds, ...options }: Request): Promise<Reply> {
   const signal = AbortSignal.timeout(seconds * 1000);
   try {
@@ -42,7 +43,7 @@ export async function send(url: string, { seconds, ...options }: Request): Promi
   }
 }
 
-/** The body, if it is a JSON object. A proxy or a login page may answer with anything. */
+/** Parses the body, or returns undefined if it is not a JSON object, as when a proxy or a login page has answered. */
 export function jsonIn<T extends object>({ text }: Reply): T | undefined {
   try {
     return text.trimStart().startsWith('{') ? (JSON.parse(text) as T) : undefined;

@@ -16,7 +16,7 @@ export class Subnet {
     this.size = 2 ** (32 - prefixLength);
   }
 
-  /** Undefined unless the text is a network address: with host bits set it may be a typing error. */
+  /** Parses a CIDR block. Returns undefined if host bits are set, since that is probably a typing error. */
   static parse(text: string): Subnet | undefined {
     if (!IPv4.isValidCIDRFourPartDecimal(text)) return undefined;
     const [address, prefixLength] = IPv4.parseCIDR(text);
@@ -37,7 +37,7 @@ export class Subnet {
     return offset >= 0 && offset < this.size;
   }
 
-  /** Inside, and neither the network nor the broadcast address. */
+  /** Tells whether the address is in the subnet and is neither its network address nor its broadcast address. */
   hasHost(address: string): boolean {
     const offset = this.offsetOf(address);
     return offset > 0 && offset < this.size - 1;
@@ -47,7 +47,7 @@ export class Subnet {
     return this.contains(other.addressAt(0)) || other.contains(this.addressAt(0));
   }
 
-  /** Block number `index` of `count` equal ones. */
+  /** Splits the subnet into `count` equal blocks, and returns the one at `index`. */
   block(index: number, count: number): Subnet {
     return new Subnet(this.first + (index * this.size) / count, this.prefixLength + Math.log2(count));
   }
@@ -57,7 +57,7 @@ export class Subnet {
   }
 }
 
-/** Addresses as numbers, both ends included. */
+/** A range of IPv4 addresses as numbers, with both ends included. */
 export type Range = readonly [first: number, last: number];
 
 /** Reads one address, `FIRST-LAST` or a CIDR block. */

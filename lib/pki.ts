@@ -14,20 +14,20 @@ export interface KeyPair {
 type Subject = tls.types.input.CertRequestSubject;
 
 export interface Leaf extends Pick<tls.CertRequestArgs, 'dnsNames' | 'ipAddresses'> {
-  /** A function gets the leaf's private key. */
+  /** The subject, or a function that derives it from the certificate's private key. */
   readonly subject: Subject | ((key: pulumi.Output<string>) => Subject);
   readonly use: 'client_auth' | 'server_auth';
   readonly validityPeriodHours: number;
   readonly earlyRenewalHours?: number;
-  /** A change makes a new key. */
+  /** Changing this number generates a new key. */
   readonly rotation?: number;
 }
 
-/** Gives 32 secret bytes in hex, always the same for the same purpose. */
+/** Derives 32 secret bytes, in hex. The same purpose always gives the same bytes. */
 export type Derive = (purpose: pulumi.Input<string>) => pulumi.Output<string>;
 
 export function declareSeed(name: string, parent: pulumi.Resource): Derive {
-  // Only a source of randomness, which saves a plugin.
+  // The key is only a source of randomness, which avoids depending on the `random` plugin.
   const seed = new tls.PrivateKey(name, ELLIPTIC, { parent }).privateKeyPem;
   return (purpose) =>
     pulumi.secret(

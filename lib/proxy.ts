@@ -2,7 +2,10 @@ import { BlockList, isIP } from 'node:net';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { PermanentError } from './retry';
 
-/** Connects to `url` directly or through the environment's proxy. `ca` is PEM; if empty, the system's CAs count. */
+/**
+ * Connects to `url` directly or through the environment's proxy. `ca` is PEM; if it is empty, Node's default CAs are
+ * trusted.
+ */
 export function dispatcherFor(url: string, ca: string, env: NodeJS.ProcessEnv = process.env): Dispatcher {
   const tls = { ca: ca || undefined };
   const uri = proxyFor(url, env);
@@ -10,8 +13,8 @@ export function dispatcherFor(url: string, ca: string, env: NodeJS.ProcessEnv = 
 }
 
 /**
- * Follows Go's rules, so that one environment serves us, Pulumi and `vault` alike. undici's EnvHttpProxyAgent would
- * send loopback traffic to the proxy, and knows no CIDR ranges in NO_PROXY.
+ * Chooses the proxy by Go's rules, so that the same variables work for this code, Pulumi and the `vault` CLI. undici's
+ * EnvHttpProxyAgent would send loopback traffic to the proxy, and doesn't support CIDR ranges in NO_PROXY.
  */
 export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefined {
   const read = (name: string): string => [env[name], env[name.toLowerCase()]].find(Boolean)?.trim() ?? '';

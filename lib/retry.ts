@@ -1,12 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Ends a wait at once: waiting longer would not help. */
+/** An error that retrying can't fix. `waitFor` rethrows it at once. */
 export class PermanentError extends Error {}
 
 const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 1000;
 
-/** Calls `attempt` until it stops throwing. Past the deadline, says what it waited for and what it last saw. */
+/**
+ * Calls `attempt` until it stops throwing. After the deadline, it throws an error that names `what` and the last
+ * failure.
+ */
 export async function waitFor<T>(
   what: string,
   seconds: number,
@@ -29,7 +32,7 @@ export async function waitFor<T>(
 
 export const messageOf = (error: unknown): string => (error as Error).message;
 
-/** For work that has no deadline of its own. */
+/** Puts a deadline on work that has none of its own. The work is not cancelled. */
 export async function within<T>(what: string, seconds: number, work: Promise<T>): Promise<T> {
   const settled = new AbortController();
   const deadline = sleep(seconds * 1000, undefined, { signal: settled.signal }).then(() => {

@@ -2,18 +2,18 @@ import { stringify } from 'yaml';
 import { type Destination, pinningOptions, shellLine } from '../../lib/ssh/openssh';
 import type { PoolNode } from './vm-pool/vm';
 
-type Listed = Pick<PoolNode, 'name' | 'address' | 'role' | 'pool'>;
+type InventoryNode = Pick<PoolNode, 'name' | 'address' | 'role' | 'pool'>;
 
-/** An Ansible inventory in YAML, with a group for each role and each pool. It holds no key. */
-export function ansibleInventory(nodes: readonly (Listed & Pick<PoolNode, 'connection'>)[]): string {
+/** Renders an Ansible inventory in YAML, with a group for each role and each pool. It contains no SSH key. */
+export function ansibleInventory(nodes: readonly (InventoryNode & Pick<PoolNode, 'connection'>)[]): string {
   return inventoryOf(nodes, ({ connection: { user, bastion } }) => ({
     ansible_user: user,
     ansible_ssh_common_args: bastion && `-o ProxyJump=${bastion.user}@${bastion.host}:${bastion.port ?? 22}`,
   }));
 }
 
-/** The same, with which Ansible trusts each node's and the bastion's own host key, and no other. */
-export function pinnedInventory(nodes: readonly (Listed & { readonly login: Destination })[]): string {
+/** Renders the same inventory with pinned host keys, so that Ansible trusts only the real nodes and the bastion. */
+export function pinnedInventory(nodes: readonly (InventoryNode & { readonly login: Destination })[]): string {
   return inventoryOf(nodes, ({ login }) => ({
     ansible_user: login.user,
     ansible_host_key_checking: true,
@@ -21,7 +21,7 @@ export function pinnedInventory(nodes: readonly (Listed & { readonly login: Dest
   }));
 }
 
-function inventoryOf<Node extends Listed>(nodes: readonly Node[], variables: (node: Node) => object): string {
+function inventoryOf<Node extends InventoryNode>(nodes: readonly Node[], variables: (node: Node) => object): string {
   const hosts: Record<string, object> = {};
   const children: Record<string, { hosts: Record<string, object> }> = {};
   for (const node of nodes) {

@@ -5,9 +5,9 @@ import { matching } from '../schema/fields';
 
 /** Data that an edit would delete, or leave where nothing can use it. */
 export interface Loss {
-  /** The entry of `allowDataLoss` that permits it. */
+  /** The entry of `allowDataLoss` that permits this loss. */
   readonly entry: string;
-  /** A sentence that says what would go. */
+  /** A sentence that says what would be lost, without its full stop. */
   readonly what: string;
 }
 
@@ -15,10 +15,13 @@ export const allowDataLossSchema = z
   .array(matching(/^[a-z-]+(\/[\w.-]+)+@[0-9a-f]{8}$/, 'an entry exactly as a refusal has printed it'))
   .default([]);
 
-/** `identity` tells the thing from any later one of the same name, which the entry must not cover. */
+/**
+ * Builds an entry of `allowDataLoss`. The hash of `identity` keeps it from also covering a later disk or volume of the
+ * same name.
+ */
 export const entryFor = (path: string, identity: unknown): string => `${path}@${digest(identity).slice(0, 8)}`;
 
-/** The message that refuses the losses for which `allowed` has no entry, or undefined if there are none. */
+/** Returns the error message for the losses that `allowed` doesn't permit, or undefined if it permits them all. */
 export function refusalOf(losses: readonly Loss[], allowed: readonly string[]): string | undefined {
   const refused = new Map(losses.map(({ entry, what }) => [entry, what]));
   for (const entry of allowed) refused.delete(entry);
@@ -32,18 +35,22 @@ export function refusalOf(losses: readonly Loss[], allowed: readonly string[]): 
   ].join('\n');
 }
 
-// A delete gets only what was saved. So the cluster's first step, which every `up` checks, leaves today's entries in
-// the provider's process. A destroy checks nothing, and needs no consent.
+// Pulumi gives a delete only its saved inputs, and not the current config. So the cluster's first step, whose `check`
+// runs in every `up`, stores the current `allowDataLoss` here, in the provider's process. A destroy runs no `check`,
+// and needs no consent.
 let allowedInThisRun: readonly string[] | undefined;
 
 export function rememberConsent(allowed: readonly string[] | undefined): void {
   allowedInThisRun = allowed;
 }
 
-/** For a step. It is undefined in a destroy, and in a run whose `--target` leaves out the cluster's first step. */
+/**
+ * Returns the current `allowDataLoss` to a step. It is undefined in a destroy, and when `--target` leaves out the
+ * cluster's first step.
+ */
 export const consentOfThisRun = (): readonly string[] | undefined => allowedInThisRun;
 
-/** For a step that is about to delete something. */
+/** A step calls this just before it deletes data. It throws unless `allowDataLoss` permits every loss. */
 export function demandConsent(losses: readonly Loss[]): void {
   const refusal = allowedInThisRun && refusalOf(losses, allowedInThisRun);
   if (refusal) throw new PermanentError(refusal);

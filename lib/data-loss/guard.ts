@@ -7,28 +7,31 @@ import { readSettings } from '../schema/read';
 import { allowDataLossSchema, type Loss, refusalOf } from './consent';
 
 export interface ConsentArgs {
-  /** The entries that a refusal has printed. They count for the whole stack, whichever component is given them. */
+  /**
+   * Permits the data losses whose entries a refused run has printed. An entry applies to the whole stack, whichever
+   * component gets it.
+   */
   readonly allowDataLoss?: readonly string[];
 }
 
-/** Collects what the components would lose in this run, so that one refusal names all of it. */
+/** Collects the data that all components would lose in this run, so that one error lists all of it. */
 export class DataGuard {
   private readonly allowed = new Set<string>();
   private readonly declared = new Set<string>();
   private readonly findings: Promise<readonly Loss[]>[] = [];
-  private verdict?: Promise<pulumi.Resource[]>;
+  private result?: Promise<pulumi.Resource[]>;
 
   allow(subject: string, allowDataLoss: readonly string[] | undefined): void {
     const schema = z.object({ allowDataLoss: allowDataLossSchema });
     for (const entry of readSettings(subject, schema, { allowDataLoss }).allowDataLoss) this.allowed.add(entry);
   }
 
-  /** Permits what a step would take for a loss, and the program knows to be none. */
+  /** Permits losses that a step would refuse although the program knows that they contain no data. */
   waive(losses: readonly Loss[]): void {
     for (const { entry } of losses) this.allowed.add(entry);
   }
 
-  /** Records that the program still has this thing. What the state has and no component keeps is being removed. */
+  /** Records that the program still declares `key`. Whatever is in the state and is not kept is being removed. */
   keep(key: string): void {
     this.declared.add(key);
   }
@@ -37,16 +40,16 @@ export class DataGuard {
     return this.declared.has(key);
   }
 
-  /** `find` is called after the components that are constructed together with the caller. */
+  /** Adds a check. `find` runs later, after the components that are constructed in the same tick have called `keep`. */
   check(find: (saved: SavedStack) => readonly Loss[] | Promise<readonly Loss[]>): void {
     this.findings.push(savedStack().then(find));
-    this.verdict = undefined;
+    this.result = undefined;
   }
 
-  /** For `dependsOn`. Fails if any check has found a loss that has no entry. */
+  /** Pass this as `dependsOn`. It rejects if any check has found a loss that is not permitted. */
   async passed(): Promise<pulumi.Resource[]> {
     await savedStack();
-    return (this.verdict ??= Promise.all(this.findings).then((findings) => {
+    return (this.result ??= Promise.all(this.findings).then((findings) => {
       this.refuse(findings.flat());
       return [];
     }));
@@ -57,9 +60,9 @@ export class DataGuard {
     if (refusal) throw new pulumi.RunError(refusal);
   }
 
-  /** The entries for the steps, which check again just before they delete. */
+  /** Returns the permitted entries as an input for the steps, which check again just before they delete. */
   async consent(): Promise<string[]> {
-    // The refusal goes by `dependsOn`, since Pulumi would put the input's name before it.
+    // The refusal is reported through `dependsOn` instead. Pulumi would prefix an input's error with the input's name.
     await this.passed().catch(() => undefined);
     return [...this.allowed];
   }
@@ -67,8 +70,11 @@ export class DataGuard {
 
 export const dataGuard = oncePerRun(() => new DataGuard());
 
-/** For `catch`, where the step that deletes will ask the cluster again and can't go on without its answer. */
+/**
+ * Handles a failed live check with a warning. That is safe where the step that deletes repeats the check, and fails if
+ * it can't.
+ */
 export function leaveToTheStep(error: unknown): Loss[] {
-  void pulumi.log.warn(`Skipped the live check for volumes that this edit would cost: ${messageOf(error)}`);
+  void pulumi.log.warn(`Skipped the live check for volumes that this edit would delete: ${messageOf(error)}`);
   return [];
 }

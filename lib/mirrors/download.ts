@@ -4,23 +4,24 @@ import { EnvHttpProxyAgent, interceptors } from 'undici';
 import { send } from '../http';
 import { type Mirror, type Mirrors, trustedCa } from './settings';
 
+/** Rewrites a URL to its mirror, which is either one base URL or a map from URL prefixes to their replacements. */
 export function mirrored(url: string, mirror: Mirror): string {
   if (typeof mirror === 'string') return url.replace(/^https?:\//, () => mirror);
   const [prefix, replacement] = mirrorPrefixes(mirror).find(([from]) => `${url}/`.startsWith(`${from}/`)) ?? ['', ''];
   return replacement + url.slice(prefix.length);
 }
 
-/** Longest first, so that the most specific one wins. */
+/** Sorts the prefixes longest first, so that the most specific one matches. */
 export function mirrorPrefixes(mirror: Record<string, string> = {}): [from: string, to: string][] {
   return Object.entries(mirror).sort(([a], [b]) => b.length - a.length);
 }
 
-/** A Helm repository, or its mirror and the CA for that. */
+/** Returns the options for a Helm repository. If charts are mirrored, they name the mirror and its CA. */
 export function chartRepository(url: string, { charts, caFile }: Mirrors): k8s.types.input.helm.v3.RepositoryOpts {
   return { repo: mirrored(url, charts), caFile: charts && caFile };
 }
 
-/** How the machine that runs Pulumi reaches the artifacts. */
+/** The mirror and the CA with which the machine that runs Pulumi downloads artifacts. */
 export interface Source {
   readonly mirror?: Mirror;
   readonly ca: string;
@@ -42,7 +43,7 @@ export async function download(original: string, { mirror, ca }: Source): Promis
   }
 }
 
-/** Looks a file up in a list as `sha256sum` or `sha512sum` writes it. */
+/** Downloads a list in the format of `sha256sum` or `sha512sum`, and returns the checksum of one file. */
 export async function publishedChecksum(listUrl: string, fileName: string, source: Source): Promise<string> {
   for (const line of (await download(listUrl, source)).split('\n')) {
     const [, checksum, name] = /^([0-9a-f]{64}|[0-9a-f]{128}) [ *](\S+)/.exec(line) ?? [];

@@ -1,12 +1,13 @@
 import { readFile } from 'node:fs/promises';
-import type { RequiredFile } from '../contracts/artifacts';
 import { mirrored } from './download';
 import type { Mirrors } from './settings';
 
-export interface FileArtifact extends RequiredFile {
-  /** Under a mirror that is one base URL. */
+export interface FileArtifact {
+  readonly url: string;
+  readonly checksum?: string;
+  /** The file's path under a mirror that is a single base URL. */
   readonly path: string;
-  /** Where this stack's mirror must have it. Undefined if none covers it. */
+  /** The URL at which the stack's mirror must serve the file. It is undefined if no mirror covers the file. */
   readonly mirror?: string;
 }
 
@@ -18,16 +19,21 @@ export interface ImageArtifact {
 export interface PluginArtifact {
   readonly name: string;
   readonly version: string;
-  /** Undefined for Pulumi's own. */
+  /** The download server. It is undefined for the plugins that Pulumi hosts. */
   readonly server?: string;
 }
 
-export function locateFile({ url, checksum }: RequiredFile, { artifacts }: Mirrors): FileArtifact {
+export function locateFile(
+  { url, checksum }: Pick<FileArtifact, 'url' | 'checksum'>,
+  { artifacts }: Mirrors,
+): FileArtifact {
   const mirror = mirrored(url, artifacts);
   return { url, checksum, path: mirrored(url, '').slice(1), mirror: mirror === url ? undefined : mirror };
 }
 
-/** Spelt out as containerd does it: `rabbitmq:4` is `docker.io/library/rabbitmq:4`. */
+/**
+ * Expands an image reference as containerd does (`rabbitmq:4` is `docker.io/library/rabbitmq:4`), and finds its mirror.
+ */
 export function locateImage(reference: string, { registries }: Mirrors): ImageArtifact {
   const registry = registryOf(reference);
   const rest = reference.toLowerCase().startsWith(`${registry}/`) ? reference.slice(registry.length + 1) : reference;
@@ -36,7 +42,7 @@ export function locateImage(reference: string, { registries }: Mirrors): ImageAr
   return { image: `${registry}/${name}`, mirror: url && `${new URL(url).host}${projectOf(url)}/${name}` };
 }
 
-/** The version that the installed SDK asks for. */
+/** Returns the plugin version that the installed SDK package requires. */
 export async function pluginOf(sdk: string): Promise<PluginArtifact> {
   let manifest: string;
   try {
@@ -52,5 +58,8 @@ export function registryOf(image: string): string {
   return /^(localhost|[^/]*[.:][^/]*)\//.exec(image)?.[1]?.toLowerCase() ?? 'docker.io';
 }
 
-/** A path in a mirror's URL is a project, as in Harbor's proxy caches, and goes after the API's own prefix. */
+/**
+ * Returns the path of a registry mirror's URL, without `/v2`. It prefixes the image names, like a proxy cache project
+ * in Harbor.
+ */
 export const projectOf = (url: string): string => new URL(url).pathname.replace(/^\/v2(?=\/|$)|\/$/, '');

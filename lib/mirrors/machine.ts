@@ -15,7 +15,7 @@ function proxyVariables({ proxy }: Mirrors, password: string): string[] {
   return [`http_proxy=${url}`, `https_proxy=${url}`, `no_proxy=${['localhost', '127.0.0.1', ...proxy.noProxy].join()}`];
 }
 
-/** What scripts/mirrors.sh is told. */
+/** Returns the variables with which scripts/mirrors.sh sets up a machine's CA, apt mirror and proxy. */
 export function machineMirrors(mirrors: Mirrors, proxyPassword: string): ScriptValues {
   const prefixes = aptPrefixes(mirrors);
   return {
@@ -26,5 +26,5 @@ export function machineMirrors(mirrors: Mirrors, proxyPassword: string): ScriptV
   };
 }
 
-/** The shell library that applies `machineMirrors`. */
+/** The path of that shell library, for the scripts that include it. */
 export const MIRRORS_LIBRARY = join(__dirname, 'scripts/mirrors');

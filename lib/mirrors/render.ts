@@ -4,7 +4,7 @@ import { within } from '../retry';
 
 const HELM_SECONDS = 60;
 
-/** A Release's arguments, none of which is an Output. */
+/** The arguments of a Helm Release as plain values, with no Outputs. */
 export interface PlainRelease {
   readonly chart: string;
   readonly version: string;
@@ -12,7 +12,7 @@ export interface PlainRelease {
   readonly values?: object;
 }
 
-/** Only Helm can tell which images a chart runs with given values. */
+/** Lists a chart's images by running `helm template`, since they depend on the values. */
 export async function imagesOfChart(
   release: PlainRelease,
   options: Pick<execa.Options, 'cwd' | 'env'>,
@@ -27,11 +27,11 @@ export async function imagesOfChart(
   ];
   const input = JSON.stringify(values);
   const helm = execa('helm', args, { ...options, input, reject: false });
-  // With execa's own timeout, a missing helm would keep this process alive until it ends.
+  // execa's own timeout is not used: if helm is missing, its timer keeps this process alive until it expires.
   const result = await within(`Helm to render the chart ${chart}`, HELM_SECONDS, helm).finally(() => helm.kill());
   if (!result.failed) return imagesIn(result.stdout);
   const { code } = result as { code?: string };
-  const reason = code === 'ENOENT' ? 'that takes helm on PATH; install it' : result.stderr.trim();
+  const reason = code === 'ENOENT' ? 'helm is not on PATH; install it' : result.stderr.trim();
   throw new Error(`The images of the chart ${chart} are not listed: ${reason}`);
 }
 

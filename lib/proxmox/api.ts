@@ -6,11 +6,11 @@ import { messageOf, waitFor } from '../retry';
 export const TOKEN_VARIABLE = 'PROXMOX_VE_API_TOKEN';
 
 export interface ProxmoxAccess {
-  /** Tells the connections of one stack apart. */
+  /** The name of the ProxmoxConnection, which tells several connections in one stack apart. */
   readonly key: string;
   readonly endpoint: string;
   readonly insecure: boolean;
-  /** Default: the environment variable. */
+  /** It defaults to the environment variable PROXMOX_VE_API_TOKEN. */
   readonly apiToken?: string;
 }
 
@@ -18,13 +18,13 @@ export interface ListedVm {
   readonly vmid: number;
   readonly node: string;
   readonly type: 'qemu' | 'lxc';
-  /** `unknown` while its host is down, and for some seconds after it is made. */
+  /** The status is `unknown` while the VM's host is down, and for some seconds after the VM is created. */
   readonly status: string;
-  /** Missing whenever `status` is `unknown`, as is `template`. */
+  /** `name` and `template` are missing while the status is `unknown`. */
   readonly name?: string;
   readonly template?: number;
   readonly lock?: string;
-  /** Proxmox shows it only with Pool.Audit. */
+  /** The VM's resource pool, which Proxmox reports only to a token with Pool.Audit. */
   readonly pool?: string;
 }
 
@@ -33,15 +33,17 @@ type Parameters = Readonly<Record<string, string | number>>;
 
 export const vmPath = ({ node, vmid }: ListedVm): string => `/nodes/${node}/qemu/${vmid}`;
 
-// The host that we ask passes a request on to the host that it is for. These say that it could not connect, or got no answer.
+// The endpoint forwards a request to the host that it concerns. These statuses mean that it got no connection or no
+// answer.
 const NO_ANSWER = [595, 596, 597, 599];
 const TASK_SECONDS = 600;
-// pveproxy has three workers.
-const inTurn = pLimit(8);
+// Proxmox's API server, pveproxy, has only three workers.
+const limitRequests = pLimit(8);
 
-/** Proxmox's REST API, for what the provider can't do. */
+/** A client of Proxmox's REST API, for the operations that the Pulumi provider lacks. */
 export class ProxmoxApi {
-  // Truly private: Pulumi writes every other field into state if a program exports a component that holds this.
+  // These are `#` fields because Pulumi writes all other fields to the state if a program exports a component that
+  // holds this client.
   readonly #access: ProxmoxAccess;
   readonly #dispatcher: Agent;
   readonly #seconds: number;
@@ -71,7 +73,7 @@ export class ProxmoxApi {
       headers: { authorization: `PVEAPIToken=${token}`, 'content-type': 'application/x-www-form-urlencoded' },
       body: parameters && new URLSearchParams(form).toString(),
     };
-    const { status, statusText, text } = await inTurn(() =>
+    const { status, statusText, text } = await limitRequests(() =>
       send(`${this.#access.endpoint}/api2/json${path}`, request).catch(explainCertificate),
     );
     if (status === 200) return (JSON.parse(text) as { data: T }).data;
@@ -96,7 +98,7 @@ export class ProxmoxApi {
     if (!/^(OK|WARNINGS)/.test(outcome)) throw new Error(`Proxmox failed at ${method} ${path}: ${outcome}`);
   }
 
-  /** `user@realm!id`, without the secret. */
+  /** Returns the token's `user@realm!id`, without the secret. */
   tokenId(): string {
     return this.token().replace(/(![\w.-]+)=.*/, '$1');
   }
@@ -104,22 +106,22 @@ export class ProxmoxApi {
   private token(): string {
     const token = (this.#access.apiToken ?? process.env[TOKEN_VARIABLE])?.trim();
     if (token && /^[^\s@]\S*@\S+![\w.-]+=\S+$/.test(token)) return token;
-    const fault = token ? 'is not of the form user@realm!id=secret' : 'is missing';
-    throw new Error(`The Proxmox API token ${fault}; set the secret proxmoxApiToken, or ${TOKEN_VARIABLE}`);
+    const cause = token ? 'is not of the form user@realm!id=secret' : 'is missing';
+    throw new Error(`The Proxmox API token ${cause}; set the secret proxmoxApiToken, or ${TOKEN_VARIABLE}`);
   }
 }
 
 const CERTIFICATE_REMEDIES: [RegExp, string][] = [
   [
     /altnames/i,
-    "Set proxmox.endpoint to a name or address that the certificate lists. A stock one lists only its host's name, " +
+    "Set proxmox.endpoint to a name or address that the certificate lists. Proxmox's default certificate lists only its host's name, " +
       'full domain name and main address',
   ],
-  [/certificate has expired/i, 'Renew it; for a stock certificate, run "pvecm updatecerts --force" on that host'],
+  [/certificate has expired/i, 'Renew it; for the default certificate, run "pvecm updatecerts --force" on that host'],
   [
     /certificate/i,
-    'Stock Proxmox signs its own certificate: copy /etc/pve/pve-root-ca.pem from a host and trust it (the README ' +
-      'says how), or set proxmox.insecure',
+    'By default Proxmox signs its certificate with its own CA: copy /etc/pve/pve-root-ca.pem from a host and ' +
+      'add it to the CAs of the system and to NODE_EXTRA_CA_CERTS, or set proxmox.insecure',
   ],
 ];
 

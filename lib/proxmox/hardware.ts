@@ -3,16 +3,20 @@ import type { VmConfig } from './api';
 
 export const ROOT_DISK = 'scsi0';
 
-/** Stated on every VM: for an omitted block the provider sends its own defaults, not the template's. */
+/**
+ * Every VM sets these explicitly. For an omitted block the provider sends its own defaults, and not the template's
+ * values.
+ */
 export const commonHardware = (): Partial<VmLegacyArgs> => ({
-  // Stock cloud images have no guest agent, and the provider would wait 15 minutes for it.
+  // Cloud images have no guest agent, and the provider would wait 15 minutes for one.
   agent: { enabled: false },
-  // The default is the host's own drive, which needs Sys.Console.
+  // The provider's default is the host's physical drive, which requires Sys.Console.
   cdrom: { fileId: 'none' },
   operatingSystem: { type: 'l26' },
   scsiHardware: 'virtio-scsi-single',
   bootOrders: [ROOT_DISK],
-  // The default also deletes every volume with the VM's ID on any storage, and fails while one of them is offline.
+  // By default, deleting a VM also deletes every volume with its VMID on any datastore, and fails while a datastore is
+  // offline.
   deleteUnreferencedDisksOnDestroy: false,
   // Cloud images can panic without a serial console.
   serialDevices: [{ device: 'socket' }],
@@ -22,16 +26,16 @@ export function disk(slot: string, datastoreId: string, sizeGiB: number): types.
   return { interface: slot, datastoreId, size: sizeGiB, discard: 'on', iothread: true };
 }
 
-/** The datastore in a disk's line of the VM config. */
+/** Reads the datastore from a disk's line in the VM's configuration. */
 export const datastoreOf = (line?: string): string | undefined => line?.split(':')[0];
 
-/** The size in a disk's line of the VM config, such as `local-lvm:vm-401-disk-0,size=20G`. */
+/** Reads the size from a disk's line in the VM's configuration, such as `local-lvm:vm-401-disk-0,size=20G`. */
 export function diskSizeGiB(line: string): number {
   const [, amount, unit = ''] = /\bsize=([\d.]+)([KMGT]?)/.exec(line) ?? [];
   return Number(amount) * 1024 ** (['', 'K', 'M', 'G', 'T'].indexOf(unit) - 3);
 }
 
-/** The last SCSI slot, since data disks and CSI volumes fill them from the first. */
+/** The cloud-init drive takes the last SCSI slot, since data disks and CSI volumes fill the slots from the first. */
 export const SCSI_CLOUD_INIT_SLOT = 'scsi30';
 
 /**

@@ -1,7 +1,7 @@
-import type { ProxmoxInventory } from '../../components/machines/connection/inventory';
 import { savedOutputsByUrn } from '../pulumi/outputs';
 import { nameOf } from '../pulumi/saved-stack';
 import type { Problem } from '../schema/problems';
+import type { ListedVm } from './api';
 import { ownershipTagOf } from './ownership';
 
 /** The outputs of a VmLegacy in the stack's state. */
@@ -14,20 +14,20 @@ export interface SavedVm {
 }
 
 /**
- * The provider deletes a VM with the settings in its state, not with the program's. Returns, by resource name, the
- * existing VMs whose state still makes it delete every volume with their VMID. An update that replaces none of them
- * corrects that.
+ * The provider deletes a VM with the settings in the state, and not with the program's. This returns, by resource name,
+ * the existing VMs whose state has `deleteUnreferencedDisksOnDestroy`: deleting one also deletes every other volume
+ * with its VMID. An update that doesn't replace the VM turns the setting off.
  */
 export async function unsafeToReplace(
-  survey: ProxmoxInventory,
+  vms: ReadonlyMap<number, ListedVm>,
 ): Promise<Map<string, SavedVm & { generation: string }>> {
-  if (survey.vms.size === 0) return new Map();
+  if (vms.size === 0) return new Map();
   const saved = [...(await savedOutputsByUrn<SavedVm | undefined>())];
   return new Map(
     saved.flatMap(([urn, vm]) => {
-      if (vm?.deleteUnreferencedDisksOnDestroy !== true || !survey.vms.has(vm.vmId)) return [];
-      const mark = ownershipTagOf({ description: vm.description });
-      return mark ? [[nameOf(urn), { ...vm, generation: mark.generation }] as const] : [];
+      if (vm?.deleteUnreferencedDisksOnDestroy !== true || !vms.has(vm.vmId)) return [];
+      const tag = ownershipTagOf({ description: vm.description });
+      return tag ? [[nameOf(urn), { ...vm, generation: tag.generation }] as const] : [];
     }),
   );
 }

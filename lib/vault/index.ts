@@ -3,13 +3,13 @@ import type { z } from 'zod';
 import { Unreachable } from '../http';
 import { savedOutputs } from '../pulumi/outputs';
 import { messageOf } from '../retry';
-import { NoVault, readVault, readVaultSettings } from './read';
+import { VaultNotConfigured, readVault, readVaultSettings } from './read';
 import type { vaultSchema } from './settings';
 
 export interface VaultSecretsArgs extends z.input<typeof vaultSchema> {
-  /** Default: the environment variable VAULT_TOKEN. */
+  /** The Vault token. It defaults to the environment variable VAULT_TOKEN. */
   readonly token?: pulumi.Input<string>;
-  /** AppRole's. Default: VAULT_SECRET_ID. */
+  /** The secret ID for an AppRole login. It defaults to the environment variable VAULT_SECRET_ID. */
   readonly secretId?: pulumi.Input<string>;
 }
 
@@ -22,10 +22,13 @@ export function vaultSecrets({ token, secretId, ...plain }: VaultSecretsArgs): R
   );
 }
 
-/** For a stack that exists, a preview without its secrets would show changes that `up` won't make. */
+/**
+ * Lets the preview of a new stack continue without Vault. For an existing stack, that would show changes that `up`
+ * won't make.
+ */
 async function skipIfNew(error: unknown): Promise<Record<string, string>> {
-  const isAway = error instanceof Unreachable || error instanceof NoVault;
-  if (!isAway || !pulumi.runtime.isDryRun() || (await savedOutputs()).length > 1) {
+  const isUnavailable = error instanceof Unreachable || error instanceof VaultNotConfigured;
+  if (!isUnavailable || !pulumi.runtime.isDryRun() || (await savedOutputs()).length > 1) {
     throw new pulumi.RunError(messageOf(error));
   }
   await pulumi.log.warn(`Skipped reading from Vault: ${messageOf(error)}`);

@@ -8,23 +8,23 @@ import { readSettings } from '../schema/read';
 import { plainHttpRule, type vaultEntry, vaultRules, vaultSchema, type VaultSettings } from './settings';
 
 const REQUEST_SECONDS = 15;
-// Long enough for a new leader to be elected.
+// This is long enough for Vault to elect a new leader.
 const RETRY_SECONDS = 15;
 
 export interface VaultLogin {
-  /** Default: VAULT_TOKEN. */
+  /** The Vault token. It defaults to VAULT_TOKEN. */
   readonly token?: string;
-  /** AppRole's. Default: VAULT_SECRET_ID. */
+  /** The secret ID for an AppRole login. It defaults to VAULT_SECRET_ID. */
   readonly secretId?: string;
 }
 
-/** There is no address or no login to try. */
-export class NoVault extends Error {}
+/** Vault's address or login is not set. */
+export class VaultNotConfigured extends Error {}
 
 type Call = (method: string, path: string, token?: string, body?: object) => Promise<Reply>;
 
-export function readVaultSettings(typed: unknown): VaultSettings {
-  return readSettings('Vault', vaultSchema, typed, vaultRules);
+export function readVaultSettings(input: unknown): VaultSettings {
+  return readSettings('Vault', vaultSchema, input, vaultRules);
 }
 
 /** Reads each of `secrets`, and throws one error that lists all that are missing. */
@@ -38,7 +38,7 @@ export async function readVault(
   const credential = (roleId ? (login.secretId ?? env.VAULT_SECRET_ID) : (login.token ?? env.VAULT_TOKEN))?.trim();
   if (!credential) {
     const names = roleId ? 'vaultSecretId or VAULT_SECRET_ID' : 'vaultToken or VAULT_TOKEN, or vault.roleId';
-    throw new NoVault(`Vault's login is missing; set the secret ${names}`);
+    throw new VaultNotConfigured(`Vault's login is missing; set the secret ${names}`);
   }
   const token = roleId ? await logIn(call, settings.appRoleMount, roleId, credential) : credential;
 
@@ -49,7 +49,7 @@ export async function readVault(
     if (typeof found === 'string') values[name] = found;
     else problems.push(...under(`vault.secrets.${name}`, [found]));
   }
-  // It would expire by itself, so a failure is no reason to stop.
+  // The token expires by itself, so a failure to revoke it is ignored.
   if (roleId) await call('POST', 'auth/token/revoke-self', token).catch(() => undefined);
   refuse('Reading from Vault', problems);
   return values;
@@ -58,32 +58,34 @@ export async function readVault(
 function connect(settings: VaultSettings, env: NodeJS.ProcessEnv): Call {
   const { address = env.VAULT_ADDR, caFile = env.VAULT_CACERT, namespace = env.VAULT_NAMESPACE } = settings;
   const origin = URL.parse(address ?? '')?.origin;
-  if (!origin) throw new NoVault("Vault's address is missing; set vault.address or VAULT_ADDR to its URL");
+  if (!origin) throw new VaultNotConfigured("Vault's address is missing; set vault.address or VAULT_ADDR to its URL");
   refuse('Reading from Vault', [...plainHttpRule('VAULT_ADDR', origin)]);
   const dispatcher = dispatcherFor(origin, certificatesIn(caFile), env);
   return (method, path, token, body) => {
     const headers = { ...(token && { 'x-vault-token': token }), ...(namespace && { 'x-vault-namespace': namespace }) };
     const url = `${origin}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
     const request = { method, headers, body: JSON.stringify(body), dispatcher, seconds: REQUEST_SECONDS };
-    return retrying(async () => checked(await send(url, request), origin));
+    return retrying(async () => requireVaultAnswer(await send(url, request), origin));
   };
 }
 
-/** Asks again while Vault is away or busy. */
+/** Retries while Vault is unreachable or busy. */
 function retrying(attempt: () => Promise<Reply>): Promise<Reply> {
-  const giveUpUnlessAway = (error: unknown): never => {
+  const retryOnlyIfUnreachable = (error: unknown): never => {
     throw error instanceof Unreachable ? error : new PermanentError(messageOf(error));
   };
-  return waitFor('Vault', RETRY_SECONDS, () => attempt().catch(giveUpUnlessAway)).catch((error: unknown) => {
+  return waitFor('Vault', RETRY_SECONDS, () => attempt().catch(retryOnlyIfUnreachable)).catch((error: unknown) => {
     throw error instanceof PermanentError ? error : new Unreachable(messageOf(error));
   });
 }
 
-/** Passes on only what Vault itself has to say about the request. */
-function checked(reply: Reply, origin: string): Reply {
+/**
+ * Returns the reply if it is Vault's answer to the request. Throws if Vault is busy, or if something else has answered.
+ */
+function requireVaultAnswer(reply: Reply, origin: string): Reply {
   const { status } = reply;
-  if (status === 307) throw new Error(`${origin} is a standby that forwards nothing; use the active node`);
-  // 412 comes from a replica that has not caught up, and 429 from a rate limit.
+  if (status === 307) throw new Error(`${origin} is a standby that doesn't forward requests; use the active node`);
+  // Status 412 comes from a replica that has not caught up, and 429 from a rate limit.
   if (status === 412 || status === 429 || status >= 500) throw new Unreachable(`it can't answer: ${errorsIn(reply)}`);
   if (status === 204 || jsonIn(reply)) return reply;
   const remedy = 'check vault.address, and any proxy in front of Vault';
@@ -93,18 +95,18 @@ function checked(reply: Reply, origin: string): Reply {
 async function logIn(call: Call, mount: string, roleId: string, secretId: string): Promise<string> {
   const reply = await call('POST', `auth/${mount}/login`, undefined, { role_id: roleId, secret_id: secretId });
   if (reply.status === 200) return (JSON.parse(reply.text) as { auth: { client_token: string } }).auth.client_token;
-  const remedy = "check vault.roleId, vault.appRoleMount, and that the secret ID isn't spent: each run logs in anew";
+  const remedy = 'check vault.roleId, vault.appRoleMount, and that the secret ID has uses left: each run logs in again';
   throw new Error(`Vault refused the AppRole login (${errorsIn(reply).replaceAll(secretId, '[secret]')}); ${remedy}`);
 }
 
 function valueIn(reply: Reply, { path, field }: z.output<typeof vaultEntry>, mount: string): string | Problem {
   if (reply.status !== 200) {
-    const faults: Record<number, string> = {
+    const causes: Record<number, string> = {
       403: `may not be read; renew the login, or give its policy "read" on ${mount}/data/${path}`,
       404: `has no secret in the KV version 2 engine at ${mount}/; give the path without the mount and without data/`,
     };
-    const fault = faults[reply.status] ?? `Vault refuses to read: ${errorsIn(reply)}`;
-    return { path: 'path', message: `is "${path}", which ${fault}` };
+    const cause = causes[reply.status] ?? `Vault refuses to read: ${errorsIn(reply)}`;
+    return { path: 'path', message: `is "${path}", which ${cause}` };
   }
   const { data } = (JSON.parse(reply.text) as { data: { data: Record<string, unknown> } }).data;
   const missing = field.find((name) => (data[name] ?? '') === '');

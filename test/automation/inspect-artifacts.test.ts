@@ -88,7 +88,7 @@ test("an empty mirror and a missing helm are named, and don't hide the rest", as
   expect(found.problems).toEqual([
     expect.stringMatching(/ubuntu-24.04 is not listed: .*404/),
     expect.stringMatching(/1-36-7 is not listed: .*404/),
-    expect.stringMatching(/chart cilium are not listed: that takes helm/),
+    expect.stringMatching(/chart cilium are not listed: helm is not on PATH/),
   ]);
   expect(found.charts).toEqual([
     { chart: 'cilium', version: '1.20.0', repository: 'https://helm.cilium.io', mirror: `${base()}/helm.cilium.io` },

@@ -190,7 +190,7 @@ test('more cores than the host has CPUs are named', async () => {
 
 test('it never advises import content for block storage', async () => {
   expect(linesOf(await examine(({ proxmox }) => (proxmox.imageDatastore = 'local-lvm')))).toContain(
-    `proxmox.imageDatastore: "local-lvm" doesn't take import content; "pvesm set" can't add it to lvmthin, so use one that holds files, such as local`,
+    `proxmox.imageDatastore: "local-lvm" doesn't take import content; "pvesm set" can't add it to lvmthin, so use a datastore that holds files, such as local`,
   );
 });
 

@@ -57,7 +57,7 @@ describe('a data disk', () => {
   test('goes in a rebuild or a removal only with its entry, which no later disk fits', async () => {
     expect(await verdict(saved(), member('0.0'))).toBe('');
     const refusal = await verdict(saved(), member('0.1'));
-    expect(refusal).toContain('The data disk scsi1 (50 GiB, on /data) would go with db-01');
+    expect(refusal).toContain('The data disk scsi1 (50 GiB, on /data) would be deleted with db-01');
     expect(kindsIn(refusal)).toEqual(['disk/vm-411/scsi1']);
     expect(await verdict(saved())).toBe(refusal);
     expect(await verdict(saved(), member('0.1'), entriesIn(refusal))).toBe('');

@@ -79,7 +79,7 @@ slow('a new worker joins, nothing runs on the other, and its rules outlast a boo
 
 slow('rules that would lock Pulumi out are refused, and change nothing', async () => {
   setFirewall({ ssh: STRANGER });
-  expect(await stack.failedUp()).toContain(`which sees it as ${lab.GATEWAY}; add that to firewall.ssh`);
+  expect(await stack.failedUp()).toContain(`which sees it as ${lab.GATEWAY}; add that address to firewall.ssh`);
   expect(await openTo(STRANGER)).toEqual([]);
 });
 

@@ -23,7 +23,7 @@ async function recover() {
   await stack.must('cancel', '--yes');
   await stack.must('refresh', '--yes', '--skip-preview', '--clear-pending-creates');
   const { failed, output } = await stack.run('up', '--yes', '--skip-preview');
-  const [, vmId, host] = /VM (\d+) on (\S+) was made by this stack and is running/.exec(output) ?? [];
+  const [, vmId, host] = /VM (\d+) on (\S+) was created by this stack and is running/.exec(output) ?? [];
   if (failed && !vmId) throw new Error(output.slice(-5000));
   if (vmId) await proxmoxRequest('POST', `/nodes/${host}/qemu/${vmId}/status/stop`);
   await stack.up();

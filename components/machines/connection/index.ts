@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
@@ -16,25 +16,28 @@ import { SavedVms } from './state';
 import type { VmReservationInputs } from './vm-reservation';
 
 export interface ProxmoxConnectionArgs extends z.input<typeof proxmoxSchema> {
-  /** `user@realm!id=secret`. Default: the environment variable PROXMOX_VE_API_TOKEN. */
+  /** The API token, as `user@realm!id=secret`. It defaults to the environment variable PROXMOX_VE_API_TOKEN. */
   readonly apiToken?: pulumi.Input<string>;
 }
 
 export interface OwnedVm {
-  /** The VM's description, with the mark added. */
+  /** Returns the VM's description with the ownership tag appended. */
   describe(vm: proxmoxve.VmLegacyArgs): pulumi.Output<string>;
   readonly options: pulumi.CustomResourceOptions;
 }
 
 const SKIPPED_CHECKS = 'Skipped the live checks (Proxmox version, hosts, datastores, taken VMIDs, placement)';
 
-/** A Proxmox cluster as templates and pools use it: its provider, its hosts, and one look at what it holds. */
+/**
+ * The connection to a Proxmox cluster. It configures the provider, reads the hosts and VMs once per run, and runs the
+ * preflight checks of the templates and pools that use it.
+ */
 export class ProxmoxConnection extends pulumi.ComponentResource {
   readonly settings: ProxmoxSettings;
   readonly provider: proxmoxve.Provider;
   /** @internal */
   readonly access: pulumi.Output<ProxmoxAccess>;
-  /** @internal Undefined if Proxmox could not be asked; then only a preview goes on. */
+  /** @internal It is undefined if Proxmox could not be read. Only a preview continues without it. */
   readonly inventory: Promise<ProxmoxInventory | undefined>;
   /** @internal */
   readonly clones = new CloneQueue();
@@ -52,43 +55,45 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     const hasToken = token !== undefined || Boolean(process.env[TOKEN_VARIABLE]);
     this.settings = settings;
     this.access = pulumi.secret({ key: name, endpoint, insecure, apiToken: token });
-    const look = this.readInventory(hasToken);
-    this.inventory = look.catch(() => undefined);
-    this.failures.push(look.then(() => undefined, messageOf));
+    const reading = this.readInventory(hasToken);
+    this.inventory = reading.catch(() => undefined);
+    this.failures.push(reading.then(() => undefined, messageOf));
     this.addPreflight(subject, (inventory) => [...inventory.problemsWith(settings)]);
 
-    // Without a token the provider can't be configured, but an unknown one still lets the preview list everything.
+    // The provider can't be configured without a token. With an unknown one, the preview still lists every resource.
     const providerToken = hasToken ? token : (pulumi.output(pulumi.unknown) as pulumi.Output<string>);
     const providerArgs = { endpoint, insecure, apiToken: providerToken };
     this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.preflightPassed() });
     this.registerOutputs({});
   }
 
-  /** @internal Adds a live check to those that `cleared` waits for. */
+  /** @internal Adds a check against the live cluster. `preflightPassed` waits for all of them. */
   addPreflight(
     subject: string,
     check: (inventory: ProxmoxInventory) => readonly Problem[] | Promise<readonly Problem[]>,
   ): void {
-    const objection = this.inventory.then(async (inventory) => {
+    const failure = this.inventory.then(async (inventory) => {
       const problems = inventory ? await check(inventory) : [];
       return problems.length > 0 ? new SettingsError(subject, problems).message : undefined;
     });
-    this.failures.push(objection.catch(messageOf));
+    this.failures.push(failure.catch(messageOf));
     this.preflightResult = undefined;
   }
 
-  /** @internal For `dependsOn`. Fails with every component's objections at once, before any of them changes anything. */
+  /**
+   * @internal Pass this as `dependsOn`. It rejects with every component's problems at once, before anything is changed.
+   */
   async preflightPassed(): Promise<pulumi.Resource[]> {
-    // By then, the components that are constructed together with the caller have added their checks.
+    // This wait lets the components that are constructed in the same tick add their checks.
     await this.inventory;
-    return (this.preflightResult ??= Promise.all(this.failures).then((objections) => {
-      const text = objections.filter(Boolean).join('\n');
+    return (this.preflightResult ??= Promise.all(this.failures).then((messages) => {
+      const text = messages.filter(Boolean).join('\n');
       if (text) throw new pulumi.RunError(text);
       return [];
     }));
   }
 
-  /** @internal What every claim on `vmId` is told. */
+  /** @internal Returns the inputs that every reservation of a VMID needs. */
   reservationInputs(vmId: number | Promise<number>): InputsOf<VmReservationInputs> {
     const live = Promise.all([this.inventory, vmId]);
     return {
@@ -99,13 +104,13 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     };
   }
 
-  /** @internal The description and options that tie a VM to its claim. */
-  ownedBy(claim: pulumi.CustomResource, generation: string): OwnedVm {
-    const mark = claim.id.apply((id) => ownershipTagText({ claim: id, generation }));
+  /** @internal Returns the description and the resource options that tie a VM to its reservation. */
+  ownedBy(reservation: pulumi.CustomResource, generation: string): OwnedVm {
+    const tag = reservation.id.apply((id) => ownershipTagText({ claim: id, generation }));
     return {
-      describe: ({ description }) => (description ? pulumi.interpolate`${description}\n\n${mark}` : mark),
-      // A forced replacement is otherwise create-first, under a VMID that is still in use.
-      options: { provider: this.provider, deletedWith: claim, deleteBeforeReplace: true },
+      describe: ({ description }) => (description ? pulumi.interpolate`${description}\n\n${tag}` : tag),
+      // By default Pulumi creates the replacement first, which fails because the VMID is still in use.
+      options: { provider: this.provider, deletedWith: reservation, deleteBeforeReplace: true },
     };
   }
 
@@ -117,7 +122,7 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     if (!access) return skip('the API token is not known yet');
     const onWait = ({ vmid, lock }: ListedVm): void =>
       void pulumi.log.info(
-        `Waiting for the task that has VM ${vmid} locked (${lock}), which an earlier run began`,
+        `VM ${vmid} is locked (${lock}) by a task that an earlier run started; waiting for it to finish`,
         this,
       );
     const options = { hosts: this.settings.hosts, readSaved: () => SavedVms.read(), onWait };
@@ -128,21 +133,24 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
   }
 }
 
-/** Clones onto one storage give up on its lock after 10 s, so each waits for the one before. */
-export class CloneQueue {
+/** Orders the clones onto each datastore. Proxmox fails a clone that has waited 10 s for the datastore's lock. */
+class CloneQueue {
   readonly #last = new Map<string, pulumi.Resource>();
 
-  /** Returns what a new VM must wait for. */
-  join(storage: string, vm: pulumi.Resource): pulumi.Resource[] {
-    const previous = this.#last.get(storage);
-    this.#last.set(storage, vm);
+  /** Adds a new VM to the datastore's queue, and returns the VM that it must wait for, if any. */
+  join(datastore: string, vm: pulumi.Resource): pulumi.Resource[] {
+    const previous = this.#last.get(datastore);
+    this.#last.set(datastore, vm);
     return previous ? [previous] : [];
   }
 
-  /** Returns what a rebuild must wait for. It can't join: new VMs would wait for its turn, and its turn for them. */
-  async end(storage: string): Promise<pulumi.Resource[]> {
-    await nextTurn();
-    const last = this.#last.get(storage);
+  /**
+   * Returns the last VM in the queue, for a rebuild to wait for. A rebuild isn't queued itself: it waits for its node's
+   * drain, which waits for the new VMs, so that would make a dependency cycle.
+   */
+  async end(datastore: string): Promise<pulumi.Resource[]> {
+    await nextTick();
+    const last = this.#last.get(datastore);
     return last ? [last] : [];
   }
 }

@@ -19,7 +19,7 @@ export interface Datastore {
   readonly content: string;
   readonly shared?: number;
   readonly active?: number;
-  /** In bytes. */
+  /** The free space in bytes. `total` is in bytes too. */
   readonly avail?: number;
   readonly total?: number;
 }
@@ -27,28 +27,31 @@ export interface Datastore {
 export interface Host {
   readonly node: string;
   readonly status: string;
-  /** Proxmox shows this and the memory only with Sys.Audit. */
+  /** Proxmox reports the CPUs and the memory only to a token with Sys.Audit. */
   readonly maxcpu?: number;
-  /** In bytes, as is `mem`. */
+  /** The host's memory in bytes. `mem` is the part that is in use. */
   readonly maxmem?: number;
   readonly mem?: number;
 }
 
 interface InventoryHost extends Host {
   readonly isDown: boolean;
-  /** Undefined for a host that is down, or that the stack doesn't use. */
+  /** It is undefined if the host is down, or if the stack doesn't use the host. */
   readonly datastores?: readonly Datastore[];
 }
 
 export interface InventoryOptions {
-  /** The stack's `proxmox.hosts`. */
+  /** The hosts that the stack lists in `proxmox.hosts`. */
   readonly hosts: readonly string[];
   readonly readSaved: () => Promise<SavedVms>;
-  /** If it is given, the inventory calls it and waits for each of the stack's VMs that a task is still making. */
+  /**
+   * If this is set, `read` waits for each of the stack's VMs that a task is still creating or deleting, and calls this
+   * first.
+   */
   readonly onWait?: (vm: ListedVm) => void;
 }
 
-/** What Proxmox holds as the program starts. */
+/** A snapshot of the hosts, datastores and VMs in Proxmox, taken as the program starts. */
 export class ProxmoxInventory {
   readonly #inspections = new Map<number, Promise<InspectedVm | undefined>>();
   #seesAllVms?: Promise<boolean>;
@@ -66,11 +69,11 @@ export class ProxmoxInventory {
     const { version } = await api.get<{ version: string }>('/version');
     const [listedHosts, listed] = await Promise.all([api.get<Host[]>('/nodes'), api.listVms()]);
     const saved = listed.length > 0 ? await options.readSaved() : new SavedVms([]);
-    const own = listed.filter(({ vmid }) => saved.claims(vmid));
-    // A host that hangs takes 30 s to say so, and is no concern of a stack that doesn't use it.
+    const own = listed.filter(({ vmid }) => saved.isReserved(vmid));
+    // A request to a hung host takes 30 s to fail, so only the hosts that the stack uses are asked.
     const used = new Set([...options.hosts, ...own.map(({ node }) => node)]);
-    const surveyed = await Promise.all(listedHosts.map((host) => readHost(api, host, used.has(host.node))));
-    const hosts = new Map(surveyed.map((host) => [host.node, host]));
+    const readHosts = await Promise.all(listedHosts.map((host) => readHost(api, host, used.has(host.node))));
+    const hosts = new Map(readHosts.map((host) => [host.node, host]));
     const hasAnswered = ({ node }: ListedVm): boolean => hosts.get(node)?.datastores !== undefined;
 
     const unfinished = options.onWait ? own.filter((vm) => hidesOwner(vm.lock) && hasAnswered(vm)) : [];
@@ -78,8 +81,8 @@ export class ProxmoxInventory {
       options.onWait?.(vm);
       await awaitUnlocked(api, vm.vmid);
     }
-    const settled = unfinished.length > 0 ? await api.listVms() : listed;
-    const vms = await Promise.all(settled.map(async (vm) => (hasAnswered(vm) ? withName(api, vm) : vm)));
+    const current = unfinished.length > 0 ? await api.listVms() : listed;
+    const vms = await Promise.all(current.map(async (vm) => (hasAnswered(vm) ? withName(api, vm) : vm)));
     return new ProxmoxInventory(api, saved, version, hosts, new Map(vms.map((vm) => [vm.vmid, vm])));
   }
 
@@ -91,7 +94,7 @@ export class ProxmoxInventory {
     return this.hosts.get(name);
   }
 
-  /** Undefined if the VMID is free, or its host is down. */
+  /** Reads a VM's configuration and ownership. Returns undefined if the VMID is free or the VM's host is down. */
   inspect(vmId: number): Promise<InspectedVm | undefined> {
     const inspection = this.#inspections.get(vmId) ?? this.readVm(this.vms.get(vmId));
     this.#inspections.set(vmId, inspection);
@@ -104,12 +107,12 @@ export class ProxmoxInventory {
     return vm && { ...vm, ownership: this.saved.ownershipOf(vm) };
   }
 
-  /** Whether a VM that the token may not see has this VMID, as one outside its resource pool does. */
+  /** Tells whether the VMID belongs to a VM that the token can't see, such as one outside the token's resource pool. */
   async isHidden(vmId: number): Promise<boolean> {
     if (this.vms.has(vmId)) return false;
     this.#seesAllVms ??= this.api
       .get<Record<string, object>>('/access/permissions?path=%2Fvms')
-      .then((held) => 'VM.Audit' in (held['/vms'] ?? {}));
+      .then((privileges) => 'VM.Audit' in (privileges['/vms'] ?? {}));
     if (await this.#seesAllVms) return false;
     return this.api.get(`/cluster/nextid?vmid=${vmId}`).then(
       () => false,
@@ -120,7 +123,7 @@ export class ProxmoxInventory {
     );
   }
 
-  /** A host for each device of a PCI mapping. Undefined if there is none that the token may see. */
+  /** Returns the host of each device in a PCI mapping, or undefined if the token sees no such mapping. */
   async hostsOfMapping(mapping: string): Promise<string[] | undefined> {
     const mappings = await (this.#mappings ??= this.api.get('/cluster/mapping/pci'));
     return mappings.find(({ id }) => id === mapping)?.map.flatMap((entry) => /\bnode=([^,]+)/.exec(entry)?.[1] ?? []);
@@ -147,20 +150,20 @@ export class ProxmoxInventory {
     return Boolean(this.datastore(host, datastore)?.shared);
   }
 
-  /** The first reason why the hosts can't keep `content` on the datastore. */
+  /** Reports the first host on which the datastore is missing or doesn't accept this content type. */
   datastoreProblems(path: string, hosts: readonly string[], datastore: string, content: string): Problem[] {
     for (const host of hosts.filter((name) => !this.isDown(name))) {
       const all = this.hosts.get(host)?.datastores ?? [];
       const found = all.find(({ storage }) => storage === datastore);
       if (!found) {
         const seen = all.map(({ storage }) => storage).join(', ') || 'none';
-        const message = `${host} shows no storage "${datastore}"; use one of its own (${seen}), or give the token Datastore.Audit`;
+        const message = `${host} shows no storage "${datastore}"; use one that it has (${seen}), or give the token Datastore.Audit`;
         return [{ path, message }];
       }
       if (!found.content.split(',').includes(content)) {
         const remedy =
           content === 'import' && BLOCK_STORAGE.includes(found.type)
-            ? `"pvesm set" can't add it to ${found.type}, so use one that holds files, such as local`
+            ? `"pvesm set" can't add it to ${found.type}, so use a datastore that holds files, such as local`
             : `on a host, run: pvesm set ${datastore} --content ${found.content},${content}`;
         return [{ path, message: `"${datastore}" doesn't take ${content} content; ${remedy}` }];
       }
@@ -174,16 +177,16 @@ function ignoreUnreachable(error: unknown): undefined {
 }
 
 async function readHost(api: ProxmoxApi, host: Host, isUsed: boolean): Promise<InventoryHost> {
-  // A host that is `unknown` has only stopped reporting, and may well answer.
+  // A host with the status `unknown` has only stopped reporting, and may still answer.
   if (!isUsed || host.status === 'offline') return { ...host, isDown: host.status !== 'online' };
   const datastores = await api.get<Datastore[]>(`/nodes/${host.node}/storage`).catch(ignoreUnreachable);
   return { ...host, isDown: !datastores, datastores };
 }
 
-/** The listing has `name` and `template` from the host's last report, which is missing or stale for a new VM. */
+/** Fills in `name` and `template`. The VM list takes them from the host's last report, which lags behind a new VM. */
 async function withName(api: ProxmoxApi, vm: ListedVm): Promise<ListedVm> {
   if (vm.type !== 'qemu' || (vm.name !== undefined && vm.name !== `VM ${vm.vmid}`)) return vm;
-  // Anybody's VM may be deleted meanwhile. The stack's own are read again, and then an error counts.
+  // Someone may delete any VM meanwhile, so errors are ignored here. `inspect` reports those of the stack's own VMs.
   const found = await withConfig(api, vm).catch(() => undefined);
   return found ? { ...vm, name: found.config.name ?? vm.name, template: Number(found.config.template ?? 0) } : vm;
 }

@@ -4,43 +4,44 @@ import { savedOutputs } from '../../../lib/pulumi/outputs';
 interface SavedOutputs {
   readonly stepId?: string;
   readonly vmId?: number;
+  /** The ID of the reservation that a step's VM belongs to. */
   readonly claim?: string;
   readonly description?: unknown;
   readonly name?: string;
   readonly template?: boolean;
-  /** Of a thick template's build. */
+  /** The content hash, which only the build of a thick template has. */
   readonly content?: string;
 }
 
 /**
- * Whose a VM is. A failed or killed run can leave one of ours `unrecorded`, which is not in state, or `unconfigured`,
- * which is in state but never got its settings.
+ * Says whether a VM belongs to this stack. A failed or killed run can leave one of the stack's VMs `unrecorded` (it
+ * exists, but is not in the state) or `unconfigured` (it is in the state, but never got its settings).
  */
 export type Ownership = 'ours' | 'foreign' | 'unrecorded' | 'unconfigured';
 
-/** What the stack's state says of its VMs. Neither Proxmox nor a resource's own steps can tell that. */
+/** The VMs in the stack's saved state. A step sees only its own state, so the program reads this and passes it on. */
 export class SavedVms {
-  private readonly claimedVmIds: ReadonlyMap<unknown, number | undefined>;
-  private readonly marks: ReadonlySet<string>;
-  /** The claims whose VM some later step has used. */
-  private readonly used: ReadonlySet<unknown>;
+  private readonly vmIdsByReservation: ReadonlyMap<unknown, number | undefined>;
+  private readonly tags: ReadonlySet<string>;
+  /** The IDs of the reservations whose VM a later step has used, which proves that the VM was configured. */
+  private readonly usedReservations: ReadonlySet<unknown>;
   private readonly vmIds: ReadonlySet<unknown>;
 
   constructor(private readonly saved: readonly SavedOutputs[]) {
     const descriptions = saved.map(({ description }) => String(description));
-    this.claimedVmIds = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
-    this.marks = new Set(
+    this.vmIdsByReservation = new Map(saved.map(({ stepId, vmId }) => [stepId, vmId]));
+    this.tags = new Set(
       descriptions.flatMap((description) => ownershipTagOf({ description }) ?? []).map(ownershipTagText),
     );
-    this.vmIds = new Set(this.claimedVmIds.values());
-    this.used = new Set(saved.map(({ claim }) => claim));
+    this.vmIds = new Set(this.vmIdsByReservation.values());
+    this.usedReservations = new Set(saved.map(({ claim }) => claim));
   }
 
   static async read(): Promise<SavedVms> {
     return new SavedVms(await savedOutputs());
   }
 
-  claims(vmId: number): boolean {
+  isReserved(vmId: number): boolean {
     return this.vmIds.has(vmId);
   }
 
@@ -53,12 +54,13 @@ export class SavedVms {
   }
 
   ownershipOf({ vmid, config }: FoundVm): Ownership {
-    const mark = ownershipTagOf(config);
-    if (!mark) return 'foreign';
-    const isRecorded = this.marks.has(ownershipTagText(mark));
-    // The provider records a clone as complete even if it failed before it sent the settings.
-    if (isRecorded && !config.template && !config.ipconfig0 && !this.used.has(mark.claim)) return 'unconfigured';
-    if (this.claimedVmIds.get(mark.claim) !== vmid) return 'foreign';
+    const tag = ownershipTagOf(config);
+    if (!tag) return 'foreign';
+    const isRecorded = this.tags.has(ownershipTagText(tag));
+    // The provider records a clone as complete even if it failed before it sent the VM's settings.
+    if (isRecorded && !config.template && !config.ipconfig0 && !this.usedReservations.has(tag.claim))
+      return 'unconfigured';
+    if (this.vmIdsByReservation.get(tag.claim) !== vmid) return 'foreign';
     return isRecorded ? 'ours' : 'unrecorded';
   }
 }

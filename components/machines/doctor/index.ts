@@ -8,7 +8,7 @@ import { liveHaObstacles } from '../ha/rules';
 import { existingProblems, imageDatastoreProblems, takenVmIds } from '../template/lookup';
 import { newAddresses, takenAddresses } from '../vm-pool/addresses';
 import type { Link } from '../vm-pool/devices';
-import { examine } from '../vm-pool/preflight';
+import { checkPool } from '../vm-pool/preflight';
 import { disksOf, type VmSpec } from '../vm-pool/vm-args';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
@@ -114,19 +114,19 @@ class Examination {
     const { site, inventory } = this;
     const path = `pools.${name}`;
     const members = plans.map(({ member }) => member);
-    const { situations, problems, warnings } = await examine(
+    const { placements, problems, warnings } = await checkPool(
       pool,
       members,
       pool.hosts ?? site.proxmox.hosts,
       inventory,
     );
     this.found.warnings.push(...warnings.map((message) => ({ path, message })));
-    for (const [i, { host, needs }] of situations.entries()) {
+    for (const [i, { host, needs }] of placements.entries()) {
       const plan = plans[i] as VmSpec;
       const current = needs === 'nothing' ? inventory.vms.get(plan.member.vmId)?.node : undefined;
       this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
     }
-    const taken = await takenAddresses(newAddresses(members, situations), site.network, inventory, site.bastion);
+    const taken = await takenAddresses(newAddresses(members, placements), site.network, inventory, site.bastion);
     return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
   }
 
@@ -134,7 +134,7 @@ class Examination {
   private vipProblems(): Promise<Problem[]> {
     const { site, inventory } = this;
     const isNew = this.vms.every(
-      ({ member }) => !inventory.vms.has(member.vmId) || !inventory.saved.claims(member.vmId),
+      ({ member }) => !inventory.vms.has(member.vmId) || !inventory.saved.isReserved(member.vmId),
     );
     const wanted = site.api && isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
     return takenAddresses(wanted, site.network, inventory, site.bastion);

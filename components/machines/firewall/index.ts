@@ -9,12 +9,12 @@ import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
 import { firstContact } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
-import { blocksOf, ipv4Rules, outsiders, type Policy } from './rules';
+import { blocksOf, ipv4Rules, uncoveredNodeProblems, type Policy } from './rules';
 import { firewallSchema } from './settings';
 import { nodeFirewall } from './step';
 
 const argsSchema = firewallSchema.extend({
-  /** The pods' subnet and the VIP. */
+  /** The cluster's addresses other than the nodes': the pod subnet and the VIP. */
   clusterRanges: firewallSchema.shape.ssh,
   apiPort: integer(1, 65535).default(6443),
   mirrors: mirrorsSchema.prefault({}),
@@ -22,29 +22,29 @@ const argsSchema = firewallSchema.extend({
 
 export interface NodeFirewallArgs<Node> extends z.input<typeof argsSchema> {
   readonly nodes: readonly Node[];
-  /** For `mirrors.proxy.username`. */
+  /** The password for `mirrors.proxy.username`. */
   readonly proxyPassword?: pulumi.Input<string>;
 }
 
-/** Drops what comes to the nodes from outside the cluster, unless it is listed. */
+/** Installs an iptables firewall on each node. It drops traffic from outside the cluster unless a setting allows it. */
 export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi.ComponentResource {
-  /** For the cluster, which then uses each machine only once its rules are in force. */
+  /** Pass these nodes to the cluster, so that it uses each machine only after the machine's firewall is active. */
   readonly nodes: Node[];
   private hasWarned = false;
 
   constructor(name: string, args: NodeFirewallArgs<Node>, options?: pulumi.ComponentResourceOptions) {
     const { nodes, proxyPassword, ...plain } = args;
     const policy = readSettings(`NodeFirewall "${name}"`, argsSchema, plain, [
-      ({ nodeRanges }) => outsiders(nodeRanges, nodes),
+      ({ nodeRanges }) => uncoveredNodeProblems(nodeRanges, nodes),
     ]);
     super('proxmox-eksd:index:NodeFirewall', name, {}, options);
 
     const apt = pulumi.secret(proxyPassword ?? '').apply((password) => machineMirrors(policy.mirrors, password));
-    this.nodes = nodes.map((node) => this.guard(`${name}-${node.id ?? node.name}`, node, policy, apt));
+    this.nodes = nodes.map((node) => this.protect(`${name}-${node.id ?? node.name}`, node, policy, apt));
     this.registerOutputs({});
   }
 
-  private guard(name: string, node: Node, policy: Policy, apt: pulumi.Output<ScriptValues>): Node {
+  private protect(name: string, node: Node, policy: Policy, apt: pulumi.Output<ScriptValues>): Node {
     const { connection } = node.connection.hostKey
       ? node
       : firstContact(`${name}-contact`, node, { parent: this }).machine;
@@ -53,13 +53,15 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
       name: node.name,
       login: resolveLogin(connection),
       incarnation: node.incarnation ?? '',
-      // Once the cluster has been constructed, and has had its chance to call `admitPodTraffic`.
+      // The rules are rendered a tick later, after the cluster's constructor has had its chance to call
+      // `admitPodTraffic`.
       rules: Promise.resolve().then(() => ipv4Rules(policy, node.role, connection.port ?? 22, podSubnet)),
       admitted: blocksOf([...policy.ssh, ...policy.nodeRanges]),
       apt,
     };
     const step = new Step(nodeFirewall, name, inputs, { parent: this });
-    // Unlike the ID, the URN is known in every preview, so turning this on shows no change to the cluster.
+    // This makes later steps wait for the firewall. A URN is known in every preview and an ID is not, so enabling the
+    // firewall previews no change to the cluster.
     const hostKey = pulumi.all([connection.hostKey, step.urn]).apply(([key]) => key as string);
     const admitPodTraffic = (subnet: string): void => {
       podSubnet = subnet;

@@ -10,7 +10,7 @@ const tcp = (port: number): Port => ({ protocol: 'tcp', first: port, last: port 
 const NODE_PORTS = ['tcp', 'udp'].map((protocol) => ({ protocol, first: 30000, last: 32767 }));
 
 export interface Policy extends FirewallSettings {
-  /** Beside the nodes: the pods and the VIP. */
+  /** The cluster's addresses other than the nodes': the pod subnet and the VIP. */
   readonly clusterRanges: readonly Range[];
   readonly apiPort: number;
 }
@@ -24,7 +24,7 @@ function allow(from: readonly Range[], ports: readonly Port[]): string[] {
   );
 }
 
-// The mangle table sees a packet before kube-proxy sends it to a pod, so its NodePorts are covered too.
+// The mangle table sees a packet before kube-proxy redirects it to a pod, so these rules cover NodePorts too.
 function table(allowed: readonly string[]): string {
   const always = ['-i lo', '-m conntrack --ctstate ESTABLISHED,RELATED'];
   const rules = [...always, ...allowed].map((match) => `-A ${CHAIN} ${match} -j RETURN`);
@@ -32,8 +32,9 @@ function table(allowed: readonly string[]): string {
 }
 
 /**
- * For iptables-restore. It names no node, so that adding one changes no other's. `podSubnet` is set if the pod network
- * rewrites a Service's packets before these rules see them, as Cilium does. They then arrive addressed to a pod.
+ * Renders a node's rules for iptables-restore. They list ranges and not nodes, so adding a node changes no other node's
+ * rules. `podSubnet` is set if the CNI plugin rewrites a Service's packets before these rules see them, as Cilium does:
+ * such packets arrive addressed to a pod.
  */
 export function ipv4Rules(policy: Policy, role: Role, sshPort: number, podSubnet?: string): string {
   const { ssh, api, apiPort } = policy;
@@ -49,13 +50,15 @@ export function ipv4Rules(policy: Policy, role: Role, sshPort: number, podSubnet
   ]);
 }
 
-/** The cluster has no IPv6, but sshd and the kubelet listen on it. */
+/** The cluster doesn't use IPv6, but sshd and the kubelet listen on it, so everything but ICMP is dropped. */
 export const IPV6_RULES = table(['-p ipv6-icmp']);
 
 const covers = (ranges: readonly Range[], address: string): boolean =>
   ranges.some(([first, last]) => first <= addressToNumber(address) && addressToNumber(address) <= last);
 
-/** The fewest CIDR blocks that hold just these addresses, in order. Not every kernel can match a range. */
+/**
+ * Converts address ranges to the fewest CIDR blocks that cover them exactly, since not every kernel can match a range.
+ */
 export function blocksOf(ranges: readonly Range[]): string[] {
   const merged: [number, number][] = [];
   for (const [first, last] of ranges.toSorted(([one], [other]) => one - other)) {
@@ -73,9 +76,13 @@ export function blocksOf(ranges: readonly Range[]): string[] {
   return blocks;
 }
 
-export function outsiders(ranges: readonly Range[], nodes: readonly { name: string; address: string }[]): Problem[] {
-  const left = nodes.filter(({ address }) => !covers(ranges, address));
-  const named = left.slice(0, 5).map(({ name, address }) => `${name} (${address})`);
-  const message = `leave out ${named.join(', ')}${left.length > 5 ? ' and more' : ''}, which the other nodes would drop; widen them`;
-  return left.length > 0 ? [{ path: 'nodeRanges', message }] : [];
+/** Reports the nodes whose address is outside `nodeRanges`. */
+export function uncoveredNodeProblems(
+  ranges: readonly Range[],
+  nodes: readonly { name: string; address: string }[],
+): Problem[] {
+  const outside = nodes.filter(({ address }) => !covers(ranges, address));
+  const named = outside.slice(0, 5).map(({ name, address }) => `${name} (${address})`);
+  const message = `does not cover ${named.join(', ')}${outside.length > 5 ? ' and more' : ''}, whose traffic the other nodes would drop; widen the ranges`;
+  return outside.length > 0 ? [{ path: 'nodeRanges', message }] : [];
 }

@@ -12,7 +12,7 @@ import { IPV6_RULES } from './rules';
 const CLIENT = script(__dirname, 'client', 30);
 const FIREWALL = script(__dirname, 'firewall', 1200, [MIRRORS_LIBRARY]);
 const NO_FIREWALL = script(__dirname, 'no-firewall', 60);
-// The node may be restarting for another change of the same run.
+// The wait is long because another change of the same run may be restarting the node.
 const CONTACT_SECONDS = 300;
 
 interface FirewallInputs {
@@ -20,19 +20,19 @@ interface FirewallInputs {
   readonly login: SshLogin;
   readonly incarnation: string;
   readonly rules: string;
-  /** The blocks from which SSH stays open. */
+  /** The CIDR blocks from which SSH stays open. */
   readonly admitted: readonly string[];
-  /** For a machine that lacks iptables. */
+  /** The apt mirror and proxy settings, for installing iptables on a machine that lacks it. */
   readonly apt: ScriptValues;
 }
 
 async function apply({ name, login, rules, admitted, apt }: FirewallInputs): Promise<object> {
-  // As the node sees it, so that NAT and a bastion are taken into account.
+  // The node reports Pulumi's address, since NAT or a bastion may change it on the way.
   const client = await waitFor(`SSH on ${name}`, CONTACT_SECONDS, () => runReadOnly(name, login, CLIENT, {}));
 
   if (!isAddress(client) || !admitted.some((block) => Subnet.parse(block)?.contains(client))) {
     throw new Error(
-      `These rules would lock Pulumi out of ${name}, which sees it as ${client}; add that to firewall.ssh`,
+      `These rules would lock Pulumi out of ${name}, which sees it as ${client}; add that address to firewall.ssh`,
     );
   }
   const LOADER = readFileSync(join(__dirname, 'scripts/load.sh'), 'utf8');
@@ -46,11 +46,11 @@ export const nodeFirewall: Lifecycle<FirewallInputs> = {
   create: apply,
   update: (_olds, news) => apply(news),
 
-  // A machine that doesn't answer must not stop its own removal, or a destroy.
+  // A failure is only a warning: an unreachable machine must not block its own removal or a destroy.
   async delete({ name, login }) {
     await runScript(name, login, NO_FIREWALL, {}).catch((error: unknown) => {
-      const remedy = 'if it lives on, run "systemctl disable --now proxmox-eksd-firewall" on it';
-      console.warn(`${name} keeps its firewall (${messageOf(error)}); ${remedy}.`);
+      const remedy = 'if you keep the machine, run "systemctl disable --now proxmox-eksd-firewall" on it';
+      console.warn(`The firewall of ${name} could not be removed (${messageOf(error)}); ${remedy}.`);
     });
   },
 };

@@ -8,11 +8,14 @@ import { haResource, haRule, ruleName } from './steps';
 
 export interface ProxmoxHaArgs {
   readonly proxmox: ProxmoxConnection;
-  /** Of one cluster. */
+  /** The nodes of one cluster. */
   readonly nodes: readonly PoolNode[];
 }
 
-/** Has Proxmox restart the VMs of a failed host elsewhere, and keep the control planes on separate hosts. */
+/**
+ * Puts the VMs under Proxmox HA, which restarts them elsewhere if their host fails, and keeps the control planes on
+ * separate hosts.
+ */
 export class ProxmoxHa extends pulumi.ComponentResource {
   constructor(name: string, { proxmox, nodes }: ProxmoxHaArgs, options?: pulumi.ComponentResourceOptions) {
     const subject = `ProxmoxHa "${name}"`;
@@ -23,13 +26,13 @@ export class ProxmoxHa extends pulumi.ComponentResource {
     super('proxmox-eksd:index:ProxmoxHa', name, {}, options);
 
     proxmox.addPreflight(subject, (inventory) => problems(liveHaObstacles(nodes, hosts, inventory)));
-    const anchor = new Step(
+    const ruleStep = new Step(
       haRule,
       name,
       { access: proxmox.access },
       { parent: this, dependsOn: proxmox.preflightPassed() },
     );
-    const rule = anchor.id.apply(ruleName);
+    const rule = ruleStep.id.apply(ruleName);
     const controlPlanes = nodes.filter(({ role }) => role === 'control-plane').map(({ vmId }) => vmId);
     for (const { name: node, id = node, vmId, reference } of nodes) {
       const apart = controlPlanes.includes(vmId) ? controlPlanes : [];

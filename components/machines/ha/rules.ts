@@ -2,7 +2,7 @@ import * as semver from 'semver';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { ProxmoxInventory } from '../connection/inventory';
 
-/** What decides whether HA can look after a VM. */
+/** The properties of a VM that decide whether HA can manage it. */
 export interface Candidate {
   readonly pool: string;
   readonly role: Role;
@@ -16,24 +16,26 @@ export interface StoredVm {
 
 const unique = (items: readonly string[]): string[] => [...new Set(items)];
 
+/** Lists the reasons why HA can't work that the settings alone show. */
 export function* haObstacles(vms: readonly Candidate[], hosts: readonly string[]): Iterable<string> {
   const controlPlanes = vms.filter(({ role }) => role === 'control-plane').length;
-  if (hosts.length < 2) yield 'HA needs a second host to restart a VM on; add hosts, or do without it';
+  if (hosts.length < 2) yield 'HA needs a second host to restart a VM on; add hosts, or turn HA off';
   else if (controlPlanes > hosts.length) {
-    yield `${controlPlanes} control planes can't be kept apart on ${hosts.length} hosts; add hosts, or use fewer`;
+    yield `${controlPlanes} control planes can't be kept apart on ${hosts.length} hosts; add hosts, or use fewer control planes`;
   }
   for (const pool of unique(vms.filter(({ hasDevices }) => hasDevices).map((vm) => vm.pool))) {
-    yield `the pool "${pool}" has PCI devices, so HA could not move its VMs; leave it out`;
+    yield `the pool "${pool}" has PCI devices, so HA could not move its VMs; leave the pool out of HA`;
   }
 }
 
+/** Lists the reasons why HA can't work that only the live Proxmox cluster shows. */
 export function* liveHaObstacles(
   vms: readonly StoredVm[],
   hosts: readonly string[],
   inventory: ProxmoxInventory,
 ): Iterable<string> {
   if (semver.lt(semver.coerce(inventory.version) ?? '0.0.0', '9.0.0')) {
-    yield `Proxmox VE ${inventory.version} has no HA rules to keep VMs apart; upgrade it to 9, or do without HA`;
+    yield `Proxmox VE ${inventory.version} has no HA rules to keep VMs apart; upgrade it to 9, or turn HA off`;
   }
   for (const datastore of unique(vms.flatMap(({ datastores }) => datastores))) {
     const host = hosts.find((name) => !inventory.isDown(name) && !inventory.isShared(name, datastore));

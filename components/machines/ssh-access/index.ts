@@ -6,25 +6,25 @@ import type { SshConnection, SshHopArgs } from '../../../lib/ssh/connection';
 import { bastionKeyRule, sshSchema } from './settings';
 
 export interface SshAccessArgs extends z.input<typeof sshSchema> {
-  /** The key that the bastion accepts. */
+  /** The private key with which to log in to the bastion. */
   readonly bastionPrivateKey?: pulumi.Input<string>;
 }
 
-/** The stack's own SSH key, and the way to the nodes. */
+/** Generates the stack's SSH key, and describes how to reach the nodes, directly or through a bastion. */
 export class SshAccess extends pulumi.ComponentResource {
   readonly user: string;
   readonly privateKey: pulumi.Output<string>;
   readonly publicKey: pulumi.Output<string>;
   readonly authorizedKeys: readonly string[];
   readonly rotation: number;
-  /** The key before the last rotation, which is what lets the new one in. */
+  /** The key from before the last rotation. Pulumi logs in with it to install the new key. */
   readonly previousPrivateKey?: pulumi.Output<string>;
   readonly bastion?: SshHopArgs;
 
   constructor(name: string, args: SshAccessArgs = {}, options?: pulumi.ComponentResourceOptions) {
     const { bastionPrivateKey, ...plain } = args;
     const settings = readSettings(`SshAccess "${name}"`, sshSchema, plain, [
-      (parsedSettings) => bastionKeyRule(parsedSettings, bastionPrivateKey !== undefined),
+      (parsed) => bastionKeyRule(parsed, bastionPrivateKey !== undefined),
     ]);
     super('proxmox-eksd:index:SshAccess', name, {}, options);
 

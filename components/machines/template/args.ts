@@ -14,19 +14,19 @@ import { customizeRules, imageRule, templateHosts, templateSchema, vmIdRule } fr
 
 const argsSchema = templateSchema.extend({
   mirrors: mirrorsSchema.prefault({}),
-  /** Where the builders run. Required for `customize`. */
+  /** The network of the builder VMs. `customize` requires it. */
   network: networkSchema.optional(),
 });
 
 export interface ProxmoxTemplateArgs extends z.input<typeof argsSchema> {
   readonly proxmox: ProxmoxConnection;
-  /** The builders are reached through its bastion. They never get its key. */
+  /** Pulumi reaches the builder VMs through this component's bastion. They never get the stack's SSH key. */
   readonly ssh?: SshAccess;
-  /** For `mirrors.proxy.username`. */
+  /** The password for `mirrors.proxy.username`. */
   readonly proxyPassword?: pulumi.Input<string>;
-  /** Required for `customize.preload`. */
+  /** Says what to preload. `customize.preload` requires it. */
   readonly preload?: Preload;
-  /** `vm` gets the thin templates, whose hardware the thick ones inherit. */
+  /** `vm` can change the arguments of each thin template. The thick templates inherit that hardware. */
   readonly transform?: { readonly vm?: Transform<proxmoxve.VmLegacyArgs> };
 }
 
@@ -47,7 +47,11 @@ function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemp
   const { network, mirrors, vmId } = settings;
   const hosts = templateHosts(args.proxmox.settings);
   if (network) yield* under('customize', builderProblems(customize, hosts, network));
-  else yield { path: 'network', message: 'is missing, and the builders need it; pass the one that the pools get' };
+  else
+    yield {
+      path: 'network',
+      message: 'is missing, and the builder VMs need it; pass the same network as to the pools',
+    };
   if (customize.preload && !args.preload) {
     yield { path: 'preload', message: "is missing; pass eksDistroPreload of the cluster's arguments" };
   }

@@ -6,6 +6,7 @@ import { packagesOf } from './customize';
 import { type Build, checksumListOf, DEFAULT_PRESET, imagePin, newestBuild, type PinInputs, PRESETS } from './presets';
 import type { TemplateSettings } from './settings';
 
+/** Lists what building the templates downloads: the cloud image, and the packages and images of `customize`. */
 export async function templateArtifacts(
   settings: TemplateSettings,
   source: Source,
@@ -16,7 +17,7 @@ export async function templateArtifacts(
   return { ...(await imageArtifacts(settings, source, saved)), ...thick };
 }
 
-/** Of a preset, the build that the stack has pinned, or else would. */
+/** For a preset, this lists the build that the stack has pinned, or else the newest one, which the stack would pin. */
 async function imageArtifacts(
   settings: TemplateSettings,
   source: Source,

@@ -12,88 +12,102 @@ import { runScript } from '../../../lib/ssh/session';
 
 const ACCOUNT = 'eksd-builder';
 const SEAL = script(__dirname, 'seal', 300);
-// Clones onto one storage give up on its lock after 10 s.
-const inTurn = pLimit(1);
+// Proxmox fails a clone that has waited 10 s for the datastore's lock.
+const oneAtATime = pLimit(1);
 
 export interface BuilderSpec {
   readonly name: string;
   readonly host: string;
   readonly vmId: number;
+  /** The ID of the reservation of `vmId`. */
   readonly claim: string;
   readonly baseVmId: number;
   readonly address: string;
   readonly resourcePool?: string;
-  /** Proxmox's own settings, which the builder has and the template does not. */
+  /** The builder's network, as keys of Proxmox's VM configuration. They are removed before it becomes a template. */
   readonly network: Readonly<Record<string, string>>;
   readonly bastion?: SshHop;
 }
 
-/** One attempt at a template. Its key and its mark are its own, so a killed run's leftover can't reach a later one. */
+/**
+ * A temporary VM that is cloned from a thin template, customized over SSH, and converted into a thick template. Each
+ * builder has its own SSH key and ownership tag, so a killed run that is still working can't touch a later run's
+ * builder.
+ */
 export class Builder {
   private readonly vm: ListedVm;
   private readonly attempt = `unsealed-${randomUUID()}`;
   private readonly key = utils.generateKeyPairSync('ecdsa', { bits: 256 });
-  private readonly temporary: Readonly<Record<string, string>>;
+  private readonly temporaryConfig: Readonly<Record<string, string>>;
   private login: SshLogin;
 
   constructor(
     private readonly api: ProxmoxApi,
-    private readonly plan: BuilderSpec,
+    private readonly spec: BuilderSpec,
   ) {
-    const { host, vmId, address, bastion, network } = plan;
+    const { host, vmId, address, bastion, network } = spec;
     this.vm = { node: host, vmid: vmId, type: 'qemu', status: 'unknown' };
     this.login = { host: address, user: ACCOUNT, privateKey: this.key.private, bastion };
-    this.temporary = { ...network, ciuser: ACCOUNT, sshkeys: encodeURIComponent(this.key.public), ciupgrade: '0' };
+    this.temporaryConfig = {
+      ...network,
+      ciuser: ACCOUNT,
+      sshkeys: encodeURIComponent(this.key.public),
+      ciupgrade: '0',
+    };
   }
 
   async boot(): Promise<void> {
     const { api, vm } = this;
-    const { name, claim, baseVmId, resourcePool: pool } = this.plan;
+    const { name, claim, baseVmId, resourcePool: pool } = this.spec;
     const description = ownershipTagText({ claim, generation: this.attempt });
     const clone = { newid: vm.vmid, full: 1, name, description, ...(pool && { pool }) };
-    await inTurn(() => api.run('POST', `${vmPath({ ...vm, vmid: baseVmId })}/clone`, clone));
-    const config = await this.assertOwn();
+    await oneAtATime(() => api.run('POST', `${vmPath({ ...vm, vmid: baseVmId })}/clone`, clone));
+    const config = await this.readOwnConfig();
     if (needsScsiCloudInit(config) && config.ide2?.includes('cloudinit')) {
       await api.call('PUT', `${vmPath(vm)}/config`, { delete: 'ide2' });
       await api.call('PUT', `${vmPath(vm)}/config`, {
         [SCSI_CLOUD_INIT_SLOT]: `${datastoreOf(config.ide2)}:cloudinit`,
       });
     }
-    await api.call('PUT', `${vmPath(vm)}/config`, this.temporary);
+    await api.call('PUT', `${vmPath(vm)}/config`, this.temporaryConfig);
     await api.run('POST', `${vmPath(vm)}/status/start`);
     this.login = { ...this.login, hostKey: await verifiedHostKey(name, this.login, config) };
     await runScript(name, this.login, CONTACT, { MEMO: '' });
   }
 
   async run(step: Script, values: ScriptValues): Promise<void> {
-    await runScript(this.plan.name, this.login, step, { ...values, ADDRESS: this.plan.address });
+    await runScript(this.spec.name, this.login, step, { ...values, ADDRESS: this.spec.address });
   }
 
-  /** The only way to a template, and it goes through the script that seals. */
+  /** Removes the builder's identity and account from the guest, then converts the VM into a template. */
   async seal(generation: string): Promise<void> {
     const { api, vm } = this;
     await this.run(SEAL, { ACCOUNT });
-    const { lock } = await this.assertOwn();
+    const { lock } = await this.readOwnConfig();
     if (lock) await awaitUnlocked(api, vm.vmid, lock);
     await shutDown(api, vm);
-    const { digest = '' } = await this.assertOwn();
-    const description = ownershipTagText({ claim: this.plan.claim, generation });
-    await api.call('PUT', `${vmPath(vm)}/config`, { digest, description, delete: Object.keys(this.temporary).join() });
+    const { digest = '' } = await this.readOwnConfig();
+    const description = ownershipTagText({ claim: this.spec.claim, generation });
+    await api.call('PUT', `${vmPath(vm)}/config`, {
+      digest,
+      description,
+      delete: Object.keys(this.temporaryConfig).join(),
+    });
     await api.run('POST', `${vmPath(vm)}/template`);
   }
 
-  /** Undefined if the VMID is free, or holds anything but this attempt. */
-  async own(): Promise<ListedVm | undefined> {
-    return this.assertOwn().then(
-      () => this.vm,
-      () => undefined,
+  /** Tells whether the VMID still holds this builder, and not another run's. */
+  async exists(): Promise<boolean> {
+    return this.readOwnConfig().then(
+      () => true,
+      () => false,
     );
   }
 
-  private async assertOwn(): Promise<VmConfig> {
+  private async readOwnConfig(): Promise<VmConfig> {
     const config = await this.api.get<VmConfig>(`${vmPath(this.vm)}/config`);
     if (ownershipTagOf(config)?.generation !== this.attempt)
-      throw new Error(`Another run has taken over VM ${this.vm.vmid}`);
+      throw new Error(`Another run has taken over VM ${this.vm.vmid}; wait for that run to finish, then run again`);
     return config;
   }
 }

@@ -9,49 +9,64 @@ import type { Network } from '../network/settings';
 
 const MAX_FILE_BYTES = 2 ** 20;
 
-/** Lazy, so that it is read as it is: a plain string would be trimmed, and a number taken for one. */
+/**
+ * A string that is kept exactly as typed. The config reader trims plain strings and converts numbers to them, but skips
+ * lazy schemas.
+ */
 const verbatim = (pattern: RegExp, remedy: string): z.ZodLazy<z.ZodString> =>
   z.lazy(() => z.string(remedy).regex(pattern, remedy));
 
 const text = verbatim(/^[^\0]*$/, 'must be text; put it in quotes, or after a |');
 
 const fileSchema = z.object({
-  /** The file's absolute path in the guest. */
+  /** The file is written to this absolute path in the guest. */
   path: parsed(
     (path) => /^(?:\/(?!\.\.?(?:\/|$))[^/\p{Cc}]+)+$/u.exec(path)?.[0],
     "a file's absolute path, such as /etc/motd",
   ),
-  /** Its text. */
+  /** The file gets this text. */
   content: text.optional(),
-  /** A file of the Pulumi project, in place of `content`. */
+  /** The file is copied from this path in the Pulumi project. Set either this or `content`. */
   source: existingFile.optional(),
-  /** As chmod takes it, in quotes: YAML reads a bare 0644 as 420. */
+  /** The file gets these permissions. Write the octal digits in quotes, because YAML reads a bare 0644 as 420. */
   mode: verbatim(/^\s*[0-7]{3,4}\s*$/, 'must be octal digits in quotes, such as "0644"').default('0644'),
 });
 
-/** A change of the content builds the templates anew, and touches no node. */
+/**
+ * Builds a thick template on each host, with your files, packages and commands. An edit rebuilds the templates and
+ * leaves existing nodes alone.
+ */
 export const customizeSchema = z.object({
-  /** The first host's builder, free and in the nodes' subnet. Each further host takes the next. */
+  /**
+   * The first host's builder VM uses this address, which must be free and in the nodes' subnet. Each further host uses
+   * the next address.
+   */
   firstAddress: address,
-  /** The first host's thick template. Each further host takes the next. */
+  /** The first host's thick template gets this VMID. Each further host uses the next VMID. */
   firstVmId: vmId,
-  /** Written first, and owned by root. At most 1 MiB in all. */
+  /** These files are written first, and are owned by root. Together they may be up to 1 MiB. */
   files: z.array(fileSchema).default([]),
-  /** apt packages, as `name` or `name=version`. They may come from a source that `files` adds. */
+  /**
+   * These apt packages are installed, each given as `name` or `name=version`. They may come from an apt source that
+   * `files` adds.
+   */
   packages: z
     .array(matching(/^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[\w.+~:*-]+)?$/, 'one apt package for each entry'))
     .default([]),
-  /** Run after the files and packages, in order, as root, each by `bash -e -o pipefail`. */
+  /** These commands run in order after the files and packages, as root, each with `bash -e -o pipefail`. */
   commands: z.array(text).default([]),
-  /** Installs `qemu-guest-agent`, and gives new clones its channel. */
+  /** Installs `qemu-guest-agent`, and enables the guest agent on VMs that are cloned afterwards. */
   guestAgent: z.boolean().default(false),
-  /** Then adds the binaries and images of the cluster's release, so that a node downloads nothing. EKS Distro only. */
+  /**
+   * Adds the binaries and images of the cluster's release to the template, so that a new node downloads nothing. It
+   * works only with EKS Distro.
+   */
   preload: z.boolean().default(false),
-  /** Further container images for `preload`. List Cilium's here: they are not in the release. */
+  /** `preload` also adds these container images. List Cilium's images here, since they are not part of the release. */
   images: z
     .array(matching(/^[a-z0-9][\w.:/@-]{0,500}$/i, 'one image for each entry, such as quay.io/cilium/cilium:v1.20.0'))
     .default([]),
-  /** For the files, packages and commands together. */
+  /** The files, packages and commands must together finish within this time. */
   timeout: durationSeconds.prefault('30m'),
 });
 
@@ -102,10 +117,10 @@ export function* builderProblems(
 export const packagesOf = ({ packages, guestAgent }: Customize): string[] =>
   [...new Set([...packages, ...(guestAgent ? ['qemu-guest-agent'] : [])])].sort();
 
-/** What the image gets, as the script takes it. */
+/** Returns the files, packages and commands as the variables of scripts/customize.sh. */
 export function contentOf(customize: Customize): Record<string, string[]> {
   const { files, commands } = customize;
-  const lineFeeds = (typed: string): string => typed.replaceAll('\r\n', '\n');
+  const lineFeeds = (input: string): string => input.replaceAll('\r\n', '\n');
   const bytesOf = ({ source, content = '' }: Customize['files'][number]): Buffer =>
     source ? readFileSync(projectPath(source)) : Buffer.from(lineFeeds(content));
   return {

@@ -11,7 +11,7 @@ import { imagePath, type TemplateSettings } from './settings';
 
 export type Image = {
   readonly checksum: pulumi.Output<string>;
-  /** Proxmox takes the format from the file name, and Ubuntu's `.img` is qcow2. */
+  /** Proxmox infers the disk format from the file's extension, so Ubuntu's `.img` is stored as `.qcow2`. */
   readonly extension: string;
 } & ({ readonly url: pulumi.Input<string>; readonly algorithm: string } | { readonly file: string });
 
@@ -47,11 +47,11 @@ interface Destination {
   readonly vmId: pulumi.Input<number>;
 }
 
-/** The VMID keeps two stacks from sharing a file, and the checksum two images. */
+/** The name has the VMID so that two stacks never share a file, and the checksum so that two images never do. */
 export const imageFileName = (vmId: number, checksum: string, extension: string): string =>
   `eksd-${vmId}-${checksum.slice(0, 12)}.${extension}`;
 
-/** Puts the image on a host, and returns its volume ID. */
+/** Downloads or uploads the image to a host, and returns its volume ID. */
 export function storeImage(
   name: string,
   image: Image,
@@ -60,7 +60,7 @@ export function storeImage(
 ): pulumi.Output<string> {
   const fileName = pulumi.all([vmId, image.checksum]).apply(([id, hex]) => imageFileName(id, hex, image.extension));
   const common = { ...place, contentType: 'import' };
-  // The same content from another place is the same image.
+  // The checksum identifies the image, so a new URL or path alone replaces nothing.
   const ignoring = (path: string): pulumi.CustomResourceOptions =>
     pulumi.mergeOptions(options, { ignoreChanges: [path], deleteBeforeReplace: true });
   if ('file' in image) {

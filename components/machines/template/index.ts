@@ -24,7 +24,7 @@ import {
   templateVmIds,
 } from './lookup';
 import { templateHosts, type TemplateSettings } from './settings';
-import { type Base, declareThick } from './thick';
+import { type ThinTemplate, declareThick } from './thick';
 
 export type { ProxmoxTemplateArgs };
 
@@ -33,22 +33,25 @@ export interface CloneSource {
   readonly host: string;
 }
 
-/** What a clone has to know of its template's hardware. */
+/** The parts of a template's hardware that decide how it is cloned. */
 export interface SourceHardware {
   readonly datastore?: string;
   readonly needsScsiCloudInit: boolean;
 }
 
-/** A cloud-init template on each host, made from a cloud image with an API token alone; or one that is already there. */
+/**
+ * Creates a cloud-init template on each host from a cloud image, using only an API token, or finds an existing
+ * template. A thin template is the cloud image as it is. A thick template is a copy of it with `customize` applied.
+ */
 export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly proxmox: ProxmoxConnection;
-  /** The thin templates, by host. Empty for an existing template. */
+  /** The thin templates, by host. The map is empty if `existing` is set. */
   readonly vms = new Map<string, proxmoxve.VmLegacy>();
-  /** No clone's disk can be smaller. Undefined for an existing template. */
+  /** The size of the template's disk, which is the minimum for a clone. It is undefined if `existing` is set. */
   readonly diskGiB?: number;
   /** Whether clones have qemu-guest-agent. */
   readonly hasGuestAgent: boolean;
-  /** Undefined for an existing template. */
+  /** It is undefined if `existing` is set. */
   private readonly ownHardware?: SourceHardware;
   private readonly sources: Promise<readonly CloneSource[]>;
   private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
@@ -71,8 +74,8 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       this.diskGiB = settings.disk;
       this.ownHardware = { datastore: proxmox.settings.datastore, needsScsiCloudInit: settings.firmware === 'ovmf' };
       const image = resolveImage(name, settings, mirrors, this);
-      const thin = this.allocate('thin', settings.vmId);
-      const sources = (this.sources = customize ? this.allocate('thick', customize.firstVmId) : thin);
+      const thin = this.assignVmIds('thin', settings.vmId);
+      const sources = (this.sources = customize ? this.assignVmIds('thick', customize.firstVmId) : thin);
       proxmox.addPreflight(subject, async (inventory) => [
         ...imageDatastoreProblems(proxmox.settings, inventory),
         ...(await takenVmIds(await thin, inventory)),
@@ -83,21 +86,24 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
           inventory,
         )),
       ]);
-      const bases = this.build(name, settings, image, thin, transform?.vm);
+      const thinTemplates = this.declareThin(name, settings, image, thin, transform?.vm);
       if (customize && network) {
         const thick = { proxmox, customize, network, mirrors, ssh, proxyPassword, preload };
-        this.builds = declareThick(name, thick, bases, (host) => vmIdOn(host, sources), this);
+        this.builds = declareThick(name, thick, thinTemplates, (host) => vmIdOn(host, sources), this);
       }
     }
     this.registerOutputs({ sources: this.sources });
   }
 
-  /** What to clone for a VM on `host`. Undefined if only Proxmox could say, and the preview can't reach it. */
+  /**
+   * Returns the template to clone for a VM on `host`. In a preview that can't reach Proxmox, an existing template is
+   * undefined.
+   */
   async sourceFor(host: string): Promise<CloneSource | undefined> {
     return sourceOn(host, await this.sources);
   }
 
-  /** @internal What a clone of `source` must wait for. */
+  /** @internal Returns the resource that creates this template, which a clone must wait for. */
   makerOf({ host }: CloneSource): pulumi.Resource | undefined {
     return (this.builds ?? this.vms).get(host);
   }
@@ -109,32 +115,32 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     return { datastore: datastoreOf(config[ROOT_DISK]), needsScsiCloudInit: needsScsiCloudInit(config) };
   }
 
-  private async allocate(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
-    const { settings, inventory: inventory } = this.proxmox;
+  private async assignVmIds(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
+    const { settings, inventory } = this.proxmox;
     const vmIds = templateVmIds(firstVmId, templateHosts(settings), namedVms(kind, firstVmId, await inventory));
     return [...vmIds].map(([host, vmId]) => ({ host, vmId }));
   }
 
-  private build(
+  private declareThin(
     name: string,
     settings: TemplateSettings,
     image: Image,
     sources: Promise<readonly CloneSource[]>,
     transform?: Transform<proxmoxve.VmLegacyArgs>,
-  ): Base[] {
+  ): ThinTemplate[] {
     const { proxmox } = this;
     const { datastore, imageDatastore } = proxmox.settings;
     return templateHosts(proxmox.settings).map((host) => {
       const childName = `${name}-${host}`;
       const vmId = vmIdOn(host, sources);
-      const claim = new Step(vmReservation, childName, proxmox.reservationInputs(vmId), {
+      const reservation = new Step(vmReservation, childName, proxmox.reservationInputs(vmId), {
         parent: this,
         dependsOn: proxmox.preflightPassed(),
       });
       const destination = { nodeName: host, datastoreId: imageDatastore, vmId };
-      const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: claim };
+      const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: reservation };
       const importFrom = storeImage(childName, image, destination, fileOptions);
-      const owned = proxmox.ownedBy(claim, '0');
+      const owned = proxmox.ownedBy(reservation, '0');
 
       const vm: proxmoxve.VmLegacyArgs = {
         ...commonHardware(),
@@ -153,9 +159,11 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       };
       const options = pulumi.mergeOptions(owned.options, {
         parent: this,
-        // The provider reads back no speed limits, but injects zeros.
+        // The provider fills in zeros for the disk's speed limits but never reads them back, which would show as a
+        // diff.
         ignoreChanges: ['disks[0].speed'],
-        // A changed `importFrom` does nothing to a disk that exists, and a template's disk can't be changed.
+        // A template's disk can't be changed, and a new `importFrom` does nothing to an existing disk, so these edits
+        // replace the template.
         replacementTrigger: pulumi.interpolate`${importFrom} ${settings.firmware} ${datastore} ${settings.disk}`,
       });
       transform?.(vm, options, childName);
@@ -178,26 +186,26 @@ function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Part
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
 }
 
-interface Wanted {
+interface DesiredTemplates {
   readonly settings: TemplateSettings;
   readonly proxmox: ProxmoxSettings;
   readonly image: Image;
   readonly templates: readonly { readonly host: string; readonly vmId: number }[];
 }
 
-/** Refuses the edits that replace a thin template, for as long as its replacement would delete other volumes. */
-export async function replacementProblems(
+/** Refuses an edit that replaces a thin template while its saved state is unsafe to delete; see `unsafeToReplace`. */
+async function replacementProblems(
   name: string,
-  wanted: Wanted,
+  desired: DesiredTemplates,
   inventory: ProxmoxInventory,
 ): Promise<Problem[]> {
-  const { settings, proxmox, image } = wanted;
-  const unsafe = await unsafeToReplace(inventory);
+  const { settings, proxmox, image } = desired;
+  const unsafe = await unsafeToReplace(inventory.vms);
   const problems: Problem[] = [];
-  for (const { host, vmId } of wanted.templates) {
+  for (const { host, vmId } of desired.templates) {
     const saved = unsafe.get(`${name}-${host}`);
     if (!saved) continue;
-    // It is unknown in the preview that picks a new build.
+    // The checksum is unknown in a preview that picks a new build of the image.
     const checksum = (await valueIfKnown(image.checksum)) ?? '';
     const disk = saved.disks?.[0];
     const changes = {

@@ -9,7 +9,9 @@ import { templateHosts } from './settings';
 export const templateName = (firstVmId: number, host: string): string =>
   `eksd-template-${firstVmId}-${host}`.toLowerCase().slice(0, 63).replace(/-+$/, '');
 
-/** `firstVmId`, `firstVmId` + 1, …, except that a template keeps its VMID when the list of hosts changes. */
+/**
+ * Numbers the hosts' templates from `firstVmId` up. An existing template keeps its VMID when the list of hosts changes.
+ */
 export function templateVmIds(
   firstVmId: number,
   hosts: readonly string[],
@@ -29,7 +31,10 @@ export function templateVmIds(
 
 export type TemplateKind = 'thin' | 'thick';
 
-/** Proxmox lists the VMs of a host that is down without names, so the templates among them are named from state. */
+/**
+ * Returns all VMs. Proxmox omits the names of VMs on a host that is down, so a template's name then comes from the
+ * state.
+ */
 export function namedVms(kind: TemplateKind, firstVmId: number, inventory?: ProxmoxInventory): ListedVm[] {
   const savedName = ({ vmid, node }: ListedVm): string | undefined => {
     if (kind === 'thin') return inventory?.saved.thinTemplateName(vmid);
@@ -40,6 +45,7 @@ export function namedVms(kind: TemplateKind, firstVmId: number, inventory?: Prox
   );
 }
 
+/** Prefers the template on `host`, and falls back to the first one. */
 export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
   sources.find((source) => source.host === host) ?? sources[0];
 
@@ -63,7 +69,9 @@ export async function takenVmIds(
 const isNamed = ({ type, name, vmid }: ListedVm, nameOrId: string): boolean =>
   type === 'qemu' && (name === nameOrId || `${vmid}` === nameOrId);
 
-/** A name may stand for one template on each host. Those on hosts that are down are left out. */
+/**
+ * Finds the templates with this name or VMID on the hosts that are up. Each host may have its own under the same name.
+ */
 export function existingTemplates(nameOrId: string, inventory?: ProxmoxInventory): ListedVm[] {
   return [...(inventory?.vms.values() ?? [])].filter(
     (vm) => vm.template && isNamed(vm, nameOrId) && !inventory?.isDown(vm.node),
@@ -87,7 +95,7 @@ export async function existingProblems(nameOrId: string, inventory: ProxmoxInven
 }
 
 const onDownHost = (nameOrId: string, host: string): string =>
-  `the template "${nameOrId}" is on ${host}, which is down; bring that host back, or name a template on another`;
+  `the template "${nameOrId}" is on ${host}, which is down; bring that host back, or name a template on another host`;
 
 function whyMissing(nameOrId: string, inventory: ProxmoxInventory): string {
   const unreachable = [...inventory.vms.values()].filter(({ node }) => inventory.isDown(node));
@@ -96,5 +104,5 @@ function whyMissing(nameOrId: string, inventory: ProxmoxInventory): string {
   const hosts = new Set(unreachable.filter(({ name }) => name === undefined).map(({ node }) => node));
   const hint =
     hosts.size > 0 ? `. It may be on a host that is down, whose VMs show no names: ${[...hosts].join(', ')}` : '';
-  return `Proxmox shows no template "${nameOrId}"; check the name, and VM.Audit${hint}`;
+  return `Proxmox shows no template "${nameOrId}"; check the name, and that the token has VM.Audit${hint}`;
 }

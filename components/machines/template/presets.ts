@@ -3,15 +3,16 @@ import { download, publishedChecksum, type Source } from '../../../lib/mirrors/d
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 
 export interface Build {
-  /** Dated, so that a host added a year later gets the same image. */
+  /** The URL of a dated build, so that a host that is added a year later gets the same image. */
   readonly url: string;
   readonly checksum: string;
 }
 
 interface Preset {
   readonly algorithm: 'sha256' | 'sha512';
-  /** Names the newest build. */
+  /** The URL of a file that names the newest build. */
   readonly index: string;
+  /** Finds the build's serial number in that file. */
   readonly serial: RegExp;
   urlOf(serial: string): string;
 }
@@ -59,7 +60,7 @@ const pin = async ({ preset, source }: PinInputs): Promise<{ result: Build }> =>
   result: await newestBuild(preset, source),
 });
 
-/** Remembers which build of a preset the stack uses. */
+/** Saves which build of a preset the stack uses, so that a newer build replaces no template until `refresh` changes. */
 export const imagePin: Lifecycle<PinInputs, { result: Build }> = {
   kind: 'ImagePin',
   notStored: ['source'],

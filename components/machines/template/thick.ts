@@ -24,38 +24,38 @@ export interface ThickArgs {
   readonly preload?: Preload;
 }
 
-/** A host's thin template. */
-export interface Base {
+/** The thin template on one host, from which that host's thick template is built. */
+export interface ThinTemplate {
   readonly host: string;
   readonly template: VmLegacy;
-  /** Changes with the thin template's disk. */
+  /** These values change whenever the thin template's disk does. */
   readonly identity: pulumi.Output<string[]>;
 }
 
-/** Returns, by host, the step after which the template can be cloned. */
+/** Declares a thick template on each host. Returns each host's build step, which a clone must wait for. */
 export function declareThick(
   name: string,
   args: ThickArgs,
-  bases: readonly Base[],
+  thinTemplates: readonly ThinTemplate[],
   vmIdOn: (host: string) => Promise<number>,
   parent: pulumi.Resource,
 ): Map<string, pulumi.Resource> {
   const { proxmox, customize, network, mirrors } = args;
-  const own = contentOf(customize);
+  const customContent = contentOf(customize);
   const preload = customize.preload ? args.preload?.(`${name}-preload`, customize.images, parent) : undefined;
   const values = pulumi
     .output(args.proxyPassword ?? '')
-    .apply((password) => ({ ...own, ...machineMirrors(mirrors, password) }));
+    .apply((password) => ({ ...customContent, ...machineMirrors(mirrors, password) }));
   const steps = pulumi.secret([
     { script: script(__dirname, 'customize', customize.timeout, [MIRRORS_LIBRARY]), values },
     ...(preload ? [{ script: preload.script, values: preload.values }] : []),
   ]) as pulumi.Output<BuildInputs['steps']>;
 
-  const builds = bases.map(({ host, template, identity }, index): [string, pulumi.Resource] => {
+  const builds = thinTemplates.map(({ host, template, identity }, index): [string, pulumi.Resource] => {
     const childName = `${name}-${host}-thick`;
     const vmId = vmIdOn(host);
     const { access } = proxmox;
-    const claim = new Step(
+    const reservation = new Step(
       vmReservation,
       childName,
       { access, vmId },
@@ -63,7 +63,7 @@ export function declareThick(
     );
     const content = pulumi
       .all([identity, pulumi.output(preload?.content)])
-      .apply(([base, preloaded]) => digest([base, own, preloaded]));
+      .apply(([base, preloaded]) => digest([base, customContent, preloaded]));
     const isBuilt = pulumi.all([content, vmId]).apply(async ([hash, id]) => {
       const inventory = await proxmox.inventory;
       if (!inventory || inventory.isDown(host)) return undefined;
@@ -79,7 +79,7 @@ export function declareThick(
       network: networkSettings(network, address),
       bastion: args.ssh?.bastion,
     }) as pulumi.Output<BuildInputs['builder']>;
-    const inputs = { access, vmId, claim: claim.id, content, isBuilt, builder, steps };
+    const inputs = { access, vmId, claim: reservation.id, content, isBuilt, builder, steps };
     return [host, new Step(templateBuild, childName, inputs, { parent })];
   });
   return new Map(builds);

@@ -13,24 +13,30 @@ import type { VmPlacement } from './preflight';
 
 const PROBE_MS = 1500;
 const SSH_PORT = 22;
-// Each probe of a free address on the local subnet takes an entry of the kernel's neighbour table, which has 1,024.
-const inTurn = pLimit(256);
+// Probing a free address on the local subnet takes one of the 1,024 entries in the kernel's neighbour table.
+const limitProbes = pLimit(256);
 
-/** An address that this run is about to put to use. */
+/** An IP address that this run is about to assign. */
 export interface NewAddress {
   readonly path: string;
   readonly address: string;
-  /** One that Pulumi's machine must reach there anyway, so that a refusal comes from a host and not from a firewall. */
+  /**
+   * The port to probe. Pulumi must be able to reach it anyway, so a refusal comes from a machine and not from a
+   * firewall.
+   */
   readonly port: number;
 }
 
-export function newAddresses(members: readonly Member[], situations: readonly VmPlacement[]): NewAddress[] {
+export function newAddresses(members: readonly Member[], placements: readonly VmPlacement[]): NewAddress[] {
   return members
-    .filter((_, i) => situations[i]?.needs !== 'nothing')
+    .filter((_, i) => placements[i]?.needs !== 'nothing')
     .map((member) => ({ path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT }));
 }
 
-/** Asks Proxmox, which knows of stopped VMs too, and then the network, which knows of every other machine. */
+/**
+ * Reports the addresses that are in use. Proxmox knows those of its VMs, even stopped ones; a TCP probe finds other
+ * machines.
+ */
 export async function takenAddresses(
   wanted: readonly NewAddress[],
   network: Pick<Network, 'bridge' | 'vlan'>,
@@ -38,29 +44,29 @@ export async function takenAddresses(
   bastion?: SshHop,
 ): Promise<Problem[]> {
   if (wanted.length === 0) return [];
-  const holders = await holdersIn(inventory, network);
+  const holders = await vmsByAddress(inventory, network);
   const problems = wanted.map(async ({ path, address, port }): Promise<Problem[]> => {
     const vm = holders.get(address);
     if (vm && vm.ownership !== 'foreign') return [];
-    if (!vm && !(await inTurn(() => answers(address, port, bastion)))) return [];
+    if (!vm && !(await limitProbes(() => answers(address, port, bastion)))) return [];
     const holder = vm ? `VM ${vm.vmid} ("${vm.name}") on ${vm.node}` : 'a machine that answers there';
     return [{ path, message: `${address} is taken by ${holder}; choose a free address` }];
   });
   return (await Promise.all(problems)).flat();
 }
 
-async function holdersIn(
+async function vmsByAddress(
   inventory: ProxmoxInventory,
   network: Pick<Network, 'bridge' | 'vlan'>,
 ): Promise<Map<string, InspectedVm>> {
-  // Anybody's VM may be deleted meanwhile.
+  // Someone may delete any VM meanwhile, so errors are ignored.
   const vms = await Promise.all(
     [...inventory.vms.keys()].map((vmId) => inventory.inspect(vmId).catch(() => undefined)),
   );
   const held = vms.flatMap((vm) =>
     vm && !vm.config.template ? addressesOn(network, vm.config).map((address) => [address, vm] as const) : [],
   );
-  // The stack's own come last and win, so that a stopped copy of a node doesn't block that node's rebuild.
+  // The stack's own VMs are sorted last and so win, or a stopped copy of a node would block that node's rebuild.
   return new Map(held.sort(([, a], [, b]) => Number(a.ownership !== 'foreign') - Number(b.ownership !== 'foreign')));
 }
 
@@ -73,7 +79,7 @@ function addressesOn({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>, config:
   });
 }
 
-/** A machine that refuses the connection is there too. */
+/** Tells whether a machine has this address. A refused connection counts as an answer. */
 async function answers(host: string, port: number, bastion?: SshHop): Promise<boolean> {
   const socket = bastion ? undefined : connect({ host, port });
   try {

@@ -6,24 +6,25 @@ import type { Member } from './members';
 import type { Interface, Pool } from './settings';
 
 const MAX_PCI_DEVICES = 16;
-// Proxmox takes 32, and the first is the node's own.
+// Proxmox allows 32 interfaces, and the first is the node's primary one.
 const MAX_INTERFACES = 31;
 
 export function hostPcis({ pciDevices, machine }: Pool): VmLegacyArgs['hostpcis'] {
   if (pciDevices.length === 0) return undefined;
-  // On any other machine, a VM with PCI Express doesn't start. The provider's default would hide the device's ROM.
+  // A VM with PCI Express starts only with the machine type q35. The provider's default for `rombar` would hide the
+  // device's ROM.
   return pciDevices.map((device, i) => ({ ...device, device: `hostpci${i}`, pcie: machine === 'q35', rombar: true }));
 }
 
 const addressOn = ({ firstAddress }: Interface, { number }: Member): string | undefined =>
   firstAddress && numberToAddress(addressToNumber(firstAddress) + number - 1);
 
-/** One of a member's further interfaces. */
+/** An additional network interface of one member. */
 export interface Link {
   readonly bridge: string;
   readonly vlan?: number;
   readonly mtu?: number;
-  /** With its prefix length. */
+  /** The address with its prefix length, such as `10.0.0.5/24`. */
   readonly address?: string;
 }
 
@@ -34,6 +35,7 @@ export function linksOf({ interfaces }: Pool, member: Member): Link[] {
   });
 }
 
+/** This text is saved in the state and compared between runs, so its format must not change. */
 export const linkText = ({ bridge, vlan, mtu, address }: Link): string =>
   [bridge, vlan && `VLAN ${vlan}`, mtu && `MTU ${mtu}`, address].filter(Boolean).join(', ');
 
@@ -49,9 +51,9 @@ export function interfaceAllocations({ interfaces }: Pool, members: readonly Mem
 
 export function* deviceLimits({ pciDevices, interfaces }: Pool): Iterable<Problem> {
   if (pciDevices.length > MAX_PCI_DEVICES)
-    yield { path: 'pciDevices', message: `lists over ${MAX_PCI_DEVICES}; use fewer` };
+    yield { path: 'pciDevices', message: `lists over ${MAX_PCI_DEVICES} devices; use fewer` };
   if (interfaces.length > MAX_INTERFACES)
-    yield { path: 'interfaces', message: `lists over ${MAX_INTERFACES}; use fewer` };
+    yield { path: 'interfaces', message: `lists over ${MAX_INTERFACES} interfaces; use fewer` };
 }
 
 export function* interfaceProblems(

@@ -16,11 +16,12 @@ export interface GuestArgs {
   readonly ssh: SshAccess;
   readonly keys: pulumi.Input<string>[];
   readonly disks: readonly DiskSpec[];
-  /** Has attached and grown the disks. */
+  /** The step that attaches and grows the disks. */
   readonly hardware: pulumi.Resource;
   readonly reference: InputsOf<VmReference>;
 }
 
+/** Adds the host key, which is read from the guest after the guest has proved to be this VM. */
 function withVerifiedKey(name: string, { machine, reference }: GuestArgs, parent: pulumi.Resource): Machine {
   const isPinned = pulumi.output(reference.incarnation).apply(async (incarnation) => {
     const contact = (await savedStack()).outputsOf<{ triggers?: string[] }>('Command', `${name}-contact`);
@@ -31,16 +32,27 @@ function withVerifiedKey(name: string, { machine, reference }: GuestArgs, parent
   return { ...machine, connection: { ...machine.connection, hostKey: hostKey as pulumi.Output<string> } };
 }
 
-/** Pins the host key, and keeps keys and file systems current. The machine it returns is usable once that is done. */
+/**
+ * Declares the steps inside the guest: they pin its host key, install the authorized keys, and grow and mount the file
+ * systems. Any step that uses the returned machine waits for them.
+ */
 export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resource): Machine {
   const { ssh, keys, disks, hardware } = args;
   const verified = withVerifiedKey(name, args, parent);
-  const { machine, memo: bornWithKey } = firstContact(`${name}-contact`, verified, { parent }, `${ssh.rotation}`);
+  const { machine, memo: rotationAtCreation } = firstContact(
+    `${name}-contact`,
+    verified,
+    { parent },
+    `${ssh.rotation}`,
+  );
   const dependsOn = [hardware];
 
   const { previousPrivateKey } = ssh;
   if (previousPrivateKey) {
-    const privateKey = bornWithKey.apply((key) => (key === `${ssh.rotation}` ? ssh.privateKey : previousPrivateKey));
+    // A VM that was created after the rotation accepts only the new key.
+    const privateKey = rotationAtCreation.apply((rotation) =>
+      rotation === `${ssh.rotation}` ? ssh.privateKey : previousPrivateKey,
+    );
     const step = {
       machine: { ...machine, connection: { ...machine.connection, privateKey } },
       script: ADD_KEY,
@@ -56,7 +68,7 @@ export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resourc
     KEYS: keys,
     SLOTS: mounted.map(({ slot }) => slot),
     MOUNTS: mounted.map(({ mount = '' }) => mount),
-    // Unused, but makes the step run again when a disk has grown.
+    // The script ignores this value. It makes the step run again after a disk has grown.
     SIZES: disks.map(({ sizeGiB }) => `${sizeGiB}`),
   });
   const guest = remoteStep(`${name}-guest`, { machine, script: GUEST, values }, { parent, dependsOn });

@@ -15,14 +15,14 @@ import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, takenAddresses } from './addresses';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { examine, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
+import { checkPool, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
 import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';
 
 const argsSchema = poolSchema.extend({
   network: networkSchema,
-  /** Members are named `<namePrefix>-01`, `-02`, …. Default: the pool's name. */
+  /** Members are named `<namePrefix>-01`, `-02` and so on. The prefix defaults to the pool's name. */
   namePrefix: dnsLabel,
 });
 
@@ -32,56 +32,67 @@ export interface VmPoolArgs extends Omit<z.input<typeof argsSchema>, 'namePrefix
   readonly namePrefix?: string;
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
-  /** `vm` gets each member's name as its third argument. */
+  /** `vm` can change the arguments of each VM. Its third argument is the member's name. */
   readonly transform?: { readonly vm?: Transform<VmLegacyArgs> };
 }
 
-/** Full clones of a template, spread over the hosts, with stable names, addresses and VMIDs. */
+/**
+ * A pool of VMs, called its members. They are full clones of a template, spread over the hosts, with stable names,
+ * addresses and VMIDs.
+ */
 export class VmPool extends pulumi.ComponentResource {
   readonly nodes: readonly PoolNode[];
 
   constructor(name: string, args: VmPoolArgs, options?: pulumi.ComponentResourceOptions) {
     const { template, ssh, transform, allowDataLoss, ...plain } = args;
     const subject = `VmPool "${name}"`;
-    const own = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
+    const settings = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
     super('proxmox-eksd:index:VmPool', name, {}, options);
 
     const { proxmox } = template;
-    const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.settings.resourcePool };
+    const pool = { ...settings, resourcePool: settings.resourcePool ?? proxmox.settings.resourcePool };
     const members = membersOf(pool, () => pool.namePrefix);
     const findings = proxmox.inventory.then((inventory) =>
-      examine(pool, members, pool.hosts ?? proxmox.settings.hosts, inventory),
+      checkPool(pool, members, pool.hosts ?? proxmox.settings.hosts, inventory),
     );
     const datastore = pool.datastore ?? proxmox.settings.datastore;
-    const plans = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
-    const taken = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
+    const specs = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
+    const addressProblems = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
       const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
       return takenAddresses(wanted, pool.network, inventory, bastion);
     };
     proxmox.addPreflight(subject, async (inventory) => {
-      const { situations, problems, warnings } = await findings;
+      const { placements, problems, warnings } = await findings;
       for (const warning of warnings) void pulumi.log.warn(warning, this);
       return [
         ...problems,
-        ...(await rebuildProblems({ poolName: name, members, situations, template }, inventory)),
-        ...(await spaceProblems(plans, situations, inventory)),
-        ...(await taken(newAddresses(members, situations), inventory)),
+        ...(await rebuildProblems({ poolName: name, members, placements, template }, inventory)),
+        ...(await spaceProblems(specs, placements, inventory)),
+        ...(await addressProblems(newAddresses(members, placements), inventory)),
       ];
     });
     const requireFreeVip = (address: string, port: number, isNewCluster: Promise<boolean>): void =>
       proxmox.addPreflight('The cluster', async (inventory) =>
-        taken((await isNewCluster) ? [{ path: 'vip', address, port }] : [], inventory),
+        addressProblems((await isNewCluster) ? [{ path: 'vip', address, port }] : [], inventory),
       );
 
     const guard = dataGuard();
     guard.allow(subject, allowDataLoss);
     guard.check((saved) => removedDiskLosses(saved, guard, name));
-    // A refusal ends the program before any delete, even if no resource waits for it.
+    // A refusal must end the program before any delete, even if no resource depends on the guard.
     void guard.passed();
 
-    this.nodes = plans.map((plan, i) => {
-      const situation = findings.then(({ situations }) => situations[i] as VmPlacement);
-      const args = { poolName: name, plan, situation, template, ssh, transform: transform?.vm, requireFreeVip };
+    this.nodes = specs.map((spec, i) => {
+      const placement = findings.then(({ placements }) => placements[i] as VmPlacement);
+      const args = {
+        poolName: name,
+        plan: spec,
+        situation: placement,
+        template,
+        ssh,
+        transform: transform?.vm,
+        requireFreeVip,
+      };
       return declareMember(args, this);
     });
     this.registerOutputs({});

@@ -7,27 +7,31 @@ import type { ProxmoxInventory } from '../connection/inventory';
 import type { Member } from './members';
 import type { DiskSpec } from './reservation';
 
-/** The outputs of a VmDisks step: the disks that one clone really got. */
+/** The outputs of a VmDisks step, which record the disks that one VM really has. */
 export interface VmWithDisks {
   readonly vmId: number;
   readonly incarnation: string;
   readonly disks: readonly DiskSpec[];
 }
 
-// A node that joins fills these again, from etcd's other members and from the registries.
+// Losing these disks loses no data: a node that joins refills them from the other etcd nodes and from the registries.
 const REFILLED_MOUNTS = ['/var/lib/etcd', '/var/lib/containerd'];
 
+/** Lists the data disks that are lost if this VM is deleted. */
 export function diskLosses({ vmId, incarnation, disks }: VmWithDisks, node = `VM ${vmId}`): Loss[] {
   return disks
     .slice(1)
     .filter(({ mount = '' }) => !REFILLED_MOUNTS.includes(mount))
     .map(({ slot, mount, sizeGiB }) => ({
       entry: entryFor(`disk/vm-${vmId}/${slot}`, incarnation),
-      what: `The data disk ${slot} (${sizeGiB} GiB${mount ? `, on ${mount}` : ''}) would go with ${node}`,
+      what: `The data disk ${slot} (${sizeGiB} GiB${mount ? `, on ${mount}` : ''}) would be deleted with ${node}`,
     }));
 }
 
-/** The data disks of the member with this resource name, unless no step ever reached its guest. */
+/**
+ * Lists the data disks of the member with this resource name. If Pulumi never logged in to its VM, they are empty, and
+ * are waived.
+ */
 function memberLosses(saved: SavedStack, guard: DataGuard, id: string): Loss[] {
   const vm = saved.outputsOf<VmWithDisks>('VmDisks', id);
   const losses = vm ? diskLosses(vm, saved.outputsOf<{ name: string }>('VmLegacy', id)?.name) : [];
@@ -36,7 +40,10 @@ function memberLosses(saved: SavedStack, guard: DataGuard, id: string): Loss[] {
   return [];
 }
 
-/** Guards the member's data disks against a rebuild. Returns whether this run replaces the VM that it had. */
+/**
+ * Refuses a rebuild that would delete the member's data disks without consent. Returns whether this run replaces the
+ * member's VM.
+ */
 export function guardMember(
   id: string,
   member: Member,
@@ -45,18 +52,18 @@ export function guardMember(
   const guard = dataGuard();
   guard.keep(`member ${id}`);
   guard.keep(`vm ${member.vmId}`);
-  const fate = Promise.all([savedStack(), inventory]).then(([saved, live]) => {
-    const mark = ownershipTagOf({
+  const outcome = Promise.all([savedStack(), inventory]).then(([saved, live]) => {
+    const tag = ownershipTagOf({
       description: saved.outputsOf<{ description?: string }>('VmLegacy', id)?.description,
     });
     if (live && !live.vms.has(member.vmId)) return 'gone';
-    return mark && mark.generation !== member.generation ? 'rebuilt' : 'kept';
+    return tag && tag.generation !== member.generation ? 'rebuilt' : 'kept';
   });
-  guard.check(async (saved) => ((await fate) === 'rebuilt' ? memberLosses(saved, guard, id) : []));
-  return fate.then((known) => known !== 'kept');
+  guard.check(async (saved) => ((await outcome) === 'rebuilt' ? memberLosses(saved, guard, id) : []));
+  return outcome.then((known) => known !== 'kept');
 }
 
-/** Of one pool's members, or of all. */
+/** Lists the data disks of the members that this run removes, from one pool or from all pools. */
 export function removedDiskLosses(saved: SavedStack, guard: DataGuard, poolName?: string): Loss[] {
   return [...saved.byName<object, VmWithDisks>('VmDisks')]
     .filter(([id]) => poolName === undefined || id.replace(/-\d+$/, '') === poolName)

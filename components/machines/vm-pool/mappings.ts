@@ -6,7 +6,7 @@ import type { Pool } from './settings';
 export interface PlacedMember {
   readonly vmId: number;
   readonly host: string;
-  /** Of a VM that stays as it is. */
+  /** The configuration of the existing VM. It is undefined if this run clones or rebuilds the VM. */
   readonly config?: VmConfig;
 }
 
@@ -15,7 +15,7 @@ const usesOf = (mapping: string, config: VmConfig = {}): number =>
     ([key, line]) => /^hostpci\d+$/.test(key) && `${line}`.split(',').includes(`mapping=${mapping}`),
   ).length;
 
-/** Whether the hosts have the devices that members are about to get. Without them, a VM would not start again. */
+/** Checks that each host has the PCI devices that its members are about to get. A VM can't start without them. */
 export async function mappingProblems(
   { pciDevices }: Pool,
   members: readonly PlacedMember[],
@@ -33,10 +33,10 @@ export async function mappingProblems(
       const remedy = `add it under Datacenter > Resource Mappings, and give the token Mapping.Use on /mapping/pci/${mapping}`;
       return [{ path, message: `Proxmox shows no PCI mapping "${mapping}"; ${remedy}` }];
     }
-    const faults = [...new Set(gaining.map(({ host }) => host))].map(async (host) => {
+    const messages = [...new Set(gaining.map(({ host }) => host))].map(async (host) => {
       const devices = offered.filter((other) => other === host).length;
       if (devices === 0) {
-        return `${host} has no device in "${mapping}"; map one there, or keep the pool's hosts to ${[...new Set(offered)].join(', ')}`;
+        return `${host} has no device in "${mapping}"; map one there, or limit the pool's hosts to ${[...new Set(offered)].join(', ')}`;
       }
       const own = members.filter((member) => member.host === host);
       const wanted = own.length * same.length;
@@ -45,12 +45,12 @@ export async function mappingProblems(
       const held = holders.length > 0 ? `, and VM ${[...new Set(holders)].join(', ')} runs with ${holders.length}` : '';
       return `the pool needs ${wanted} of "${mapping}" on ${host}, which has ${devices}${held}; free or map more, or use fewer members there`;
     });
-    return (await Promise.all(faults)).flatMap((message) => (message ? { path, message } : []));
+    return (await Promise.all(messages)).flatMap((message) => (message ? { path, message } : []));
   });
   return (await Promise.all(problems)).flat();
 }
 
-/** A VMID for each device of the mapping that another running VM holds. */
+/** Returns the VMIDs of the other running VMs that use the mapping, once for each device that they use. */
 async function otherHolders(
   mapping: string,
   host: string,

@@ -1,18 +1,21 @@
 import { addressToNumber, numberToAddress } from '../../../lib/net';
 import type { MemberOverride, Pool } from './settings';
 
-/** One VM of a pool. Each property is worked out when read, so that a rule touches only the settings it needs. */
+/**
+ * A member is one VM of a pool. Its properties are getters, so a validation rule reads only the settings that it needs,
+ * and still runs when others are invalid.
+ */
 export class Member {
-  private readonly own: Partial<MemberOverride>;
+  private readonly overrides: Partial<MemberOverride>;
 
   constructor(
     private readonly pool: Pool,
     private readonly prefix: () => string,
     readonly number: number,
-    /** Its key in the pool's `members`. */
+    /** The member's key in the pool's `members`, if it has overrides there. */
     private readonly key?: string,
   ) {
-    this.own = (this.key && pool.members[this.key]) || {};
+    this.overrides = (this.key && pool.members[this.key]) || {};
   }
 
   get suffix(): string {
@@ -20,41 +23,44 @@ export class Member {
   }
 
   get name(): string {
-    return this.own.name ?? `${this.prefix()}-${this.suffix}`;
+    return this.overrides.name ?? `${this.prefix()}-${this.suffix}`;
   }
 
   get address(): string {
-    return this.own.address ?? numberToAddress(addressToNumber(this.pool.firstAddress) + this.number - 1);
+    return this.overrides.address ?? numberToAddress(addressToNumber(this.pool.firstAddress) + this.number - 1);
   }
 
   get vmId(): number {
-    return this.own.vmId ?? this.pool.firstVmId + this.number - 1;
+    return this.overrides.vmId ?? this.pool.firstVmId + this.number - 1;
   }
 
   get pinnedHost(): string | undefined {
-    return this.own.host;
+    return this.overrides.host;
   }
 
   get cores(): number {
-    return this.own.cores ?? this.pool.cores;
+    return this.overrides.cores ?? this.pool.cores;
   }
 
   get memoryMiB(): number {
-    return this.own.memory ?? this.pool.memory;
+    return this.overrides.memory ?? this.pool.memory;
   }
 
   get diskGiB(): number {
-    return this.own.disk ?? this.pool.disk;
+    return this.overrides.disk ?? this.pool.disk;
   }
 
-  /** The pool's and the member's rebuild counters. */
+  /** The pool's and the member's rebuild counters, such as `2.0`. The VM is rebuilt when this changes. */
   get generation(): string {
-    return `${this.pool.rebuild}.${this.own.rebuild ?? 0}`;
+    return `${this.pool.rebuild}.${this.overrides.rebuild ?? 0}`;
   }
 
-  /** Where in the pool's settings a value comes from. */
-  pathOf(ownKey: keyof MemberOverride, poolKey: string = ownKey): string {
-    return this.own[ownKey] === undefined ? poolKey : `members.${this.key}.${ownKey}`;
+  /**
+   * Returns the path of the setting that a value comes from: the member's override if there is one, or else the pool's
+   * key.
+   */
+  pathOf(overrideKey: keyof MemberOverride, poolKey: string = overrideKey): string {
+    return this.overrides[overrideKey] === undefined ? poolKey : `members.${this.key}.${overrideKey}`;
   }
 }
 
@@ -63,7 +69,7 @@ const trailingNumber = (reference: string): number | undefined =>
 
 const keysByName = new WeakMap<Pool, Map<string | undefined, string>>();
 
-/** The key in the pool's `members` of the member that has this name of its own. */
+/** Finds the key in the pool's `members` whose entry sets this `name`. */
 export function keyOfName(name: string, pool: Pool): string | undefined {
   const index = (): Map<string | undefined, string> =>
     new Map(
@@ -76,7 +82,9 @@ export function keyOfName(name: string, pool: Pool): string | undefined {
   return keys.get(name);
 }
 
-/** The number that `2`, `02`, `prod-worker-02` or a member's own name stands for. */
+/**
+ * Returns the member number that a reference means. It may be `2`, `02`, `prod-worker-02` or a member's custom name.
+ */
 export const numberIn = (reference: string, pool: Pool): number | undefined =>
   trailingNumber(keyOfName(reference, pool) ?? reference);
 
@@ -94,12 +102,12 @@ export function membersOf(pool: Pool, prefix: () => string): Member[] {
 }
 
 /**
- * A host for each member. `settled` holds the host of each member that has one already, and undefined for the rest,
- * which go in turn to the host with the fewest members.
+ * Chooses a host for each member. A member with an entry in `assigned` keeps that host. Each of the others goes to the
+ * host that has the fewest members so far.
  */
-export function place(settled: readonly (string | undefined)[], hosts: readonly string[]): string[] {
-  const loads = hosts.map((host) => settled.filter((other) => other === host).length);
-  return settled.map((host) => {
+export function place(assigned: readonly (string | undefined)[], hosts: readonly string[]): string[] {
+  const loads = hosts.map((host) => assigned.filter((other) => other === host).length);
+  return assigned.map((host) => {
     if (host !== undefined) return host;
     const emptiest = loads.indexOf(Math.min(...loads));
     loads[emptiest] = (loads[emptiest] ?? 0) + 1;
@@ -112,7 +120,7 @@ export interface Crowding {
   readonly members: number;
 }
 
-/** The host whose loss would take a majority, if a spread over `hostCount` hosts could do better. */
+/** Finds a host that runs a majority of the members, if an even spread over `hostCount` hosts would put fewer there. */
 export function crowding(placed: readonly string[], hostCount: number): Crowding | undefined {
   const most = Math.max(Math.floor(placed.length / 2), Math.ceil(placed.length / hostCount));
   return [...new Set(placed)]

@@ -9,38 +9,41 @@ import { crowding, type Member, place } from './members';
 import type { Pool } from './settings';
 import { disksOf, type VmSpec } from './vm-args';
 
-/** Where a member's VM is, or will go. */
+/** Says where a member's VM goes, and what this run must do to it. */
 export interface VmPlacement {
-  /** For a new clone. An existing VM stays where it is. */
+  /** The host for a new clone. An existing VM stays where it is. */
   readonly host: string;
-  /** What it takes for the member to have a VM of today's generation. */
+  /** What this run must do for the member to have a VM of the configured generation. */
   readonly needs: 'clone' | 'rebuild' | 'nothing';
 }
 
-export interface Findings {
-  readonly situations: readonly VmPlacement[];
+export interface PoolFindings {
+  readonly placements: readonly VmPlacement[];
   readonly problems: readonly Problem[];
   readonly warnings: readonly string[];
 }
 
-/** Compares a pool with what Proxmox holds. Without a survey, plans as if it held nothing. */
-export async function examine(
+/**
+ * Compares a pool with the VMs in Proxmox, and places its members. Without an inventory, it assumes that none of them
+ * exists.
+ */
+export async function checkPool(
   pool: Pool,
   members: readonly Member[],
   hosts: readonly string[],
   inventory?: ProxmoxInventory,
-): Promise<Findings> {
-  const found = await Promise.all(members.map(async ({ vmId }) => inventory?.inspect(vmId)));
-  const current = members.map(({ vmId }) => inventory?.vms.get(vmId)?.node);
-  const settled = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === current[i]));
-  const situations = place(settled, hosts).map((host, i): VmPlacement => ({
+): Promise<PoolFindings> {
+  const vms = await Promise.all(members.map(async ({ vmId }) => inventory?.inspect(vmId)));
+  const currentHosts = members.map(({ vmId }) => inventory?.vms.get(vmId)?.node);
+  const assigned = members.map((member, i) => member.pinnedHost ?? hosts.find((host) => host === currentHosts[i]));
+  const placements = place(assigned, hosts).map((host, i): VmPlacement => ({
     host,
-    needs: current[i] ? needsOf(members[i] as Member, found[i]) : 'clone',
+    needs: currentHosts[i] ? needsOf(members[i] as Member, vms[i]) : 'clone',
   }));
 
-  const placed = situations.map(({ host, needs }, i) => {
+  const placed = placements.map(({ host, needs }, i) => {
     const { vmId } = members[i] as Member;
-    return needs === 'nothing' ? { vmId, host: current[i] ?? host, config: found[i]?.config } : { vmId, host };
+    return needs === 'nothing' ? { vmId, host: currentHosts[i] ?? host, config: vms[i]?.config } : { vmId, host };
   });
   const problems = inventory
     ? [
@@ -52,21 +55,23 @@ export async function examine(
     : [];
   const warnings: string[] = [];
   members.forEach((member, i) => {
-    const [vm, host] = [found[i], current[i]];
+    const [vm, host] = [vms[i], currentHosts[i]];
     if (vm) problems.push(...ownershipProblems(member, vm));
     else if (host) warnings.push(`${member.name} is on ${host}, which is down`);
-    if (host && host !== settled[i] && situations[i]?.needs === 'nothing') {
-      warnings.push(`${member.name} stays on ${host}, against its settings, until you migrate or rebuild it`);
+    if (host && host !== assigned[i] && placements[i]?.needs === 'nothing') {
+      warnings.push(
+        `${member.name} stays on ${host}, although its settings name another host, until you migrate or rebuild it`,
+      );
     }
   });
   const crowded = crowding(
-    situations.map(({ host }, i) => current[i] ?? host),
+    placements.map(({ host }, i) => currentHosts[i] ?? host),
     hosts.length,
   );
-  if (crowded && current.includes(crowded.host)) {
+  if (crowded && currentHosts.includes(crowded.host)) {
     warnings.push(`${crowded.members} of ${members.length} members share ${crowded.host}; migrate one to spread them`);
   }
-  return { situations, problems, warnings };
+  return { placements, problems, warnings };
 }
 
 function needsOf(member: Member, vm?: InspectedVm): VmPlacement['needs'] {
@@ -85,7 +90,10 @@ function datastoreProblems(pool: Pool, hosts: readonly string[], inventory: Prox
   );
 }
 
-/** Proxmox takes any number of cores and any memory, and refuses only to start the VM, which by then is drained and shut down. */
+/**
+ * Checks that each VM fits its host. Proxmox accepts any size and fails only to start the VM, after the node is drained
+ * and shut down.
+ */
 function hostSizeProblems(
   members: readonly Member[],
   placed: readonly PlacedMember[],
@@ -95,8 +103,8 @@ function hostSizeProblems(
   for (const [i, { host }] of placed.entries()) {
     const member = members[i] as Member;
     const { maxcpu, maxmem } = inventory.host(host) ?? {};
-    const refuse = (path: string, fault: string): unknown =>
-      problems.set(`${path} ${host}`, { path, message: `${fault}; lower it, or use other hosts` });
+    const refuse = (path: string, cause: string): unknown =>
+      problems.set(`${path} ${host}`, { path, message: `${cause}; lower it, or use other hosts` });
     if (maxcpu && member.cores > maxcpu) {
       refuse(member.pathOf('cores'), `is ${member.cores}, but ${host} has ${maxcpu} CPUs and starts no VM with more`);
     }
@@ -121,11 +129,11 @@ async function hiddenVmProblems(members: readonly Member[], inventory: ProxmoxIn
 }
 
 function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> {
-  const mark = ownershipTagOf(vm.config);
-  if (!mark || vm.ownership === 'foreign') {
+  const tag = ownershipTagOf(vm.config);
+  if (!tag || vm.ownership === 'foreign') {
     const remedy =
-      mark && vm.name === member.name
-        ? "it has this node's name and the mark of proxmox-eksd, so the stack's state may be lost or in another backend; " +
+      tag && vm.name === member.name
+        ? "it has this node's name and the ownership tag of proxmox-eksd, so the stack's state may be lost or in another backend; " +
           'log in to that backend or import a copy of the state, or for a second cluster choose another name and VMIDs'
         : `choose a free VMID; or, if member ${member.number} once had it, add ${member.number} to retired`;
     yield { path: member.pathOf('vmId', 'firstVmId'), message: `${describeForeignVm(vm)}; ${remedy}` };
@@ -133,29 +141,29 @@ function* ownershipProblems(member: Member, vm: InspectedVm): Iterable<Problem> 
   }
   const wanted = member.generation.split('.').map(Number);
   for (const [i, path] of ['rebuild', `members.${member.number}.rebuild`].entries()) {
-    const built = Number(mark.generation.split('.')[i]);
+    const built = Number(tag.generation.split('.')[i]);
     if (built > (wanted[i] ?? 0)) {
       yield {
         path,
-        message: `was ${built} when ${member.name} was built, and lowering it would rebuild again; keep it`,
+        message: `was ${built} when ${member.name} was built, and lowering it would rebuild the VM again; set it back`,
       };
     }
   }
 }
 
-export interface PoolState {
+interface PoolState {
   readonly poolName: string;
   readonly members: readonly Member[];
-  readonly situations: readonly VmPlacement[];
+  readonly placements: readonly VmPlacement[];
   readonly template: ProxmoxTemplate;
 }
 
-/** What would make a rebuild do harm, or fail after its node has left the cluster. */
+/** Reports what would make a rebuild delete other volumes, or fail after its node has left the cluster. */
 export async function rebuildProblems(pool: PoolState, inventory: ProxmoxInventory): Promise<Problem[]> {
-  const unsafe = await unsafeToReplace(inventory);
+  const unsafe = await unsafeToReplace(inventory.vms);
   const problems = pool.members.map(async (member, i): Promise<Problem[]> => {
     const { name, vmId } = member;
-    const { host, needs } = pool.situations[i] as VmPlacement;
+    const { host, needs } = pool.placements[i] as VmPlacement;
     const path = member.pathOf('rebuild');
     const vm = await inventory.inspect(vmId);
     const saved = unsafe.get(`${pool.poolName}-${member.suffix}`);
@@ -180,21 +188,21 @@ export async function rebuildProblems(pool: PoolState, inventory: ProxmoxInvento
 const GIB = 2 ** 30;
 
 /**
- * Refuses a disk that its datastore can't hold, since a disk that has grown can't shrink again. New disks may still
- * overcommit a thin datastore, as long as none is larger than all of it.
+ * Refuses a disk that doesn't fit its datastore, since a disk that has grown can't shrink again. New disks may
+ * overcommit a thin-provisioned datastore, as long as none is larger than the whole datastore.
  */
 export async function spaceProblems(
-  plans: readonly VmSpec[],
-  situations: readonly VmPlacement[],
+  specs: readonly VmSpec[],
+  placements: readonly VmPlacement[],
   inventory: ProxmoxInventory,
 ): Promise<Problem[]> {
   const problems = new Map<string, Problem>();
-  for (const [i, plan] of plans.entries()) {
-    const { member } = plan;
-    const { needs, host: newHost } = situations[i] as VmPlacement;
+  for (const [i, spec] of specs.entries()) {
+    const { member } = spec;
+    const { needs, host: newHost } = placements[i] as VmPlacement;
     const vm = needs === 'clone' ? undefined : await inventory.inspect(member.vmId);
     const host = needs === 'nothing' ? vm?.node : newHost;
-    for (const [index, { slot, datastore, sizeGiB }] of disksOf(plan).entries()) {
+    for (const [index, { slot, datastore, sizeGiB }] of disksOf(spec).entries()) {
       const { type, active, avail = 0, total } = (host ? inventory.datastore(host, datastore) : undefined) ?? {};
       const line = vm?.config[slot];
       const heldGiB = line?.startsWith(`${datastore}:`) ? diskSizeGiB(line) : 0;

@@ -8,8 +8,9 @@ import type { Reached } from './reservation';
 import { type DisksInputs, vmDisks } from './vm-steps';
 
 /**
- * What a member's VM really has. A claim's saved inputs are only what the last run asked for: the claim comes first,
- * so they are saved even if the disk then fails to grow, or the rebuild never happens.
+ * Works out what a member's VM really has, from Proxmox and from the steps that completed. The reservation's saved
+ * inputs only say what the last run asked for: they are saved first, even if a disk then fails to grow or a rebuild
+ * never happens.
  */
 export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undefined, rotation: number): Reached {
   if (vm?.ownership !== 'ours') return {};
@@ -30,11 +31,16 @@ export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undef
   };
 }
 
-/** The newest of the stack's keys that the guest has. Undefined if it is older than the steps in state can tell. */
+/**
+ * Returns the `ssh.rotate` value of the newest key that the guest has, or undefined if that key is too old for the
+ * state to tell.
+ */
 function keyRotationOf(id: string, saved: SavedStack, wanted: number): number | undefined {
   const stdout = saved.outputsOf<{ stdout?: string }>('Command', `${id}-contact`)?.stdout;
   if (stdout === undefined) return undefined;
-  const bornWith = Number(contactLine(stdout, 'memo').replace('memo:', ''));
-  const near = [wanted + 1, wanted, wanted - 1, wanted - 2];
-  return near.find((rotation) => rotation === bornWith || saved.outputsOf('Command', `${id}-key-${rotation}`));
+  const rotationAtCreation = Number(contactLine(stdout, 'memo').replace('memo:', ''));
+  const candidates = [wanted + 1, wanted, wanted - 1, wanted - 2];
+  return candidates.find(
+    (rotation) => rotation === rotationAtCreation || saved.outputsOf('Command', `${id}-key-${rotation}`),
+  );
 }

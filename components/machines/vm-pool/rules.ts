@@ -7,7 +7,10 @@ import { deviceLimits, interfaceProblems } from './devices';
 import { keyOfName, type Member, membersOf, numberIn } from './members';
 import type { Pool } from './settings';
 
-/** What a pool's rules need from outside it. Functions, because any of it may be bad itself. */
+/**
+ * The settings outside a pool that its rules read. They are functions, so an invalid one skips only the rules that call
+ * it.
+ */
 export interface PoolContext {
   prefix(this: void): string;
   network(this: void): Network;
@@ -16,9 +19,9 @@ export interface PoolContext {
 }
 
 const MAX_DATA_DISKS = 30;
-// kubeadm asks for 2 cores and 1700 MiB in the guest, whose kernel keeps some for itself.
-const SMALLEST = { 'control-plane': { cores: 2, memoryMiB: 2048 }, worker: { cores: 1, memoryMiB: 1024 } };
-const SMALLEST_DISK_GIB = 8;
+// kubeadm requires 2 cores and 1700 MiB as the guest sees it, which is after the kernel has taken its share.
+const MINIMUM = { 'control-plane': { cores: 2, memoryMiB: 2048 }, worker: { cores: 1, memoryMiB: 1024 } };
+const MINIMUM_DISK_GIB = 8;
 
 export function* gatewayRule({ subnet, gateway }: Network): Iterable<Problem> {
   if (!subnet.hasHost(gateway)) {
@@ -26,7 +29,7 @@ export function* gatewayRule({ subnet, gateway }: Network): Iterable<Problem> {
   }
 }
 
-/** The problems of one pool, but for collisions, which span pools. */
+/** Validates one pool. Collisions of addresses, VMIDs and names can span pools, and are checked separately. */
 export function poolProblems(pool: Pool, context: PoolContext): Problem[] {
   return poolRules(context).flatMap((rule) => applyRule(rule, pool));
 }
@@ -38,12 +41,12 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
       return problems.filter(({ path }, index) => problems.findIndex((other) => other.path === path) === index);
     };
   };
-  const atLeast = (path: string, value: number, least: number, unit: string, why: string): Problem | false =>
-    value < least && { path, message: `is ${value}${unit}, but ${why} needs ${least}${unit}; raise it` };
+  const atLeast = (path: string, value: number, minimum: number, unit: string, why: string): Problem | false =>
+    value < minimum && { path, message: `is ${value}${unit}, but ${why} needs ${minimum}${unit}; raise it` };
 
   return [
     repeatedHosts,
-    (pool) => references(pool, context),
+    (pool) => referenceProblems(pool, context),
     (pool) => unknownHosts(pool, context.hosts()),
     dataDisks,
     deviceLimits,
@@ -51,36 +54,43 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
     each((member) => outsideSubnet(member, context.network())),
     each(badName),
     each(({ vmId }) => vmId > MAX_VM_ID && { path: 'firstVmId', message: `runs past ${MAX_VM_ID}; lower it` }),
-    each((member, { role }) => atLeast(member.pathOf('cores'), member.cores, SMALLEST[role].cores, '', `a ${role}`)),
+    each((member, { role }) => atLeast(member.pathOf('cores'), member.cores, MINIMUM[role].cores, '', `a ${role}`)),
     each((member, { role }) =>
-      atLeast(member.pathOf('memory'), member.memoryMiB, SMALLEST[role].memoryMiB, 'MiB', `a ${role}`),
+      atLeast(member.pathOf('memory'), member.memoryMiB, MINIMUM[role].memoryMiB, 'MiB', `a ${role}`),
     ),
     each((member) => {
-      const least = Math.max(context.templateDiskGiB() ?? 0, SMALLEST_DISK_GIB);
-      return atLeast(member.pathOf('disk'), member.diskGiB, least, 'GiB', 'a clone of the template');
+      const minimum = Math.max(context.templateDiskGiB() ?? 0, MINIMUM_DISK_GIB);
+      return atLeast(member.pathOf('disk'), member.diskGiB, minimum, 'GiB', 'a clone of the template');
     }),
   ];
 }
 
 export type PoolAllocations = 'address' | 'vmId' | 'name';
-export const HELD: Record<PoolAllocations, string> = { address: 'address', vmId: 'VMID', name: 'the name' };
+export const ALLOCATION_LABELS: Record<PoolAllocations, string> = {
+  address: 'address',
+  vmId: 'VMID',
+  name: 'the name',
+};
 const POOL_KEYS: Record<PoolAllocations, string> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
 
-export function poolAllocations(members: readonly Member[], held: PoolAllocations, pathPrefix = ''): Allocation[] {
+export function poolAllocations(members: readonly Member[], kind: PoolAllocations, pathPrefix = ''): Allocation[] {
   return members.map((member) => ({
-    value: member[held],
+    value: member[kind],
     holder: `member ${member.number}`,
-    path: pathPrefix + member.pathOf(held, POOL_KEYS[held]),
+    path: pathPrefix + member.pathOf(kind, POOL_KEYS[kind]),
   }));
 }
 
-/** For a pool on its own; a stack checks all its pools together. */
+/**
+ * Finds collisions within one pool, for a VmPool that is used as a library. The stack's config checks all pools
+ * together.
+ */
 export function ownCollisions(members: readonly Member[], { gateway }: Network): Problem[] {
   const router = { value: gateway, holder: 'the gateway', path: 'network.gateway' };
   return [
-    ...collisions(HELD.address, [router, ...poolAllocations(members, 'address')]),
-    ...collisions(HELD.vmId, poolAllocations(members, 'vmId')),
-    ...collisions(HELD.name, poolAllocations(members, 'name')),
+    ...collisions(ALLOCATION_LABELS.address, [router, ...poolAllocations(members, 'address')]),
+    ...collisions(ALLOCATION_LABELS.vmId, poolAllocations(members, 'vmId')),
+    ...collisions(ALLOCATION_LABELS.name, poolAllocations(members, 'name')),
   ];
 }
 
@@ -94,12 +104,12 @@ function badName({ name }: Member): Problem | false {
   return !DNS_LABEL.test(name) && { path: 'count', message };
 }
 
-function* references(pool: Pool, context: PoolContext): Iterable<Problem> {
-  const typed = [
+function* referenceProblems(pool: Pool, context: PoolContext): Iterable<Problem> {
+  const entries = [
     ...pool.retired.map((reference, index) => ({ reference, path: `retired[${index}]` })),
     ...Object.keys(pool.members).map((reference) => ({ reference, path: `members.${reference}` })),
   ];
-  for (const { reference, path } of typed) {
+  for (const { reference, path } of entries) {
     const number = numberIn(reference, pool);
     const ownName = keyOfName(reference, pool) !== undefined;
     if (!number || (!ownName && !/^\d+$/.test(reference) && reference.replace(/-\d+$/, '') !== context.prefix())) {
@@ -120,19 +130,23 @@ function* references(pool: Pool, context: PoolContext): Iterable<Problem> {
 }
 
 function* unknownHosts(pool: Pool, listed: readonly string[]): Iterable<Problem> {
-  const typed = [
+  const entries = [
     ...(pool.hosts ?? []).map((host, index) => ({ host, path: `hosts[${index}]` })),
     ...Object.entries(pool.members).map(([key, { host }]) => ({ host, path: `members.${key}.host` })),
   ];
-  for (const { host, path } of typed) {
+  for (const { host, path } of entries) {
     if (host && !listed.includes(host)) {
-      yield { path, message: `"${host}" is not among proxmox.hosts (${listed.join(', ')}); spell it alike, or add it` };
+      yield {
+        path,
+        message: `"${host}" is not among proxmox.hosts (${listed.join(', ')}); correct the name, or add the host there`,
+      };
     }
   }
 }
 
 function* dataDisks({ dataDisks: disks }: Pool): Iterable<Problem> {
-  if (disks.length > MAX_DATA_DISKS) yield { path: 'dataDisks', message: `lists over ${MAX_DATA_DISKS}; use fewer` };
+  if (disks.length > MAX_DATA_DISKS)
+    yield { path: 'dataDisks', message: `lists over ${MAX_DATA_DISKS} disks; use fewer` };
   const mounts = disks.flatMap(({ mount }, i) =>
     mount ? [{ value: mount, holder: `disk ${i}`, path: `dataDisks[${i}].mount` }] : [],
   );

@@ -11,12 +11,13 @@ export interface SavedNode {
   readonly role: Role;
   readonly pool: string;
   readonly vmId: number;
+  /** The ID of the reservation of `vmId`. */
   readonly claim: string;
   readonly access: ProxmoxAccess;
   readonly disks: readonly DiskSpec[];
-  /** Where the VM was at the last run. Undefined before it is made. */
+  /** The VM's host at the last run. It is undefined until the VM is created. */
   readonly host?: string;
-  /** Undefined until the first contact has pinned the host key. */
+  /** It is undefined until the first SSH connection has pinned the host key. */
   readonly login?: SshLogin;
 }
 
@@ -32,7 +33,7 @@ const hopOf = ({ host, port, user, privateKey, hostKey }: SshHop): SshHop => ({
   hostKey,
 });
 
-/** From the pools' own resources, which unlike the stack's outputs are there after a failed run too. */
+/** Reads the nodes from the pools' resources in the state. The stack's outputs would be missing after a failed run. */
 export function savedNodes(saved: SavedStack): SavedNode[] {
   const vms = saved.byName<object, { nodeName: string }>('VmLegacy');
   const commands = saved.byName<CommandInputs, { stdout?: string }>('Command');
@@ -40,14 +41,15 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
   function loginOf(id: string): SshLogin | undefined {
     const contact = commands.get(`${id}-contact`);
     if (!contact?.outputs.stdout) return undefined;
-    // The first contact keeps the key and the bastion of its time.
+    // The `-contact` command runs only once, so its SSH key and bastion may be outdated. The `-guest` command has the
+    // current ones.
     const { connection } = (commands.get(`${id}-guest`) ?? contact).inputs;
     const hostKey = contactLine(contact.outputs.stdout, 'hostKey');
     return { ...hopOf(connection), hostKey, bastion: connection.proxy && hopOf(connection.proxy) };
   }
 
-  const claims = [...saved.byName<PoolVmReservationInputs, { stepId: string }>(poolVmReservation.kind)];
-  const nodes = claims.map(([id, { inputs, outputs, parent }]): SavedNode => {
+  const reservations = [...saved.byName<PoolVmReservationInputs, { stepId: string }>(poolVmReservation.kind)];
+  const nodes = reservations.map(([id, { inputs, outputs, parent }]): SavedNode => {
     const { name, vmId, access, builtIn, disks } = inputs;
     const [address, role] = [`${builtIn.address}`.replace(/\/\d+$/, ''), builtIn.role as Role];
     const [pool, host] = [nameOf(parent), vms.get(id)?.outputs.nodeName];

@@ -7,29 +7,30 @@ import type { SavedNode } from './saved-nodes';
 
 export interface VmStatus {
   readonly host?: string;
-  /** Proxmox's word, such as `running`; or `gone`; or `unknown`. */
+  /** The status that Proxmox reports, such as `running` or `unknown`, or else `gone`. */
   readonly state: string;
+  /** Says what is wrong with the VM, if anything is. */
   readonly fault?: string;
 }
 
-/** In the order of `nodes`. `defaultToken` is for a stack that takes its token from the environment. */
+/** Returns the status of each node's VM, in order. `defaultToken` is used if the stack's state has no API token. */
 export async function vmStatus(nodes: readonly SavedNode[], defaultToken: string): Promise<ProbeResult<VmStatus[]>> {
   const access = nodes[0]?.access;
   if (!access) return { value: [] };
   const api = new ProxmoxApi({ ...access, apiToken: access.apiToken ?? defaultToken }, PROBE_SECONDS);
-  const { value: vms, error: fault } = await probe('Proxmox', api.listVms());
-  return vms ? { value: await Promise.all(nodes.map((node) => probeVm(api, node, vms))) } : { error: fault };
+  const { value: vms, error } = await probe('Proxmox', api.listVms());
+  return vms ? { value: await Promise.all(nodes.map((node) => probeVm(api, node, vms))) } : { error };
 }
 
 async function probeVm(api: ProxmoxApi, { vmId, claim }: SavedNode, vms: readonly ListedVm[]): Promise<VmStatus> {
   const listed = vms.find(({ vmid }) => vmid === vmId);
-  if (!listed) return { state: 'gone', fault: `Proxmox shows no VM ${vmId}; "pulumi up --refresh" makes it anew` };
+  if (!listed) return { state: 'gone', fault: `Proxmox shows no VM ${vmId}; "pulumi up --refresh" creates it again` };
   const { node: host, status: state } = listed;
-  // Asking a host that is down takes long, and would hold up the questions to the others.
+  // A request to a host that is down is slow to fail, and would delay the requests to the other hosts.
   if (state === 'unknown') return { host, state, fault: `its host ${host} doesn't report on it, and may be down` };
-  const { value: vm, error: fault } = await probe(`Proxmox host ${host}`, withConfig(api, listed));
+  const { value: vm, error } = await probe(`Proxmox host ${host}`, withConfig(api, listed));
   if (vm && ownershipTagOf(vm.config)?.claim !== claim) return { state: 'gone', fault: describeForeignVm(vm) };
-  return { host, state, fault: fault ?? (state === 'running' ? undefined : `its VM is ${state}`) };
+  return { host, state, fault: error ?? (state === 'running' ? undefined : `its VM is ${state}`) };
 }
 
 /** Describes each data disk that is not mounted where the stack put it. A node without such disks is not asked. */

@@ -93,6 +93,6 @@ test('every problem of the section is told at once', () => {
     'firewall.api[0]: is "10.0.0.1/8"',
     'firewall.open[0].ports[0]: is "70000"',
     'firewall.open[0].from[0]: is "::/0"',
-    'firewall.nodeRanges: leave out worker-02 (192.168.30.112), worker-03 (192.168.30.113), which the other nodes would drop',
+    'firewall.nodeRanges: does not cover worker-02 (192.168.30.112), worker-03 (192.168.30.113), whose traffic the other nodes would drop',
   ]);
 });
