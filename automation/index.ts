@@ -1,6 +1,6 @@
 export type { Problem, StackConfig } from '../config/tooling';
 export type { Backup } from './client/backup';
-export { StackClient, type StackClientOptions } from './client';
+export { StackClient, type StackClientOptions, type StackNode, type StackOutputs } from './client';
 export {
   AbortedError,
   ConfigError,
@@ -12,7 +12,6 @@ export {
   StepFailedError,
 } from './client/errors';
 export * from './inspect';
-export type { StackNode, StackOutputs } from './client/outputs';
 export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
 export type { CallOptions, Progress } from './progress';
 export type { PreviewOptions, RunOptions, RunResult } from './client/run';

@@ -1,30 +1,47 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { applyEdits, modify, parse } from 'jsonc-parser';
 import { ConfigError } from '../client/errors';
 import { readProject, shortName } from '../client/project';
 import { newlineOf, textOf } from '../stack-file/yaml-file';
-import { installSource } from './install-source';
-import { print, type StackOptions } from './shared';
+import { PACKAGE_DIR, print, type StackOptions } from './shared';
 
 const PACKAGE = 'proxmox-eksd';
-const OWN_MANIFEST = require.resolve(`${PACKAGE}/package.json`);
 const INSTALL_BY_HAND = "npm install SOURCE                  # this package's git URL, or its tarball from `npm pack`";
 
 const template = (name: string): string => readFileSync(join(__dirname, '../templates', `${name}.txt`), 'utf8');
 const existing = (file: string): string | undefined => (existsSync(file) ? textOf(readFileSync(file)) : undefined);
 
-export const version = (): string => (JSON.parse(readFileSync(OWN_MANIFEST, 'utf8')) as { version: string }).version;
+export const version = (): string =>
+  (JSON.parse(readFileSync(join(PACKAGE_DIR, 'package.json'), 'utf8')) as { version: string }).version;
 
 type Manifest = Partial<Record<'name' | 'type', string> & Record<'dependencies' | 'devDependencies', object>>;
 
 const hasPackage = (manifest: Manifest): boolean =>
   manifest.name === PACKAGE || PACKAGE in { ...manifest.dependencies, ...manifest.devDependencies };
 
+interface Lockfile {
+  readonly packages?: Readonly<Record<string, { readonly resolved?: string } | undefined>>;
+}
+
+/**
+ * The git commit or the tarball from which npm installed the package in `packageDir`, as a dependency of the project in
+ * `projectDir`. Undefined if npm kept no record, as for a checkout or a global installation.
+ */
+function installSource(packageDir: string, projectDir: string): string | undefined {
+  const lockfile = join(packageDir, '../.package-lock.json');
+  if (!existsSync(lockfile)) return undefined;
+  const { packages } = JSON.parse(readFileSync(lockfile, 'utf8')) as Lockfile;
+  const source = packages?.[`node_modules/${basename(packageDir)}`]?.resolved;
+  // The result gets committed, so it must not hold the token of an HTTPS URL.
+  if (!source?.startsWith('file:')) return source?.replace(/(https?:\/\/)[^/]*@/, '$1');
+  const tarball = resolve(dirname(dirname(packageDir)), source.slice('file:'.length));
+  return existsSync(tarball) ? `file:${relative(projectDir, tarball).replaceAll('\\', '/')}` : undefined;
+}
+
 /** Never a range of versions: the package is in no registry, so its name there could be anybody's. */
-function withDependency(text: string, manifest: Manifest, dir: string): string {
-  const source = installSource(dirname(OWN_MANIFEST), dir);
+function withDependency(text: string, manifest: Manifest, source?: string): string {
   if (hasPackage(manifest) || !source) return text;
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol: newlineOf(text) };
   return applyEdits(text, modify(text, ['dependencies', PACKAGE], source, { formattingOptions }));
@@ -39,7 +56,7 @@ function withIgnores(text: string): string {
 }
 
 /** By path. In a project that exists, only the stack file is new. */
-function filesFor(dir: string, stack: string): Map<string, string> {
+function filesFor(dir: string, stack: string, packageDir: string): Map<string, string> {
   const files = new Map<string, string>();
   const refuse = (file: string, message: string): never => {
     throw new ConfigError(dir, [{ path: relative(dir, file), message }]);
@@ -59,7 +76,7 @@ function filesFor(dir: string, stack: string): Map<string, string> {
     const main = manifest.type === 'module' ? 'index.cjs' : 'index.js';
     add(join(dir, 'Pulumi.yaml'), template('project').replace('MAIN', main));
     add(join(dir, main), `module.exports = require('${PACKAGE}/program');\n`);
-    files.set(manifestFile, withDependency(text, manifest, dir));
+    files.set(manifestFile, withDependency(text, manifest, installSource(packageDir, dir)));
     files.set(ignoreFile, withIgnores(existing(ignoreFile) ?? ''));
   }
 
@@ -72,21 +89,27 @@ function filesFor(dir: string, stack: string): Map<string, string> {
   return files;
 }
 
-function init(options: Required<StackOptions>): void {
-  const { stack } = options;
-  const dir = resolve(options.dir);
-  const changed = [...filesFor(dir, stack)].filter(([file, text]) => existing(file) !== text);
+/** Returns the files that it wrote, with the stack file last, and what to do next. */
+export function initProject(dir: string, stack: string, packageDir: string): { files: string[]; nextSteps: string } {
+  const changed = [...filesFor(dir, stack, packageDir)].filter(([file, text]) => existing(file) !== text);
   for (const [file, text] of changed) {
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, text);
   }
   const files = changed.map(([file]) => relative(dir, file));
   const manifest = (parse(existing(join(dir, 'package.json')) ?? '') ?? {}) as Manifest;
-  const steps = template('next-steps')
+  const nextSteps = template('next-steps')
     .replace('INSTALL', hasPackage(manifest) ? 'npm install' : INSTALL_BY_HAND)
     .replace('FILE', `${files.at(-1)}`)
     .replaceAll('STACK', stack);
-  print(options, { dir, stack, files }, `Wrote ${files.join(', ')} in ${dir}.\n\n${steps}`);
+  return { files, nextSteps };
+}
+
+function init(options: Required<StackOptions>): void {
+  const { stack } = options;
+  const dir = resolve(options.dir);
+  const { files, nextSteps } = initProject(dir, stack, PACKAGE_DIR);
+  print(options, { dir, stack, files }, `Wrote ${files.join(', ')} in ${dir}.\n\n${nextSteps}`);
 }
 
 export function addInitCommand(program: Command): void {

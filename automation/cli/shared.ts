@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type * as Automation from '..';
 import { ConfigError } from '../client/errors';
@@ -9,6 +9,8 @@ export interface StackOptions {
   readonly dir: string;
   readonly json?: boolean;
 }
+
+export const PACKAGE_DIR = dirname(require.resolve('proxmox-eksd/package.json'));
 
 /** Loaded on first use: Pulumi's SDK takes a second, and --help needs none of it. */
 // eslint-disable-next-line @typescript-eslint/no-require-imports

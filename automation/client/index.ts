@@ -1,17 +1,40 @@
 import { resolve } from 'node:path';
-import type { StackConfig } from '../../config/tooling';
+import type { ConfigMap } from '@pulumi/pulumi/automation';
+import { inProject, secretsInVault, type StackConfig } from '../../config/tooling';
 import type { Plan } from '../plan';
 import type { CallOptions } from '../progress';
 import { type Change, StackFile } from '../stack-file';
+import { secretKeyOf, sectionsOf } from '../stack-file/config';
 import * as verbs from '../stack-file/edits';
 import { withFileLock } from '../stack-file/lock';
 import { type Backup, backUp } from './backup';
 import { type Engine, engineOf } from './engine';
 import { notDeployed } from './errors';
-import type { StackOutputs } from './outputs';
 import { readProject, stackFileOf } from './project';
 import { type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
-import { checkSettings, rancherTokenInVault, readSecrets } from './settings';
+
+export interface StackNode {
+  readonly name: string;
+  readonly address: string;
+  readonly role: 'control-plane' | 'worker';
+  readonly pool: string;
+  readonly vmId: number;
+  /** Its Proxmox host. */
+  readonly zone: string;
+}
+
+/** Which are there depends on the stack's sections. A stack that was never applied has none. */
+export interface StackOutputs {
+  readonly kubeconfig?: string;
+  readonly apiEndpoint?: string;
+  readonly nodes?: readonly StackNode[];
+  readonly sshPrivateKey?: string;
+  readonly ansibleInventory?: string;
+  readonly amqpUrl?: string;
+  readonly [other: string]: unknown;
+}
+
+type Decrypted = Record<string, ConfigMap[string] & { readonly objectValue?: unknown }>;
 
 export interface StackClientOptions {
   /** Such as `prod` or `organization/proxmox-eksd/prod`. */
@@ -50,12 +73,14 @@ export class StackClient {
 
   /** The stack file, checked. That takes Pulumi only if a section holds a `secure:` value. */
   async settings(options: CallOptions = {}): Promise<StackConfig> {
-    return checkSettings(this.file(), this.engine, options);
+    return this.check(this.file(), options);
   }
 
   /** The decrypted values of the stack's secret keys. */
   async secrets(options: CallOptions = {}): Promise<Record<string, string>> {
-    return readSecrets(this.file(), this.engine, options);
+    const config = await this.decrypt(this.file(), options);
+    const entries = Object.entries(config).map(([key, { value }]) => [secretKeyOf(key), value]);
+    return Object.fromEntries(entries.filter(([key]) => key)) as Record<string, string>;
   }
 
   /** With their secrets, unless `showSecrets` is false. */
@@ -84,12 +109,12 @@ export class StackClient {
   }
 
   refresh(options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('refresh', this.file()));
+    return this.locked(async () => (await this.withCurrentToken(options)).run(options).apply('refresh', this.file()));
   }
 
   /** Works from the state, so a mistake in the settings doesn't hold it up. */
   destroy(options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(async () => (await this.withTodaysToken(options)).run(options).apply('destroy', this.file()));
+    return this.locked(async () => (await this.withCurrentToken(options)).run(options).apply('destroy', this.file()));
   }
 
   /** Gives the pool `count` nodes. Those with the highest numbers go first. */
@@ -140,9 +165,26 @@ export class StackClient {
     return engineOf(this);
   }
 
-  /** A refresh or destroy runs no program, and the Rancher token in state may have expired. It tries that one first. */
-  private async withTodaysToken(options: CallOptions): Promise<StackClient> {
-    const token = await rancherTokenInVault(this, options).catch(() => undefined);
+  private async decrypt({ project }: StackFile, { signal }: CallOptions): Promise<Decrypted> {
+    return sectionsOf(project, await this.engine.query(['config', '--show-secrets'], signal)) as Decrypted;
+  }
+
+  private async check(file: StackFile, options: CallOptions): Promise<StackConfig> {
+    const config = file.needsDecrypting ? await this.decrypt(file, options) : {};
+    const plain = Object.entries(config).map(([key, entry]) => [key, entry.objectValue ?? entry.value] as const);
+    return file.check(Object.fromEntries(plain));
+  }
+
+  private async rancherTokenInVault(options: CallOptions): Promise<string | undefined> {
+    const { vault, rancher } = await this.settings(options);
+    if (!vault || !rancher) return undefined;
+    const secrets = await this.secrets(options);
+    return (await inProject(this.dir, () => secretsInVault(vault, secrets, this.env))).rancherToken;
+  }
+
+  /** A refresh or destroy runs no program, so it needs Vault's Rancher token in case the one in state has expired. */
+  private async withCurrentToken(options: CallOptions): Promise<StackClient> {
+    const token = await this.rancherTokenInVault(options).catch(() => undefined);
     return token
       ? new StackClient({ ...this.#options, dir: this.dir, env: { ...this.#options.env, RANCHER_TOKEN_KEY: token } })
       : this;
@@ -154,7 +196,7 @@ export class StackClient {
 
   private async prepare(options: RunOptions): Promise<Run> {
     const file = this.file();
-    await checkSettings(file, this.engine, options);
+    await this.check(file, options);
     const run = this.run(options);
     await run.createIfAbsent(file);
     return run;
@@ -166,9 +208,9 @@ export class StackClient {
     decisive?: RegExp,
   ): Promise<RunResult> {
     const file = this.file();
-    const changes = changesFor(await checkSettings(file, this.engine, options));
+    const changes = changesFor(await this.check(file, options));
     const edited = changes.reduce((soFar, change) => soFar.with(change), file);
-    await checkSettings(edited, this.engine, options);
+    await this.check(edited, options);
     const run = this.run(options);
     await run.requireDeployed();
     return run.apply('up', file, edited, decisive);

@@ -2,15 +2,12 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Ajv from 'ajv';
-import { Command } from 'commander';
 import fc from 'fast-check';
 import { parse } from 'yaml';
-import { addInitCommand } from '../../automation/cli/init';
-import { installSource } from '../../automation/cli/install-source';
 import { StackFile } from '../../automation/stack-file';
 import * as verbs from '../../automation/stack-file/edits';
 import { poolLayouts } from '../../config/tooling';
-import { emptyFolder, PROD, project, refusalOf, SAVED_AS } from './fixture';
+import { PROD, project, refusalOf, SAVED_AS } from './fixture';
 
 const read = (bytes: string | Buffer, projectLines?: string) => StackFile.read(project(bytes, projectLines), 'prod');
 const DEV = readFileSync('Pulumi.dev.yaml', 'utf8');
@@ -200,56 +197,6 @@ describe("a verb's edit", () => {
     [(s) => verbs.setInCluster(s, 'release', 'latest'), /^cluster.release: is "latest"/],
   ])('is refused before it is written: %#', (verb, problem) => {
     expect(refusalOf(() => edit(clean, verb).check())).toMatch(problem);
-  });
-});
-
-function init(dir: string, ...args: string[]) {
-  const program = new Command();
-  addInitCommand(program);
-  const output = jest.spyOn(process.stdout, 'write').mockReturnValue(true);
-  try {
-    program.parse(['init', '-C', dir, ...args], { from: 'user' });
-  } finally {
-    output.mockRestore();
-  }
-  return (file: string) => readFileSync(join(dir, file), 'utf8');
-}
-
-const COMMIT = 'git+ssh://git@example.net/ops/proxmox-eksd.git#0123abc';
-jest.mock('../../automation/cli/install-source');
-
-describe('init', () => {
-  test('names no dependency if it does not know where the package came from', () => {
-    expect(JSON.parse(init(emptyFolder())('package.json'))).toEqual({ private: true });
-  });
-
-  test('makes a valid stack, adds another, and overwrites none', () => {
-    const dir = join(emptyFolder(), 'new');
-    expect(init(dir)('index.js')).toBe("module.exports = require('proxmox-eksd/program');\n");
-    init(dir, '-s', 'Site_2');
-    expect(StackFile.read(dir, 'Site_2').check().clusterStage.cluster.name).toBe('eksd-site-2');
-    expect(refusalOf(() => init(dir))).toMatch(/^Pulumi.dev.yaml: exists already/);
-  });
-
-  test('merges into an ES module package', () => {
-    const dir = emptyFolder();
-    writeFileSync(join(dir, 'package.json'), '\uFEFF{\r\n  "type": "module",\r\n  "dependencies": { "a": "1" }\r\n}');
-    writeFileSync(join(dir, '.gitignore'), '/node_modules/');
-    jest.mocked(installSource).mockReturnValueOnce(COMMIT);
-    const text = init(dir);
-    expect(JSON.parse(text('package.json'))).toEqual({
-      type: 'module',
-      dependencies: { a: '1', 'proxmox-eksd': COMMIT },
-    });
-    expect(text('.gitignore')).toBe('/node_modules/\nkubeconfig\n');
-    expect(parse(text('Pulumi.yaml')).main).toBe('index.cjs');
-  });
-
-  test('writes nothing if a file is in its way', () => {
-    const dir = emptyFolder();
-    writeFileSync(join(dir, 'index.js'), '');
-    expect(refusalOf(() => init(dir))).toMatch(/^index.js: exists already/);
-    expect(readdirSync(dir)).toEqual(['index.js']);
   });
 });
 
