@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 
 let projectDir = '.';
 
-/** Where a path from the settings is. Pulumi runs a program in its project's directory. */
+/** Resolves a path from the settings. Pulumi runs a program in its project's directory; other callers use `inProject`. */
 export const projectPath = (path: string): string => resolve(projectDir, path);
 
 /** Runs a synchronous check of settings that belong to the project in `dir`. */

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { SettingsError } from '../../components';
+import { SettingsError } from '../../lib/schema/problems';
 import { readArgs } from '../../components/clusters/eks-distro/args';
 
 export const PROPERTY = { seed: 20261225, numRuns: 200 };
