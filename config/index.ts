@@ -2,11 +2,11 @@ import * as pulumi from '@pulumi/pulumi';
 import { vaultSecrets } from '../lib/vault';
 import { SECRET_KEYS, type SecretKey } from './schema';
 import { secureTextsOf } from './secure-values';
-import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './slips';
+import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './ignored-keys';
 import { checkStack, type StackConfig } from './stack';
 import { readStackFile } from './stack-file';
 import { sameKey, typedValue } from './typed';
-import { bySecretKey } from './vault';
+import { bySecretKey } from './rules/vault';
 
 export { checkStack };
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { issuerUrl } from '../components/workloads/aws/settings';
 import type { Problem } from '../lib/schema/problems';
 import { readSettings, type Rule } from '../lib/schema/read';
-import { CLUSTER_RULES, namePrefix } from './cluster-rules';
+import { CLUSTER_RULES, namePrefix } from './rules/cluster';
 import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
 import { operatorEntries, type OperatorEntry } from './operators';
@@ -15,8 +15,8 @@ import {
   workloadStackSchema,
 } from './schema';
 import { isGiven, sameKey, typedValue, withDefaults } from './typed';
-import { vaultSectionRules, withVaultsSecrets } from './vault';
-import { workloadRules } from './workload-rules';
+import { vaultSectionRules, withVaultsSecrets } from './rules/vault';
+import { workloadRules } from './rules/workloads';
 
 type Typed = z.input<typeof stackSchema>;
 type TypedStorage = Required<NonNullable<Typed['storage']>>;

@@ -8,10 +8,10 @@ export { inProject } from '../lib/schema/project';
 export { type Problem, SettingsError } from '../lib/schema/problems';
 export { passphraseIn } from './passphrase';
 export { SECRET_KEYS } from './schema';
-export { keyInProject, misplacedKeys, wrongPrefixes } from './slips';
+export { keyInProject, misplacedKeys, wrongPrefixes } from './ignored-keys';
 export { checkStack, type StackConfig } from './stack';
 export { sameKey, typedValue } from './typed';
-export { secretsInVault } from './vault';
+export { secretsInVault } from './rules/vault';
 
 export interface PoolLayout {
   readonly name: string;

@@ -2,7 +2,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import { checkStack } from '../../config';
 import { keepSecret, secureTextsOf } from '../../config/secure-values';
-import { misplacedKeys, refuseBareOperators, wrongPrefixes } from '../../config/slips';
+import { misplacedKeys, refuseBareOperators, wrongPrefixes } from '../../config/ignored-keys';
 import { declare } from '../support/program';
 import { example, problemsOf } from '../support/stack';
 

@@ -1,9 +1,9 @@
-import type { Problem } from '../lib/schema/problems';
-import { type Rule, sectionRules } from '../lib/schema/read';
-import { readVault, readVaultSettings } from '../lib/vault/read';
-import { vaultRules } from '../lib/vault/settings';
-import { SECRET_KEYS, type WorkloadStack } from './schema';
-import { sameKey, typedValue } from './typed';
+import type { Problem } from '../../lib/schema/problems';
+import { type Rule, sectionRules } from '../../lib/schema/read';
+import { readVault, readVaultSettings } from '../../lib/vault/read';
+import { vaultRules } from '../../lib/vault/settings';
+import { SECRET_KEYS, type WorkloadStack } from '../schema';
+import { sameKey, typedValue } from '../typed';
 
 type Input = Record<string, unknown>;
 

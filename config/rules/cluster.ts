@@ -1,27 +1,27 @@
-import { nodeLabels, nodeTaints } from '../components/clusters/shared/node-metadata';
-import { bastionKeyRule } from '../components/machines/ssh-access/settings';
-import { imageRule, templateHosts, vmIdRule } from '../components/machines/template/settings';
-import { crowding, type Member, membersOf, place } from '../components/machines/vm-pool/members';
+import { nodeLabels, nodeTaints } from '../../components/clusters/shared/node-metadata';
+import { bastionKeyRule } from '../../components/machines/ssh-access/settings';
+import { imageRule, templateHosts, vmIdRule } from '../../components/machines/template/settings';
+import { crowding, type Member, membersOf, place } from '../../components/machines/vm-pool/members';
 import {
   gatewayRule,
   ALLOCATION_LABELS,
   type PoolAllocations,
   poolAllocations,
   poolProblems,
-} from '../components/machines/vm-pool/rules';
-import type { Pool } from '../components/machines/vm-pool/settings';
-import { issuerRules } from '../components/workloads/aws/settings';
-import { zoneShortage } from '../components/workloads/rabbitmq/zones';
-import { MAX_NODES } from '../lib/contracts/node';
-import { passwordsRule } from '../lib/mirrors/settings';
-import { repeatedHosts } from '../lib/proxmox/settings';
-import { taintsOf } from '../lib/schema/kubernetes';
-import { collisions, type Allocation, type Problem, under } from '../lib/schema/problems';
-import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
-import { countProblems, sectionProblems } from './distribution';
-import { firewallRule } from './firewall';
-import { csiVmIdRule, heldByBuilders, PROXMOX_RULES } from './proxmox-rules';
-import type { Stack } from './schema';
+} from '../../components/machines/vm-pool/rules';
+import type { Pool } from '../../components/machines/vm-pool/settings';
+import { issuerRules } from '../../components/workloads/aws/settings';
+import { zoneShortage } from '../../components/workloads/rabbitmq/zones';
+import { MAX_NODES } from '../../lib/contracts/node';
+import { passwordsRule } from '../../lib/mirrors/settings';
+import { repeatedHosts } from '../../lib/proxmox/settings';
+import { taintsOf } from '../../lib/schema/kubernetes';
+import { collisions, type Allocation, type Problem, under } from '../../lib/schema/problems';
+import { applyRule, type Rule, sectionRules } from '../../lib/schema/read';
+import { countProblems, sectionProblems } from '../distribution';
+import { firewallRule } from '../firewall';
+import { csiVmIdRule, heldByBuilders, PROXMOX_RULES } from './machines';
+import type { Stack } from '../schema';
 
 export const CLUSTER_RULES: readonly Rule<Stack>[] = [
   ({ proxmox }) => under('proxmox', repeatedHosts(proxmox)),

@@ -1,13 +1,13 @@
-import { haObstacles } from '../components/machines/ha/rules';
-import { builderAddresses, builderProblems, thickVmIds } from '../components/machines/template/customize';
-import { customizeRules, templateHosts } from '../components/machines/template/settings';
-import { interfaceAllocations } from '../components/machines/vm-pool/devices';
-import { type Member, membersOf } from '../components/machines/vm-pool/members';
-import type { Pool } from '../components/machines/vm-pool/settings';
-import { CSI_VM_ID } from '../lib/proxmox/settings';
-import { collisions, type Allocation, type Problem, under } from '../lib/schema/problems';
-import { applyRule, type Rule, sectionRules } from '../lib/schema/read';
-import type { Stack } from './schema';
+import { haObstacles } from '../../components/machines/ha/rules';
+import { builderAddresses, builderProblems, thickVmIds } from '../../components/machines/template/customize';
+import { customizeRules, templateHosts } from '../../components/machines/template/settings';
+import { interfaceAllocations } from '../../components/machines/vm-pool/devices';
+import { type Member, membersOf } from '../../components/machines/vm-pool/members';
+import type { Pool } from '../../components/machines/vm-pool/settings';
+import { CSI_VM_ID } from '../../lib/proxmox/settings';
+import { collisions, type Allocation, type Problem, under } from '../../lib/schema/problems';
+import { applyRule, type Rule, sectionRules } from '../../lib/schema/read';
+import type { Stack } from '../schema';
 
 /** Of thick templates, HA and devices. They list the members, so they come after the limit on nodes. */
 export const PROXMOX_RULES: readonly Rule<Stack>[] = [

@@ -1,13 +1,13 @@
-import { ebsRules } from '../components/workloads/aws/settings';
-import { rabbitMqRules, tlsRule } from '../components/workloads/rabbitmq/rules';
-import { rancherRules } from '../components/workloads/rancher/settings';
-import { localClassName } from '../components/workloads/storage/local-settings';
-import { caRule, valuesRule } from '../components/workloads/storage/proxmox-csi-chart';
-import { caFileRule } from '../lib/mirrors/settings';
-import { type Problem, under } from '../lib/schema/problems';
-import { type Rule, sectionRules } from '../lib/schema/read';
-import { operatorsRules } from './operators';
-import { STORAGE_OPTIONS, type WorkloadStack } from './schema';
+import { ebsRules } from '../../components/workloads/aws/settings';
+import { rabbitMqRules, tlsRule } from '../../components/workloads/rabbitmq/rules';
+import { rancherRules } from '../../components/workloads/rancher/settings';
+import { localClassName } from '../../components/workloads/storage/local-settings';
+import { caRule, valuesRule } from '../../components/workloads/storage/proxmox-csi-chart';
+import { caFileRule } from '../../lib/mirrors/settings';
+import { type Problem, under } from '../../lib/schema/problems';
+import { type Rule, sectionRules } from '../../lib/schema/read';
+import { operatorsRules } from '../operators';
+import { STORAGE_OPTIONS, type WorkloadStack } from '../schema';
 
 /** `makesCluster` tells whether the stack has the cluster stage too. */
 export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
