@@ -40,7 +40,7 @@ function installSource(packageDir: string, projectDir: string): string | undefin
   return existsSync(tarball) ? `file:${relative(projectDir, tarball).replaceAll('\\', '/')}` : undefined;
 }
 
-/** Never a range of versions: the package is in no registry, so its name there could be anybody's. */
+/** Never adds a version range: the package is in no registry, so anybody could publish one under its name. */
 function withDependency(text: string, manifest: Manifest, source?: string): string {
   if (hasPackage(manifest) || !source) return text;
   const formattingOptions = { insertSpaces: !/^\t/m.test(text), tabSize: 2, eol: newlineOf(text) };
@@ -55,7 +55,7 @@ function withIgnores(text: string): string {
   return text + gap + missing.map((entry) => entry + newline).join('');
 }
 
-/** By path. In a project that exists, only the stack file is new. */
+/** The files to write, by path. A project that exists gets only a stack file. */
 function filesFor(dir: string, stack: string, packageDir: string): Map<string, string> {
   const files = new Map<string, string>();
   const refuse = (file: string, message: string): never => {
@@ -66,13 +66,13 @@ function filesFor(dir: string, stack: string, packageDir: string): Map<string, s
 
   const project = ['Pulumi.yaml', 'Pulumi.yml'].some((name) => existsSync(join(dir, name))) && readProject(dir);
   if (project && project.name !== PACKAGE)
-    refuse(join(dir, 'Pulumi.yaml'), "is another program's; use a new directory");
+    refuse(join(dir, 'Pulumi.yaml'), 'belongs to another program; use a new directory');
   if (!project) {
     const [manifestFile, ignoreFile] = [join(dir, 'package.json'), join(dir, '.gitignore')];
     const text = existing(manifestFile) ?? '{\n  "private": true\n}\n';
     const errors: never[] = [];
     const manifest = parse(text, errors) as Manifest | null;
-    if (errors.length > 0 || !manifest) return refuse(manifestFile, 'is not JSON; mend it');
+    if (errors.length > 0 || !manifest) return refuse(manifestFile, 'is not valid JSON; correct it');
     const main = manifest.type === 'module' ? 'index.cjs' : 'index.js';
     add(join(dir, 'Pulumi.yaml'), template('project').replace('MAIN', main));
     add(join(dir, main), `module.exports = require('${PACKAGE}/program');\n`);

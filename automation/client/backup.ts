@@ -5,13 +5,13 @@ import { aborted, type Failure, notDeployed, StepFailedError } from './errors';
 
 export interface Backup {
   readonly stack: string;
-  /** The control plane that holds it. With `cluster.backup.s3`, so does the bucket. */
+  /** The control plane that holds the snapshot. With `cluster.backup.s3`, the bucket has a copy. */
   readonly node: string;
   /** The name that `restore` takes. */
   readonly snapshot: string;
 }
 
-/** On the first control plane that can. */
+/** Tries the control planes in turn, until one has taken a snapshot. */
 export async function backUp(stack: string, engine: Engine, { signal, onProgress }: CallOptions): Promise<Backup> {
   const takers = snapshotTakers(await engine.resources(signal));
   if (takers.length === 0) throw notDeployed(stack, 'control plane with etcd');

@@ -1,9 +1,10 @@
-import { type EngineEvent, LocalWorkspace, type PulumiCommand, Stack } from '@pulumi/pulumi/automation';
-import { parse } from 'semver';
+import type { EngineEvent, Stack } from '@pulumi/pulumi/automation';
 import { passphraseIn } from '../../config/tooling';
-import { nameIn } from '../progress';
+import { nameOf } from '../../lib/pulumi/saved-stack';
+import { openStack, sendsEvents } from '../../lib/pulumi/unofficial/automation-api';
+import { causeFirst, isClosingError } from '../diagnostics';
 import { aborted, EngineError, type Failure, NotDeployedError, StepFailedError } from './errors';
-import { Interrupter, type Launch, runPulumi, tidy } from './pulumi-process';
+import { Interrupter, type Launch, runPulumi, truncate } from './pulumi-process';
 
 export type Operation = 'up' | 'refresh' | 'destroy';
 
@@ -11,10 +12,12 @@ export interface EngineRun {
   readonly operation: Operation;
   readonly preview: boolean;
   readonly refresh?: boolean;
-  /** In place of the stack's own file. */
+  /** Pulumi reads this instead of the stack's own file. */
   readonly configFile: string;
   readonly signal?: AbortSignal;
   readonly onEvent: (event: EngineEvent) => void;
+  /** What an error should call the resource. Default: its Pulumi name. */
+  readonly subjectOf?: (urn: string) => string | undefined;
 }
 
 const MAX_FAILURES = 5;
@@ -48,7 +51,7 @@ export class Engine {
 
   async create(): Promise<void> {
     const { env, dir } = this.launch;
-    // Pulumi would take an empty passphrase. With none at all, it refuses just the stacks that need one.
+    // Pulumi accepts an empty passphrase. With the variables unset, it refuses if the stack needs a passphrase.
     const unset = passphraseIn(env, dir) === '' && {
       PULUMI_CONFIG_PASSPHRASE: undefined,
       PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
@@ -57,7 +60,7 @@ export class Engine {
     await runPulumi(launch, ['stack', 'init', '--no-select', '--stack', this.stack]);
   }
 
-  async run({ operation, preview, refresh, configFile, signal, onEvent }: EngineRun): Promise<void> {
+  async run({ operation, preview, refresh, configFile, signal, onEvent, subjectOf }: EngineRun): Promise<void> {
     const stack = await this.open(configFile);
     if (signal?.aborted) throw aborted();
     const interrupter = new Interrupter(signal);
@@ -69,7 +72,7 @@ export class Engine {
       onEvent: (event: EngineEvent): void => {
         interrupter.see(event);
         const { severity, urn, message = '' } = event.diagnosticEvent ?? {};
-        if (severity === 'error') failures.push({ urn, message: tidy(withoutTrace(message)) });
+        if (severity === 'error') failures.push({ urn, message: truncate(causeFirst(message)) });
         onEvent(event);
       },
     };
@@ -77,28 +80,21 @@ export class Engine {
     try {
       await stack[method](options);
     } catch (error) {
-      throw error instanceof EngineError && failures.length > 0 ? stepFailed(failures) : error;
+      throw error instanceof EngineError && failures.length > 0 ? stepFailed(failures, subjectOf) : error;
     } finally {
       interrupter.close();
     }
   }
 
-  // The API's own runner puts all of Pulumi's output in its errors, and finds the CLI on this process's PATH only.
   private async open(configFile: string): Promise<Stack> {
-    const version = await runPulumi(this.launch, ['version']);
-    const run = async (args: string[], _dir: string, env: object, ...rest: unknown[]): Promise<object> => {
-      const file = args.includes('--event-log') ? ['--config-file', configFile] : [];
-      const launch = {
-        ...this.launch,
-        env: { ...env, ...this.launch.env, PROXMOX_EKSD_PULUMI_COMMAND: this.launch.command },
-      };
-      return { stdout: await runPulumi(launch, [...args, ...file], rest[2] as AbortSignal), stderr: '', code: 0 };
-    };
-    const pulumiCommand = { command: this.launch.command, version: parse(version), run } as PulumiCommand;
-    const workspace = await LocalWorkspace.create({ workDir: this.launch.dir, pulumiCommand });
-    // Selecting would change the stack that the user's next bare `pulumi destroy` means.
-    workspace.selectStack = () => Promise.resolve();
-    return Stack.select(this.stack, workspace);
+    const { stack, launch } = this;
+    const { command, dir } = launch;
+    const version = await runPulumi(launch, ['version']);
+    return openStack({ stack, dir, command, version }, ({ args, env, signal }) => {
+      const file = sendsEvents(args) ? ['--config-file', configFile] : [];
+      const merged = { ...env, ...launch.env, PROXMOX_EKSD_PULUMI_COMMAND: command };
+      return runPulumi({ ...launch, env: merged }, [...args, ...file], signal);
+    });
   }
 }
 
@@ -113,14 +109,18 @@ export function engineOf({ stack, pulumiCommand, dir, env }: Target): Engine {
 
 const PREVIEWS = { up: 'preview', refresh: 'previewRefresh', destroy: 'previewDestroy' } as const;
 
-const withoutTrace = (message: string): string => message.replace(/\n\s+at .*/g, '');
+/** Names the resource, unless the message has a subject of its own. */
+function withSubject({ urn, message }: Failure, subjectOf: EngineRun['subjectOf']): string {
+  if (!urn || urn.includes('::pulumi:pulumi:Stack::')) return message;
+  const subject = subjectOf?.(urn) ?? nameOf(urn);
+  const [firstLine = ''] = message.split('\n');
+  return /^\S+: /.test(firstLine) || firstLine.includes(subject) ? message : `${subject}: ${message}`;
+}
 
-function stepFailed(all: readonly Failure[]): StepFailedError {
-  const telling = all.filter(({ message }) => !/^(update|preview|destroy|refresh) failed$/.test(message));
-  const failures = telling.length > 0 ? telling : all;
-  const lines = failures.map(({ urn, message }) =>
-    urn && !urn.includes('::pulumi:pulumi:Stack::') ? `${nameIn(urn)}: ${message}` : message,
-  );
+function stepFailed(all: readonly Failure[], subjectOf: EngineRun['subjectOf']): StepFailedError {
+  const causes = all.filter(({ message }) => !isClosingError(message));
+  const failures = causes.length > 0 ? causes : all;
+  const lines = [...new Set(failures.map((failure) => withSubject(failure, subjectOf)))];
   const more = lines.length > MAX_FAILURES ? [`and ${lines.length - MAX_FAILURES} more`] : [];
   return new StepFailedError([...lines.slice(0, MAX_FAILURES), ...more].join('\n'), failures);
 }

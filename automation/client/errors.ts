@@ -2,12 +2,12 @@ import type { Problem } from '../../config/tooling';
 import type { Plan } from '../plan';
 import type { StackEdit } from '../stack-file';
 
-/** What every error of the client extends. None holds a secret. */
+/** The base class of the client's errors. No error holds a secret. */
 export abstract class StackError extends Error {
   abstract readonly code: string;
   /** The preview, if the run got that far. */
   plan?: Plan;
-  /** What a verb has left in the stack file, because the run had begun to apply it. Commit it. */
+  /** The edits that stay in the stack file, because the run had begun to apply them. Commit them. */
   edits: readonly StackEdit[] = [];
 
   constructor(message: string) {
@@ -16,7 +16,7 @@ export abstract class StackError extends Error {
   }
 }
 
-/** The project, the stack file or a verb's argument is wrong. Nothing has changed. */
+/** The project, the stack file or an argument is wrong. Nothing has changed. */
 export class ConfigError extends StackError {
   readonly code = 'bad-config';
 
@@ -57,7 +57,7 @@ export class StepFailedError extends StackError {
   }
 }
 
-/** Pulumi itself could not run: it is not installed, the backend is out of reach, or the passphrase is wrong. */
+/** Pulumi itself could not run: it is not installed, the backend is unreachable, or the passphrase is wrong. */
 export class EngineError extends StackError {
   readonly code = 'engine';
 }
@@ -70,4 +70,6 @@ export class AbortedError extends StackError {
 export const aborted = (): AbortedError => new AbortedError('The run was stopped.');
 
 export const notDeployed = (stack: string, what: string): NotDeployedError =>
-  new NotDeployedError(`The stack ${stack} has no ${what}; run \`proxmox-eksd up\`, or check which backend it is.`);
+  new NotDeployedError(
+    `The stack ${stack} has no ${what}; run \`proxmox-eksd up\`, or check the backend with \`pulumi whoami -v\`.`,
+  );

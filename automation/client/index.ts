@@ -5,7 +5,7 @@ import type { Plan } from '../plan';
 import type { CallOptions } from '../progress';
 import { type Change, StackFile } from '../stack-file';
 import { secretKeyOf, sectionsOf } from '../stack-file/config';
-import * as verbs from '../stack-file/edits';
+import * as edits from '../stack-file/edits';
 import { withFileLock } from '../stack-file/lock';
 import { type Backup, backUp } from './backup';
 import { type Engine, engineOf } from './engine';
@@ -19,11 +19,11 @@ export interface StackNode {
   readonly role: 'control-plane' | 'worker';
   readonly pool: string;
   readonly vmId: number;
-  /** Its Proxmox host. */
+  /** The Proxmox host that runs the VM. */
   readonly zone: string;
 }
 
-/** Which are there depends on the stack's sections. A stack that was never applied has none. */
+/** The stack's sections decide which outputs it has. A stack that was never applied has none. */
 export interface StackOutputs {
   readonly kubeconfig?: string;
   readonly apiEndpoint?: string;
@@ -41,7 +41,7 @@ export interface StackClientOptions {
   readonly stack: string;
   /** Where Pulumi.yaml is. Default: the current directory. */
   readonly dir?: string;
-  /** For Pulumi and the program, over this process's: the backend, the passphrase, a token. */
+  /** Variables for Pulumi and the program, such as the backend and the passphrase. They override this process's. */
   readonly env?: Readonly<Record<string, string | undefined>>;
   /** The path of Pulumi's CLI. Default: `pulumi`, on the PATH. */
   readonly pulumiCommand?: string;
@@ -66,12 +66,12 @@ export class StackClient {
 
   /** The environment that Pulumi gets. */
   get env(): NodeJS.ProcessEnv {
-    // Without the first, Pulumi would download the plugin of every SDK that is installed.
+    // Unless it skips the pre-install, Pulumi would download the plugin of every SDK that is installed.
     const defaults = { PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true', PULUMI_SKIP_UPDATE_CHECK: 'true' };
     return { ...defaults, ...process.env, ...this.#options.env };
   }
 
-  /** The stack file, checked. That takes Pulumi only if a section holds a `secure:` value. */
+  /** Reads and checks the stack file. It runs Pulumi only if a section holds a `secure:` value. */
   async settings(options: CallOptions = {}): Promise<StackConfig> {
     return this.check(this.file(), options);
   }
@@ -83,7 +83,7 @@ export class StackClient {
     return Object.fromEntries(entries.filter(([key]) => key)) as Record<string, string>;
   }
 
-  /** With their secrets, unless `showSecrets` is false. */
+  /** The stack's outputs, including the secret ones unless `showSecrets` is false. */
   async outputs({ signal, showSecrets = true }: CallOptions & { showSecrets?: boolean } = {}): Promise<StackOutputs> {
     readProject(this.dir);
     return this.engine.query(['stack', 'output', ...(showSecrets ? ['--show-secrets'] : [])], signal);
@@ -93,12 +93,12 @@ export class StackClient {
     return this.output('kubeconfig', options);
   }
 
-  /** For Ansible, in YAML. */
+  /** An Ansible inventory, in YAML. */
   inventory(options?: CallOptions): Promise<string> {
     return this.output('ansibleInventory', options);
   }
 
-  /** What `up` would do. If the preview fails, the error has what there is of the plan. */
+  /** What `up` would do. If the preview fails, the error's `plan` holds what was found until then. */
   async preview(options: PreviewOptions = {}): Promise<Plan> {
     const run = await this.prepare(options);
     return run.preview('up', this.file());
@@ -117,22 +117,22 @@ export class StackClient {
     return this.locked(async () => (await this.withCurrentToken(options)).run(options).apply('destroy', this.file()));
   }
 
-  /** Gives the pool `count` nodes. Those with the highest numbers go first. */
+  /** Gives the pool `count` nodes. The nodes with the highest numbers are removed first. */
   scale(pool: string, count: number, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => verbs.scale(settings, pool, count), options));
+    return this.locked(() => this.edit((settings) => edits.scale(settings, pool, count), options));
   }
 
-  addNode(pool: string, node: verbs.NewNode = {}, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => verbs.addNode(settings, pool, node), options));
+  addNode(pool: string, node: edits.NewNode = {}, options: RunOptions = {}): Promise<RunResult> {
+    return this.locked(() => this.edit((settings) => edits.addNode(settings, pool, node), options));
   }
 
   /** Deletes the node's VM with its disks, and joins a new one under the same name. */
   replaceNode(node: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => verbs.replaceNode(settings, node), options));
+    return this.locked(() => this.edit((settings) => edits.replaceNode(settings, node), options));
   }
 
   upgrade(release: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => verbs.upgrade(settings, release), options));
+    return this.locked(() => this.edit((settings) => edits.upgrade(settings, release), options));
   }
 
   /** Takes an etcd snapshot now. */
@@ -142,14 +142,14 @@ export class StackClient {
   }
 
   /** Sets `cluster.restore`, applies it, removes it and applies again. */
-  restore(snapshot: verbs.Snapshot, options: RunOptions = {}): Promise<RunResult> {
+  restore(snapshot: edits.Snapshot, options: RunOptions = {}): Promise<RunResult> {
     return this.locked(async () => {
-      const restored = await this.edit((settings) => verbs.setInCluster(settings, 'restore', snapshot), options, HALT);
+      const restored = await this.edit((settings) => edits.setInCluster(settings, 'restore', snapshot), options, HALT);
       const { onProgress } = options;
-      // Not to be stopped: with the restore still in the state, a second one of that snapshot would do nothing.
-      const tidied = await this.edit((settings) => verbs.setInCluster(settings, 'restore', undefined), { onProgress });
+      // This run gets no signal. If the setting stayed in the state, a second restore of the snapshot would do nothing.
+      const cleared = await this.edit((settings) => edits.setInCluster(settings, 'restore', undefined), { onProgress });
       const wasAdded = restored.edits.some(({ before }) => before === undefined);
-      return { ...restored, edits: wasAdded ? [] : [...restored.edits, ...tidied.edits] };
+      return { ...restored, edits: wasAdded ? [] : [...restored.edits, ...cleared.edits] };
     });
   }
 

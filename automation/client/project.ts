@@ -8,7 +8,7 @@ export interface Project {
   readonly dir: string;
   readonly name: string;
   readonly stackDir: string;
-  /** Pulumi gives the stack files that of the project's file. */
+  /** `.yaml` or `.yml`. Pulumi expects the stack files to have the same one as the project file. */
   readonly extension: string;
   /** What every stack inherits. */
   readonly config: Readonly<Record<string, unknown>>;
@@ -40,7 +40,7 @@ export function stacksOf({ stackDir, extension }: Project): string[] {
   return files.flatMap((file) => (file.endsWith(extension) && /^Pulumi\.(.+)\.\w+$/.exec(file)?.[1]) || []);
 }
 
-/** Without the organization and the project. */
+/** The stack's name without its organization and project. */
 export function shortName(stack: string): string {
   if (!/^(\w[\w.-]*\/){0,2}\w[\w.-]{0,99}$/.test(stack)) {
     const message = 'is not valid; use letters, digits and _ . - as in prod or organization/proxmox-eksd/prod';

@@ -1,5 +1,7 @@
 import type { EngineEvent } from '@pulumi/pulumi/automation';
 import execa from 'execa';
+import { sendsEvents } from '../../lib/pulumi/unofficial/automation-api';
+import { causeFirst } from '../diagnostics';
 import { aborted, EngineError, NotDeployedError, type StackError, StackLockedError } from './errors';
 
 const QUERY_SECONDS = 120;
@@ -12,12 +14,15 @@ export interface Launch {
   readonly env: NodeJS.ProcessEnv;
 }
 
-/** Pulumi holds the stack's lock a little longer than it handles SIGINT, so only its events tell when one is safe. */
+/**
+ * Passes an abort on to Pulumi when that is safe. Before its first event and after its last, Pulumi holds the stack's
+ * lock but does not handle SIGINT, so a signal then would leave the lock behind.
+ */
 export class Interrupter {
   private readonly controller = new AbortController();
   private state: 'starting' | 'running' | 'ending' = 'starting';
   private deadline?: NodeJS.Timeout;
-  /** What to pass to the engine. */
+  /** The signal to give to Pulumi. */
   readonly signal: AbortSignal = this.controller.signal;
 
   constructor(private readonly wanted?: AbortSignal) {
@@ -41,7 +46,7 @@ export class Interrupter {
   }
 }
 
-/** Runs Pulumi, and returns its standard output. Only a command that sends events may take as long as it needs. */
+/** Runs Pulumi, and returns its standard output. Every call but a preview or an update has a deadline. */
 export async function runPulumi(launch: Launch, args: readonly string[], signal?: AbortSignal): Promise<string> {
   if (signal?.aborted) throw aborted();
   const child = execa(launch.command, [...args, '--non-interactive'], {
@@ -49,11 +54,11 @@ export async function runPulumi(launch: Launch, args: readonly string[], signal?
     env: launch.env,
     stdin: 'ignore',
     reject: false,
-    // Or a Ctrl-C would reach it twice, from the terminal and from `signal`, and the second kills it.
+    // Otherwise a Ctrl-C would reach Pulumi twice, from the terminal and from `signal`, and a second one kills it.
     detached: process.platform !== 'win32',
   });
   // With execa's own `timeout`, a missing CLI would keep this process alive for that long.
-  const deadline = args.includes('--event-log') ? undefined : setTimeout(() => child.cancel(), QUERY_SECONDS * 1000);
+  const deadline = sendsEvents(args) ? undefined : setTimeout(() => child.cancel(), QUERY_SECONDS * 1000);
   const interrupt = (): boolean => child.kill('SIGINT');
   signal?.addEventListener('abort', interrupt);
   const { failed, isCanceled, stdout, stderr } = await child;
@@ -66,20 +71,16 @@ export async function runPulumi(launch: Launch, args: readonly string[], signal?
   throw errorOf(stderr);
 }
 
-/** Without the password of a URL, which is how a backend gets one. */
-export function tidy(text: string): string {
-  const clean = text
-    .replace(/(:\/\/[^\s:/@]*):\S*@/g, '$1:[secret]@')
-    .replace(/(password=)[^\s&"]+/gi, '$1[secret]')
-    .trim();
-  return clean.length > MAX_MESSAGE ? `${clean.slice(0, MAX_MESSAGE)}…` : clean;
-}
+/** Keeps a message short enough to read. */
+export const truncate = (text: string): string => (text.length > MAX_MESSAGE ? `${text.slice(0, MAX_MESSAGE)}…` : text);
 
 function errorOf(stderr: string): StackError {
-  const message = tidy(stderr.slice(Math.max(stderr.search(/^error: /m), 0)).replace(/^error: /, ''));
+  const message = truncate(causeFirst(stderr.slice(Math.max(stderr.search(/^error: /m), 0)).replace(/^error: /, '')));
   if (/currently locked by|Another update is currently in progress/.test(stderr)) return new StackLockedError(message);
   if (/no stack named.*found/.test(stderr)) {
-    return new NotDeployedError(`The backend has ${message}; run \`proxmox-eksd up\`, or check which backend it is.`);
+    return new NotDeployedError(
+      `The backend has ${message}; run \`proxmox-eksd up\`, or check the backend with \`pulumi whoami -v\`.`,
+    );
   }
   if (stderr.includes('PULUMI_ACCESS_TOKEN must be set')) {
     return new EngineError(

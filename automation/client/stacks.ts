@@ -15,7 +15,7 @@ export async function upAll(clients: readonly StackClient[], options: RunOptions
   return results;
 }
 
-/** In the reverse order, so that workloads go while their cluster still answers. */
+/** Destroys the stacks in the reverse order, so that workloads are deleted while their cluster still answers. */
 export async function destroyAll(clients: readonly StackClient[], options: RunOptions = {}): Promise<RunResult[]> {
   const results: RunResult[] = [];
   for (const client of (await clustersFirst(clients, options)).reverse()) results.push(await client.destroy(options));

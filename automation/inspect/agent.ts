@@ -8,9 +8,9 @@ import execa from 'execa';
 const AGENT_MS = 10_000;
 
 export interface Keyring {
-  /** With SSH_AUTH_SOCK. */
+  /** The environment, with SSH_AUTH_SOCK set to the agent. */
   readonly env: NodeJS.ProcessEnv;
-  /** Private, and deleted afterwards. */
+  /** A private folder, which is deleted afterwards. */
   readonly folder: string;
 }
 
@@ -23,7 +23,7 @@ export async function withAgent<T>(
   const folder = mkdtempSync(join(tmpdir(), 'eksd-'));
   const socket = join(folder, 'agent');
   const env = { ...outer, SSH_AUTH_SOCK: socket };
-  // An agent ends soon after its command, and `cat` with this process, even if that is killed.
+  // The agent exits soon after `cat`, which exits when this process does, even if this process is killed.
   const holder = execa('ssh-agent', ['-a', socket, 'sh', '-c', 'echo "$SSH_AGENT_PID"; exec cat'], {
     env,
     stderr: 'inherit',

@@ -3,12 +3,12 @@ import type { StackClient } from '../client';
 import { engineOf } from '../client/engine';
 import { NotDeployedError } from '../client/errors';
 
-/** It takes no lock, so it works during an update. */
+/** Reads the stack's state. It takes no lock, so it works during an update. */
 export async function savedStack(client: StackClient): Promise<SavedStack> {
   return new SavedStack(await engineOf(client).resources());
 }
 
-/** For `catch`, in what also works before the backend has the stack. */
+/** A `catch` handler that returns `fallback` if the backend does not have the stack yet. */
 export function ifAbsent<T>(fallback: T): (error: unknown) => T {
   return (error) => {
     if (error instanceof NotDeployedError) return fallback;

@@ -1,4 +1,5 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
+import { isNoise, plainText } from '../diagnostics';
 
 export interface Progress {
   readonly stack: string;
@@ -14,6 +15,9 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
   readonly onProgress?: (progress: Progress) => void;
 }
+
+// A step warns on its provider's standard error, which Pulumi calls `info#err`.
+const KINDS: Partial<Record<string, Progress['kind']>> = { info: 'info', warning: 'warning', 'info#err': 'warning' };
 
 const IDLE = ['same', 'read', 'refresh', 'replace', 'discard'];
 
@@ -31,7 +35,6 @@ export function progressOf(event: EngineEvent): Omit<Progress, 'stack'> | undefi
     const kind = resourcePreEvent ? 'started' : resOutputsEvent ? 'done' : 'failed';
     return { kind, urn: step.urn, message: `${step.op} ${nameIn(step.urn)}` };
   }
-  const { severity, message = '', urn } = diagnosticEvent ?? {};
-  if ((severity !== 'info' && severity !== 'warning') || !message.trim()) return undefined;
-  return { kind: severity, urn, message: message.trim() };
+  const kind = diagnosticEvent && !isNoise(diagnosticEvent) && KINDS[diagnosticEvent.severity];
+  return kind ? { kind, urn: diagnosticEvent.urn, message: plainText(diagnosticEvent.message) } : undefined;
 }

@@ -6,7 +6,7 @@ export interface SshHop {
   readonly port?: number;
   readonly user: string;
   readonly privateKey: string;
-  /** One public key line, such as `ssh-ed25519 AAAA…`. Default: the key that the first contact finds. */
+  /** One public key line, such as `ssh-ed25519 AAAA…`. Default: the key that the machine has at the first login. */
   readonly hostKey?: string;
 }
 

@@ -12,12 +12,12 @@ export interface Destination {
 export const shellLine = (words: readonly string[]): string =>
   words.map((word) => (/^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : quote(word))).join(' ');
 
-/** Trusts the pinned host keys and no others, with no known_hosts file. It takes OpenSSH 8.5. */
+/** Trusts the pinned host keys and no others, with no known_hosts file. It needs OpenSSH 8.5 or later. */
 export function pinningOptions(
   { host, hostKey = '', bastion }: Destination,
   forBastion: readonly string[] = [],
 ): string[] {
-  // Without the comment, in which OpenSSH would expand % and $.
+  // Drops the key's comment, because OpenSSH would expand any % and $ in it.
   const key = /^[\w@.-]+ [A-Za-z0-9+/]+=*/.exec(hostKey)?.[0];
   if (!key) throw new Error(`No host key is pinned for ${host}`);
   const jump = bastion && ['ssh', ...sshArguments(bastion, [...forBastion, '-W', '%h:%p'])];

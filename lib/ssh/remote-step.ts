@@ -3,10 +3,10 @@ import * as pulumi from '@pulumi/pulumi';
 import type { SshConnection } from './connection';
 import { commandLine, quote, type Script, script, scriptText, type ScriptValues, withTimeoutFactor } from './script';
 
-/** A machine, and the value that changes when it is a new machine under the old name. */
 export interface Machine {
   readonly name: string;
   readonly connection: SshConnection;
+  /** Changes when a new machine takes over the name, as in a rebuild. */
   readonly incarnation?: pulumi.Input<string>;
   /** Multiplies the timeouts of its scripts. */
   readonly timeoutFactor?: number;
@@ -22,14 +22,14 @@ export interface RemoteStepArgs {
   readonly once?: boolean;
   /** Default: the machine's incarnation. */
   readonly triggers?: readonly pulumi.Input<unknown>[];
-  /** Replaces the command line at creation; undefined runs nothing. */
+  /** Returns the command line to run at creation, given the usual one. If it returns undefined, nothing runs. */
   readonly create?: (line: string) => pulumi.Input<string | undefined>;
 }
 
-// About four minutes against a refused port, which covers a boot.
+// Retries a refused port for about four minutes, which is long enough for a boot.
 const DIAL = { dialErrorLimit: 60, perDialTimeout: 5 };
 
-/** None has a `delete` script: that would run from saved state, and fail on a dead machine. */
+/** Runs a script on a machine. It has no `delete` script, which would run from saved state and fail on a dead machine. */
 export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.CustomResourceOptions): remote.Command {
   const { machine, once, triggers = [machine.incarnation ?? ''] } = args;
   const { bastion, ...target } = machine.connection;
@@ -55,7 +55,7 @@ export const CONTACT = script(__dirname, 'contact', 900);
 export interface Contact {
   /** The machine, with its host key pinned. */
   readonly machine: Machine;
-  /** The `memo` of the time when the machine was first reached. */
+  /** The `memo` that was passed when the machine was first reached. Later runs don't change it. */
   readonly memo: pulumi.Output<string>;
 }
 

@@ -27,7 +27,7 @@ export function withTimeoutFactor(usual: Script, timeoutFactor = 1): Script {
 
 export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
-/** Holds no value but the node's name: a failure prints it, and so does `ps`. */
+/** The command that runs a script. It holds no value but the node's name, because errors and `ps` show it. */
 export function commandLine({ step, seconds }: Script, node: string): string {
   return `sudo -n timeout --kill-after=10 ${seconds} bash -s -- ${quote(node)} ${quote(step)}`;
 }
@@ -46,7 +46,7 @@ export function textOf(files: readonly string[], values: ScriptValues): string {
 
 const sources = new Map<string, string>();
 
-// Comments are left out: every node's state holds the text, and a changed text runs again.
+// Comments are left out, because the state holds the text for every node, and a script runs again when its text changes.
 function source(file: string): string {
   const text = sources.get(file) ?? readFileSync(file, 'utf8').replace(/^\s*(#.*)?\n/gm, '');
   sources.set(file, text);

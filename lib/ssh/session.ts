@@ -9,8 +9,8 @@ import type { SshHop, SshLogin } from './connection';
 import { commandLine, quote, type Script, scriptText, type ScriptValues, textOf } from './script';
 
 const HANDSHAKE_MS = 10_000;
-// sshd drops connections at random while ten have not logged in yet.
-const inTurn = pLimit(6);
+// sshd drops new connections at random while ten others are still logging in.
+const limitLogins = pLimit(6);
 
 async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Duplex): Promise<Client> {
   const [type, pinned] = hostKey?.split(' ') ?? [];
@@ -27,7 +27,7 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
     algorithms: type ? { serverHostKey: algorithms as ServerHostKeyAlgorithm[] } : undefined,
     hostVerifier: (key: Buffer) => !pinned || key.toString('base64') === pinned,
   });
-  // Or each small packet of the handshake waits for the acknowledgement of the last.
+  // Otherwise each small packet of the handshake waits for the acknowledgement of the last.
   client.setNoDelay(true);
   const ready = once(client, 'ready');
   // A later error also closes the channels, which is where the callers notice it.
@@ -38,7 +38,7 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
 
 /** A TCP stream from the bastion. Closing it ends the SSH connection too. */
 export async function tunnel(bastion: SshHop, host: string, port: number): Promise<Duplex> {
-  const client = await inTurn(() => dial(bastion));
+  const client = await limitLogins(() => dial(bastion));
   const deadline = setTimeout(() => client.destroy(), HANDSHAKE_MS);
   try {
     const stream = await promisify(client.forwardOut.bind(client))('127.0.0.1', 0, host, port);
@@ -75,7 +75,7 @@ export function runScript(node: string, login: SshLogin, script: Script, values:
   return execute(login, commandLine(script, node), Readable.from([scriptText(script, values)]));
 }
 
-/** For a script that only reads. It has no prelude, so it leaves no log and doesn't wait for a running step. */
+/** Runs a script that only reads. It gets no prelude, so it leaves no log and doesn't wait for a running step. */
 export function runReadOnly(node: string, login: SshLogin, script: Script, values: ScriptValues): Promise<string> {
   return execute(login, commandLine(script, node), Readable.from([textOf(script.files, values)]));
 }
