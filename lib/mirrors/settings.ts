@@ -1,6 +1,7 @@
 import type * as pulumi from '@pulumi/pulumi';
 import { z } from 'zod';
 import { certificateRule, certificatesIn } from '../schema/certificates';
+import { edit } from '../schema/edit-cost';
 import { existingFile, lowerCase, matching, oneLine, url } from '../schema/fields';
 import type { Problem } from '../schema/problems';
 
@@ -9,39 +10,54 @@ const mirror = z.union([url(), z.record(url(), url())]).optional();
 
 export const mirrorsSchema = z.object({
   /**
-   * For release manifests, binaries, checksum lists and cloud images: a base URL, or a mapping of URL prefixes.
-   * @edit live
+   * The mirror for release manifests, binaries, checksum lists and cloud images. Give a base URL, or a mapping from URL
+   * prefixes to their mirrors.
    */
-  artifacts: mirror,
-  /** For Helm repositories: a base URL, or a mapping of URL prefixes. @edit live */
-  charts: mirror,
-  /** For the nodes' apt sources: a base URL, or a mapping of URL prefixes. @edit live */
-  apt: mirror,
-  /** By the registry's name in image references, such as `docker.io`. @edit roll */
-  registries: z
-    .record(
-      lowerCase(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry name such as docker.io or harbor.example.net:5000'),
-      z.object({
-        /** Its mirror. A path is a Harbor project. Without this, only the login applies. */
-        url: url().optional(),
-        /** Its password is in the secret `registryPasswords`. */
+  artifacts: edit('live', mirror),
+  /** The mirror for Helm repositories. Give a base URL, or a mapping from URL prefixes to their mirrors. */
+  charts: edit('live', mirror),
+  /** The mirror for the nodes' apt sources. Give a base URL, or a mapping from URL prefixes to their mirrors. */
+  apt: edit('live', mirror),
+  /**
+   * Mirrors and logins for container registries. `NAME` is the registry as image references spell it, such as
+   * `docker.io`.
+   */
+  registries: edit(
+    'roll',
+    z
+      .record(
+        lowerCase(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry name such as docker.io or harbor.example.net:5000'),
+        z.object({
+          /**
+           * The URL of this registry's mirror. A path in the URL names a Harbor project. If you leave it out, only the
+           * login applies.
+           */
+          url: url().optional(),
+          /** The user name to log in with. Put the password in the secret `registryPasswords`. */
+          username: oneLine.optional(),
+        }),
+      )
+      .default({}),
+  ),
+  /**
+   * A PEM file with extra CAs to trust for all mirrors and for S3. The stack does not install them on the Proxmox
+   * hosts, so do that yourself.
+   */
+  caFile: edit('roll', existingFile.optional()),
+  /** The HTTP proxy that the nodes use. The machine that runs Pulumi uses its own `HTTPS_PROXY` instead. */
+  proxy: edit(
+    'roll',
+    z
+      .object({
+        /** The URL of the proxy, without a user name or password. */
+        url: url(),
+        /** The user name for the proxy. Put the password in the secret `proxyPassword`. */
         username: oneLine.optional(),
-      }),
-    )
-    .default({}),
-  /** A PEM file of further CAs, for all of these and for S3. Proxmox hosts must trust it on their own. @edit roll */
-  caFile: existingFile.optional(),
-  /** The nodes' HTTP proxy. Pulumi's own machine uses its `HTTPS_PROXY`. @edit roll */
-  proxy: z
-    .object({
-      /** The proxy's URL, without a login. */
-      url: url(),
-      /** Its password is the secret `proxyPassword`. */
-      username: oneLine.optional(),
-      /** Hosts, domains and ranges that bypass it, beside the cluster's own ranges. */
-      noProxy: z.array(matching(/^[\w.:/*-]+$/, 'one host, domain or range for each entry')).default([]),
-    })
-    .optional(),
+        /** Extra hosts, domains and address ranges that bypass the proxy. The cluster's own ranges always bypass it. */
+        noProxy: z.array(matching(/^[\w.:/*-]+$/, 'one host, domain or range for each entry')).default([]),
+      })
+      .optional(),
+  ),
 });
 
 export type Mirrors = z.output<typeof mirrorsSchema>;

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { edit } from '../schema/edit-cost';
 import { integer, matching, parsed } from '../schema/fields';
 import { collisions, type Problem } from '../schema/problems';
 
@@ -23,24 +24,26 @@ const endpoint = parsed(
 );
 
 export const proxmoxSchema = z.object({
-  /** Any host's API, such as `https://pve.example.net:8006`. @edit live */
-  endpoint,
-  /** The failure domains, spelt as in Proxmox. Each is a zone. Adding one moves no VM. @edit new */
-  hosts: hostList,
-  /** Where disks go. @edit rebuild */
-  datastore: datastoreId,
-  /** Whether all hosts share `datastore`, so that one template on the first host serves them all. @edit new */
-  sharedDatastore: z.boolean().default(false),
-  /** Where cloud images go. It must allow `import` content. @edit new */
-  imageDatastore: datastoreId.default('local'),
+  /** The URL of the API on any Proxmox host, such as `https://pve.example.net:8006`. */
+  endpoint: edit('live', endpoint),
   /**
-   * The resource pool, which must exist, for the stack's templates and VMs. The README's token covers no other VM. To
-   * move existing VMs into it, the token also needs `Pool.Allocate`.
-   * @edit live
+   * The Proxmox hosts that run the VMs, spelt as Proxmox shows them. Each host is a Kubernetes zone. Adding a host
+   * moves no existing VM.
    */
-  resourcePool: resourcePoolId.optional(),
-  /** Skips the check of Proxmox's certificate. @edit live */
-  insecure: z.boolean().default(false),
+  hosts: edit('new', hostList),
+  /** The Proxmox storage that holds the disks of the VMs. */
+  datastore: edit('rebuild', datastoreId),
+  /** Whether all hosts share `datastore`. If they do, one template on the first host serves them all. */
+  sharedDatastore: edit('new', z.boolean().default(false)),
+  /** The Proxmox storage that holds cloud images. It must allow the content type `import`. */
+  imageDatastore: edit('new', datastoreId.default('local')),
+  /**
+   * An existing Proxmox resource pool for the stack's templates and VMs. The API token that the manual sets up has no
+   * rights to VMs outside it. To move existing VMs into it, the token also needs `Pool.Allocate`.
+   */
+  resourcePool: edit('live', resourcePoolId.optional()),
+  /** Skips the verification of Proxmox's TLS certificate. */
+  insecure: edit('live', z.boolean().default(false)),
 });
 
 export type ProxmoxSettings = z.output<typeof proxmoxSchema>;

@@ -6,9 +6,9 @@ type Schema = z.core.$ZodType;
 /** What happens to a running stack when you edit a key. The reference prints these sentences as its legend. */
 export const EDIT_COSTS = {
   live: 'The edit applies in place, and no node is drained.',
-  roll: 'The nodes are updated in turn. Each one is drained, changed and healthy again before the next one starts.',
+  roll: 'The nodes are updated in turn. Each node is drained first, and must be healthy before the next one starts.',
   'roll-control-planes': 'The control planes are updated in turn, as with `roll`. The workers are left alone.',
-  restart: 'The affected VMs restart in turn. Each node is drained first, and is healthy before the next one starts.',
+  restart: 'The affected VMs restart in turn. Each node is drained first, and must be healthy before the next starts.',
   brokers: "RabbitMQ's brokers restart one at a time, starting with the highest number.",
   new: 'The edit applies only to VMs and volumes that are created or rebuilt afterwards.',
   action: "The edit adds, removes, rebuilds or restores something. The key's description says what.",

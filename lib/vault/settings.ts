@@ -10,29 +10,36 @@ const path = parsed((text) => {
 }, 'a path such as infra/proxmox');
 
 export const vaultEntry = z.object({
-  /** Within the mount, as `vault kv get -mount=MOUNT` takes it. */
+  /** The path of the secret inside the mount, as `vault kv get -mount=MOUNT` takes it. */
   path,
-  /** The field's name. Two are joined by `=`, for a Proxmox token whose ID and secret are kept apart. */
+  /**
+   * The name of the field that holds the value. If you list two fields, their values are joined by `=`. That suits a
+   * Proxmox token whose ID and secret are stored separately.
+   */
   field: z.array(matching(/^\P{Cc}+$/u, "a field's name")).min(1, "is empty; give a field's name"),
 });
 
 export const vaultSchema = z.object({
-  /** Vault's URL. Plain `http://` is only for this machine, as with a Vault Agent. @default `$VAULT_ADDR` */
+  /**
+   * The URL of the Vault server. Plain `http://` is allowed only for this machine, such as for a Vault Agent.
+   * @default `$VAULT_ADDR`
+   */
   address: url().optional(),
-  /** A PEM file of the CA that signed Vault's certificate. @default `$VAULT_CACERT` */
+  /** A PEM file with the CA that signed Vault's certificate. @default `$VAULT_CACERT` */
   caFile: existingFile.optional(),
-  /** The Vault namespace to work in. @default `$VAULT_NAMESPACE` */
+  /** The Vault namespace that holds the secrets. @default `$VAULT_NAMESPACE` */
   namespace: path.optional(),
-  /** Where the KV engine is, which must be version 2. */
+  /** The mount path of the KV secrets engine, which must be version 2. */
   mount: path.default('secret'),
   /**
-   * Logs in by AppRole, with the secret `vaultSecretId`. Without a role, the login is by token.
+   * The role ID for logging in by AppRole, together with the secret `vaultSecretId`. Without a role ID, the login uses
+   * a token.
    * @default `$VAULT_ROLE_ID`
    */
   roleId: oneLine.optional(),
-  /** Where the AppRole method is. */
+  /** The mount path of the AppRole auth method. */
   appRoleMount: path.default('approle'),
-  /** Where each secret is, by its name. */
+  /** The place in Vault of each secret, by the secret's name. */
   secrets: z.record(z.string(), vaultEntry),
 });
 

@@ -1,10 +1,7 @@
 import ts from 'typescript';
-import { type Edit, EDITS, isEdit } from './edits';
 
 export interface Comment {
   readonly meaning: string;
-  /** From `@edit`. Without it, a key has its parent's. */
-  readonly edit?: Edit;
   /** From `@default`, in words, for a default that the schema does not hold. */
   readonly fallback?: string;
 }
@@ -15,16 +12,14 @@ export function parseComment(source: string, complain: (problem: string) => void
   const [meaning = '', ...tags] = text.split(/ @(?=\w)/).map((part) => part.trim());
   if (!meaning) complain('has no description; give it a JSDoc comment');
 
-  let edit: Edit | undefined;
   let fallback: string | undefined;
   for (const tag of tags) {
     const [name, ...words] = tag.split(' ');
     const value = words.join(' ');
     if (name === 'default' && value) fallback = value;
-    else if (name === 'edit' && isEdit(value)) edit = value;
-    else complain(`has "@${tag}"; use @default with a value, or @edit with one of ${Object.keys(EDITS).join(', ')}`);
+    else complain(`has "@${tag}"; the only tag is @default, with a value`);
   }
-  return { meaning, edit, fallback };
+  return { meaning, fallback };
 }
 
 /** From the text, since the compiler attaches no JSDoc to an array's elements. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { stackSchema } from '../../config/schema';
-import { EDITS } from './edits';
+import { EDIT_COSTS } from '../../lib/schema/edit-cost';
 import type { Form, Key } from './keys';
 import type { StackKeys } from './stack';
 
@@ -29,7 +29,7 @@ function loosen(schema: Schema): void {
 function hoverText({ meaning, fallback, edit }: Key): string {
   // A link that is relative to docs/ leads nowhere from an editor.
   const plain = meaning.replace(/\[([^\]]+)\]\(([^)]+)\)/g, '$1 (docs/$2)');
-  return [plain, fallback && `Default: ${fallback}.`, edit && `Edit: ${EDITS[edit]}.`].filter(Boolean).join('\n');
+  return [plain, fallback && `Default: ${fallback}.`, edit && `Edit: ${EDIT_COSTS[edit]}`].filter(Boolean).join('\n');
 }
 
 /** Afterwards and by place, since one zod schema may serve keys of different meanings. */

@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { costOf, type EditCost, isOmissible } from '../../lib/schema/edit-cost';
 import { parseComment } from './comment';
-import type { Edit } from './edits';
 import type { Declared } from './source';
-import { defaultOf, isOmissible, typeOf } from './values';
+import { defaultOf, typeOf } from './values';
 
 export interface Key {
   readonly name: string;
@@ -10,7 +10,7 @@ export interface Key {
   readonly required: boolean;
   readonly fallback?: string;
   readonly meaning: string;
-  readonly edit?: Edit;
+  readonly edit?: EditCost;
   /** More than one if the value may be either of several mappings. */
   readonly forms: readonly Form[];
 }
@@ -30,19 +30,20 @@ export interface Field {
 
 interface Place {
   readonly path: string;
-  readonly edit?: Edit;
+  readonly edit?: EditCost;
   readonly problems: string[];
 }
 
-/** Adds to `problems` what its comment, or one below it, lacks. */
+/** Reads a key and the keys below it. Whatever their declarations lack is added to `parent.problems`. */
 export function readKey(name: string, field: Field, parent: Place, source = field.declared.comment): Key {
   const path = parent.path ? `${parent.path}.${name}` : name;
   const complain = (problem: string): void => void parent.problems.push(`${path} ${problem}`);
-  const { meaning, edit = parent.edit, fallback } = parseComment(source, complain);
+  const { meaning, fallback } = parseComment(source, complain);
+  const edit = costOf(field.schema) ?? parent.edit;
   const forms = formsOf(field, '', { ...parent, path, edit });
   const [ownDefault, required] = [defaultOf(field.schema), !isOmissible(field.schema)];
 
-  if (!edit && forms.length === 0) complain('has no @edit tag, and nor has a key above it');
+  if (!edit && forms.length === 0) complain("has no edit cost; wrap its schema, or a parent key's, in edit()");
   if (fallback && (ownDefault || required)) complain('has a @default tag that its schema contradicts; remove it');
   return { name, type: typeOf(field.schema), required, fallback: ownDefault ?? fallback, meaning, edit, forms };
 }

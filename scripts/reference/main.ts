@@ -1,4 +1,5 @@
-// Writes docs/reference.md and stack.schema.json. With --check, it fails if either is stale.
+// Writes docs/reference.md and stack.schema.json. With --check, it fails if either is stale, or if a key's
+// description is a fragment.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -6,6 +7,7 @@ import { format, resolveConfig } from 'prettier';
 import { stackJsonSchema } from './json-schema';
 import { referencePage } from './markdown';
 import { readStackKeys, ROOT } from './stack';
+import { fragments } from './wording';
 
 async function main(): Promise<void> {
   const { check } = parseArgs({ options: { check: { type: 'boolean' } } }).values;
@@ -14,14 +16,15 @@ async function main(): Promise<void> {
     'docs/reference.md': referencePage(keys),
     'stack.schema.json': JSON.stringify(stackJsonSchema(keys)),
   };
-  const stale: string[] = [];
+  const problems = check ? fragments([...keys.sections, ...keys.secrets]) : [];
   for (const [file, raw] of Object.entries(files)) {
     const filepath = join(ROOT, file);
     const text = await format(raw, { ...(await resolveConfig(filepath)), filepath, proseWrap: 'always' });
     if (!check) writeFileSync(filepath, text);
-    else if (!existsSync(filepath) || readFileSync(filepath, 'utf8') !== text) stale.push(file);
+    else if (!existsSync(filepath) || readFileSync(filepath, 'utf8') !== text)
+      problems.push(`${file} is stale; run npm run docs`);
   }
-  if (stale.length > 0) throw new Error(stale.map((file) => `${file} is stale; run npm run docs`).join('\n'));
+  if (problems.length > 0) throw new Error([...new Set(problems)].join('\n'));
 }
 
 main().catch((error: Error) => {

@@ -1,20 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DISTRIBUTIONS } from '../../components/clusters/shared/settings';
-import { EDITS } from './edits';
+import { EDIT_COSTS } from '../../lib/schema/edit-cost';
 import type { Form, Key } from './keys';
 import type { StackKeys } from './stack';
 
 type Row = readonly string[];
 
-const INTRODUCTION = `Every key of the stack file. [Configuration](configuration.md) says how to write the file.
-\`npm run docs\` makes this page from the schemas and their comments, so edit those.`;
+const INTRODUCTION = `This page lists every key of the stack file. [Configuration](configuration.md) explains how to
+write the file. \`npm run docs\` generates this page from the schemas and their comments, so make corrections there.`;
 
 const NOTATION = `In a key, \`[]\` stands for each entry of a list, and \`NAME\` for a name that you choose. A required
 key is needed only if the mapping that holds it is there. A default such as \`$VAULT_ADDR\` is an environment variable.
-The column Edit says what a change does to a stack that runs:`;
+The Edit column says what happens to a running stack when you change the key:`;
 
-const SECRETS = `Set each with \`pulumi config set --secret KEY\`, which reads the value from standard input. All but
-Vault's own can be kept in [Vault](teams.md#secrets-from-vault).`;
+const SECRETS = `Set each secret with \`pulumi config set --secret KEY\`, which reads the value from standard input.
+You can also keep them in [Vault](teams.md#secrets-from-vault), except for the two that log in to Vault.`;
 
 function table(heading: Row, rows: readonly Row[]): string {
   const line = (cells: Row): string => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
@@ -53,7 +53,11 @@ export function sectionBlocks(section: Key): string[] {
     name === 'cluster'
       ? distributionTables(forms)
       : forms.map(({ via, keys }) => keyTable(keys, via && `${via.replace(/^\./, '')}.`));
-  return [`## ${name}`, required ? `${meaning} Required in a stack that makes a cluster.` : meaning, ...tables];
+  return [
+    `## ${name}`,
+    required ? `${meaning} This section is required in a stack that creates a cluster.` : meaning,
+    ...tables,
+  ];
 }
 
 /** Prettier aligns and wraps it afterwards. */
@@ -62,7 +66,7 @@ export function referencePage({ sections, secrets }: StackKeys): string {
   const secretRows = secrets.map((key) => [`\`${key.name}\``, defaultCell(key), key.edit ?? '', key.meaning]);
   return [
     ...['# Reference', INTRODUCTION, links.join(', ')],
-    ...[NOTATION, table(['Edit', 'Meaning'], Object.entries(EDITS))],
+    ...[NOTATION, table(['Edit', 'What happens'], Object.entries(EDIT_COSTS))],
     ...sections.flatMap(sectionBlocks),
     ...['## Secrets', SECRETS, table(['Key', 'Default', 'Edit', 'Meaning'], secretRows)],
   ].join('\n\n');

@@ -1,25 +1,23 @@
 import { z } from 'zod';
+import { isOmissible } from '../../lib/schema/edit-cost';
 import * as fields from '../../lib/schema/fields';
 
 type Schema = z.core.$ZodType;
 
-// To zod, all of these are text.
-const FORMATS = new Map<Schema, string>([
-  [fields.address, 'address'],
-  [fields.subnet, 'CIDR'],
-  [fields.sizeMiB, 'size'],
-  [fields.sizeGiB, 'size'],
-  [fields.durationSeconds, 'time'],
-  [fields.existingFile, 'path'],
-  [fields.version, 'version'],
+// To zod, all of these are text. They are looked up by definition, which the copy that `edit` makes shares.
+const FORMATS = new Map<object, string>([
+  [fields.address.def, 'address'],
+  [fields.subnet.def, 'CIDR'],
+  [fields.sizeMiB.def, 'size'],
+  [fields.sizeGiB.def, 'size'],
+  [fields.durationSeconds.def, 'time'],
+  [fields.existingFile.def, 'path'],
+  [fields.version.def, 'version'],
 ]);
-
-export const isOmissible = (schema: Schema): schema is z.ZodOptional | z.ZodDefault | z.ZodPrefault =>
-  schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
 
 /** What a user may type, in words. */
 export function typeOf(schema: Schema): string {
-  const format = FORMATS.get(schema);
+  const format = FORMATS.get(schema._zod.def);
   if (format) return format;
   if (isOmissible(schema) || schema instanceof z.ZodLazy) return typeOf(schema.unwrap());
   if (schema instanceof z.ZodPipe) return typeOf(schema.in);

@@ -1,10 +1,17 @@
+import deepmerge from 'deepmerge';
 import { digest } from '../../../lib/digest';
-import { type Passwords } from '../shared/containerd';
+import type { Passwords } from '../shared/containerd';
+import { settingsThatRoll } from '../shared/revision';
 import type { Settings } from './args';
 import { sortsIssuerLast } from './kubeadm';
+import { clusterSchema } from './settings';
 import { type ComponentVersions, versionsOf } from './versions';
 
-/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
+// Like those in shared/revision.ts, these two constants are part of running clusters' revisions. Never edit them.
+const EVERY_NODE_DEFAULTS = { kubelet: { config: {} }, containerd: { cri: {} } };
+const CONTROL_PLANE_DEFAULTS = { etcd: { extraArgs: {} }, kubeProxy: { config: {} } };
+
+/** A digest of everything that a node is configured from. The node is drained and updated when it changes. */
 export function revisionOf(
   settings: Settings,
   controlPlane: boolean,
@@ -12,20 +19,14 @@ export function revisionOf(
   passwords: Passwords,
   versions: ComponentVersions = versionsOf(settings),
 ): string {
-  const { release, kubelet, mirrors } = settings;
-  const containerd = { ...settings.containerd, version: versions.containerd, runcVersion: versions.runc };
-  const { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer } = settings;
-  const everyNode = {
-    release,
-    containerd,
-    kubelet,
-    registries: mirrors.registries,
-    proxy: mirrors.proxy,
-    mirrorCa,
-    passwords,
-  };
-  const own = { apiServer, controllerManager, scheduler, etcd, kubeProxy, extraSans, serviceAccountIssuer };
-  // Control planes that may sign with the wrong issuer roll once, to get the order right.
-  const issuerOrder = sortsIssuerLast(settings) && { issuerFirst: true };
-  return digest(controlPlane ? { ...everyNode, ...own, ...issuerOrder } : everyNode);
+  return digest(
+    deepmerge.all([
+      EVERY_NODE_DEFAULTS,
+      controlPlane ? CONTROL_PLANE_DEFAULTS : {},
+      settingsThatRoll(clusterSchema, settings, controlPlane),
+      { containerd: { version: versions.containerd, runcVersion: versions.runc }, mirrorCa, passwords },
+      // Control planes that may sign with the wrong issuer roll once, to get the order right.
+      controlPlane && sortsIssuerLast(settings) ? { issuerFirst: true } : {},
+    ]),
+  );
 }

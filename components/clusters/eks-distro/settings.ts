@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { numberToAddress, parseRange } from '../../../lib/net';
+import { edit } from '../../../lib/schema/edit-cost';
 import {
   durationSeconds,
   existingFile,
@@ -29,109 +30,141 @@ const objectPath = parsed((text) => /^\/*([\w.-]+(?:\/[\w.-]+)*)\/*$/.exec(text)
 const { name, ...common } = commonSchema.shape;
 
 export const clusterSchema = z.object({
-  /** The cluster's name, which starts the names of its nodes. @edit never */
+  /** The name of the cluster. Each node's name starts with it. */
   name,
-  /** `1-36-7` is release 7 of channel 1-36. Raise it to upgrade, one minor version at a time. @edit roll */
-  release: parsed(parseReleaseName, 'an EKS Distro channel and release number, such as 1-36-7'),
+  /**
+   * The EKS Distro release to run. For example, `1-36-7` is release 7 of Kubernetes 1.36. Raise it to upgrade, one
+   * minor version at a time.
+   */
+  release: edit('roll', parsed(parseReleaseName, 'an EKS Distro channel and release number, such as 1-36-7')),
   ...common,
-  /** The pods' addresses; see [the pod network](configuration.md#the-pod-network) for its size. @edit never */
-  podSubnet: subnet.prefault('10.244.0.0/16'),
-  /** The Services' addresses. @edit never */
-  serviceSubnet: subnet.prefault('10.96.0.0/12'),
   /**
-   * `routed` has no moving parts and no NetworkPolicy. With `none`, nodes are NotReady until you install one.
-   * @edit never
+   * The range that pods get their addresses from. [The pod network](configuration.md#the-pod-network) says how large it
+   * must be.
    */
-  cni: z.enum(['cilium', 'routed', 'none']).default('cilium'),
-  /** For `cni: cilium`. @edit live */
-  cilium: z
-    .object({
-      /**
-       * The chart's version, raised one minor version at a time.
-       * @default what the stack first got; for a new one `1.20.0`, or `1.19.6` on channel 1-32
-       */
-      version: version.optional(),
-      /** Ranges for LoadBalancer Services, as `FIRST-LAST` or CIDR, announced by ARP. */
-      loadBalancer: z.array(addressRange).default([]),
-      /** Helm values, merged over ours; lists are appended. */
-      values: freeForm,
-    })
-    .prefault({}),
-  /** For etcd. */
-  etcd: withExtraArgs,
-  /** For every node's kubelet. */
-  kubelet: z
-    .object({
-      /** Further flags, and their values. @edit roll */
-      extraArgs,
-      /** Fields of KubeletConfiguration. @edit roll */
-      config: freeForm,
-    })
-    .prefault({}),
-  /** For kube-proxy, which Cilium runs without. */
-  kubeProxy: z
-    .object({
-      /** Fields of KubeProxyConfiguration. @edit roll */
-      config: freeForm,
-    })
-    .prefault({}),
-  /** The container runtime, from upstream's archives. @edit roll */
-  containerd: z
-    .object({
-      /** The version of containerd. @default what the stack first got; for a new one `2.3.4` */
-      version: version.optional(),
-      /** The version of runc. @default what the stack first got; for a new one `1.4.3` */
-      runcVersion: version.optional(),
-      /** Plain keys of containerd's CRI plugin, as config version 2 names them. */
-      cri: z
-        .record(
-          matching(/^\w+$/, "a key of containerd's CRI plugin"),
-          z.union([z.boolean(), z.number(), z.string()], 'must be a single value'),
-        )
-        .default({}),
-    })
-    .prefault({}),
-  /** Names of kubeadm's checks that may fail. @edit new */
-  ignorePreflightErrors: z.array(matching(/^[\w.-]+$/, "the name of one of kubeadm's checks")).default([]),
-  /** etcd snapshots, which each control plane takes and keeps. @edit live */
-  backup: z
-    .object({
-      /** How often each control plane takes one. */
-      every: durationSeconds.prefault('6h'),
-      /** How many to keep for each control plane, on its disk and in S3 alike. */
-      keep: integer(1, 500).default(12),
-      /** Copies each snapshot to S3. */
-      s3: z
-        .object({
-          /** The S3 service's URL. */
-          endpoint: url(),
-          /** A bucket that exists. */
-          bucket: matching(/^[a-z0-9][a-z0-9.-]{1,62}$/, "a bucket's name"),
-          /** The bucket's. */
-          region: matching(/^[\w-]+$/, "a region's name").default('us-east-1'),
-          /** The snapshots' folder in the bucket. @default the cluster's name */
-          folder: objectPath.optional(),
-          /** Goes with the secret `s3SecretAccessKey`. */
-          accessKeyId: matching(/^[\w.@+=-]+$/, 'an access key ID'),
-        })
-        .optional(),
-    })
-    .prefault({}),
+  podSubnet: edit('never', subnet.prefault('10.244.0.0/16')),
+  /** The range that Services get their cluster IPs from. */
+  serviceSubnet: edit('never', subnet.prefault('10.96.0.0/12')),
   /**
-   * [Replaces all the cluster's objects](operations.md#back-up-and-restore) with a snapshot's, once. Give one source,
-   * and remove this afterwards.
-   * @edit action
+   * The plugin that provides the pod network. `routed` uses static routes and does not enforce NetworkPolicy. With
+   * `none`, nodes stay NotReady until you install a plugin yourself.
    */
-  restore: z
-    .object({
-      /** A snapshot on the machine that runs Pulumi. */
-      file: existingFile.optional(),
-      /** A snapshot's name in the backups' S3 folder. */
-      s3: objectPath.optional(),
-      /** A snapshot's name on the first control plane. */
-      node: matching(/^[\w.-]+$/, "a snapshot's file name").optional(),
-    })
-    .optional(),
+  cni: edit('never', z.enum(['cilium', 'routed', 'none']).default('cilium')),
+  /** Settings for Cilium, which apply with `cni: cilium`. */
+  cilium: edit(
+    'live',
+    z
+      .object({
+        /**
+         * The version of Cilium's Helm chart. Raise it one minor version at a time.
+         * @default the version first installed; a new stack gets `1.20.0`, or `1.19.6` on channel 1-32
+         */
+        version: version.optional(),
+        /**
+         * Address ranges for LoadBalancer Services, each as `FIRST-LAST` or a CIDR block. Cilium announces the
+         * addresses by ARP.
+         */
+        loadBalancer: z.array(addressRange).default([]),
+        /** Extra Helm values for the chart. They override the values that the stack sets, and lists are appended. */
+        values: freeForm,
+      })
+      .prefault({}),
+  ),
+  /** Settings for etcd on each control plane. */
+  etcd: edit('roll-control-planes', withExtraArgs),
+  /** Settings for the kubelet on every node. */
+  kubelet: edit(
+    'roll',
+    z
+      .object({
+        /** Extra command-line flags for the kubelet, as a mapping from each flag's name to its value. */
+        extraArgs,
+        /**
+         * Fields to set in the KubeletConfiguration, such as `maxPods`. A name that looks like a misspelling of a known
+         * field is refused.
+         */
+        config: freeForm,
+      })
+      .prefault({}),
+  ),
+  /** Settings for kube-proxy, which does not run with `cni: cilium`. */
+  kubeProxy: edit(
+    'roll-control-planes',
+    z
+      .object({
+        /** Fields to set in the KubeProxyConfiguration, such as `mode`. */
+        config: freeForm,
+      })
+      .prefault({}),
+  ),
+  /** Settings for the container runtime, which is installed from its upstream release archives. */
+  containerd: edit(
+    'roll',
+    z
+      .object({
+        /** The version of containerd to install. @default the version first installed; a new stack gets `2.3.4` */
+        version: version.optional(),
+        /** The version of runc to install. @default the version first installed; a new stack gets `1.4.3` */
+        runcVersion: version.optional(),
+        /**
+         * Options for containerd's CRI plugin, named as in version 2 of its configuration file. Each takes a single
+         * value.
+         */
+        cri: z
+          .record(
+            matching(/^\w+$/, "a key of containerd's CRI plugin"),
+            z.union([z.boolean(), z.number(), z.string()], 'must be a single value'),
+          )
+          .default({}),
+      })
+      .prefault({}),
+  ),
+  /** The names of kubeadm's preflight checks that are allowed to fail. */
+  ignorePreflightErrors: edit('new', z.array(matching(/^[\w.-]+$/, "the name of one of kubeadm's checks")).default([])),
+  /** Settings for the etcd snapshots that each control plane takes and stores. */
+  backup: edit(
+    'live',
+    z
+      .object({
+        /** How often each control plane takes a snapshot. */
+        every: durationSeconds.prefault('6h'),
+        /** How many snapshots to keep for each control plane. The limit applies both on its disk and in S3. */
+        keep: integer(1, 500).default(12),
+        /** Copies each snapshot to an S3 bucket. */
+        s3: z
+          .object({
+            /** The URL of the S3 service. */
+            endpoint: url(),
+            /** The name of the bucket, which must already exist. */
+            bucket: matching(/^[a-z0-9][a-z0-9.-]{1,62}$/, "a bucket's name"),
+            /** The region that the bucket is in. */
+            region: matching(/^[\w-]+$/, "a region's name").default('us-east-1'),
+            /** The folder in the bucket that holds the snapshots. @default the cluster's name */
+            folder: objectPath.optional(),
+            /** The ID of the access key. Put the key itself in the secret `s3SecretAccessKey`. */
+            accessKeyId: matching(/^[\w.@+=-]+$/, 'an access key ID'),
+          })
+          .optional(),
+      })
+      .prefault({}),
+  ),
+  /**
+   * [Replaces all the cluster's objects](operations.md#back-up-and-restore) with those in a snapshot, once. Set one of
+   * `file`, `s3` and `node`, and remove this key after the restore.
+   */
+  restore: edit(
+    'action',
+    z
+      .object({
+        /** The path of a snapshot on the machine that runs Pulumi. */
+        file: existingFile.optional(),
+        /** The name of a snapshot in the S3 folder of `backup.s3`. */
+        s3: objectPath.optional(),
+        /** The name of a snapshot that is stored on the first control plane. */
+        node: matching(/^[\w.-]+$/, "a snapshot's file name").optional(),
+      })
+      .optional(),
+  ),
 });
 
 export type ClusterSettings = z.output<typeof clusterSchema>;

@@ -1,23 +1,19 @@
 import { digest } from '../../../lib/digest';
 import { trustedCa } from '../../../lib/mirrors/settings';
 import type { Passwords } from '../shared/containerd';
+import { settingsThatRoll } from '../shared/revision';
 import type { Settings } from './args';
+import { microK8sSchema } from './settings';
 
-/** A key added here with a default would roll every existing cluster: leave it out while it has its default. */
+// Like those in shared/revision.ts, this constant is part of running clusters' revisions. Never edit it.
+const EVERY_NODE_DEFAULTS = { refresh: 0 };
+
+/** A digest of everything that a node is configured from. The node is drained and updated when it changes. */
 export function revisionOf(settings: Settings, controlPlane: boolean, passwords: Passwords): string {
-  const {
-    channel,
-    refresh,
-    kubelet,
-    mirrors,
-    apiServer,
-    controllerManager,
-    scheduler,
-    extraSans,
-    serviceAccountIssuer,
-  } = settings;
-  const { registries, proxy } = mirrors;
-  const everyNode = { channel, refresh, kubelet, registries, proxy, mirrorCa: trustedCa(mirrors), passwords };
-  const own = { apiServer, controllerManager, scheduler, extraSans, serviceAccountIssuer };
-  return digest(controlPlane ? { ...everyNode, ...own } : everyNode);
+  return digest({
+    ...EVERY_NODE_DEFAULTS,
+    ...settingsThatRoll(microK8sSchema, settings, controlPlane),
+    mirrorCa: trustedCa(settings.mirrors),
+    passwords,
+  });
 }

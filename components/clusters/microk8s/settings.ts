@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { edit } from '../../../lib/schema/edit-cost';
 import { counter, parsed, subnet } from '../../../lib/schema/fields';
 import { commonSchema, withExtraArgs } from '../shared/settings';
 import type { Release } from '../shared/upgrade';
@@ -21,22 +22,27 @@ const addon = parsed((text) => {
 
 export const microK8sSchema = z.object({
   ...commonSchema.shape,
-  /** The snap's stable channel, from `1.32/stable` on. Raise it to upgrade, one minor version at a time. @edit roll */
-  channel,
-  /** The snap is held. Raise this to roll the nodes to the channel's newest patch. @edit roll */
-  refresh: counter,
-  /** The pods' addresses, of which Calico needs a /26 for each node. @edit never */
-  podSubnet: subnet.prefault('10.1.0.0/16'),
-  /** The Services' addresses: a /12 to a /28. @edit never */
-  serviceSubnet: subnet.prefault('10.152.183.0/24'),
   /**
-   * Core add-ons beside `dns` and `rbac`, as `NAME` or `NAME:ARGUMENT`. One that leaves the list is disabled, and an
-   * argument can't change.
-   * @edit live
+   * The snap channel to install MicroK8s from. It must be a stable channel, `1.32/stable` or later. Raise it to
+   * upgrade, one minor version at a time.
    */
-  addons: z.array(addon).default([]),
-  /** For every node's kubelet. */
-  kubelet: withExtraArgs,
+  channel: edit('roll', channel),
+  /**
+   * Raise this counter to update the nodes to the newest patch release in the channel. The snap never updates by
+   * itself.
+   */
+  refresh: edit('roll', counter),
+  /** The range that pods get their addresses from. Calico needs a /26 of it for each node. */
+  podSubnet: edit('never', subnet.prefault('10.1.0.0/16')),
+  /** The range that Services get their cluster IPs from. Its size must be between /12 and /28. */
+  serviceSubnet: edit('never', subnet.prefault('10.152.183.0/24')),
+  /**
+   * The core add-ons to enable, each as `NAME` or `NAME:ARGUMENT`. `dns` and `rbac` are always on. Removing an add-on
+   * from the list disables it. You can't change the argument of an enabled add-on.
+   */
+  addons: edit('live', z.array(addon).default([])),
+  /** Settings for the kubelet on every node. */
+  kubelet: edit('roll', withExtraArgs),
 });
 
 export type MicroK8sSettings = z.output<typeof microK8sSchema>;

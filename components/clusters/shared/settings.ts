@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { addressToNumber, type Subnet } from '../../../lib/net';
+import { edit } from '../../../lib/schema/edit-cost';
 import {
   address,
   counter,
@@ -19,61 +20,76 @@ const flagName = parsed((text) => /^(?:--)?([a-z0-9][a-z0-9-]*)$/.exec(text.toLo
 export const extraArgs = z.record(flagName, oneLine).default({});
 export const withExtraArgs = z
   .object({
-    /** Further flags, and their values. @edit roll */
+    /** Extra command-line flags for this component, as a mapping from each flag's name to its value. */
     extraArgs,
   })
   .prefault({});
 
 /** What every distribution takes. */
 export const commonSchema = z.object({
-  /** The cluster's name, which starts the names of its nodes. @edit never */
-  name: dnsLabel,
-  /** The API's address, which keepalived moves between the control planes: a free one in their subnet. @edit never */
-  vip: address,
-  /** keepalived's. Set it if two VIPs on one LAN end in the same number. @default the VIP's last number @edit never */
-  routerId: integer(1, 255).optional(),
-  /** For `topology.kubernetes.io/region`. Proxmox CSI volumes are tied to it. @default `name` @edit unsafe */
-  region: dnsLabel.optional(),
-  /** Further names and addresses in the API's certificate. @edit roll */
-  extraSans: z.array(subjectAltName).default([]),
+  /** The name of the cluster. Each node's name starts with it. */
+  name: edit('never', dnsLabel),
   /**
-   * A URL, which `awsIssuer` sets itself. Tokens of the default issuer stay valid; those of an earlier one of yours
-   * don't.
-   * @default Kubernetes'
-   * @edit roll
+   * The virtual IP address of the Kubernetes API. Choose a free address in the control planes' subnet. keepalived moves
+   * it to a control plane that is up.
    */
-  serviceAccountIssuer: url(['https']).optional(),
-  /** The kubeconfig's `proxy-url`, for an API that is [behind a bastion](configuration.md#a-bastion). @edit live */
-  apiProxy: url(['socks5', 'http', 'https']).optional(),
-  /** For kube-apiserver. */
-  apiServer: withExtraArgs,
-  /** For kube-controller-manager. */
-  controllerManager: withExtraArgs,
-  /** For kube-scheduler. */
-  scheduler: withExtraArgs,
-  /** How nodes take their turns. @edit live */
-  rollout: z
-    .object({
-      /** How many workers may be out at once. Control planes always go alone. */
-      maxUnavailable: integer(1, 100).default(1),
-      /** How long a node's drain may take. */
-      drainTimeout: durationSeconds.prefault('5m'),
-      /**
-       * How long to wait until a node can be spared, or is healthy again. Raise it for slow machines: the timeouts of
-       * kubeadm, keepalived and the nodes' scripts double with a value up to `10m`, triple up to `15m`, and so on.
-       */
-      healthTimeout: durationSeconds.prefault('5m'),
-      /**
-       * Past `drainTimeout`, deletes pods against their budgets; and goes on while other nodes are out. It never
-       * overrides etcd's majority.
-       */
-      force: z.boolean().default(false),
-    })
-    .prefault({}),
-  /** Raise to give the kubeconfig a new key and certificate, and to lock the earlier one out. @edit live */
-  rotateAdmin: counter,
-  /** Makes `pulumi destroy` refuse. Nodes can still be removed and rebuilt. @edit live */
-  protect: z.boolean().default(false),
+  vip: edit('never', address),
+  /**
+   * The VRRP router ID that keepalived uses. Set it if two VIPs on one LAN end in the same number.
+   * @default the last number of `vip`
+   */
+  routerId: edit('never', integer(1, 255).optional()),
+  /**
+   * The value of the node label `topology.kubernetes.io/region`. Proxmox CSI volumes are tied to it.
+   * @default `name`
+   */
+  region: edit('unsafe', dnsLabel.optional()),
+  /** Extra host names and addresses for the API server's certificate. */
+  extraSans: edit('roll-control-planes', z.array(subjectAltName).default([])),
+  /**
+   * The issuer URL in service account tokens. The section `awsIssuer` sets it for you. After an edit, tokens from the
+   * default issuer stay valid, but tokens from an issuer that you set earlier do not.
+   * @default the issuer built into Kubernetes
+   */
+  serviceAccountIssuer: edit('roll-control-planes', url(['https']).optional()),
+  /**
+   * A proxy through which clients reach an API that is [behind a bastion](configuration.md#a-bastion). It becomes
+   * `proxy-url` in the kubeconfig.
+   */
+  apiProxy: edit('live', url(['socks5', 'http', 'https']).optional()),
+  /** Settings for kube-apiserver on each control plane. */
+  apiServer: edit('roll-control-planes', withExtraArgs),
+  /** Settings for kube-controller-manager on each control plane. */
+  controllerManager: edit('roll-control-planes', withExtraArgs),
+  /** Settings for kube-scheduler on each control plane. */
+  scheduler: edit('roll-control-planes', withExtraArgs),
+  /** Controls how nodes are drained and updated in turn. */
+  rollout: edit(
+    'live',
+    z
+      .object({
+        /** How many workers may be out of service at once. Control planes are always updated one at a time. */
+        maxUnavailable: integer(1, 100).default(1),
+        /** How long the drain of one node may take. */
+        drainTimeout: durationSeconds.prefault('5m'),
+        /**
+         * How long to wait until the cluster can spare a node, or until the node is healthy again. Raise it for slow
+         * machines. The timeouts of kubeadm, keepalived and the node scripts grow with it: they double for a value up
+         * to `10m`, triple for one up to `15m`, and so on.
+         */
+        healthTimeout: durationSeconds.prefault('5m'),
+        /**
+         * Lets a rollout continue while other nodes are down. After `drainTimeout`, it also deletes pods that a
+         * PodDisruptionBudget protects. It never overrides the check of etcd's quorum.
+         */
+        force: z.boolean().default(false),
+      })
+      .prefault({}),
+  ),
+  /** Raise this counter to give the kubeconfig a new key and certificate. The previous kubeconfig loses its access. */
+  rotateAdmin: edit('live', counter),
+  /** Makes `pulumi destroy` refuse to delete the cluster. You can still remove and rebuild nodes. */
+  protect: edit('live', z.boolean().default(false)),
 });
 
 export interface CommonSettings extends z.output<typeof commonSchema> {

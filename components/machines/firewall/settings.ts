@@ -21,26 +21,32 @@ const port = parsed((text): Port | undefined => {
 
 /** All of these apply to every node at once, and restart nothing. */
 export const firewallSchema = z.object({
-  /** Who may use SSH, the API and etcd's port. Wherever Pulumi runs, or its bastion, must be among them. */
+  /**
+   * The addresses that may reach SSH, the Kubernetes API and etcd. Include the machine that runs Pulumi, or its
+   * bastion.
+   */
   ssh: someRanges,
-  /** Who else may use the API. */
+  /** Extra addresses that may reach the Kubernetes API. */
   api: ranges.default([]),
-  /** Who may use the ports 30000 to 32767, by TCP and UDP. With Cilium, [everyone may](firewall.md#with-cilium). */
+  /**
+   * The addresses that may reach the ports 30000 to 32767, by TCP and UDP. With Cilium, [these ports are open to
+   * everyone](firewall.md#with-cilium).
+   */
   nodePorts: ranges.default([]),
-  /** Further ports, such as an ingress controller's or a node exporter's. */
+  /** Extra ports to open, such as those of an ingress controller or a node exporter. */
   open: z
     .array(
       z.object({
-        /** Each as `443`, `53/udp` or `8000-8100`. */
+        /** The ports to open, each written like `443`, `53/udp` or `8000-8100`. */
         ports: z.array(port).min(1, 'is empty; list a port'),
-        /** Who may use them. */
+        /** The addresses that may reach these ports. */
         from: someRanges,
       }),
     )
     .default([]),
   /**
-   * Where the nodes are, and will be. These addresses may use every port.
-   * @default room for each pool, in a stack file
+   * The address ranges of the nodes, including nodes that you will add later. These addresses may reach every port.
+   * @default in a stack file, ranges that leave each pool room to grow
    */
   nodeRanges: ranges.default([]),
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { edit } from '../../../lib/schema/edit-cost';
 import { counter, dnsName, integer, matching, parsed } from '../../../lib/schema/fields';
 import type { Problem } from '../../../lib/schema/problems';
 
@@ -15,25 +16,34 @@ export const publicKey = parsed(
 );
 
 export const sshSchema = z.object({
-  /** The account that cloud-init makes. @edit rebuild */
-  user: userName.default('eksd'),
-  /** Further keys that may log in to every node. Keys added on a node by hand don't last. @edit live */
-  authorizedKeys: z.array(publicKey).default([]),
-  /** Raise by one to replace the stack's own key on every node. @edit live */
-  rotate: counter,
-  /** A jump host for SSH, and for the calls to Kubernetes and etcd that join, drain and remove nodes. @edit live */
-  bastion: z
-    .object({
-      /** Its name or address. */
-      host: dnsName,
-      /** Its SSH port. */
-      port: integer(1, 65535).default(22),
-      /** The account that takes the secret `bastionPrivateKey`. */
-      user: userName,
-      /** Its public host key, as one line. No step can pin it, since the first contact already goes through the bastion. */
-      hostKey: publicKey,
-    })
-    .optional(),
+  /** The Linux account that cloud-init creates on each node, and that Pulumi logs in as. */
+  user: edit('rebuild', userName.default('eksd')),
+  /** Extra SSH public keys that may log in to every node. A key that you add on a node by hand does not last. */
+  authorizedKeys: edit('live', z.array(publicKey).default([])),
+  /** Raise this counter by one to replace the stack's own SSH key on every node. */
+  rotate: edit('live', counter),
+  /**
+   * A jump host through which Pulumi reaches the nodes. It carries SSH, and the calls to Kubernetes and etcd that join,
+   * drain and remove nodes.
+   */
+  bastion: edit(
+    'live',
+    z
+      .object({
+        /** The host name or address of the bastion. */
+        host: dnsName,
+        /** The SSH port of the bastion. */
+        port: integer(1, 65535).default(22),
+        /** The account to log in as on the bastion. Put its private key in the secret `bastionPrivateKey`. */
+        user: userName,
+        /**
+         * The public host key of the bastion, as one line. You must supply it, because even the first connection goes
+         * through the bastion.
+         */
+        hostKey: publicKey,
+      })
+      .optional(),
+  ),
 });
 
 export function* bastionKeyRule(settings: z.output<typeof sshSchema>, hasKey: boolean): Iterable<Problem> {

@@ -9,32 +9,48 @@ import { PRESET_NAMES } from './presets';
 const sha256 = parsed((text) => /^(?:sha256:)?([0-9a-f]{64})$/.exec(text.toLowerCase())?.[1], '64 hexadecimal digits');
 
 export const templateSchema = z.object({
-  /** A preset, or a mapping with `url` or `file`: an uncompressed qcow2, raw or vmdk disk. @default `ubuntu-24.04` */
+  /**
+   * The cloud image that the template is built from. Name a preset, or give a mapping with the `url` or `file` of an
+   * uncompressed qcow2, raw or vmdk disk.
+   * @default `ubuntu-24.04`
+   */
   image: z
     .union([
       z.enum(PRESET_NAMES),
       z.object({
-        /** Where to download the image. It needs `sha256`. */
+        /** The URL to download the image from. You must also set `sha256`. */
         url: url().optional(),
-        /** An image to upload, in place of `url`. */
+        /** The path of a local image to upload. Set either this or `url`. */
         file: existingFile.optional(),
-        /** The image's checksum. */
+        /** The SHA-256 checksum of the image. */
         sha256: sha256.optional(),
       }),
     ])
     .optional(),
-  /** In place of `image`: the name or VMID of a cloud-init template whose root disk is `scsi0`. */
+  /**
+   * The name or VMID of an existing cloud-init template to clone, instead of building one from `image`. Its root disk
+   * must be `scsi0`.
+   */
   existing: matching(/^[a-z0-9][a-z0-9.-]*$/i, "a template's name or VMID").optional(),
-  /** The first host's template. Each further host takes the next free one, and keeps it. */
+  /**
+   * The VMID of the template on the first host. The template on each later host takes the next free VMID, and keeps it.
+   */
   vmId: vmId.default(9000),
-  /** A preset keeps the build and checksum that it first found. Raise this to take the newest. */
+  /**
+   * Raise this counter to take the newest build of a preset image. Until then, the stack keeps the build and checksum
+   * that it first found.
+   */
   refresh: counter,
-  /** `ovmf` is UEFI on a q35 machine. */
+  /** The firmware that the VMs boot with. `ovmf` is UEFI on a q35 machine. */
   firmware: z.enum(['seabios', 'ovmf']).default('seabios'),
-  /** At least the image's virtual size, and at most the smallest pool's disk. */
+  /**
+   * The size of the template's disk. It must be at least the image's virtual size, and no larger than any pool's
+   * `disk`.
+   */
   disk: sizeGiB.prefault('8GiB'),
   /**
-   * Builds a [thick template](thick-templates.md) beside each thin one, to clone new nodes from. Not with `existing`.
+   * Builds a [thick template](thick-templates.md), which has your files and packages in it, beside each plain template.
+   * New nodes are cloned from the thick one. You can't combine this with `existing`.
    */
   customize: customizeSchema.optional(),
 });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MAX_NODES } from '../../../lib/contracts/node';
 import { datastoreId, hostList, hostName, resourcePoolId, vmId } from '../../../lib/proxmox/settings';
+import { edit } from '../../../lib/schema/edit-cost';
 import {
   address,
   counter,
@@ -27,120 +28,143 @@ const mountPoint = parsed(
 const memberReference = lowerCase(/^[a-z0-9-]{1,63}$/, "a member's number or name");
 
 const memberSchema = z.object({
-  /** The name of its VM and its node. @default `CLUSTER-POOL-0N` @edit rebuild */
-  name: dnsLabel.optional(),
-  /** Its own address. @default from `firstAddress` @edit rebuild */
-  address: address.optional(),
-  /** Its own VMID. @default from `firstVmId` @edit never */
-  vmId: vmId.optional(),
-  /** The host on which it is made. @default the host with the fewest @edit new */
-  host: hostName.optional(),
-  /** Its own number of cores. @default the pool's @edit restart */
-  cores: cores.optional(),
-  /** Its own memory. @default the pool's @edit restart */
-  memory: sizeMiB.optional(),
-  /** Its own root disk. Shrinking takes a rebuild. @default the pool's @edit live */
-  disk: sizeGiB.optional(),
-  /** Raise to rebuild this member from the current template, which wipes its disks. @edit action */
-  rebuild: counter,
+  /** The name of this member's VM and of its Kubernetes node. @default `CLUSTER-POOL-0N` */
+  name: edit('rebuild', dnsLabel.optional()),
+  /** The IP address of this member. @default counted from `firstAddress` */
+  address: edit('rebuild', address.optional()),
+  /** The Proxmox VMID of this member. @default counted from `firstVmId` */
+  vmId: edit('never', vmId.optional()),
+  /** The Proxmox host on which this member's VM is created. @default the host with the fewest members */
+  host: edit('new', hostName.optional()),
+  /** Virtual CPUs for this member's VM. @default the pool's `cores` */
+  cores: edit('restart', cores.optional()),
+  /** The memory of this member's VM. @default the pool's `memory` */
+  memory: edit('restart', sizeMiB.optional()),
+  /**
+   * The size of this member's root disk. It can grow in place, but shrinking it needs a rebuild.
+   * @default the pool's `disk`
+   */
+  disk: edit('live', sizeGiB.optional()),
+  /** Raise this counter to rebuild this member from the current template. A rebuild wipes the member's disks. */
+  rebuild: edit('action', counter),
 });
 
 const interfaceSchema = z.object({
-  /** A bridge or a VNet, on which the token needs `SDN.Use`. @edit rebuild */
-  bridge,
-  /** The VLAN tag. @edit rebuild */
-  vlan,
-  /** The interface's MTU. @default Proxmox's @edit rebuild */
-  mtu,
-  /** With `firstAddress`, for static addresses. It gets no gateway. @edit rebuild */
-  subnet: subnet.optional(),
-  /** Member 1's address on it. Each further member takes the next. @edit rebuild */
-  firstAddress: address.optional(),
+  /** The Proxmox bridge or VNet that this interface connects to. The API token needs `SDN.Use` on it. */
+  bridge: edit('rebuild', bridge),
+  /** The VLAN tag of this interface. */
+  vlan: edit('rebuild', vlan),
+  /** The MTU of this interface. @default chosen by Proxmox */
+  mtu: edit('rebuild', mtu),
+  /**
+   * The subnet of this interface. Set it together with `firstAddress` to give the interface a static address. The
+   * interface gets no gateway.
+   */
+  subnet: edit('rebuild', subnet.optional()),
+  /** The address of member 1 on this interface. Each later member takes the next address. */
+  firstAddress: edit('rebuild', address.optional()),
 });
 
 const pciDeviceSchema = z.object({
-  /** A PCI resource mapping that exists. A VM takes any free device of it on its host. */
+  /**
+   * The name of an existing PCI resource mapping in Proxmox. Each VM takes any free device of that mapping on its host.
+   */
   mapping: matching(/^[a-z][\w-]{1,127}$/i, "a PCI resource mapping's name"),
   /** The type of mediated device, for a GPU that several VMs share. */
   mdev: matching(/^[\w-]+$/, 'a type such as nvidia-63').optional(),
 });
 
 export const poolSchema = z.object({
-  /** What its nodes are in Kubernetes. @edit rebuild */
-  role: role.default('worker'),
-  /** The highest member number. Lowering it drains and deletes the members above. @edit action */
-  count: integer(0, MAX_NODES),
-  /** Each VM's. A control plane needs 2. @edit restart */
-  cores: cores.default(2),
-  /** The default lets a VM migrate between unlike hosts; `host` is faster. @edit restart */
-  cpuType: matching(/^[\w.+-]+$/, 'a CPU type such as host or x86-64-v3').default('x86-64-v2-AES'),
-  /** Each VM's. A control plane needs 2GiB, and a worker 1GiB. @edit restart */
-  memory: sizeMiB.prefault('4GiB'),
-  /** The root disk: at least 8GiB, and the template's size. Shrinking takes a rebuild. @edit live */
-  disk: sizeGiB.prefault('40GiB'),
-  /** Up to 30 further disks, on `scsi1`, `scsi2`, …. Removing one takes a rebuild. @edit live */
-  dataDisks: z
-    .array(
-      z.object({
-        /** It grows in place. Shrinking takes a rebuild. */
-        size: sizeGiB,
-        /** Where to mount it, formatted as ext4 if it is blank. Once it is set, a change takes a rebuild. */
-        mount: mountPoint.optional(),
-        /** Where this disk goes. @default the pool's @edit rebuild */
-        datastore: datastoreId.optional(),
-      }),
-    )
-    .default([]),
+  /** The role that the pool's nodes have in Kubernetes. */
+  role: edit('rebuild', role.default('worker')),
   /**
-   * `q35` passes devices through as PCI Express. Without it, they are plain PCI devices.
-   * @default the template's
-   * @edit rebuild
+   * The number of members in the pool, counting retired ones. Lowering it drains and deletes the members with the
+   * highest numbers.
    */
-  machine: z.enum(['q35']).optional(),
-  /** Up to 16 [devices](hardware.md#pci-devices) for each VM. @edit restart */
-  pciDevices: z.array(pciDeviceSchema).default([]),
+  count: edit('action', integer(0, MAX_NODES)),
+  /** Virtual CPUs for each VM. A control plane needs at least 2. */
+  cores: edit('restart', cores.default(2)),
   /**
-   * [Further interfaces](hardware.md#further-interfaces). Only adding one at the end needs no rebuild.
-   * @edit restart
+   * The CPU type that Proxmox gives each VM. The default lets a VM migrate between hosts with different CPUs. `host` is
+   * faster.
    */
-  interfaces: z.array(interfaceSchema).default([]),
-  /** Member 1's address. Each further member takes the next. @edit rebuild */
-  firstAddress: address,
-  /** Member 1's VMID. Each further member takes the next. @edit never */
-  firstVmId: vmId,
-  /** The hosts that its VMs are spread over. @default `proxmox.hosts` @edit new */
-  hosts: hostList.optional(),
-  /** Where its disks go. @default `proxmox.datastore` @edit rebuild */
-  datastore: datastoreId.optional(),
-  /** Proxmox's tags, beside `proxmox-eksd`. @edit live */
-  tags: z.array(lowerCase(/^[a-z0-9_][a-z0-9_+.-]*$/, 'letters, digits and _ + . -')).default([]),
+  cpuType: edit('restart', matching(/^[\w.+-]+$/, 'a CPU type such as host or x86-64-v3').default('x86-64-v2-AES')),
+  /** The memory of each VM. A control plane needs at least 2GiB, and a worker at least 1GiB. */
+  memory: edit('restart', sizeMiB.prefault('4GiB')),
   /**
-   * A Proxmox resource pool that exists. The token needs `Pool.Audit` on it; to move existing VMs, also
-   * `Pool.Allocate` on the old and the new pool. Removing the key leaves the VMs in it.
+   * The size of each VM's root disk. It must be at least 8GiB, and no smaller than the template's disk. It can grow in
+   * place, but shrinking it needs a rebuild.
+   */
+  disk: edit('live', sizeGiB.prefault('40GiB')),
+  /** Up to 30 extra disks for each VM, attached as `scsi1`, `scsi2` and so on. Removing a disk needs a rebuild. */
+  dataDisks: edit(
+    'live',
+    z
+      .array(
+        z.object({
+          /** The size of this disk. It can grow in place, but shrinking it needs a rebuild. */
+          size: sizeGiB,
+          /**
+           * The path at which the node mounts this disk. A blank disk is formatted as ext4 first. Changing a path that
+           * is already set needs a rebuild.
+           */
+          mount: mountPoint.optional(),
+          /** The Proxmox storage that holds this disk. @default the pool's `datastore` */
+          datastore: edit('rebuild', datastoreId.optional()),
+        }),
+      )
+      .default([]),
+  ),
+  /**
+   * The QEMU machine type of each VM. With `q35`, devices are passed through as PCI Express. Otherwise they are plain
+   * PCI devices.
+   * @default the template's machine type
+   */
+  machine: edit('rebuild', z.enum(['q35']).optional()),
+  /** Up to 16 [PCI devices](hardware.md#pci-devices) to pass through to each VM. */
+  pciDevices: edit('restart', z.array(pciDeviceSchema).default([])),
+  /**
+   * [Extra network interfaces](hardware.md#further-interfaces) for each VM. Adding one at the end of the list restarts
+   * the VMs. Any other change needs a rebuild.
+   */
+  interfaces: edit('restart', z.array(interfaceSchema).default([])),
+  /** The IP address of member 1. Each later member takes the next address. */
+  firstAddress: edit('rebuild', address),
+  /** The Proxmox VMID of member 1. Each later member takes the next VMID. */
+  firstVmId: edit('never', vmId),
+  /** The Proxmox hosts that the pool's VMs are spread over. @default `proxmox.hosts` */
+  hosts: edit('new', hostList.optional()),
+  /** The Proxmox storage that holds the pool's disks. @default `proxmox.datastore` */
+  datastore: edit('rebuild', datastoreId.optional()),
+  /** Extra Proxmox tags for each VM. Every VM also has the tag `proxmox-eksd`. */
+  tags: edit('live', z.array(lowerCase(/^[a-z0-9_][a-z0-9_+.-]*$/, 'letters, digits and _ + . -')).default([])),
+  /**
+   * An existing Proxmox resource pool to put the VMs in. The API token needs `Pool.Audit` on it. To move existing VMs,
+   * the token also needs `Pool.Allocate` on the old and the new resource pool. If you remove this key, the VMs stay
+   * where they are.
    * @default `proxmox.resourcePool`
-   * @edit live
    */
-  resourcePool: resourcePoolId.optional(),
-  /** Whether a host starts these VMs when it boots. @edit live */
-  startOnBoot: z.boolean().default(true),
-  /** Further SSH keys that may log in to this pool's nodes. @edit live */
-  authorizedKeys: z.array(publicKey).default([]),
-  /** Kubernetes' node labels, beside zone, region and role. @edit live */
-  labels,
-  /** Kubernetes' taints, each as `key=value:Effect`. @edit live */
-  taints,
+  resourcePool: edit('live', resourcePoolId.optional()),
+  /** Whether a Proxmox host starts these VMs when it boots. */
+  startOnBoot: edit('live', z.boolean().default(true)),
+  /** Extra SSH public keys that may log in to this pool's nodes. */
+  authorizedKeys: edit('live', z.array(publicKey).default([])),
+  /** Extra Kubernetes labels for each node. The labels for zone, region and role are set for you. */
+  labels: edit('live', labels),
+  /** Kubernetes taints for each node, written as `key=value:Effect`. */
+  taints: edit('live', taints),
   /**
-   * Numbers or names of members that are gone for good. The others keep their numbers, and none takes their place.
-   * @edit action
+   * The members to remove for good, by number or name. The other members keep their numbers, and no new member replaces
+   * a retired one.
    */
-  retired: z.array(memberReference).default([]),
-  /** One member's own settings, by its number or name. */
+  retired: edit('action', z.array(memberReference).default([])),
+  /** Settings for single members, which override those of the pool. `NAME` is the member's number or name. */
   members: z.record(memberReference, memberSchema).default({}),
   /**
-   * Raise to rebuild every member in turn from the current template, which wipes their disks. It can't go down.
-   * @edit action
+   * Raise this counter to rebuild every member in turn from the current template. A rebuild wipes the member's disks.
+   * You can't lower the counter.
    */
-  rebuild: counter,
+  rebuild: edit('action', counter),
 });
 
 export type Pool = z.output<typeof poolSchema>;

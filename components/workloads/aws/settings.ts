@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { edit } from '../../../lib/schema/edit-cost';
 import {
   DNS_LABEL,
   DNS_NAME,
@@ -26,36 +27,46 @@ const serviceAccount = parsed((text): ServiceAccount | undefined => {
 }, 'namespace/name, such as default/backup');
 
 export const ebsSchema = z.object({
-  /** The cluster's AWS region. @edit unsafe */
-  region,
-  /** The URL in the cluster's service account tokens, which AWS must be able to reach. */
+  /** The AWS region that the cluster runs in. */
+  region: edit('unsafe', region),
+  /** The issuer URL in the cluster's service account tokens. AWS must be able to reach it. */
   issuer: url(['https']),
-  /** IAM's OIDC provider for `issuer`. Set it if the account has one, as it can't have two. @default a new one */
+  /**
+   * The ARN of an existing IAM OIDC provider for `issuer`. Set it if the account already has one, because an account
+   * can't have two for one issuer.
+   * @default a new provider
+   */
   providerArn: matching(
     /^arn:[a-z-]+:iam::\d{12}:oidc-provider\/\S+$/,
     'an ARN such as arn:aws:iam::111122223333:oidc-provider/<issuer without https://>',
   ).optional(),
   /**
-   * A key's ARN, which the role gets the use of. An alias won't do, since IAM grants nothing through one.
+   * The ARN of the KMS key that encrypts the volumes. The driver's role is allowed to use it. An alias does not work,
+   * because IAM grants nothing through an alias.
    * @default the account's key for EBS
-   * @edit new
    */
-  kmsKeyId: matching(
-    /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/,
-    "the key's own ARN, such as arn:aws:kms:eu-central-1:111122223333:key/<ID>",
-  ).optional(),
-  /** For each volume. @default `3000` @edit new */
-  iops: integer(BASELINE_IOPS, 80_000).optional(),
-  /** In MiB/s, for each volume. At most a quarter of `iops`. @default `125` @edit new */
-  throughput: integer(125, 2000).optional(),
-  /** Volumes are tagged `kubernetes.io/cluster/<clusterId>`. @default `<project>-<stack>` @edit new */
-  clusterId: matching(/^[\w.-]{1,100}$/, 'at most 100 letters, digits and _ . -').optional(),
+  kmsKeyId: edit(
+    'new',
+    matching(
+      /^arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key\/[\w-]+$/,
+      "the key's own ARN, such as arn:aws:kms:eu-central-1:111122223333:key/<ID>",
+    ).optional(),
+  ),
+  /** The IOPS to provision for each volume. @default `3000` */
+  iops: edit('new', integer(BASELINE_IOPS, 80_000).optional()),
+  /** The throughput of each volume, in MiB/s. It can be at most a quarter of `iops`. @default `125` */
+  throughput: edit('new', integer(125, 2000).optional()),
   /**
-   * Of the chart `aws-ebs-csi-driver`, which comes through `mirrors.charts`.
-   * @default what the stack first got; for a new one `2.64.0`
+   * The cluster's ID in the tag `kubernetes.io/cluster/<clusterId>`, which each volume gets.
+   * @default `<project>-<stack>`
+   */
+  clusterId: edit('new', matching(/^[\w.-]{1,100}$/, 'at most 100 letters, digits and _ . -').optional()),
+  /**
+   * The version of the Helm chart `aws-ebs-csi-driver`. The chart is downloaded through `mirrors.charts`.
+   * @default the version first installed; a new stack gets `2.64.0`
    */
   version: version.optional(),
-  /** Helm values, merged over ours; lists are appended. */
+  /** Extra Helm values for the chart. They override the values that the stack sets, and lists are appended. */
   values: freeForm,
 });
 
@@ -106,22 +117,34 @@ const policyArn = matching(
 );
 
 export const issuerSchema = z.object({
-  /** A new bucket's name, unique in all of AWS. S3's certificate covers no name with dots. @edit roll */
-  bucket: lowerCase(/^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$/, '3 to 63 letters, digits and inner hyphens, and no dots'),
-  /** The bucket's. The two make the issuer's URL. @edit roll */
-  region,
-  /** IAM roles for pods. A new name makes a new role, with a new ARN. @edit live */
-  roles: z
-    .record(
-      matching(/^[\w-]{1,32}$/, 'at most 32 letters, digits and _ -'),
-      z.object({
-        /** `namespace/name`. The role trusts only its tokens, and only those for `sts.amazonaws.com`. */
-        serviceAccount,
-        /** Managed policies, AWS's or your own. */
-        policyArns: z.array(policyArn).default([]),
-      }),
-    )
-    .default({}),
+  /**
+   * The name of a new S3 bucket for the issuer's public documents. It must be unique in all of AWS. It can't contain
+   * dots, because S3's certificate does not cover such names.
+   */
+  bucket: edit(
+    'roll-control-planes',
+    lowerCase(/^[a-z0-9][a-z0-9-]{1,61}[a-z0-9]$/, '3 to 63 letters, digits and inner hyphens, and no dots'),
+  ),
+  /** The AWS region of the bucket. The issuer's URL is made from the bucket and the region. */
+  region: edit('roll-control-planes', region),
+  /** The IAM roles that pods may assume. Renaming a role creates a new role with a new ARN. */
+  roles: edit(
+    'live',
+    z
+      .record(
+        matching(/^[\w-]{1,32}$/, 'at most 32 letters, digits and _ -'),
+        z.object({
+          /**
+           * The service account that may assume the role, as `namespace/name`. The role accepts only its tokens, and
+           * only those with the audience `sts.amazonaws.com`.
+           */
+          serviceAccount,
+          /** The ARNs of the managed policies to attach to the role. They can be AWS's policies or your own. */
+          policyArns: z.array(policyArn).default([]),
+        }),
+      )
+      .default({}),
+  ),
 });
 
 export type IssuerSettings = z.output<typeof issuerSchema>;

@@ -30,45 +30,51 @@ const condition = parsed((text): Condition | undefined => {
 }, "a condition's type, such as Ready or Degraded=False");
 
 const resourceSchema = z.object({
-  /** A YAML file or a kustomize folder. */
+  /** The path of a YAML file or a kustomize folder to apply. */
   file: source.optional(),
-  /** One object, in place of `file`. */
+  /** One Kubernetes object to apply, written inline. Set either this or `file`. */
   object: z.record(z.string(), z.unknown()).optional(),
-  /** A condition, such as `Ready` or `Degraded=False`, that each of the objects must reach after a change. */
+  /** A condition that each of the objects must reach after a change, such as `Ready` or `Degraded=False`. */
   waitFor: condition.optional(),
-  /** How long that may take, and how long the delete may. @default the operator's */
+  /** How long to wait for `waitFor`, and for the objects to be deleted. @default the operator's `timeout` */
   timeout: durationSeconds.optional(),
 });
 
 export const operatorSchema = z.object({
   /**
-   * The file from `make build-installer`, or a kustomize folder such as `config/default`. An object that leaves it is
-   * deleted.
+   * The path of the operator's manifest: the file from `make build-installer`, or a kustomize folder such as
+   * `config/default`. An object that you remove from the manifest is deleted from the cluster.
    */
   manifest: source,
   /**
-   * Images by `CONTAINER`, or by `WORKLOAD/CONTAINER` where two differ. A change rolls the manager.
-   * @default the manifest's
+   * Images that replace those in the manifest, by container name. Write `WORKLOAD/CONTAINER` where two containers of
+   * one name need different images. A change restarts the operator's manager.
+   * @default the images in the manifest
    */
   images: z.record(lowerCase(/^([a-z0-9.-]+\/)?[a-z0-9-]+$/, "a container's name"), image).default({}),
-  /** For the images from one private registry. */
+  /** The login for pulling the operator's images from one private registry. */
   login: z
     .object({
-      /** The first part of those images, such as `harbor.example.net:5000`. */
+      /** The registry as the image references spell it, such as `harbor.example.net:5000`. */
       registry: parsed(
         (text) => /^(?:https?:\/\/)?([a-z0-9][a-z0-9.-]*(?::\d+)?)\/?$/.exec(text.toLowerCase())?.[1],
         'the first part of the image, such as harbor.example.net:5000',
         false,
       ),
-      /** Its password is in the secret `operatorPasswords`. */
+      /** The user name for the registry. Put the password in the secret `operatorPasswords`. */
       username: oneLine,
     })
     .optional(),
-  /** Custom resources: applied when the manager is ready, and deleted while it still runs. A bare path is a `file`. */
+  /**
+   * Custom resources for the operator to manage. They are applied once its manager is ready, and deleted while it still
+   * runs. A plain path is short for `file: PATH`.
+   */
   resources: z.array(z.union([source, resourceSchema])).default([]),
-  /** Whether the CRDs go with the operator, and so every object of their kinds, whoever made it. */
+  /**
+   * Whether removing the operator also deletes its CRDs. That deletes every object of those kinds, whoever created it.
+   */
   deleteCrds: z.boolean().default(false),
-  /** For each wait. */
+  /** The time limit for each wait, such as the wait for the manager to be ready. */
   timeout: durationSeconds.prefault('5m'),
 });
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { edit } from '../../../lib/schema/edit-cost';
 import {
   dnsLabel,
   durationSeconds,
@@ -31,97 +32,119 @@ const cpu = parsed((text) => {
 }, 'a number of cores, such as 2, 0.5 or 500m');
 
 const tls = z.object({
-  /** Keeps the unencrypted ports open too. */
+  /** Keeps the unencrypted ports open beside the TLS ports. */
   allowPlain: z.boolean().default(false),
-  /** Further names and addresses for the generated certificate. */
+  /** Extra host names and addresses for the generated certificate. */
   hosts: z.array(subjectAltName).default([]),
-  /** Your own certificate and its chain, as PEM. Its key is the secret `rabbitmqTlsKey`. @default generated */
+  /**
+   * A PEM file with your own certificate and its chain. Put its private key in the secret `rabbitmqTlsKey`.
+   * @default a generated certificate
+   */
   certFile: existingFile.optional(),
-  /** The CA of `certFile`. */
+  /** A PEM file with the CA that signed `certFile`. */
   caFile: existingFile.optional(),
 });
 
 const tlsSwitch = z.boolean().transform((on) => (on ? tls.parse({}) : null));
 
 export const rabbitMqSchema = z.object({
-  /** Of the StatefulSet and the Service. @edit never */
-  name: objectName.default('rabbitmq'),
-  /** Made if it is missing, and only then deleted again. @edit never */
-  namespace: dnsLabel.default('rabbitmq'),
-  /** 1, 3 or 5, and it can only grow. More than one needs nodes in three zones. @edit brokers */
-  replicas: integer(1, 5).default(3),
+  /** The name of the StatefulSet and of the Service. */
+  name: edit('never', objectName.default('rabbitmq')),
   /**
-   * 4.1 or later, and raised one minor version at a time.
-   * @default what the stack first got; for a new one `4.4.0`
-   * @edit brokers
+   * The namespace that RabbitMQ runs in. The stack creates it if it is missing, and deletes it only if the stack
+   * created it.
    */
-  version: version.optional(),
-  /** The repository of the official image, or of a copy. Its tag is `VERSION-management`. @edit brokers */
-  image: lowerCase(/^(?:[a-z0-9.-]+(?::\d+)?\/)?[a-z0-9._/-]+$/, 'a repository with no tag').default('rabbitmq'),
-  /** Each broker's request. @edit brokers */
-  cpu: cpu.prefault('500m'),
+  namespace: edit('never', dnsLabel.default('rabbitmq')),
   /**
-   * Each broker's request and limit, 512MiB or more. Publishers are blocked at 60% of it, and [when the disk
-   * runs short](rabbitmq.md#a-backlog).
-   * @edit brokers
+   * The number of brokers: 1, 3 or 5. You can raise it but not lower it. More than one broker needs nodes in three
+   * zones.
    */
-  memory: sizeMiB.prefault('2GiB'),
-  /** Each broker's, at least 1.8 times `memory`. It can only grow. @edit live */
-  volume: sizeGiB.prefault('10GiB'),
-  /** Whether the claims, and so the messages, outlive a destroy. @edit live */
-  keepData: z.boolean().default(false),
+  replicas: edit('brokers', integer(1, 5).default(3)),
   /**
-   * The admin, who may do everything in every virtual host; not `guest`. A former one is deleted.
-   * @edit brokers
+   * The version of RabbitMQ, which must be 4.1 or later. Raise it one minor version at a time.
+   * @default the version first installed; a new stack gets `4.4.0`
    */
-  username: matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin'),
-  /** Virtual hosts, made beside `/` and those of `definitions`. @edit brokers */
-  vhosts: z.array(matching(/^\P{Cc}{1,255}$/u, "a virtual host's name")).default([]),
+  version: edit('brokers', version.optional()),
   /**
-   * The path of an exported file, or the same as a mapping; see [definitions](rabbitmq-definitions.md).
-   * @edit brokers
+   * The repository of the official RabbitMQ image, or of your copy of it. The brokers run its tag `VERSION-management`.
    */
-  definitions: z.union([z.string(), z.record(z.string(), z.unknown())]).optional(),
-  /** Enabled beside management and Prometheus. `mqtt`, `stomp` and `stream` get their ports. @edit brokers */
-  plugins: z.array(plugin).default([]),
-  /** Further keys and values for `rabbitmq.conf`. A `secure:` value goes in the brokers' Secret. @edit brokers */
-  config: z.record(matching(/^[\w.-]+$/, 'a key of rabbitmq.conf'), oneLine).default({}),
-  /** `true`, or a mapping of options. @default `false` with a `ClusterIP` Service, and `true` with any other @edit brokers */
-  tls: z.union([tlsSwitch, tls]).optional(),
-  /** The Service that clients use. @edit live */
-  service: z
-    .object({
-      /** How it is exposed. */
-      type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
-      /**
-       * Whether a `NodePort` or `LoadBalancer` Service publishes the management port too. Without it, that port is on the
-       * inner Service `NAME-management`.
-       * @default `false`, unless `nodePorts` names that port
-       */
-      management: z.boolean().optional(),
-      /**
-       * By the port's name: `amqp`, `amqps`, `management`, `management-tls`, `mqtt`, …. Not with `ClusterIP`.
-       * @default any free ones
-       */
-      nodePorts: z.record(lowerCase(/^[a-z-]+$/, "a port's name"), integer(1, 65535)).default({}),
-      /** Who may use a LoadBalancer. */
-      sourceRanges: z.array(subnet).default([]),
-      /** The Service's, such as those that a load balancer reads. */
-      annotations,
-    })
-    .prefault({}),
-  /** Labels that a broker's node must have. A broker can't leave the node of a local volume. @edit brokers */
-  nodeSelector: labels,
-  /** The taints that brokers put up with, each as `key=value:Effect`. @edit brokers */
-  tolerations: taints,
-  /** How long a stopping broker waits until the queues can spare it. At most `4m`. @edit brokers */
-  stopTimeout: durationSeconds.prefault('2m'),
-  /** How long `up` waits for the brokers. @edit live */
-  timeout: durationSeconds.prefault('15m'),
-  /** Rolls a change out although a broker is down, which may cost the majority for a while. @edit live */
-  force: z.boolean().default(false),
-  /** Makes `pulumi destroy` refuse. @default `cluster.protect`, in a stack file @edit live */
-  protect: z.boolean().optional(),
+  image: edit(
+    'brokers',
+    lowerCase(/^(?:[a-z0-9.-]+(?::\d+)?\/)?[a-z0-9._/-]+$/, 'a repository with no tag').default('rabbitmq'),
+  ),
+  /** The CPU request of each broker. */
+  cpu: edit('brokers', cpu.prefault('500m')),
+  /**
+   * The memory request and limit of each broker, at least 512MiB. A broker blocks publishers when it uses 60% of this,
+   * and [when its disk runs short](rabbitmq.md#a-backlog).
+   */
+  memory: edit('brokers', sizeMiB.prefault('2GiB')),
+  /** The size of each broker's volume, at least 1.8 times `memory`. You can raise it but not lower it. */
+  volume: edit('live', sizeGiB.prefault('10GiB')),
+  /** Whether `pulumi destroy` keeps the PersistentVolumeClaims, and with them the messages. */
+  keepData: edit('live', z.boolean().default(false)),
+  /**
+   * The name of the admin user, who has all permissions in every virtual host. It can't be `guest`. If you change it,
+   * the previous admin user is deleted.
+   */
+  username: edit('brokers', matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin')),
+  /** Extra virtual hosts to create, beside `/` and those in `definitions`. */
+  vhosts: edit('brokers', z.array(matching(/^\P{Cc}{1,255}$/u, "a virtual host's name")).default([])),
+  /**
+   * The [definitions](rabbitmq-definitions.md) to import, such as queues, exchanges and users. Give the path of an
+   * exported file, or write the same content as a mapping.
+   */
+  definitions: edit('brokers', z.union([z.string(), z.record(z.string(), z.unknown())]).optional()),
+  /**
+   * Extra RabbitMQ plugins to enable. The management and Prometheus plugins are always on. For `mqtt`, `stomp` and
+   * `stream`, the Service also gets their ports.
+   */
+  plugins: edit('brokers', z.array(plugin).default([])),
+  /** Extra keys and values for `rabbitmq.conf`. A `secure:` value is stored in the brokers' Secret. */
+  config: edit('brokers', z.record(matching(/^[\w.-]+$/, 'a key of rabbitmq.conf'), oneLine).default({})),
+  /**
+   * Turns TLS on or off for clients. Give `true`, `false` or a mapping of options.
+   * @default `false` with a `ClusterIP` Service, and `true` with any other
+   */
+  tls: edit('brokers', z.union([tlsSwitch, tls]).optional()),
+  /** Settings for the Service that clients connect to. */
+  service: edit(
+    'live',
+    z
+      .object({
+        /** The type of the Service, which decides where clients can connect from. */
+        type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer']).default('ClusterIP'),
+        /**
+         * Whether a `NodePort` or `LoadBalancer` Service also publishes the management port. If it does not, that port
+         * is on the cluster-internal Service `NAME-management`.
+         * @default `false`, unless `nodePorts` names that port
+         */
+        management: z.boolean().optional(),
+        /**
+         * Fixed node ports, by the name of the port, such as `amqp`, `amqps`, `management`, `management-tls` or `mqtt`.
+         * You can't set them for a `ClusterIP` Service.
+         * @default any free ports
+         */
+        nodePorts: z.record(lowerCase(/^[a-z-]+$/, "a port's name"), integer(1, 65535)).default({}),
+        /** The address ranges that may connect to a `LoadBalancer` Service. */
+        sourceRanges: z.array(subnet).default([]),
+        /** Annotations for the Service, such as those that a load balancer reads. */
+        annotations,
+      })
+      .prefault({}),
+  ),
+  /** The labels that a node must have to run a broker. A broker with a local volume can't move to another node. */
+  nodeSelector: edit('brokers', labels),
+  /** The node taints that the brokers tolerate, each written as `key=value:Effect`. */
+  tolerations: edit('brokers', taints),
+  /** How long a stopping broker waits until its queues keep their quorum without it. The limit is `4m`. */
+  stopTimeout: edit('brokers', durationSeconds.prefault('2m')),
+  /** How long `pulumi up` waits for the brokers to be ready. */
+  timeout: edit('live', durationSeconds.prefault('15m')),
+  /** Rolls a change out even while a broker is down. Queues may then lose their quorum for a while. */
+  force: edit('live', z.boolean().default(false)),
+  /** Makes `pulumi destroy` refuse to delete RabbitMQ. @default `cluster.protect`, in a stack file */
+  protect: edit('live', z.boolean().optional()),
 });
 
 export type RabbitMqSettings = z.output<typeof rabbitMqSchema>;

@@ -7,23 +7,33 @@ import type { Rule } from '../../../lib/schema/read';
 
 /** All of these apply in place. */
 export const rancherSchema = z.object({
-  /** The server. A path is ignored. It may change only to another name of the same Rancher. */
+  /**
+   * The URL of the Rancher server. Any path in it is ignored. You may change it only to another name of the same
+   * server.
+   */
   url: url(['https']).transform((text) => new URL(text).origin),
-  /** A PEM file of the private CA that signed Rancher's certificate. @default the public CAs */
+  /** A PEM file with the private CA that signed Rancher's certificate. @default the public CAs */
   caFile: existingFile.optional(),
-  /** What Rancher shows. Required in a stack without the cluster. @default `cluster.name`, in a stack file */
+  /**
+   * The name of the cluster in Rancher. It is required in a stack that does not create the cluster.
+   * @default `cluster.name`, in a stack file
+   */
   name: dnsLabel,
-  /** One line, which Rancher shows too. */
+  /** A one-line description of the cluster, which Rancher shows. */
   description: oneLine.default(''),
-  /** Of the cluster in Rancher, which Fleet selects by. Others' labels stay. */
+  /** Labels for the cluster in Rancher, which Fleet selects clusters by. Labels that others have set are kept. */
   labels,
   /**
-   * The agent's environment, secret in state. `HTTPS_PROXY` needs `NO_PROXY` beside it. A change restarts the agent.
+   * Environment variables for Rancher's agent, which Pulumi's state stores as a secret. If you set `HTTPS_PROXY`, also
+   * set `NO_PROXY`. A change restarts the agent.
    */
   agentEnv: z.record(matching(/^[a-z_]\w*$/i, "a variable's name"), z.string()).default({}),
-  /** For each wait. A Rancher that answers 429 or 5xx, or not at all, is asked again this long. */
+  /**
+   * The time limit for each wait. If Rancher answers 429 or 5xx, or does not answer, the request is retried for this
+   * long.
+   */
   timeout: durationSeconds.prefault('10m'),
-  /** Makes `pulumi destroy` refuse. @default `cluster.protect`, in a stack file */
+  /** Makes `pulumi destroy` refuse to remove the cluster from Rancher. @default `cluster.protect`, in a stack file */
   protect: z.boolean().optional(),
 });
 

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { edit } from '../../../lib/schema/edit-cost';
 import { lowerCase, matching, parsed } from '../../../lib/schema/fields';
 
 const image = matching(/^[a-z0-9][\w./:@-]*$/i, 'an image reference such as docker.io/library/busybox:stable');
@@ -16,16 +17,15 @@ export const localClassName = lowerCase(
 );
 
 export const localSchema = z.object({
-  /** Each node keeps its volumes here, in a folder named after the class. @edit new */
-  path: folder.default('/var/lib/proxmox-eksd-volumes'),
-  /** The provisioner. A change restarts it, and touches no volume. @edit live */
-  image: image.default('docker.io/rancher/local-path-provisioner:v0.0.37'),
+  /** The folder on each node that holds its volumes. They go in a subfolder that is named after the StorageClass. */
+  path: edit('new', folder.default('/var/lib/proxmox-eksd-volumes')),
+  /** The container image of the provisioner. A change restarts the provisioner, and does not touch any volume. */
+  image: edit('live', image.default('docker.io/rancher/local-path-provisioner:v0.0.37')),
   /**
-   * Makes and deletes the folders, with `sh` and BusyBox's commands. A change restarts the provisioner and the
-   * reopener.
-   * @edit live
+   * The container image that creates and deletes the volumes' folders. It needs `sh` and BusyBox's commands. A change
+   * restarts the provisioner and the DaemonSet `reopener`.
    */
-  helperImage: image.default('docker.io/library/busybox:stable'),
+  helperImage: edit('live', image.default('docker.io/library/busybox:stable')),
 });
 
 export type LocalSettings = z.output<typeof localSchema>;
