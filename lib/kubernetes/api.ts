@@ -6,13 +6,13 @@ import { contentType, explain, HttpError, tolerate } from './http-status';
 
 const REQUEST_SECONDS = 10;
 
-export interface Container {
+export interface ContainerRef {
   readonly namespace: string;
   readonly pod: string;
   readonly name: string;
 }
 
-/** The API of whatever cluster a kubeconfig names, logins by a helper program included. */
+/** A client for the cluster that a kubeconfig names. It supports exec credential plugins. */
 export class KubernetesApi {
   private constructor(
     private readonly client: typeof Client,
@@ -20,13 +20,13 @@ export class KubernetesApi {
   ) {}
 
   static async from(kubeconfig: string): Promise<KubernetesApi> {
-    // It takes a second to load, which a stack without workloads can save.
+    // The client takes a second to load, so it is loaded only when a stack has workloads.
     const client = await import('@kubernetes/client-node');
     const config = new client.KubeConfig();
     try {
       config.loadFromString(kubeconfig);
     } catch {
-      // The parser's message quotes the text, which holds keys.
+      // The parser's own message would quote the kubeconfig, which holds private keys.
       throw new PermanentError("The kubeconfig can't be read; give the whole text of a file that kubectl accepts");
     }
     return new KubernetesApi(client, config);
@@ -66,10 +66,10 @@ export class KubernetesApi {
     return reply.text;
   }
 
-  /** Returns what the command prints. Secrets go in `input`, as the API server logs the command. */
-  async exec({ namespace, pod, name }: Container, command: string[], seconds: number, input = ''): Promise<string> {
+  /** Returns the command's standard output. Pass secrets in `input`, because the API server logs the command. */
+  async exec({ namespace, pod, name }: ContainerRef, command: string[], seconds: number, input = ''): Promise<string> {
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
-    // Never ended: before Kubernetes 1.30, that would close the whole connection.
+    // The stream is never ended, because before Kubernetes 1.30 that closes the whole connection.
     const stdin = input ? new Readable({ read: () => undefined }) : null;
     stdin?.push(input);
     let status: Client.V1Status | undefined;

@@ -5,12 +5,15 @@ interface SavedRelease {
   readonly version?: string;
 }
 
-/** The version of the Helm release of this name. A storage's last step knows it better, as a failed upgrade is saved too. */
+/**
+ * Returns the chart version of the named Helm release in the stack's state. The version in a storage component's
+ * `Volumes` step comes first, because the release also saves the version of a failed upgrade.
+ */
 export const savedChartVersion = (saved: SavedStack, name: string): string | undefined =>
   saved.outputsOf<{ chartVersion?: string }>('Volumes', name)?.chartVersion ??
   saved.outputsOf<SavedRelease>('helm.sh/v3:Release', name)?.version;
 
-/** A chart stays at the version that the stack first got, until the operator names another. */
+/** A chart stays at the version that the stack first installed, until the user sets another. */
 export async function chartVersion(name: string, given: string | undefined, firstVersion: string): Promise<string> {
   return given ?? savedChartVersion(await savedStack(), name) ?? firstVersion;
 }

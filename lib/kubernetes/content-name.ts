@@ -9,19 +9,19 @@ export interface NamedByContent {
   readonly prefix: string;
 }
 
-/** The version of the object that the stack holds now. */
+/** Returns the version of the object that is in the stack's state. */
 export async function currentVersion(object: NamedByContent): Promise<SavedObject | undefined> {
   const pattern = new RegExp(`^${object.prefix}-[0-9a-f]{16}(-[0-9a-f]{8})?$`);
   const versions = (await savedObjects()).filter(
     ({ kind, namespace, name }) => kind === object.kind && namespace === object.namespace && pattern.test(name),
   );
-  // There are several if the stack has several clusters, and none has this resource name after a rename by alias.
+  // A stack with several clusters has several matches. After a rename by alias, none has this resource name.
   return versions.find(({ resourceName }) => resourceName === object.resourceName) ?? versions[0];
 }
 
 /**
  * Returns `PREFIX-DIGEST`, plus a digest of the name that it replaces, so that no name is used twice. After a failed
- * run the old object still awaits its deletion, which would take along a new one of the same name.
+ * run, Pulumi has yet to delete the old object, and that would also delete a new object with the same name.
  */
 export async function contentName(object: NamedByContent, content: object): Promise<string> {
   const name = `${object.prefix}-${digest(content)}`;

@@ -23,14 +23,14 @@ export function explain({ status, text }: { status: number; text: string }): str
   return details?.causes?.map((cause) => cause.message).join('; ') ?? message;
 }
 
-/** For `catch`: takes the given statuses as "nothing there, or nothing to do". */
+/** Returns a `catch` handler that turns the given HTTP statuses into undefined and rethrows any other error. */
 export function tolerate(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
     if (!(error instanceof HttpError && statuses.includes(error.status))) throw error;
   };
 }
 
-/** For `catch` inside a wait: asking again would get the same answer. */
+/** A `catch` handler for use inside `waitFor`. It ends the wait on a status that a retry would not change. */
 export function permanentIfRefused(error: unknown): never {
   throw error instanceof HttpError && [400, 401, 403, 422].includes(error.status)
     ? new PermanentError(error.message)

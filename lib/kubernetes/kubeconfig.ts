@@ -14,7 +14,10 @@ const kubeconfigSchema = z.object({
   ),
 });
 
-/** `identity` is from the cluster's CA, which outlasts a change of address. Undefined if the text names no cluster. */
+/**
+ * Returns undefined if the text names no cluster. `identity` comes from the cluster's CA, so it survives a change of
+ * address.
+ */
 function targetOf(kubeconfig: string | undefined): { identity: string; context: string } | undefined {
   const { data } = kubeconfigSchema.safeParse(parseDocument(kubeconfig ?? '').toJS());
   const context = data?.contexts.find((entry) => entry.name === data['current-context']);
@@ -24,7 +27,7 @@ function targetOf(kubeconfig: string | undefined): { identity: string; context: 
   return { identity: digest(ca.replace(/\s/g, '') || cluster.server.replace(/\/+$/, '')), context: context.name };
 }
 
-/** Also refuses the empty text, for which the provider would take ~/.kube/config. */
+/** Throws if the kubeconfig names no cluster. With an empty one, the provider would fall back to ~/.kube/config. */
 export function clusterIdentity(name: string, kubeconfig: string | undefined): string {
   const target = targetOf(kubeconfig);
   if (target) return target.identity;
@@ -32,12 +35,16 @@ export function clusterIdentity(name: string, kubeconfig: string | undefined): s
   throw new SettingsError(`ExistingCluster "${name}"`, [{ path: 'kubeconfig', message }]);
 }
 
-const latest = new Map<string, string>();
+const currentKubeconfigs = new Map<string, string>();
 
-/** A delete gets the kubeconfig that was saved, which a rotation may have locked out. So a `check` leaves today's here. */
+/**
+ * A delete receives the saved kubeconfig, whose credentials may have been revoked by a rotation. Each `check` therefore
+ * stores the current kubeconfig here.
+ */
 export function rememberKubeconfig(kubeconfig: string): void {
   const target = targetOf(kubeconfig);
-  if (target) latest.set(digest(target), kubeconfig);
+  if (target) currentKubeconfigs.set(digest(target), kubeconfig);
 }
 
-export const currentKubeconfig = (saved: string): string => latest.get(digest(targetOf(saved) ?? '')) ?? saved;
+export const currentKubeconfig = (saved: string): string =>
+  currentKubeconfigs.get(digest(targetOf(saved) ?? '')) ?? saved;

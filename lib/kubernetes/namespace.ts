@@ -11,19 +11,20 @@ interface NamespaceInputs {
   readonly name: string;
 }
 
-/** Uses a namespace that exists, and makes one that doesn't. Deletes only one that it made and that holds nothing. */
+/** Creates the namespace unless it exists. Deletes it only if this package created it and it is empty. */
 export const sharedNamespace: Lifecycle<NamespaceInputs> = {
   kind: 'Namespace',
-  create: ensure,
-  update: (_olds, news) => ensure(news),
+  create: ensureNamespace,
+  update: (_olds, news) => ensureNamespace(news),
 
   async delete({ kubeconfig, name }) {
     const api = await KubernetesApi.from(kubeconfig);
     const core = ['secrets', 'configmaps', 'services', 'pods'].map((type) => `api/v1/${type}`);
-    const left = await waitFor(`a look into namespace ${name}`, SECONDS, () =>
+    const remaining = await waitFor(`the list of objects in namespace ${name}`, SECONDS, () =>
       objectsIn(api, name, [...WORKLOAD_TYPES, ...core]),
     );
-    if (left.length > 0) console.warn(`Namespace ${name} stays, as it holds ${left.slice(0, 5).join(', ')}`);
+    if (remaining.length > 0)
+      console.warn(`Namespace ${name} was not deleted, because it still holds ${remaining.slice(0, 5).join(', ')}`);
     else await deleteNamespace(api, name);
   },
 };
@@ -35,7 +36,7 @@ export const WORKLOAD_TYPES = [
   'batch/v1/cronjobs',
 ].map((type) => `apis/${type}`);
 
-/** Each as `type/name`, without those that are going, and those that Kubernetes puts in every namespace. */
+/** Lists objects as `type/name`. It skips terminating ones, and the ConfigMap that every namespace has. */
 export async function objectsIn(api: KubernetesApi, namespace: string, types: readonly string[]): Promise<string[]> {
   const lists = types.map(async (type) => {
     const objects = await api.list<LiveObject>(`/${type.replace(/\w+$/, `namespaces/${namespace}/$&`)}`);
@@ -46,24 +47,24 @@ export async function objectsIn(api: KubernetesApi, namespace: string, types: re
   return (await Promise.all(lists)).flat();
 }
 
-/** Leaves one that is not ours, or that holds a claim. */
+/** Does nothing if this package did not create the namespace, or if it holds a PersistentVolumeClaim. */
 export async function deleteNamespace(api: KubernetesApi, name: string): Promise<void> {
   const path = `/api/v1/namespaces/${name}`;
-  await waitFor(`namespace ${name} to go`, SECONDS, async () => {
+  await waitFor(`namespace ${name} to be deleted`, SECONDS, async () => {
     const live = await api.find<LiveObject>(path);
     const isOurs = Object.entries(OUR_LABELS).every(([key, value]) => live?.metadata.labels?.[key] === value);
     if (!live || !isOurs || (await api.list(`${path}/persistentvolumeclaims`)).length > 0) return;
     if (!live.metadata.deletionTimestamp) await api.remove(path);
-    const obstacles = live.status?.conditions?.filter(({ status }) => status === 'True');
-    throw new Error(obstacles?.map(({ message }) => message).join('; ') || 'it is terminating');
+    const blockers = live.status?.conditions?.filter(({ status }) => status === 'True');
+    throw new Error(blockers?.map(({ message }) => message).join('; ') || 'it is terminating');
   });
 }
 
-async function ensure({ kubeconfig, name }: NamespaceInputs): Promise<object> {
+async function ensureNamespace({ kubeconfig, name }: NamespaceInputs): Promise<object> {
   const api = await KubernetesApi.from(kubeconfig);
   await waitFor(`namespace ${name}`, SECONDS, async () => {
     const live = await api.find<LiveObject>(`/api/v1/namespaces/${name}`);
-    if (live?.metadata.deletionTimestamp) throw new Error('an earlier one is still terminating');
+    if (live?.metadata.deletionTimestamp) throw new Error('a namespace of that name is still terminating');
     if (!live) await api.call('POST', '/api/v1/namespaces', { metadata: { name, labels: OUR_LABELS } });
   });
   return {};

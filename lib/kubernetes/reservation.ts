@@ -13,7 +13,7 @@ export interface ObjectName {
   readonly apiVersion: string;
   readonly kind: string;
   readonly name: string;
-  /** Empty if the object names none. */
+  /** The namespace is empty if the object's manifest sets none. */
   readonly namespace: string;
 }
 
@@ -28,14 +28,15 @@ interface ReservationInputs {
 }
 
 /**
- * Runs before a component creates objects, and refuses those that exist. Its saved inputs then prove that the names
- * were free. So an object that has one of them and is not in state was left by a killed run, and may be taken over.
+ * Runs before a component creates its objects, and fails if any of them already exists. The saved step then proves that
+ * the names were free. If such an object later exists without being in the state, a killed run created it, and the next
+ * run may adopt it.
  */
 export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] }> = {
   kind: 'Reservation',
   notStored: ['kubeconfig', 'objects'],
 
-  // The step itself looks again, so a preview can do without a cluster that doesn't answer.
+  // A preview ignores a cluster that doesn't answer, because the create or update checks again.
   async check({ kubeconfig, objects }, olds) {
     const unreserved = unreservedOf(objects, olds?.objects.map(labelOf));
     if (unreserved.length === 0 || isUnknown(kubeconfig)) return [];
@@ -73,10 +74,10 @@ async function reserve(
     const reasons = await conflicts(api, unreserved).catch(permanentIfRefused);
     if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
     for (const object of objects.filter((one) => !unreserved.includes(one))) {
-      await prepareTakeover(api, object).catch(permanentIfRefused);
+      await prepareAdoption(api, object).catch(permanentIfRefused);
     }
   });
-  // Rancher guards namespaces with a webhook that fails while it starts, and the plugin would not try again.
+  // Rancher's namespace webhook fails while it starts, and the kubernetes provider would not retry.
   if (objects.some(({ kind, state }) => kind === NAMESPACE.kind && state === 'none')) {
     await waitFor("the cluster's webhooks to admit a namespace", SECONDS, () => assertWebhooksAnswer(api, [NAMESPACE]));
   }
@@ -87,11 +88,11 @@ async function conflicts(api: KubernetesApi, objects: readonly ReservedObject[])
   const reasons: string[] = [];
   for (const object of objects) {
     const exists = isRelease(object) ? (await releaseRecords(api, object)).length > 0 : await find(api, object);
-    const fault =
+    const reason =
       object.state === 'elsewhere'
         ? 'belongs to another resource of this stack; remove it there in one `up`, and add it here in the next'
         : 'exists already and is not in this stack; use another name, or delete it and run `up --refresh`';
-    if (exists) reasons.push(`${labelOf(object)} ${fault}`);
+    if (exists) reasons.push(`${labelOf(object)} ${reason}`);
   }
   return reasons;
 }
@@ -103,22 +104,23 @@ async function find(api: KubernetesApi, object: ObjectName): Promise<{ path: str
   return live ? { path, live } : undefined;
 }
 
-/** Removes whatever a killed run has left that would make the plugin's next try fail. */
-async function prepareTakeover(api: KubernetesApi, object: ReservedObject): Promise<void> {
+/** Removes what a killed run left behind that would make the kubernetes provider's next attempt fail. */
+async function prepareAdoption(api: KubernetesApi, object: ReservedObject): Promise<void> {
   if (isRelease(object)) {
-    // Helm refuses to upgrade past a pending record, and to install over any. It takes over the release's objects.
+    // Helm refuses to upgrade while a revision is pending, and to install while any revision exists. Once those records
+    // are gone, it adopts the release's objects.
     const stale = (await releaseRecords(api, object)).filter(({ isPending }) => isPending || object.state === 'none');
     for (const { path } of stale) await api.remove(path);
     return;
   }
-  const leftover = object.state === 'none' ? await find(api, object) : undefined;
-  if (!leftover) return;
-  // Each create has a field manager of its own, and the killed one's would conflict with every later change. It keeps
-  // only the name, as an empty list would mean that nobody has applied the object yet, and conflict as well.
-  const managedFields = leftover.live.metadata.managedFields?.map((entry) =>
+  const existing = object.state === 'none' ? await find(api, object) : undefined;
+  if (!existing) return;
+  // Each create uses a new field manager, so the killed run's manager would conflict with every later change. That
+  // manager keeps only the name field: an empty list would mean that the object was never applied, which conflicts too.
+  const managedFields = existing.live.metadata.managedFields?.map((entry) =>
     entry.manager.startsWith('pulumi-kubernetes') ? { ...entry, fieldsV1: { 'f:metadata': { 'f:name': {} } } } : entry,
   );
-  await api.call('PATCH', leftover.path, { metadata: { managedFields } });
+  await api.call('PATCH', existing.path, { metadata: { managedFields } });
 }
 
 /** One revision of a release, which Helm keeps in a Secret. */

@@ -9,8 +9,9 @@ interface DeclaredObject extends ObjectName {
 }
 
 /**
- * Returns the options for a component's Kubernetes objects and Helm releases, which must be declared before the next
- * `await`. Their provider takes over what exists, so each waits for a `Reservation` that refuses what is not ours.
+ * Returns the resource options for a component's Kubernetes objects and Helm releases. Declare all of them before the
+ * next `await`. Their provider adopts existing objects, so each depends on a `Reservation` step, which fails if an
+ * object exists that this stack did not create.
  */
 export function reserveNames(
   name: string,
@@ -30,7 +31,7 @@ export function reserveNames(
   return { ...options, provider: workloadProviderOf(cluster), transformations: [reserve] };
 }
 
-/** Undefined for a name that is computed, such as one that holds a digest of the object's content. */
+/** Returns undefined for a computed name, such as one that holds a digest of the object's content. */
 function fixedName(type: string, props: Record<string, unknown>): ObjectName | undefined {
   const isRelease = type === HELM_RELEASE;
   const { name, namespace } = ((isRelease ? props : props.metadata) ?? {}) as Record<string, unknown>;

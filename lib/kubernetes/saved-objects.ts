@@ -11,14 +11,14 @@ export interface SavedObject {
   readonly kind: string;
   readonly name: string;
   readonly namespace?: string;
-  /** Set for a ConfigMap. */
+  /** The content, if the object is a ConfigMap. */
   readonly data?: Readonly<Record<string, string>>;
 }
 
 type Identity = Pick<SavedObject, 'name' | 'namespace'>;
 type Outputs = Identity & Pick<SavedObject, 'data'> & { readonly metadata?: Identity };
 
-/** What the stack held as this run began. An object that was replaced and awaits its deletion is not among them. */
+/** Returns the objects that were in the state when this run began, except replaced ones that await deletion. */
 export async function savedObjects(): Promise<SavedObject[]> {
   return [...(await savedOutputsByUrn<Outputs | undefined>())].flatMap(([urn, outputs]) => {
     const type = urn.split('::')[2]?.split('$').at(-1) ?? '';

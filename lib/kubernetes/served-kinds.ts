@@ -12,7 +12,7 @@ interface ServedKindsInputs {
   readonly creator: string;
 }
 
-/** Waits for CRDs that a pod creates as it starts. The plugin itself would give up after half a minute. */
+/** Waits for CRDs that a pod creates as it starts. The kubernetes provider would give up after half a minute. */
 export const servedKinds: Lifecycle<ServedKindsInputs> = {
   kind: 'ServedKinds',
   notStored: ['kubeconfig', 'seconds', 'creator'],

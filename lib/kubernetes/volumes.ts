@@ -3,30 +3,30 @@ import type { PersistentVolume } from './objects';
 
 export const REGION_LABEL = 'topology.kubernetes.io/region';
 
-/** Either of the two clients. */
+/** The method that `KubernetesApi` and the control planes' client have in common. */
 export interface ApiCaller {
   call<T>(method: string, path: string, body?: object): Promise<T>;
 }
 
-/** A PersistentVolume that a claim holds. */
+/** A PersistentVolume that is bound to a PersistentVolumeClaim. */
 export interface BoundVolume {
   readonly name: string;
-  /** As `namespace/name`. */
+  /** The PersistentVolumeClaim, as `namespace/name`. */
   readonly claim: string;
   readonly claimUid: string;
   readonly className?: string;
   /** The CSI driver, or else the provisioner that made the volume. */
   readonly driver?: string;
-  /** Set if the volume is a part of that node. */
+  /** The node that holds the data, if the volume is local. */
   readonly node?: string;
-  /** Set if only nodes of that region can attach it. */
+  /** The region whose nodes can attach the volume, if it is tied to one. */
   readonly region?: string;
 }
 
-// Drivers for local disks, such as TopoLVM and OpenEBS, have labels of their own for the node's name.
-const namesNode = (key: string): boolean => /^metadata\.name$|\/(hostname|node|nodename)$/i.test(key);
+// Drivers for local disks, such as TopoLVM and OpenEBS, use their own labels for the node's name.
+const isNodeNameKey = (key: string): boolean => /^metadata\.name$|\/(hostname|node|nodename)$/i.test(key);
 
-/** The one value to which the volume's node affinity ties a key, if there is only one. */
+/** Returns the value that the volume's node affinity requires for a key, if it allows exactly one. */
 function requiredValue({ spec }: PersistentVolume, isWanted: (key: string) => boolean): string | undefined {
   const values = (spec.nodeAffinity?.required?.nodeSelectorTerms ?? [])
     .flatMap(({ matchExpressions = [], matchFields = [] }) => [...matchExpressions, ...matchFields])
@@ -45,17 +45,19 @@ export async function boundVolumes(api: ApiCaller): Promise<BoundVolume[]> {
       claimUid: spec.claimRef.uid,
       className: spec.storageClassName,
       driver: spec.csi?.driver ?? metadata.annotations?.['pv.kubernetes.io/provisioned-by'],
-      node: requiredValue(volume, namesNode),
+      node: requiredValue(volume, isNodeNameKey),
       region: requiredValue(volume, (key) => key === REGION_LABEL),
     };
   });
 }
 
-/** The entry that permits the deletion of this claim's volume, whichever edit would cause it. */
+/** Returns the `allowDataLoss` entry that permits deleting this claim's volume, whichever edit causes it. */
 export const volumeEntry = ({ claim, claimUid }: Pick<BoundVolume, 'claim' | 'claimUid'>): string =>
   entryFor(`volume/${claim}`, claimUid);
 
-/** Its entry is not that of the volume's deletion, so consent to the one doesn't cover the other. */
+/**
+ * A stranded volume still exists, but no pod can mount it. Consent to that is separate from consent to its deletion.
+ */
 export const strandedVolume = ({ claim, claimUid }: BoundVolume, cause: string): Loss => ({
   entry: entryFor(`stranded-volume/${claim}`, claimUid),
   what: `The volume of claim ${claim} would be stranded, as ${cause}`,
