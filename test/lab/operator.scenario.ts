@@ -79,7 +79,7 @@ describe('a stack that makes its cluster', () => {
     });
     const { operators, secrets } = await publishGuestbook('hooked', 'hooked');
     await site.setSecret('operatorPasswords', secrets.operatorPasswords);
-    expect(await site.refusal((config) => (config.operators = operators))).toContain('it needs cert-manager');
+    expect(await site.refusal((config) => (config.operators = operators))).toContain('operator needs cert-manager');
   });
 
   slow("a new admin certificate touches none of the operator's objects", async () => {
@@ -122,7 +122,9 @@ describe("kubebuilder's Guestbook, from a registry with a password", () => {
     expect(plan).toContain('create Guestbook guestbook/guestbook-sample');
 
     const output = await within(120, 'the failure', () => stack.failedUp());
-    expect(output).toMatch(/Container manager of pod \S+ has no image: .*401 Unauthorized.*login and its password/);
+    expect(output).toMatch(
+      /Container manager of pod \S+ can't pull its image: .*401 Unauthorized.*login and its password/,
+    );
     expect(await names('guestbooks --all-namespaces')).toEqual([]);
   });
 
@@ -161,7 +163,9 @@ describe("kubebuilder's Guestbook, from a registry with a password", () => {
 
   slow('a missing image and a manager that crashes are told, and the old manager runs on', async () => {
     const missing = (config) => (config.operators.guestbook.images.manager = `${lab.REGISTRY}/webapp/guestbook:none`);
-    expect(await stack.trying(missing, () => stack.failedUp())).toMatch(/has no image: .*not found.*Push the image/);
+    expect(await stack.trying(missing, () => stack.failedUp())).toMatch(
+      /can't pull its image: .*not found.*Push the image/,
+    );
     const crashing = variant('crashing', (all) =>
       all.find(({ kind }) => kind === 'Deployment').spec.template.spec.containers[0].args.push('--kubeconfig=/nowhere'),
     );
@@ -189,7 +193,7 @@ describe("kubebuilder's Guestbook, from a registry with a password", () => {
     const output = await stack.refusal(({ operators }) =>
       Object.assign(operators.guestbook, { manifest, resources: [] }),
     );
-    expect(output).toContain('it needs cert-manager (cert-manager.io/v1), and the cluster has none');
+    expect(output).toContain('operator needs cert-manager (cert-manager.io/v1), and the cluster has none');
     expect(output).toContain('no longer has the CRD of Guestbook.webapp.example.com default/guestbook-sample');
   });
 
@@ -212,7 +216,7 @@ describe("kubebuilder's Guestbook, from a registry with a password", () => {
   slow("destroy runs the finalizers, and keeps the CRD and another's Guestbook with its namespace", async () => {
     await cluster.apply(book('by-hand', 'guestbook-system'));
     await cluster.kubectl('wait guestbook/by-hand --namespace guestbook-system --for condition=Ready');
-    expect(await destroy()).toMatch(/Namespace guestbook-system stays, as it holds .*by-hand/);
+    expect(await destroy()).toMatch(/Namespace guestbook-system was not deleted, because it still holds .*by-hand/);
     expect(await finalized()).toEqual(['guestbook-sample', 'second']);
     expect(await ours()).toEqual([expect.stringContaining('/guestbooks.webapp'), 'namespace/guestbook-system']);
     expect(await names('deployments,secrets --namespace guestbook-system')).toEqual([]);
@@ -265,7 +269,9 @@ describe('the same with a validating webhook', () => {
   slow('is refused without cert-manager, before anything is applied', async () => {
     published = await publishGuestbook('hooked', 'hooked');
     stack.edit((config) => (config.operators = published.operators));
-    expect(await stack.failedUp()).toContain('it needs cert-manager (cert-manager.io/v1), and the cluster has none');
+    expect(await stack.failedUp()).toContain(
+      'operator needs cert-manager (cert-manager.io/v1), and the cluster has none',
+    );
     expect(await ours()).toEqual([]);
   });
 

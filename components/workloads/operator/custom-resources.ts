@@ -3,12 +3,12 @@ import { digest } from '../../../lib/digest';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
 import { conditionMet } from './condition';
-import { kindsOf, placeOf, typeOf } from './objects';
-import { annotated, declareObject, type Parts } from './resource';
+import { kindsOf, namespacedName, typeOf } from './objects';
+import { withAnnotations, declareObject, type OperatorContext } from './resource';
 
-function declareSchemas({ name, parent, plan }: Parts): Map<string, pulumi.Output<string>> {
-  const used = new Set(plan.resources.map(({ object }) => typeOf(object)));
-  const schemas = plan.crds.flatMap((crd) => kindsOf([crd]).map(({ type }) => ({ type, digest: digest(crd.spec) })));
+function declareSchemas({ name, parent, layout }: OperatorContext): Map<string, pulumi.Output<string>> {
+  const used = new Set(layout.resources.map(({ object }) => typeOf(object)));
+  const schemas = layout.crds.flatMap((crd) => kindsOf([crd]).map(({ type }) => ({ type, digest: digest(crd.spec) })));
   return new Map(
     schemas
       .filter(({ type }) => used.has(type))
@@ -19,28 +19,29 @@ function declareSchemas({ name, parent, plan }: Parts): Map<string, pulumi.Outpu
   );
 }
 
-export function declareResources(parts: Parts, manager: pulumi.Resource): void {
-  const { name, parent, cluster, plan } = parts;
-  const schemas = declareSchemas(parts);
-  for (const { object, waitFor: condition, seconds } of plan.resources) {
+export function declareResources(context: OperatorContext, manager: pulumi.Resource): void {
+  const { name, parent, cluster, layout } = context;
+  const schemas = declareSchemas(context);
+  for (const { object, waitFor: condition, seconds } of layout.resources) {
     const schema = schemas.get(typeOf(object));
-    const given = annotated(object, {
-      // As kubectl deletes. In the foreground, a manager makes again what Kubernetes removes.
+    const annotated = withAnnotations(object, {
+      // This is kubectl's default. With foreground deletion, a manager recreates the dependents that Kubernetes
+      // removes.
       'pulumi.com/deletionPropagationPolicy': 'background',
       ...(schema && { 'proxmox-eksd/schema': schema }),
     });
-    // Deleted even if the whole cluster goes: a finalizer may clear up outside it.
-    const resource = declareObject(parts, given, { dependsOn: manager, deletedWith: undefined }, seconds);
+    // A custom resource is deleted even when the whole cluster is, because its finalizer may clean up outside it.
+    const resource = declareObject(context, annotated, { dependsOn: manager, deletedWith: undefined }, seconds);
     if (!condition) continue;
     const revision = pulumi.all([resource.revision(), schema]).apply(digest);
     const inputs = { kubeconfig: cluster.kubeconfig, seconds, condition, object: resource.reference(), revision };
-    new Step(conditionMet, `${name}/${typeOf(object)}/${placeOf(object)}`, inputs, { parent });
+    new Step(conditionMet, `${name}/${typeOf(object)}/${namespacedName(object)}`, inputs, { parent });
   }
 }
 
 /**
- * Gives a CRD's digest back, but as unknown in the preview of a change. Its objects carry that, so the plugin does not
- * try them against the old schema, which would refuse a new field.
+ * Returns a CRD's digest, which is unknown while a change of the CRD is previewed. The custom resources carry it in an
+ * annotation, so the kubernetes provider doesn't validate them against the old schema, which would reject a new field.
  */
 export const schemaVersion: Lifecycle<{ digest: string }, { result: string }> = {
   kind: 'Schema',

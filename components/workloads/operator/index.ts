@@ -13,7 +13,7 @@ import { managerReady } from './manager';
 import { operatorNamespace } from './namespace';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
 import { DELETED_WITH, operatorPreflight, preflightInputsOf, samplesOf } from './preflight';
-import { annotated, declareObject, type ObjectResource, type Parts } from './resource';
+import { withAnnotations, declareObject, type ObjectResource, type OperatorContext } from './resource';
 import { operatorRules } from './rules';
 import { operatorSchema, providedGroups } from './settings';
 
@@ -21,13 +21,16 @@ const argsSchema = operatorSchema.extend({ providedGroups });
 
 export interface KubernetesOperatorArgs extends z.input<typeof argsSchema> {
   readonly cluster: KubernetesCluster;
-  /** For `login`. */
+  /** The registry password that goes with `login`. */
   readonly password?: pulumi.Input<string>;
-  /** `object` is called for each one but the namespaces. */
+  /** `object` is called for every object except the namespaces. */
   readonly transform?: { readonly object?: Transform<KubeObject> };
 }
 
-/** A kubebuilder or Operator SDK project, and its custom resources. What depends on it goes while the manager runs. */
+/**
+ * Deploys a kubebuilder or Operator SDK project and its custom resources. Resources that depend on this component are
+ * deleted while its manager still runs.
+ */
 export class KubernetesOperator extends pulumi.ComponentResource {
   constructor(name: string, args: KubernetesOperatorArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, password, transform, ...plain } = args;
@@ -38,78 +41,89 @@ export class KubernetesOperator extends pulumi.ComponentResource {
     ]);
     super('proxmox-eksd:index:KubernetesOperator', name, {}, options);
 
-    const plan = layOutOperator(settings, pullSecretName(name));
-    const basics = { name, parent: this, cluster, settings, plan };
-    const terms = declarePreflight(basics, settings.providedGroups);
-    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
-    const parts = { ...basics, objectOptions, transform: transform?.object };
-    const places = [terms, ...declareNamespaces(parts, terms)];
-    const logins = settings.login ? pullSecrets(name, plan.pullers, settings.login, password ?? '') : [];
-    declareResources(parts, declareManager(parts, places, declareCrds(parts, places), logins));
+    const layout = layOutOperator(settings, pullSecretName(name));
+    const base = { name, parent: this, cluster, settings, layout };
+    const preflight = declarePreflight(base, settings.providedGroups);
+    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: preflight });
+    const context = { ...base, objectOptions, transform: transform?.object };
+    const prerequisites = [preflight, ...declareNamespaces(context, preflight)];
+    const loginSecrets = settings.login
+      ? pullSecrets(name, layout.pullSecretNamespaces, settings.login, password ?? '')
+      : [];
+    declareResources(
+      context,
+      declareManager(context, prerequisites, declareCrds(context, prerequisites), loginSecrets),
+    );
     this.registerOutputs({});
   }
 }
 
 function declarePreflight(
-  { name, parent, cluster, settings, plan }: Omit<Parts, 'objectOptions'>,
+  { name, parent, cluster, settings, layout }: Omit<OperatorContext, 'objectOptions'>,
   providedGroups: string[],
 ): pulumi.Resource {
   const { kubeconfig, anchor } = cluster;
   const { timeout: seconds, deleteCrds } = settings;
   const ownCluster = anchor && workloadProviderOf(cluster).id;
   const inputs = { name, kubeconfig, ownCluster, seconds, deleteCrds, providedGroups };
-  return new Step(operatorPreflight, name, { ...inputs, ...preflightInputsOf(plan) }, { parent });
+  return new Step(operatorPreflight, name, { ...inputs, ...preflightInputsOf(layout) }, { parent });
 }
 
-function declareNamespaces({ name, parent, cluster, plan }: Parts, dependsOn: pulumi.Resource): pulumi.Resource[] {
+function declareNamespaces(
+  { name, parent, cluster, layout }: OperatorContext,
+  dependsOn: pulumi.Resource,
+): pulumi.Resource[] {
   const { kubeconfig, anchor: deletedWith } = cluster;
-  return plan.namespaces.map(({ name: namespace, labels, annotations }) => {
+  return layout.namespaces.map(({ name: namespace, labels, annotations }) => {
     const metadata = { name: namespace, labels: labels ?? {}, annotations: annotations ?? {} };
-    const inputs = { ...metadata, kubeconfig, kinds: plan.kinds };
+    const inputs = { ...metadata, kubeconfig, kinds: layout.kinds };
     return new Step(operatorNamespace, `${name}/${namespace}`, inputs, { parent, dependsOn, deletedWith });
   });
 }
 
-function declareCrds(parts: Parts, dependsOn: pulumi.Resource[]): ObjectResource[] {
-  const { name, parent, cluster, settings, plan } = parts;
-  // CRDs are taken over without a reservation, as an earlier destroy may have kept them. This provider is replaced
-  // when the cluster's own is.
-  const upserting = {
+function declareCrds(context: OperatorContext, dependsOn: pulumi.Resource[]): ObjectResource[] {
+  const { name, parent, cluster, settings, layout } = context;
+  // This provider adopts existing CRDs without a name reservation, because an earlier destroy may have kept them. It is
+  // replaced whenever the cluster's own provider is.
+  const providerArgs = {
     kubeconfig: pulumi.secret(cluster.kubeconfig),
     clusterIdentifier: workloadProviderOf(cluster).id,
     upsertExistingObjects: true,
   };
-  const provider = new k8s.Provider(`${name}-crds`, upserting, { parent });
+  const provider = new k8s.Provider(`${name}-crds`, providerArgs, { parent });
   const annotations = { 'pulumi.com/patchForce': 'true', ...(settings.deleteCrds && { [DELETED_WITH]: name }) };
   const options = { provider, dependsOn, transformations: [], retainOnDelete: !settings.deleteCrds };
-  return plan.crds.map((crd) => declareObject(parts, annotated(crd, annotations), options));
+  return layout.crds.map((crd) => declareObject(context, withAnnotations(crd, annotations), options));
 }
 
 function declareManager(
-  parts: Parts,
-  places: pulumi.Resource[],
+  context: OperatorContext,
+  prerequisites: pulumi.Resource[],
   crds: ObjectResource[],
-  logins: KubeObject[],
+  loginSecrets: KubeObject[],
 ): pulumi.Resource {
-  const { name, parent, cluster, settings, plan } = parts;
+  const { name, parent, cluster, settings, layout } = context;
   const { timeout: seconds, deleteCrds } = settings;
-  const before = [...places, ...crds];
-  const stage = (objects: readonly KubeObject[]): ObjectResource[] => {
+  const before = [...prerequisites, ...crds];
+  const declareStage = (objects: readonly KubeObject[]): ObjectResource[] => {
     const dependsOn = [...before];
-    const resources = objects.map((object) => declareObject(parts, object, { dependsOn }));
+    const resources = objects.map((object) => declareObject(context, object, { dependsOn }));
     before.push(...resources);
     return resources;
   };
-  stage([...plan.supports, ...logins]);
-  const deployments = stage(plan.workloads).filter(({ object }) => typeOf(object) === DEPLOYMENT);
-  // Before the wait, since some managers turn ready only when they have put their CA into these.
-  stage(plan.hooks);
+  declareStage([...layout.supportObjects, ...loginSecrets]);
+  const deployments = declareStage(layout.workloads).filter(({ object }) => typeOf(object) === DEPLOYMENT);
+  // The webhooks come before the wait, because some managers turn ready only after injecting their CA into them.
+  declareStage(layout.webhooks);
 
   const inputs = {
-    ...{ kubeconfig: cluster.kubeconfig, seconds, deleteCrds, kinds: plan.kinds },
+    kubeconfig: cluster.kubeconfig,
+    seconds,
+    deleteCrds,
+    kinds: layout.kinds,
     managers: pulumi.all(deployments.map((deployment) => deployment.reference())),
     revision: pulumi.all([...deployments, ...crds].map((resource) => resource.revision())).apply(digest),
-    samples: samplesOf(plan.resources.map(({ object }) => object)),
+    samples: samplesOf(layout.resources.map(({ object }) => object)),
   };
   const deletedWith = deleteCrds ? undefined : cluster.anchor;
   return new Step(managerReady, name, inputs, { parent, dependsOn: before, deletedWith });

@@ -1,7 +1,7 @@
 import { registryOf } from '../../../lib/mirrors/locate';
 import { manifestOf, resourcesOf } from './contents';
 import { imageFor } from './images';
-import { containersOf, CRD, type Kind, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import { containersOf, CRD, type CrdKind, kindsOf, type KubeObject, podOf, typeOf } from './objects';
 import type { Condition, OperatorSettings } from './settings';
 
 export interface LaidOutResource {
@@ -10,23 +10,23 @@ export interface LaidOutResource {
   readonly seconds: number;
 }
 
-/** An operator's objects, in the order in which they are made. They go in the opposite one. */
+/** An operator's objects, in the order of their creation. They are deleted in the reverse order. */
 export interface OperatorLayout {
-  /** Every one that an object is in, whether the manifest has it or not. */
+  /** Every namespace that an object is in, whether or not the manifest declares it. */
   readonly namespaces: readonly KubeObject['metadata'][];
   readonly crds: readonly KubeObject[];
   /** RBAC, Services, Secrets and whatever else the pods may need. */
-  readonly supports: readonly KubeObject[];
+  readonly supportObjects: readonly KubeObject[];
   readonly workloads: readonly KubeObject[];
-  /** What makes the API server call the pods. */
-  readonly hooks: readonly KubeObject[];
+  /** Webhook configurations and APIServices, which make the API server call the pods. */
+  readonly webhooks: readonly KubeObject[];
   readonly resources: readonly LaidOutResource[];
-  readonly kinds: readonly Kind[];
-  /** The namespaces whose pods name the pull Secret. */
-  readonly pullers: readonly string[];
+  readonly kinds: readonly CrdKind[];
+  /** The namespaces that have a pod which uses the pull Secret. */
+  readonly pullSecretNamespaces: readonly string[];
 }
 
-const HOOKS = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
+const WEBHOOK_TYPES = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
 
 export function layOutOperator(settings: OperatorSettings, pullSecret: string): OperatorLayout {
   const manifest = manifestOf(settings).objects;
@@ -35,9 +35,9 @@ export function layOutOperator(settings: OperatorSettings, pullSecret: string): 
     const type = typeOf(object);
     if (type === 'Namespace') return 'namespaces';
     if (type === CRD) return 'crds';
-    if (HOOKS.test(type)) return 'hooks';
+    if (WEBHOOK_TYPES.test(type)) return 'webhooks';
     if (kinds.some((kind) => kind.type === type)) return 'resources';
-    return podOf(object) ? 'workloads' : 'supports';
+    return podOf(object) ? 'workloads' : 'supportObjects';
   };
   const staged = (stage: keyof OperatorLayout): KubeObject[] => manifest.filter((object) => stageOf(object) === stage);
 
@@ -46,23 +46,23 @@ export function layOutOperator(settings: OperatorSettings, pullSecret: string): 
   );
   const all = [...manifest, ...given.map(({ object }) => object)];
   const workloads = staged('workloads');
-  const pullers = workloads.filter((object) => setImages(object, settings, pullSecret));
+  const pullSecretNamespaces = workloads.filter((object) => setImages(object, settings, pullSecret));
   return {
     namespaces: namespacesOf(all),
     crds: staged('crds'),
-    supports: staged('supports'),
+    supportObjects: staged('supportObjects'),
     workloads,
-    hooks: staged('hooks'),
+    webhooks: staged('webhooks'),
     resources: [
       ...staged('resources').map((object) => ({ object, seconds: settings.timeout })),
       ...given.filter(({ object }) => typeOf(object) !== 'Namespace'),
     ],
     kinds,
-    pullers: [...new Set(pullers.map(({ metadata }) => metadata.namespace || 'default'))],
+    pullSecretNamespaces: [...new Set(pullSecretNamespaces.map(({ metadata }) => metadata.namespace || 'default'))],
   };
 }
 
-/** Edits the workload, and tells whether it needs the pull Secret. */
+/** Sets the workload's images and pull Secret in place. Returns whether it uses the pull Secret. */
 function setImages(object: KubeObject, { images, login }: OperatorSettings, pullSecret: string): boolean {
   const containers = containersOf(object);
   for (const container of containers) container.image = imageFor(images, object, container);

@@ -3,22 +3,25 @@ import { assertWebhooksAnswer } from '../../../lib/kubernetes/discovery';
 import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { instancesOf, listed, type Reference } from './live';
-import type { Kind } from './objects';
-import { demandRolledOut, retryFailedPods } from './rollout';
+import { listCustomObjects, shortList, type ObjectRef } from './live';
+import type { CrdKind } from './objects';
+import { assertRolledOut, retryFailedPods } from './rollout';
 
 interface ManagerInputs {
   readonly kubeconfig: string;
   readonly seconds: number;
-  readonly managers: readonly Reference[];
-  /** Changes with a Deployment or a CRD. */
+  readonly managers: readonly ObjectRef[];
+  /** Changes whenever a Deployment or a CRD does. */
   readonly revision: string;
-  readonly kinds: readonly Kind[];
+  readonly kinds: readonly CrdKind[];
   readonly deleteCrds: boolean;
   readonly samples: readonly TypeMeta[];
 }
 
-/** Waits until the operator works. Its delete is the last moment at which a finalizer can be cleared. */
+/**
+ * Waits until the operator works. Its delete waits for the manager to finalize the custom resources, because the
+ * manager is deleted next.
+ */
 export const managerReady: Lifecycle<ManagerInputs> = {
   kind: 'Manager',
   notStored: ['managers', 'samples'],
@@ -27,20 +30,22 @@ export const managerReady: Lifecycle<ManagerInputs> = {
 
   async delete({ kubeconfig, seconds, kinds, deleteCrds }) {
     const api = await KubernetesApi.from(kubeconfig);
-    const staying = await waitFor(
+    const remaining = await waitFor(
       "the manager to finalize its custom resources; see the manager's log",
       seconds,
       async () => {
-        const instances = await instancesOf(api, kinds);
-        const going = instances.filter(({ metadata }) => deleteCrds || metadata.deletionTimestamp);
-        for (const { metadata, path } of going) if (!metadata.deletionTimestamp) await api.remove(path);
-        if (going.length > 0) throw new Error(`${listed(going.map(({ label }) => label))} still there`);
-        return instances;
+        const objects = await listCustomObjects(api, kinds);
+        const terminating = objects.filter(({ metadata }) => deleteCrds || metadata.deletionTimestamp);
+        for (const { metadata, path } of terminating) if (!metadata.deletionTimestamp) await api.remove(path);
+        if (terminating.length > 0)
+          throw new Error(`not deleted yet: ${shortList(terminating.map(({ label }) => label))}`);
+        return objects;
       },
     );
-    if (staying.length > 0) {
+    if (remaining.length > 0) {
       console.warn(
-        `Left without an operator, as this stack did not make them: ${listed(staying.map(({ label }) => label))}`,
+        `This stack did not create ${shortList(remaining.map(({ label }) => label))}, so they stay in the cluster without an operator. ` +
+          'Install the operator again to manage them, or delete them with kubectl',
       );
     }
   },
@@ -48,10 +53,10 @@ export const managerReady: Lifecycle<ManagerInputs> = {
 
 async function awaitManager({ kubeconfig, seconds, managers, kinds, samples }: ManagerInputs): Promise<object> {
   const api = await KubernetesApi.from(kubeconfig);
-  const each = (step: typeof demandRolledOut) => (): Promise<unknown> =>
-    Promise.all(managers.map((manager) => step(api, manager)));
-  await waitFor("the operator's Deployments", seconds, each(retryFailedPods));
-  await waitFor('the manager', seconds, each(demandRolledOut));
+  const forEachManager = (action: typeof assertRolledOut) => (): Promise<unknown> =>
+    Promise.all(managers.map((manager) => action(api, manager)));
+  await waitFor("the operator's Deployments", seconds, forEachManager(retryFailedPods));
+  await waitFor('the manager', seconds, forEachManager(assertRolledOut));
   await waitFor("the operator's CRDs and webhooks", seconds, async () => {
     for (const { group, plural, served } of kinds.filter((kind) => kind.served.length > 0)) {
       await api.list(`/apis/${group}/${served[0]}/${plural}?limit=1`).catch((error: Error) => {

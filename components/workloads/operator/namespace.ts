@@ -3,39 +3,45 @@ import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
 import { deleteNamespace, objectsIn, sharedNamespace, WORKLOAD_TYPES } from '../../../lib/kubernetes/namespace';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { instancesOf, listed } from './live';
-import type { Kind } from './objects';
+import { listCustomObjects, shortList } from './live';
+import type { CrdKind } from './objects';
 
 const SECONDS = 60;
-// It tells whether the namespace is ours to delete.
+// The manifest may not set this label, because it decides whether this package deletes the namespace.
 const OWNER_LABEL = 'app.kubernetes.io/managed-by';
 
-type Texts = Readonly<Record<string, string>>;
+type StringMap = Readonly<Record<string, string>>;
 
 interface NamespaceInputs {
   readonly kubeconfig: string;
   readonly name: string;
-  readonly labels: Texts;
-  readonly annotations: Texts;
-  readonly kinds: readonly Kind[];
+  readonly labels: StringMap;
+  readonly annotations: StringMap;
+  readonly kinds: readonly CrdKind[];
 }
 
-/** A shared namespace with the manifest's labels. It stays while it holds a workload or one of the operator's kinds. */
+/**
+ * A shared namespace with the manifest's labels and annotations. It is not deleted while it holds a workload or one of
+ * the operator's custom resources.
+ */
 export const operatorNamespace: Lifecycle<NamespaceInputs> = {
   kind: 'OperatorNamespace',
-  create: (news) => ensure(undefined, news),
-  update: ensure,
+  create: (news) => ensureNamespace(undefined, news),
+  update: ensureNamespace,
 
   async delete(olds) {
     if (/^(default|kube-system)$/.test(olds.name)) return;
     const api = await KubernetesApi.from(olds.kubeconfig);
-    const left = await waitFor(`a look into namespace ${olds.name}`, SECONDS, () => remainingObjects(api, olds));
-    if (left.length > 0) console.warn(`Namespace ${olds.name} stays, as it holds ${listed(left)}`);
+    const remaining = await waitFor(`the list of objects in namespace ${olds.name}`, SECONDS, () =>
+      remainingObjects(api, olds),
+    );
+    if (remaining.length > 0)
+      console.warn(`Namespace ${olds.name} was not deleted, because it still holds ${shortList(remaining)}`);
     else await deleteNamespace(api, olds.name);
   },
 };
 
-async function ensure(olds: NamespaceInputs | undefined, news: NamespaceInputs): Promise<object> {
+async function ensureNamespace(olds: NamespaceInputs | undefined, news: NamespaceInputs): Promise<object> {
   await sharedNamespace.create?.(news);
   const patch = (key: 'labels' | 'annotations'): object => ({
     ...Object.fromEntries(Object.keys(olds?.[key] ?? {}).map((name) => [name, null])),
@@ -44,13 +50,19 @@ async function ensure(olds: NamespaceInputs | undefined, news: NamespaceInputs):
   });
   const metadata = { labels: patch('labels'), annotations: patch('annotations') };
   const api = await KubernetesApi.from(news.kubeconfig);
-  await waitFor(`namespace ${news.name} to take its labels`, SECONDS, () =>
+  await waitFor(`the labels of namespace ${news.name} to be set`, SECONDS, () =>
     api.call('PATCH', `/api/v1/namespaces/${news.name}`, { metadata }).catch(permanentIfRefused),
   );
   return {};
 }
 
 async function remainingObjects(api: KubernetesApi, { name, kinds }: NamespaceInputs): Promise<string[]> {
-  const [instances, workloads] = await Promise.all([instancesOf(api, kinds), objectsIn(api, name, WORKLOAD_TYPES)]);
-  return [...instances.filter(({ metadata }) => metadata.namespace === name).map(({ label }) => label), ...workloads];
+  const [customObjects, workloads] = await Promise.all([
+    listCustomObjects(api, kinds),
+    objectsIn(api, name, WORKLOAD_TYPES),
+  ]);
+  return [
+    ...customObjects.filter(({ metadata }) => metadata.namespace === name).map(({ label }) => label),
+    ...workloads,
+  ];
 }

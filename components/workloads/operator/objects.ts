@@ -41,15 +41,15 @@ export type KubeObject = z.output<typeof anyObject>;
 export type PodSpec = z.output<typeof pod>;
 export type Container = z.output<typeof container>;
 
-/** What a custom resource's CRD says of it. */
-export interface Kind {
-  /** As `typeOf` gives it. */
+/** A kind of custom resource, as its CRD defines it. */
+export interface CrdKind {
+  /** The kind and group, as `typeOf` returns them. */
   readonly type: string;
   readonly group: string;
   readonly plural: string;
   readonly namespaced: boolean;
   readonly versions: readonly string[];
-  /** The served ones. The first needs no conversion, if any does not. */
+  /** The served versions. The storage version comes first, because reading it needs no conversion webhook. */
   readonly served: readonly string[];
 }
 
@@ -66,18 +66,20 @@ const SCHEMAS = new Map<string, z.ZodType>([
 export const groupOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-2) ?? '';
 export const versionOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-1) ?? '';
 
-/** Such as `Deployment.apps` or `Secret`: the same in every version. */
+/** Returns the kind and group without the version, such as `Deployment.apps` or `Secret`. */
 export const typeOf = (object: TypeMeta): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
 
-/** The same whether `default` is spelled out or not. */
-export function placeOf({ metadata: { name, namespace } }: KubeObject): string {
+/** Returns `namespace/name`, or only the name if the namespace is `default` or is not set. */
+export function namespacedName({ metadata: { name, namespace } }: KubeObject): string {
   return namespace && namespace !== 'default' ? `${namespace}/${name}` : name;
 }
 
-export const identityOf = (object: KubeObject): string => `${typeOf(object)} ${placeOf(object)}`;
+export const identityOf = (object: KubeObject): string => `${typeOf(object)} ${namespacedName(object)}`;
 
-/** The fields that this component reads and that are missing or malformed. Never their values, which may be secret. */
-export function faultyFields(value: unknown): string[] {
+/**
+ * Returns the paths of required fields that are missing or malformed. Their values may be secret, so they are left out.
+ */
+export function invalidFields(value: unknown): string[] {
   const head = anyObject.safeParse(value);
   const type = head.success ? typeOf(head.data) : '';
   const schema = SCHEMAS.get(type) ?? anyObject;
@@ -94,7 +96,7 @@ export function containersOf(object: KubeObject): Container[] {
   return [...containers, ...(initContainers ?? [])];
 }
 
-export function kindsOf(objects: readonly KubeObject[]): Kind[] {
+export function kindsOf(objects: readonly KubeObject[]): CrdKind[] {
   return objects
     .filter((object) => typeOf(object) === CRD)
     .map((object) => {

@@ -4,33 +4,36 @@ import type { LiveObject, TypeMeta } from '../../../lib/kubernetes/objects';
 import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import type { OperatorLayout } from './layout';
-import { instancesOf, listed } from './live';
-import { DEPLOYMENT, groupOf, type Kind, type KubeObject, typeOf } from './objects';
+import { listCustomObjects, shortList } from './live';
+import { DEPLOYMENT, groupOf, type CrdKind, type KubeObject, typeOf } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
-/** On a CRD, the operator that has `deleteCrds` for it. */
+/** This annotation on a CRD names the operator whose `deleteCrds` would delete the CRD. */
 export const DELETED_WITH = 'proxmox-eksd/deleted-with';
 
 export interface PreflightInputs {
   readonly name: string;
   readonly kubeconfig: string;
-  /** Set if this stack makes the cluster, and unknown until it has. */
+  /** Set if this stack creates the cluster. It is unknown in a preview until the cluster exists. */
   readonly ownCluster?: string;
   readonly seconds: number;
-  readonly kinds: readonly Kind[];
+  readonly kinds: readonly CrdKind[];
   readonly deleteCrds: boolean;
-  /** The types of its custom resources. */
+  /** The types of the operator's custom resources, as `typeOf` returns them. */
   readonly used: readonly string[];
-  /** The kinds that the objects have and the manifest does not define. */
+  /** The kinds that the cluster must already serve, because the manifest uses them without defining them. */
   readonly needs: readonly TypeMeta[];
   readonly providedGroups: readonly string[];
-  /** Custom resources of other operators. */
+  /** One custom resource of each kind that belongs to another operator, for a dry run against its webhooks. */
   readonly samples: readonly TypeMeta[];
-  /** The Deployments, as `namespace/name`. */
+  /** The operator's Deployments, as `namespace/name`. */
   readonly managers: readonly string[];
 }
 
-/** Refuses, before anything of the operator is applied, what the cluster can't take or what would cost objects. */
+/**
+ * Fails before anything is applied if the cluster lacks a prerequisite, or if the change would delete or orphan
+ * objects.
+ */
 export const operatorPreflight: Lifecycle<PreflightInputs> = {
   kind: 'OperatorTerms',
   notStored: ['kubeconfig', 'ownCluster', 'seconds', 'samples', 'providedGroups'],
@@ -47,16 +50,16 @@ export const operatorPreflight: Lifecycle<PreflightInputs> = {
       return [];
     });
   },
-  create: (news) => demand(undefined, news),
-  update: demand,
+  create: (news) => runPreflight(undefined, news),
+  update: runPreflight,
 };
 
 const isNew = ({ apiVersion, kind }: TypeMeta, olds?: PreflightInputs): boolean =>
   !olds?.needs.some((old) => old.apiVersion === apiVersion && old.kind === kind);
 
-async function demand(olds: PreflightInputs | undefined, news: PreflightInputs): Promise<object> {
+async function runPreflight(olds: PreflightInputs | undefined, news: PreflightInputs): Promise<object> {
   const api = await KubernetesApi.from(news.kubeconfig);
-  await waitFor('the cluster to take the operator', news.seconds, async () => {
+  await waitFor("the operator's prerequisites", news.seconds, async () => {
     const reasons = await violations(olds, news);
     if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
     await assertWebhooksAnswer(api, news.samples);
@@ -69,8 +72,8 @@ async function violations(olds: PreflightInputs | undefined, news: PreflightInpu
   const served = await Promise.all(news.needs.map((need) => collectionOf(api, { ...need, namespace: 'default' })));
   return [
     ...missingPrerequisites(news.needs.filter((_, index) => !served[index])),
-    ...(await (olds ? orphans(api, olds, news) : foreignObjects(api, news))),
-    ...(await removedCrds(api, olds, news)),
+    ...(await (olds ? orphanedObjects(api, olds, news) : existingDeployments(api, news))),
+    ...(await crdsOwnedElsewhere(api, olds, news)),
   ];
 }
 
@@ -78,22 +81,22 @@ function missingPrerequisites(needs: readonly TypeMeta[]): string[] {
   const remedy = 'install it first, or add its manifest as another operator';
   const reasons = needs.map((need) =>
     groupOf(need) === CERT_MANAGER
-      ? `it needs cert-manager (${need.apiVersion}), and the cluster has none; ${remedy}`
+      ? `the operator needs cert-manager (${need.apiVersion}), and the cluster has none; ${remedy}`
       : `the cluster has no ${need.kind} in ${need.apiVersion}; correct the object or, if a CRD is missing, ${remedy}`,
   );
   return [...new Set(reasons)];
 }
 
-/** After a rename, the old entry's delete would take away what the new one had taken over. */
-async function foreignObjects(api: KubernetesApi, { managers }: PreflightInputs): Promise<string[]> {
-  const paths = managers.map((place) => `/apis/apps/v1/namespaces/${place.replace('/', '/deployments/')}`);
+/** If a renamed operator adopted its Deployments, deleting the operator of the old name would remove them. */
+async function existingDeployments(api: KubernetesApi, { managers }: PreflightInputs): Promise<string[]> {
+  const paths = managers.map((manager) => `/apis/apps/v1/namespaces/${manager.replace('/', '/deployments/')}`);
   const live = await Promise.all(paths.map((path) => api.find(path)));
   const remedy = 'if you renamed the operator, set its name back; otherwise remove the other installation first';
-  return managers.filter((_, index) => live[index]).map((place) => `Deployment ${place} exists already; ${remedy}`);
+  return managers.filter((_, index) => live[index]).map((manager) => `Deployment ${manager} exists already; ${remedy}`);
 }
 
-/** Nor may a CRD move here from an entry whose delete would take it, and all its objects. */
-async function removedCrds(
+/** A CRD can't move here from an operator with `deleteCrds`, whose removal would delete it and all its objects. */
+async function crdsOwnedElsewhere(
   api: KubernetesApi,
   olds: PreflightInputs | undefined,
   news: PreflightInputs,
@@ -110,41 +113,43 @@ async function removedCrds(
   return (await Promise.all(reasons)).flat();
 }
 
-/** Pulumi deletes last, when the manager that knew the kind, and could clear its finalizers, has been replaced. */
-async function orphans(api: KubernetesApi, olds: PreflightInputs, news: PreflightInputs): Promise<string[]> {
+/**
+ * Finds objects whose CRD has left the manifest. Pulumi deletes last, so by then the manager that could clear their
+ * finalizers would have been replaced.
+ */
+async function orphanedObjects(api: KubernetesApi, olds: PreflightInputs, news: PreflightInputs): Promise<string[]> {
   const dropped = olds.kinds
     .filter(({ type }) => !news.kinds.some((kind) => kind.type === type))
     .filter(({ type }) => olds.deleteCrds || (olds.used.includes(type) && !news.used.includes(type)));
-  const left = (await instancesOf(api, dropped)).map(({ label }) => label);
+  const orphans = (await listCustomObjects(api, dropped)).map(({ label }) => label);
   const remedy = 'remove those with the old manifest first';
-  return left.length > 0 ? [`the manifest no longer has the CRD of ${listed(left)}; ${remedy}`] : [];
+  return orphans.length > 0 ? [`the manifest no longer has the CRD of ${shortList(orphans)}; ${remedy}`] : [];
 }
 
 const oneOfEachKind = (objects: readonly KubeObject[]): KubeObject[] => [
   ...new Map(objects.map((object) => [`${object.apiVersion} ${object.kind}`, object])).values(),
 ];
 
-/** One custom resource of each kind, to try the webhooks with. Kubernetes' own kinds have none to wait for. */
+/** Returns one custom resource of each kind, for a dry run against the webhooks. Built-in kinds need none. */
 export function samplesOf(objects: readonly KubeObject[]): TypeMeta[] {
   const custom = objects.filter((object) => groupOf(object).includes('.') && !groupOf(object).endsWith('.k8s.io'));
   return oneOfEachKind(custom).map(({ metadata, ...sample }) => sample);
 }
 
-/** What the operator asks of the cluster. */
 export function preflightInputsOf(
-  plan: OperatorLayout,
+  layout: OperatorLayout,
 ): Pick<PreflightInputs, 'kinds' | 'used' | 'needs' | 'samples' | 'managers'> {
-  const { kinds, supports, workloads, hooks } = plan;
-  const resources = plan.resources.map(({ object }) => object);
+  const { kinds, supportObjects, workloads, webhooks } = layout;
+  const resources = layout.resources.map(({ object }) => object);
   const types = kinds.map(({ type }) => type);
-  const foreign = [...supports, ...workloads, ...hooks, ...resources].filter(
+  const external = [...supportObjects, ...workloads, ...webhooks, ...resources].filter(
     (object) => !types.includes(typeOf(object)),
   );
   return {
     kinds,
     used: [...new Set(resources.map(typeOf))].sort(),
-    needs: oneOfEachKind(foreign).map(({ apiVersion, kind }) => ({ apiVersion, kind })),
-    samples: samplesOf(foreign),
+    needs: oneOfEachKind(external).map(({ apiVersion, kind }) => ({ apiVersion, kind })),
+    samples: samplesOf(external),
     managers: workloads
       .filter((object) => typeOf(object) === DEPLOYMENT)
       .map(({ metadata }) => `${metadata.namespace || 'default'}/${metadata.name}`),

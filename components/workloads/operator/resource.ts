@@ -5,12 +5,13 @@ import { digest } from '../../../lib/digest';
 import type { ObjectMeta } from '../../../lib/kubernetes/objects';
 import type { Transform } from '../../../lib/pulumi/transform';
 import type { OperatorLayout } from './layout';
-import type { Reference } from './live';
-import { keepIfClaim } from './losses';
-import { DEPLOYMENT, groupOf, type KubeObject, placeOf, typeOf, versionOf } from './objects';
+import type { ObjectRef } from './live';
+import { recordIfClaim } from './losses';
+import { DEPLOYMENT, groupOf, type KubeObject, namespacedName, typeOf, versionOf } from './objects';
 import type { OperatorSettings } from './settings';
 
-// The plugin would wait for the pods of these, which either come later or have a wait of ours that says more.
+// The kubernetes provider would wait for the pods behind these kinds. Those pods are either created later, or awaited
+// by the `Manager` step, which gives better errors.
 const UNAWAITED = [DEPLOYMENT, 'Service', 'Ingress.networking.k8s.io', 'PersistentVolumeClaim'];
 
 const USUAL_VERSIONS = ['v1', 'v2'].flatMap((major) =>
@@ -18,11 +19,11 @@ const USUAL_VERSIONS = ['v1', 'v2'].flatMap((major) =>
 );
 const SECRET_FIELDS = ['data', 'stringData'];
 
-/** One object of any kind, under the type that the kubernetes plugin gives it. */
+/** A Kubernetes object of any kind, with the type token that the kubernetes provider uses for that kind. */
 export class ObjectResource extends pulumi.CustomResource {
   declare private readonly metadata: pulumi.Output<ObjectMeta>;
 
-  /** `versions` are those that the object may have had, so that a new `apiVersion` updates it in place. */
+  /** `versions` lists the API versions that the object may have had, so that a new `apiVersion` updates it in place. */
   constructor(
     operator: string,
     readonly object: KubeObject,
@@ -33,14 +34,14 @@ export class ObjectResource extends pulumi.CustomResource {
     const others = [...new Set([...versions, ...USUAL_VERSIONS])].filter((version) => version !== versionOf(object));
     const secrets = typeOf(object) === 'Secret' ? SECRET_FIELDS.filter((field) => object[field]) : [];
     const inputs = { ...object, ...Object.fromEntries(secrets.map((field) => [field, pulumi.secret(object[field])])) };
-    super(token(versionOf(object)), `${operator}/${placeOf(object)}`, inputs, {
+    super(token(versionOf(object)), `${operator}/${namespacedName(object)}`, inputs, {
       aliases: others.map((version) => ({ type: token(version) })),
       additionalSecretOutputs: secrets.length > 0 ? SECRET_FIELDS : [],
       ...options,
     });
   }
 
-  reference(): pulumi.Output<Reference> {
+  reference(): pulumi.Output<ObjectRef> {
     const { apiVersion, kind, metadata } = this.object;
     return this.metadata.apply(({ namespace = 'default' }) => ({ apiVersion, kind, name: metadata.name, namespace }));
   }
@@ -50,34 +51,34 @@ export class ObjectResource extends pulumi.CustomResource {
   }
 }
 
-/** The object's own annotations win. */
-export function annotated(object: KubeObject, more: Record<string, pulumi.Input<string>>): KubeObject {
+/** Adds annotations, without overwriting the object's own. */
+export function withAnnotations(object: KubeObject, more: Record<string, pulumi.Input<string>>): KubeObject {
   const annotations = { ...more, ...object.metadata.annotations } as Record<string, string>;
   return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
-/** What each stage of an operator is declared from. */
-export interface Parts {
+/** The values that every stage of an operator is declared from. */
+export interface OperatorContext {
   readonly name: string;
   readonly parent: pulumi.Resource;
   readonly cluster: KubernetesCluster;
   readonly settings: OperatorSettings;
-  readonly plan: OperatorLayout;
-  /** What every object but the CRDs is declared with. */
+  readonly layout: OperatorLayout;
+  /** The resource options for every object except the CRDs. */
   readonly objectOptions: pulumi.CustomResourceOptions;
   readonly transform?: Transform<KubeObject>;
 }
 
 export function declareObject(
-  { name, cluster, settings, plan, objectOptions, transform }: Parts,
+  { name, cluster, settings, layout, objectOptions, transform }: OperatorContext,
   given: KubeObject,
-  own: pulumi.CustomResourceOptions,
+  overrides: pulumi.CustomResourceOptions,
   seconds: number = settings.timeout,
 ): ObjectResource {
-  const object = UNAWAITED.includes(typeOf(given)) ? annotated(given, { 'pulumi.com/skipAwait': 'true' }) : given;
+  const object = UNAWAITED.includes(typeOf(given)) ? withAnnotations(given, { 'pulumi.com/skipAwait': 'true' }) : given;
   const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
-  const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...own };
+  const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...overrides };
   transform?.(object, options, name);
-  keepIfClaim(dataGuard(), object);
-  return new ObjectResource(name, object, options, plan.kinds.find(({ type }) => type === typeOf(object))?.versions);
+  recordIfClaim(dataGuard(), object);
+  return new ObjectResource(name, object, options, layout.kinds.find(({ type }) => type === typeOf(object))?.versions);
 }

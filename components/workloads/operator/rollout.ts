@@ -2,7 +2,7 @@ import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import type { ContainerStatus, LiveObject, ObjectStatus, Pod } from '../../../lib/kubernetes/objects';
 import { redact } from '../../../lib/redact';
 import { PermanentError } from '../../../lib/retry';
-import type { Reference } from './live';
+import type { ObjectRef } from './live';
 
 const REVISION = 'deployment.kubernetes.io/revision';
 const CANT_PULL = /^(ErrImagePull|ImagePullBackOff|InvalidImageName)$/;
@@ -25,8 +25,8 @@ const containersIn = ({ status }: Pod): ContainerStatus[] => [
 const isOwnedBy = (owner: LiveObject | undefined, { metadata }: LiveObject): boolean =>
   metadata.ownerReferences?.some(({ uid }) => uid === owner?.metadata.uid) ?? false;
 
-/** The Deployment, and the pods of its newest template. */
-async function readRollout(api: KubernetesApi, { name, namespace }: Reference): Promise<[Deployment, Pod[]]> {
+/** Returns the Deployment and the pods of its newest ReplicaSet. */
+async function readRollout(api: KubernetesApi, { name, namespace }: ObjectRef): Promise<[Deployment, Pod[]]> {
   const apps = `/apis/apps/v1/namespaces/${namespace}`;
   const deployment = await api.call<Deployment>('GET', `${apps}/deployments/${name}`);
   const { metadata, status } = deployment;
@@ -39,8 +39,8 @@ async function readRollout(api: KubernetesApi, { name, namespace }: Reference): 
   return [deployment, pods.filter((pod) => isOwnedBy(newest, pod) && !pod.metadata.deletionTimestamp)];
 }
 
-/** A pod that failed before the cause was mended would report the old error for up to five minutes. */
-export async function retryFailedPods(api: KubernetesApi, manager: Reference): Promise<void> {
+/** Deletes pods that are backing off. Otherwise one would report its old error for up to five minutes after the fix. */
+export async function retryFailedPods(api: KubernetesApi, manager: ObjectRef): Promise<void> {
   const [, pods] = await readRollout(api, manager);
   const failed = pods.filter((pod) =>
     containersIn(pod).some(({ state }) => /Pull|BackOff/.test(state.waiting?.reason ?? '')),
@@ -48,26 +48,26 @@ export async function retryFailedPods(api: KubernetesApi, manager: Reference): P
   await Promise.all(failed.map((pod) => api.remove(podPath(pod))));
 }
 
-export async function demandRolledOut(api: KubernetesApi, manager: Reference): Promise<void> {
+export async function assertRolledOut(api: KubernetesApi, manager: ObjectRef): Promise<void> {
   const [{ spec, status }, pods] = await readRollout(api, manager);
   const counts = [status.replicas, status.updatedReplicas, status.availableReplicas];
   if (counts.every((count = 0) => count === spec.replicas)) return;
-  for (const pod of pods) await refuseIfFailing(api, pod);
-  const obstacles = [
+  for (const pod of pods) await throwIfFailing(api, pod);
+  const reasons = [
     ...pods.flatMap(containersIn).map(({ state }) => state.waiting?.message),
     ...pods.flatMap((pod) => pod.status.conditions ?? []).map(({ status, message }) => status === 'False' && message),
     status.conditions?.find(({ type }) => type === 'ReplicaFailure')?.message,
   ];
-  throw new Error(`${manager.name} is not ready: ${obstacles.find(Boolean) || 'its pods are being replaced'}`);
+  throw new Error(`${manager.name} is not ready: ${reasons.find(Boolean) || 'its pods are being replaced'}`);
 }
 
-async function refuseIfFailing(api: KubernetesApi, pod: Pod): Promise<void> {
+async function throwIfFailing(api: KubernetesApi, pod: Pod): Promise<void> {
   for (const { name, restartCount, state } of containersIn(pod)) {
     const { reason = '', message = '' } = state.waiting ?? {};
     const subject = `Container ${name} of pod ${pod.metadata.name}`;
     const remedy = CANT_PULL.test(reason) && PULL_REMEDIES.find(([cause]) => cause.test(message))?.[1];
-    if (remedy) throw new PermanentError(`${subject} has no image: ${message}. ${remedy}`);
-    // Some managers end once or twice while they wait for a certificate.
+    if (remedy) throw new PermanentError(`${subject} can't pull its image: ${message}. ${remedy}`);
+    // Some managers exit once or twice while they wait for a certificate.
     if (reason === 'CrashLoopBackOff' && restartCount >= 3) {
       const log = await api.text('GET', `${podPath(pod)}/log?container=${name}&tailLines=15&limitBytes=4000`);
       const lines = log.split('\n').filter((line) => !/password|token/i.test(line));

@@ -1,58 +1,64 @@
 import { registryOf } from '../../../lib/mirrors/locate';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
-import { faultsOf, manifestOf, type Part, partsOf, resourcesOf } from './contents';
+import { problemsOf, manifestOf, type ObjectSource, sourcesOf, resourcesOf } from './contents';
 import { imageFor, imageProblems } from './images';
-import { listed } from './live';
+import { shortList } from './live';
 import { containersOf, identityOf, kindsOf, typeOf, versionOf } from './objects';
 import type { OperatorSettings } from './settings';
 
 export const operatorRules: Rule<OperatorSettings>[] = [
-  (settings) => faultsOf(manifestOf(settings)),
-  resourceFaults,
-  images,
-  login,
-  (settings) => repeats(partsOf(settings)),
+  (settings) => problemsOf(manifestOf(settings)),
+  resourceProblems,
+  imagesRule,
+  loginRule,
+  (settings) => repeats(sourcesOf(settings)),
   servedVersions,
 ];
 
-function* resourceFaults(settings: OperatorSettings): Iterable<Problem> {
-  for (const part of resourcesOf(settings)) yield* faultsOf(part);
+function* resourceProblems(settings: OperatorSettings): Iterable<Problem> {
+  for (const source of resourcesOf(settings)) yield* problemsOf(source);
 }
 
-function images(settings: OperatorSettings): Iterable<Problem> {
-  const { objects, faults } = manifestOf(settings);
-  return faults.length > 0 ? [] : imageProblems(settings.images, objects);
+function imagesRule(settings: OperatorSettings): Iterable<Problem> {
+  const { objects, errors } = manifestOf(settings);
+  return errors.length > 0 ? [] : imageProblems(settings.images, objects);
 }
 
-function* login(settings: OperatorSettings): Iterable<Problem> {
-  const { objects, faults } = manifestOf(settings);
-  if (!settings.login || faults.length > 0) return;
+function* loginRule(settings: OperatorSettings): Iterable<Problem> {
+  const { objects, errors } = manifestOf(settings);
+  if (!settings.login || errors.length > 0) return;
   const used = objects.flatMap((object) =>
     containersOf(object).map((container) => registryOf(imageFor(settings.images, object, container))),
   );
   if (!used.includes(settings.login.registry)) {
-    const message = `is that of no image; they come from ${[...new Set(used)].join(', ') || 'nowhere'}`;
+    const message = `is not the registry of any image; the images come from ${[...new Set(used)].join(', ') || 'nowhere'}`;
     yield { path: 'login.registry', message };
   }
 }
 
-/** Two resources for one object would undo each other's changes, and the first delete would take both. */
-export function* repeats(parts: readonly Pick<Part, 'path' | 'objects'>[], withinParts = true): Iterable<Problem> {
-  const firsts = new Map<string, string>();
-  for (const { path, objects } of parts) {
+/**
+ * Finds objects that are declared twice. Two Pulumi resources for one object would undo each other's changes, and
+ * deleting either would delete the object.
+ */
+export function* repeats(
+  sources: readonly Pick<ObjectSource, 'path' | 'objects'>[],
+  withinSources = true,
+): Iterable<Problem> {
+  const firstPaths = new Map<string, string>();
+  for (const { path, objects } of sources) {
     const repeated = objects.map(identityOf).flatMap((identity) => {
-      const first = firsts.get(identity);
-      if (!first) firsts.set(identity, path);
-      return first && (withinParts || first !== path) ? `${identity} (in ${first})` : [];
+      const first = firstPaths.get(identity);
+      if (!first) firstPaths.set(identity, path);
+      return first && (withinSources || first !== path) ? `${identity} (in ${first})` : [];
     });
-    if (repeated.length > 0) yield { path, message: `repeats ${listed(repeated)}; keep one of each` };
+    if (repeated.length > 0) yield { path, message: `repeats ${shortList(repeated)}; keep one of each` };
   }
 }
 
 function* servedVersions(settings: OperatorSettings): Iterable<Problem> {
   const kinds = kindsOf(manifestOf(settings).objects);
-  for (const { path, objects } of partsOf(settings)) {
+  for (const { path, objects } of sourcesOf(settings)) {
     for (const object of objects) {
       const served = kinds.find(({ type }) => type === typeOf(object))?.served;
       if (served && !served.includes(versionOf(object))) {

@@ -30,7 +30,7 @@ test('the URNs stay as they are', () => {
   expect([...declared.values()].map(({ urn }) => urn.split('::').slice(2).join(' ')).sort()).toMatchSnapshot();
 });
 
-test('each stage goes before what it needs', () => {
+test('each stage depends on the one before it', () => {
   const down = [
     'Book books/first',
     'Manager books',
@@ -59,7 +59,7 @@ test('images change by name, and only pods of the private registry get its login
   });
 });
 
-test('only secret inputs hold the password and what Secrets hold', () => {
+test('the password and the content of Secrets are only in secret inputs', () => {
   const holders = [...declared.values()].flatMap(({ label, inputs, secretInputs }) =>
     Object.keys(inputs ?? {})
       .filter((key) => JSON.stringify(inputs[key]).includes('lanted'))
@@ -71,7 +71,7 @@ test('only secret inputs hold the password and what Secrets hold', () => {
   });
 });
 
-test('CRDs are kept unless asked, and only their provider takes over what exists', async () => {
+test('CRDs are kept unless asked, and only their provider adopts existing objects', async () => {
   expect(declared.get(CRD).request.retainondelete).toBe(true);
   expect(declared.get('kubernetes books-crds').inputs.upsertExistingObjects).toBe('true');
   const upserted = [...declared.values()].filter(({ request }) => request.provider.includes('books-crds'));
@@ -79,7 +79,7 @@ test('CRDs are kept unless asked, and only their provider takes over what exists
   expect((await graph({ deleteCrds: true })).get(CRD).request.retainondelete).toBe(false);
 });
 
-test('when the whole cluster goes, the finalizers still run', () => {
+test('when the whole cluster is deleted, the finalizers still run', () => {
   const goesWithCluster = (label: string) => declared.get(label).request.deletedwith !== '';
   expect(['Book books/first', 'Deployment books/books/manager'].map(goesWithCluster)).toEqual([false, true]);
 });

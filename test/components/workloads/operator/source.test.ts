@@ -20,7 +20,7 @@ test.each<[string, string | Buffer]>([
     yamlOf(install().map((one) => ({ ...one, status: {}, metadata: { ...one.metadata, uid: 'a', generation: 2 } }))),
   ],
 ])('a file with %s gives the same objects', (_, content) => {
-  expect(loadSource(save(content))).toEqual({ objects: install(), faults: [] });
+  expect(loadSource(save(content))).toEqual({ objects: install(), errors: [] });
 });
 
 test('scalars and merges mean what they do to kubectl', () => {
@@ -40,23 +40,23 @@ test.each<[string, string | Buffer, RegExp]>([
   ['a kustomization', 'kind: Kustomization\nresources: []', /name its folder/],
   ['a huge object', `${HEAD}data: { a: ${'a'.repeat(1_600_000)} }`, /over 1536 KiB/],
   ['too many objects', `${HEAD}---\n`.repeat(1001), /over 1000 objects/],
-])('a file with %s is refused, and not quoted', (_, content, fault) => {
-  const { faults } = loadSource(save(content));
-  expect(faults).toEqual([expect.stringMatching(fault)]);
-  expect(faults[0]).not.toContain('planted');
+])('a file with %s is refused, and not quoted', (_, content, error) => {
+  const { errors } = loadSource(save(content));
+  expect(errors).toEqual([expect.stringMatching(error)]);
+  expect(errors[0]).not.toContain('planted');
 });
 
 test('a file over the limit is not read', () => {
   const file = save('');
   truncateSync(file, 2 ** 30);
-  expect(loadSource(file).faults).toEqual([expect.stringMatching(/over 16 MiB/)]);
+  expect(loadSource(file).errors).toEqual([expect.stringMatching(/over 16 MiB/)]);
 });
 
-test('a damaged file gives objects or faults, and never an exception', () => {
+test('a damaged file gives objects or errors, and never an exception', () => {
   const damage = fc.tuple(fc.nat(TEXT.length), fc.nat(30), fc.string({ unit: fc.constantFrom(...'\n :-[{&*!"|a') }));
   const holds = ([at, length, text]: [number, number, string]) => {
-    const { objects, faults } = parseObjects(TEXT.slice(0, at) + text + TEXT.slice(at + length));
-    return objects.length + faults.length > 0;
+    const { objects, errors } = parseObjects(TEXT.slice(0, at) + text + TEXT.slice(at + length));
+    return objects.length + errors.length > 0;
   };
   fc.assert(fc.property(damage, holds), { ...PROPERTY, numRuns: 100 });
 });
@@ -73,15 +73,15 @@ describe('a folder', () => {
     return loadSource(project);
   }
 
-  test('needs a kustomization', () => expect(loadSource(project).faults[0]).toMatch(/config\/default/));
+  test('needs a kustomization', () => expect(loadSource(project).errors[0]).toMatch(/config\/default/));
 
   test('goes through kubectl', () => {
     writeFileSync(join(project, 'kustomization.yaml'), TEXT);
     expect(withKubectl('[ "$1" = kustomize ] && cat "$2/kustomization.yaml"').objects).toEqual(install());
-    expect(withKubectl('echo "error: no name in {planted}" >&2; exit 1').faults).toEqual([
+    expect(withKubectl('echo "error: no name in {planted}" >&2; exit 1').errors).toEqual([
       'fails in `kubectl kustomize`: no name in ',
     ]);
     process.env.PATH = project;
-    expect(loadSource(project).faults[0]).toMatch(/needs kubectl on PATH/);
+    expect(loadSource(project).errors[0]).toMatch(/needs kubectl on PATH/);
   });
 });

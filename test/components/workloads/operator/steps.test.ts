@@ -1,5 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { shortfall } from '../../../../components/workloads/operator/condition';
+import { whyUnmet } from '../../../../components/workloads/operator/condition';
 import { operatorPreflight } from '../../../../components/workloads/operator/preflight';
 import { assertWebhooksAnswer } from '../../../../lib/kubernetes/discovery';
 import { HttpError } from '../../../../lib/kubernetes/http-status';
@@ -21,9 +21,9 @@ test.each([
   [{ conditions: [{ type: 'Ready', status: 'True', observedGeneration: 1 }] }, 'the manager has not seen the change'],
   [{ conditions: [{ type: 'Ready', status: 'True' }], observedGeneration: 1 }, 'the manager has not seen the change'],
   [{ conditions: [{ type: 'Ready', status: 'False', reason: 'Full' }] }, 'it is False: Full'],
-])('the status %j falls short by: %s', (status, expected) => {
+])('for the status %j, the reason to keep waiting is: %s', (status, expected) => {
   const live = { metadata: { name: 'a', uid: 'a', generation: 2 }, status };
-  expect(shortfall(live, { type: 'ready', status: 'True' })).toBe(expected);
+  expect(whyUnmet(live, { type: 'ready', status: 'True' })).toBe(expected);
 });
 
 test('a webhook that refuses has answered, and one that cannot be called has not', async () => {
