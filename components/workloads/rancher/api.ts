@@ -2,24 +2,24 @@ import type { Dispatcher } from 'undici';
 import { jsonIn, type Reply, send, Unreachable } from '../../../lib/http';
 import { dispatcherFor } from '../../../lib/proxy';
 import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
-import { renewedTokens, tidyToken, TOKEN_VARIABLE, tokensOf, type TokenSource } from './token';
+import { renewedTokens, normalizeToken, TOKEN_VARIABLE, tokensOf, type TokenSource } from './token';
 
 const TOKEN_REMEDY = `set the secret rancherToken, or ${TOKEN_VARIABLE}, to the "Bearer Token" of an API key with no scope`;
 const REQUEST_SECONDS = 15;
 const LONGEST_PAUSE_MS = 3000;
 
 export interface RancherAccess extends TokenSource {
-  /** Tells the imports of one stack apart. */
+  /** The component's name, which tells the imports of one stack apart. */
   readonly key: string;
   readonly url: string;
-  /** PEM. If empty, the system's CAs. */
+  /** The CA certificates to trust, as PEM. If it is empty, the system's CAs are trusted. */
   readonly ca: string;
-  /** How long to wait for anything. */
+  /** The deadline for each wait. */
   readonly seconds: number;
 }
 
-/** An error of Rancher's own, which asking again would not change. */
-export class Refusal extends PermanentError {
+/** An error that Rancher itself returned, and that a retry would not change. */
+export class RancherError extends PermanentError {
   constructor(
     readonly status: number,
     message: string,
@@ -28,13 +28,15 @@ export class Refusal extends PermanentError {
   }
 }
 
-/** A proxy, an ingress or a login page answered in Rancher's place. Its status says nothing about what Rancher has. */
-export class NotRancher extends Unreachable {}
+/**
+ * A proxy, an ingress or a login page answered instead of Rancher, so the status says nothing about Rancher's objects.
+ */
+export class NotRancherError extends Unreachable {}
 
-/** For `catch`: takes the given statuses as "nothing there". */
-export function absentOn(...statuses: number[]): (error: unknown) => undefined {
+/** Returns a `catch` handler that turns Rancher's errors with the given statuses into undefined. */
+export function ignoreStatus(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
-    if (!(error instanceof Refusal && statuses.includes(error.status))) throw error;
+    if (!(error instanceof RancherError && statuses.includes(error.status))) throw error;
   };
 }
 
@@ -43,7 +45,9 @@ interface Page<Row> {
   readonly pagination?: { readonly next?: string };
 }
 
-/** Rancher's v3 API. A call is made once: `patiently` repeats it while Rancher is busy or away. */
+/**
+ * A client for Rancher's v3 API. Each method tries once; wrap it in `retry` to outlast a busy or unreachable Rancher.
+ */
 export class RancherApi {
   private readonly dispatcher: Dispatcher;
   readonly #access: RancherAccess;
@@ -55,7 +59,7 @@ export class RancherApi {
     this.#access = access;
   }
 
-  patiently<T>(what: string, attempt: () => Promise<T>): Promise<T> {
+  retry<T>(what: string, attempt: () => Promise<T>): Promise<T> {
     return waitFor(what, this.#access.seconds, attempt, LONGEST_PAUSE_MS);
   }
 
@@ -68,19 +72,19 @@ export class RancherApi {
       this.#accepted = token;
       return bodyOf(reply, `${method} ${path}`) as T;
     }
-    const fault = tokensOf(this.#access).length > 0 ? 'has expired, or is not a whole NAME:SECRET' : 'is missing';
-    throw new Refusal(401, `Rancher's API token ${fault}; ${TOKEN_REMEDY}`);
+    const reason = tokensOf(this.#access).length > 0 ? 'has expired, or is not a whole NAME:SECRET' : 'is missing';
+    throw new RancherError(401, `Rancher's API token ${reason}; ${TOKEN_REMEDY}`);
   }
 
-  /** Whether the last call was made with this token, and not with one of the fallbacks. */
+  /** Returns whether the last successful call used this token rather than a fallback. */
   isUsing(token?: string): boolean {
-    return this.#accepted !== undefined && this.#accepted === tidyToken(token);
+    return this.#accepted !== undefined && this.#accepted === normalizeToken(token);
   }
 
-  /** The ID of the token's user, or '' if Rancher does not tell it. */
+  /** Returns the ID of the token's user, or '' if Rancher doesn't reveal it. */
   async currentUser(): Promise<string> {
     const users = await this.list<{ id: string; me?: boolean }>('/v3/users', '?me=true').catch((error: unknown) => {
-      if (!(error instanceof Refusal || error instanceof NotRancher)) throw error;
+      if (!(error instanceof RancherError || error instanceof NotRancherError)) throw error;
     });
     return users?.find(({ me }) => me)?.id ?? '';
   }
@@ -91,20 +95,20 @@ export class RancherApi {
     for (const query of queries) {
       const { data, pagination } = await this.call<Page<Row>>('GET', path + query);
       rows.push(...data);
-      // Only the query: the link names the host that Rancher believes it has, and the token goes to no other.
+      // Only the link's query is used. Its host is the one that Rancher believes it has, and must not get the token.
       if (pagination?.next) queries.add(new URL(pagination.next).search);
     }
     return rows;
   }
 
-  /** Needs no login, so the path is a secret and no message holds it. */
+  /** A download needs no login, so its path is a secret and must not appear in an error. */
   async download(path: string): Promise<string> {
     const { status, text } = await this.send(path, {});
     if (status !== 200) throw new Error(`Rancher answered a download with HTTP ${status}`);
     return text;
   }
 
-  /** Whether Rancher has this download. It answers 400 for a cluster or a registration token that it doesn't know. */
+  /** Returns whether the download exists. Rancher answers 400 for an unknown cluster or registration token. */
   async hasDownload(path: string): Promise<boolean> {
     const { status } = await this.send(path, {});
     if (status !== 200 && status !== 400) throw new Error(`Rancher answered a download with HTTP ${status}`);
@@ -120,23 +124,27 @@ export class RancherApi {
     const options = { ...request, dispatcher: this.dispatcher, seconds: REQUEST_SECONDS };
     return send(this.#access.url + path, options).catch((error: unknown) => {
       if (error instanceof Unreachable) throw error;
-      throw new Untrusted(`${messageOf(error)}. If Rancher has a private CA, name its PEM file in rancher.caFile`);
+      throw new UntrustedCertificateError(
+        `${messageOf(error)}. If Rancher has a private CA, name its PEM file in rancher.caFile`,
+      );
     });
   }
 }
 
-/** Something answered, but not with a certificate that we trust. */
-export class Untrusted extends PermanentError {}
+/** The server answered with a certificate that no trusted CA has signed. */
+export class UntrustedCertificateError extends PermanentError {}
 
 function bodyOf(reply: Reply, request: string): object {
   const { status } = reply;
   const body: Record<string, string> | undefined = status === 204 ? {} : jsonIn(reply);
   if (body && status < 300) return body;
-  const own = body?.type === 'error' ? body : undefined;
+  const rancherError = body?.type === 'error' ? body : undefined;
   // `message` may be empty.
-  const answer = [`HTTP ${status}`, own?.code, own?.fieldName, own?.message].filter(Boolean).join(', ');
+  const answer = [`HTTP ${status}`, rancherError?.code, rancherError?.fieldName, rancherError?.message]
+    .filter(Boolean)
+    .join(', ');
   if (status === 429 || status >= 500) throw new Unreachable(`Rancher answered ${request} with ${answer}`);
-  if (own) throw new Refusal(status, `Rancher answered ${request} with ${answer}`);
+  if (rancherError) throw new RancherError(status, `Rancher answered ${request} with ${answer}`);
   const remedy = 'check rancher.url, and any proxy in front of Rancher';
-  throw new NotRancher(`Something other than Rancher answered ${request} with ${answer}; ${remedy}`);
+  throw new NotRancherError(`Something other than Rancher answered ${request} with ${answer}; ${remedy}`);
 }

@@ -12,12 +12,12 @@ const WEBHOOKS = ['validating', 'mutating'].map(
   (kind) => `/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations/rancher.cattle.io`,
 );
 const FLEET_NAMESPACE = 'cattle-fleet-system';
-const RANCHERS_NAMESPACES = [AGENT_NAMESPACE, FLEET_NAMESPACE, 'cattle-impersonation-system'];
+const RANCHER_NAMESPACES = [AGENT_NAMESPACE, FLEET_NAMESPACE, 'cattle-impersonation-system'];
 const FINALIZER = 'controller.cattle.io/namespace-auth';
-// The Job sleeps for a minute before it starts.
+// Rancher's clean-up Job sleeps for a minute before it starts.
 const JOB_SECONDS = 180;
 
-/** Fleet's agent would uninstall all that it has deployed when it sees its cluster go from Rancher. */
+/** Fleet's agent would uninstall everything that it deployed when the cluster is deleted in Rancher. */
 export async function stopFleetAgent(api: KubernetesApi, seconds: number): Promise<void> {
   await waitFor("Fleet's agent to stop", seconds, async () => {
     for (const kind of ['deployments', 'statefulsets']) {
@@ -26,14 +26,14 @@ export async function stopFleetAgent(api: KubernetesApi, seconds: number): Promi
     const pods = await api.list<KubernetesObject>(
       `${NAMESPACES}/${FLEET_NAMESPACE}/pods?labelSelector=app%3Dfleet-agent`,
     );
-    // Past its grace period, a pod is on a node that is down.
+    // A pod that outlasts its grace period is on a node that is down, so it counts as stopped.
     const running = pods.filter(({ metadata }) => !(Date.parse(metadata.deletionTimestamp ?? '') < Date.now()));
     if (running.length > 0) throw new Error(`pod ${running[0]?.metadata.name} is still there`);
   });
 }
 
-/** Rancher's clean-up would delete the next import's agent. One that can't finish is stopped. */
-export async function awaitCleanup(api: KubernetesApi): Promise<void> {
+/** Waits for Rancher's clean-up Job, which would delete the next import's agent. Deletes a Job that doesn't finish. */
+export async function awaitCleanupJob(api: KubernetesApi): Promise<void> {
   const running = async (): Promise<string[]> =>
     (await api.list<KubernetesObject & { status: { succeeded?: number } }>(JOBS))
       .filter(({ metadata, status }) => metadata.name.startsWith('cattle-cleanup-') && !status.succeeded)
@@ -47,24 +47,27 @@ export async function awaitCleanup(api: KubernetesApi): Promise<void> {
   });
 }
 
-/** Removes what Rancher's clean-up leaves: its two proxy roles, or everything if it could not reach the agent. */
+/**
+ * Removes the objects that Rancher leaves in a cluster after its deletion there: two proxy roles, or everything if
+ * Rancher could not reach the agent.
+ */
 export async function removeLeftovers(api: KubernetesApi, owner: string, seconds: number): Promise<void> {
-  const ours = `?labelSelector=${encodeURIComponent(`${OWNER_LABEL}=${owner}`)}`;
-  await waitFor("the leftovers of Rancher's agent to go", seconds, async () => {
-    // The roles are made first and removed last, so they tell whether anything here is ours.
-    if ((await api.list(`${RBAC[1]}${ours}`)).length === 0) return;
-    // Without their server, these refuse every change to a namespace.
+  const ownedSelector = `?labelSelector=${encodeURIComponent(`${OWNER_LABEL}=${owner}`)}`;
+  await waitFor("the remaining objects of Rancher's agent to be deleted", seconds, async () => {
+    // The roles are created first and removed last, so without them nothing here belongs to this import.
+    if ((await api.list(`${RBAC[1]}${ownedSelector}`)).length === 0) return;
+    // Once their server is gone, these webhooks reject every change to a namespace.
     for (const path of WEBHOOKS) await api.remove(path);
     const namespaces = (await api.list<KubernetesObject>(NAMESPACES)).map(({ metadata }) => metadata);
     for (const { name, finalizers } of namespaces.filter((namespace) => namespace.finalizers?.includes(FINALIZER))) {
       const metadata = { finalizers: finalizers?.filter((finalizer) => finalizer !== FINALIZER) };
       await api.call('PATCH', `${NAMESPACES}/${name}`, { metadata }).catch(tolerate(404));
     }
-    const left = namespaces.filter(({ name }) => RANCHERS_NAMESPACES.includes(name));
-    for (const { name } of left.filter(({ deletionTimestamp }) => !deletionTimestamp)) {
+    const remaining = namespaces.filter(({ name }) => RANCHER_NAMESPACES.includes(name));
+    for (const { name } of remaining.filter(({ deletionTimestamp }) => !deletionTimestamp)) {
       await api.remove(`${NAMESPACES}/${name}`);
     }
-    if (left.length > 0) throw new Error(`still terminating: ${left.map(({ name }) => name).join(', ')}`);
-    for (const path of RBAC) await api.remove(path + ours);
+    if (remaining.length > 0) throw new Error(`still terminating: ${remaining.map(({ name }) => name).join(', ')}`);
+    for (const path of RBAC) await api.remove(path + ownedSelector);
   });
 }

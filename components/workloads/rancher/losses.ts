@@ -12,7 +12,7 @@ export const importLoss = ({ owner, clusterId }: Import): Loss => ({
   what: `Cluster ${clusterId} would be deleted in Rancher, with its projects, its members and Rancher's kubeconfigs`,
 });
 
-/** An import whose agent never connected has no such step in state, and nothing to lose. */
+/** An import whose agent never connected has no `RancherAgent` step in the state, and so nothing to lose. */
 export function removedImportLosses(saved: SavedStack, guard: DataGuard): Loss[] {
   const agents = [...saved.byName<object, Import>('RancherAgent')];
   return agents.filter(([name]) => !guard.keeps(`rancher ${name}`)).map(([, { outputs }]) => importLoss(outputs));

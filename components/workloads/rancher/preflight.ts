@@ -2,10 +2,12 @@ import type { z } from 'zod';
 import { certificatesIn } from '../../../lib/schema/certificates';
 import { type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
-import { absentOn, type RancherAccess, RancherApi, Untrusted } from './api';
+import { ignoreStatus, type RancherAccess, RancherApi, UntrustedCertificateError } from './api';
 import { rancherSectionSchema } from './settings';
 
-/** What would keep an agent from connecting, however long it tried. Paths are within the `rancher` section. */
+/**
+ * Finds Rancher settings that would keep an agent from ever connecting. Paths are relative to the `rancher` section.
+ */
 export async function settingProblems(access: RancherAccess): Promise<Problem[]> {
   const api = new RancherApi(access);
   const [serverUrl, tlsMode, cacerts] = await Promise.all([
@@ -13,10 +15,10 @@ export async function settingProblems(access: RancherAccess): Promise<Problem[]>
     setting(api, 'agent-tls-mode'),
     setting(api, 'cacerts'),
   ]);
-  // Otherwise agents meet another listener than we do, whose certificate we can't judge.
+  // If server-url is another host, agents may see a different certificate, which can't be checked from here.
   const isSameHost = URL.parse(serverUrl)?.origin === access.url;
-  const faults = [
-    !serverUrl && 'server-url is empty, so it makes no manifest; set it under Global Settings',
+  const reasons = [
+    !serverUrl && 'server-url is empty, so it serves no registration manifest; set it under Global Settings',
     !cacerts &&
       tlsMode === 'strict' &&
       "agent-tls-mode is strict while cacerts is empty, so agents trust nothing; set it to system-store, or add Rancher's CA",
@@ -24,15 +26,15 @@ export async function settingProblems(access: RancherAccess): Promise<Problem[]>
       tlsMode === 'strict' &&
       isSameHost &&
       !(await isSignedBy(cacerts, access)) &&
-      "cacerts, all that agents trust, did not sign its certificate; correct Rancher's tls-ca secret",
+      "cacerts setting did not sign its certificate, and agents trust no other CA; correct Rancher's tls-ca secret",
   ];
-  return faults.flatMap((fault) => (fault ? { path: 'url', message: `names a Rancher whose ${fault}` } : []));
+  return reasons.flatMap((reason) => (reason ? { path: 'url', message: `names a Rancher whose ${reason}` } : []));
 }
 
 async function setting(api: RancherApi, name: string): Promise<string> {
   const found = await api
     .call<{ value?: string; default?: string }>('GET', `/v3/settings/${name}`)
-    .catch(absentOn(404));
+    .catch(ignoreStatus(404));
   return (found?.value || found?.default) ?? '';
 }
 
@@ -41,12 +43,12 @@ async function isSignedBy(ca: string, access: RancherAccess): Promise<boolean> {
     await new RancherApi({ ...access, ca }).download('/ping');
     return true;
   } catch (error) {
-    if (error instanceof Untrusted) return false;
+    if (error instanceof UntrustedCertificateError) return false;
     throw error;
   }
 }
 
-/** The same for a stack's section as it was typed. Throws if Rancher can't be asked. */
+/** Runs `settingProblems` for a stack's `rancher` section. Throws if Rancher doesn't answer. */
 export async function rancherProblems(
   section: z.input<typeof rancherSectionSchema>,
   token: string | undefined,

@@ -5,7 +5,7 @@ import { CurrentRunValues, isUnknown, type Lifecycle } from '../../../lib/pulumi
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import { type Problem, refuse, under } from '../../../lib/schema/problems';
 import {
-  appliedFor,
+  installedClusterId,
   describeAgent,
   fetchManifest,
   findAgent,
@@ -13,15 +13,15 @@ import {
   refuseForeignAgent,
   refuseLiveImport,
 } from './agent';
-import { NotRancher, type RancherAccess, RancherApi } from './api';
+import { NotRancherError, type RancherAccess, RancherApi } from './api';
 import * as clusters from './clusters';
-import { awaitCleanup, removeLeftovers, stopFleetAgent } from './leftovers';
+import { awaitCleanupJob, removeLeftovers, stopFleetAgent } from './leftovers';
 import { importLoss } from './losses';
 import { settingProblems } from './preflight';
 import { tokensOf } from './token';
 
-const latestAccess = new CurrentRunValues<RancherAccess>();
-const todays = (saved: RancherAccess): RancherApi => new RancherApi(latestAccess.orSaved(saved));
+const currentAccess = new CurrentRunValues<RancherAccess>();
+const currentApi = (saved: RancherAccess): RancherApi => new RancherApi(currentAccess.orSaved(saved));
 
 interface ImportOwnerInputs {
   readonly access: RancherAccess;
@@ -33,74 +33,74 @@ async function preflightFailures({ access, name }: ImportOwnerInputs): Promise<P
   return under('rancher', [...(await settingProblems(access)), ...(taken ? [{ path: 'name', message: taken }] : [])]);
 }
 
-/** Its ID marks all that the import makes, and is in state before any of that exists. */
+/** This step's ID is the owner label of everything that the import creates. It is saved before any of that exists. */
 export const importOwner: Lifecycle<ImportOwnerInputs> = {
   kind: 'RancherClaim',
   ignoreInDiff: ['name'],
 
   async check(news, olds) {
     if (isUnknown(news.access)) return [];
-    latestAccess.remember(news.access);
+    currentAccess.remember(news.access);
     if (olds) return [];
     try {
       if (tokensOf(news.access).length === 0) throw new Error('no API token is set');
       return (await preflightFailures(news)).map(({ path, message }) => `${path} ${message}`);
     } catch (error) {
-      if (error instanceof PermanentError || error instanceof NotRancher) return [error.message];
+      if (error instanceof PermanentError || error instanceof NotRancherError) return [error.message];
       console.warn(`Skipped the live checks (Rancher's settings, the cluster's name): ${messageOf(error)}`);
       return [];
     }
   },
 
   async create(news) {
-    refuse(
-      'The import',
-      await new RancherApi(news.access).patiently("Rancher's settings", () => preflightFailures(news)),
-    );
+    refuse('The import', await new RancherApi(news.access).retry("Rancher's settings", () => preflightFailures(news)));
     return {};
   },
 
-  // A run that was killed during the create leaves a cluster that only the mark can find.
-  delete: ({ access }, owner) => clusters.removeOwnedClusters(todays(access), owner),
+  // A run that was killed during the create leaves a cluster in Rancher that only the owner label can find.
+  delete: ({ access }, owner) => clusters.removeOwnedClusters(currentApi(access), owner),
 };
 
-interface SiteInputs {
+interface LeftoversInputs {
   readonly kubeconfig: string;
   readonly owner: string;
   readonly seconds: number;
 }
 
-/** Comes before the cluster in Rancher, so that its delete comes after that one's. */
-export const rancherLeftovers: Lifecycle<SiteInputs> = {
+/** Cleans up after Rancher's agent. It is created before the cluster in Rancher, so that it is deleted after it. */
+export const rancherLeftovers: Lifecycle<LeftoversInputs> = {
   kind: 'RancherLeftovers',
 
   async create({ kubeconfig, owner, seconds }) {
     const api = await KubernetesApi.from(kubeconfig);
-    await awaitCleanup(api);
+    await awaitCleanupJob(api);
     await waitFor('Kubernetes to answer', seconds, () => refuseForeignAgent(api, owner));
     return {};
   },
 
   async delete({ kubeconfig, owner, seconds }) {
     const api = await KubernetesApi.from(kubeconfig);
-    await awaitCleanup(api);
+    await awaitCleanupJob(api);
     await removeLeftovers(api, owner, seconds);
   },
 };
 
-interface ClusterInputs extends clusters.Listing {
+interface ClusterInputs extends clusters.ClusterSpec {
   readonly access: RancherAccess;
   readonly owner: string;
 }
 
-const listingOf = ({ name, description, labels, agentEnv }: ClusterInputs): clusters.Listing => ({
-  ...{ name, description, labels, agentEnv },
+const specOf = ({ name, description, labels, agentEnv }: ClusterInputs): clusters.ClusterSpec => ({
+  name,
+  description,
+  labels,
+  agentEnv,
 });
 
 interface ClusterResult {
-  /** The cluster's ID. */
+  /** The cluster's ID in Rancher. */
   readonly result: string;
-  /** The Rancher user who last saw it. */
+  /** The Rancher user who last had access to the cluster. */
   readonly user?: string;
 }
 
@@ -108,7 +108,7 @@ function savedCluster({ result, user, access }: ClusterInputs & ClusterResult): 
   return { id: result, user, token: access.token };
 }
 
-const userOf = (api: RancherApi): Promise<string> => api.patiently("the token's user", () => api.currentUser());
+const userOf = (api: RancherApi): Promise<string> => api.retry("the token's user", () => api.currentUser());
 
 export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
   kind: 'RancherCluster',
@@ -123,20 +123,20 @@ export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
   async create(news) {
     const api = new RancherApi(news.access);
     const user = await userOf(api);
-    return { result: await clusters.createCluster(api, news.owner, listingOf(news)), user };
+    return { result: await clusters.createCluster(api, news.owner, specOf(news)), user };
   },
 
   async update(olds, news) {
     const api = new RancherApi(news.access);
-    await clusters.updateCluster(api, savedCluster(olds), news.owner, olds, listingOf(news));
+    await clusters.updateCluster(api, savedCluster(olds), news.owner, olds, specOf(news));
     return { result: olds.result, user: await userOf(api) };
   },
 
   async read(olds) {
     const { access, result: id, labels } = olds;
-    const api = new RancherApi({ ...latestAccess.orSaved(access), seconds: Math.min(access.seconds, 20) });
+    const api = new RancherApi({ ...currentAccess.orSaved(access), seconds: Math.min(access.seconds, 20) });
     try {
-      const live = await api.patiently(`Rancher's cluster ${id}`, () => clusters.findCluster(api, savedCluster(olds)));
+      const live = await api.retry(`Rancher's cluster ${id}`, () => clusters.findCluster(api, savedCluster(olds)));
       if (!live || live.state === 'removing') return undefined;
       return {
         user: await userOf(api),
@@ -146,14 +146,14 @@ export const rancherCluster: Lifecycle<ClusterInputs, ClusterResult> = {
         agentEnv: Object.fromEntries(live.agentEnvVars?.map(({ name, value }) => [name, value ?? '']) ?? []),
       };
     } catch (error) {
-      // Repairing the cluster may need a refresh, which Rancher's absence must not prevent.
+      // Repairing the cluster may need a refresh, so an unreachable Rancher must not fail one.
       if (!((error as Error).cause instanceof Unreachable)) throw error;
       console.warn(`Did not refresh the import: ${messageOf(error)}`);
       return {};
     }
   },
 
-  delete: (olds) => clusters.removeCluster(todays(olds.access), savedCluster(olds)),
+  delete: (olds) => clusters.removeCluster(currentApi(olds.access), savedCluster(olds)),
 };
 
 interface AgentInputs {
@@ -163,18 +163,18 @@ interface AgentInputs {
   readonly clusterId: string;
 }
 
-/** Applies the manifest once for each cluster ID. From then on the objects are Rancher's, which rewrites them. */
+/** Applies Rancher's manifest once for each cluster ID. After that, Rancher manages and rewrites those objects. */
 export const rancherAgent: Lifecycle<AgentInputs> = {
   kind: 'RancherAgent',
   create: connect,
   update: async (olds, news) => (olds.clusterId === news.clusterId ? {} : connect(news)),
 
   async read({ kubeconfig }) {
-    const isThere = await findAgent(await KubernetesApi.from(kubeconfig)).then(Boolean, () => true);
-    return isThere ? {} : undefined;
+    const exists = await findAgent(await KubernetesApi.from(kubeconfig)).then(Boolean, () => true);
+    return exists ? {} : undefined;
   },
 
-  // It is the first of the import's steps to be deleted.
+  // This step is the first of the import to be deleted, so it is the one that asks for consent.
   async delete(olds) {
     demandConsent([importLoss(olds)]);
     await stopFleetAgent(await KubernetesApi.from(olds.kubeconfig), olds.access.seconds);
@@ -184,15 +184,14 @@ export const rancherAgent: Lifecycle<AgentInputs> = {
 async function connect({ access, kubeconfig, owner, clusterId }: AgentInputs): Promise<object> {
   const { seconds } = access;
   const [rancher, kubernetes] = [new RancherApi(access), await KubernetesApi.from(kubeconfig)];
-  const cluster = await rancher.patiently(`cluster ${clusterId}`, () => clusters.expectCluster(rancher, clusterId));
-  const isRunning = clusters.holds(cluster, 'Connected') && (await findAgent(kubernetes));
+  const cluster = await rancher.retry(`cluster ${clusterId}`, () => clusters.expectCluster(rancher, clusterId));
+  const isRunning = clusters.hasCondition(cluster, 'Connected') && (await findAgent(kubernetes));
   if (!isRunning) {
-    await awaitCleanup(kubernetes);
+    await awaitCleanupJob(kubernetes);
     await refuseForeignAgent(kubernetes, owner);
-    const previous = await appliedFor(kubernetes);
+    const previous = await installedClusterId(kubernetes);
     if (previous !== clusterId) {
-      if (previous)
-        await rancher.patiently(`cluster ${previous}`, () => refuseLiveImport(kubernetes, rancher, previous));
+      if (previous) await rancher.retry(`cluster ${previous}`, () => refuseLiveImport(kubernetes, rancher, previous));
       await removeLeftovers(kubernetes, owner, seconds);
     }
     await installAgent(kubernetes, await fetchManifest(rancher, clusterId), { owner, clusterId, seconds });

@@ -6,14 +6,14 @@ const CONFIG_SECONDS = 60;
 
 export interface TokenSource {
   readonly token?: string;
-  /** Where a newer one may be. */
+  /** The stack and config key that may hold a newer token. */
   readonly renewal?: { readonly stack: string; readonly key: string };
 }
 
-/** Those at hand, in the order to try them. */
-export const tokensOf = ({ token }: TokenSource): string[] => tidy([token, process.env[TOKEN_VARIABLE]]);
+/** Returns the given token and the one in the environment, in the order to try them. */
+export const tokensOf = ({ token }: TokenSource): string[] => nonEmptyTokens([token, process.env[TOKEN_VARIABLE]]);
 
-/** A destroy or refresh runs no program, and tells no provider of the present config. So this asks Pulumi's CLI. */
+/** A destroy or refresh runs no program and gives providers no current config, so this asks Pulumi's CLI for it. */
 export async function renewedTokens({ renewal }: TokenSource): Promise<string[]> {
   if (!renewal) return [];
   const args = ['config', '--show-secrets', '--json', '--non-interactive', '--stack', renewal.stack];
@@ -21,9 +21,12 @@ export async function renewedTokens({ renewal }: TokenSource): Promise<string[]>
   const command = process.env.PROXMOX_EKSD_PULUMI_COMMAND ?? 'pulumi';
   const { failed, stdout } = await execa(command, args, { reject: false, timeout: CONFIG_SECONDS * 1000 });
   const config = Object.entries((failed ? {} : JSON.parse(stdout)) as Record<string, { value?: string }>);
-  return tidy(config.map(([key, { value }]) => (key.toLowerCase() === renewal.key.toLowerCase() ? value : undefined)));
+  return nonEmptyTokens(
+    config.map(([key, { value }]) => (key.toLowerCase() === renewal.key.toLowerCase() ? value : undefined)),
+  );
 }
 
-export const tidyToken = (text: string = ''): string => text.trim().replace(/^bearer\s+/i, '');
+export const normalizeToken = (text: string = ''): string => text.trim().replace(/^bearer\s+/i, '');
 
-const tidy = (given: readonly (string | undefined)[]): string[] => given.flatMap((text) => tidyToken(text) || []);
+const nonEmptyTokens = (given: readonly (string | undefined)[]): string[] =>
+  given.flatMap((text) => normalizeToken(text) || []);

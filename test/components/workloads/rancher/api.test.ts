@@ -38,13 +38,14 @@ const inputs = (more = {}) => ({
   ...more,
 });
 const create = async (more = {}) => ({ ...inputs(more), ...(await rancherCluster.create(inputs(more))) });
-const objections = (more = {}) => importOwner.check({ access: { ...access, ...more }, name: 'prod' }, undefined);
+const preflightFailures = (more = {}) => importOwner.check({ access: { ...access, ...more }, name: 'prod' }, undefined);
 const briefly = { seconds: 0.3 };
 
 describe('before anything is made', () => {
-  test('a sound Rancher raises no objection', async () => expect(await objections()).toEqual([]));
+  test('a correctly configured Rancher passes the preflight', async () =>
+    expect(await preflightFailures()).toEqual([]));
 
-  test('an empty server-url, strict mode without a CA and a taken name are told at once', async () => {
+  test('an empty server-url, strict mode without a CA and a taken name are reported at once', async () => {
     await create({ owner: 'another stack' });
     Object.assign(state.settings, { 'server-url': '', cacerts: '' });
     const expected = [
@@ -52,25 +53,25 @@ describe('before anything is made', () => {
       /strict while cacerts is empty/,
       /^rancher.name .* this stack didn't make it/,
     ];
-    expect(await objections()).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
+    expect(await preflightFailures()).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
     await expect(importOwner.create({ access, name: 'prod' })).rejects.toThrow('3 problems');
   });
 
   test('cacerts must have signed the certificate, but only in strict mode', async () => {
     state.settings.cacerts = (await throwawayCertificate()).cert;
-    expect(await objections()).toEqual([expect.stringContaining('did not sign its certificate')]);
+    expect(await preflightFailures()).toEqual([expect.stringContaining('did not sign its certificate')]);
     state.settings['agent-tls-mode'] = 'system-store';
-    expect(await objections()).toEqual([]);
+    expect(await preflightFailures()).toEqual([]);
   });
 
   test('a private CA that we lack is named as the cause', async () => {
-    expect(await objections({ ca: '' })).toEqual([expect.stringMatching(/certificate.*rancher.caFile/)]);
+    expect(await preflightFailures({ ca: '' })).toEqual([expect.stringMatching(/certificate.*rancher.caFile/)]);
   });
 
-  test('a Rancher that is away skips the checks, and says so', async () => {
+  test('the checks are skipped with a warning if Rancher is unreachable', async () => {
     const warn = jest.spyOn(console, 'warn').mockImplementation(() => undefined);
     server.close();
-    expect(await objections()).toEqual([]);
+    expect(await preflightFailures()).toEqual([]);
     expect(warn).toHaveBeenCalledWith(expect.stringMatching(/^Skipped the live checks .* unreachable/));
     warn.mockRestore();
   });
@@ -85,7 +86,7 @@ describe('the API token', () => {
   test.each(['token-old:planted', 'planted', 'token-a:plan\nted'])(
     '401: %j is refused at once, and not shown',
     async (token) => {
-      const [reason] = await objections({ token });
+      const [reason] = await preflightFailures({ token });
       expect(reason).toMatch(/has expired.*rancherToken/);
       expect(reason).not.toMatch(/plan\s?ted/);
     },
@@ -130,12 +131,12 @@ describe('the cluster', () => {
   test("an update keeps others' labels, and a refresh sees only ours", async () => {
     const olds = await create({ labels: { tier: 'gold', gone: 'soon' } });
     state.clusters.get(olds.result).spec.labels.theirs = 'kept';
-    const listing = { name: 'new', description: 'd', labels: { tier: 'lead' }, agentEnv: { NO_PROXY: '.svc' } };
-    await rancherCluster.update(olds, inputs(listing), '');
+    const spec = { name: 'new', description: 'd', labels: { tier: 'lead' }, agentEnv: { NO_PROXY: '.svc' } };
+    await rancherCluster.update(olds, inputs(spec), '');
     expect(Object.keys(state.clusters.get(olds.result).spec.labels).sort()).toEqual([
       ...['cattle.io/creator', 'proxmox-eksd/import', 'theirs', 'tier'],
     ]);
-    expect(await rancherCluster.read({ ...olds, ...listing })).toEqual({ ...listing, user: ADMIN });
+    expect(await rancherCluster.read({ ...olds, ...spec })).toEqual({ ...spec, user: ADMIN });
   });
 
   test('404 after the delete means gone, to a delete and to a refresh', async () => {
@@ -145,7 +146,7 @@ describe('the cluster', () => {
     await expect(rancherCluster.update(saved, inputs(), '')).rejects.toThrow('pulumi up --refresh');
   });
 
-  test("that a killed run never recorded goes with the claim, and another's stays", async () => {
+  test('that a killed run never recorded is deleted by its owner label, and other clusters stay', async () => {
     const [, theirs] = [await create(), await create({ owner: 'them', name: 'other' })];
     await importOwner.delete({ access, name: 'prod' }, 'us');
     expect([...state.clusters.keys()]).toEqual([theirs.result]);
@@ -181,7 +182,7 @@ describe('the manifest', () => {
   });
 });
 
-test("the agent's log loses its token and its proxy's password", () => {
+test("the token and the proxy's password are redacted from the agent's log", () => {
   const log = 'CATTLE_TOKEN=planted HTTPS_PROXY=http://me:planted@proxy:3128\nwith token starting with planted';
   expect(redact(log)).toBe('CATTLE_TOKEN=[secret] HTTPS_PROXY=[secret]@proxy:3128\nwith token starting with [secret]');
 });

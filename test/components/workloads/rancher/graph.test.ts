@@ -31,7 +31,7 @@ test("a stack's section takes the cluster's name, and a URL as it is copied from
   expect(checkStack('test', { ...example(), rancher }).rancher).toMatchObject({ name: 'eksd-prod' });
 });
 
-test('every problem of the section is told at once', () => {
+test('every problem of the section is reported at once', () => {
   const rancher = { url: 'http://me:planted@rancher', caFile: 'README.md', agentEnv: { https_proxy: 'http://proxy' } };
   expect(problemsOf(() => checkStack('test', { clusterStack: 'site', rancher }))).toEqual([
     'rancher.url: is not valid; use a URL that starts with https:// and holds no password',

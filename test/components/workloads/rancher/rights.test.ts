@@ -68,7 +68,7 @@ describe('a standard user, whose rights come after the create', () => {
     const api = new RancherApi(access);
     const { id } = await api.call<{ id: string }>('POST', '/v3/clusters', { name: 'prod' });
     // Without the pauses, so that it soon has looked often enough to make a token of its own.
-    jest.spyOn(api, 'patiently').mockImplementation(async (_what, attempt) => {
+    jest.spyOn(api, 'retry').mockImplementation(async (_what, attempt) => {
       for (;;) {
         const outcome = await attempt().catch((error) => (error.status ? Promise.reject(error) : undefined));
         if (outcome) return outcome;
