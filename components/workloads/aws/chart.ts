@@ -3,7 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { chartRepository } from '../../../lib/mirrors/download';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
 import { DRIVER_ACCOUNT } from './documents';
-import type { EbsArgsRead } from './ebs-args';
+import type { ParsedEbsArgs } from './ebs-args';
 import { awsPodIdentity } from './pod';
 
 const REPOSITORY = 'https://kubernetes-sigs.github.io/aws-ebs-csi-driver';
@@ -12,7 +12,7 @@ const CHART = 'aws-ebs-csi-driver';
 export const DEFAULT_EBS_CHART = '2.64.0';
 
 export function driverRelease(
-  settings: EbsArgsRead,
+  settings: ParsedEbsArgs,
   roleArn: pulumi.Input<string>,
   version: pulumi.Input<string>,
 ): k8s.helm.v3.ReleaseArgs {
@@ -21,7 +21,7 @@ export function driverRelease(
     region,
     k8sTagClusterId: clusterId ?? `${pulumi.getProject()}-${pulumi.getStack()}`,
     serviceAccount: { name: DRIVER_ACCOUNT.name },
-    // The role's annotation works only on EKS, which has the webhook. This works everywhere.
+    // The role annotation on a service account needs EKS's webhook. Setting these fields works on any cluster.
     ...awsPodIdentity(roleArn),
   };
   return {

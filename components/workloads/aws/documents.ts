@@ -1,6 +1,6 @@
 import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
 
-// What an issuer publishes, and the policies that go with it.
+// The documents that an OIDC issuer publishes, and the S3 and IAM policies that go with them.
 
 export const AUDIENCE = 'sts.amazonaws.com';
 export const DISCOVERY_PATH = '.well-known/openid-configuration';
@@ -15,7 +15,7 @@ export const DRIVER_ACCOUNT = { namespace: 'kube-system', name: 'ebs-csi-control
 
 export type SigningKey = Record<'kty' | 'alg' | 'use' | 'kid' | 'n' | 'e', string>;
 
-/** How IAM names an issuer in ARNs and conditions. */
+/** IAM names an issuer by its URL without the scheme, in ARNs and in conditions. */
 export const issuerName = (url: string): string => url.replace(/^https:\/\//, '');
 
 export function discoveryDocument(url: string): Record<string, string | string[]> {
@@ -30,7 +30,7 @@ export function discoveryDocument(url: string): Record<string, string | string[]
   };
 }
 
-/** Throws unless the text holds RSA public keys. Like kubeadm's `sa.pub`, it may hold several. */
+/** Throws unless the text holds RSA public keys. It may hold several, as kubeadm's `sa.pub` can. */
 export function jwks(publicKeyPem: string): { keys: SigningKey[] } {
   const blocks = publicKeyPem.match(/-----BEGIN (RSA )?PUBLIC KEY[^]+?PUBLIC KEY-----/g);
   if (!blocks) throw new Error('no public key in PEM');
@@ -40,7 +40,7 @@ export function jwks(publicKeyPem: string): { keys: SigningKey[] } {
 function signingKey(key: KeyObject): SigningKey {
   const { n, e } = key.export({ format: 'jwk' });
   if (!n || !e) throw new Error('not an RSA key');
-  // The ID that the API server puts in its tokens, which is not the usual JWK thumbprint.
+  // The key ID must be the one that the API server puts in its tokens, which is not the usual JWK thumbprint.
   const der = key.export({ type: 'spki', format: 'der' });
   return { kty: 'RSA', alg: 'RS256', use: 'sig', kid: createHash('sha256').update(der).digest('base64url'), n, e };
 }
@@ -64,7 +64,7 @@ export function trustPolicy(issuer: string, providerArn: string, { namespace, na
   return allow({ Principal, Action: 'sts:AssumeRoleWithWebIdentity', Condition: { StringEquals } });
 }
 
-/** What the driver needs for a customer's key, beyond its managed policy. */
+/** Returns the rights that the driver needs for a customer-managed KMS key, which its managed policy lacks. */
 export function keyUsePolicy(keyArn: string): string {
   return allow(
     { Action: ['kms:Decrypt', 'kms:GenerateDataKeyWithoutPlaintext'], Resource: keyArn },
@@ -72,13 +72,13 @@ export function keyUsePolicy(keyArn: string): string {
   );
 }
 
-/** Unlike its predecessor, it has no `service-role/` in its path. */
+/** Unlike AmazonEBSCSIDriverPolicy, the V2 policy has no `service-role/` in its path. */
 export function driverPolicyArn(region: string): string {
   return `arn:${partitionOf(region).name}:iam::aws:policy/AmazonEBSCSIDriverPolicyV2`;
 }
 
 export interface Partition {
-  /** As in `arn:<name>:…`. */
+  /** The partition's name, as in `arn:<name>:…`. */
   readonly name: string;
   readonly dnsSuffix: string;
 }
@@ -95,7 +95,7 @@ const BY_REGION_PREFIX: Record<string, Partition> = {
   'us-isof-': { name: 'aws-iso-f', dnsSuffix: 'csp.hci.ic.gov' },
 };
 
-/** From the region's name, so that a preview need not ask AWS. */
+/** Derives the partition from the region's name, so that a preview need not call AWS. */
 export function partitionOf(region: string): Partition {
   return Object.entries(BY_REGION_PREFIX).find(([prefix]) => region.startsWith(prefix))?.[1] ?? COMMERCIAL;
 }

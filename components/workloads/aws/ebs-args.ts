@@ -13,7 +13,7 @@ const argsSchema = ebsSchema.extend({
   mirrors: mirrorsSchema.prefault({}),
 });
 
-/** These may come from resources of the same program, such as an EKS cluster. */
+/** These arguments may be Outputs of other resources in the same program, such as an EKS cluster. */
 const INPUTS = ['issuer', 'providerArn', 'kmsKeyId'] as const;
 type InputKey = (typeof INPUTS)[number];
 
@@ -28,19 +28,19 @@ export interface AwsEbsStorageArgs extends Omit<z.input<typeof argsSchema>, Inpu
   readonly transform?: { readonly driver?: Transform<k8s.helm.v3.ReleaseArgs> };
 }
 
-export type EbsArgsRead = Omit<z.output<typeof argsSchema>, InputKey> & Inputs;
+export type ParsedEbsArgs = Omit<z.output<typeof argsSchema>, InputKey> & Inputs;
 
 const isPending = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
 
 /** Checks plain values at once, and each Output when it is known. */
-export function readEbsArgs(subject: string, args: AwsEbsStorageArgs): EbsArgsRead {
+export function readEbsArgs(subject: string, args: AwsEbsStorageArgs): ParsedEbsArgs {
   const { cluster, transform, ...given } = args;
   const pending = INPUTS.filter((key) => isPending(given[key]));
   const plain = Object.fromEntries(Object.entries(given).filter(([key]) => !pending.includes(key as InputKey)));
   const schema = pending.includes('issuer') ? argsSchema.partial({ issuer: true }) : argsSchema;
   const settings = readSettings(subject, schema, plain, [...ebsRules, caFileRule]);
 
-  // With the values that its rules compare it to.
+  // `related` holds the other values that the key's rules compare it with.
   const checkLater = (key: InputKey, related: Partial<Inputs> = {}): pulumi.Output<string> => {
     const lateSchema = ebsSchema.partial({ issuer: true }).required({ [key]: true } as Record<InputKey, true>);
     const known = pulumi.output({ region: settings.region, ...related, [key]: given[key] });

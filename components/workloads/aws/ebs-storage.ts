@@ -7,17 +7,17 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { declareClass } from '../storage/storage-class';
 import { DEFAULT_EBS_CHART, driverRelease } from './chart';
 import { DRIVER_ACCOUNT, driverPolicyArn, keyUsePolicy } from './documents';
-import { type AwsEbsStorageArgs, type EbsArgsRead, readEbsArgs } from './ebs-args';
+import { type AwsEbsStorageArgs, type ParsedEbsArgs, readEbsArgs } from './ebs-args';
 import { declareOidcProvider, declareRole } from './iam';
 import { loadService } from './sdk';
 
 /**
- * The EBS CSI driver, its IAM role and a class of encrypted gp3 volumes, for a cluster on EC2.
- * The volumes outlive the cluster, so it has no `goesWith`: claims must really be deleted.
+ * The EBS CSI driver, its IAM role and a StorageClass of encrypted gp3 volumes, for a cluster on EC2. The volumes
+ * outlive the cluster, so the component has no `goesWith`, and a destroy deletes each claim explicitly.
  */
 export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
   readonly className: pulumi.Output<string>;
-  /** The driver's. */
+  /** The ARN of the driver's IAM role. */
   readonly roleArn: pulumi.Output<string>;
   readonly providerArn: pulumi.Output<string>;
 
@@ -29,7 +29,7 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
 
     const { cluster, transform } = args;
     const { issuer, providerArn, kmsKeyId, region, className } = settings;
-    // An account has one provider for an issuer, so roles that the stack didn't make may trust this one too.
+    // An account has only one OIDC provider for an issuer. It is retained, because roles outside the stack may use it.
     const retained = { parent: this, retainOnDelete: true };
     this.providerArn = pulumi.output(providerArn ?? declareOidcProvider(iam, name, issuer, retained));
     const role = {
@@ -68,7 +68,7 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
   }
 }
 
-function classParameters({ kmsKeyId, iops, throughput }: EbsArgsRead): Record<string, pulumi.Input<string>> {
+function classParameters({ kmsKeyId, iops, throughput }: ParsedEbsArgs): Record<string, pulumi.Input<string>> {
   return {
     type: 'gp3',
     encrypted: 'true',

@@ -2,7 +2,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { AUDIENCE, type ServiceAccount, trustPolicy } from './documents';
 import type { Iam } from './sdk';
 
-/** Returns its ARN. It has no thumbprint, as IAM finds its own. */
+/** Declares the OIDC provider and returns its ARN. It sets no thumbprint, because IAM retrieves one itself. */
 export function declareOidcProvider(
   iam: Iam,
   name: string,
@@ -20,7 +20,10 @@ export interface RoleArgs {
   readonly inlinePolicy?: pulumi.Input<string>;
 }
 
-/** A role for one service account. Whatever takes the returned ARN is made after its policies, and deleted before them. */
+/**
+ * Declares a role for one service account and returns its ARN. A resource that uses the ARN is created after the role's
+ * policies, and deleted before them.
+ */
 export function declareRole(iam: Iam, name: string, args: RoleArgs, parent: pulumi.Resource): pulumi.Output<string> {
   const { serviceAccount, policyArns, inlinePolicy } = args;
   const assumeRolePolicy = pulumi

@@ -12,12 +12,12 @@ export interface AwsIssuerArgs extends z.input<typeof issuerSchema> {
   readonly publicKey: pulumi.Input<string>;
 }
 
-/** Publishes a cluster's token key in S3 and has IAM trust it, so that pods anywhere can assume AWS roles. */
+/** Publishes a cluster's service account key in S3 and makes IAM trust it, so that its pods can assume AWS roles. */
 export class AwsIssuer extends pulumi.ComponentResource {
-  /** The cluster's `serviceAccountIssuer` must be this. `issuerUrl` gives it beforehand. */
+  /** Set the cluster's `serviceAccountIssuer` to this URL. `issuerUrl()` returns it before the component exists. */
   readonly url: string;
   readonly providerArn: pulumi.Output<string>;
-  /** By the keys of `roles`. */
+  /** Each role's ARN, under its key in `roles`. */
   readonly roleArns: Record<string, pulumi.Output<string>>;
 
   constructor(name: string, args: AwsIssuerArgs, options?: pulumi.ComponentResourceOptions) {
@@ -30,7 +30,8 @@ export class AwsIssuer extends pulumi.ComponentResource {
     this.url = issuerUrl(settings);
     const keys = pulumi.output(publicKey).apply((pem) => keysText(subject, pem));
     const published = this.publish(s3, name, settings, keys);
-    // IAM must stop trusting the URL before the bucket goes: anyone can claim a freed name and publish keys there.
+    // IAM must stop trusting the URL before the bucket is deleted, because anyone can register a freed bucket name and
+    // publish keys there.
     this.providerArn = declareOidcProvider(iam, name, this.url, { parent: this, dependsOn: published });
 
     const trust = { issuer: this.url, providerArn: this.providerArn };
@@ -43,7 +44,7 @@ export class AwsIssuer extends pulumi.ComponentResource {
     this.registerOutputs({ url: this.url, providerArn: this.providerArn, roleArns: this.roleArns });
   }
 
-  /** Returns all that must exist for anyone to read the two documents. */
+  /** Returns the resources that must exist before the two documents can be read publicly. */
   private publish(s3: S3, name: string, settings: IssuerSettings, keys: pulumi.Input<string>): pulumi.Resource[] {
     const { region } = settings;
     const child = { parent: this };

@@ -6,14 +6,16 @@ const VOLUME = 'aws-iam-token';
 const FOLDER = '/var/run/secrets/eks.amazonaws.com/serviceaccount';
 
 export interface AwsPodIdentity {
-  /** For the pod. */
+  /** Add these to the pod. */
   readonly volumes: k8s.types.input.core.v1.Volume[];
-  /** For the container, like `env`. */
+  /** Add these and `env` to the container. */
   readonly volumeMounts: k8s.types.input.core.v1.VolumeMount[];
   readonly env: k8s.types.input.core.v1.EnvVar[];
 }
 
-/** What EKS's webhook would add to a pod, so that an AWS SDK in it assumes the role. The SDK also needs a region. */
+/**
+ * Returns what EKS's webhook would add to a pod so that an AWS SDK in it assumes the role. The SDK also needs a region.
+ */
 export function awsPodIdentity(roleArn: pulumi.Input<string>): AwsPodIdentity {
   const serviceAccountToken = { audience: AUDIENCE, expirationSeconds: 3600, path: 'token' };
   return {

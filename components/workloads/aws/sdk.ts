@@ -1,4 +1,4 @@
-// No file whose declarations a consumer reaches may export these types: the package is optional.
+// @pulumi/aws is optional, so these types must not appear in any declaration file that a consumer loads.
 import type * as aws from '@pulumi/aws';
 import { RunError } from '@pulumi/pulumi';
 
@@ -10,7 +10,7 @@ interface Services {
   readonly s3: S3;
 }
 
-/** One service at a time, since the package's index loads over two hundred. */
+/** Loads a single service of @pulumi/aws, because the package's index loads over two hundred. */
 export function loadService<Name extends keyof Services>(subject: string, service: Name): Services[Name] {
   try {
     // eslint-disable-next-line @typescript-eslint/no-require-imports

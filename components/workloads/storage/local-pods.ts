@@ -10,31 +10,31 @@ export const ACCOUNT = 'provisioner';
 export interface LocalDriverSpec extends Omit<LocalSettings, 'path'> {
   readonly namespace: string;
   readonly provisioner: string;
-  /** The volumes' parent on each node. It is ours alone, so closing it locks nobody out of anything else. */
+  /** The folder that holds the volumes on each node. Nothing else uses it, so its permissions can be restricted. */
   readonly folder: string;
 }
 
 const script = (name: string): string => readFileSync(join(__dirname, 'scripts', `${name}.sh`), 'utf8');
 
-// With a grace period, a pod on a node that is down would never go, and nor would its namespace.
+// With a grace period, a pod on a node that is down would never terminate, and neither would its namespace.
 const NO_GRACE = { terminationGracePeriodSeconds: 0 };
 
 const ON_ANY_NODE = {
   ...NO_GRACE,
   tolerations: [TOLERATE_EVERY_TAINT],
-  // A node that is short of disk admits no other pods, and deleting a volume is how it gets some back.
+  // A node under disk pressure admits only critical pods, and deleting a volume is how it frees space.
   priorityClassName: 'system-node-critical',
   automountServiceAccountToken: false,
 };
 
-const CONFINED = {
+const RESTRICTED_CONTEXT = {
   allowPrivilegeEscalation: false,
   readOnlyRootFilesystem: true,
   capabilities: { drop: ['ALL'] },
   seccompProfile: { type: 'RuntimeDefault' },
 };
 
-/** The provisioner looks for the scripts, and for the helper's logs, under these names. */
+/** The provisioner expects these names for the scripts, and for the helper container whose log it reads. */
 export function configFiles({ folder, helperImage }: LocalDriverSpec): Record<string, string> {
   const containers = [{ name: 'helper-pod', image: helperImage, imagePullPolicy: 'IfNotPresent' }];
   const helper = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'helper' }, spec: { ...ON_ANY_NODE, containers } };
@@ -46,8 +46,8 @@ export function configFiles({ folder, helperImage }: LocalDriverSpec): Record<st
   };
 }
 
-export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<string>): k8s.apps.v1.DeploymentArgs {
-  const { namespace, provisioner, image } = plan;
+export function provisionerArgs(driver: LocalDriverSpec, configMap: pulumi.Input<string>): k8s.apps.v1.DeploymentArgs {
+  const { namespace, provisioner, image } = driver;
   const labels = { 'app.kubernetes.io/name': 'local-path-provisioner' };
   const flags = {
     config: '/config/config.json',
@@ -56,7 +56,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
     namespace,
     'provisioner-name': provisioner,
     'service-account-name': ACCOUNT,
-    // No limit: a node may be down for longer than the default's tries last.
+    // Zero means no limit. A node may be down for longer than the default retries last.
     'provisioning-retry-count': 0,
     'deletion-retry-count': 0,
   };
@@ -70,7 +70,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
     ],
     readinessProbe: { httpGet: { path: '/health', port: 8080 }, periodSeconds: 3 },
     resources: { requests: { cpu: '5m', memory: '32Mi' } },
-    securityContext: { ...CONFINED, runAsNonRoot: true, runAsUser: 65534, runAsGroup: 65534 },
+    securityContext: { ...RESTRICTED_CONTEXT, runAsNonRoot: true, runAsUser: 65534, runAsGroup: 65534 },
     volumeMounts: [{ name: 'config', mountPath: '/config', readOnly: true }],
   };
   const spec = {
@@ -78,7 +78,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
     serviceAccountName: ACCOUNT,
     enableServiceLinks: false,
     priorityClassName: 'system-cluster-critical',
-    // Not every taint: it would come back to the node that is being drained.
+    // If it tolerated every taint, the pod would be scheduled back onto the node that is being drained.
     tolerations: [TOLERATE_CONTROL_PLANE],
     containers: [container],
     volumes: [{ name: 'config', configMap: { name: configMap } }],
@@ -86,7 +86,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
   return {
     metadata: { name: 'provisioner', namespace },
     spec: {
-      // It elects no leader, so two would make the same volume twice.
+      // The provisioner has no leader election, so two pods would create the same volume twice.
       strategy: { type: 'Recreate' },
       selector: { matchLabels: labels },
       template: { metadata: { labels }, spec },
@@ -94,6 +94,7 @@ export function provisionerArgs(plan: LocalDriverSpec, configMap: pulumi.Input<s
   };
 }
 
+/** After a node is rebuilt, the kubelet recreates a volume's folder for root only. This DaemonSet makes it writable. */
 export function reopenerArgs({ namespace, folder, helperImage }: LocalDriverSpec): k8s.apps.v1.DaemonSetArgs {
   const labels = { 'app.kubernetes.io/name': 'volume-reopener' };
   const container = {
@@ -102,7 +103,7 @@ export function reopenerArgs({ namespace, folder, helperImage }: LocalDriverSpec
     imagePullPolicy: 'IfNotPresent',
     command: ['sh', '-c', script('reopen'), 'reopen', '/volumes'],
     resources: { requests: { cpu: '1m', memory: '4Mi' } },
-    securityContext: { ...CONFINED, runAsUser: 0 },
+    securityContext: { ...RESTRICTED_CONTEXT, runAsUser: 0 },
     volumeMounts: [{ name: 'volumes', mountPath: '/volumes' }],
   };
   const volumes = [{ name: 'volumes', hostPath: { path: folder, type: 'DirectoryOrCreate' } }];

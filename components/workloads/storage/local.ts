@@ -14,14 +14,20 @@ import { declareClass, privilegedNamespace } from './storage-class';
 
 export interface LocalStorageArgs extends z.input<typeof localSchema> {
   readonly cluster: KubernetesCluster;
-  /** Default: `node-local`. Each class has a provisioner of its own, so a change leaves the old volumes without one. */
+  /**
+   * The StorageClass's name. Default: `node-local`. Each class has its own provisioner, so a change leaves the existing
+   * volumes without one.
+   */
   readonly className?: string;
 }
 
 const DEFAULT_CLASS = 'node-local';
 const argsSchema = localSchema.extend({ className: localClassName.default(DEFAULT_CLASS) });
 
-/** Volumes as folders on the nodes' own disks, by Rancher's local-path-provisioner. Each lives and dies with its node. */
+/**
+ * Provides volumes as folders on the nodes' own disks, through Rancher's local-path-provisioner. A volume is lost with
+ * its node.
+ */
 export class LocalStorage extends pulumi.ComponentResource implements Storage {
   readonly className: pulumi.Output<string>;
   readonly goesWith?: pulumi.Resource;
@@ -32,19 +38,19 @@ export class LocalStorage extends pulumi.ComponentResource implements Storage {
     super('proxmox-eksd:index:LocalStorage', name, {}, pulumi.mergeOptions({ deletedWith: cluster.anchor }, options));
 
     const provisioner = `proxmox-eksd/${className}`;
-    const plan = { ...images, provisioner, namespace: `${className}-storage`, folder: posix.join(path, className) };
+    const spec = { ...images, provisioner, namespace: `${className}-storage`, folder: posix.join(path, className) };
     const objectOptions = reserveNames(name, cluster, { parent: this });
-    // Each class's driver is a set of resources of its own, so that undoing a failed rename finds the old set in state.
+    // Each class's driver has its own resource names, so that undoing a failed rename finds the old ones in the state.
     const driverName = className === DEFAULT_CLASS ? name : `${name}-${className}`;
-    const aliases = driverName === name ? [] : [formerName(name, driverName, plan)];
-    const driver = declareDriver(driverName, plan, { ...objectOptions, aliases });
+    const aliases = driverName === name ? [] : [formerName(name, driverName, spec)];
+    const driver = declareDriver(driverName, spec, { ...objectOptions, aliases });
     this.className = declareClass(name, { cluster, className, provisioner, driver }, objectOptions);
     this.goesWith = cluster.anchor;
     this.registerOutputs({ className: this.className });
   }
 }
 
-/** A stack may hold this class's driver under the component's own name. */
+/** Returns an alias for stacks whose state has this class's driver under the component's own name. */
 async function formerName(name: string, driverName: string, { namespace }: LocalDriverSpec): Promise<pulumi.Alias> {
   const isSaved = (await savedObjects()).some(
     (object) => object.resourceName === name && [object.name, object.namespace].includes(namespace),
@@ -52,22 +58,22 @@ async function formerName(name: string, driverName: string, { namespace }: Local
   return { name: isSaved ? name : driverName };
 }
 
-function declareDriver(name: string, plan: LocalDriverSpec, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
-  const { namespace } = plan;
+function declareDriver(name: string, spec: LocalDriverSpec, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+  const { namespace } = spec;
   const inNamespace = { ...options, dependsOn: privilegedNamespace(name, namespace, options) };
-  const access = declareAccess(name, namespace, inNamespace);
+  const rbac = declareRbac(name, namespace, inNamespace);
 
-  // Named after its content, so that a change restarts the provisioner and the old one stays until then.
-  const data = configFiles(plan);
+  // The ConfigMap is named after its content, so a change restarts the provisioner, which keeps the old one until then.
+  const data = configFiles(spec);
   const configName = contentName({ resourceName: name, kind: 'ConfigMap', namespace, prefix: 'config' }, data);
   const metadata = { name: configName, namespace };
   const config = new k8s.core.v1.ConfigMap(name, { metadata, data }, inNamespace);
 
-  const needs = [...access, config];
+  const prerequisites = [...rbac, config];
   return [
-    ...needs,
-    new k8s.apps.v1.Deployment(name, provisionerArgs(plan, configName), { ...options, dependsOn: needs }),
-    new k8s.apps.v1.DaemonSet(name, reopenerArgs(plan), inNamespace),
+    ...prerequisites,
+    new k8s.apps.v1.Deployment(name, provisionerArgs(spec, configName), { ...options, dependsOn: prerequisites }),
+    new k8s.apps.v1.DaemonSet(name, reopenerArgs(spec), inNamespace),
   ];
 }
 
@@ -87,8 +93,8 @@ const CLUSTER_RULES = [
 ];
 const HELPER_RULES = [rule('pods', ['get', 'create', 'delete']), rule('pods/log', ['get'])];
 
-/** The provisioner's account. It may start pods in its own namespace only. */
-function declareAccess(name: string, namespace: string, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
+/** Declares the provisioner's service account and RBAC. It may start pods only in its own namespace. */
+function declareRbac(name: string, namespace: string, options: pulumi.CustomResourceOptions): pulumi.Resource[] {
   const namespaced = { name: ACCOUNT, namespace };
   const clusterWide = { name: namespace };
   const binding = (kind: string, metadata: { name: string }): Omit<k8s.rbac.v1.RoleBindingArgs, 'kind'> => ({

@@ -10,7 +10,7 @@ const volumesAt = async (kubeconfig: string): Promise<BoundVolume[]> =>
 
 export interface Driver {
   readonly provisioner: string;
-  /** Set if its volumes are tied to a region. */
+  /** Set if the driver's volumes are tied to a region. */
   readonly region?: { readonly wanted: string; savedIn(saved: SavedStack): string | undefined };
 }
 
@@ -21,7 +21,7 @@ export function guardDriver(guard: DataGuard, name: string, { provisioner, regio
     const former = region?.savedIn(saved);
     if (!kubeconfig || !region || !former || former === region.wanted) return [];
     const cause = `it is in the region ${former}, and its driver moves to ${region.wanted}`;
-    // No step deletes anything here, so there is no second chance to ask.
+    // A change of region deletes nothing, so no step checks again later. An error here must fail the run.
     return volumesAt(kubeconfig).then((volumes) =>
       volumes
         .filter((volume) => volume.driver === provisioner && volume.region !== region.wanted)
@@ -30,7 +30,7 @@ export function guardDriver(guard: DataGuard, name: string, { provisioner, regio
   });
 }
 
-/** `deletedClaims` go in the same run, before their driver. */
+/** Returns the volumes that a removed driver would strand. `deletedClaims` are deleted earlier in the same run. */
 export async function removedDriverLosses(
   saved: SavedStack,
   guard: DataGuard,

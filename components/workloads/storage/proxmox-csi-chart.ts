@@ -31,7 +31,7 @@ export function* valuesRule({ values }: Pick<CsiSettings, 'values'>): Iterable<P
   }
 }
 
-/** The content of the controller's Secret. */
+/** Returns the files of the controller's Secret. */
 export function secretFiles(subject: string, settings: CsiSettings, apiToken: string): Record<string, string> {
   const { endpoint, region, insecure = false, caFile } = settings;
   const [, id, secret] = /^([^\s@]\S*@\S+![\w.-]+)=(\S+)$/.exec(apiToken.trim()) ?? [];
@@ -42,12 +42,12 @@ export function secretFiles(subject: string, settings: CsiSettings, apiToken: st
 }
 
 export function chartValues({ caFile, values }: CsiSettings, secretName: string): Record<string, unknown> {
-  // The plugin has no setting for a CA, but it is a Go program, and reads the system's.
+  // The plugin has no setting for a CA, but as a Go program it trusts the certificates in /etc/ssl/certs.
   const trust = {
     extraVolumes: [{ name: 'proxmox-ca', secret: { secretName, items: [{ key: CA_KEY, path: CA_KEY }] } }],
     extraVolumeMounts: [{ name: 'proxmox-ca', mountPath: '/etc/ssl/certs', readOnly: true }],
   };
-  const ours = {
+  const defaults = {
     existingConfigSecret: secretName,
     // The controller must be able to move a volume while the last worker is drained.
     tolerations: [TOLERATE_CONTROL_PLANE],
@@ -55,10 +55,13 @@ export function chartValues({ caFile, values }: CsiSettings, secretName: string)
     node: { tolerations: [TOLERATE_EVERY_TAINT] },
     ...(caFile && trust),
   };
-  return mergeValues(ours, values);
+  return mergeValues(defaults, values);
 }
 
-/** Upstream publishes to an OCI registry only. `mirrors.charts` serves Helm repositories, so it holds the chart as one. */
+/**
+ * Upstream publishes the chart only to an OCI registry. `mirrors.charts` serves Helm repositories, so a mirrored chart
+ * is fetched from one.
+ */
 export function chartSource({
   chart,
   mirrors,

@@ -27,18 +27,24 @@ import { declareClass, privilegedNamespace } from './storage-class';
 const NAMESPACE = 'csi-proxmox';
 const PROVISIONER = 'csi.proxmox.sinextra.dev';
 
-/** `endpoint` and `region` are needed here; only the stack file has other sections to take them from. */
+/** `endpoint` and `region` are required here. Only a stack file can take them from its other sections. */
 export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema> {
   readonly cluster: KubernetesCluster;
-  /** Default: `proxmox`. */
+  /** The StorageClass's name. Default: `proxmox`. */
   readonly className?: string;
-  /** `user@realm!id=secret`. It is stored in the cluster, so give the plugin its own. A change restarts the controller. */
+  /**
+   * A Proxmox API token, as `user@realm!id=secret`. It is stored in the cluster, so create one for the plugin alone. A
+   * change restarts the controller.
+   */
   readonly apiToken: pulumi.Input<string>;
   readonly mirrors?: MirrorsArgs;
   readonly transform?: { readonly release?: Transform<k8s.helm.v3.ReleaseArgs> };
 }
 
-/** Volumes as Proxmox disks, by the Proxmox CSI plugin. They outlive nodes and the cluster, hence no `goesWith`. */
+/**
+ * Provides volumes as Proxmox disks, through the Proxmox CSI plugin. The disks outlive the nodes and the cluster, so
+ * the component has no `goesWith`.
+ */
 export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Storage {
   readonly className: pulumi.Output<string>;
   readonly release: k8s.helm.v3.Release;
@@ -51,10 +57,12 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
     super('proxmox-eksd:index:ProxmoxCsiStorage', name, {}, options);
 
     const objectOptions = reserveNames(name, cluster, { parent: this });
-    // The driver may go with the cluster. The wait for its volumes may not.
+    // When the whole cluster is destroyed, the driver needs no delete of its own, but the wait for its volumes must
+    // run.
     const child = { ...objectOptions, deletedWith: cluster.anchor };
     const files = pulumi.secret(apiToken).apply((token) => secretFiles(subject, settings, token));
-    // The controller reads its Secret only as it starts, so new content gets a new name. A token is too long to guess.
+    // The controller reads its Secret only at startup, so new content gets a new name. The digest in the name need not
+    // be secret, because a token is too long to guess.
     const config = { resourceName: name, kind: 'Secret', namespace: NAMESPACE, prefix: 'config' } as const;
     const secretName = pulumi.unsecret(files.apply((content) => contentName(config, content)));
     const secret = new k8s.core.v1.Secret(

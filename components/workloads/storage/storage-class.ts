@@ -11,11 +11,11 @@ export interface ClassArgs extends Driver {
   readonly className: string;
   readonly parameters?: Record<string, pulumi.Input<string>>;
   readonly chartVersion?: pulumi.Input<string | undefined>;
-  /** All that must still work while the last volume is deleted. */
+  /** The driver's resources, which must keep working until the last volume is deleted. */
   readonly driver: pulumi.Resource[];
 }
 
-/** Declares the class, and the wait for its volumes that a destroy passes before it reaches the class. */
+/** Declares the StorageClass, and a step that makes a destroy wait for the class's volumes to be deleted. */
 export function declareClass(
   name: string,
   args: ClassArgs,
@@ -30,19 +30,20 @@ export function declareClass(
       provisioner,
       parameters,
       volumeBindingMode: 'WaitForFirstConsumer',
+      // Local volumes have no size limit to raise, but without this the API server would reject a larger claim.
       allowVolumeExpansion: true,
       reclaimPolicy: 'Delete',
     },
-    // A renamed class that outlived a failed run would stand in the way of undoing the edit. Volumes don't need it.
+    // If the old class survived a failed rename, it would block undoing the edit. Existing volumes don't need it.
     { ...options, dependsOn: driver, deleteBeforeReplace: true },
   );
   const inputs = { kubeconfig: cluster.kubeconfig, className, provisioner, chartVersion: args.chartVersion };
-  const gone = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
-  // Unlike the ID, the URN is known in every preview.
-  return gone.urn.apply(() => className);
+  const step = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
+  // This makes users of the class depend on the step. Unlike its ID, its URN is known in every preview.
+  return step.urn.apply(() => className);
 }
 
-/** A driver's pods mount the node's folders, which every Pod Security level but this one forbids. */
+/** A driver's pods mount host paths, which only the `privileged` Pod Security level allows. */
 export function privilegedNamespace(
   name: string,
   namespace: string,

@@ -11,17 +11,20 @@ export interface VolumesInputs {
   readonly kubeconfig: string;
   readonly className: string;
   readonly provisioner: string;
-  /** Saved with this step, it is the one that the driver has reached. Later runs keep to it. */
+  /** The chart version that was last installed successfully. Later runs stay on it unless the user sets another. */
   readonly chartVersion?: string;
 }
 
 export const withoutDriver = (volume: BoundVolume): Loss =>
   strandedVolume(volume, `its driver, ${volume.driver}, would be removed`);
 
-// A CSI driver stays when only its class is renamed.
+// The drivers that the program still declares. Renaming a class deletes its step, but keeps a CSI driver.
 const driversOfThisRun = new Set<string | undefined>();
 
-/** A deleted claim is not yet a deleted disk: the driver does that afterwards, and must still be there. */
+/**
+ * Waits on delete until the class's volumes are gone. The driver deletes a disk some time after its claim, so it must
+ * not be removed before that.
+ */
 export const volumesGone: Lifecycle<VolumesInputs> = {
   kind: 'Volumes',
   notStored: ['provisioner'],
@@ -34,27 +37,28 @@ export const volumesGone: Lifecycle<VolumesInputs> = {
     const api = await KubernetesApi.from(kubeconfig);
     await waitFor(`the volumes of class ${className} to be deleted`, SECONDS, async () => {
       const volumes = await api.list<PersistentVolume>('/api/v1/persistentvolumes');
-      const left = volumesBeingDeleted(
+      const remaining = volumesBeingDeleted(
         className,
         volumes,
         await api.list<PersistentVolumeClaim>('/api/v1/persistentvolumeclaims'),
       );
-      if (left.length > 0) throw new Error(`${left.join(', ')} still there; see \`kubectl describe pv\``);
-      const held = (await boundVolumes(api)).filter((volume) => volume.className === className);
-      demandConsent(held.filter(({ driver }) => driver && !driversOfThisRun.has(driver)).map(withoutDriver));
+      if (remaining.length > 0)
+        throw new Error(`not deleted yet: ${remaining.join(', ')}; see \`kubectl describe pv\``);
+      const bound = (await boundVolumes(api)).filter((volume) => volume.className === className);
+      demandConsent(bound.filter(({ driver }) => driver && !driversOfThisRun.has(driver)).map(withoutDriver));
     });
   },
 };
 
-/** Not those that a claim still holds or that are set to Retain: someone keeps them on purpose. */
+/** Leaves out volumes that a claim still uses or whose reclaim policy is Retain, because those are kept on purpose. */
 export function volumesBeingDeleted(
   className: string,
   volumes: readonly PersistentVolume[],
   claims: readonly PersistentVolumeClaim[],
 ): string[] {
-  const held = new Set(claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid)));
+  const bound = new Set(claims.flatMap(({ metadata }) => (metadata.deletionTimestamp ? [] : metadata.uid)));
   return volumes
     .filter(({ spec }) => spec.storageClassName === className && spec.persistentVolumeReclaimPolicy === 'Delete')
-    .filter(({ spec }) => spec.claimRef?.uid && !held.has(spec.claimRef.uid))
+    .filter(({ spec }) => spec.claimRef?.uid && !bound.has(spec.claimRef.uid))
     .map(({ metadata }) => metadata.name);
 }

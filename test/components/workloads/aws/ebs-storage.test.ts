@@ -21,7 +21,7 @@ function wholeChain() {
   new pulumi.CustomResource('test:index:Broker', 'broker', { claim: claim.id });
 }
 
-test('a destroy goes: broker, claim, the wait for volumes, class, driver, policies, role, provider, bucket', async () => {
+test('a destroy deletes in this order: broker, claim, the wait for volumes, class, driver, policies, role, provider, bucket', async () => {
   const declared = await declare(wholeChain);
   const waves = [
     ['Broker broker'],

@@ -23,7 +23,7 @@ test('a destroy deletes the claims, waits for their volumes, and only then delet
   );
 });
 
-test('it goes with a cluster of the same stack, and is cleaned out of any other', async () => {
+test('it is deleted with a cluster of the same stack, and uninstalled from any other cluster', async () => {
   const deletedWith = async (own: boolean) => (await program({}, own)).get('LocalStorage storage').request.deletedwith;
   expect(await deletedWith(true)).toMatch(/Anchor::cluster$/);
   expect(await deletedWith(false)).toBe('');
@@ -42,7 +42,7 @@ test('the class, the provisioner and its files agree', async () => {
   );
 });
 
-test('a node that is tainted is served, and one that is down holds nothing up', async () => {
+test('a tainted node gets volumes, and a node that is down blocks nothing', async () => {
   const declared = await program();
   const { metadata, spec } = declared.get('DaemonSet storage').inputs;
   const helper = JSON.parse(declared.get('ConfigMap storage').inputs.data['helper.json']);

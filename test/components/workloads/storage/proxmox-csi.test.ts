@@ -42,7 +42,7 @@ test('the token is only in the Secret, and a new one restarts the controller', a
   expect(secretOf(await program({ apiToken: 'csi@pve!k8s=other' }))).not.toBe(secretOf(declared));
 });
 
-test("the config and the class are in the plugin's terms", async () => {
+test("the config and the class use the plugin's own keys", async () => {
   const url = 'https://pve.example.net:8006/api2/json';
   expect(parse(secretFiles('test', settingsWith(), 'csi@pve!k8s=123')['config.yaml'])).toEqual({
     clusters: [{ url, insecure: false, token_id: 'csi@pve!k8s', token_secret: '123', region: 'prod' }],
