@@ -2,7 +2,7 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import type { Brokers } from './brokers';
 
-/** A user's login, or with `vhost` its permissions there. */
+/** A user's login or, if `vhost` is set, the user's permissions on that virtual host. */
 export interface Grant {
   readonly user: string;
   readonly vhost?: string;
@@ -21,8 +21,8 @@ export function grantsIn(definitionsJson: string): Grant[] {
 type SecretFiles = Partial<Record<'data' | 'stringData', { 'definitions.json'?: string }>>;
 
 /**
- * What an earlier run of this stack imported and today's definitions lack. The last step has what the last good run
- * imported, and the Secret what a failed roll may have imported since.
+ * Returns the grants that an earlier run imported and the current definitions lack. The `Brokers` step has those of the
+ * last successful run, and the Secret has those that a failed rollout may have imported since.
  */
 export function withdrawnGrants(saved: SavedStack, name: string, wanted: readonly Grant[]): Grant[] {
   const { data, stringData } = saved.outputsOf<SecretFiles>('Secret', name) ?? {};
@@ -31,13 +31,13 @@ export function withdrawnGrants(saved: SavedStack, name: string, wanted: readonl
   const keyOf = ({ user, vhost }: Grant): string => JSON.stringify([user, vhost]);
   const kept = new Set(wanted.map(keyOf));
   const withdrawn = new Map(former.filter((grant) => !kept.has(keyOf(grant))).map((grant) => [keyOf(grant), grant]));
-  // A deleted user takes its permissions along.
+  // Deleting a user also deletes the user's permissions.
   return [...withdrawn.values()].filter(({ user, vhost }) => vhost === undefined || kept.has(keyOf({ user })));
 }
 
 export const describeWithdrawal = ({ user, vhost }: Grant): string =>
   vhost === undefined
-    ? `user ${JSON.stringify(user)} has left the definitions, and is deleted`
+    ? `user ${JSON.stringify(user)} was removed from the definitions, so it is deleted`
     : `user ${JSON.stringify(user)} loses its permissions on vhost ${JSON.stringify(vhost)}`;
 
 /** RabbitMQ closes a deleted user's connections. */

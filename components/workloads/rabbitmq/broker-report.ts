@@ -10,7 +10,10 @@ export interface BrokerReport {
   readonly queues: readonly (Queue & { readonly members: number })[];
 }
 
-/** One call for all virtual hosts, where `list_queues` takes one for each. Base64 keeps names intact on the way. */
+/**
+ * This Erlang expression reports on all virtual hosts at once, where `list_queues` needs a call for each. Base64
+ * protects the queue names from changes of encoding.
+ */
 export const REPORT_EXPRESSION = `
   Describe = fun(Q) ->
     {resource, V, queue, N} = amqqueue:get_name(Q),
@@ -38,7 +41,7 @@ const labelOf = ({ vhost, name }: Queue): string => `queue ${JSON.stringify(name
 const byLabel = ({ queues }: BrokerReport): Map<string, BrokerReport['queues'][number]> =>
   new Map(queues.map((queue) => [labelOf(queue), queue]));
 
-/** What keeps the brokers from being one cluster with a copy of each defined queue on each; undefined if nothing does. */
+/** Returns why the brokers aren't one cluster with every defined queue fully replicated, or undefined if they are. */
 export function brokerReportProblem(
   report: BrokerReport,
   replicas: number,
@@ -49,23 +52,23 @@ export function brokerReportProblem(
     return `the first broker counts ${members} members, ${running} of them running, where there should be ${replicas}`;
   }
   const live = byLabel(report);
-  const faults = defined.map(labelOf).flatMap((label) => {
+  const problems = defined.map(labelOf).flatMap((label) => {
     const queue = live.get(label);
     if (!queue) return `${label} is missing`;
     return queue.type !== 'classic' && queue.members < replicas
       ? `${label} has ${queue.members} of ${replicas} members`
       : [];
   });
-  return faults.slice(0, 10).join('; ') || undefined;
+  return problems.slice(0, 10).join('; ') || undefined;
 }
 
-/** An import leaves a queue that exists as it is. */
+/** An import doesn't change an existing queue, so a queue whose definition has a new type keeps its old one. */
 export function queueTypeWarnings(report: BrokerReport, defined: readonly Queue[]): string[] {
   const live = byLabel(report);
   return defined.flatMap((queue) => {
     const type = live.get(labelOf(queue))?.type;
     return type === queue.type
       ? []
-      : `The ${labelOf(queue)} stays a ${type} queue. For a ${queue.type} one, empty and delete it.`;
+      : `The ${labelOf(queue)} stays a ${type} queue, because RabbitMQ can't change a queue's type. To get a ${queue.type} queue, empty and delete it.`;
   });
 }

@@ -9,10 +9,10 @@ export const selectorOf = (name: string): Record<string, string> => ({
   'app.kubernetes.io/instance': name,
 });
 
-/** The name under which the StatefulSet looks for it. */
+/** The StatefulSet expects a broker's PersistentVolumeClaim to have this name. */
 export const claimName = (name: string, ordinal: number): string => `data-${name}-${ordinal}`;
 
-/** Where a step finds the brokers. */
+/** The cluster, namespace and name of the brokers' StatefulSet. */
 export interface BrokersRef {
   readonly kubeconfig: string;
   readonly namespace: string;
@@ -25,36 +25,36 @@ export class Brokers {
 
   private constructor(
     readonly api: KubernetesApi,
-    private readonly place: BrokersRef,
+    private readonly ref: BrokersRef,
   ) {
-    this.path = `/api/v1/namespaces/${place.namespace}`;
+    this.path = `/api/v1/namespaces/${ref.namespace}`;
   }
 
-  static async at(place: BrokersRef): Promise<Brokers> {
-    return new Brokers(await KubernetesApi.from(place.kubeconfig), place);
+  static async at(ref: BrokersRef): Promise<Brokers> {
+    return new Brokers(await KubernetesApi.from(ref.kubeconfig), ref);
   }
 
-  podName = (ordinal: number): string => `${this.place.name}-${ordinal}`;
+  podName = (ordinal: number): string => `${this.ref.name}-${ordinal}`;
   podPath = (ordinal: number): string => `${this.path}/pods/${this.podName(ordinal)}`;
-  claimPath = (ordinal: number): string => `${this.path}/persistentvolumeclaims/${claimName(this.place.name, ordinal)}`;
+  claimPath = (ordinal: number): string => `${this.path}/persistentvolumeclaims/${claimName(this.ref.name, ordinal)}`;
 
-  /** By ordinal. */
+  /** Returns the pods by ordinal, with undefined for a missing one. */
   pods(replicas: number): Promise<(Pod | undefined)[]> {
     return Promise.all(Array.from({ length: replicas }, (_, ordinal) => this.api.find<Pod>(this.podPath(ordinal))));
   }
 
   run(ordinal: number, command: string[], seconds = 120, input = ''): Promise<string> {
-    const container = { namespace: this.place.namespace, pod: this.podName(ordinal), name: CONTAINER };
+    const container = { namespace: this.ref.namespace, pod: this.podName(ordinal), name: CONTAINER };
     return this.api.exec(container, command, seconds, input);
   }
 
-  /** The next minor version may refuse to start while one of this one's is off. */
+  /** The next minor version may refuse to start unless all feature flags of the current one are enabled. */
   async enableFeatureFlags(): Promise<void> {
     await this.run(0, ['rabbitmqctl', 'enable_feature_flag', 'all'], 600);
   }
 }
 
-/** Why the broker is not serving; undefined if it is. */
+/** Returns why the broker is not serving, or undefined if it is. */
 export function whyNotReady(pod: Pod | undefined): string | undefined {
   if (!pod) return 'has no pod';
   if (pod.metadata.deletionTimestamp) return 'is stopping';

@@ -18,7 +18,7 @@ const PROTOCOLS = [
 ];
 const MANAGEMENT = { name: 'management', plain: 15672, secure: 15671 };
 
-/** What `config` can't set, and what to do instead. */
+/** The keys that `config` may not set, each with the setting to use instead. */
 export const RESERVED_KEYS: readonly [RegExp, string][] = [
   [/^cluster_formation\./, 'use replicas'],
   [/^(definitions\.|(management\.)?load_definitions$)/, 'use definitions'],
@@ -41,7 +41,7 @@ export const pluginsOf = ({ plugins }: RabbitMqSettings): string[] =>
 const protocolsOf = ({ plugins }: RabbitMqSettings): typeof PROTOCOLS =>
   PROTOCOLS.filter(({ name, prefix }) => !prefix || plugins.includes(`rabbitmq_${name}`));
 
-/** For clients. The first is AMQP's, with TLS if there is any. */
+/** Returns the ports for clients. The first is the AMQP port, with TLS if that is enabled. */
 export function portsOf(settings: RabbitMqSettings): [Port, ...Port[]] {
   const tls = tlsOf(settings);
   return [...protocolsOf(settings), MANAGEMENT].flatMap(({ name, plain, secure }) => [
@@ -50,12 +50,12 @@ export function portsOf(settings: RabbitMqSettings): [Port, ...Port[]] {
   ]) as [Port, ...Port[]];
 }
 
-/** Those of the Service that clients use. */
+/** Returns the ports of the Service that clients use. */
 export const publishedPorts = (settings: RabbitMqSettings): Port[] =>
   portsOf(settings).filter(({ name }) => !isManagementPort(name) || !hasInnerManagement(settings));
 
 export function limitsOf({ memory }: RabbitMqSettings): { watermarkMiB: number; diskFreeMiB: number; walMiB: number } {
-  // The rest is for garbage collection, the page cache and the command line tools.
+  // The remaining memory is for garbage collection, the page cache and the command line tools.
   const watermarkMiB = Math.floor(memory * 0.6);
   return { watermarkMiB, diskFreeMiB: watermarkMiB, walMiB: Math.min(512, Math.floor(watermarkMiB / 4)) };
 }
@@ -90,7 +90,7 @@ export function rabbitMqConf(settings: RabbitMqSettings): string {
     'log.console.use_colors': 'off',
     'log.file': false,
     'cluster_formation.peer_discovery_backend': 'k8s',
-    // Without it, the first broker would declare the queues alone, and they would keep their one member.
+    // Without this hint, the first broker would declare the queues alone, and each would keep a single member.
     'cluster_formation.target_cluster_size_hint': replicas,
     'definitions.import_backend': 'local_filesystem',
     'definitions.local.path': DEFINITIONS_FILE,
@@ -102,7 +102,7 @@ export function rabbitMqConf(settings: RabbitMqSettings): string {
     'vm_memory_high_watermark.absolute': bytes(watermarkMiB),
     'disk_free_limit.absolute': bytes(diskFreeMiB),
     'raft.wal_max_size_bytes': bytes(walMiB),
-    // The default list also holds ANONYMOUS.
+    // RabbitMQ's default list also allows ANONYMOUS.
     'auth_mechanisms.1': 'PLAIN',
     'auth_mechanisms.2': 'AMQPLAIN',
     ...tlsLines(settings),

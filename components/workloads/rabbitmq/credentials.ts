@@ -7,13 +7,13 @@ import { SettingsError } from '../../../lib/schema/problems';
 import { managementService, type RabbitMqSettings, tlsOf } from './settings';
 
 export interface RabbitMqSecrets {
-  /** The admin's. Default: a generated one. A change rolls the brokers. */
+  /** The admin user's password. Default: a generated one. A change restarts the brokers one at a time. */
   readonly password?: pulumi.Input<string>;
-  /** Erlang's shared secret. Default: a generated one. It can't change. */
+  /** The Erlang cookie, which the brokers share. Default: a generated one. It can't be changed. */
   readonly cookie?: pulumi.Input<string>;
-  /** The key of `tls.certFile`, as PEM. */
+  /** The private key of `tls.certFile`, as PEM. */
   readonly tlsKey?: pulumi.Input<string>;
-  /** Like `config`, but kept in the brokers' Secret. A change rolls the brokers. */
+  /** Settings like those of `config`, but stored in a Secret. A change restarts the brokers one at a time. */
   readonly secretConfig?: Readonly<Record<string, pulumi.Input<string>>>;
 }
 
@@ -22,7 +22,7 @@ type TlsFiles = Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt', pulumi.Input<st
 export interface Credentials {
   readonly password: pulumi.Output<string>;
   readonly cookie: pulumi.Output<string>;
-  /** Keeps the password hashes, and so the brokers, the same from run to run. */
+  /** A fixed salt keeps the password hashes the same between runs. New hashes would restart the brokers. */
   readonly salt: pulumi.Output<string>;
   readonly tlsFiles: TlsFiles;
 }
@@ -36,11 +36,11 @@ export function declareCredentials(
   const derive = declareSeed(`${name}-seed`, parent);
   const checked = (
     path: 'password' | 'cookie' | 'tlsKey',
-    isGood: (text: string) => boolean,
+    isValid: (text: string) => boolean,
     remedy: string,
   ): pulumi.Output<string> =>
     pulumi.secret(given[path] ?? derive(path)).apply((text) => {
-      if (isGood(text.trim())) return text.trim();
+      if (isValid(text.trim())) return text.trim();
       throw new SettingsError(`RabbitMqHa "${name}"`, [{ path, message: `is not valid; use ${remedy}` }]);
     });
 
@@ -76,15 +76,15 @@ function generatedFiles(resourceName: string, settings: RabbitMqSettings, parent
   const tls = tlsOf(settings);
   if (!tls) return {};
   const ca = declareAuthority(`${resourceName}-ca`, `${name}-ca`, parent);
-  const inside = [...new Set([name, managementService(settings)])].flatMap((service) =>
+  const clusterDnsNames = [...new Set([name, managementService(settings)])].flatMap((service) =>
     ['', `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.cluster.local`].map((rest) => service + rest),
   );
   const leaf: Leaf = {
     use: 'server_auth',
     subject: { commonName: name },
-    dnsNames: [...inside, ...tls.hosts.filter((host) => !isAddress(host))],
+    dnsNames: [...clusterDnsNames, ...tls.hosts.filter((host) => !isAddress(host))],
     ipAddresses: tls.hosts.filter(isAddress),
-    // Only a run of Pulumi renews it, and nobody should have to remember that.
+    // The certificate is long-lived, because only a Pulumi run renews it.
     validityPeriodHours: 10 * YEAR_HOURS,
     earlyRenewalHours: 2 * YEAR_HOURS,
   };

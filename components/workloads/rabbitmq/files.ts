@@ -12,18 +12,18 @@ import { rollGate } from './roll-gate';
 import { configProblems } from './rules';
 import { rabbitMqSchema, type RabbitMqSettings } from './settings';
 
-type Texts = Record<string, string>;
+type FileContents = Record<string, string>;
 
 /** The content of a ConfigMap or a Secret, and the name that goes with it. */
 interface NamedFiles {
   readonly name: pulumi.Output<string>;
-  readonly content: pulumi.Output<Texts>;
+  readonly content: pulumi.Output<FileContents>;
 }
 
 export interface Files {
   readonly configMap: NamedFiles;
   readonly secret: NamedFiles;
-  /** True while the brokers keep a `broker.sh` that doesn't set the disk limit itself. */
+  /** True if the brokers still have a `broker.sh` that doesn't set the disk limit. */
   readonly lacksDiskLimit: Promise<boolean>;
 }
 
@@ -38,12 +38,12 @@ export interface FileSources {
 /** New content gets a new name, so that a broker that restarts before its turn still finds its old files. */
 export function renderFiles(resourceName: string, sources: FileSources): Files {
   const { settings, secretConfig } = sources;
-  const place = { resourceName, namespace: settings.namespace, prefix: settings.name };
-  const named = (object: NamedByContent, content: pulumi.Output<Texts>): NamedFiles => ({
+  const common = { resourceName, namespace: settings.namespace, prefix: settings.name };
+  const named = (object: NamedByContent, content: pulumi.Output<FileContents>): NamedFiles => ({
     name: pulumi.unsecret(content.apply((files) => contentName(object, files))),
     content,
   });
-  const [configMap, secret] = [{ ...place, kind: 'ConfigMap' } as const, { ...place, kind: 'Secret' } as const];
+  const [configMap, secret] = [{ ...common, kind: 'ConfigMap' } as const, { ...common, kind: 'Secret' } as const];
   const setsDiskLimit = !Object.keys({ ...settings.config, ...secretConfig }).some((key) =>
     key.startsWith('disk_free_limit.'),
   );
@@ -56,10 +56,14 @@ export function renderFiles(resourceName: string, sources: FileSources): Files {
 }
 
 /**
- * A new version of this package must not restart the brokers. So they keep the scripts that they have until their
- * configuration, their plugins or their version changes, and older scripts must go on working with today's pod.
+ * A new version of this package must not restart the brokers. They therefore keep their scripts until their
+ * configuration, plugins or version changes, and older scripts must keep working with the current pod template.
  */
-async function configFiles(configMap: NamedByContent, sources: FileSources, setsDiskLimit: boolean): Promise<Texts> {
+async function configFiles(
+  configMap: NamedByContent,
+  sources: FileSources,
+  setsDiskLimit: boolean,
+): Promise<FileContents> {
   const { settings, secretConfig } = sources;
   const secretKeys = Object.keys(secretConfig).map((key) => `# ${key.replace(/\s/g, '')} is in the Secret.\n`);
   const files = {
@@ -77,7 +81,7 @@ async function configFiles(configMap: NamedByContent, sources: FileSources, sets
 function secretFiles(
   secret: NamedByContent,
   { credentials, definitions, secretConfig }: FileSources,
-): pulumi.Output<Texts> {
+): pulumi.Output<FileContents> {
   const { password, salt, cookie, tlsFiles } = credentials;
   const others = pulumi.output<Record<string, pulumi.Input<string>>>({ ...tlsFiles, cookie });
   const files = pulumi
@@ -88,12 +92,13 @@ function secretFiles(
         configProblems,
       ]);
       const { render } = await definitions;
-      const withDefinitions = (withOwnPolicies: boolean): Texts => ({
+      const withDefinitions = (withOwnPolicies: boolean): FileContents => ({
         ...given,
         ...(Object.keys(config).length > 0 && { 'secret.conf': confText(config) }),
         'definitions.json': render(text, seed, withOwnPolicies),
       });
-      // Our own policies are no reason to roll the brokers, as the last step imports them into running ones.
+      // The component's own policies must not cause a restart, because `brokersReady` imports them into running
+      // brokers.
       const current = (await currentVersion(secret))?.name;
       const plain = withDefinitions(false);
       return current?.startsWith(`${secret.prefix}-${digest(plain)}`) ? plain : withDefinitions(true);

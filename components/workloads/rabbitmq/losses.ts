@@ -4,7 +4,7 @@ import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { Brokers, claimName, type BrokersRef } from './brokers';
 
-/** The outputs of a Claim step. */
+/** The saved outputs of a `brokerPvc` step. */
 export interface SavedClaim extends BrokersRef {
   readonly ordinal: number;
   readonly keepData: boolean;
@@ -13,7 +13,7 @@ export interface SavedClaim extends BrokersRef {
 }
 
 interface ClaimLoss extends Loss {
-  /** As `namespace/name`. */
+  /** The PersistentVolumeClaim, as `namespace/name`. */
   readonly claim: string;
 }
 
@@ -23,7 +23,7 @@ export function claimLoss({ namespace, name, ordinal, result }: SavedClaim, step
   return { claim, entry: entryFor(`rabbitmq/${claim}`, [stepId, result]), what };
 }
 
-/** A claim that never got a volume holds nothing. */
+/** Returns whether deleting the step would delete data. A claim that was never bound holds none. */
 export async function holdsData(claim: SavedClaim): Promise<boolean> {
   if (claim.keepData) return false;
   const brokers = await Brokers.at(claim);

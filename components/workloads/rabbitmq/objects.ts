@@ -9,7 +9,7 @@ import { hasInnerManagement, isManagementPort, managementService, type RabbitMqS
 type Options = pulumi.CustomResourceOptions;
 type Metadata = k8s.types.input.meta.v1.ObjectMeta;
 
-// The component's own last step waits instead, and can say why a broker doesn't start.
+// `brokersReady` waits instead of the provider, because it can say why a broker doesn't start.
 const NO_WAIT = { 'pulumi.com/skipAwait': 'true' };
 
 export function metadata({ name, namespace }: RabbitMqSettings, more: Metadata = {}): Metadata {
@@ -54,7 +54,7 @@ export function statefulSetArgs(
     spec: {
       replicas: settings.replicas,
       serviceName: peerService(settings),
-      // In order, the first broker would wait for peers that Kubernetes doesn't start.
+      // With OrderedReady, the first broker would wait for peers that Kubernetes starts only after it is ready.
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: selectorOf(settings.name) },
       template,

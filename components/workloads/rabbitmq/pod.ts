@@ -8,7 +8,7 @@ import { type RabbitMqSettings, zonesNeeded } from './settings';
 type Container = k8s.types.input.core.v1.Container;
 
 const USER = 999;
-// For the stop hook's drain, and the broker's own shutdown.
+// The time that the preStop hook's drain and the broker's own shutdown need.
 const SHUTDOWN_SECONDS = 55;
 
 export const peerService = ({ name }: RabbitMqSettings): string => `${name}-nodes`;
@@ -20,11 +20,11 @@ function environment(settings: RabbitMqSettings): Container['env'] {
     REPLICAS: `${settings.replicas}`,
     AMQP_PORT: `${portsOf(settings)[0].port}`,
     STOP_SECONDS: `${settings.stopTimeout}`,
-    // The data belongs to this name.
+    // RabbitMQ stores its data under the node name, so the name must never change.
     RABBITMQ_NODENAME: 'rabbit@$(POD).$(PEER_DOMAIN)',
     RABBITMQ_USE_LONGNAME: 'true',
     RABBITMQ_CONFIG_FILE: `${CONFIG_DIR}/rabbitmq.conf`,
-    // In place of the image's folder, whose defaults let guest log in from anywhere.
+    // This replaces the image's folder, whose defaults let guest log in from anywhere.
     RABBITMQ_CONFIG_FILES: `${HOME}/conf.d`,
     RABBITMQ_ENABLED_PLUGINS_FILE: `${CONFIG_DIR}/enabled_plugins`,
     RABBITMQ_LOG_BASE: '/tmp',
@@ -80,7 +80,7 @@ function spread({ name, replicas }: RabbitMqSettings): k8s.types.input.core.v1.T
   ];
 }
 
-/** The names of the ConfigMap and the Secret change with their content, which rolls the brokers. */
+/** The names of the ConfigMap and the Secret change with their content, which restarts the brokers. */
 export function podTemplate(
   settings: RabbitMqSettings,
   version: Promise<string>,

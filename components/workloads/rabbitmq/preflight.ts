@@ -10,36 +10,36 @@ export interface PreflightInputs extends BrokersRef, Placement {
   readonly className: string;
   readonly version: string;
   readonly cookieDigest: string;
-  /** False if this run may yet add nodes. */
+  /** False if this run may still add nodes. */
   readonly nodesAreFinal: boolean;
 }
 
-/** How far the brokers really got, which after a failed rollout is not what the stack asked for. */
-export interface Reached {
+/** The brokers' actual replicas and versions. After a failed rollout, they differ from the saved inputs. */
+export interface ActualState {
   readonly replicas: number;
   readonly versions: readonly string[];
 }
 
-/** Remembers what the brokers were made with, and refuses in the preview what would break them. */
+/** Saves the brokers' settings, and fails the preview of a change that would break the brokers. */
 export const rabbitMqPreflight: Lifecycle<PreflightInputs> = {
   kind: 'Terms',
   notStored: ['kubeconfig', 'nodesAreFinal'],
 
   async check(news, olds) {
-    const zones = news.nodesAreFinal && isPlacedAnew(olds, news) ? await previewZones(news) : [];
-    return [...zones, ...(olds ? violations(olds, news, await reachedBy(olds, news)) : [])];
+    const zones = news.nodesAreFinal && placementChanged(olds, news) ? await previewZones(news) : [];
+    return [...zones, ...(olds ? violations(olds, news, await actualState(olds, news)) : [])];
   },
-  create: demandZones,
-  update: (olds, news) => (isPlacedAnew(olds, news) ? demandZones(news) : Promise.resolve({})),
+  create: assertEnoughZones,
+  update: (olds, news) => (placementChanged(olds, news) ? assertEnoughZones(news) : Promise.resolve({})),
 };
 
-function isPlacedAnew(olds: Placement | undefined, news: Placement): boolean {
+function placementChanged(olds: Placement | undefined, news: Placement): boolean {
   return (['replicas', 'nodeSelector', 'tolerations'] as const).some(
     (key) => !isDeepStrictEqual(olds?.[key], news[key]),
   );
 }
 
-export function* violations(olds: PreflightInputs, news: PreflightInputs, reached: Reached): Iterable<string> {
+export function* violations(olds: PreflightInputs, news: PreflightInputs, actual: ActualState): Iterable<string> {
   const remedy = 'set it back, or move the messages to a second RabbitMqHa';
   for (const key of ['name', 'namespace', 'className'] as const) {
     if (olds[key] !== news[key] && !isUnknown(news[key])) {
@@ -49,10 +49,10 @@ export function* violations(olds: PreflightInputs, news: PreflightInputs, reache
   if (olds.cookieDigest !== news.cookieDigest && !isUnknown(news.cookieDigest)) {
     yield `the cookie can't change, as a restarted broker could not talk to the others; ${remedy}`;
   }
-  if (news.replicas < reached.replicas) {
-    yield `replicas can't go down from ${reached.replicas} to ${news.replicas}, as queues could lose their majority; ${remedy}`;
+  if (news.replicas < actual.replicas) {
+    yield `replicas can't go down from ${actual.replicas} to ${news.replicas}, as queues could lose their majority; ${remedy}`;
   }
-  for (const from of new Set(reached.versions)) {
+  for (const from of new Set(actual.versions)) {
     if (lt(news.version, from))
       yield `version ${from} to ${news.version} is a downgrade, which RabbitMQ can't do; set it back`;
     else if (major(news.version) === major(from) && minor(news.version) > minor(from) + 1) {
@@ -63,41 +63,41 @@ export function* violations(olds: PreflightInputs, news: PreflightInputs, reache
   }
 }
 
-async function reachedBy(olds: PreflightInputs, news: PreflightInputs): Promise<Reached> {
+async function actualState(olds: PreflightInputs, news: PreflightInputs): Promise<ActualState> {
   const saved = { replicas: olds.replicas, versions: [olds.version] };
   const isRoutine = olds.version === news.version && olds.replicas <= news.replicas;
   if (isRoutine || isUnknown(news.kubeconfig)) return saved;
-  return lookUp({ ...olds, kubeconfig: news.kubeconfig }).catch(() => saved);
+  return readActualState({ ...olds, kubeconfig: news.kubeconfig }).catch(() => saved);
 }
 
-async function lookUp(olds: PreflightInputs): Promise<Reached> {
+async function readActualState(olds: PreflightInputs): Promise<ActualState> {
   const brokers = await Brokers.at(olds);
   const pods = await brokers.pods(olds.replicas);
   const claims = await Promise.all(
     pods.map((_, ordinal) => brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(ordinal))),
   );
-  // A pod that never got its image has not touched the data.
+  // A pod that never pulled its image has not touched the data, so its version doesn't count.
   const versions = pods.flatMap((pod) =>
     pod?.status.containerStatuses?.[0]?.imageID ? (pod.metadata.labels?.[VERSION_LABEL] ?? []) : [],
   );
   return { replicas: claims.findLastIndex((claim) => claim?.spec.volumeName) + 1, versions };
 }
 
-async function shortageNow(news: PreflightInputs): Promise<string | undefined> {
+async function liveZoneShortage(news: PreflightInputs): Promise<string | undefined> {
   const { api } = await Brokers.at(news);
   return zoneShortage(news, await api.list<ZonedNode>('/api/v1/nodes'));
 }
 
 async function previewZones(news: PreflightInputs): Promise<string[]> {
   if (isUnknown(news.kubeconfig)) return [];
-  const shortage = await shortageNow(news).catch((error: unknown) => {
+  const shortage = await liveZoneShortage(news).catch((error: unknown) => {
     console.warn(`Skipped the live check of RabbitMQ's zones: ${messageOf(error)}`);
   });
   return shortage ? [shortage] : [];
 }
 
-async function demandZones(news: PreflightInputs): Promise<object> {
-  const shortage = await waitFor('the Kubernetes API', 60, () => shortageNow(news));
+async function assertEnoughZones(news: PreflightInputs): Promise<object> {
+  const shortage = await waitFor('the Kubernetes API', 60, () => liveZoneShortage(news));
   if (shortage) throw new Error(shortage);
   return {};
 }

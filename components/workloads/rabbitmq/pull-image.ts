@@ -8,7 +8,7 @@ export interface PullSource {
   readonly imagePullSecrets?: readonly object[];
 }
 
-/** Brings a new image to the node of each running broker, so that a missing one stops no broker. */
+/** Pulls a new image on each running broker's node first, so that a missing image stops no broker. */
 export async function pullImage(
   brokers: Brokers,
   replicas: number,
@@ -18,14 +18,14 @@ export async function pullImage(
   const pods = await waitFor('the Kubernetes API', seconds, () => brokers.pods(replicas));
   for (const pod of pods) {
     if (!pod || whyNotReady(pod) || pod.spec.containers[0]?.image === source.image) continue;
-    const puller = pullerFor(pod, source);
-    const path = `${brokers.path}/pods/${puller.metadata.name}`;
+    const pullPod = pullPodFor(pod, source);
+    const path = `${brokers.path}/pods/${pullPod.metadata.name}`;
     const remove = (): Promise<void> => brokers.api.remove(`${path}?gracePeriodSeconds=0`);
     await remove();
     await waitFor(`${pod.spec.nodeName} to pull ${source.image}`, seconds, async () => {
       const live =
         (await brokers.api.find<Pod>(path)) ??
-        (await brokers.api.call<Pod>('POST', `${brokers.path}/pods`, puller).catch(permanentIfRefused));
+        (await brokers.api.call<Pod>('POST', `${brokers.path}/pods`, pullPod).catch(permanentIfRefused));
       const { imageID, state } = live.status.containerStatuses?.[0] ?? {};
       if (imageID) return;
       const reason = state?.waiting?.message ?? state?.waiting?.reason ?? 'the pull has not begun';
@@ -37,8 +37,8 @@ export async function pullImage(
   }
 }
 
-/** It has none of the brokers' labels, so neither their Services nor their budget count it. */
-function pullerFor(
+/** The pod has none of the brokers' labels, so their Services and PodDisruptionBudget ignore it. */
+function pullPodFor(
   { metadata, spec }: Pod,
   { image, imagePullSecrets }: PullSource,
 ): { metadata: { name: string }; spec: object } {

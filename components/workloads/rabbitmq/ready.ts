@@ -13,25 +13,25 @@ import {
 import { Brokers, whyNotReady, type BrokersRef } from './brokers';
 import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
 
-const DISBANDING = `${HOME}/disbanding`;
+const SHUTDOWN_MARKER = `${HOME}/disbanding`;
 
 interface ReadyInputs extends BrokersRef {
   readonly replicas: number;
   readonly seconds: number;
   readonly username: string;
   readonly password: string;
-  /** Those of the definitions. */
+  /** The queues that the definitions declare. */
   readonly queues: readonly Queue[];
-  /** Saved with this step, it is the one that every broker has reached. Later runs keep to it. */
+  /** The version that every broker has reached. Later runs stay on it unless the user sets another. */
   readonly version: string;
-  /** What the definitions grant, and what earlier ones granted beyond that. */
+  /** `grants` are in the current definitions. `withdrawn` were only in earlier ones, and are revoked. */
   readonly grants: readonly Grant[];
   readonly withdrawn: readonly Grant[];
-  /** One line of definitions, with the component's own policies. */
+  /** The policies that the component adds, as definitions in one line of JSON. */
   readonly ownPolicies: string;
-  /** True while the brokers' own script doesn't set their disk limit, so that each new pod needs it from here. */
+  /** True if the brokers' start script doesn't set the disk limit, so that this step must set it in each new pod. */
   readonly lacksDiskLimit: boolean;
-  /** Changes when brokers have been restarted, or one has got a new volume. */
+  /** Changes when brokers were restarted, or when one was given a new volume. */
   readonly disturbed: string;
 }
 
@@ -39,7 +39,7 @@ interface StatefulSet extends LiveObject {
   readonly status: ObjectStatus & { readonly updateRevision?: string };
 }
 
-/** Ends a run only when the brokers are one cluster that holds every queue, and the admin can log in. */
+/** Waits until the brokers form one cluster that has every queue, and the admin can log in. */
 export const brokersReady: Lifecycle<ReadyInputs> = {
   kind: 'Brokers',
   notStored: ['password', 'queues', 'seconds', 'withdrawn', 'lacksDiskLimit'],
@@ -48,25 +48,26 @@ export const brokersReady: Lifecycle<ReadyInputs> = {
     if (!news.lacksDiskLimit || isUnknown(news.kubeconfig)) return false;
     return (await withoutDiskLimit(await Brokers.at(news), news).catch(() => [])).length > 0;
   },
-  create: (news) => settle(news),
-  update: (olds, news) => settle(news, olds),
+  create: (news) => reconcile(news),
+  update: (olds, news) => reconcile(news, olds),
 
-  // All are about to stop, so none should wait for the others to keep a majority. One that is missed only takes longer.
+  // All brokers are about to stop, so this file tells them not to wait for a quorum. A broker that misses it only takes
+  // longer to stop.
   async delete(olds) {
     const brokers = await Brokers.at(olds);
-    await Promise.allSettled(everyBroker(olds).map((ordinal) => brokers.run(ordinal, ['touch', DISBANDING], 10)));
+    await Promise.allSettled(ordinalsOf(olds).map((ordinal) => brokers.run(ordinal, ['touch', SHUTDOWN_MARKER], 10)));
   },
 };
 
-const everyBroker = ({ replicas }: ReadyInputs): number[] => [...Array(replicas).keys()];
+const ordinalsOf = ({ replicas }: ReadyInputs): number[] => [...Array(replicas).keys()];
 
-async function settle(news: ReadyInputs, olds?: ReadyInputs): Promise<object> {
+async function reconcile(news: ReadyInputs, olds?: ReadyInputs): Promise<object> {
   if (olds?.disturbed !== news.disturbed) await awaitCluster(news);
   const brokers = await Brokers.at(news);
-  await waitFor(`the brokers of ${news.name} to take their policies, users and disk limit`, news.seconds, async () => {
+  await waitFor(`the brokers of ${news.name} to apply their policies, users and disk limit`, news.seconds, async () => {
     const [ordinal] = await readyBrokers(brokers, news);
     if (ordinal === undefined) throw new Error('none of them is ready');
-    // New brokers have the policies from their definitions. `head` ends the input, which the connection never does.
+    // New brokers get the policies from their definitions. `head` is needed because standard input is never closed.
     const importLine = 'head -n 1 >/tmp/policies.json && rabbitmqctl import_definitions /tmp/policies.json';
     if (olds) await brokers.run(ordinal, ['bash', '-c', importLine], 600, `${news.ownPolicies}\n`);
     for (const grant of news.withdrawn) await revoke(brokers, ordinal, grant);
@@ -91,54 +92,54 @@ async function withoutDiskLimit(brokers: Brokers, news: ReadyInputs): Promise<nu
 async function awaitCluster(news: ReadyInputs): Promise<void> {
   const { name, replicas, seconds, username, password, queues } = news;
   const brokers = await Brokers.at(news);
-  await waitFor(`the brokers of ${name} to run this version of their settings`, seconds, () =>
-    demandRolled(brokers, news),
+  await waitFor(`the brokers of ${name} to restart with their current settings`, seconds, () =>
+    assertRolledOut(brokers, news),
   );
-  await waitFor(`the brokers of ${name} to take their definitions`, seconds, async () => {
-    await Promise.all(everyBroker(news).map((ordinal) => brokers.run(ordinal, ['rm', '-f', DISBANDING])));
+  await waitFor(`the brokers of ${name} to import their definitions`, seconds, async () => {
+    await Promise.all(ordinalsOf(news).map((ordinal) => brokers.run(ordinal, ['rm', '-f', SHUTDOWN_MARKER])));
     await brokers.enableFeatureFlags();
     // A broker skips the queues if another is down as it boots.
     await brokers.run(0, ['rabbitmqctl', 'import_definitions', DEFINITIONS_FILE], 600);
   });
-  await waitFor(`the brokers of ${name} to be one cluster`, seconds, async () => {
+  await waitFor(`the brokers of ${name} to form one cluster`, seconds, async () => {
     const report = parseBrokerReport(await brokers.run(0, ['rabbitmqctl', 'eval', REPORT_EXPRESSION]));
-    const fault = brokerReportProblem(report, replicas, queues);
-    if (fault) throw new Error(fault);
+    const problem = brokerReportProblem(report, replicas, queues);
+    if (problem) throw new Error(problem);
     await brokers.run(replicas - 1, ['rabbitmqctl', 'authenticate_user', username], 60, `${password}\n`);
     if (replicas > 1) await brokers.run(0, ['rabbitmq-queues', 'rebalance', 'quorum'], 600);
     for (const line of queueTypeWarnings(report, queues)) console.warn(line);
   });
 }
 
-async function demandRolled(brokers: Brokers, { namespace, name, replicas }: ReadyInputs): Promise<void> {
+async function assertRolledOut(brokers: Brokers, { namespace, name, replicas }: ReadyInputs): Promise<void> {
   const { metadata, status } = await brokers.api.call<StatefulSet>(
     'GET',
     `/apis/apps/v1/namespaces/${namespace}/statefulsets/${name}`,
   );
   if (status.observedGeneration !== metadata.generation) throw new Error('Kubernetes has not seen the change');
-  const faults: string[] = [];
+  const problems: string[] = [];
   for (const [ordinal, pod] of (await brokers.pods(replicas)).entries()) {
     const isCurrent = pod?.metadata.labels?.['controller-revision-hash'] === status.updateRevision;
-    if (pod && isCurrent) await refuseIfFailing(brokers, ordinal, pod);
-    const fault = whyNotReady(pod) ?? (isCurrent ? undefined : 'waits for its turn');
-    if (fault) faults.push(`${brokers.podName(ordinal)} ${fault}`);
+    if (pod && isCurrent) await throwIfFailing(brokers, ordinal, pod);
+    const problem = whyNotReady(pod) ?? (isCurrent ? undefined : 'has not been restarted yet');
+    if (problem) problems.push(`${brokers.podName(ordinal)} ${problem}`);
   }
-  if (faults.length > 0) throw new Error(faults.join('; '));
+  if (problems.length > 0) throw new Error(problems.join('; '));
 }
 
-async function refuseIfFailing(brokers: Brokers, ordinal: number, pod: Pod): Promise<void> {
+async function throwIfFailing(brokers: Brokers, ordinal: number, pod: Pod): Promise<void> {
   const { restartCount = 0, state } = pod.status.containerStatuses?.[0] ?? {};
   const { reason, message = '' } = state?.waiting ?? {};
-  const stopped = 'The rollout has stopped there. Mend the cause or undo the edit';
+  const remedy = 'The rollout has stopped at this broker. Fix the cause or undo the edit';
   if (/^(ErrImagePull|ImagePullBackOff)$/.test(reason ?? '') && message.includes('not found')) {
-    throw new PermanentError(`${pod.metadata.name} has no image: ${message}. ${stopped}`);
+    throw new PermanentError(`${pod.metadata.name} can't pull its image: ${message}. ${remedy}`);
   }
   if (reason !== 'CrashLoopBackOff' || restartCount < 2) return;
   const log = await brokers.api.text('GET', `${brokers.podPath(ordinal)}/log?tailLines=200`);
-  throw new PermanentError(`${pod.metadata.name} keeps failing. ${stopped}:\n${errorLines(log)}`);
+  throw new PermanentError(`${pod.metadata.name} keeps failing. ${remedy}:\n${errorLines(log)}`);
 }
 
-/** Without what a failed import may quote of the definitions. */
+/** Returns the log's errors, without lines in which a failed import may quote secrets from the definitions. */
 export function errorLines(log: string): string {
   const lines = log.split('\n').filter((line) => /error|fail/i.test(line) && !/password|secret\b(?!\/)/i.test(line));
   return lines

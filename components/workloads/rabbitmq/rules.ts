@@ -8,12 +8,12 @@ import { type PreparedDefinitions, prepareDefinitions } from './definitions';
 import { hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
 import { DEFAULT_VERSION } from './version';
 
-const TLS_CHOICE =
+const TLS_REMEDY =
   'outside the cluster, TLS is the default. Set tls to false to go on without it, to { allowPlain: true } while ' +
   'clients move to the port amqps, or to true once they have';
 
-const LEAST_MEMORY_MIB = 512;
-const LONGEST_STOP_SECONDS = 240;
+const MIN_MEMORY_MIB = 512;
+const MAX_STOP_SECONDS = 240;
 
 export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
   const { replicas, version = DEFAULT_VERSION, username, vhosts } = settings;
@@ -29,26 +29,26 @@ export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
 export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
   function* ({ replicas }) {
     if (replicas % 2 === 1) return;
-    yield { path: 'replicas', message: `is ${replicas}, which survives no more than ${replicas - 1}; use 1, 3 or 5` };
+    yield { path: 'replicas', message: `is ${replicas}, which tolerates no more broker failures than ${replicas - 1} would; use 1, 3 or 5` };
   },
   function* ({ version }) {
     if (version && lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
   },
   function* ({ memory }) {
-    if (memory < LEAST_MEMORY_MIB)
-      yield { path: 'memory', message: `is too little; use ${LEAST_MEMORY_MIB}MiB or more` };
+    if (memory < MIN_MEMORY_MIB)
+      yield { path: 'memory', message: `is too low; use ${MIN_MEMORY_MIB}MiB or more` };
   },
   function* (settings) {
-    const least = Math.ceil((3 * limitsOf(settings).diskFreeMiB) / 1024);
-    if (settings.volume >= least) return;
-    yield { path: 'volume', message: `would soon block publishers with this much memory; use ${least}GiB or more` };
+    const minGiB = Math.ceil((3 * limitsOf(settings).diskFreeMiB) / 1024);
+    if (settings.volume >= minGiB) return;
+    yield { path: 'volume', message: `is too small for this much memory, so the disk alarm would soon block publishers; use ${minGiB}GiB or more` };
   },
   function* ({ username }) {
-    if (username.toLowerCase() === 'guest') yield { path: 'username', message: 'is known to everyone; use another' };
+    if (username.toLowerCase() === 'guest') yield { path: 'username', message: 'is RabbitMQ's well-known default user; use another name' };
   },
   function* ({ stopTimeout }) {
-    if (stopTimeout > LONGEST_STOP_SECONDS)
-      yield { path: 'stopTimeout', message: 'would outlast a drain; use 4m or less' };
+    if (stopTimeout > MAX_STOP_SECONDS)
+      yield { path: 'stopTimeout', message: 'is longer than a node's drain waits; use 4m or less' };
   },
   configProblems,
   ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
@@ -81,16 +81,16 @@ export function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<P
 function* serviceProblems(settings: RabbitMqSettings): Iterable<Problem> {
   const { type, nodePorts, sourceRanges } = settings.service;
   const names = publishedPorts(settings).map(({ name }) => name);
-  const holdings = Object.entries(nodePorts).map(([holder, value]) => {
+  const allocations = Object.entries(nodePorts).map(([holder, value]) => {
     return { holder, value, path: `service.nodePorts.${holder}` };
   });
-  for (const { holder, path } of holdings) {
+  for (const { holder, path } of allocations) {
     if (type === 'ClusterIP') yield { path, message: 'needs service.type NodePort or LoadBalancer; set that' };
     else if (settings.tls === undefined && names.includes(holder === 'amqp' ? 'amqps' : `${holder}-tls`)) {
-      yield { path, message: `is a port without TLS, and tls is not set; ${TLS_CHOICE}` };
+      yield { path, message: `is a port without TLS, and tls is not set; ${TLS_REMEDY}` };
     } else if (!names.includes(holder)) yield { path, message: `is not an open port; use ${names.join(' or ')}` };
   }
-  yield* collisions('port', holdings);
+  yield* collisions('port', allocations);
   if (sourceRanges.length > 0 && type !== 'LoadBalancer') {
     yield { path: 'service.sourceRanges', message: 'needs service.type LoadBalancer; set that, or remove it' };
   }
@@ -100,12 +100,12 @@ interface SavedService {
   readonly spec?: { readonly type?: string; readonly ports?: readonly { readonly name: string }[] };
 }
 
-/** A default never closes a port that clients may be using. The operator has to choose. */
+/** Requires an explicit setting wherever a default would close a port that clients may be using. */
 export function* exposureProblems(settings: RabbitMqSettings, saved: SavedStack, name: string): Iterable<Problem> {
   const { type = 'ClusterIP', ports = [] } = saved.outputsOf<SavedService>('Service', name)?.spec ?? {};
   const hadPort = (wanted: string): boolean => ports.some((port) => port.name === wanted);
   if (settings.tls === undefined && tlsOf(settings) && hadPort('amqp')) {
-    yield { path: 'tls', message: `is not set, and the brokers' clients have no TLS so far; ${TLS_CHOICE}` };
+    yield { path: 'tls', message: `is not set, and the brokers' clients have no TLS so far; ${TLS_REMEDY}` };
   }
   if (settings.tls === undefined && !isExposed(settings) && type !== 'ClusterIP' && hadPort('amqps')) {
     yield { path: 'tls', message: "is not set, and the brokers' clients use TLS so far; set it to true, or to false" };

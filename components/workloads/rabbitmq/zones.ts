@@ -12,25 +12,25 @@ export interface ZonedNode {
   readonly spec: { readonly taints?: readonly Taint[] };
 }
 
-// Kubernetes' own taints, such as a cordon's, come and go.
-const repels = ({ key, effect }: Taint): boolean =>
+// Kubernetes' own taints, such as the one on a cordoned node, are temporary and so are ignored.
+const blocksScheduling = ({ key, effect }: Taint): boolean =>
   effect !== 'PreferNoSchedule' && !key.startsWith('node.kubernetes.io/');
 const isSame = (a: Taint, b: Taint): boolean => a.key === b.key && a.value === b.value && a.effect === b.effect;
 
-/** Why the brokers can't be spread over these nodes; undefined if they can. */
+/** Returns why the brokers can't be spread over the zones of these nodes, or undefined if they can. */
 export function zoneShortage(placement: Placement, nodes: readonly ZonedNode[]): string | undefined {
   const { replicas, nodeSelector, tolerations } = placement;
-  const fitting = nodes.filter(
+  const eligible = nodes.filter(
     ({ metadata: { labels }, spec: { taints = [] } }) =>
       Object.entries(nodeSelector).every(([key, value]) => labels?.[key] === value) &&
-      taints.filter(repels).every((taint) => tolerations.some((toleration) => isSame(toleration, taint))),
+      taints.filter(blocksScheduling).every((taint) => tolerations.some((toleration) => isSame(toleration, taint))),
   );
-  const zones = [...new Set(fitting.flatMap(({ metadata }) => metadata.labels?.[ZONE_LABEL] ?? []))].sort();
+  const zones = [...new Set(eligible.flatMap(({ metadata }) => metadata.labels?.[ZONE_LABEL] ?? []))].sort();
   if (replicas === 1 || zones.length >= zonesNeeded(replicas)) return undefined;
   const found =
     zones.length > 0 ? `are only in ${zones.join(' and ')}` : `have no ${ZONE_LABEL} label, or there are none`;
   return (
-    `${replicas} brokers need ${zonesNeeded(replicas)} zones to survive the loss of one, but the nodes that take them ${found}; ` +
+    `${replicas} brokers need ${zonesNeeded(replicas)} zones to survive the loss of one, but the nodes that they can run on ${found}; ` +
     'add workers in other zones, widen nodeSelector and tolerations, or set replicas to 1'
   );
 }

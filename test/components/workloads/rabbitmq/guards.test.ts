@@ -10,7 +10,7 @@ import { zoneShortage } from '../../../../components/workloads/rabbitmq/zones';
 import { clusterIdentity } from '../../../../lib/kubernetes/kubeconfig';
 import { KUBECONFIG, problemsOf } from '../../../support/stack';
 
-describe('the terms', () => {
+describe('the preflight', () => {
   const olds: any = {
     name: 'mq',
     namespace: 'mq',
@@ -19,8 +19,8 @@ describe('the terms', () => {
     replicas: 3,
     version: '4.2.5',
   };
-  const refusals = (change: object, reached = {}) => [
-    ...violations(olds, { ...olds, ...change }, { replicas: 3, versions: ['4.2.5'], ...reached }),
+  const refusals = (change: object, actual = {}) => [
+    ...violations(olds, { ...olds, ...change }, { replicas: 3, versions: ['4.2.5'], ...actual }),
   ];
 
   test.each([
@@ -31,14 +31,14 @@ describe('the terms', () => {
     [{ version: '4.2.4' }, /downgrade/],
     [{ version: '4.4.0' }, /upgrade to 4\.3 first/],
     [{ version: '5.1.0' }, /too far.* then to 5\.0/],
-  ])('refuse %j', (change, reason) => expect(refusals(change)).toEqual([expect.stringMatching(reason)]));
+  ])('refuses %j', (change, reason) => expect(refusals(change)).toEqual([expect.stringMatching(reason)]));
 
-  test('allow growth and the next minor version', () =>
+  test('allows growth and the next minor version', () =>
     expect(refusals({ replicas: 5, version: '4.3.6' })).toEqual([]));
 
-  test('allow the next major version', () => expect(refusals({ version: '5.0.2' })).toEqual([]));
+  test('allows the next major version', () => expect(refusals({ version: '5.0.2' })).toEqual([]));
 
-  test('go by what the brokers reached, so that a failed change can be undone but not built on', () => {
+  test('uses the brokers' actual state, so that a failed change can be undone but not built on', () => {
     expect(refusals({ version: '4.2.4', replicas: 1 }, { versions: ['4.2.4'], replicas: 1 })).toEqual([]);
     expect(refusals({ version: '4.3.0' }, { versions: ['4.1.3', '4.2.5'] })).toEqual([
       expect.stringMatching(/4\.1\.3 to 4\.3\.0/),
@@ -58,7 +58,7 @@ test.each([
   expect(blockerOf([...brokers].map((state) => (state === 'x' ? 'is down' : undefined)))).toBe(blocker);
 });
 
-test('only the zones of nodes that take the brokers count', () => {
+test('only the zones of nodes that can run the brokers count', () => {
   const taint = (key: string) => ({ key, effect: 'NoSchedule' });
   const node = (zone: string, taints = [], labels = {}) => ({
     metadata: { labels: { 'topology.kubernetes.io/zone': zone, ...labels } },
@@ -77,17 +77,17 @@ test('only the zones of nodes that take the brokers count', () => {
   expect(shortage({ replicas: 1 })).toBeUndefined();
 });
 
-test('a survey names a split cluster, a missing or thin queue, and one that kept its type', () => {
+test('the broker report shows a split cluster, a missing or under-replicated queue, and one that kept its type', () => {
   const queue = (name: string, type: string, members?: number) => ({ vhost: '/', name, type, members });
   const queues = [queue('thin é', 'rabbit_quorum_queue', 1), queue('old', 'rabbit_classic_queue', 1)];
-  const survey = parseBrokerReport(
+  const report = parseBrokerReport(
     `${Buffer.from(JSON.stringify({ members: 3, running: 3, queues })).toString('base64')}\nok\n`,
   );
-  expect(brokerReportProblem({ ...survey, members: 1, running: 1 }, 3, [])).toMatch(/counts 1 members/);
+  expect(brokerReportProblem({ ...report, members: 1, running: 1 }, 3, [])).toMatch(/counts 1 members/);
   expect(
-    brokerReportProblem(survey, 3, [queue('thin é', 'quorum'), queue('gone', 'quorum'), queue('old', 'quorum')]),
+    brokerReportProblem(report, 3, [queue('thin é', 'quorum'), queue('gone', 'quorum'), queue('old', 'quorum')]),
   ).toBe('queue "thin é" of vhost "/" has 1 of 3 members; queue "gone" of vhost "/" is missing');
-  expect(queueTypeWarnings(survey, [queue('old', 'quorum'), queue('thin é', 'quorum')])).toEqual([
+  expect(queueTypeWarnings(report, [queue('old', 'quorum'), queue('thin é', 'quorum')])).toEqual([
     expect.stringMatching(/"old".*stays a classic/),
   ]);
 });
