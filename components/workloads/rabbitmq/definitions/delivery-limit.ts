@@ -7,18 +7,18 @@ const NAME = 'proxmox-eksd-keep-messages';
 const NO_LIMIT = { 'delivery-limit': -1 };
 const COMMON = { 'apply-to': 'quorum_queues', isOperator: true, path: 'definitions' } as const;
 // RabbitMQ can't compile a much longer pattern.
-const LONGEST_NAME_LIST = 16_000;
+const MAX_NAME_LIST_LENGTH = 16_000;
 
-/** An export of these brokers has them, and they are worked out anew. */
+/** An export from these brokers contains the component's own policies, which are dropped and computed again. */
 export const isOwnPolicy = ({ name, isOperator }: Policy): boolean => isOperator && name.startsWith(NAME);
 
 const anyOf = (queues: readonly Queue[]): string => `(?:${queues.map(({ name }) => escapeRegExp(name)).join('|')})$`;
 
 /**
- * A quorum queue drops a message after 20 deliveries, and a classic one never did. These policies lift that default
- * for every queue but those that were defined as quorum queues or have a dead-letter exchange, so also for those that
- * clients declare. A queue argument would make clients' declarations fail, and a plain policy would displace the user's
- * own. An operator policy does neither, and RabbitMQ lets any limit that a user sets win over "no limit".
+ * A quorum queue drops a message after 20 deliveries, whereas a classic queue has no limit. These policies lift the
+ * limit for every queue, including those that clients declare, unless it is defined as a quorum queue or has a
+ * dead-letter exchange. They are operator policies, because a queue argument would make clients' declarations fail, and
+ * a plain policy would displace the user's own. A limit that the user sets still wins over "no limit".
  */
 export function keepMessagesPolicies(
   vhosts: readonly Vhost[],
@@ -35,7 +35,7 @@ export function keepMessagesPolicies(
       'x-dead-letter-exchange' in queue.arguments ||
       governing.some(({ definition }) => 'dead-letter-exchange' in definition);
     const operatorPolicy = governing.find(({ isOperator }) => isOperator);
-    if (queue.isQuorumByChoice || hasDeadLetters) keepingLimit.get(queue.vhost)?.push(queue);
+    if (queue.isExplicitQuorum || hasDeadLetters) keepingLimit.get(queue.vhost)?.push(queue);
     else if (operatorPolicy && !('delivery-limit' in operatorPolicy.definition)) {
       if (!underOperatorPolicy.has(operatorPolicy)) underOperatorPolicy.set(operatorPolicy, []);
       underOperatorPolicy.get(operatorPolicy)?.push(queue);
@@ -44,17 +44,17 @@ export function keepMessagesPolicies(
 
   const forAllOthers = [...keepingLimit].map(([vhost, excepted]): Policy => {
     const names = anyOf(excepted);
-    const pattern = excepted.length > 0 && names.length <= LONGEST_NAME_LIST ? `^(?!${names})` : '^';
+    const pattern = excepted.length > 0 && names.length <= MAX_NAME_LIST_LENGTH ? `^(?!${names})` : '^';
     return { ...COMMON, vhost, name: NAME, pattern, definition: NO_LIMIT, priority: Math.min(0, ...priorities) - 1 };
   });
-  // Only one operator policy applies to a queue, so these outrank the user's own, and repeat it.
-  const overUsersOwn = [...underOperatorPolicy].map(([{ vhost, name, definition, pattern }, governed]): Policy => ({
+  // Only one operator policy applies to a queue, so each of these outranks one of the user's and repeats its settings.
+  const overrides = [...underOperatorPolicy].map(([{ vhost, name, definition, pattern }, governed]): Policy => ({
     ...COMMON,
     vhost,
     name: `${NAME}-${name}`.slice(0, 255),
-    pattern: anyOf(governed).length <= LONGEST_NAME_LIST ? `^${anyOf(governed)}` : pattern,
+    pattern: anyOf(governed).length <= MAX_NAME_LIST_LENGTH ? `^${anyOf(governed)}` : pattern,
     definition: { ...definition, ...NO_LIMIT },
     priority: Math.max(...priorities) + 1,
   }));
-  return [...forAllOthers, ...overUsersOwn];
+  return [...forAllOthers, ...overrides];
 }

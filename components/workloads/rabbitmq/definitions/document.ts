@@ -57,7 +57,7 @@ const readTop = record({
   rabbitmq_definition_format: ignored,
   original_cluster_name: ignored,
   explanation: ignored,
-  // The export of a single vhost describes it at the top.
+  // The export of a single vhost has that vhost's fields at the top level.
   original_vhost_name: name,
   metadata: VHOST.metadata,
   description: ignored,
@@ -69,7 +69,7 @@ export type Entry<K extends keyof typeof SECTIONS> = Item<K> &
   ('vhost' extends keyof Item<K> ? { vhost: string } : unknown);
 export type Document = { readonly [K in keyof typeof SECTIONS]: Entry<K>[] } & { readonly isExport: boolean };
 
-/** The well-formed entries of `input`, each with its vhost, and none twice. */
+/** Returns the well-formed entries of `input`, each with its vhost set, and without duplicates. */
 export function readDocument(input: unknown, report: Report): Document {
   const top = readTop(input, 'definitions', report) ?? {};
   if (
@@ -84,33 +84,35 @@ export function readDocument(input: unknown, report: Report): Document {
     );
   }
   const isExport = (top.rabbit_version ?? top.rabbitmq_version) !== undefined;
-  const home = top.original_vhost_name ?? '/';
+  const defaultVhost = top.original_vhost_name ?? '/';
   const vhosts =
-    top.vhosts ?? (top.original_vhost_name ? [{ name: home, metadata: top.metadata, path: 'definitions' }] : []);
-  const homeIsAGuess = !top.original_vhost_name && (isExport || vhosts.some((vhost) => vhost.name !== home));
+    top.vhosts ??
+    (top.original_vhost_name ? [{ name: defaultVhost, metadata: top.metadata, path: 'definitions' }] : []);
+  const isVhostGuessed = !top.original_vhost_name && (isExport || vhosts.some((vhost) => vhost.name !== defaultVhost));
 
-  const placed = <T extends Located<{ vhost?: string }>>(entries: T[] = []): (T & { vhost: string })[] =>
+  const withVhost = <T extends Located<{ vhost?: string }>>(entries: T[] = []): (T & { vhost: string })[] =>
     entries.map((entry) => {
-      if (!entry.vhost && homeIsAGuess) report.change(`put in vhost ${quote(home)}, as none is named`, entry.path);
-      return { ...entry, vhost: entry.vhost ?? home };
+      if (!entry.vhost && isVhostGuessed)
+        report.change(`put in vhost ${quote(defaultVhost)}, as none is named`, entry.path);
+      return { ...entry, vhost: entry.vhost ?? defaultVhost };
     });
 
   return {
     isExport,
     users: distinct(top.users ?? [], ['name'], report),
     vhosts: distinct(vhosts, ['name'], report),
-    permissions: distinct(placed(top.permissions), ['vhost', 'user'], report),
-    topic_permissions: distinct(placed(top.topic_permissions), ['vhost', 'user', 'exchange'], report),
-    policies: distinct(placed(top.policies), ['vhost', 'name'], report),
-    parameters: distinct(placed(top.parameters), ['vhost', 'component', 'name'], report),
+    permissions: distinct(withVhost(top.permissions), ['vhost', 'user'], report),
+    topic_permissions: distinct(withVhost(top.topic_permissions), ['vhost', 'user', 'exchange'], report),
+    policies: distinct(withVhost(top.policies), ['vhost', 'name'], report),
+    parameters: distinct(withVhost(top.parameters), ['vhost', 'component', 'name'], report),
     global_parameters: distinct(top.global_parameters ?? [], ['name'], report),
-    queues: distinct(placed(top.queues), ['vhost', 'name'], report),
-    exchanges: distinct(placed(top.exchanges), ['vhost', 'name'], report),
-    bindings: placed(top.bindings),
+    queues: distinct(withVhost(top.queues), ['vhost', 'name'], report),
+    exchanges: distinct(withVhost(top.exchanges), ['vhost', 'name'], report),
+    bindings: withVhost(top.bindings),
   };
 }
 
-/** The import runs concurrently, so which of two different entries wins would be left to chance. */
+/** RabbitMQ imports concurrently, so of two entries that differ, either could win. */
 function distinct<T extends Located<object>>(entries: readonly T[], keys: readonly (keyof T)[], report: Report): T[] {
   const firsts = new Map<string, T>();
   for (const entry of entries) {

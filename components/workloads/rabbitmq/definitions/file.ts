@@ -4,13 +4,13 @@ import { decode } from 'whatwg-encoding';
 import { projectPath } from '../../../../lib/schema/project';
 import { quote, type Report } from './report';
 
-// Leaves room for the largest definitions that fit in a Secret, indented and in UTF-16.
+// This allows the largest definitions that fit in a Secret, even when indented and saved as UTF-16.
 const MAX_FILE_MIB = 8;
-// Finding each one's line takes a pass over the text.
+// Few repeated keys are reported, because finding the line of each takes a pass over the text.
 const MAX_REPEATS = 10;
 const PATH = 'definitions';
 
-/** The file's JSON, or undefined after reporting why there is none. */
+/** Returns the file's JSON, or undefined after reporting why it can't be read. */
 export function readDefinitionsFile(file: string, report: Report): unknown {
   const bytes = readBytes(file, report);
   if (!bytes) return undefined;
@@ -48,9 +48,9 @@ function parse(text: string, report: Report): unknown {
   const tree = parseTree(text, errors, { allowTrailingComma: true });
   const [first] = errors;
   if (!first) return tree && valueOf(tree, text, report);
-  const fault = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
+  const reason = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
   const remedy = 'check the commas, brackets and straight double quotes there';
-  return report.refuse(PATH, `is not JSON at ${position(text, first.offset)} (${fault.toLowerCase()}); ${remedy}`);
+  return report.refuse(PATH, `is not JSON at ${position(text, first.offset)} (${reason.toLowerCase()}); ${remedy}`);
 }
 
 function valueOf(node: Node, text: string, report: Report): unknown {

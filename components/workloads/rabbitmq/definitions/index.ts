@@ -14,10 +14,13 @@ import { prepareVhosts } from './vhosts';
 
 export type { Definitions, DefinitionsContext, PreparedDefinitions };
 
-// A Kubernetes Secret holds 1 MiB, and this is not its only key.
+// A Kubernetes Secret holds 1 MiB, and the definitions share it with other files.
 const MAX_RENDERED_KIB = 900;
 
-/** Makes definitions fit for import at boot. A string is the path of a file. Bad input shows in `problems`. */
+/**
+ * Validates definitions and converts them for import at boot. A string is the path of a file. Bad input is returned in
+ * `problems`, not thrown.
+ */
 export function prepareDefinitions(
   source: string | Definitions | Record<string, unknown> | undefined,
   context: DefinitionsContext,
@@ -29,8 +32,8 @@ export function prepareDefinitions(
   const own = keepMessagesPolicies(converted.vhosts, converted.queues, converted.policies);
   const kib = Math.ceil(Buffer.byteLength(render(converted, '', '')) / 1024);
   if (kib > MAX_RENDERED_KIB) {
-    const fault = `come to ${kib} KiB, and ${MAX_RENDERED_KIB} KiB fit in a Kubernetes Secret`;
-    report.refuse('definitions', `${fault}; import the rest with rabbitmqctl, or let clients declare it`);
+    const reason = `come to ${kib} KiB, and ${MAX_RENDERED_KIB} KiB fit in a Kubernetes Secret`;
+    report.refuse('definitions', `${reason}; import the rest with rabbitmqctl, or let clients declare it`);
   }
 
   const classic = converted.queues.filter(({ type }) => type === 'classic' && context.replicas > 1);

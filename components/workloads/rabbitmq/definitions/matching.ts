@@ -37,7 +37,7 @@ const NOT_FOR_STREAMS = [
   'overflow',
 ];
 
-// One such key, and RabbitMQ passes over the whole policy for a queue of that type.
+// RabbitMQ ignores a whole policy for a queue if the policy has one key that the queue's type doesn't support.
 const UNSUPPORTED: Record<QueueType, readonly string[]> = {
   classic: [...STREAM_ONLY, ...QUORUM_ONLY],
   quorum: [...STREAM_ONLY, ...CLASSIC_ONLY],
@@ -52,7 +52,7 @@ export const unsupportedKeys = (policy: Policy, type: QueueType): string[] =>
 
 export type Matcher = (queue: { vhost: string; name: string }, type: QueueType) => Policy[];
 
-/** Finds what governs a queue: at most one policy and one operator policy, each the highest in priority. */
+/** Returns a function that finds the policy and the operator policy with the highest priority that apply to a queue. */
 export function matcher(policies: readonly Policy[]): Matcher {
   const rankedByVhost = new Map<string, { policy: Policy; pattern?: RegExp }[]>();
   for (const policy of policies.toSorted((a, b) => Number(b.priority) - Number(a.priority))) {
@@ -72,7 +72,10 @@ export function matcher(policies: readonly Policy[]): Matcher {
 
 const PATTERN_SECONDS = 2;
 
-/** A pattern such as `^(a+)+$` takes time that doubles with each letter of a name. Only a script can be interrupted. */
+/**
+ * Rejects patterns such as `^(a+)+$`, whose matching time doubles with each letter of a name. Matching runs in a `vm`
+ * context, because only that can be given a timeout.
+ */
 export function withoutSlowPatterns(
   policies: readonly Policy[],
   queues: readonly { name: string }[],

@@ -3,11 +3,11 @@ import { requirePlugin } from './supported';
 import { holdsPolicy } from './policies';
 import type { Queue } from './queues';
 import { label, quote, type Report } from './report';
-import { type Field, flag, fold, integer, name, oneOf, shortText, verbatim } from './scalars';
+import { type Field, flag, normalizeKey, integer, name, oneOf, shortText, verbatim } from './scalars';
 import { json, list, record, type Table, unknownKey } from './structures';
 import type { DefinitionsContext } from './types';
 
-const passedOn = (): Field<unknown> => json({ allowNull: true });
+const anyJson = (): Field<unknown> => json({ allowNull: true });
 const count = integer(0);
 
 const uris: Field<string | string[]> = (value, path, report) => {
@@ -42,7 +42,7 @@ const SHOVEL = {
 };
 
 const shovel: Field<Table> = (value, path, report) => {
-  const read = record(SHOVEL, ['src-uri', 'dest-uri'], passedOn)(value, path, report);
+  const read = record(SHOVEL, ['src-uri', 'dest-uri'], anyJson)(value, path, report);
   if (read && ['src-queue', 'src-exchange', 'src-address'].filter((key) => key in read).length !== 1) {
     report.refuse(path, 'does not have exactly one source; give src-queue, src-exchange or src-address');
   }
@@ -53,20 +53,20 @@ const shovel: Field<Table> = (value, path, report) => {
 };
 
 const upstreamSet: Field<object[]> = (value, path, report) =>
-  list(record({ upstream: name }, ['upstream'], passedOn))(value, path, report)?.map(({ path, ...member }) => member);
+  list(record({ upstream: name }, ['upstream'], anyJson))(value, path, report)?.map(({ path, ...member }) => member);
 
 const COMPONENTS: readonly { component: string; read: Field<unknown>; plugin?: string }[] = [
   { component: 'vhost-limits', read: record(LIMITS, [], unknownKey(LIMITS)) },
   { component: 'shovel', read: shovel, plugin: 'rabbitmq_shovel' },
-  { component: 'federation-upstream', read: record(UPSTREAM, ['uri'], passedOn), plugin: 'rabbitmq_federation' },
+  { component: 'federation-upstream', read: record(UPSTREAM, ['uri'], anyJson), plugin: 'rabbitmq_federation' },
   { component: 'federation-upstream-set', read: upstreamSet, plugin: 'rabbitmq_federation' },
 ];
 
-/** What a cluster records about itself, and would hand on to one that imports it. */
-const OWN_STATE = /^(cluster_name$|internal|imported_definition_hash|exchange-delete-in-progress$|federation$)/i;
+/** These parameters describe the exporting cluster itself, and must not be imported into another. */
+const CLUSTER_SPECIFIC = /^(cluster_name$|internal|imported_definition_hash|exchange-delete-in-progress$|federation$)/i;
 const DROPPED = 'dropped a parameter that belongs to the exporting cluster';
 
-/** The parameters that are not policies. */
+/** Returns the parameters that are not policies. */
 export function prepareParameters(
   document: Document,
   queues: readonly Queue[],
@@ -76,10 +76,10 @@ export function prepareParameters(
   return document.parameters.flatMap((parameter) => {
     const { vhost, path } = parameter;
     if (holdsPolicy(parameter.component)) return [];
-    const kind = COMPONENTS.find(({ component }) => fold(component) === fold(parameter.component));
+    const kind = COMPONENTS.find(({ component }) => normalizeKey(component) === normalizeKey(parameter.component));
     if (!kind) {
       const known = ['operator_policy', ...COMPONENTS.map(({ component }) => component)].join(' or ');
-      if (OWN_STATE.test(parameter.component)) report.change(DROPPED, label(parameter));
+      if (CLUSTER_SPECIFIC.test(parameter.component)) report.change(DROPPED, label(parameter));
       else report.refuse(`${path}.component`, `is not a known component; use ${known}`);
       return [];
     }
@@ -105,7 +105,7 @@ function checkQueueLimit(
 
 export function prepareGlobalParameters(document: Document, report: Report): object[] {
   return document.global_parameters.flatMap(({ name, value }) => {
-    if (!OWN_STATE.test(name)) return [{ name, value }];
+    if (!CLUSTER_SPECIFIC.test(name)) return [{ name, value }];
     report.change(DROPPED, quote(name));
     return [];
   });

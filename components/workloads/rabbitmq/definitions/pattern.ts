@@ -1,6 +1,6 @@
 import escapeRegExp from 'lodash.escaperegexp';
 
-/** The nearest JavaScript has to a pattern of RabbitMQ's (PCRE), or undefined if it is malformed in both. */
+/** Translates a RabbitMQ pattern (PCRE) into the closest JavaScript one. Returns undefined if it is malformed. */
 export function compilePattern(pattern: string): RegExp | undefined {
   let flags = '';
   // Escapes and character classes are matched too, so that nothing inside them is taken for syntax.

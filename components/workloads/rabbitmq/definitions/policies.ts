@@ -1,26 +1,31 @@
-import { modernise } from './classic';
+import { convertClassicSettings } from './classic';
 import type { Document } from './document';
 import { type Matcher, matcher, mirrors, type Policy, unsupportedKeys } from './matching';
 import type { Queue } from './queues';
 import { identity, label, quote, type Report } from './report';
-import { fold } from './scalars';
+import { normalizeKey } from './scalars';
 import type { Table } from './structures';
 import type { DefinitionsContext } from './types';
 import { isAtLeast43, MIRRORING_KEYS, policyValue, requirePlugin, SETTINGS_SINCE_43 } from './supported';
 
-// With those that the conversion removes.
+// The keys that an operator policy may have, including those that the conversion removes.
 const OPERATOR_KEY =
   /^(expires|message-ttl|max-length.*|max-in-memory-.*|delivery-limit|overflow|target-group-size|delayed-retry-.*|ha-.*|queue-(version|mode|master-locator))$/;
 
 const describe = (policy: Policy): string => `${policy.isOperator ? 'operator ' : ''}policy ${label(policy)}`;
 
-export const holdsPolicy = (component: string): boolean => ['policy', 'operatorpolicy'].includes(fold(component));
+export const holdsPolicy = (component: string): boolean =>
+  ['policy', 'operatorpolicy'].includes(normalizeKey(component));
 
-/** Policies and operator policies. Exports keep the latter, and old ones both, among the parameters. */
+/**
+ * Returns all policies. Exports list operator policies among the parameters, and old exports list plain ones there too.
+ */
 export function collectPolicies(document: Document, report: Report): Policy[] {
   const fromParameters = document.parameters.flatMap(({ component, vhost, name, value, path }) => {
     const read = holdsPolicy(component) && policyValue(value, `${path}.value`, report);
-    return read ? [{ ...read, vhost, name, path: `${path}.value`, isOperator: fold(component) !== 'policy' }] : [];
+    return read
+      ? [{ ...read, vhost, name, path: `${path}.value`, isOperator: normalizeKey(component) !== 'policy' }]
+      : [];
   });
   const defaults = { priority: 0, 'apply-to': 'all', isOperator: false } as const;
   return [...document.policies, ...fromParameters].map((policy) => ({ ...defaults, ...policy }));
@@ -33,17 +38,17 @@ export function convertPolicies(
   report: Report,
 ): Policy[] {
   const before = matcher(policies);
-  const turned = queues.filter(({ type, formerType }) => type !== formerType);
-  const ofTurnedQueues = new Set(turned.flatMap((queue) => before(queue, 'classic')));
+  const retyped = queues.filter(({ type, formerType }) => type !== formerType);
+  const ofRetypedQueues = new Set(retyped.flatMap((queue) => before(queue, 'classic')));
   const taken = new Set(policies.map(identity));
 
   const converted = policies.flatMap((policy) => {
     checkPolicy(policy, context, report);
-    const needsCopy = policy['apply-to'] === 'classic_queues' && (mirrors(policy) || ofTurnedQueues.has(policy));
+    const needsCopy = policy['apply-to'] === 'classic_queues' && (mirrors(policy) || ofRetypedQueues.has(policy));
     const versions = needsCopy ? [policy, copyForQuorum(policy, taken, report)] : [policy];
     return versions.flatMap((version) => convert(version, context, report));
   });
-  tellOfNewMatches(queues, before, matcher(converted), report);
+  reportNewMatches(queues, before, matcher(converted), report);
   return converted;
 }
 
@@ -57,38 +62,39 @@ function copyForQuorum(policy: Policy, taken: Set<string>, report: Report): Poli
 }
 
 function convert(policy: Policy, { replicas }: DefinitionsContext, report: Report): Policy[] {
-  const tell = (what: string): void => report.change(what, describe(policy));
+  const noteChange = (what: string): void => report.change(what, describe(policy));
   const target = policy['apply-to'];
-  const definition: Table = modernise(policy.definition, '', target === 'classic_queues', tell);
+  const definition: Table = convertClassicSettings(policy.definition, '', target === 'classic_queues', noteChange);
   const mirroring = MIRRORING_KEYS.filter((key) => key in definition);
   for (const key of mirroring) delete definition[key];
   // An operator policy may hold the old locator, but not the new one.
   if (policy.isOperator && 'queue-leader-locator' in definition) {
-    tell('removed queue-leader-locator, which an operator policy cannot set');
+    noteChange('removed queue-leader-locator, which an operator policy cannot set');
     delete definition['queue-leader-locator'];
   }
 
-  // Kept, so that it still outranks what it did. Beside other keys, the size would hide those from classic queues.
+  // A policy that only mirrors is kept, so that it still outranks the same policies. One with other keys doesn't get
+  // target-group-size, because classic queues would then ignore the whole policy.
   if (mirrors(policy) && Object.keys(definition).length === 0 && ['all', 'queues', 'quorum_queues'].includes(target)) {
-    tell(`replaced mirroring (ha-*) with target-group-size ${replicas}`);
+    noteChange(`replaced mirroring (ha-*) with target-group-size ${replicas}`);
     definition['target-group-size'] = replicas;
-  } else if (mirroring.length > 0) tell('removed mirroring (ha-*), as quorum queues replicate by themselves');
+  } else if (mirroring.length > 0) noteChange('removed mirroring (ha-*), as quorum queues replicate by themselves');
 
   for (const key of ['target-group-size', 'initial-cluster-size'].filter(
     (size) => Number(definition[size]) < replicas,
   )) {
-    tell(`raised ${key} to ${replicas}, so that every broker holds a member`);
+    noteChange(`raised ${key} to ${replicas}, so that every broker holds a member`);
     definition[key] = replicas;
   }
   if (Object.keys(definition).length === 0) {
-    tell('dropped a policy that sets nothing');
+    noteChange('dropped a policy that sets nothing');
     return [];
   }
 
   const result = { ...policy, definition };
   const clashes = (['quorum', 'stream', 'classic'] as const).map((type) => unsupportedKeys(result, type));
   if (target !== 'exchanges' && clashes.every((keys) => keys.length > 0)) {
-    tell(
+    noteChange(
       `kept a policy that no queue obeys, since it mixes ${clashes[0]?.join(', ')} (streams only) with keys that streams lack`,
     );
   }
@@ -96,7 +102,7 @@ function convert(policy: Policy, { replicas }: DefinitionsContext, report: Repor
 }
 
 /** Converting a policy changes which queue types it suits, and so can change which policy a queue gets. */
-function tellOfNewMatches(queues: readonly Queue[], before: Matcher, after: Matcher, report: Report): void {
+function reportNewMatches(queues: readonly Queue[], before: Matcher, after: Matcher, report: Report): void {
   const names = (policies: Policy[]): string =>
     policies.map(({ name, original }) => quote(original ?? name)).join(' and ');
   for (const queue of queues) {
@@ -107,7 +113,7 @@ function tellOfNewMatches(queues: readonly Queue[], before: Matcher, after: Matc
   }
 }
 
-/** Refuses the keys, and combinations of them, that these brokers would. */
+/** Reports the keys, and combinations of keys, that the brokers would reject. */
 function checkPolicy(policy: Policy, context: DefinitionsContext, report: Report): void {
   const { definition } = policy;
   const path = `${policy.path}.definition`;

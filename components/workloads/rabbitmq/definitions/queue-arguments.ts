@@ -1,4 +1,4 @@
-import { modernise } from './classic';
+import { convertClassicSettings } from './classic';
 import type { Entry } from './document';
 import { child, label, type Report } from './report';
 import type { Table } from './structures';
@@ -35,7 +35,7 @@ const INVALID: Record<QueueType, readonly string[]> = {
   stream: [...QUORUM_ONLY, ...NOT_FOR_STREAMS, 'x-max-priority'],
 };
 
-/** The arguments with which a queue of this type is declared on every broker. */
+/** Returns the arguments that declare a queue of this type with a member on every broker. */
 export function convertArguments(
   queue: Entry<'queues'>,
   type: QueueType,
@@ -52,16 +52,16 @@ export function convertArguments(
     refuse('x-dead-letter-routing-key', 'needs x-dead-letter-exchange; add that, or remove this');
   }
 
-  const tell = (what: string): void => report.change(what, `queue ${label(queue)}`);
-  const result = modernise(given, 'x-', type === 'classic', tell);
-  // Removed rather than raised: a client that declares the queue again must repeat every argument it has.
+  const noteChange = (what: string): void => report.change(what, `queue ${label(queue)}`);
+  const result = convertClassicSettings(given, 'x-', type === 'classic', noteChange);
+  // The size is removed instead of raised, because a client that redeclares the queue must repeat all its arguments.
   for (const key of ['x-quorum-initial-group-size', 'x-initial-cluster-size']) {
     if (!(Number(result[key]) < context.replicas)) continue;
-    tell(`removed ${key}, so that every broker holds a member`);
+    noteChange(`removed ${key}, so that every broker holds a member`);
     delete result[key];
   }
   for (const key of type !== 'quorum' && isAtLeast43(context) ? QUORUM_ONLY_SINCE_43 : []) {
-    if (key in result) tell(`removed ${key}, which only quorum queues take from RabbitMQ 4.3`);
+    if (key in result) noteChange(`removed ${key}, which only quorum queues take from RabbitMQ 4.3`);
     delete result[key];
   }
   return { ...result, 'x-queue-type': type };

@@ -14,14 +14,14 @@ export interface Queue {
   readonly auto_delete: boolean;
   readonly arguments: Table;
   readonly type: QueueType;
-  /** The type it had where the definitions come from. */
+  /** The type that the queue had on the brokers that exported the definitions. */
   readonly formerType: QueueType;
   readonly whyClassic?: string;
-  /** Whether the definitions themselves name it a quorum queue. */
-  readonly isQuorumByChoice: boolean;
+  /** True if the definitions declare a quorum queue, and false if it became one by default or by conversion. */
+  readonly isExplicitQuorum: boolean;
 }
 
-/** Such a queue belongs to a connection that is gone. */
+/** An exclusive or server-named queue belonged to a connection that has closed. */
 export const isEphemeral = ({ name, exclusive }: { name: string; exclusive?: boolean }): boolean =>
   name.startsWith('amq.') || exclusive === true;
 
@@ -33,36 +33,36 @@ export function prepareQueues(
 ): Queue[] {
   const defaults = new Map(document.vhosts.map((vhost) => [vhost.name, defaultTypeOf(vhost)]));
   return document.queues.flatMap((entry): Queue[] => {
-    const tell = (what: string): void => report.change(what, `queue ${label(entry)}`);
+    const noteChange = (what: string): void => report.change(what, `queue ${label(entry)}`);
     if (isEphemeral(entry)) {
-      tell('dropped a queue that is exclusive or has a reserved amq. name');
+      noteChange('dropped a queue that is exclusive or has a reserved amq. name');
       return [];
     }
-    const argued = entry.arguments?.['x-queue-type'];
-    if (argued && entry.type && argued !== entry.type) {
-      report.refuse(`${entry.path}.type`, `is ${entry.type}, but x-queue-type is ${argued}; make them agree`);
+    const typeArgument = entry.arguments?.['x-queue-type'];
+    if (typeArgument && entry.type && typeArgument !== entry.type) {
+      report.refuse(`${entry.path}.type`, `is ${entry.type}, but x-queue-type is ${typeArgument}; make them agree`);
     }
     const isMirrored = policiesOf(entry, 'classic').some(mirrors);
     const implied = document.isExport || isMirrored || entry.auto_delete ? 'classic' : 'quorum';
     const inherited = entry.auto_delete ? undefined : defaults.get(entry.vhost);
-    const formerType = argued ?? entry.type ?? inherited ?? implied;
+    const formerType = typeArgument ?? entry.type ?? inherited ?? implied;
     const whyClassic = formerType === 'classic' ? reasonToStayClassic(entry, isMirrored, document.isExport) : undefined;
     const type = formerType === 'classic' && !whyClassic ? 'quorum' : formerType;
-    if (type !== formerType) tell(`turned a ${isMirrored ? 'mirrored ' : ''}classic queue into a quorum queue`);
+    if (type !== formerType) noteChange(`turned a ${isMirrored ? 'mirrored ' : ''}classic queue into a quorum queue`);
 
     const durable = entry.durable !== false || type !== 'classic' || isAtLeast43(context);
     if (durable && entry.durable === false) {
-      tell(`made durable, as ${type === 'classic' ? 'RabbitMQ 4.3 and later require' : 'replication requires'}`);
+      noteChange(`made durable, as ${type === 'classic' ? 'RabbitMQ 4.3 and later require' : 'replication requires'}`);
     }
     const autoDelete = entry.auto_delete === true && type === 'classic';
-    if (entry.auto_delete && !autoDelete) tell(`turned off auto_delete, which a ${type} queue cannot have`);
+    if (entry.auto_delete && !autoDelete) noteChange(`turned off auto_delete, which a ${type} queue cannot have`);
 
     const { vhost, name } = entry;
     const converted = convertArguments(entry, type, context, report);
-    const isQuorumByChoice = (argued ?? entry.type) === 'quorum';
+    const isExplicitQuorum = (typeArgument ?? entry.type) === 'quorum';
     return [
       {
-        isQuorumByChoice,
+        isExplicitQuorum,
         vhost,
         name,
         durable,
@@ -80,6 +80,6 @@ function reasonToStayClassic(queue: Entry<'queues'>, isMirrored: boolean, isExpo
   if (queue.auto_delete) return 'it is auto-delete, which only a classic queue can be; use x-expires instead';
   if (isMirrored) return undefined;
   if (queue.arguments?.['x-queue-type']) return 'its x-queue-type is classic; change that to quorum';
-  // In an export `type` only describes the queue; written by hand, it is a choice.
+  // In an export, `type` only describes the old queue. In hand-written definitions, it is the user's choice.
   return queue.type && !isExport ? 'its type is classic; change that to quorum' : undefined;
 }

@@ -30,7 +30,7 @@ export function render(converted: Converted, password: string, seed: string): st
       .map((p) => ({ vhost: p.vhost, name: p.name, ...rule(p) })),
     parameters: [...operatorPolicies, ...converted.parameters],
     global_parameters: converted.globalParameters,
-    queues: converted.queues.map(({ type, formerType, whyClassic, isQuorumByChoice, ...queue }) => queue),
+    queues: converted.queues.map(({ type, formerType, whyClassic, isExplicitQuorum, ...queue }) => queue),
     exchanges,
     bindings,
   });

@@ -8,7 +8,10 @@ export interface Named {
   readonly vhost?: string;
 }
 
-/** Collects what is refused and what is changed. Names may appear in it; values may not, as any could be a secret. */
+/**
+ * Collects the problems and the changes. Messages may quote names but never values, because any value could be a
+ * secret.
+ */
 export class Report {
   readonly problems: Problem[] = [];
   private readonly subjectsByChange = new Map<string, Set<string>>();

@@ -48,7 +48,7 @@ export function prepareBindings(document: Document, context: DefinitionsContext,
 
   const requireExchange = ({ vhost, path }: Entry<'bindings'>, end: string, name: string): void => {
     if (BUILT_IN_EXCHANGE.test(name) || exchanges.has(identity({ vhost, name }))) return;
-    // Earlier releases create it only when they are told to log to it.
+    // Before 4.2.4, RabbitMQ creates this exchange only if it is configured to log to it.
     if (name === 'amq.rabbitmq.log' && vhost === '/' && gte(context.version, '4.2.4')) return;
     if (name === 'amq.rabbitmq.event' && vhost === '/') {
       requirePlugin('rabbitmq_event_exchange', `${path}.${end}`, context, report);

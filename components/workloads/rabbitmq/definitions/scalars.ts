@@ -1,15 +1,15 @@
 import { compilePattern } from './pattern';
 import type { Report } from './report';
 
-/** Reads a value as people type it. Gives undefined for a bad one, after reporting it without echoing it. */
+/** Parses one value leniently. For a bad value, it reports the path but not the value, and returns undefined. */
 export type Field<T> = (value: unknown, path: string, report: Report) => T | undefined;
 export type Integer = number | bigint;
 
 const INT64_MAX = 2n ** 63n - 1n;
 const BOOLEANS = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 
-/** Makes `autoDelete`, `Auto-Delete` and `auto_delete` alike. */
-export const fold = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, '');
+/** Makes `autoDelete`, `Auto-Delete` and `auto_delete` compare equal. */
+export const normalizeKey = (word: string): string => word.toLowerCase().replace(/[\s_-]/g, '');
 
 export function scalarText(value: unknown): string | undefined {
   return ['string', 'number', 'bigint', 'boolean'].includes(typeof value) ? String(value) : undefined;
@@ -20,7 +20,7 @@ export const verbatim: Field<string> = (value, path, report) =>
 
 export const text: Field<string> = (value, path, report) => {
   const typed = verbatim(value, path, report);
-  // RabbitMQ would keep them, so the user has to hear of it.
+  // RabbitMQ would keep the spaces, so removing them is reported as a change.
   if (typed !== typed?.trim()) report.change('removed the spaces around a value', path);
   return typed?.trim();
 };
@@ -42,7 +42,7 @@ export const pattern = textThat(
 );
 
 export const flag: Field<boolean> = (value, path, report) =>
-  BOOLEANS.get(fold(scalarText(value) ?? '')) ?? report.refuse(path, 'is not a boolean; use true or false');
+  BOOLEANS.get(normalizeKey(scalarText(value) ?? '')) ?? report.refuse(path, 'is not a boolean; use true or false');
 
 export function integer(min: Integer = -INT64_MAX, max: Integer = INT64_MAX): Field<Integer> {
   const range = max < INT64_MAX ? ` from ${min} to ${max}` : min > -INT64_MAX ? ` of ${min} or more` : '';
@@ -58,9 +58,9 @@ export function integer(min: Integer = -INT64_MAX, max: Integer = INT64_MAX): Fi
 
 export function oneOf<const T extends string>(options: readonly T[], aliases: Record<string, T> = {}): Field<T> {
   const spellings = [...options.map((option) => [option, option] as const), ...Object.entries(aliases)];
-  const known = new Map(spellings.map(([spelling, option]) => [fold(spelling), option]));
+  const known = new Map(spellings.map(([spelling, option]) => [normalizeKey(spelling), option]));
   return (value, path, report) =>
-    known.get(fold(scalarText(value) ?? '')) ??
+    known.get(normalizeKey(scalarText(value) ?? '')) ??
     report.refuse(path, `is not a known value; use ${options.join(' or ')}`);
 }
 
@@ -70,5 +70,5 @@ export const tags: Field<string[]> = (value, path, report) => {
   return words.map((word) => word.trim()).filter(Boolean);
 };
 
-/** For what exports carry and an import does not read. */
+/** Accepts a field that exports contain and an import ignores. */
 export const ignored: Field<never> = () => undefined;

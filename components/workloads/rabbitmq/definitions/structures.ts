@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { child, quote, type Report } from './report';
-import { type Field, fold } from './scalars';
+import { type Field, normalizeKey } from './scalars';
 
 export type Shape = Record<string, Field<unknown>>;
 export type Table = Record<string, unknown>;
@@ -11,7 +11,7 @@ type Entry = [key: string, value: unknown];
 
 const MAX_DEPTH = 32;
 
-// Not `instanceof`, which fails across realms. Class instances, such as a Pulumi Output, do not count.
+// This avoids `instanceof`, which fails across realms. Class instances, such as a Pulumi Output, are not plain.
 export function isPlainObject(value: unknown): value is Table {
   if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);
@@ -23,12 +23,12 @@ const isPair = (item: unknown): item is Entry =>
 
 function entriesOf(value: unknown, path: string, report: Report): Entry[] | undefined {
   if (isPlainObject(value)) return Object.entries(value);
-  // Erlang's property lists reach some exports as lists of pairs, and most often as [].
+  // Some exports write an Erlang property list as a list of pairs, most often an empty one.
   if (Array.isArray(value) && value.every(isPair)) return value;
   return report.refuse(path, 'is not a plain object; write it as { "key": value }');
 }
 
-/** Any JSON, passed on as it is. */
+/** Accepts any JSON value unchanged. */
 export function json({ allowNull }: { allowNull: boolean }): Field<unknown> {
   const isJson = (value: unknown, parents: readonly unknown[]): boolean => {
     if (value === null) return allowNull;
@@ -36,16 +36,19 @@ export function json({ allowNull }: { allowNull: boolean }): Field<unknown> {
       return ['string', 'boolean', 'bigint'].includes(typeof value) || Number.isFinite(value);
     }
     const items: unknown[] = Array.isArray(value) ? [...(value as unknown[])] : Object.values(value);
-    const line = [...parents, value];
-    return line.length <= MAX_DEPTH && !parents.includes(value) && items.every((item) => isJson(item, line));
+    const ancestors = [...parents, value];
+    return ancestors.length <= MAX_DEPTH && !parents.includes(value) && items.every((item) => isJson(item, ancestors));
   };
   const message = `holds ${allowNull ? '' : 'null or '}something other than plain JSON; remove that`;
   return (value, path, report) => (isJson(value, []) ? value : report.refuse(path, message));
 }
 
-/** An object whose known keys may be spelled loosely. `other` reads the rest. A null counts as left out. */
+/**
+ * Parses an object whose known keys may differ in case and separators. `other` parses the remaining keys. A null counts
+ * as a missing key.
+ */
 export function table<S extends Shape>(shape: S, other: (key: string) => Field<unknown>): Field<Read<S> & Table> {
-  const known = new Map(Object.entries(shape).map(([key, field]) => [fold(key), { key, field }]));
+  const known = new Map(Object.entries(shape).map(([key, field]) => [normalizeKey(key), { key, field }]));
   return (value, path, report) => {
     const entries = entriesOf(value, path, report);
     if (!entries) return undefined;
@@ -53,7 +56,7 @@ export function table<S extends Shape>(shape: S, other: (key: string) => Field<u
     for (const [typed, given] of entries) {
       if (given === null) report.change('left out a null', child(path, typed));
       if (given === undefined || given === null) continue;
-      const { key, field } = known.get(fold(typed)) ?? { key: typed, field: other(typed) };
+      const { key, field } = known.get(normalizeKey(typed)) ?? { key: typed, field: other(typed) };
       if (values.has(key)) report.refuse(child(path, typed), `repeats ${quote(key)}; keep one`);
       else values.set(key, field(given, child(path, typed), report));
     }
@@ -66,38 +69,41 @@ export function unknownKey(shape: Shape): (key: string) => Field<never> {
     report.refuse(path, `is not a known key; the nearest is "${closest(key.slice(0, 100), Object.keys(shape))}"`);
 }
 
-/** RabbitMQ ignores keys it does not know. So does this, aloud, unless one looks like a slip of the pen. */
-function strayKey(shape: Shape): (key: string) => Field<never> {
+/** Drops an unknown key as RabbitMQ does, and reports that. A key that looks like a typo is an error. */
+function ignoredKey(shape: Shape): (key: string) => Field<never> {
   return (key) => (value, path, report) => {
-    const isSlip = Object.keys(shape).some(
-      (known) => distance(fold(key.slice(0, 100)), fold(known)) <= known.length / 4,
+    const isTypo = Object.keys(shape).some(
+      (known) => distance(normalizeKey(key.slice(0, 100)), normalizeKey(known)) <= known.length / 4,
     );
-    if (isSlip) return unknownKey(shape)(key)(value, path, report);
+    if (isTypo) return unknownKey(shape)(key)(value, path, report);
     report.change('left out a key that RabbitMQ does not read', path);
     return undefined;
   };
 }
 
-/** Gives undefined unless every required key is there and good. */
+/** Like `table`, but returns undefined unless every required key is present and valid. */
 export function record<S extends Shape, R extends keyof S & string = never>(
   shape: S,
   required: readonly R[] = [],
-  other: (key: string) => Field<unknown> = strayKey(shape),
+  other: (key: string) => Field<unknown> = ignoredKey(shape),
 ): Field<Read<S> & Required<Pick<Read<S>, NoInfer<R>>>> {
   const readTable = table(shape, other);
   return (value, path, report) => {
     const read = readTable(value, path, report);
     const lacking = required.filter((key) => read?.[key] === undefined);
     if (!read || lacking.length === 0) return read as (Read<S> & Required<Pick<Read<S>, R>>) | undefined;
-    const given = entriesOf(value, path, report)?.flatMap(([key, item]) => ((item ?? null) === null ? [] : fold(key)));
-    for (const key of lacking) if (!given?.includes(fold(key))) report.refuse(child(path, key), 'is missing; add it');
+    const given = entriesOf(value, path, report)?.flatMap(([key, item]) =>
+      (item ?? null) === null ? [] : normalizeKey(key),
+    );
+    for (const key of lacking)
+      if (!given?.includes(normalizeKey(key))) report.refuse(child(path, key), 'is missing; add it');
     return undefined;
   };
 }
 
 export function list<T extends object>(item: Field<T>): Field<Located<T>[]> {
   return (value, path, report) => {
-    // PowerShell writes a list of one as its only item.
+    // PowerShell writes a list of one item as that item alone.
     const items: unknown = isPlainObject(value) ? [value].filter((only) => Object.keys(only).length > 0) : value;
     if (!Array.isArray(items)) return report.refuse(path, 'is not a list; write it as [ ... ]');
     return items.flatMap((given, index) => {

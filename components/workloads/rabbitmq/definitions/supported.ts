@@ -22,7 +22,7 @@ const maxAge: Field<string> = (value, path, report) => {
   if (typed === undefined) return undefined;
   const [, amount, unit = ''] = /^(0*[1-9]\d*) ?([ymdhs])$/i.exec(typed) ?? [];
   if (!amount) return report.refuse(path, 'is not an age; use a number and Y, M (months), D, h, m (minutes) or s');
-  // Only M and m differ by case alone.
+  // Case matters only for M (months) and m (minutes).
   return amount + (/m/i.test(unit) ? unit : /[yd]/i.test(unit) ? unit.toUpperCase() : unit.toLowerCase());
 };
 
@@ -114,7 +114,7 @@ export const bindingArguments = table(
   () => amqpValue,
 );
 
-/** Plugins that are enabled with others, which depend on them. */
+/** Each of these plugins is enabled automatically with any plugin that matches its pattern. */
 const ENABLED_WITH = new Map([
   ['rabbitmq_shovel', /^rabbitmq_shovel_/],
   ['rabbitmq_federation', /^rabbitmq_(federation_|(exchange|queue)_federation$)/],

@@ -22,10 +22,12 @@ interface Declared extends InVhost {
 
 interface User {
   readonly name: string;
-  /** Hashed before it reaches a broker. Without this or `password_hash`, the user has no password login. */
+  /**
+   * The password is hashed before it reaches a broker. Without it or `password_hash`, the user has no password login.
+   */
   readonly password?: string;
   readonly password_hash?: string;
-  /** Default: the one that gives a hash of that length. */
+  /** Default: the algorithm whose hashes have the length of `password_hash`. */
   readonly hashing_algorithm?: `rabbit_password_hashing_${'sha256' | 'sha512' | 'md5'}`;
   /** Default: none. */
   readonly tags?: string | readonly string[];
@@ -87,23 +89,23 @@ export interface DefinitionsContext {
   readonly version: string;
   /** The names of the enabled plugins. */
   readonly plugins: readonly string[];
-  /** The admin's name. */
+  /** The admin user's name. */
   readonly username: string;
   /** Further vhosts to create; `/` always exists. */
   readonly vhosts: readonly string[];
 }
 
 export interface PreparedDefinitions {
-  /** Every fault found. The other fields mean little unless this is empty. */
+  /** Every problem that was found. The other fields are reliable only if this is empty. */
   problems: Problem[];
   /** What was converted or dropped, a line for each kind of change. */
   changes: string[];
   /** A line for each queue that stays on one of several brokers, with the reason. */
   unreplicated: string[];
-  /** Those that exist after the import. */
+  /** The queues that exist after the import. */
   queues: { vhost: string; name: string; type: QueueType }[];
   vhosts: string[];
-  /** Compact JSON that includes the admin. Salts come from `seed`, a secret, so the text is stable. */
+  /** Returns compact JSON that includes the admin. The salts come from the secret `seed`, so the text is stable. */
   render(this: void, password: string, seed: string, withOwnPolicies?: boolean): string;
   /** Definitions with only the policies that the component adds. */
   ownPolicies: string;

@@ -24,7 +24,7 @@ export interface Access {
   readonly topicPermissions: readonly object[];
 }
 
-/** The users to import and what they may do, without the admin and without any public login. */
+/** Returns the users and permissions to import, without the admin and without the default `guest` name or password. */
 export function prepareAccess(document: Document, { username }: DefinitionsContext, report: Report): Access {
   const dropped = new Set<string>();
   const drop = (name: string, what: string): void => {
@@ -76,7 +76,7 @@ function loginOf(user: Entry<'users'>, report: Report): User['login'] {
   }
   if (!hash) return { hash, algorithm: 'sha256' };
 
-  // Exports of 3.0 to 3.5 name no algorithm, but the length tells, even after the version has been edited out.
+  // Exports from 3.0 to 3.5 name no algorithm, so it is derived from the length of the hash.
   const algorithm = algorithmOf(hash);
   if (!algorithm) {
     report.refuse(`${path}.password_hash`, 'is not a RabbitMQ hash; use `rabbitmqctl hash_password`, or give password');
@@ -90,12 +90,12 @@ function salted(algorithm: Algorithm, salt: Buffer, password: string): string {
   return Buffer.concat([salt, createHash(algorithm).update(salt).update(password).digest()]).toString('base64');
 }
 
-/** A SHA-256 `password_hash` that stays the same from run to run, with a salt of its own for each user. */
+/** Returns a SHA-256 `password_hash` that is the same in every run, with a different salt for each user. */
 export function hashPassword(user: string, password: string, seed: string): string {
   return salted('sha256', createHmac('sha256', seed).update(user).digest().subarray(0, SALT_BYTES), password);
 }
 
-/** Undefined unless `hash` is a salt and a digest in base64. */
+/** Returns undefined unless `hash` is a salt and a digest in base64. */
 function algorithmOf(hash: string): Algorithm | undefined {
   const bytes = Buffer.from(hash, 'base64');
   return bytes.toString('base64') === hash ? ALGORITHM_BY_DIGEST_BYTES[bytes.length - SALT_BYTES] : undefined;

@@ -11,7 +11,10 @@ export interface Vhost {
 export const defaultTypeOf = (vhost: Entry<'vhosts'>): QueueType | undefined =>
   vhost.metadata?.default_queue_type ?? vhost.default_queue_type;
 
-/** Every vhost that is declared, asked for or used. A broker that imports definitions creates none itself. */
+/**
+ * Returns every vhost that is declared, configured or referred to. A broker that imports definitions creates none
+ * itself.
+ */
 export function prepareVhosts(document: Document, context: DefinitionsContext, report: Report): Vhost[] {
   const plain = (name: string): Vhost => ({ name, metadata: { default_queue_type: 'quorum' } });
   const vhosts = new Map(['/', ...context.vhosts].map((name) => [name, plain(name)]));
