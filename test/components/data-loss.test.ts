@@ -172,7 +172,7 @@ describe("RabbitMQ's claim", () => {
     await providerOf('Namespace').delete('id', { kubeconfig: cluster.kubeconfig, name: 'rabbitmq' });
     expect([cluster.changes, warn.mock.calls]).toEqual([
       [],
-      [['Namespace rabbitmq stays, as it holds secrets/theirs']],
+      [['Namespace rabbitmq was not deleted, because it still holds secrets/theirs']],
     ]);
     warn.mockRestore();
   });

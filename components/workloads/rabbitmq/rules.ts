@@ -29,26 +29,32 @@ export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
 export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
   function* ({ replicas }) {
     if (replicas % 2 === 1) return;
-    yield { path: 'replicas', message: `is ${replicas}, which tolerates no more broker failures than ${replicas - 1} would; use 1, 3 or 5` };
+    yield {
+      path: 'replicas',
+      message: `is ${replicas}, which tolerates no more broker failures than ${replicas - 1} would; use 1, 3 or 5`,
+    };
   },
   function* ({ version }) {
     if (version && lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
   },
   function* ({ memory }) {
-    if (memory < MIN_MEMORY_MIB)
-      yield { path: 'memory', message: `is too low; use ${MIN_MEMORY_MIB}MiB or more` };
+    if (memory < MIN_MEMORY_MIB) yield { path: 'memory', message: `is too low; use ${MIN_MEMORY_MIB}MiB or more` };
   },
   function* (settings) {
     const minGiB = Math.ceil((3 * limitsOf(settings).diskFreeMiB) / 1024);
     if (settings.volume >= minGiB) return;
-    yield { path: 'volume', message: `is too small for this much memory, so the disk alarm would soon block publishers; use ${minGiB}GiB or more` };
+    yield {
+      path: 'volume',
+      message: `is too small for this much memory, so the disk alarm would soon block publishers; use ${minGiB}GiB or more`,
+    };
   },
   function* ({ username }) {
-    if (username.toLowerCase() === 'guest') yield { path: 'username', message: 'is RabbitMQ's well-known default user; use another name' };
+    if (username.toLowerCase() === 'guest')
+      yield { path: 'username', message: "is RabbitMQ's well-known default user; use another name" };
   },
   function* ({ stopTimeout }) {
     if (stopTimeout > MAX_STOP_SECONDS)
-      yield { path: 'stopTimeout', message: 'is longer than a node's drain waits; use 4m or less' };
+      yield { path: 'stopTimeout', message: "is longer than a node's drain waits; use 4m or less" };
   },
   configProblems,
   ({ tls }) => certificateRule('tls.certFile', tls?.certFile),

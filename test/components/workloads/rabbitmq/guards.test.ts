@@ -38,7 +38,7 @@ describe('the preflight', () => {
 
   test('allows the next major version', () => expect(refusals({ version: '5.0.2' })).toEqual([]));
 
-  test('uses the brokers' actual state, so that a failed change can be undone but not built on', () => {
+  test('uses the actual state of the brokers, so that a failed change can be undone but not built on', () => {
     expect(refusals({ version: '4.2.4', replicas: 1 }, { versions: ['4.2.4'], replicas: 1 })).toEqual([]);
     expect(refusals({ version: '4.3.0' }, { versions: ['4.1.3', '4.2.5'] })).toEqual([
       expect.stringMatching(/4\.1\.3 to 4\.3\.0/),
