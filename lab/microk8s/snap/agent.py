@@ -31,7 +31,10 @@ def admit(request, address):
         "kubelet_args": (ARGS / "kubelet").read_text(),
         "authorization": get_arg("kube-apiserver", "--authorization-mode"),
     }
-    read = lambda folder, *names: {name: (folder / name).read_text() for name in names}
+
+    def read(folder, *names):
+        return {name: (folder / name).read_text() for name in names}
+
     if request["worker"]:
         signed = {f"{name}.crt": certs.sign(csr) for name, csr in request["csrs"].items()}
         return {**reply, "certs": {**signed, "ca.remote.crt": (CERTS / "ca.crt").read_text()}}

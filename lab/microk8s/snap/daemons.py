@@ -34,10 +34,13 @@ def answers():
 
 
 def kubelite():
-    """All of its servers end with the first, since the real one is one process."""
+    """Stops all servers when one exits, since the real kubelite is a single process."""
     run("sysctl", "net.ipv4.ip_forward=1", "net.bridge.bridge-nf-call-iptables=1")
     run("ip", "-batch", DATA / "var/routes")
-    start = lambda *servers: [subprocess.Popen([server, *read_args(server)]) for server in servers]
+
+    def start(*names):
+        return [subprocess.Popen([name, *read_args(name)]) for name in names]
+
     servers = []
     if not CLUSTERED.exists():
         servers += start("kube-apiserver")
