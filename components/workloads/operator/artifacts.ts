@@ -10,6 +10,6 @@ export function operatorArtifacts(name: string, typed: object): RequiredArtifact
   const objects = [...workloads, ...resources.map(({ object }) => object)];
   return {
     images: objects.flatMap(containersOf).map(({ image }) => image),
-    notes: [`The images that the operator ${name} starts by itself are not shortList.`],
+    notes: [`The images that the operator ${name} starts by itself are not listed.`],
   };
 }
