@@ -1,5 +1,5 @@
 const shared = {
-  transform: { '\\.ts$': ['ts-jest', { diagnostics: false }] },
+  transform: { '\\.ts$': '@sucrase/jest-plugin' },
   modulePathIgnorePatterns: ['<rootDir>/dist'],
 };
 
@@ -11,7 +11,8 @@ module.exports = {
     {
       ...shared,
       displayName: 'unit',
-      setupFiles: ['<rootDir>/test/support/loopback-only.js'],
+      testEnvironment: '<rootDir>/test/support/jest/environment.js',
+      runtime: '<rootDir>/test/support/jest/runtime.js',
       testMatch: ['<rootDir>/test/**/*.test.ts'],
     },
     { ...shared, displayName: 'lab', testMatch: ['<rootDir>/test/lab/**/*.scenario.ts'] },

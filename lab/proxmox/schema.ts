@@ -45,12 +45,24 @@ export class ApiSchema {
     allErrors: true,
     coerceTypes: true,
     strict: false,
+    // Each validator runs only a few times, so compiling it is most of its cost.
+    code: { optimize: false },
+    validateSchema: false,
     unicodeRegExp: false,
     formats: FORMATS,
   });
   private readonly validators = new Map<Parameters, ValidateFunction>();
 
-  constructor(file: string) {
+  private static readonly byFile = new Map<string, ApiSchema>();
+
+  /** Servers in one process share a schema, and so its compiled validators. */
+  static of(file: string): ApiSchema {
+    const schema = ApiSchema.byFile.get(file) ?? new ApiSchema(file);
+    ApiSchema.byFile.set(file, schema);
+    return schema;
+  }
+
+  private constructor(file: string) {
     this.paths = (JSON.parse(readFileSync(file, 'utf8')) as { paths: Paths }).paths;
   }
 

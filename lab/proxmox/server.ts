@@ -74,7 +74,7 @@ async function closeServer(server: Server): Promise<void> {
 }
 
 function createListener(cluster: Cluster, { token, schemaFile }: ProxmoxOptions): RequestListener {
-  const schema = schemaFile ? new ApiSchema(schemaFile) : undefined;
+  const schema = schemaFile ? ApiSchema.of(schemaFile) : undefined;
   const traffic = new Traffic();
   const controls = labRoutes(cluster, traffic);
   const areas = [clusterRoutes, haRoutes, hostRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes];

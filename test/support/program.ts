@@ -1,6 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import * as pulumi from '@pulumi/pulumi';
 import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
+import './untraced';
 
 export interface Declared {
   /** Such as `VmLegacy cp-01`. */
@@ -74,14 +75,10 @@ export async function declare(program: () => unknown, saved = {}): Promise<Map<s
       done(error, response);
     });
   });
-  // Pulumi renders stack traces for each property, and jest makes them a hundred frames deep.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 2;
   try {
     await pulumi.runtime.runInPulumiStack(async () => void program());
     await pulumi.runtime.waitForRPCs();
   } finally {
-    Error.stackTraceLimit = stackTraceLimit;
     spy.mockRestore();
   }
   return declared;
