@@ -7,12 +7,15 @@ export interface PlannedResource {
 const isVm = ({ type }: PlannedResource): boolean => type.endsWith(':VmLegacy');
 const isClone = (resource: PlannedResource): boolean => isVm(resource) && resource.urn.includes(':VmPool$');
 
-/** A step that may wait for Proxmox, a node or Kubernetes. Every step of ours counts, however little it does. */
+/**
+ * A slow step is one that may wait for Proxmox, a node or Kubernetes. Each of this project's own steps counts, however
+ * little it does.
+ */
 const isSlow = ({ type }: PlannedResource): boolean => /^(proxmoxve|command|pulumi-nodejs):/.test(type);
 
 /**
- * How many slow steps the longest chain has, without the turns that clones take at a storage.
- * `resources` come after their dependencies, as in a preview.
+ * Counts the slow steps in the longest dependency chain, ignoring the queue of clones at a datastore. `resources` must
+ * be in dependency order, as a preview lists them.
  */
 export function longestChain(resources: readonly PlannedResource[]): number {
   const seen = new Map<string, { readonly isClone: boolean; readonly length: number }>();

@@ -10,7 +10,10 @@ import { profileTable, type Usage } from './usage';
 
 const ADD_ALLOWANCE_SECONDS = 10;
 
-/** So that each side adds its worker to a cluster that is as quiet, and none is timed for less than a whole one. */
+/**
+ * Waits until the cluster is fully running, so that each tool is timed for a whole cluster, and adds its worker to an
+ * equally idle one.
+ */
 async function awaitRunningCluster({ context }: Work, nodeCount: number): Promise<void> {
   const kubernetes = new ControlPlaneClient(context);
   await waitFor(`${nodeCount} Ready nodes and their pods`, 180, async () => {
@@ -22,7 +25,9 @@ async function awaitRunningCluster({ context }: Work, nodeCount: number): Promis
   });
 }
 
-/** In each round Pulumi makes a cluster and adds a worker; then the floor and Ansible do again what it did. */
+/**
+ * In each round Pulumi creates a cluster and adds a worker. Then the floor (floor.ts) and Ansible repeat the same work.
+ */
 export async function benchCreate(runs: number): Promise<Report> {
   const proxmox = new Proxmox();
   const [create, floor, ansible] = [new Series('Create'), new Series('Its floor'), new Series('Ansible')];
@@ -40,7 +45,7 @@ export async function benchCreate(runs: number): Promise<Report> {
     const creation = await recordedUp(stack, create, usages['3 + 3 `up`']);
     const size = creation.nodes.length;
     await awaitRunningCluster(creation, size);
-    // What any edit costs before it does anything.
+    // An `up` with no change measures the fixed cost of any edit.
     usages['No change'].push(await stack.up());
     await stack.set({ 'pools.worker.count': 4 });
     const addition = await recordedUp(stack, add, usages['Add a worker']);

@@ -16,8 +16,9 @@ async function runOn({ login }: NodeWork, script?: ScriptRun): Promise<void> {
 }
 
 /**
- * Does the work without Pulumi, each step as early as it can be done. The order is written here, not read from the
- * program's graph, so that a needless wait in that graph counts against the program.
+ * The floor is the least time that the work can take: the same steps without Pulumi, each as early as possible. The
+ * order is written here and not read from the program's graph, so a needless wait in that graph counts against the
+ * program.
  */
 export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
   const kubernetes = new ControlPlaneClient(work.context);

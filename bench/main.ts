@@ -18,7 +18,7 @@ function runCount(text: string): number {
   return Number(text);
 }
 
-/** The time of all cores, and the part of it that a hypervisor gave to others. See proc_stat(5). */
+/** Returns the CPU time of all cores, and the part of it that a hypervisor gave to other VMs. See proc_stat(5). */
 function ticks(): { all: number; stolen: number } {
   const fields = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).slice(1).map(Number);
   return { all: fields.reduce((sum, field) => sum + field), stolen: fields[7] ?? 0 };

@@ -7,10 +7,13 @@ import { ratioRow, type Report, Series } from './report';
 import { RUN_TIMEOUT_MS, Stack } from './stack';
 import { profileTable, type Usage } from './usage';
 
-/** The compiler options that `pulumi new typescript` sets and that bear on the time. */
+/** These are the compiler options from `pulumi new typescript` that affect the time. */
 const STOCK_OPTIONS = { strict: true, target: 'es2020', module: 'commonjs', moduleResolution: 'node', sourceMap: true };
 
-/** A TypeScript program that imports the SDK and declares nothing. Of our packages it has only those that it needs. */
+/**
+ * Writes a TypeScript program that imports the Pulumi SDK and declares nothing. It gets only the packages that it
+ * needs.
+ */
 function writeEmptyProject(): string {
   const folder = join(paths.stateDir, 'empty');
   for (const scope of ['@pulumi', '@types']) mkdirSync(join(folder, 'node_modules', scope), { recursive: true });
@@ -42,7 +45,7 @@ export async function benchPreview(runs: number): Promise<Report> {
   await stock.stack.run('stack', 'init');
   await stock.stack.up();
   resetStackFile('prod');
-  // Through the lab's wrapper, which publishes the workloads' images.
+  // This `up` goes through the lab's wrapper, which publishes the workloads' images.
   await run(['pulumi', 'up', '--yes', '--skip-preview', '--stack', 'prod'], {
     stdin: 'ignore',
     timeout: RUN_TIMEOUT_MS,

@@ -5,7 +5,7 @@ import { readSecrets } from '../lab/runtime/record';
 
 export const ENDPOINT = `https://${PROXMOX_ADDRESSES[0]}:${PROXMOX_PORT}`;
 
-/** The lab's Proxmox, used without Pulumi. */
+/** A client that calls the lab's Proxmox directly, without Pulumi. */
 export class Proxmox {
   private readonly client = new ProxmoxClient({ endpoint: ENDPOINT, token: readSecrets().proxmoxToken });
   private readonly control = new ProxmoxControl(this.client);
@@ -16,7 +16,7 @@ export class Proxmox {
     if (task) await this.client.awaitTask(task);
   }
 
-  /** The calls that changed something since this was last asked. */
+  /** Returns the API calls that changed something since the last call of this method. */
   async takeWrites(): Promise<LoggedRequest[]> {
     const requests = await this.control.requests();
     await this.control.clearRequests();

@@ -14,26 +14,26 @@ export interface ScriptRun {
 
 export interface VmWork {
   readonly host: string;
-  /** In order. A node's first is its clone. */
+  /** The node's API calls in order. The first one clones its VM. */
   readonly calls: readonly LoggedRequest[];
 }
 
 export interface NodeWork extends VmWork {
   readonly name: string;
   readonly isControlPlane: boolean;
-  /** Without a host key: every clone has another. */
+  /** The login has no host key, because every clone gets a new one. */
   readonly login: SshLogin;
-  /** `init` is the first control plane's alone, and `timers` each control plane's. */
+  /** Only the first control plane has `init`, and only control planes have `timers`. */
   readonly scripts: Readonly<Record<'contact' | 'guest' | 'inspect' | 'prepare' | 'join', ScriptRun>> &
     Readonly<Partial<Record<'init' | 'timers', ScriptRun>>>;
   readonly token: string;
   readonly marks: NodeMetadata;
 }
 
-/** What one `up` did to Proxmox and the nodes, for others to do again with the same keys. */
+/** A recording of what one `up` did to Proxmox and the nodes, which other tools replay with the same keys. */
 export interface Work {
   readonly templates: readonly VmWork[];
-  /** Control planes first. */
+  /** The control planes come first. */
   readonly nodes: readonly NodeWork[];
   readonly context: ClusterContext;
   readonly kubeconfig: string;
@@ -51,7 +51,7 @@ function inputsOf<Inputs>(saved: SavedStack, kind: string, name: string): Inputs
   return resource.inputs;
 }
 
-/** Takes the API calls from the lab's log of a run, and the scripts of the nodes that it made from the state. */
+/** Records a run. The API calls come from the lab's request log, and the new nodes' scripts from the stack's state. */
 export function record(writes: readonly LoggedRequest[], saved: SavedStack): Work {
   const vmWork = (vmId: number): VmWork => {
     const calls = writes.filter((call) => vmIdOf(call) === vmId);

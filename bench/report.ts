@@ -51,7 +51,7 @@ export class Series {
   }
 }
 
-/** `ours` may take `limit` times as long as `other`, which is called `name`. */
+/** Builds a row that checks that `ours` takes at most `limit` times as long as `other`. `name` labels `other`. */
 export function ratioRow(measure: string, ours: Series, name: string, other: Series, limit: number): Row {
   const ratio = ours.median / other.median;
   const sides = { ours: ours.toString(), against: `${name}: ${other.toString()}` };

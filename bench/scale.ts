@@ -5,7 +5,7 @@ import { profileTable, type Usage } from './usage';
 
 const MEMORY_LIMIT_MIB = 2048;
 
-/** Room for 500 workers. Nothing is made, so nothing dials these addresses. */
+/** This network has room for 500 workers. A preview creates nothing, so nothing dials these addresses. */
 const ROOMY = {
   'network.subnet': '192.168.28.0/22',
   'pools.worker.firstAddress': '192.168.28.1',

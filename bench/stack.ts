@@ -7,7 +7,7 @@ import { runWatched, type Usage } from './usage';
 
 export const RUN_TIMEOUT_MS = 1_800_000;
 
-/** A stack in the lab's backend. It starts the CLI itself, so that the lab's wrapper is in no figure. */
+/** A stack in the lab's backend. It runs the Pulumi CLI directly, so that the lab's wrapper adds to no measurement. */
 export class Stack {
   constructor(
     private readonly name: string,
@@ -15,7 +15,7 @@ export class Stack {
     private readonly env: NodeJS.ProcessEnv = {},
   ) {}
 
-  /** The example `prod` without its workloads, and then with `settings`. */
+  /** Creates the example stack `prod` without its workloads, and applies `settings` to it. */
   static async clusterOnly(settings: Readonly<Record<string, string | number>> = {}): Promise<Stack> {
     resetStackFile('prod');
     const stack = new Stack('prod');

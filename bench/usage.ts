@@ -8,13 +8,13 @@ interface Share {
   readonly peakMiB: number;
 }
 
-/** What one run of Pulumi took. */
+/** The time and memory that one run of Pulumi used. */
 export interface Usage {
   readonly seconds: number;
   readonly stdout: string;
-  /** The most that all its processes held at one time. */
+  /** The peak of the memory of all its processes together. */
   readonly peakMiB: number;
-  /** By the part that a process plays. */
+  /** The usage by the role of each process. */
   readonly shares: ReadonlyMap<string, Share>;
 }
 
@@ -30,7 +30,7 @@ export function partOf(commandLine: string): string {
   return commandLine.includes('pulumi-language-') ? 'Language host' : 'Engine';
 }
 
-/** Empty for a process that has just ended. */
+/** Reads a file of /proc. The result is empty if the process has just ended. */
 function procFile(pid: string, name: string): string {
   try {
     return readFileSync(`/proc/${pid}/${name}`, 'utf8');
@@ -39,7 +39,7 @@ function procFile(pid: string, name: string): string {
   }
 }
 
-/** Follows the processes that this one starts from now on, and theirs. */
+/** Watches the descendants that this process starts from here on. */
 class Watcher {
   peakMiB = 0;
   private readonly strangers = new Set(readdirSync('/proc'));
@@ -48,7 +48,7 @@ class Watcher {
   sample(): void {
     let totalMiB = 0;
     for (const pid of readdirSync('/proc').filter((one) => !this.strangers.has(one))) {
-      // The fields after the name, which may hold spaces; see proc_pid_stat(5).
+      // The process name may contain spaces, so the fields are counted from its end. See proc_pid_stat(5).
       const fields = procFile(pid, 'stat').split(') ').at(-1)?.split(' ') ?? [];
       const [parent = '', user, system, pages] = [1, 11, 12, 21].map((i) => fields[i]);
       if (!this.ours.has(pid) && !this.ours.has(parent) && parent !== `${process.pid}`) this.strangers.add(pid);
@@ -83,7 +83,7 @@ export async function runWatched(argv: Argv, options: execa.Options): Promise<Us
   return { seconds: (performance.now() - started) / 1000, stdout, peakMiB: watcher.peakMiB, shares: watcher.shares() };
 }
 
-/** A column of medians for each kind of run. */
+/** Renders a table with a column of medians for each kind of run. */
 export function profileTable(columns: Readonly<Record<string, readonly Usage[]>>): string {
   const kinds = Object.values(columns);
   const parts = new Set(kinds.flat().flatMap(({ shares }) => [...shares.keys()]));

@@ -9,6 +9,6 @@ export const RANCHER_URL = `https://${GATEWAY}:${RANCHER_PORT}`;
 export const REGISTRY_PORT = 5000;
 export const REGISTRY = `${GATEWAY}:${REGISTRY_PORT}`;
 export const PUBLIC_REGISTRY_PORT = 5001;
-/** The same images with no password, and a limit on the rate of pulls. */
+/** This registry serves the same images without a password, but limits the rate of pulls. */
 export const PUBLIC_REGISTRY = `${GATEWAY}:${PUBLIC_REGISTRY_PORT}`;
 export const REGISTRY_USER = 'lab';

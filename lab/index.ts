@@ -34,7 +34,7 @@ export function execInGuest(vmId: number, argv: Argv, options?: execa.Options): 
   return execa(program, args, options);
 }
 
-/** The path of a release's kubeadm, fetched if need be. The lab need not be up. */
+/** Returns the path of a release's kubeadm, and fetches it if needed. The lab need not be running. */
 export async function kubeadm(release: string = DEFAULT_RELEASE): Promise<string> {
   return join(await build(kubernetes(findRelease(release))), 'bin/kubeadm');
 }

@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path';
 
 export const projectDir: string = resolve(__dirname, '..');
 
-/** What was built. Each folder is named after its inputs, so checkouts can share it. */
+/** The build cache. Each folder in it is named after its inputs, so checkouts can share it. */
 export const cacheDir: string = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'proxmox-eksd');
 
-/** Everything about the running lab. `lab down` deletes it. */
+/** The folder with all state of the running lab. `lab down` deletes it. */
 export const stateDir: string = join(
   process.env.XDG_STATE_HOME || join(homedir(), '.local', 'state'),
   'proxmox-eksd',
@@ -18,9 +18,9 @@ const inState = (...parts: string[]): string => join(stateDir, ...parts);
 export const paths = {
   stateDir,
   record: inState('lab.json'),
-  /** Exists once the lab's servers answer. */
+  /** This file exists once the lab's servers answer. */
   listening: inState('listening'),
-  /** Exists once `lab up` has finished. */
+  /** This file exists once `lab up` has finished. */
   ready: inState('ready'),
   log: inState('lab.log'),
   bin: inState('bin'),
@@ -32,7 +32,7 @@ export const paths = {
   backend: inState('backend'),
   pulumiHome: inState('pulumi-home'),
   stacks: inState('stacks'),
-  /** That of the stack most recently brought up. */
+  /** The kubeconfig of the stack that was brought up last. */
   kubeconfig: inState('kubeconfig'),
   kubeconfigOf: (stack: string): string => inState(`kubeconfig-${stack}`),
   stackFile: (stack: string): string => inState('stacks', `Pulumi.${stack}.yaml`),

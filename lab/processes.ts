@@ -22,7 +22,7 @@ export function isExecutable(file: string): boolean {
   }
 }
 
-/** The lab's own commands don't count. */
+/** Finds a program on PATH, skipping the lab's own wrappers. */
 export function findOnPath(program: string): string | undefined {
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => folder && folder !== paths.bin);
   return folders.map((folder) => join(folder, program)).find(isExecutable);
@@ -40,7 +40,7 @@ export async function run([program, ...args]: Argv, options: execa.Options = {})
 export async function runInForeground([program, ...args]: Argv, options: execa.Options = {}): Promise<number> {
   const child = execa(program, args, { ...options, stdio: 'inherit', reject: false, cleanup: false });
   const forward = (signal: NodeJS.Signals): void => {
-    // A terminal sends Ctrl-C to the child itself, and Pulumi takes a second one as an order to stop uncleanly.
+    // A terminal sends Ctrl-C to the child too, and a second one makes Pulumi stop without cleaning up.
     if (signal !== 'SIGINT' || ![0, 1, 2].some(isatty)) child.kill(signal, { forceKillAfterTimeout: false });
   };
   const signals: NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
@@ -60,7 +60,7 @@ export function writeLauncher(file: string, command: Argv): void {
   const launcher = `#!/bin/sh\nexec ${command.map(quote).join(' ')} "$@"\n`;
   if (existsSync(file) && readFileSync(file, 'utf8') === launcher) return;
 
-  // Another caller's engine may be about to start it, so it is replaced in one step.
+  // Another run's engine may be about to start the file, so it is replaced atomically.
   const draft = `${file}.${process.pid}`;
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(draft, launcher, { mode: 0o755 });

@@ -5,7 +5,7 @@ export function say(message: string): void {
   process.stderr.write(`${message}\n`);
 }
 
-/** Announces a long step, and keeps showing that it is alive. */
+/** Announces a long step, and keeps reporting that it is still running. */
 export async function withProgress<T>(step: string, work: () => Promise<T>): Promise<T> {
   const started = Date.now();
   const elapsed = (): string => `${Math.round((Date.now() - started) / 1000)} s`;

@@ -13,7 +13,9 @@ import { preparePulumi, type PulumiCommand } from './toolchain/command';
 import { needsKubernetesPlugin } from './toolchain/needs';
 import { findPlugins } from './toolchain/tools';
 
-/** The answer of `pulumi stack ARGS`. It is empty if there is none, which the user's own command will explain. */
+/**
+ * Returns the output of `pulumi stack ARGS`. It is empty on a failure, which the user's own command will then report.
+ */
 async function askStack({ argv, env }: PulumiCommand, { stack, cwd }: Invocation, ...args: string[]): Promise<string> {
   const [program, ...prefix] = argv;
   const question = [...prefix, 'stack', ...args, '--non-interactive', ...(stack ? ['--stack', stack] : [])];
@@ -40,7 +42,7 @@ async function provideForStack(pulumi: PulumiCommand, invocation: Invocation): P
   if (!lacksPlugin && !startsPods) return;
   const file = await stackFile(pulumi, invocation);
   const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
-  // In this order, since the provisioner's build reuses the plugin's.
+  // The plugin is built first, because the provisioner's build reuses its work.
   if (lacksPlugin && needsKubernetesPlugin(text)) await build(recipe);
   if (startsPods) await publishWorkloads(text);
 }

@@ -7,7 +7,7 @@ import { ENDPOINT } from '../proxmox';
 import type { NodeWork, VmWork, Work } from '../recording';
 import { RUN_TIMEOUT_MS } from '../stack';
 
-// Ansible would take braces in a script for a template.
+// Marks text as literal. Ansible would otherwise read the braces in a script as a Jinja template.
 const verbatim = (text: string): object => ({ __ansible_unsafe: text });
 
 const callsOf = ({ calls }: VmWork): object[] =>
@@ -40,7 +40,7 @@ function inventoryOf({ templates, nodes }: Work, variables: object): object {
   };
 }
 
-/** Writes the files that the playbook needs, and returns what runs it. */
+/** Writes the files that the playbook needs, and returns a function that runs it. */
 export function preparePlaybook(work: Work, round: number): () => Promise<string> {
   const folder = join(paths.stateDir, `ansible-${round}`);
   mkdirSync(folder);
@@ -54,7 +54,7 @@ export function preparePlaybook(work: Work, round: number): () => Promise<string
   };
   const inventory = write('inventory.json', JSON.stringify(inventoryOf(work, variables)));
   const env = {
-    // Not in the lab's folder, whose path may be too long for a socket's.
+    // The path of the lab's folder may be too long for a Unix socket.
     ANSIBLE_SSH_CONTROL_PATH_DIR: `~/.ansible/cp/${process.pid}-${round}`,
     KUBECONFIG: write('kubeconfig', work.kubeconfig),
     LC_ALL: 'C.UTF-8',

@@ -6,7 +6,9 @@ import { run } from '../processes';
 import { withProgress } from '../progress';
 import { outsideLab } from '../runtime/outside';
 
-/** A file or folder of the checkout. It counts by its content, so that checkouts share their builds. */
+/**
+ * A file or folder of the checkout. The cache key has its content and not its path, so checkouts share their builds.
+ */
 interface Source {
   readonly source: string;
 }
@@ -14,11 +16,11 @@ interface Source {
 /** How to build one folder of the cache. */
 export interface Recipe {
   readonly name: string;
-  /** Completes "Building ...". */
+  /** The title completes the message "Building ...". */
   readonly title: string;
-  /** Runs in the empty folder. */
+  /** The script runs in the empty output folder. */
   readonly script: string;
-  /** A recipe among them is built first. It and a source reach the script as a path. */
+  /** The script's arguments. A recipe among them is built first. Recipes and sources are passed as paths. */
   readonly args: readonly (string | Source | Recipe)[];
 }
 
@@ -31,7 +33,7 @@ function contentOf(path: string): unknown {
   return names.map((name) => [name, contentOf(join(path, name))]);
 }
 
-/** Where the result is, or will be. */
+/** Returns the recipe's folder in the cache, whether or not it is built yet. */
 export function folderOf(recipe: Recipe): string {
   const inputs = [{ source: recipe.script }, ...recipe.args].map((input) => {
     if (typeof input === 'string') return input;

@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { paths, stateDir } from '../paths';
 import type { Boot } from '../proxmox/hypervisor';
 
-/** The cgroup that holds every guest. Its name tells this lab's from that of a lab with another state folder. */
+/** The cgroup that holds every guest. Its name depends on the state folder, so that two labs don't share it. */
 export const LAB_CGROUP = `proxmox-eksd-${createHash('sha256').update(stateDir).digest('hex').slice(0, 8)}`;
 
-// In the kernel's order, which gives each its bit.
+// The capabilities are in the kernel's order, so each one's index is its bit.
 const CAPABILITIES = `CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETGID SETUID SETPCAP LINUX_IMMUTABLE
   NET_BIND_SERVICE NET_BROADCAST NET_ADMIN NET_RAW IPC_LOCK IPC_OWNER SYS_MODULE SYS_RAWIO SYS_CHROOT SYS_PTRACE
   SYS_PACCT SYS_ADMIN SYS_BOOT SYS_NICE SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG MKNOD LEASE AUDIT_WRITE AUDIT_CONTROL
@@ -14,7 +14,9 @@ const CAPABILITIES = `CHOWN DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID KILL SETG
   /\s+/,
 );
 
-/** What the host has, by its /proc/self/status, less the power over its modules and its clock. */
+/**
+ * Returns the host's capabilities, as its /proc/self/status lists them, except those for kernel modules and the clock.
+ */
 export function guestCapabilities(hostStatus: string): string[] {
   const bounding = BigInt(`0x${/^CapBnd:\s*(\w+)/m.exec(hostStatus)?.[1]}`);
   return CAPABILITIES.filter((_, bit) => (bounding >> BigInt(bit)) & 1n)
@@ -52,14 +54,14 @@ export function containerConfig({ vmId, uuid }: Pick<Boot, 'vmId' | 'uuid'>, cap
       mount('/dev/pts', 'devpts', 'newinstance', 'ptmxmode=0666', 'mode=0620', 'gid=5'),
       mount('/dev/shm', 'tmpfs', 'mode=1777'),
       mount('/run', 'tmpfs', 'mode=755'),
-      // Read-only, which also tells systemd not to wait for udev.
+      // A read-only /sys also tells systemd not to wait for udev.
       mount('/sys', 'sysfs', 'ro'),
       mount('/sys/fs/cgroup', 'cgroup', 'rw'),
       // containerd can't put an overlay on an overlay.
       { destination: '/var', type: 'bind', source: join(paths.guest(vmId), 'var'), options: ['bind'] },
     ],
     linux: {
-      // Relative, to stay under the caller's cgroup and its limits.
+      // The path is relative, so the guest stays under the caller's cgroup and its limits.
       cgroupsPath: `${LAB_CGROUP}/${vmId}`,
       namespaces: ['pid', 'ipc', 'uts', 'mount', 'cgroup', 'network'].map((type) => ({ type })),
       resources: { devices: [{ allow: true, access: 'rwm' }] },

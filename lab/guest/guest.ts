@@ -13,7 +13,7 @@ import { plugLinks, unplugLinks } from './links';
 const REBOOT_EXIT_CODE = 129;
 const POWER_BUTTON = 38;
 
-/** One VM, as a runc container, from power-on until it is off. Its own reboots don't end it. */
+/** Runs one VM as a runc container, from power-on to power-off. It survives the guest's own reboots. */
 export class Guest {
   private readonly folder: string;
   private readonly disks = new Map<string, DataDisk>();
@@ -39,7 +39,7 @@ export class Guest {
 
   async cutPower(): Promise<void> {
     await this.turnOff(async () => {
-      // First the cable, or peers would hear the kernel close the guest's connections.
+      // The network is unplugged first, or peers would see the kernel close the guest's connections.
       await unplugLinks(this.boot);
       this.signal('SIGKILL');
     });
@@ -94,7 +94,7 @@ export class Guest {
       container.stdin?.write('boot\n');
       this.state = 'on';
     } finally {
-      // Without the line, the guest gives up.
+      // The guest exits if its input ends before the line `boot`.
       container.stdin?.end();
     }
   }

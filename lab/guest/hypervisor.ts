@@ -37,7 +37,7 @@ export class ContainerHypervisor implements Hypervisor {
     await guest.plugDisk(disk);
   }
 
-  /** A container's root file system is a folder of the host's, and has no size. */
+  /** A container's root file system is a folder on the host, so it has no size to grow. */
   growRootDisk(): Promise<void> {
     return Promise.resolve();
   }
@@ -45,7 +45,7 @@ export class ContainerHypervisor implements Hypervisor {
   async copy(source: number, target: number): Promise<void> {
     const parts = ['root', 'changes', 'var'].map((name) => join(paths.guest(source), name));
     if (!parts.every((part) => existsSync(part))) return;
-    // A copy, not a lower layer: a full clone outlives its template.
+    // The files are copied, and not used as an overlay's lower layer, because a full clone outlives its template.
     await mkdir(join(paths.guest(target), 'work'), { recursive: true });
     await run(['cp', '--archive', '--reflink=auto', ...parts, paths.guest(target)]);
   }

@@ -10,7 +10,7 @@ export type HypervisorName = 'container' | 'qemu';
 
 export const DEFAULT_HYPERVISOR: HypervisorName = 'container';
 
-/** The ways in which the lab can run a VM, each with what must be built first. */
+/** The ways in which the lab can run a VM, each with the recipes that must be built first. */
 export const HYPERVISORS: Readonly<Record<HypervisorName, { recipes: readonly Recipe[]; create(): Hypervisor }>> = {
   container: { recipes: [guestImage], create: () => new ContainerHypervisor(join(folderOf(guestImage), 'root')) },
   qemu: {

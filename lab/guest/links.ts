@@ -7,11 +7,13 @@ export const tapOf = (vmId: number, { index }: Link): string => (index === 0 ? `
 /** To Proxmox, an MTU of 1 means the bridge's. */
 export const mtuOf = ({ mtu }: Link): string => String(mtu && mtu > 1 ? mtu : 1500);
 
-/** A further NIC's VLAN is a bridge of its own. The first NIC must reach the gateway, so its tag has no effect. */
+/**
+ * Each VLAN of an additional NIC gets its own bridge. The first NIC must reach the gateway, so its VLAN tag is ignored.
+ */
 async function bridgeOf({ index, bridge, vlan }: Link): Promise<string> {
   if (index === 0 || !vlan) return bridge;
   const name = `${bridge}v${vlan}`;
-  // An earlier guest may have made it.
+  // An earlier guest may have created the bridge already.
   await execa('ip', ['link', 'add', name, 'up', 'type', 'bridge'], { reject: false });
   return name;
 }
@@ -25,7 +27,7 @@ export async function plugLinks({ vmId, nics }: Boot, pid: number): Promise<void
   }
 }
 
-/** For QEMU, which opens the taps by name. */
+/** Creates the tap devices, which QEMU opens by name. */
 export async function plugTaps({ vmId, nics }: Boot): Promise<void> {
   for (const nic of nics) {
     await run(['ip', 'tuntap', 'add', tapOf(vmId, nic), 'mode', 'tap']);
@@ -34,6 +36,6 @@ export async function plugTaps({ vmId, nics }: Boot): Promise<void> {
 }
 
 export async function unplugLinks({ vmId, nics }: Boot): Promise<void> {
-  // The kernel may already have removed them along with the guest's namespace.
+  // The kernel may already have removed the links along with the guest's namespace.
   for (const nic of nics) await execa('ip', ['link', 'delete', tapOf(vmId, nic)], { reject: false });
 }

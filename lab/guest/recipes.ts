@@ -8,7 +8,7 @@ export const debian: Recipe = {
   args: [],
 };
 
-/** What the containers and the real VMs have in common. */
+/** The containers and the real VMs share these files. */
 export const cloudImage = { source: join(__dirname, 'cloud-image') };
 
 export const guestImage: Recipe = {

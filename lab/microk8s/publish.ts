@@ -16,7 +16,7 @@ export async function publishMicroK8s(version: string): Promise<void> {
   const release = Object.values(RELEASES).find(
     ({ channel, fromSource }) => !fromSource && channel === version.replace('.', '-'),
   );
-  // Not an error: the program has its own say about the channel.
+  // This is not an error, because the program validates the channel itself.
   if (!release) return say(`The lab has no MicroK8s ${version}; it has 1.33 and 1.34.`);
   const folders = await Promise.all([debian, dqlite, kubernetes(release)].map(build));
   await run(['bash', join(__dirname, 'publish.sh'), version, ...folders], { cwd: paths.mirror });

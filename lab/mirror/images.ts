@@ -24,7 +24,7 @@ const layer = (recipe: Recipe, name: string): string => join(folderOf(recipe), `
 
 export const images = {
   busybox: (): Image => ({ layers: [layer(repackaged, 'busybox')], command: ['sh'] }),
-  // Like the real one, it ends when asked to; as process 1, a bare `sleep` would hold up every shutdown.
+  // Like the real pause image, this one exits on a signal. A bare `sleep` as process 1 would delay every shutdown.
   pause: (): Image => ({
     layers: [layer(repackaged, 'busybox')],
     entrypoint: ['sh', '-c', 'trap exit TERM; sleep inf & wait'],

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream';
 import { GATEWAY, PUBLIC_REGISTRY_PORT, REGISTRY_PORT, REGISTRY_USER } from '../addresses';
 import { paths } from '../paths';
 
-// As on public.ecr.aws, where all the nodes behind one NAT share the limit.
+// The limit imitates public.ecr.aws, where all nodes behind one NAT share it.
 const MS_BETWEEN_PULLS = 1000;
 const TOO_MANY_REQUESTS = JSON.stringify({ errors: [{ code: 'TOOMANYREQUESTS', message: 'Rate exceeded' }] });
 

@@ -33,7 +33,10 @@ export async function publishCommon(release: Release): Promise<void> {
   ]);
 }
 
-/** Publishes a release whose recipes are built. The manifest comes last, so it shows that all the rest is there. */
+/**
+ * Publishes a release whose recipes are built. The manifest is written last, so its presence means that the release is
+ * complete.
+ */
 export async function publishRelease(release: Release): Promise<void> {
   const manifest = join(paths.mirror, manifestPath(release));
   if (existsSync(manifest)) return;

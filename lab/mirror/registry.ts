@@ -25,7 +25,7 @@ export async function startRegistry(password: string): Promise<void> {
   writeFileSync(file('config.json'), JSON.stringify({ auths: { [REGISTRY]: { username: REGISTRY_USER, password } } }));
   await run(['htpasswd', '-c', '-i', '-B', file('htpasswd'), REGISTRY_USER], { input: password });
 
-  // If it dies, the unhandled rejection ends the lab.
+  // If the registry dies, the unhandled rejection ends the lab.
   const log = openSync(file('registry.log'), 'a');
   void execa('docker-registry', ['serve', file('config.yml')], { stdio: ['ignore', log, log] }).then();
   const listeners = (): Promise<string> => run(['ss', '--no-header', '--listening', '--tcp', 'src', REGISTRY]);

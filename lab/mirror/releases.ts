@@ -1,14 +1,14 @@
 import { LabError } from '../errors';
 
-/** An EKS Distro release that the lab has upstream's programs for. */
+/** An EKS Distro release that the lab imitates with upstream Kubernetes binaries. */
 export interface Release {
   readonly channel: string;
   readonly number: number;
   readonly kubernetes: string;
   readonly etcd: string;
-  /** The pause tag that is built into its kubeadm. */
+  /** The tag of the pause image that is built into the release's kubeadm. */
   readonly pauseAlias: string;
-  /** Its Kubernetes, etcd and containerd are built from Go modules, which takes minutes. */
+  /** Whether Kubernetes, etcd and containerd are built from Go modules, which takes minutes. */
   readonly fromSource?: boolean;
 }
 
@@ -36,12 +36,15 @@ export const RELEASES: Readonly<Record<string, Release>> = {
   },
 };
 
-/** The product's default. It comes with the first release that is built from source, so `npm start` does without. */
+/**
+ * The product's default version. It is published with the first release that is built from source, so `npm start`
+ * doesn't need it.
+ */
 export const DEFAULT_CONTAINERD = '2.3.4';
-/** Debian 13's 1.7, under the earliest version that suits Kubernetes 1.34. */
+/** The lab publishes Debian 13's containerd 1.7 as this version, the earliest that suits Kubernetes 1.34. */
 export const DEBIAN_CONTAINERD = '1.7.28';
 
-// What every release shares: Debian 13's CNI plugins, and the toolchain's CoreDNS.
+// Every release uses Debian 13's CNI plugins and the toolchain's CoreDNS.
 export const CNI_PLUGINS_VERSION = 'v1.1.1';
 export const COREDNS_VERSION = 'v1.14.3';
 

@@ -36,7 +36,7 @@ function publishProvisioner(): Promise<void> {
 }
 
 async function publishRabbitMq(version: string): Promise<void> {
-  // Not an error: the program has its own say about the version, and the stack may name another image.
+  // This is not an error: the program validates the version itself, and the stack may name another image.
   if (!RABBITMQ_VERSIONS.includes(version)) {
     return say(`The lab has no image of RabbitMQ ${version}; it has ${RABBITMQ_VERSIONS.join(', ')}.`);
   }

@@ -8,7 +8,7 @@ export interface Problem {
   readonly reason: string;
 }
 
-/** What is wrong with the inputs, as far as they are known. */
+/** Validates the inputs whose values are known. */
 export function problemsIn(resource: Resource, inputs: Values): Problem[] {
   return (resource.inputs.safeParse(inputs).error?.issues ?? [])
     .filter(({ path }) => valueAt(inputs, path) !== UNKNOWN)
@@ -18,14 +18,17 @@ export function problemsIn(resource: Resource, inputs: Values): Problem[] {
     }));
 }
 
-/** The inputs with their defaults filled in. One that holds an unknown, or that a refresh has spoilt, stays as it is. */
+/**
+ * Fills in the inputs' defaults. An input that contains an unknown, or that a refresh has made invalid, is left as it
+ * is.
+ */
 export function withDefaults(resource: Resource, inputs: Values): Values {
   const schemas = Object.entries(resource.inputs.shape) as [string, z.ZodType][];
   const fill = (value: unknown, schema: z.ZodType): unknown => schema.safeParse(value).data ?? value;
   return plain(Object.fromEntries(schemas.map(([name, schema]) => [name, fill(inputs[name], schema)])));
 }
 
-/** What an existing resource is to become: as the inputs say, except where changes are ignored. */
+/** Returns the planned values of an existing resource: its inputs, except where changes are ignored. */
 export function planUpdate(resource: Resource, inputs: Values, state: Values, ignored: readonly string[]): Values {
   const planned = withDefaults(resource, inputs);
   const current = resource.inputsOf?.(state) ?? state;
@@ -38,13 +41,13 @@ export function planUpdate(resource: Resource, inputs: Values, state: Values, ig
   return plain(planned);
 }
 
-/** The inputs whose planned values differ from the state. */
+/** Lists the inputs whose planned values differ from the state. */
 export function changedInputs(resource: Resource, planned: Values, state: Values): string[] {
   const [wanted, current] = [plain(planned), plain(resource.inputsOf?.(state) ?? state)];
   return Object.keys(resource.inputs.shape).filter((name) => !isDeepStrictEqual(wanted[name], current[name]));
 }
 
-/** The outputs that a preview shows, for a creation or, given the state, for an update. */
+/** Returns the outputs that a preview shows for a creation or, if `state` is given, for an update. */
 export function previewOutputs(resource: Resource, planned: Values, state?: Values): Values {
   const computed = Object.fromEntries(resource.computed.map((name) => [name, state ? state[name] : UNKNOWN]));
   return { ...planned, ...computed, ...resource.preview?.(planned, state) };

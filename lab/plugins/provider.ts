@@ -28,8 +28,8 @@ export class Provider {
 
   configure(request: rpc.ConfigureRequest): rpc.ConfigureResponse {
     this.resources = this.plugin(fromStruct(request.getArgs()));
-    // For a provider that takes no secrets, the engine makes an output secret if the input of its name is, and
-    // no other. That is just what the originals do.
+    // The provider doesn't accept secrets, so the engine marks an output as secret only if the input of the same name
+    // is. The real plugins behave the same way.
     return new rpc.ConfigureResponse().setSupportspreview(true).setAcceptsecrets(false);
   }
 

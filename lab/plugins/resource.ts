@@ -13,7 +13,7 @@ export interface Context {
 
 /** One resource type. Its state is its inputs, defaults filled in, plus the outputs that it computes. */
 export interface Resource<Inputs extends Values = Values, State extends Inputs = Inputs> {
-  /** Strict, so that an argument that the stand-in doesn't model is an error. */
+  /** The schema is strict, so an argument that the stand-in doesn't model is an error. */
   readonly inputs: z.ZodType<Inputs> & Pick<z.ZodObject, 'shape'>;
   /** The outputs that aren't known until the resource exists. */
   readonly computed: readonly string[];
@@ -25,9 +25,9 @@ export interface Resource<Inputs extends Values = Values, State extends Inputs =
   readonly keptIfUnset?: readonly string[];
   /** Whether the resource has to be replaced even if no input says so. */
   isDue?(planned: Values, state: State): boolean;
-  /** The state without what was computed inside of inputs. */
+  /** Returns the state without the computed values that are nested in inputs. */
   inputsOf?(state: State): Values;
-  /** What a refresh makes of the saved inputs, which the engine reuses where changes are ignored. */
+  /** Returns the saved inputs as a refresh changes them. The engine reuses them where changes are ignored. */
   refreshInputs?(saved: Values, state: State): Values;
   /** Corrects the preview of a creation or, given the state, of an update. Any planned value may be unknown. */
   preview?(planned: Values, state?: State): Values;
@@ -35,12 +35,12 @@ export interface Resource<Inputs extends Values = Values, State extends Inputs =
   create(inputs: Inputs, context: Context): Promise<{ id: string; state: State }>;
   /** By default, new inputs are only recorded. */
   update?(inputs: Inputs, state: State, context: Context): Promise<State>;
-  /** Gives undefined for a resource that is gone. By default, the state stays as it is. */
+  /** Returns undefined if the resource is gone. By default, the state stays as it is. */
   read?(state: State): Promise<State | undefined>;
   delete?(state: State, context: Context): Promise<void>;
 }
 
-/** Takes the provider's configuration, and gives its resources by type token. */
+/** Takes the provider's configuration, and returns its resources by type token. */
 export type Plugin = (config: Values) => Record<string, Resource>;
 
 /** A failure after which the engine records the resource anyway, and updates it in the next run. */

@@ -14,7 +14,10 @@ import { PartialFailure, type Plugin } from './resource';
 const MAX_MESSAGE_BYTES = 400 * 2 ** 20;
 const LOG_TIMEOUT_MS = 10_000;
 
-/** Serves Pulumi's provider protocol on loopback, and returns the port. The engine has fallbacks for the calls left out. */
+/**
+ * Serves Pulumi's provider protocol on loopback, and returns the port. The engine has fallbacks for the methods that
+ * are not implemented.
+ */
 export function servePlugin(plugin: Plugin, version: string, engineAddress: string): Promise<number> {
   const engine = new EngineClient(engineAddress, grpc.credentials.createInsecure());
   const provider = new Provider(plugin, (urn, message) => {

@@ -1,8 +1,8 @@
 export type Values = Record<string, unknown>;
 
-/** How Pulumi's protocol spells a value that a preview doesn't know yet. */
+/** Pulumi's protocol uses this value for a string that a preview doesn't know yet. */
 export const UNKNOWN = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
-/** The same for a boolean, a number, a list and an object; the engine uses these only now and then. */
+/** These stand for an unknown boolean, number, list and object. The engine uses them only sometimes. */
 const OTHER_UNKNOWNS = [
   '1c4a061d-8072-4f0a-a4cb-0ff528b18fe7',
   '3eeb2bf0-c639-47a8-9e75-3b44932eb421',
@@ -14,7 +14,7 @@ const SECRET_SIGNATURE = '1b47061264138c4ac30d75fd1eb44270';
 
 export const isObject = (value: unknown): value is Values => typeof value === 'object' && value !== null;
 
-/** Opens secrets, drops unset properties, and spells every unknown the same way. */
+/** Unwraps secrets, drops unset properties, and turns every kind of unknown into `UNKNOWN`. */
 export function plain(values: Values): Values {
   const simplify = (_key: string, value: unknown): unknown => {
     if (isObject(value) && value[SIGNATURE_KEY] === SECRET_SIGNATURE) return value.value ?? undefined;

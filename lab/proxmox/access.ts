@@ -1,6 +1,6 @@
 import { ApiError } from './errors';
 
-/** Privileges by path. A path passes them on to those below it, unless these have an entry of their own. */
+/** Privileges by path. A path inherits them from its parent unless it has its own entry. */
 export type Grants = Record<string, string[]>;
 
 const CONFIG_AREAS = ['CDROM', 'CPU', 'Cloudinit', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
@@ -12,7 +12,7 @@ const FOR_VMS = [
   ...CONFIG_AREAS.map((area) => `VM.Config.${area}`),
 ];
 
-/** What the README's commands grant. */
+/** The privileges that the documented setup commands grant. */
 export const README_GRANTS: Grants = {
   '/pool/eksd': [...FOR_VMS.filter((privilege) => privilege !== 'VM.Migrate'), 'Pool.Audit'],
   '/storage/eksd-images': FOR_IMAGES,
@@ -21,7 +21,7 @@ export const README_GRANTS: Grants = {
   '/sdn/zones/localnetwork/vmbr0': ['SDN.Use'],
 };
 
-/** The least that building a cluster takes on Proxmox VE 9, in a resource pool or outside one. */
+/** The fewest privileges that can build a cluster on Proxmox VE 9, with or without a resource pool. */
 export const LEAST_PRIVILEGE: Grants = {
   '/vms': FOR_VMS,
   '/storage/eksd-images': FOR_IMAGES,
@@ -49,7 +49,7 @@ export class Access {
     return [...new Set([...this.inherited(path), ...(pool ? this.inherited(`/pool/${pool}`) : [])])];
   }
 
-  /** For a call that makes a VM, which has the privileges of the pool that the call names. */
+  /** Returns the access for a call that creates a VM. The new VM has the privileges of the pool that the call names. */
   forNewVm(vmid: number, pool?: string): Access {
     return new Access((other) => (other === vmid ? pool : this.poolOf(other)), this.grants);
   }

@@ -5,10 +5,10 @@ import { ApiError } from './errors';
 import type { Task } from './tasks';
 
 export interface Connection {
-  /** Such as `https://192.168.10.11:8006`. */
+  /** The API's URL, such as `https://192.168.10.11:8006`. */
   readonly endpoint: string;
   readonly token: string;
-  /** PEM. By default Node's own trust, `NODE_EXTRA_CA_CERTS` included. */
+  /** The CA as PEM. By default Node's own CAs are trusted, including `NODE_EXTRA_CA_CERTS`. */
   readonly ca?: string;
   readonly insecure?: boolean;
 }
@@ -27,7 +27,7 @@ export class ProxmoxClient {
     this.dispatcher = new Agent({ connect: { ca: connection.ca, rejectUnauthorized: !connection.insecure } });
   }
 
-  /** Sends JSON to the controls, and a form or a query to the API. */
+  /** Sends JSON to the test controls under `/lab/`, and a form or a query to the API. */
   request<T = unknown>(method: string, path: string, body?: object): Promise<T> {
     if (path.startsWith('/lab/')) return this.send(method, path, body && JSON.stringify(body), 'application/json');
     const form = toForm(body as Params | undefined);

@@ -11,7 +11,7 @@ const HOST_DNS = { nameserver: '192.168.10.1', searchdomain: 'lab.internal' };
 // cloud-init reads YAML 1.1, where an unquoted MAC address can be a number.
 const toYaml = (value: unknown): string => stringify(value, { version: '1.1', lineWidth: 0 });
 
-/** The NoCloud files. Any change in the first two makes the guest a new instance, with new host keys. */
+/** Renders cloud-init's NoCloud files. A change in the first two makes the guest a new instance, with new host keys. */
 export function cloudInitFiles(vm: Vm): NonNullable<Boot['cloudInit']> {
   const userData = `#cloud-config\n${toYaml(userSettings(vm))}`;
   const networkConfig = toYaml(networkSettings(vm.config));

@@ -14,19 +14,19 @@ export const HOST_CPUS = 64;
 
 export interface Host {
   online: boolean;
-  /** It accepts connections and never answers, as with a dead NFS mount. */
+  /** A hung host accepts connections and never answers, as with a dead NFS mount. */
   hung?: boolean;
-  /** Its pvestatd is stuck, so listings lack what the host reports about itself and its VMs. */
+  /** A silent host's pvestatd is stuck, so listings lack what the host reports about itself and its VMs. */
   silent?: boolean;
 }
 
-/** Everything that the Proxmox cluster knows. */
+/** The whole state of the simulated Proxmox cluster. */
 export class Cluster {
   readonly hosts = new Map<string, Host>(HOSTS.map((name) => [name, { online: true }]));
   readonly vms = new Map<number, Vm>();
   readonly access = new Access((vmid) => this.vms.get(vmid)?.pool);
   readonly ha = new Ha();
-  /** PCI mappings, each with a host for each of its devices. */
+  /** The PCI mappings, each with the host of each of its devices. */
   readonly mappings = new Map<string, string[]>();
   readonly tasks: Tasks;
   version = '9.1.1';
@@ -48,7 +48,7 @@ export class Cluster {
     );
   }
 
-  /** Newly installed, but with the cluster's storage settings. */
+  /** Adds a newly installed host, which gets the cluster's storage settings. */
   addHost(node: string): void {
     const [model] = this.hosts.keys();
     const local = this.storages.filter((storage) => storage.node === model);
@@ -119,7 +119,7 @@ export class Cluster {
     return vm;
   }
 
-  /** Frees the attached volumes that the VM owns. Those of another VMID, such as a CSI driver's, stay. */
+  /** Removes a VM and the attached volumes that it owns. Volumes of another VMID, such as a CSI driver's, stay. */
   async removeVm(vm: Vm, { destroyUnreferencedDisks = false } = {}): Promise<void> {
     await this.hypervisor.destroy(vm.vmid);
     for (const { file } of vm.drives) {

@@ -5,7 +5,7 @@ import type { Properties } from './property-string';
 import { storageIdOf } from './storage';
 import { isCloudInitDrive, isDriveSlot, isNicSlot, parseDrive, parseNic } from './vm';
 
-/** The first pattern that matches a setting names the privileges of which one is needed. */
+/** A change of a setting needs one of the privileges of the first pattern that matches the setting's name. */
 const PRIVILEGES: [RegExp, string[]][] = [
   [/^(cores|cpu|cpulimit|cpuunits|numa|sockets|vcpus)$/, ['VM.Config.CPU']],
   [/^(memory|balloon|shares)$/, ['VM.Config.Memory']],

@@ -15,7 +15,7 @@ import {
   type Vm,
 } from './vm';
 
-/** What a running VM takes at once, with the default `hotplug` setting. The rest is left pending. */
+/** A running VM applies these settings at once, given the default `hotplug`. All others stay pending. */
 const HOT_PLUGGABLE =
   /^(name|description|tags|onboot|protection|tablet|ci[a-z]+|sshkeys|nameserver|searchdomain|(ipconfig|net|scsi|ide|unused)\d+)$/;
 const SMALL_VOLUME_BYTES = 4 * 2 ** 20;
@@ -46,8 +46,8 @@ export async function configure(
     change(key, normalise(cluster, vm, key, settings[key] ?? '') || null);
     if (isNew) await announceDisk(cluster, vm, key);
   }
-  // Proxmox adds a CD drive to the boot order, and goes through a request's settings in no fixed order. So the same
-  // request may or may not undo that by its own `boot`. Here it depends on the VMID, so that a test can be repeated.
+  // Proxmox adds a new CD drive to the boot order, and applies a request's settings in no fixed order, so the request's
+  // own `boot` may or may not undo that. Here the VMID decides, so that tests are repeatable.
   if (vm.config.lock === 'create' || ('boot' in settings && vm.vmid % 2 === 0)) return;
   for (const slot of Object.keys(settings).filter(isDriveSlot)) {
     const { boot } = vm.configWithPending;

@@ -7,12 +7,15 @@ import type { Fault, LoggedRequest } from './traffic';
 
 export type { Inventory, LoggedRequest };
 
-/** Sends one request and returns its `data`. A `ProxmoxClient` does, and so can this file run by `lab exec`. */
+/**
+ * Sends one request and returns its `data`. A `ProxmoxClient` is one transport, and running this file under `lab exec`
+ * is another.
+ */
 export interface Transport {
   request<T>(method: string, path: string, body?: object): Promise<T>;
 }
 
-/** Looks inside the lab's Proxmox, and does what an admin or a failure would do behind Pulumi's back. */
+/** Lets tests inspect the lab's Proxmox, and change it outside Pulumi as an admin or a failure would. */
 export class ProxmoxControl {
   constructor(private readonly transport: Transport) {}
 
@@ -28,7 +31,7 @@ export class ProxmoxControl {
     return this.transport.request('DELETE', '/lab/requests');
   }
 
-  /** The matching requests fail without taking effect. */
+  /** Makes the next matching requests fail without taking effect. */
   failNext(fault: z.input<typeof Fault>): Promise<void> {
     return this.transport.request('POST', '/lab/faults', fault);
   }
@@ -42,7 +45,7 @@ export class ProxmoxControl {
     return this.transport.request('PUT', '/lab/privileges', grants);
   }
 
-  /** Changes only what the API says of itself. */
+  /** Changes only the version that the API reports, and no behaviour. */
   setVersion(version: string): Promise<void> {
     return this.transport.request('PUT', `/lab/version/${version}`);
   }
@@ -56,7 +59,7 @@ export class ProxmoxControl {
     return this.transport.request('POST', `/lab/storages/${storage}/allow-import`);
   }
 
-  /** Every host then reports the storage as inactive. */
+  /** Makes every host report the storage as inactive. */
   unmount(storage: string): Promise<void> {
     return this.transport.request('POST', `/lab/storages/${storage}/unmount`);
   }
@@ -75,7 +78,7 @@ export class ProxmoxControl {
     return this.transport.request('PUT', `/lab/vms/${vmid}/config`, settings);
   }
 
-  /** HA then moves each VM to `host` before it starts it. */
+  /** Makes HA move each VM to `host` before starting it. */
   rebalanceOnStart(host: string): Promise<void> {
     return this.transport.request('PUT', '/lab/ha/rebalance', { host });
   }
@@ -97,22 +100,22 @@ export class ProxmoxControl {
     return this.transport.request('POST', `/lab/hosts/${host}/off`);
   }
 
-  /** The host stays listed as online, and each request for it ends in 596. */
+  /** Hangs a host: it stays listed as online, and each request for it ends with status 596. */
   hangHost(host: string): Promise<void> {
     return this.transport.request('POST', `/lab/hosts/${host}/hang`);
   }
 
-  /** The host answers, but is listed as `unknown`, and its VMs are listed without names. */
+  /** Silences a host: it answers, but is listed as `unknown`, and its VMs are listed without names. */
   silenceHost(host: string): Promise<void> {
     return this.transport.request('POST', `/lab/hosts/${host}/silence`);
   }
 
-  /** Also ends a hang or a silence, and starts the host's VMs that have `onboot` set. */
+  /** Powers a host on, or ends its hang or silence, and starts its VMs that have `onboot` set. */
   powerOnHost(host: string): Promise<void> {
     return this.transport.request('POST', `/lab/hosts/${host}/on`);
   }
 
-  /** The host's VMs and volumes vanish with it. */
+  /** Removes a host together with its VMs and volumes. */
   removeHost(host: string): Promise<void> {
     return this.transport.request('DELETE', `/lab/hosts/${host}`);
   }

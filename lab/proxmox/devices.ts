@@ -9,7 +9,10 @@ export const parsePci = (text: string): Properties => parseProperties(text, 'hos
 const devicesOf = ({ config }: Vm): Properties[] =>
   Object.entries(config).flatMap(([key, text]) => (isPciSlot(key) ? [parsePci(text)] : []));
 
-/** Proxmox takes any mapping's name in a VM's settings, and finds out only at the start. No guest sees a device. */
+/**
+ * Proxmox accepts any mapping name in a VM's settings, and checks it only when the VM starts. No guest in the lab sees
+ * a device.
+ */
 export function demandDevices(cluster: Cluster, vm: Vm): void {
   const running = cluster.vmsOn(vm.node).filter((other) => cluster.isRunning(other));
   const taken = [vm, ...running].flatMap(devicesOf).filter(({ mdev }) => !mdev);

@@ -1,12 +1,12 @@
 import { ApiError, refuse } from './errors';
 import { parseList, type Properties } from './property-string';
 
-/** The manager's round, which is 10 s in Proxmox. */
+/** The interval at which the HA manager acts. In Proxmox it is 10 s. */
 export const HA_ROUND_MS = 300;
 
 export const sidOf = (text: string | number): string => `vm:${`${text}`.replace(/^vm:/, '')}`;
 
-/** The HA configuration. No manager acts on it here but for starts and stops: nothing fails over. */
+/** The HA configuration. The lab's HA manager only starts and stops VMs, and never fails one over. */
 export class Ha {
   readonly resources = new Map<string, Properties>();
   readonly rules = new Map<string, Properties>();
@@ -20,7 +20,7 @@ export class Ha {
     this.managerStarts = Math.min(this.managerStarts, Date.now() + HA_ROUND_MS);
   }
 
-  /** A rule goes only with its last resource. */
+  /** Removes a resource from HA. A rule is deleted only with its last resource. */
   purge(sid: string): void {
     this.resources.delete(sid);
     for (const [name, rule] of this.rules) {

@@ -6,7 +6,7 @@ import type { Call } from './router';
 
 export interface Request extends Omit<Call, 'node'> {
   readonly method: string;
-  /** Decoded, with its `/api2/json` or `/lab` prefix. */
+  /** The decoded path, with its `/api2/json` or `/lab` prefix. */
   readonly path: string;
 }
 
@@ -46,7 +46,7 @@ export function sendData(response: ServerResponse, data: unknown): void {
 
 export function sendError(response: ServerResponse, { status, message, errors }: ApiError): void {
   const reasonPhrase = message.replace(/[^ -~]+/g, ' ');
-  // A failed login is told nothing more.
+  // The reply to a failed login has no body.
   const body = status === 401 ? '' : JSON.stringify({ data: null, message: `${message}\n`, errors });
   response.writeHead(status, reasonPhrase, JSON_TYPE).end(body);
 }

@@ -1,9 +1,9 @@
 export const ROOT_DISK = 'scsi0';
 
-/** What a guest sees from power-on until it is next started. */
+/** The configuration that a guest sees from power-on until its next start. */
 export interface Boot {
   readonly vmId: number;
-  /** From the setting `smbios1`. */
+  /** The UUID from the setting `smbios1`. */
   readonly uuid: string;
   readonly cores: number;
   readonly memoryMiB: number;
@@ -16,7 +16,7 @@ export interface Boot {
 }
 
 export interface Link {
-  /** 0 for `net0`. */
+  /** The NIC's number, which is 0 for `net0`. */
   readonly index: number;
   readonly mac: string;
   readonly bridge: string;
@@ -25,7 +25,7 @@ export interface Link {
 }
 
 export interface DataDisk {
-  /** Such as `scsi1`. */
+  /** The disk's slot, such as `scsi1`. */
   readonly slot: string;
   readonly serial?: string;
   readonly sizeBytes: number;
@@ -35,7 +35,7 @@ export interface DataDisk {
 export interface Hypervisor {
   /** The root file system is fresh at a VMID's first start, unless `copy` gave it one, and lasts until `destroy`. */
   start(boot: Boot): Promise<void>;
-  /** Pulls the plug. */
+  /** Powers the VM off at once. */
   stop(vmId: number): Promise<void>;
   /** Presses the power button and waits until the guest is off. */
   shutdown(vmId: number): Promise<void>;

@@ -63,7 +63,7 @@ function links({ config }: Vm): Link[] {
     .filter(([key]) => isNicSlot(key))
     .map(([slot, text]) => {
       const { mac = '', options } = parseNic(text);
-      // Proxmox accepts any bridge's name, and finds out only now.
+      // Proxmox accepts any bridge name in a VM's settings, and checks it only when the VM starts.
       if (options.bridge !== BRIDGE) refuse(`bridge '${options.bridge}' does not exist`);
       const [vlan, mtu] = [Number(options.tag) || undefined, Number(options.mtu) || undefined];
       return { index: Number(slot.slice('net'.length)), mac, bridge: BRIDGE, vlan, mtu };

@@ -2,12 +2,12 @@ import { ApiError } from './errors';
 import type { Properties } from './property-string';
 
 export interface Call {
-  /** From the path, the query and the form alike. */
+  /** The parameters from the path, the query and the form together. */
   readonly params: Properties;
   /** The `{node}` in the path, if it has one. */
   readonly node: string;
   readonly upload?: Buffer;
-  /** The body of a request to the control surface. */
+  /** The body of a request to the test controls under `/lab/`. */
   readonly json?: unknown;
 }
 

@@ -121,7 +121,7 @@ function toRule({ type, minimum, maximum, maxLength, pattern, format, enum: choi
     minimum: minimum === undefined ? undefined : Number(minimum),
     maximum: maximum === undefined ? undefined : Number(maximum),
     maxLength,
-    // The patterns are Perl's.
+    // The schema's patterns use Perl's syntax.
     pattern: pattern && `^(?:${pattern.replace(/\(\?\^\w*:/g, '(?:').replaceAll('{,', '{0,')})$`,
     format: typeof format === 'string' && format in FORMATS ? format : undefined,
   };

@@ -23,12 +23,12 @@ import { Traffic } from './traffic';
 
 export interface ProxmoxOptions {
   readonly addresses: readonly string[];
-  /** 0 takes any free port. */
+  /** Port 0 picks any free port. */
   readonly port: number;
   readonly tls: { readonly key: string; readonly cert: string };
   /** The certificate authority (PEM) that hosts trust for downloads. */
   readonly ca: string;
-  /** `user@realm!id=secret` */
+  /** The API token, as `user@realm!id=secret`. */
   readonly token: string;
   readonly hypervisor: Hypervisor;
   /** Proxmox's API schema. Requests are checked against it, if given. */
@@ -39,7 +39,7 @@ export interface Proxmox {
   readonly port: number;
   /** Adds `import` to a storage's content types, as an admin has to on a stock installation. */
   allowImport(storage: string): Promise<void> | void;
-  /** Stops listening. Guests are the hypervisor's, and keep running. */
+  /** Stops listening. The guests belong to the hypervisor, and keep running. */
   close(): Promise<void>;
 }
 

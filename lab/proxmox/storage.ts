@@ -5,11 +5,11 @@ export interface Volume {
   readonly volid: string;
   readonly content: string;
   readonly format: string;
-  /** In bytes. */
+  /** The size in bytes. */
   size: number;
   /** The VM that owns a disk. */
   readonly vmid?: number;
-  /** Of a downloaded or uploaded file: the size of the disk inside it, and its checksums by algorithm. */
+  /** For a downloaded or uploaded file, this has the size of the disk inside it, and its checksums by algorithm. */
   readonly image?: { readonly virtualSize: number; readonly checksums: Record<string, string> };
 }
 
@@ -28,7 +28,7 @@ export class Storage {
     readonly id: string,
     readonly type: 'dir' | 'lvmthin' | 'nfs',
     readonly content: string[],
-    /** Absent on shared storage. */
+    /** Shared storage has no host. */
     readonly node?: string,
   ) {}
 
@@ -78,7 +78,9 @@ export class Storage {
   }
 }
 
-/** What the installer sets up on each host, the README's storage for images, and one NFS share. */
+/**
+ * Returns the storages that the installer sets up on each host, the documented storage for images, and one NFS share.
+ */
 export function stockStorages(hosts: readonly string[]): Storage[] {
   const ofHost = (host: string): Storage[] => [
     new Storage('local', 'dir', ['backup', 'iso', 'vztmpl'], host),

@@ -4,10 +4,10 @@ import type { Properties } from './property-string';
 
 export interface LoggedRequest {
   readonly method: string;
-  /** Relative to `/api2/json`. */
+  /** The path relative to `/api2/json`. */
   readonly path: string;
   readonly params: Properties;
-  /** Absent while the request is being served. */
+  /** The status is undefined while the request is being served. */
   status?: number;
 }
 
@@ -20,7 +20,7 @@ export const Fault = z.strictObject({
   message: z.string().default('injected fault'),
 });
 
-/** The requests that came, and the faults that wait for those to come. */
+/** Logs the requests, and holds the faults that are injected into later ones. */
 export class Traffic {
   log: LoggedRequest[] = [];
   faults: z.output<typeof Fault>[] = [];

@@ -45,7 +45,7 @@ export function formatNic({ model, mac, options }: Nic): string {
 export class Vm {
   /** Settings that wait for the next start; null is a deletion. */
   readonly pending: Record<string, string | null> = {};
-  /** Power operations and deletion take turns. */
+  /** Power operations and deletion run one at a time. */
   readonly inTurn = pLimit(1);
 
   constructor(
@@ -59,7 +59,7 @@ export class Vm {
     return this.config.template === '1';
   }
 
-  /** The drives that have a volume, which an empty CD drive has not. */
+  /** The drives that have a volume. An empty CD drive has none. */
   get drives(): Drive[] {
     return Object.entries(this.config)
       .filter(([key]) => isDriveSlot(key))

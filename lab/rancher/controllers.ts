@@ -1,4 +1,4 @@
-// What Rancher does in a cluster, all of it through the agent.
+// Imitates Rancher's controllers, which reach a cluster only through its agent.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cleanupJob, cleanupRole, manifest, WEBHOOK, webhookConfiguration, webhookServer } from './objects';
 import { type Cluster, randomText, type State } from './state';
@@ -36,7 +36,7 @@ async function guardNamespaces({ namespaceFinalizers }: State, tunnel: Tunnel): 
   }
 }
 
-/** With another token, and so another Secret. The real agent deletes the first one an hour later. */
+/** Redeploys the agent with a new token, and so a new Secret. The real agent deletes the first Secret an hour later. */
 async function rewriteAgent(state: State, cluster: Cluster, tunnel: Tunnel): Promise<void> {
   const system = cluster.registrations.get('system') ?? { token: randomText(54), reads: 0 };
   cluster.registrations.set('system', system);
@@ -50,7 +50,7 @@ async function registerWebhook(state: State, tunnel: Tunnel): Promise<boolean> {
   const path = `/api/v1/namespaces/cattle-system/endpoints/${WEBHOOK}`;
   const { subsets } = await tunnel.call<{ subsets?: { addresses?: object[] }[] }>('GET', path);
   if (!subsets?.[0]?.addresses) return false;
-  // Until kube-proxy has caught up.
+  // This gives kube-proxy time to route to the webhook's endpoint.
   await sleep(2000);
   await tunnel.apply(webhookConfiguration(state));
   return true;

@@ -1,4 +1,4 @@
-// What Rancher puts into a cluster.
+// The objects that Rancher creates in a cluster.
 import { createHash } from 'node:crypto';
 import { AGENT_IMAGE } from './recipes';
 import type { Cluster, State } from './state';
@@ -118,7 +118,7 @@ export function webhookConfiguration({ tls }: State): KubernetesObject {
 
 export const cleanupRole = (name: string): KubernetesObject => role({ name }, EVERYTHING);
 
-/** All of it goes when the Job deletes its role. */
+/** The ClusterRole owns these objects, so they are all deleted when the Job deletes that role. */
 export function cleanupJob(name: string, roleUid: string, seconds: number): KubernetesObject[] {
   const ownerReferences = [{ apiVersion: `${RBAC}/v1`, kind: 'ClusterRole', name, uid: roleUid }];
   const metadata = { name, namespace: 'default', ownerReferences };

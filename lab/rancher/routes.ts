@@ -8,7 +8,7 @@ export interface Call {
   readonly url: URL;
   readonly parts: string[];
   readonly body: object;
-  /** Empty without a valid token. */
+  /** The caller's user ID. It is empty if the token is not valid. */
   readonly user: string;
 }
 
@@ -59,7 +59,7 @@ function create(state: State, call: Call): Answer {
   return [201, view(cluster)];
 }
 
-/** Filters are dropped, as the real one drops those that it doesn't know. */
+/** Filters are ignored, as the real Rancher ignores those that it doesn't know. */
 function list(state: State, { url, user }: Call): Answer {
   const { pageSize: limit, settings } = state;
   const all = visibleClusters(state, user).sort((one, other) => one.id.localeCompare(other.id));
@@ -134,7 +134,7 @@ function listUsers({ userTokens }: State, { url, user }: Call): Answer {
   return [200, { type: 'collection', resourceType: 'user', data }];
 }
 
-/** As an admin does on the cluster's members page. */
+/** Sets a cluster's owners, as an admin does on its members page. */
 function setOwners(state: State, { parts: [id], body }: Call): Answer {
   const { owners } = clusterOf(state, ADMIN, id);
   owners.clear();
@@ -148,7 +148,7 @@ function setConditions(state: State, { body }: Call): Answer {
   return [200, {}];
 }
 
-/** Answers with the old tokens, so that a test can look for them where they must not be. */
+/** Replies with the old tokens, so that a test can check that they leaked nowhere. */
 function rotate(state: State, { parts: [id] }: Call): Answer {
   const registrations = [...clusterOf(state, ADMIN, id).registrations.values()];
   const tokens = registrations.map(({ token }) => token);

@@ -24,7 +24,7 @@ export interface Spec {
 
 export interface Registration {
   token: string;
-  /** How often it was asked for. It goes through each unfinished form once. */
+  /** Counts how often the registration was read. The first reads return it in each of its unfinished forms. */
   reads: number;
 }
 
@@ -34,7 +34,7 @@ export interface Cluster {
   reads: number;
   /** The time at which each user was made an owner. */
   readonly owners: Map<string, number>;
-  /** By name. */
+  /** The registration tokens, by name. */
   readonly registrations: Map<string, Registration>;
   readonly tunnels: Set<Tunnel>;
   /** Set once a call through an agent has succeeded. */
@@ -48,26 +48,29 @@ export interface Cluster {
 export interface Fault {
   readonly method: string;
   readonly path: string;
-  /** Without one, the request takes effect and its connection is cut. */
+  /** Without a status, the request takes effect and its connection is cut. */
   readonly status?: number;
-  /** Default: a page of HTML. */
+  /** The body defaults to a page of HTML. */
   readonly body?: object;
   /** Fails every request that it matches, and not only the next. */
   readonly isLasting?: boolean;
 }
 
-/** All that an admin, another version or bad luck can change. */
+/** The conditions that a test can vary, to imitate an admin, another version of Rancher or a failure. */
 export interface Conditions {
   settings: Record<string, string>;
-  /** An admin's. */
+  /** The API tokens of the admin. */
   apiTokens: string[];
   /** The user ID for each token of a standard user, who may create clusters and sees only those that they own. */
   userTokens: Record<string, string>;
-  /** An owner can use a cluster this long after its create, and its registration tokens as long again after that. */
+  /**
+   * After a cluster is created, its owner must wait this long to use it, and as long again to use its registration
+   * tokens.
+   */
   rightsDelayMs: number;
   pageSize: number;
   makesDefaultToken: boolean;
-  /** As Rancher does up to 2.12. */
+  /** Whether Rancher adds finalizers to namespaces, as it does up to version 2.12. */
   namespaceFinalizers: boolean;
   cleanupSeconds: number;
   faults: Fault[];

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 
 const HEADER_BYTES = 12;
 
-/** The query sent back, with the flags of a recursive server's NXDOMAIN. */
+/** Builds a reply from the query, with the flags of a recursive server's NXDOMAIN. */
 export function noSuchName(query: Buffer): Buffer {
   const answer = Buffer.from(query);
   const opcodeAndRecursionDesired = query.readUInt16BE(2) & 0x7900;

@@ -21,7 +21,10 @@ export async function down(): Promise<void> {
   await run(['rm', '--recursive', '--force', '--one-file-system', paths.stateDir]);
 }
 
-/** The guests and all mounts go with the supervisor. A command under `lab exec` would keep the network alive. */
+/**
+ * The guests and all mounts end with the supervisor. Commands under `lab exec` are killed too, as they would keep the
+ * network alive.
+ */
 function killProcesses(record: LabRecord): number {
   const pids = readdirSync('/proc')
     .map(Number)

@@ -19,7 +19,7 @@ export function insideGuest(vmId: number, argv: Argv): Argv {
   return ['nsenter', ...enter, 'runc', '--root', paths.runc, 'exec', String(vmId), ...argv];
 }
 
-/** What a command in the lab gets on top of its caller's environment. */
+/** Returns the variables that a command in the lab gets in addition to its caller's environment. */
 export function labEnvironment(): NodeJS.ProcessEnv {
   const { runId } = runningLab();
   const { passphrase, proxmoxToken, rancherToken } = readSecrets();

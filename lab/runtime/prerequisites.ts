@@ -40,7 +40,10 @@ export async function installPackages(): Promise<void> {
   );
 }
 
-/** Says all that the machine lacks, at once. Go and micromamba are needed only while there is something to build. */
+/**
+ * Reports everything that the machine lacks, in one error. Go and micromamba are needed only while there is something
+ * to build.
+ */
 export function checkMachine(recipes: readonly Recipe[]): void {
   const packages = missingPackages();
   const builders = recipes.every(isBuilt) ? [] : Object.entries(HOW_TO_INSTALL);

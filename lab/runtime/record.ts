@@ -7,7 +7,7 @@ import { paths } from '../paths';
 
 export interface Secrets {
   readonly passphrase: string;
-  /** As `user@realm!id=secret`. */
+  /** The API token, as `user@realm!id=secret`. */
   readonly proxmoxToken: string;
   readonly rancherToken: string;
   readonly registryPassword: string;
@@ -15,7 +15,7 @@ export interface Secrets {
 
 /** What the lab's commands need to know about the lab that runs. */
 export interface LabRecord {
-  /** In the environment of every process that belongs to this run, so that a reused PID can't pass for one. */
+  /** Every process of this run has the ID in its environment, so that a reused PID is not mistaken for one of them. */
   readonly runId: string;
   /** The process that holds the namespaces. */
   readonly pid: number;

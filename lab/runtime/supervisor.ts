@@ -19,12 +19,13 @@ async function createNetwork(): Promise<void> {
   const commands = [
     'link set lo up',
     ...PROXMOX_ADDRESSES.map((address) => `address add ${address}/32 dev lo`),
-    // Without an address of its own, a bridge takes a port's, and changes it as guests come and go.
+    // A bridge without its own MAC address takes that of a port, and changes it as guests come and go.
     `link add ${BRIDGE} address 02:00:00:00:00:01 up type bridge mcast_snooping 0`,
     `address add ${GATEWAY}/24 dev ${BRIDGE}`,
   ];
   await run(['ip', '-batch', '-'], { input: commands.join('\n') });
-  // There is no route out. A router says so at once, where a host would drop the packet in silence.
+  // The lab has no route out. With forwarding on, the gateway says so at once; otherwise it would drop the packet
+  // silently.
   writeFileSync('/proc/sys/net/ipv4/ip_forward', '1');
 }
 

@@ -33,7 +33,7 @@ import { type LabRecord, makeSecrets, RUN_VARIABLE, runningLab, status } from '.
 
 export interface UpOptions {
   readonly releases?: readonly string[];
-  /** Default: that of the running lab, or else containers. */
+  /** It defaults to the running lab's hypervisor, or else to containers. */
   readonly hypervisor?: HypervisorName;
 }
 

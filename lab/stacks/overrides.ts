@@ -29,7 +29,7 @@ const CONTAINER_OVERRIDES: Overrides = {
     imageGCHighThresholdPercent: 100,
     evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
   },
-  // So are the size of the connection table, and the kernel, whose build configuration a node can't read.
+  // The connection table and the kernel are the host's too, and a node can't read that kernel's build configuration.
   'cluster.kubeProxy.config': { conntrack: { maxPerCore: 0 } },
   'cluster.ignorePreflightErrors': ['SystemVerification'],
 };
@@ -56,13 +56,19 @@ const MIRROR_OVERRIDES: Overrides = {
   'mirrors.registries': Object.fromEntries(MIRRORED_REGISTRIES.map((name) => [name, { ...registry }])),
 };
 
-/** Brokers keep 17% of their node's disk free for the kubelet. That disk is the host's, and here nothing is evicted. */
+/**
+ * Lowers the brokers' disk limit on a nearly full host. They keep 17% of the disk free for the kubelet, but the lab
+ * evicts no pods.
+ */
 function fullHostOverrides(): Overrides {
   const { bavail, blocks } = statfsSync(homedir());
   return bavail / blocks < 0.22 ? { 'rabbitmq.config': { 'disk_free_limit.absolute': '1GB' } } : {};
 }
 
-/** The settings that the lab changes in its copies of the stack files, by the section that a file must have. */
+/**
+ * The settings that the lab changes in its copies of the stack files. Each group applies only if the file has that
+ * section.
+ */
 const overridesWith = (cluster: Overrides): Readonly<Record<string, Overrides>> => ({
   cluster: { ...cluster, ...MIRROR_OVERRIDES },
   rancher: { 'rancher.url': RANCHER_URL, 'rancher.caFile': paths.caFile },
@@ -88,7 +94,7 @@ export function applyOverrides(
     isMicroK8s(sectionOf(tracked, 'cluster')) ? MICROK8S_OVERRIDES : eksDistroOverrides(hypervisor),
   );
   for (const [section, overrides] of Object.entries(all).filter(([name]) => has(name))) {
-    // A key with nothing after it can take no setting.
+    // A YAML key with no value must become a mapping before it can take a setting.
     if (!isMap(document.getIn(pathOf(section)))) document.setIn(pathOf(section), document.createNode({}));
     for (const [setting, value] of Object.entries(overrides))
       document.setIn(pathOf(setting), document.createNode(value));

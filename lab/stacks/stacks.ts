@@ -16,7 +16,7 @@ export function trackedStacks(): string[] {
   return readdirSync(projectDir).flatMap((file) => /^Pulumi\.(.+)\.yaml$/.exec(file)?.[1] ?? []);
 }
 
-/** Makes the lab's file for a stack anew: the tracked file of `like`, with the lab's overrides. */
+/** Rewrites the lab's file for a stack from the tracked file of `like`, with the lab's overrides. */
 export function resetStackFile(stack: string, like: string = stack): void {
   const folder = trackedStacks().includes(like) ? projectDir : join(projectDir, 'examples');
   const tracked = readFileSync(join(folder, `Pulumi.${like}.yaml`), 'utf8');

@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 
 /** What the wrapper has to know about a Pulumi command line. */
 export interface Invocation {
-  /** Such as `up`, with aliases resolved. */
+  /** The subcommand, such as `up`, with aliases resolved. */
   readonly verb?: string;
   readonly stack?: string;
   readonly cwd?: string;
@@ -16,7 +16,7 @@ export function parseInvocation(args: readonly string[]): Invocation {
   const { values, positionals } = parseArgs({
     args: [...args],
     strict: false,
-    // The last five matter only because they may precede the verb, and their value is not it.
+    // The last five flags are listed only so that their values are not mistaken for the subcommand.
     options: {
       stack: { ...text, short: 's' },
       cwd: { ...text, short: 'C' },

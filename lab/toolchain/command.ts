@@ -28,7 +28,7 @@ export async function preparePulumi(inLab: boolean = isInsideLab()): Promise<Pul
   const env = {
     PULUMI_NODEJS_TRANSPILE_ONLY: 'true',
     PULUMI_SKIP_UPDATE_CHECK: 'true',
-    // Or it would download the plugin of every SDK that is installed, AWS's included.
+    // Without this, Pulumi downloads the plugin of every installed SDK, including AWS's.
     PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true',
     ...(cli.origin === 'built' && { PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: 'true' }),
     ...(keepsLogin && { PULUMI_CREDENTIALS_PATH: usersPulumiHome }),

@@ -16,7 +16,10 @@ export const isMicroK8s = (cluster?: Section): boolean => choice(cluster?.distri
 
 const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((name) => sectionOf(text, name));
 
-/** The kubernetes plugin is the longest build, and a bare cluster whose pod network is not a Helm chart does without it. */
+/**
+ * The kubernetes plugin takes longest to build. A cluster doesn't need it if it has no workloads and its pod network is
+ * not a Helm chart.
+ */
 export function needsKubernetesPlugin(stackFileText: string): boolean {
   const cluster = sectionOf(stackFileText, 'cluster');
   const hasCilium =
@@ -31,13 +34,13 @@ export function needsLocalProvisioner(stackFileText: string): boolean {
   return hasWorkloads(stackFileText) && choice(sectionOf(stackFileText, 'storage')?.type, 'local') === 'local';
 }
 
-/** The minor version, such as `1.34`, if the stack has MicroK8s. */
+/** Returns the minor version of MicroK8s, such as `1.34`, if the stack uses MicroK8s. */
 export function neededMicroK8s(stackFileText: string): string | undefined {
   const cluster = sectionOf(stackFileText, 'cluster');
   return isMicroK8s(cluster) ? /1\.\d+/.exec(`${cluster?.channel}`)?.[0] : undefined;
 }
 
-/** The version, if the stack has RabbitMQ. */
+/** Returns the version of RabbitMQ, if the stack has RabbitMQ. */
 export function neededRabbitMq(stackFileText: string): string | undefined {
   const rabbitMq = sectionOf(stackFileText, 'rabbitmq');
   return rabbitMq && choice(rabbitMq.version, DEFAULT_RABBITMQ).replace(/^v/, '');

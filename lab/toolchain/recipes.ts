@@ -40,7 +40,7 @@ export const containerd: Recipe = {
   args: [...sources('go.sh', 'go/coredns-and-containerd'), coreDns],
 };
 
-/** `minor` is such as `3.6`. */
+/** `minor` is a minor version, such as `3.6`. */
 export const etcdFromSource = (minor: string): Recipe => ({
   name: `etcd-${minor}`,
   title: `etcd ${minor}`,
@@ -48,7 +48,7 @@ export const etcdFromSource = (minor: string): Recipe => ({
   args: sources('go.sh', `go/etcd-${minor}`),
 });
 
-/** `minor` is such as `1.36`. */
+/** `minor` is a minor version, such as `1.36`. */
 export const kubernetesFromSource = (minor: string): Recipe => ({
   name: `kubernetes-${minor}`,
   title: `Kubernetes ${minor} (once; takes minutes)`,

@@ -48,7 +48,7 @@ function findPlugin(name: string, version: string): Tool {
   return { origin: 'stand-in', command: [process.execPath, bundle, name, version], recipe: standIns };
 }
 
-/** In the versions that the project in the current folder asks for. */
+/** Lists the plugins, in the versions that the project in the current folder requires. */
 export function findPlugins(): Plugin[] {
   return SDKS.map((sdk) => {
     const manifest = readFileSync(require.resolve(`${sdk}/package.json`, { paths: ['.', projectDir] }), 'utf8');

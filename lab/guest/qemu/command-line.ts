@@ -15,7 +15,7 @@ const CPU = 'qemu64,-svm,+aes,+pclmulqdq,+pni,+popcnt,+sse4.1,+sse4.2,+ssse3';
 
 const KERNEL_ARGUMENTS = [
   'root=LABEL=root ro console=ttyS0',
-  // These save an emulator work. Without random addresses, it can reuse the code that it has translated.
+  // These options save the emulator work. Without address randomization, it can reuse the code that it has translated.
   'mitigations=off cryptomgr.notests norandmaps highres=off nohz=off psi=0 audit=0 init_on_alloc=0 preempt=none',
   'nowatchdog tsc=reliable loglevel=4 systemd.ssh_auto=no',
   // On a busy host, udev needs more than the usual 90 s to find the disks.
@@ -24,7 +24,7 @@ const KERNEL_ARGUMENTS = [
 
 export const driveName = (slot: string): string => `drive-${slot}`;
 
-/** A disk as Proxmox attaches it, in the JSON that both the command line and QMP take. */
+/** Describes a disk as Proxmox attaches it, in the JSON that both the command line and QMP accept. */
 export function diskDevices(vmId: number, { slot, serial }: DataDisk): { drive: object; devices: object[] } {
   const [drive, controller] = [driveName(slot), `virtio${slot}`];
   const file = { driver: 'file', filename: diskFile(vmId, slot) };
@@ -38,7 +38,7 @@ export function diskDevices(vmId: number, { slot, serial }: DataDisk): { drive: 
   };
 }
 
-/** To be run in the VM's folder. QMP is on its standard input and output. */
+/** Returns QEMU's command line, which must run in the VM's folder. QMP uses its standard input and output. */
 export function commandLine({ qemu, image }: Builds, boot: Boot): Argv {
   const { vmId, cores, memoryMiB, nics, cloudInit } = boot;
   const disks = disksOf(boot).map((disk) => diskDevices(vmId, disk));

@@ -7,7 +7,7 @@ import { type Builds, commandLine, diskDevices, driveName } from './command-line
 import { disksOf, provideDisk, provideDisks, writeCloudInitCd } from './disks';
 import { Qmp } from './qmp';
 
-/** One VM, as a QEMU process, from power-on until it is off. */
+/** Runs one VM as a QEMU process, from power-on to power-off. */
 export class Machine {
   private readonly slots: Set<string>;
   private qemu?: { readonly process: ChildProcess; readonly qmp: Qmp };

@@ -3,7 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { waitUntil } from '../../wait';
 
 interface Reply {
-  /** Absent in the greeting and in events. */
+  /** The greeting and the events have no ID. */
   readonly id?: number;
   readonly error?: { readonly desc: string };
 }

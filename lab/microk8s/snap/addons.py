@@ -1,4 +1,4 @@
-"""dns and rbac do their work. Any other add-on of the core repository only leaves a ConfigMap."""
+"""The add-ons dns and rbac really work. Any other core add-on only creates a ConfigMap."""
 
 import sys
 

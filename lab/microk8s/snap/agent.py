@@ -11,7 +11,7 @@ from common import ARGS, CERTS, TOKENS, addresses, get_arg, write
 
 
 def consume(token):
-    """A token with an expiry can be used until then; one without, once."""
+    """A token with an expiry can be used until then. A token without one can be used once."""
     lines = TOKENS.read_text().splitlines() if TOKENS.exists() else []
     if token and token in lines:
         write(TOKENS, "".join(f"{line}\n" for line in lines if line != token))
@@ -60,7 +60,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve():
-    # Read once, so that a new certificate needs a restart.
+    # The certificate is read once, so a new one needs a restart.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(CERTS / "server.crt", CERTS / "server.key")
     server = HTTPServer(("", 25000), Handler)

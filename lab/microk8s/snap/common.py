@@ -10,7 +10,7 @@ SNAP = Path("/snap/microk8s/current")
 DATA = Path("/var/snap/microk8s/current")
 ARGS, CERTS, CREDENTIALS = DATA / "args", DATA / "certs", DATA / "credentials"
 TOKENS = CREDENTIALS / "cluster-tokens.txt"
-# A worker has this one.
+# This file exists only on a worker.
 CLUSTERED = DATA / "var/lock/clustered.lock"
 HOST = os.uname().nodename.lower()
 
@@ -46,13 +46,13 @@ def write(path, text):
 
 
 def addresses():
-    """The node's own first; then any VIP."""
+    """Returns the node's own address first, and then any VIP."""
     rows = [line.split() for line in run("ip", "-oneline", "-4", "address", "show", "scope", "global").splitlines()]
     return [row[3].split("/")[0] for row in rows if row[1] != "cni0"]
 
 
 def read_args(server):
-    """As kubelite does: it drops quotes, and splits at spaces."""
+    """Reads a flag file as kubelite does: it drops quotes, and splits at spaces."""
     lines = [line.strip() for line in (ARGS / server).read_text().splitlines()]
     text = " ".join(line for line in lines if not line.startswith("#"))
     return [os.path.expandvars(word) for word in text.replace('"', "").replace("'", "").split()]

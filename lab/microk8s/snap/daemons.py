@@ -55,7 +55,7 @@ def kubelite():
 
 
 def apiserver_proxy():
-    """A worker's way to the API. It knows the node that it joined through, and asks for the others every 30 s."""
+    """Proxies a worker's API calls. It starts with the node that it joined through, and finds others every 30 s."""
     if not CLUSTERED.exists():
         return
     known = ARGS / "traefik/endpoints"

@@ -42,7 +42,7 @@ def apply_launch_file():
 
 
 def lay_network(pods):
-    """In place of Calico: a block for each address of the nodes' /24, and a route to it."""
+    """Stands in for Calico: each address of the nodes' /24 gets a block of pod addresses and a route to it."""
     prefix, own = addresses()[0].rsplit(".", 1)
     blocks = list(pods.subnets(8))
     routes = [f"route replace {blocks[i]} via {prefix}.{i}\n" for i in range(1, 255) if i != int(own)]
@@ -70,7 +70,7 @@ def install():
     store.lay_etcd()
     for name, more in DAEMONS.items():
         write_unit(f"snap.microk8s.daemon-{name}", f"ExecStart=/usr/bin/python3 {SNAP}/daemons.py {name}\n{more}")
-    # Not one of the snap's services: it must still vote when its member is removed.
+    # etcd is not one of the snap's services, because it must still vote while its member is being removed.
     write_unit("lab-etcd", f"EnvironmentFile={store.ETCD}/env\nExecStart={SNAP}/bin/etcd\nTimeoutStopSec=5")
     run("systemctl", "enable", "--now", "lab-etcd")
 

@@ -35,7 +35,7 @@ def kubectl(*argv):
     os.execvp("kubectl", ["kubectl", f"--kubeconfig={CREDENTIALS}/client.config", *argv])
 
 
-# Each with its exit code on a worker, where it only prints a notice.
+# The number is the exit code on a worker, where the command only prints a notice.
 COMMANDS = {
     "add-node": (clustering.add_node, 1),
     "config": (lambda: kubectl("config", "view", "--flatten"), 0),

@@ -1,4 +1,4 @@
-"""In place of k8s-dqlite: a real dqlite has the members and their votes, and an etcd beside it Kubernetes' objects."""
+"""Stands in for k8s-dqlite. A real dqlite tracks the members and votes, and an etcd stores Kubernetes' objects."""
 
 import json
 import shutil
@@ -51,7 +51,7 @@ def lay_etcd(others=()):
 
 
 def etcd_members():
-    """As (ID, name, peer URL)."""
+    """Returns each member as (ID, name, peer URL)."""
     rows = [line.split(", ") for line in retry(30, lambda: run("etcdctl", "member", "list")).splitlines()]
     return [(row[0], row[2], row[3]) for row in rows]
 

@@ -34,7 +34,7 @@ export async function dial(connection: z.output<typeof Connection>, context: Con
     bastion = await dialDirectly(proxy, context);
     const forward = promisify(bastion.forwardOut.bind(bastion));
     const stream = await retry(connection, context, () => forward('0.0.0.0', 0, host, port));
-    // The original retries a failed login on the same dead stream, which is as good as not retrying.
+    // A failed login is not retried. The real plugin retries it on the same dead stream, which has the same effect.
     const client = await logIn(connection, stream);
     return client.on('close', () => bastion?.end());
   } catch (error) {

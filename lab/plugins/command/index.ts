@@ -28,7 +28,7 @@ export const command: Resource<Inputs, State> = {
   computed: ['stdout', 'stderr'],
   replacesOn: (input) => input === 'triggers',
 
-  // The original overlooks an input that is new, and previews the old output although the script will run.
+  // The real plugin overlooks a newly added input, and previews the old output although the script will run.
   preview: (planned, state) =>
     state && changedInputs(command, planned, state).some((input) => input in state)
       ? { stdout: UNKNOWN, stderr: UNKNOWN }
@@ -59,7 +59,7 @@ async function run(script: string | undefined, state: State, context: Context): 
   }
 }
 
-/** Like the original, this has no deadline and no keepalive: a script has to bound itself. */
+/** Like the real plugin, this has no deadline and no keepalive, so a script must limit its own time. */
 async function execute(client: Client, script: string, state: State, context: Context): Promise<Partial<State>> {
   const exec = promisify<string, ExecOptions, ClientChannel>(client.exec.bind(client));
   const channel = await exec(script, { env: previousOutput(state) });

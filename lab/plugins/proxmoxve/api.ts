@@ -3,16 +3,17 @@ import { messageOf } from '../../../lib/retry';
 import type { ProxmoxClient } from '../../proxmox/client';
 import { ApiError } from '../../proxmox/errors';
 
-/** Gives the client, once the server has proved to be the lab's. */
+/** Returns the client, after checking that the server is the lab's. */
 export type Api = () => Promise<ProxmoxClient>;
 
 export const DEFAULT_ATTEMPTS = 3;
-/** Scaled down with the lab's storage locks. */
+/** The pause is scaled down, like the lab's storage lock times. */
 const BACK_OFF_MS = 500;
 
 /**
- * Retries as the original does: after a server error, or a timeout on a local lock but not on a shared one.
- * A retry that fails with `doneIf` counts as success, whoever did it. That is how a stranger's VM gets adopted.
+ * Retries as the real plugin does: after a server error, or after a timeout on a local lock but not on a shared one. A
+ * retry that fails with `doneIf` counts as success, whoever did the work. That is how the real plugin can adopt a
+ * foreign VM.
  */
 export async function retrying(attempts: number, action: () => Promise<void>, doneIf?: string): Promise<void> {
   for (let attempt = 1; ; attempt++) {

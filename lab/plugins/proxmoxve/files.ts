@@ -55,7 +55,7 @@ export function downloadedFile(api: Api): Resource<Download, Download & { size: 
     },
 
     async read(file) {
-      // The original takes any refusal but a failed login, a host that is down included, to mean that the file is gone.
+      // The real plugin treats every error but a failed login as "the file is gone", even a host that is down.
       const volume = await find(api, file).catch((error) => {
         if (!(error instanceof ApiError) || error.status === 401) throw error;
       });

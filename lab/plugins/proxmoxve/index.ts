@@ -35,7 +35,7 @@ export const plugin: Plugin = (values) => {
   };
 };
 
-/** Asks at first use, not when configured: a preview has to work with nothing reachable. */
+/** Checks the server at first use and not at configuration, because a preview must work when nothing is reachable. */
 function labOnly(client: ProxmoxClient, endpoint: string): Api {
   let isLab = false;
   return async () => {

@@ -6,7 +6,7 @@ import { diskSetting, efiDiskSetting, initialSettings } from './vm-settings';
 
 const TAKEN = 'already exists';
 
-/** The first half of a creation. If this fails, nothing is recorded. */
+/** The first half of creating a VM. If it fails, the state records nothing. */
 export async function allocate(client: ProxmoxClient, vm: VmInputs): Promise<void> {
   if (vm.clone) return clone(client, vm, vm.clone);
   const disks = Object.fromEntries(vm.disks.map((disk) => [disk.interface, diskSetting(disk)]));
@@ -14,7 +14,7 @@ export async function allocate(client: ProxmoxClient, vm: VmInputs): Promise<voi
   await retrying(DEFAULT_ATTEMPTS, () => client.runTask('POST', `/nodes/${vm.nodeName}/qemu`, params), TAKEN);
 }
 
-/** The second half. If this fails, the VM is recorded as if it had not. */
+/** The second half of creating a VM. If it fails, the state records the VM as complete anyway. */
 export async function finish(handle: VmHandle, vm: VmInputs): Promise<void> {
   if (vm.clone) await adaptClone(handle, vm);
   else for (const disk of vm.disks) if (disk.importFrom) await handle.resize(disk.interface, disk.size);
@@ -55,7 +55,7 @@ async function adaptClone(handle: VmHandle, vm: VmInputs): Promise<void> {
   if (vm.initialization) await handle.configure({ delete: cloudInitSlot });
   await handle.configure({
     ...initialSettings(vm, cloudInitSlot),
-    // At their defaults, these two are inherited.
+    // A clone inherits these two settings while they are at their defaults.
     bios: vm.bios === 'seabios' ? undefined : vm.bios,
     scsihw: vm.scsiHardware === 'virtio-scsi-pci' ? undefined : vm.scsiHardware,
     // The clone call has set these.

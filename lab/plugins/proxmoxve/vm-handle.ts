@@ -8,7 +8,7 @@ import { DEFAULT_ATTEMPTS, retrying } from './api';
 export interface AttachedDisk {
   readonly file: string;
   readonly datastoreId: string;
-  /** In whole GiB. */
+  /** The size in whole GiB. */
   readonly size: number;
   readonly options: Properties;
 }
@@ -62,7 +62,7 @@ export class VmHandle {
     await waitUntil(`VM ${this.vmId} runs`, 60, () => this.isRunning());
   }
 
-  /** With `stopOnDestroy`, or without a guest agent, the original never shuts down: it pulls the plug. */
+  /** With `stopOnDestroy`, or without a guest agent, the real plugin powers the VM off without a shutdown. */
   async stop(): Promise<void> {
     if (!(await this.isRunning())) return;
     await this.task('POST', '/status/stop');

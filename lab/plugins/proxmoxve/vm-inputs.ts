@@ -11,7 +11,10 @@ const Disk = z.strictObject({
   iothread: z.boolean().default(false),
   ssd: z.boolean().default(false),
   serial: z.string().max(20).default(''),
-  /** Always injected and never read back, so it differs in each preview unless its changes are ignored. */
+  /**
+   * The plugin always fills this in and never reads it back, so it differs in each preview unless its changes are
+   * ignored.
+   */
   speed: z.strictObject({}).prefault({}).optional(),
 });
 export type Disk = z.output<typeof Disk>;
@@ -60,7 +63,7 @@ const Clone = z.strictObject({
   retries: z.int().default(1),
 });
 
-/** A block that is left out gets its defaults, as in the original, even where a clone could have inherited it. */
+/** As in the real plugin, an omitted block gets its defaults, even where a clone could have inherited it. */
 export const VmInputs = z.strictObject({
   vmId: z.int().min(100),
   nodeName: z.string(),

@@ -14,7 +14,8 @@ export async function read(client: ProxmoxClient, known: VmState): Promise<VmSta
 
   const handle = new VmHandle(client, found.node, known.vmId);
   const config = await handle.config();
-  // The original looks up the format of each volume whose name doesn't tell it, even of one that the program doesn't list.
+  // The real plugin looks up the format of each volume whose name doesn't show it, even if the program doesn't list
+  // that volume.
   for (const { file, datastoreId } of disksIn(config).values()) {
     if (/\.(raw|qcow2|vmdk)$/.test(file)) continue;
     await client.request('GET', `/nodes/${found.node}/storage/${datastoreId}/content/${encodeURIComponent(file)}`);
@@ -25,7 +26,7 @@ export async function read(client: ProxmoxClient, known: VmState): Promise<VmSta
     nodeName: found.node,
     poolId: found.pool,
     name,
-    // A clone that states none doesn't see what it inherited.
+    // If the program sets none, a clone doesn't read back the value that it inherited.
     description: known.clone && !known.description ? '' : description,
     tags: known.clone && known.tags.length === 0 ? [] : parseList(config.tags),
     bootOrders: known.bootOrders.length > 0 ? parseList(parseProperties(config.boot ?? '').order) : [],
@@ -59,7 +60,7 @@ function readPciDevice(text: string, index: number): VmState['hostpcis'][number]
   return { device: `hostpci${index}`, mapping, mdev, pcie: isOn(pcie), rombar: isOn(rombar) };
 }
 
-/** A disk that the program doesn't list stays unseen. */
+/** Reads only the disks that the program lists. */
 function readDisks(config: Properties, known: Disk[]): Disk[] {
   return known.flatMap((disk) => {
     const attached = disksIn(config).get(disk.interface);

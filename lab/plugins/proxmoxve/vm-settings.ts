@@ -11,7 +11,7 @@ function numbered<T>(prefix: string, items: readonly T[], format: (item: T) => s
   return Object.fromEntries(items.map((item, index) => [`${prefix}${index}`, format(item) || undefined]));
 }
 
-/** The Proxmox settings that each input stands for. Drives with volumes aren't among them. */
+/** Maps each input to its Proxmox settings. Drives that have volumes are handled separately. */
 const SETTINGS: Record<string, (vm: VmState) => Params> = {
   name: ({ name }) => ({ name }),
   description: ({ description }) => ({ description }),
@@ -47,7 +47,7 @@ export function settingsFor(vm: VmState, inputs: readonly string[]): Params {
   return inputs.reduce<Params>((settings, input) => ({ ...settings, ...SETTINGS[input]?.(vm) }), {});
 }
 
-/** Everything that a new VM is given, but its disks. */
+/** Returns all settings of a new VM except its disks. */
 export function initialSettings(vm: VmState, cloudInitSlot = 'ide2'): Params {
   const stated = Object.entries(settingsFor(vm, Object.keys(SETTINGS))).filter(([, value]) => value !== '');
   const cloudInitDrive = vm.initialization && `file=${vm.initialization.datastoreId}:cloudinit`;

@@ -59,7 +59,7 @@ async function moveToPool({ client, vmId }: VmHandle, from?: string, to?: string
   if (to) await client.request('PUT', '/pools', { poolid: to, vms: vmId });
 }
 
-/** Detaches every disk that the program doesn't list, a CSI driver's included. */
+/** Like the real plugin, this detaches every disk that the program doesn't list, even a CSI driver's. */
 function diskSettings({ disks }: VmState, attached: Map<string, AttachedDisk>): Params {
   const listed = Object.fromEntries(
     disks.map((disk) => [disk.interface, diskSetting(disk, attached.get(disk.interface)?.file)]),

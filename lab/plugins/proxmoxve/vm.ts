@@ -15,7 +15,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     inputs: VmInputs,
     computed: [],
     replacesOn: (input) => ['clone', 'vmId', 'nodeName', 'efiDisk'].includes(input),
-    // The original does so for any VM with an explicit name.
+    // The real plugin deletes first for any VM with an explicit name.
     deletesFirst: true,
     keptIfUnset: ['poolId', 'initialization.interface'],
     inputsOf: (vm) => ({
@@ -44,7 +44,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
 
     async delete(state) {
       const handle = await handleOf(state);
-      // This is where deleting a VM that is gone, or has moved, fails.
+      // As in the real plugin, the delete fails here if the VM is gone or has moved.
       await handle.stop();
       // A delete gets the saved state, never the program's present inputs.
       await handle.destroy(state.deleteUnreferencedDisksOnDestroy !== false);
@@ -53,7 +53,7 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
   return resource;
 }
 
-/** Does the work and reads the result. After a failure the state says what was planned, not what is. */
+/** Does the work and reads the result. After a failure, the state has the planned values and not the real ones. */
 async function settle(handle: VmHandle, planned: VmState, work: () => Promise<void>): Promise<VmState> {
   try {
     await work();

@@ -19,7 +19,7 @@ const ALGORITHMS = {
 };
 export const HOUR_MS = 3_600_000;
 
-/** Whom a certificate is for. */
+/** The inputs that say whom a certificate identifies. */
 export const Identity = z.strictObject({
   privateKeyPem: z.string(),
   subject: z.strictObject({ commonName: z.string().optional(), organization: z.string().optional() }).optional(),
@@ -28,7 +28,7 @@ export const Identity = z.strictObject({
 });
 export type Identity = z.output<typeof Identity>;
 
-/** What it may be used for, and how long. */
+/** The inputs that say what a certificate may be used for, and for how long. */
 export const Terms = z.strictObject({
   allowedUses: z.array(z.enum(Object.keys({ ...KEY_USAGES, ...EXTENDED_USAGES }))),
   validityPeriodHours: z.int().min(0),
@@ -51,7 +51,7 @@ export async function createRequest(identity: Identity): Promise<x509.Pkcs10Cert
   });
 }
 
-/** Signs a request in the name of `ca` or, without one, in the request's own. */
+/** Signs a request with `ca`. Without a CA, the certificate is self-signed. */
 export async function sign(
   request: x509.Pkcs10CertificateRequest,
   terms: Terms,

@@ -39,7 +39,7 @@ export function clusterRoutes(cluster: Cluster): Routes {
       return [...cluster.vms.values()].filter(({ vmid }) => access.allows(`/vms/${vmid}`, 'VM.Audit')).map(resource);
     },
 
-    // Any user may ask, also about a VM that it may not see.
+    // Any user may call this, even about a VM that the user can't see.
     'GET /cluster/nextid': ({ params: { vmid = refuse('the lab only checks a given vmid') } }) => {
       if (cluster.vms.has(Number(vmid))) rejectParameters({ vmid: `VM ${vmid} already exists` });
       return vmid;

@@ -18,7 +18,7 @@ export function hostRoutes(cluster: Cluster): Routes {
     return Math.min(MEMORY, OWN_MEMORY + guests);
   }
 
-  /** A right to one of its VLANs is enough. */
+  /** A privilege on one of the bridge's VLANs is enough to see the bridge. */
   function maySeeBridge(bridge: string): boolean {
     const path = `/sdn/zones/localnetwork/${bridge}`;
     const vlans = Object.keys(access.grants).filter((granted) => granted.startsWith(`${path}/`));

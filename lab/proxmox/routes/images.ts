@@ -84,7 +84,7 @@ async function request(ca: string, method: string, params: Properties): Promise<
   }
 }
 
-/** Keeps what the API can be asked about a file. Guests boot from the hypervisor's root file system, not from this. */
+/** Stores only the file's metadata. Guests boot from the hypervisor's root file system, and not from this image. */
 function store({ storage, ...file }: Destination, bytes: Buffer, params: Properties): void {
   const isQcow2 = bytes.toString('latin1', 0, QCOW2.magic.length) === QCOW2.magic;
   const virtualSize = isQcow2 ? Number(bytes.readBigUInt64BE(QCOW2.virtualSizeOffset)) : bytes.length;

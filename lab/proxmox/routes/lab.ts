@@ -21,7 +21,7 @@ export interface Inventory {
     pending: Vm['pending'];
   }[];
   readonly ha: { resources: Properties[]; rules: Properties[] };
-  /** Disks and files alike. Those on shared storage have no `node`. */
+  /** The volumes include both disks and files. Those on shared storage have no `node`. */
   readonly volumes: (Omit<Volume, 'image'> & { node?: string })[];
 }
 
@@ -39,7 +39,7 @@ export const ForeignDisk = z.strictObject({
 });
 
 export const LooseVolume = z.strictObject({
-  /** The VMID in its name. */
+  /** The VMID in the volume's name. */
   vmid: z.int().min(100),
   node: z.string(),
   storage: z.string(),

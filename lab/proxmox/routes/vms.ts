@@ -10,7 +10,7 @@ import { isOn, parseList, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
 import { Vm } from '../vm';
 
-/** Settings that are JSON numbers in replies. `memory` is not one: it is a property string. */
+/** These settings are JSON numbers in replies. `memory` is not among them, because it is a property string. */
 const NUMERIC = /^(acpi|balloon|ciupgrade|cores|cpuunits|numa|onboot|protection|sockets|tablet|template|vcpus)$/;
 const NOT_SETTINGS = ['node', 'vmid', 'pool', 'delete', 'digest'];
 
@@ -19,7 +19,7 @@ const digestOf = (vm: Vm): string => createHash('sha1').update(JSON.stringify(vm
 const settingsIn = (params: Properties): Properties =>
   Object.fromEntries(Object.entries(params).filter(([key]) => !NOT_SETTINGS.includes(key)));
 
-/** The VM that a call names, if the token holds `privilege` on it. */
+/** Returns the VM that a call names, if the token has `privilege` on it. */
 export function vmOf(cluster: Cluster, { node, params }: Call, privilege: string): Vm {
   cluster.access.demand(`/vms/${params.vmid}`, privilege);
   return cluster.vm(node, Number(params.vmid));
@@ -51,7 +51,7 @@ export function vmRoutes(cluster: Cluster): Routes {
     const resource = cluster.ha.resources.get(sidOf(vm.vmid));
     if (resource && action !== 'reboot') {
       resource.state = action === 'start' ? 'started' : 'stopped';
-      // The task only files the request. The manager acts later, and on the newest one alone.
+      // The task only queues the request. The HA manager acts later, and only on the newest request.
       const { state } = resource;
       const act = async (): Promise<void> => {
         if (resource.state !== state || cluster.isRunning(vm) === (state === 'started')) return;
@@ -123,7 +123,7 @@ export function vmRoutes(cluster: Cluster): Routes {
       }));
     },
 
-    // The files are made afresh at each start, and a guest reads them only then.
+    // The cloud-init files are generated at each start, and a guest reads them only then.
     'PUT /nodes/{node}/qemu/{vmid}/cloudinit': (call) => vmOf(cluster, call, 'VM.Config.Cloudinit').demandUnlocked(),
 
     'GET /nodes/{node}/qemu/{vmid}/status/current': (call) => vmStatus(cluster, vmOf(cluster, call, 'VM.Audit')),
