@@ -51,10 +51,10 @@ describe('a data disk', () => {
       ['proxmoxve:index/vmLegacy:VmLegacy', 'db-01', vm],
       ['command:remote:Command', isReached ? 'db-01-contact' : 'other', {}],
     );
-  const member = (generation: string, survey?: object) => () =>
-    guardMember('db-01', { vmId: 411, generation } as any, Promise.resolve(survey as any));
+  const member = (generation: string, inventory?: object) => () =>
+    guardMember('db-01', { vmId: 411, generation } as any, Promise.resolve(inventory as any));
 
-  test('goes in a rebuild or a removal only with its entry, which no later disk fits', async () => {
+  test('is deleted by a rebuild or a removal only with its entry, which covers no later disk', async () => {
     expect(await verdict(saved(), member('0.0'))).toBe('');
     const refusal = await verdict(saved(), member('0.1'));
     expect(refusal).toContain('The data disk scsi1 (50 GiB, on /data) would be deleted with db-01');
@@ -106,7 +106,7 @@ describe("a cluster's nodes", () => {
     expect(kindsIn(await verdict(saved, withNodes(nodes, more)))).toEqual(expected);
   });
 
-  test('that go with the whole cluster, but not by a destroy', async () => {
+  test('that are removed with the whole cluster by an update, and not by a destroy', async () => {
     expect(kindsIn(await verdict(saved))).toEqual(['cluster/east']);
   });
 });
@@ -137,7 +137,7 @@ describe('a storage driver', () => {
   });
 });
 
-describe("RabbitMQ's claim", () => {
+describe("RabbitMQ's PVC", () => {
   const claim = (more = {}) => ({
     kubeconfig: cluster.kubeconfig,
     namespace: 'rabbitmq',
@@ -149,7 +149,7 @@ describe("RabbitMQ's claim", () => {
   });
   const saved = (more = {}) => stateOf([step('Claim'), 'mq-0', claim(more)]);
 
-  test('goes without an entry only if it has no volume, and its step asks for the same entry', async () => {
+  test('is deleted without an entry only if it has no volume, and its step asks for the same entry', async () => {
     expect(await verdict(saved())).toBe('');
     cluster.addVolume('rabbitmq/data-rabbitmq-0', { node: 'worker-1' });
     expect(await verdict(saved({ keepData: true }))).toBe('');
@@ -178,7 +178,7 @@ describe("RabbitMQ's claim", () => {
   });
 });
 
-test("an import is removed only with its entry, and Fleet's agent goes first", async () => {
+test("an import is removed only with its entry, and Fleet's agent is removed first", async () => {
   const agent = { kubeconfig: cluster.kubeconfig, access: { seconds: 5 }, owner: 'owner', clusterId: 'c-x7k2p' };
   const refusal = await verdict(stateOf([step('RancherAgent'), 'rancher', agent]));
   cluster.objects.set('/apis/apps/v1/namespaces/cattle-fleet-system/deployments/fleet-agent', {});
@@ -189,7 +189,7 @@ test("an import is removed only with its entry, and Fleet's agent goes first", a
   expect(cluster.changes).toEqual(['delete deployments fleet-agent']);
 });
 
-test("a claim of an operator's needs an entry, and one of the user's own program does not", async () => {
+test("an operator's PVC needs an entry, and one of the user's own program does not", async () => {
   const claim = 'kubernetes:core/v1:PersistentVolumeClaim';
   const saved = stateOf(
     [
@@ -202,7 +202,7 @@ test("a claim of an operator's needs an entry, and one of the user's own program
   expect(kindsIn(await verdict(saved))).toEqual(['volume/books/data']);
 });
 
-test("MicroK8s takes no new argument for an add-on, and keeps a disabled one's claims", async () => {
+test("MicroK8s takes no new argument for an add-on, and keeps a disabled add-on's PVCs", async () => {
   cluster.addVolume('container-registry/registry-claim', { node: 'worker-1' });
   const check = async (addons: string[]) =>
     (

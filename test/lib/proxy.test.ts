@@ -95,7 +95,7 @@ describe('a server that only the proxy can reach', () => {
     await expect(ping({ ca: '' })).rejects.toThrow('rancher.caFile');
   });
 
-  test("is away if the proxy refuses, and the error has neither the proxy's password nor advice on CAs", async () => {
+  test("is unreachable if the proxy refuses, and the error has neither the proxy's password nor advice on CAs", async () => {
     useProxy('me:planted');
     const error = await ping().catch((reason) => reason);
     expect(error).toBeInstanceOf(Unreachable);

@@ -19,7 +19,7 @@ afterEach(() => {
   jest.restoreAllMocks();
 });
 
-/** Vault gives these answers in turn, and then keeps to the last. */
+/** Vault gives these answers in order, and then repeats the last one. */
 async function read(answers: Answer[], more = {}) {
   requests = [];
   server = createServer(({ url }, response) => {
@@ -33,7 +33,7 @@ async function read(answers: Answer[], more = {}) {
   return readVault(settings, { token: 'login', secretId: 'id' }, {});
 }
 
-test('the login, the read and the logout are each repeated while Vault is busy or away', async () => {
+test('the login, the read and the logout are each retried while Vault is busy or unreachable', async () => {
   const answers: Answer[] = [LIMITED, LOGIN, BEHIND, SEALED, 'cut', SECRET, LIMITED, [204, '']];
   expect(await read(answers, { roleId: 'role' })).toEqual({ a: 'planted' });
   expect(requests.map((url) => url.split('/').at(-1)).join(' ')).toBe('login login a a a a revoke-self revoke-self');
@@ -42,7 +42,7 @@ test('the login, the read and the logout are each repeated while Vault is busy o
 test.each([
   [LIMITED, /^waited 15 s for Vault: .*HTTP 429, .*rate limit quota exceeded/],
   [BEHIND, /^waited 15 s for Vault: .*HTTP 412/],
-])('%j that lasts counts as Vault being away, and not as a missing secret', async (answer, message) => {
+])('a lasting %j counts as Vault being unreachable, and not as a missing secret', async (answer, message) => {
   const now = Date.now();
   jest.spyOn(Date, 'now').mockImplementation(() => now + requests.length * 6000);
   const error = await read([answer]).catch((reason) => reason);
@@ -58,7 +58,7 @@ test.each<[Answer, RegExp]>([
   [[403, '<html>blocked</html>'], /other than Vault .* HTTP 403/],
   [[404, 'no route'], /other than Vault .* HTTP 404/],
   [[200, '{"data":{"data":{"token":planted'], /other than Vault .* HTTP 200/],
-])('%j is told at once for what it is', async (answer, message) => {
+])('%j is reported at once, with its cause', async (answer, message) => {
   const error = await read([answer]).catch((reason) => reason);
   expect(error.message).toMatch(message);
   expect(error.stack).not.toContain('planted');

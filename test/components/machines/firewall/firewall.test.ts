@@ -7,7 +7,7 @@ import { addressToNumber, Subnet } from '../../../../lib/net';
 import { ancestors, declare } from '../../../support/program';
 import { clusterArgs, example, problemsOf, PROPERTY } from '../../../support/stack';
 
-test('blocks hold each address of the ranges once, and no other', () => {
+test('the CIDR blocks cover each address of the ranges once, and no other address', () => {
   const ends = fc.tuple(fc.nat(300), fc.nat(300)).map((pair) => pair.sort((a, b) => a - b));
   const holdsExactly = (ranges) => {
     const held = blocksOf(ranges).flatMap((text) => {
@@ -51,7 +51,7 @@ test('a node gets its rules before the cluster touches it, and a worker has no A
 test.each([
   ['cilium', ['-d 10.32.0.0/16'], 1],
   ['routed', [], 0],
-])('with cni %s, packets that are addressed to a pod pass by the rules %j', async (cni, rules, warnings) => {
+])('with cni %s, packets that are addressed to a pod are allowed by the rules %j', async (cni, rules, warnings) => {
   const warn = jest.spyOn(pulumi.log, 'warn').mockResolvedValue();
   const declared = await declare(() => {
     const ranges = { nodeRanges: ['192.168.30.96/27'], ssh: ['10.0.0.1'], nodePorts: ['10.0.0.2'] };
@@ -77,7 +77,7 @@ function nodeRanges(change: (stack: any) => unknown) {
   return checkStack('test', stack).clusterStage.firewall.nodeRanges;
 }
 
-test('scaling within the room of a pool changes no range, and the gateway is never in one', () => {
+test("scaling within a pool's spare addresses changes no range, and the gateway is never in one", () => {
   const room = ['192.168.30.101-192.168.30.132', '192.168.30.111-192.168.30.142'];
   for (const count of [3, 32]) expect(nodeRanges(({ pools }) => (pools.worker.count = count))).toEqual(room);
   expect(nodeRanges(({ pools }) => (pools.worker.count = 33))[1]).toBe('192.168.30.111-192.168.30.174');
@@ -86,7 +86,7 @@ test('scaling within the room of a pool changes no range, and the gateway is nev
   expect(nodeRanges(atTheEnd).slice(1)).toEqual(['192.168.30.240-192.168.30.249', '192.168.30.251-192.168.30.254']);
 });
 
-test('every problem of the section is told at once', () => {
+test('every problem of the section is reported at once', () => {
   const firewall = { api: '10.0.0.1/8', open: { ports: 70000, from: '::/0' }, nodeRanges: '192.168.30.96/28' };
   expect(problemsOf(() => checkStack('test', { ...example(), firewall })).map((text) => text.split(';')[0])).toEqual([
     'firewall.ssh: is missing',

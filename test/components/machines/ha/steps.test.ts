@@ -36,7 +36,7 @@ async function ha() {
   ];
 }
 
-test('the rule follows a replacement on as many hosts as control planes, a refresh and the way down', async () => {
+test('with as many hosts as control planes, the rule stays correct through a replacement, a refresh and a scale-down', async () => {
   const three = [401, 402, 403];
   await Promise.all(three.map((vmId) => haResource.create(member(vmId, three))));
   expect(await ha()).toEqual(['vm:401,vm:402,vm:403', 'vm:401,vm:402,vm:403']);
@@ -55,7 +55,7 @@ test('the rule follows a replacement on as many hosts as control planes, a refre
   await haRule.delete({ access }, 'id');
 });
 
-test("a resource that an admin made stays the admin's", async () => {
+test('an HA resource that an admin created is neither changed nor deleted', async () => {
   await proxmox.client.request('POST', '/cluster/ha/resources', { sid: 'vm:401' });
   await haResource.create(member(401));
   await haResource.delete(member(401), '');

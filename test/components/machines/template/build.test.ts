@@ -66,7 +66,7 @@ test.each(['customize', 'seal'])('a failure in %s leaves no VM', async (step) =>
   expect(await thick()).toBeUndefined();
 });
 
-test('a builder that could not be deleted is no template, and its claim deletes it', async () => {
+test('a builder that could not be deleted is no template, and its reservation deletes it', async () => {
   onStep.seal = refuse;
   await proxmox.control.failNext({ method: 'POST', path: 'status/stop' });
   await expect(templateBuild.create(inputs)).rejects.toThrow('no luck');
@@ -82,7 +82,7 @@ test("a run that was overtaken neither converts nor deletes the later run's buil
   expect(await thick()).toMatchObject({ running: true });
 });
 
-test("leaves a stranger's VM alone", async () => {
+test('leaves a foreign VM alone', async () => {
   await proxmox.control.createVm({ vmid: 9050, node: 'pve-01' });
   await expect(templateBuild.create(inputs)).rejects.toThrow(/already exists/);
   expect((await thick()).config.name).toBe('foreign');

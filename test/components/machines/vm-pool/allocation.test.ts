@@ -23,7 +23,7 @@ test('members are numbered from 1, and retiring one leaves a gap', () => {
   ]);
 });
 
-test('growing a pool or retiring members changes no other member, and none shares anything', () => {
+test('growing a pool or retiring members changes no other member, and no two share a name, address or VMID', () => {
   fc.assert(
     fc.property(fc.nat(120), fc.nat(20), fc.uniqueArray(fc.integer({ min: 1, max: 120 })), (count, more, retired) => {
       const grown = layout({ count: count + more });
@@ -34,7 +34,7 @@ test('growing a pool or retiring members changes no other member, and none share
   );
 });
 
-test('a new pool goes round the hosts in order', () => {
+test('a new pool is spread over the hosts in order', () => {
   fc.assert(
     fc.property(fc.nat(50), fc.integer({ min: 1, max: 9 }), (count, hosts) => {
       expect(place(unplaced(count), hostsOf(hosts))).toEqual(unplaced(count).map((_, i) => `pve-${i % hosts}`));

@@ -63,12 +63,12 @@ describe('against Proxmox', () => {
     ['clone', 4000, 1],
   ])('a VM that needs %s, with a disk of %i GiB on a thin datastore of 2048', async (needs, diskGiB, count) => {
     await createVm(100, { scsi0: 'local-lvm:1000' });
-    const plan: any = {
+    const spec: any = {
       member: { vmId: 100, diskGiB, pathOf: () => 'disk' },
       pool: { dataDisks: [] },
       datastore: 'local-lvm',
     };
-    expect(await spaceProblems([plan], [{ host: 'pve-01', needs } as any], await inventory())).toHaveLength(count);
+    expect(await spaceProblems([spec], [{ host: 'pve-01', needs } as any], await inventory())).toHaveLength(count);
   });
 });
 
@@ -114,7 +114,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
     ['a key that never reached the guest', { keyRotation: 1 }, {}, {}],
     ['a rebuild that never began', rebuilt, {}, {}],
     ['a disk that was grown in Proxmox', {}, {}, { config: { scsi0: 'local-lvm:vm-411-disk-0,size=90G' } }],
-  ])('%s stands in no way', (_what, asked, wanted, live) => {
+  ])('%s does not block the edit', (_what, asked, wanted, live) => {
     expect(refusals(asked, wanted, live)).toEqual([]);
   });
 
@@ -123,7 +123,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
     ['can go only from 0 to 1', { keyRotation: 1 }, { keyRotation: 2 }, {}],
     ['can go only from 1 to 2', { keyRotation: 1 }, {}, { steps: { 'Command w-key-1': {} } }],
     ["address can't change in place", rebuilt, { builtIn: rebuilt.builtIn }, {}],
-  ])('but %s', (reason, asked, wanted, live) => {
+  ])('the edit is still refused if %s', (reason, asked, wanted, live) => {
     expect(refusals(asked, wanted, live)).toEqual([expect.stringContaining(reason)]);
   });
 });
