@@ -32,7 +32,7 @@ export const etcdArchives = ({ etcd: version, fromSource }: Release): Recipe => 
   args: [
     { source: join(__dirname, 'archive.sh') },
     version,
-    // AWS packs its archives in directory order, which varies between releases, so the lab covers both orders.
+    // AWS packs its archives in directory order, so the licences may come first or last. The lab covers both.
     ...(fromSource ? [etcdFromSource(minorOf(version)), 'bin', 'last'] : [debian, 'extras/usr/bin', 'first']),
   ],
 });
