@@ -4,7 +4,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
 import { conditionMet } from './condition';
 import { kindsOf, namespacedName, typeOf } from './objects';
-import { withAnnotations, declareObject, type OperatorContext } from './resource';
+import { declareObject, type OperatorContext, withAnnotations } from './resource';
 
 function declareSchemas({ name, parent, layout }: OperatorContext): Map<string, pulumi.Output<string>> {
   const used = new Set(layout.resources.map(({ object }) => typeOf(object)));
@@ -25,8 +25,7 @@ export function declareResources(context: OperatorContext, manager: pulumi.Resou
   for (const { object, waitFor: condition, seconds } of layout.resources) {
     const schema = schemas.get(typeOf(object));
     const annotated = withAnnotations(object, {
-      // This is kubectl's default. With foreground deletion, a manager recreates the dependents that Kubernetes
-      // removes.
+      // This is kubectl's default. In a foreground deletion, a manager recreates what Kubernetes removes.
       'pulumi.com/deletionPropagationPolicy': 'background',
       ...(schema && { 'proxmox-eksd/schema': schema }),
     });

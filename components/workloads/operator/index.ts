@@ -13,8 +13,8 @@ import { managerReady } from './manager';
 import { operatorNamespace } from './namespace';
 import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
 import { DELETED_WITH, operatorPreflight, preflightInputsOf, samplesOf } from './preflight';
-import { withAnnotations, declareObject, type ObjectResource, type OperatorContext } from './resource';
-import { operatorRules } from './rules';
+import { declareObject, type ObjectResource, type OperatorContext, withAnnotations } from './resource';
+import { operatorRules, passwordRule } from './rules';
 import { operatorSchema, providedGroups } from './settings';
 
 const argsSchema = operatorSchema.extend({ providedGroups });
@@ -34,10 +34,9 @@ export interface KubernetesOperatorArgs extends z.input<typeof argsSchema> {
 export class KubernetesOperator extends pulumi.ComponentResource {
   constructor(name: string, args: KubernetesOperatorArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, password, transform, ...plain } = args;
-    const noPassword = { path: 'password', message: 'is missing; add it for login' };
     const settings = readSettings(`KubernetesOperator "${name}"`, argsSchema, plain, [
       ...operatorRules,
-      ({ login }) => (login && password === undefined ? [noPassword] : []),
+      (parsed) => passwordRule(name, parsed, password !== undefined),
     ]);
     super('proxmox-eksd:index:KubernetesOperator', name, {}, options);
 
@@ -50,10 +49,9 @@ export class KubernetesOperator extends pulumi.ComponentResource {
     const loginSecrets = settings.login
       ? pullSecrets(name, layout.pullSecretNamespaces, settings.login, password ?? '')
       : [];
-    declareResources(
-      context,
-      declareManager(context, prerequisites, declareCrds(context, prerequisites), loginSecrets),
-    );
+    const crds = declareCrds(context, prerequisites);
+    const manager = declareManager(context, prerequisites, crds, loginSecrets);
+    declareResources(context, manager);
     this.registerOutputs({});
   }
 }

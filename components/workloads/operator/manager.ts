@@ -3,7 +3,7 @@ import { assertWebhooksAnswer } from '../../../lib/kubernetes/discovery';
 import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
-import { listCustomObjects, shortList, type ObjectRef } from './live';
+import { listCustomObjects, type ObjectRef, shortList } from './live';
 import type { CrdKind } from './objects';
 import { assertRolledOut, retryFailedPods } from './rollout';
 
@@ -43,8 +43,9 @@ export const managerReady: Lifecycle<ManagerInputs> = {
       },
     );
     if (remaining.length > 0) {
+      const labels = shortList(remaining.map(({ label }) => label));
       console.warn(
-        `This stack did not create ${shortList(remaining.map(({ label }) => label))}, so they stay in the cluster without an operator. ` +
+        `This stack did not create these custom resources, so they stay in the cluster without an operator: ${labels}. ` +
           'Install the operator again to manage them, or delete them with kubectl',
       );
     }

@@ -35,7 +35,9 @@ export interface FileSources {
   readonly secretConfig: Readonly<Record<string, pulumi.Input<string>>>;
 }
 
-/** New content gets a new name, so that a broker that restarts before its turn still finds its old files. */
+/**
+ * New content gets a new name, so that a broker that restarts before the rollout reaches it still finds its old files.
+ */
 export function renderFiles(resourceName: string, sources: FileSources): Files {
   const { settings, secretConfig } = sources;
   const common = { resourceName, namespace: settings.namespace, prefix: settings.name };

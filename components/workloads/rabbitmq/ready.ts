@@ -1,5 +1,6 @@
 import type { LiveObject, ObjectStatus, Pod } from '../../../lib/kubernetes/objects';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { redact } from '../../../lib/redact';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import { type Grant, revoke } from './access';
@@ -98,7 +99,7 @@ async function awaitCluster(news: ReadyInputs): Promise<void> {
   await waitFor(`the brokers of ${name} to import their definitions`, seconds, async () => {
     await Promise.all(ordinalsOf(news).map((ordinal) => brokers.run(ordinal, ['rm', '-f', SHUTDOWN_MARKER])));
     await brokers.enableFeatureFlags();
-    // A broker skips the queues if another is down as it boots.
+    // The import is repeated, because a broker skips the queues if another broker is down while it boots.
     await brokers.run(0, ['rabbitmqctl', 'import_definitions', DEFINITIONS_FILE], 600);
   });
   await waitFor(`the brokers of ${name} to form one cluster`, seconds, async () => {

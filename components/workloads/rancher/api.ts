@@ -139,7 +139,7 @@ function bodyOf(reply: Reply, request: string): object {
   const body: Record<string, string> | undefined = status === 204 ? {} : jsonIn(reply);
   if (body && status < 300) return body;
   const rancherError = body?.type === 'error' ? body : undefined;
-  // `message` may be empty.
+  // Rancher's `message` may be empty, so the code and field are included.
   const answer = [`HTTP ${status}`, rancherError?.code, rancherError?.fieldName, rancherError?.message]
     .filter(Boolean)
     .join(', ');

@@ -101,8 +101,8 @@ export async function createCluster(api: RancherApi, owner: string, spec: Cluste
 function adoptOrCreate(api: RancherApi, owner: string, spec: ClusterSpec): Promise<string> {
   return api.retry(`Rancher to create cluster ${spec.name}`, async () => {
     const clusters = await listClusters(api);
-    const ours = clusters.find(ownedBy(owner));
-    if (ours) return ours.id;
+    const owned = clusters.find(ownedBy(owner));
+    if (owned) return owned.id;
     const problem = nameProblem(clusters, spec.name);
     if (problem) throw new PermanentError(`rancher.name ${problem}`);
     const created = await api.call<Cluster>('POST', COLLECTION, bodyOf(spec, owner)).catch((error: Error) => {

@@ -110,7 +110,7 @@ describe('the steps', () => {
   });
   afterEach(() => jest.restoreAllMocks());
 
-  test("a stranger's objects are all refused, in the preview and in the run, and stay untouched", async () => {
+  test('objects that the stack did not create are all refused, in the preview and in the run, and stay untouched', async () => {
     [live[SERVICE_PATH], records] = [{ metadata: {} }, ['pending-install']];
     const news = inputs('none', SERVICE, RELEASE);
     expect(await nameReservation.check(news, undefined)).toEqual([

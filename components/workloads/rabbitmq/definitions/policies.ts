@@ -67,7 +67,7 @@ function convert(policy: Policy, { replicas }: DefinitionsContext, report: Repor
   const definition: Table = convertClassicSettings(policy.definition, '', target === 'classic_queues', noteChange);
   const mirroring = MIRRORING_KEYS.filter((key) => key in definition);
   for (const key of mirroring) delete definition[key];
-  // An operator policy may hold the old locator, but not the new one.
+  // An operator policy may set queue-master-locator, but not its successor queue-leader-locator.
   if (policy.isOperator && 'queue-leader-locator' in definition) {
     noteChange('removed queue-leader-locator, which an operator policy cannot set');
     delete definition['queue-leader-locator'];

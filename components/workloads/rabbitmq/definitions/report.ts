@@ -33,7 +33,7 @@ export class Report {
   }
 }
 
-// People name shovels and upstreams after their URI, password included.
+// Shovels and upstreams are often named after their URI, password included.
 const printable = (text: string): string => redact(text.slice(0, 1000), { isOneValue: true }).slice(0, 100);
 
 export const quote = (name: string): string => JSON.stringify(printable(name));

@@ -69,7 +69,7 @@ interface Binding extends InVhost {
   readonly arguments?: Table;
 }
 
-/** RabbitMQ's own export format. A queue is a quorum queue, and an exchange direct, unless it says otherwise. */
+/** RabbitMQ's own export format. By default, a queue is a quorum queue and an exchange is a direct exchange. */
 export interface Definitions {
   readonly users?: readonly User[];
   readonly vhosts?: readonly { readonly name: string; readonly metadata?: VhostMetadata }[];
@@ -100,7 +100,7 @@ export interface PreparedDefinitions {
   problems: Problem[];
   /** What was converted or dropped, a line for each kind of change. */
   changes: string[];
-  /** A line for each queue that stays on one of several brokers, with the reason. */
+  /** A line for each queue that is not replicated although there are several brokers, with the reason. */
   unreplicated: string[];
   /** The queues that exist after the import. */
   queues: { vhost: string; name: string; type: QueueType }[];

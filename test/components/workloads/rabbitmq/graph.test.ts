@@ -36,7 +36,7 @@ test('a destroy goes from the brokers to the claims, the wait for the volumes, t
   for (const [i, label] of order.slice(1).entries()) expect([...ancestors(declared, order[i])]).toContain(label);
 });
 
-test('nothing in the cluster changes before the terms are checked, and protect covers all of it', async () => {
+test('nothing in the cluster changes before the preflight has passed, and protect covers all of it', async () => {
   const declared = await declare(() => program({ protect: true }));
   const own = [...declared.values()].filter(({ urn }) => /RabbitMqHa\$(?!tls)/.test(urn)).map(({ label }) => label);
   for (const label of own.filter((other) => other !== 'Terms mq'))
