@@ -9,7 +9,7 @@ import { hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings,
 import { DEFAULT_VERSION } from './version';
 
 const TLS_REMEDY =
-  'outside the cluster, TLS is the default. Set tls to false to go on without it, to { allowPlain: true } while ' +
+  'outside the cluster, TLS is the default. Set tls to false to continue without it, to { allowPlain: true } while ' +
   'clients move to the port amqps, or to true once they have';
 
 const MIN_MEMORY_MIB = 512;
@@ -111,10 +111,13 @@ export function* exposureProblems(settings: RabbitMqSettings, saved: SavedStack,
   const { type = 'ClusterIP', ports = [] } = saved.outputsOf<SavedService>('Service', name)?.spec ?? {};
   const hadPort = (wanted: string): boolean => ports.some((port) => port.name === wanted);
   if (settings.tls === undefined && tlsOf(settings) && hadPort('amqp')) {
-    yield { path: 'tls', message: `is not set, and the brokers' clients have no TLS so far; ${TLS_REMEDY}` };
+    yield { path: 'tls', message: `is not set, and the brokers currently accept clients without TLS; ${TLS_REMEDY}` };
   }
   if (settings.tls === undefined && !isExposed(settings) && type !== 'ClusterIP' && hadPort('amqps')) {
-    yield { path: 'tls', message: "is not set, and the brokers' clients use TLS so far; set it to true, or to false" };
+    yield {
+      path: 'tls',
+      message: 'is not set, and the brokers currently serve their clients with TLS; set it to true, or to false',
+    };
   }
   if (
     settings.service.management === undefined &&
@@ -122,7 +125,7 @@ export function* exposureProblems(settings: RabbitMqSettings, saved: SavedStack,
     ports.some((port) => isManagementPort(port.name))
   ) {
     const message =
-      `is not set, and the Service has the management port so far. Set it to false to move that port to the inner ` +
+      `is not set, and the Service currently publishes the management port. Set it to false to move that port to the internal ` +
       `Service ${settings.name}-management, or to true to publish it outside the cluster`;
     yield { path: 'service.management', message };
   }
