@@ -13,6 +13,7 @@ import {
   version,
 } from '../../../lib/schema/fields';
 import { commonSchema, extraArgs, withExtraArgs } from '../shared/settings';
+import { kubeletField } from './kubelet-fields';
 import { parseReleaseName } from './release-name';
 
 export interface AddressRange {
@@ -83,7 +84,7 @@ export const clusterSchema = z.object({
          * Fields to set in the KubeletConfiguration, such as `maxPods`. A name that looks like a misspelling of a known
          * field is refused.
          */
-        config: freeForm,
+        config: z.record(kubeletField, z.unknown()).default({}),
       })
       .prefault({}),
   ),
