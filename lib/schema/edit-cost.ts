@@ -35,9 +35,32 @@ export function edit<S extends Schema>(cost: EditCost, schema: S): S {
 export const isOmissible = (schema: Schema): schema is z.ZodOptional | z.ZodDefault | z.ZodPrefault =>
   schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
 
+const unwrapped = (schema: Schema): Schema => (isOmissible(schema) ? unwrapped(schema.unwrap()) : schema);
+
 /** The cost that this key itself declares, if any. */
 export function costOf(schema: Schema): EditCost | undefined {
   return declared.get(schema)?.cost ?? (isOmissible(schema) ? costOf(schema.unwrap()) : undefined);
+}
+
+/**
+ * The paths of the keys that have this cost, such as `backup.keep` or `members.NAME.cores`. A list, or a mapping of the
+ * user's names, is one key if it has the cost itself.
+ */
+export function keysWithCost(cost: EditCost, schema: z.ZodObject): string[] {
+  const search = (field: Schema, path: string, inherited?: EditCost): string[] => {
+    const own = costOf(field) ?? inherited;
+    const inner = unwrapped(field);
+    if (inner instanceof z.ZodObject) {
+      return Object.entries<Schema>(inner.shape).flatMap(([key, child]) =>
+        search(child, path ? `${path}.${key}` : key, own),
+      );
+    }
+    if (own === cost) return [path];
+    if (inner instanceof z.ZodRecord) return search(inner.valueType, `${path}.NAME`, own);
+    if (inner instanceof z.ZodArray) return search(inner.element, `${path}[]`, own);
+    return inner instanceof z.ZodUnion ? inner.options.flatMap((option) => search(option, path, own)) : [];
+  };
+  return search(schema, '');
 }
 
 /**
@@ -58,7 +81,7 @@ function pick(costs: readonly EditCost[], schema: Schema, value: unknown, inheri
 
   const cost = costOf(schema) ?? inherited;
   const isWanted = cost !== undefined && costs.includes(cost);
-  const children = childrenOf(schema, value);
+  const children = childrenOf(unwrapped(schema), value);
   if (!children) return isWanted ? value : undefined;
 
   const picked = children
@@ -74,7 +97,6 @@ function pick(costs: readonly EditCost[], schema: Schema, value: unknown, inheri
 function childrenOf(schema: Schema, value: unknown): [key: string, schema: Schema][] | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
   const keys = Object.keys(value);
-  if (isOmissible(schema)) return childrenOf(schema.unwrap(), value);
   if (schema instanceof z.ZodObject) return Object.entries<Schema>(schema.shape);
   if (schema instanceof z.ZodRecord) return keys.map((key) => [key, schema.valueType]);
   if (schema instanceof z.ZodArray) return keys.map((index) => [index, schema.element]);
