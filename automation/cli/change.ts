@@ -1,9 +1,10 @@
 import { relative, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Plan, RunOptions, RunResult, Snapshot, StackClient, StackEdit } from '..';
+import type { Plan, Progress, RunOptions, RunResult, Snapshot, StackClient, StackEdit } from '..';
+import { backupText, failureText, type RunCommand, successText } from './endings';
 import { REFRESH } from './read';
-import { automation, clientOf, note, print, type StackOptions, withStackOptions } from './shared';
+import { automation, clientOf, fail, note, print, type StackOptions, withStackOptions } from './shared';
 import { watch } from './watch';
 
 interface ChangeOptions extends StackOptions {
@@ -11,12 +12,9 @@ interface ChangeOptions extends StackOptions {
   readonly refresh?: boolean;
 }
 
-export const describeEdits = (edits: readonly StackEdit[]): string =>
-  edits[0] ? `Commit this edit of ${edits[0].file}:\n${edits.map(({ diff }) => diff).join('')}` : '';
-
 function confirm(question: string, signal: AbortSignal): Promise<boolean> {
   if (!process.stdin.isTTY) {
-    throw new (automation().AbortedError)('Nothing was changed: there is no terminal to ask at. Add --yes to go on.');
+    throw new (automation().AbortedError)('There is no terminal to confirm at, so nothing was changed. Add --yes.');
   }
   const terminal = createInterface({ input: process.stdin, output: process.stderr, signal });
   return new Promise<boolean>((answered) => {
@@ -27,18 +25,36 @@ function confirm(question: string, signal: AbortSignal): Promise<boolean> {
 
 async function change(
   options: ChangeOptions,
+  command: RunCommand,
   work: (client: StackClient, options: RunOptions) => Promise<RunResult>,
 ): Promise<void> {
   const client = clientOf(options);
-  const result = await watch((call) => {
-    const approve = (plan: Plan, edits: readonly StackEdit[]): boolean | Promise<boolean> => {
-      note([...edits.map(({ diff }) => diff), automation().renderText(plan)].join('\n'));
-      const isIdle = edits.length + plan.drift.length === 0 && automation().exitCodeOf(plan) === 0;
-      return options.yes || isIdle || confirm(`Do this to ${client.stack}?`, call.signal);
-    };
-    return work(client, { ...call, refresh: options.refresh, approve });
-  });
-  print(options, result, `Done. ${describeEdits(result.edits)}`);
+  const call = { stack: client.stack, dir: options.dir, env: process.env };
+  let approvedAt = Date.now();
+  let hasBegun = false;
+  try {
+    const result = await watch(({ signal, onProgress: show }, view) => {
+      const approve = async (plan: Plan, edits: readonly StackEdit[]): Promise<boolean> => {
+        view.endPhase();
+        view.markAsRead(plan.warnings);
+        note(['', ...edits.map(({ diff }) => diff), automation().renderText(plan)].join('\n'));
+        const isIdle = edits.length + plan.drift.length === 0 && plan.outcome === 'unchanged';
+        const isApproved = options.yes || isIdle || (await confirm(`Apply this plan to ${client.stack}?`, signal));
+        note('');
+        approvedAt = Date.now();
+        return isApproved;
+      };
+      const onProgress = (progress: Progress): void => {
+        hasBegun ||= progress.kind === 'started';
+        show(progress);
+      };
+      return work(client, { signal, onProgress, refresh: options.refresh, approve });
+    });
+    note('');
+    print(options, result, successText(call, command, result, Date.now() - approvedAt));
+  } catch (error) {
+    fail(options, error as Error, failureText(error as Error, { call, command, hasBegun }));
+  }
 }
 
 function wholeNumber(text: string): number {
@@ -54,54 +70,59 @@ function snapshotOf({ file, s3, node, dir }: ChangeOptions & Record<string, stri
 
 export function addChangeCommands(program: Command): void {
   const add = (usage: string, description: string): Command =>
-    withStackOptions(program.command(usage)).description(description).option('-y, --yes', 'go on without asking');
+    withStackOptions(program.command(usage))
+      .description(description)
+      .option('-y, --yes', 'apply the plan without asking');
 
   add('up', 'show the plan, then apply it')
     .option(...REFRESH)
-    .action((options: ChangeOptions) => change(options, (client, run) => client.up(run)));
+    .action((options: ChangeOptions) => change(options, ['up'], (client, run) => client.up(run)));
 
-  add('refresh', "bring Pulumi's state in line with what exists").action((options: ChangeOptions) =>
-    change(options, (client, run) => client.refresh(run)),
+  add('refresh', "update Pulumi's state to match what really exists").action((options: ChangeOptions) =>
+    change(options, ['refresh'], (client, run) => client.refresh(run)),
   );
 
-  add('destroy', 'delete all that the stack made').action((options: ChangeOptions) =>
-    change(options, (client, run) => client.destroy(run)),
+  add('destroy', 'delete everything that the stack created').action((options: ChangeOptions) =>
+    change(options, ['destroy'], (client, run) => client.destroy(run)),
   );
 
-  add('scale', 'give a pool that many nodes')
+  add('scale', 'set the number of nodes in a pool')
     .argument('<pool>', "the pool's name")
-    .argument('<count>', 'how many nodes it is to have', wholeNumber)
+    .argument('<count>', 'how many nodes it should have', wholeNumber)
     .option(...REFRESH)
     .action((pool: string, count: number, options: ChangeOptions) =>
-      change(options, (client, run) => client.scale(pool, count, run)),
+      change(options, ['up'], (client, run) => client.scale(pool, count, run)),
     );
 
   add('replace-node', 'rebuild a node from the template, which wipes its disks')
     .argument('<node>', 'its name, or its short name such as worker-02')
     .option(...REFRESH)
-    .action((node: string, options: ChangeOptions) => change(options, (client, run) => client.replaceNode(node, run)));
+    .action((node: string, options: ChangeOptions) =>
+      change(options, ['up'], (client, run) => client.replaceNode(node, run)),
+    );
 
-  add('upgrade', 'upgrade the nodes in turn')
-    .argument('<release>', 'an EKS Distro release, such as 1-36-7; or a MicroK8s channel')
+  add('upgrade', 'upgrade Kubernetes, node by node')
+    .argument('<release>', 'an EKS Distro release, such as 1-36-7, or a MicroK8s channel')
     .option(...REFRESH)
     .action((release: string, options: ChangeOptions) =>
-      change(options, (client, run) => client.upgrade(release, run)),
+      change(options, ['up'], (client, run) => client.upgrade(release, run)),
     );
 
   withStackOptions(program.command('backup'))
     .description('take an etcd snapshot now')
     .action(async (options: StackOptions) => {
       const backup = await watch((call) => clientOf(options).backup(call));
-      print(options, backup, `Saved ${backup.snapshot} on ${backup.node}.`);
+      print(options, backup, backupText({ stack: backup.stack, dir: options.dir, env: process.env }, backup));
     });
 
   add('restore', "replace all the cluster's objects with a snapshot's")
     .addOption(new Option('--file <path>', 'a snapshot on this machine').conflicts(['s3', 'node']))
-    .addOption(new Option('--s3 <name>', "one in the backups' S3 folder").conflicts('node'))
-    .option('--node <name>', 'one on the first control plane')
+    .addOption(new Option('--s3 <name>', "a snapshot in the backups' S3 folder").conflicts('node'))
+    .option('--node <name>', 'a snapshot on the first control plane')
     .option(...REFRESH)
     .action((options: ChangeOptions & Record<string, string>, command: Command) => {
       const snapshot = snapshotOf(options, command);
-      return change(options, (client, run) => client.restore(snapshot, run));
+      const source = ['file', 's3', 'node'].flatMap((key) => (options[key] ? [`--${key}`, options[key]] : []));
+      return change(options, ['restore', ...source], (client, run) => client.restore(snapshot, run));
     });
 }

@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
-import { StackError } from '../client/errors';
-import { addChangeCommands, describeEdits } from './change';
+import { addChangeCommands } from './change';
+import { failureText } from './endings';
 import { addInitCommand, version } from './init';
 import { addInspectCommands } from './inspect';
 import { addCheckCommands, addOutputCommands } from './read';
-import { note, print } from './shared';
+import { fail } from './shared';
 
 const program = new Command('proxmox-eksd')
   .description('Runs an EKS Distro cluster on Proxmox VE, from a stack file.')
@@ -23,12 +23,7 @@ program.hook('preAction', (_, command) => {
   json = command.opts().json === true;
 });
 
-// A reader that has gone, such as `head` or a closed terminal, is no reason to abandon an update.
+// An update must go on when its reader has gone, as with `head` or a closed terminal.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-program.parseAsync().catch((error: Error) => {
-  const known = error instanceof StackError ? error : undefined;
-  process.exitCode = 1;
-  note(`error: ${error.message}\n${describeEdits(known?.edits ?? [])}`);
-  if (json) print({ json }, { error: { code: 'error', ...known, message: error.message } }, '');
-});
+program.parseAsync().catch((error: Error) => fail({ json }, error, failureText(error)));

@@ -11,7 +11,7 @@ interface PlanOptions extends StackOptions {
 
 export const REFRESH = ['--refresh', 'first read what really exists, as after a change in Proxmox'] as const;
 
-/** Prints a plan whatever happens, since a workflow posts it. */
+/** Prints a plan even after an error, because a workflow posts the output on the pull request. */
 async function plan(options: PlanOptions): Promise<void> {
   const { exitCodeOf, makePlan, renderMarkdown, renderText, StackError } = automation();
   const failed = (error: Error): Plan =>
@@ -29,7 +29,7 @@ async function plan(options: PlanOptions): Promise<void> {
 
 export function addCheckCommands(program: Command): void {
   withStackOptions(program.command('validate'))
-    .description('check the stack file, with nothing reachable')
+    .description('check the stack file, without contacting anything')
     .action(async (options: StackOptions) => {
       const client = clientOf(options);
       await client.settings();
@@ -38,7 +38,9 @@ export function addCheckCommands(program: Command): void {
 
   withStackOptions(program.command('plan'))
     .description('show what `up` would do to the nodes')
-    .addOption(new Option('--format <format>', 'of the plan').choices(['text', 'markdown', 'json']).default('text'))
+    .addOption(
+      new Option('--format <format>', 'how to print the plan').choices(['text', 'markdown', 'json']).default('text'),
+    )
     .option(...REFRESH)
     .addHelpText('after', '\nExit status: 0 no change, 1 error, 2 change, 3 destructive change')
     .action(plan);

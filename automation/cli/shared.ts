@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
 import type { Command } from 'commander';
 import type * as Automation from '..';
-import { ConfigError } from '../client/errors';
+import { ConfigError, StackError } from '../client/errors';
 import { readProject, stacksOf } from '../client/project';
 
 export interface StackOptions {
@@ -24,7 +24,7 @@ export function withStackOptions(command: Command): Command {
     .option('--json', 'print JSON');
 }
 
-/** Never takes Pulumi's selected stack, which any terminal can change. */
+/** Never uses Pulumi's selected stack, because another terminal can change that at any time. */
 export function clientOf({ stack = process.env.PULUMI_STACK || undefined, dir }: StackOptions): Automation.StackClient {
   const { StackClient } = automation();
   if (stack !== undefined) return new StackClient({ stack, dir });
@@ -34,12 +34,20 @@ export function clientOf({ stack = process.env.PULUMI_STACK || undefined, dir }:
   throw new ConfigError('The request', [{ path: '--stack', message: `is missing; ${remedy}` }]);
 }
 
-/** The command's result, on standard output. */
+/** Prints the command's result, on standard output. */
 export function print({ json }: { readonly json?: boolean }, data: unknown, text: string): void {
   process.stdout.write(`${json ? JSON.stringify(data, null, 2) : text.trimEnd()}\n`);
 }
 
-/** All else goes to standard error. */
+/** Prints anything but the result, on standard error. */
 export function note(text: string): void {
   process.stderr.write(`${text.trimEnd()}\n`);
+}
+
+/** Ends the command with an error. `text` is what a person reads, and `--json` adds the error's fields. */
+export function fail(options: { readonly json?: boolean }, error: Error, text: string): void {
+  const fields = error instanceof StackError ? error : undefined;
+  process.exitCode = 1;
+  note(text);
+  if (options.json) print(options, { error: { code: 'error', ...fields, message: error.message } }, '');
 }

@@ -1,4 +1,6 @@
 import { snapshotTakers } from '../../components/clusters/inspect';
+import { savedNodes } from '../../components/machines/inspect';
+import { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { CallOptions } from '../progress';
 import type { Engine } from './engine';
 import { aborted, type Failure, notDeployed, StepFailedError } from './errors';
@@ -13,7 +15,8 @@ export interface Backup {
 
 /** Tries the control planes in turn, until one has taken a snapshot. */
 export async function backUp(stack: string, engine: Engine, { signal, onProgress }: CallOptions): Promise<Backup> {
-  const takers = snapshotTakers(await engine.resources(signal));
+  const saved = new SavedStack(await engine.resources(signal));
+  const takers = snapshotTakers(saved, savedNodes(saved));
   if (takers.length === 0) throw notDeployed(stack, 'control plane with etcd');
   const failures: Failure[] = [];
   for (const { node, take } of takers) {

@@ -2,7 +2,7 @@ import type { EngineEvent, Stack } from '@pulumi/pulumi/automation';
 import { passphraseIn } from '../../config/tooling';
 import { nameOf } from '../../lib/pulumi/saved-stack';
 import { openStack, sendsEvents } from '../../lib/pulumi/unofficial/automation-api';
-import { causeFirst, isClosingError } from '../diagnostics';
+import { causeFirst, isClosingError, isNoise } from '../diagnostics';
 import { aborted, EngineError, type Failure, NotDeployedError, StepFailedError } from './errors';
 import { Interrupter, type Launch, runPulumi, truncate } from './pulumi-process';
 
@@ -15,6 +15,7 @@ export interface EngineRun {
   /** Pulumi reads this instead of the stack's own file. */
   readonly configFile: string;
   readonly signal?: AbortSignal;
+  /** Gets every event but the plugins' noise. An error's message starts with its cause. */
   readonly onEvent: (event: EngineEvent) => void;
   /** What an error should call the resource. Default: its Pulumi name. */
   readonly subjectOf?: (urn: string) => string | undefined;
@@ -71,9 +72,12 @@ export class Engine {
       signal: interrupter.signal,
       onEvent: (event: EngineEvent): void => {
         interrupter.see(event);
-        const { severity, urn, message = '' } = event.diagnosticEvent ?? {};
-        if (severity === 'error') failures.push({ urn, message: truncate(causeFirst(message)) });
-        onEvent(event);
+        const diagnostic = event.diagnosticEvent;
+        if (diagnostic && isNoise(diagnostic)) return;
+        if (diagnostic?.severity !== 'error') return onEvent(event);
+        const failure = { urn: diagnostic.urn, message: causeFirst(diagnostic.message) };
+        failures.push({ ...failure, message: truncate(failure.message) });
+        onEvent({ ...event, diagnosticEvent: { ...diagnostic, message: withSubject(failure, subjectOf) } });
       },
     };
     const method = preview ? PREVIEWS[operation] : operation;

@@ -1,4 +1,4 @@
-import type { Problem } from '../../config/tooling';
+import { type Problem, problemsText } from '../../lib/schema/problems';
 import type { Plan } from '../plan';
 import type { StackEdit } from '../stack-file';
 
@@ -24,8 +24,7 @@ export class ConfigError extends StackError {
     subject: string,
     readonly problems: readonly Problem[],
   ) {
-    const count = problems.length === 1 ? 'a problem' : `${problems.length} problems`;
-    super([`${subject} has ${count}:`, ...problems.map(({ path, message }) => `  - ${path}: ${message}`)].join('\n'));
+    super(problemsText(subject, problems));
   }
 }
 

@@ -3,6 +3,8 @@ import { ConfigError } from './errors';
 export interface NodeIdentity {
   readonly name: string;
   readonly pool: string;
+  /** The node's number in its pool. */
+  readonly number?: number;
   readonly address?: string;
   readonly vmId?: number;
 }
@@ -19,8 +21,8 @@ export function findNode<T extends NodeIdentity>(
   const wanted = String(typed).trim().toLowerCase();
   const exact = nodes.filter(({ name, address, vmId }) => [name, address, vmId?.toString()].includes(wanted));
   const byEnding = nodes.filter(({ name }) => name.endsWith(`-${wanted}`));
-  // `worker-02` is also the ending of `big-worker-02`.
-  const byShortName = byEnding.filter(({ pool }) => pool === wanted.replace(/-\d+$/, ''));
+  // A short name comes before an ending, because `worker-02` is also the ending of `big-worker-02`.
+  const byShortName = nodes.filter(({ pool, number }) => `${pool}-${`${number}`.padStart(2, '0')}` === wanted);
   const matches = [exact, byShortName, byEnding].find((found) => found.length > 0) ?? [];
   if (matches[0] && matches.length === 1) return matches[0];
 

@@ -1,17 +1,18 @@
 import { resolve } from 'node:path';
 import type { ConfigMap } from '@pulumi/pulumi/automation';
-import { inProject, secretsInVault, type StackConfig } from '../../config/tooling';
+import { inProject, secretKeyOf, secretsInVault, type StackConfig } from '../../config/tooling';
+import { stepType } from '../../lib/contracts/names';
 import type { Plan } from '../plan';
 import type { CallOptions } from '../progress';
 import { type Change, StackFile } from '../stack-file';
-import { secretKeyOf, sectionsOf } from '../stack-file/config';
+import { sectionsOf } from '../stack-file/config';
 import * as edits from '../stack-file/edits';
 import { withFileLock } from '../stack-file/lock';
 import { type Backup, backUp } from './backup';
 import { type Engine, engineOf } from './engine';
 import { notDeployed } from './errors';
 import { readProject, stackFileOf } from './project';
-import { type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
+import { type CommitPoint, type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
 
 export interface StackNode {
   readonly name: string;
@@ -47,8 +48,9 @@ export interface StackClientOptions {
   readonly pulumiCommand?: string;
 }
 
-// Until a control plane stops, a restore has only fetched its snapshot.
-const HALT = /-restore-\w+-halt-/;
+// Until this step has succeeded, a restore has only fetched its snapshot. The next steps stop the control planes.
+const startsRestore: CommitPoint = ({ resOutputsEvent }) =>
+  resOutputsEvent?.metadata.type === stepType('RestoreStart') && Boolean(resOutputsEvent.metadata.new);
 
 /** One stack of a project on disk. It changes nothing in this process, so any number can work at once. */
 export class StackClient {
@@ -144,7 +146,11 @@ export class StackClient {
   /** Sets `cluster.restore`, applies it, removes it and applies again. */
   restore(snapshot: edits.Snapshot, options: RunOptions = {}): Promise<RunResult> {
     return this.locked(async () => {
-      const restored = await this.edit((settings) => edits.setInCluster(settings, 'restore', snapshot), options, HALT);
+      const restored = await this.edit(
+        (settings) => edits.setInCluster(settings, 'restore', snapshot),
+        options,
+        startsRestore,
+      );
       const { onProgress } = options;
       // This run gets no signal. If the setting stayed in the state, a second restore of the snapshot would do nothing.
       const cleared = await this.edit((settings) => edits.setInCluster(settings, 'restore', undefined), { onProgress });
@@ -176,10 +182,10 @@ export class StackClient {
   }
 
   private async rancherTokenInVault(options: CallOptions): Promise<string | undefined> {
-    const { vault, rancher } = await this.settings(options);
-    if (!vault || !rancher) return undefined;
+    const settings = await this.settings(options);
+    if (!settings.vault || !settings.rancher) return undefined;
     const secrets = await this.secrets(options);
-    return (await inProject(this.dir, () => secretsInVault(vault, secrets, this.env))).rancherToken;
+    return (await inProject(this.dir, () => secretsInVault(settings, secrets, this.env))).rancherToken;
   }
 
   /** A refresh or destroy runs no program, so it needs Vault's Rancher token in case the one in state has expired. */
@@ -205,7 +211,7 @@ export class StackClient {
   private async edit(
     changesFor: (settings: StackConfig) => Change[],
     options: RunOptions,
-    decisive?: RegExp,
+    commits?: CommitPoint,
   ): Promise<RunResult> {
     const file = this.file();
     const changes = changesFor(await this.check(file, options));
@@ -213,7 +219,7 @@ export class StackClient {
     await this.check(edited, options);
     const run = this.run(options);
     await run.requireDeployed();
-    return run.apply('up', file, edited, decisive);
+    return run.apply('up', file, edited, commits);
   }
 
   private async output(name: 'kubeconfig' | 'ansibleInventory', options?: CallOptions): Promise<string> {

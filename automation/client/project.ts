@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isMapping, parseYaml, textOf, valuesOf } from '../stack-file/yaml-file';
+import { isMapping } from '../../lib/schema/normalize';
+import { parseYaml, textOf, valuesOf } from '../stack-file/yaml-file';
 import { ConfigError } from './errors';
 
 /** What Pulumi.yaml says about the stacks. */

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { EngineEvent } from '@pulumi/pulumi/automation';
 import { makePlan, type Plan } from '../plan';
-import { type CallOptions, isChange, type Progress, progressOf } from '../progress';
+import type { CallOptions, Progress } from '../progress';
+import { isChange, ProgressTracker } from '../progress/tracker';
 import { type StackEdit, StackFile } from '../stack-file';
 import type { Engine, EngineRun, Operation } from './engine';
 import { AbortedError, ConfigError, notDeployed, StackError } from './errors';
@@ -14,7 +15,7 @@ export interface PreviewOptions extends CallOptions {
 }
 
 export interface RunOptions extends PreviewOptions {
-  /** Called between the preview and the first change. Default: go on. */
+  /** Called between the preview and the first change. Return false to stop. Default: apply the plan. */
   readonly approve?: (plan: Plan, edits: readonly StackEdit[]) => boolean | Promise<boolean>;
 }
 
@@ -26,7 +27,13 @@ export interface RunResult {
   readonly edits: readonly StackEdit[];
 }
 
-/** The engine's part in one call of the client. */
+/** Whether the event is the point after which a failed run must be continued, and so keeps its edit. */
+export type CommitPoint = (event: EngineEvent) => boolean;
+
+const startsChange: CommitPoint = ({ resourcePreEvent }) =>
+  resourcePreEvent !== undefined && isChange(resourcePreEvent.metadata);
+
+/** The previews and updates of one call of the client. */
 export class Run {
   constructor(
     private readonly stack: string,
@@ -34,20 +41,20 @@ export class Run {
     private readonly options: RunOptions,
   ) {}
 
-  private report(progress?: Omit<Progress, 'stack'>): void {
-    if (progress) this.options.onProgress?.({ stack: this.stack, ...progress });
+  private report(...reports: Omit<Progress, 'stack'>[]): void {
+    for (const progress of reports) this.options.onProgress?.({ stack: this.stack, ...progress });
   }
 
-  /** An empty stack does no harm. */
+  /** Even a preview may do this, because an empty stack does no harm. */
   async createIfAbsent(file: StackFile): Promise<void> {
     if (await this.engine.exists(this.options.signal)) return;
-    this.report({ kind: 'phase', message: `Creating the stack ${this.stack}, which the backend lacks` });
+    this.report({ kind: 'phase', message: `Creating the stack ${this.stack} in the backend` });
     await this.engine.create();
     file.withKeysOf(StackFile.read(file.project.dir, this.stack))?.write();
   }
 
   /** Pulumi gets a copy of the file, so that it applies just what was previewed, and rewrites nothing. */
-  private async execute(file: StackFile, run: Pick<EngineRun, 'operation' | 'preview' | 'onEvent'>): Promise<void> {
+  private async execute(file: StackFile, run: Omit<EngineRun, 'signal' | 'refresh' | 'configFile'>): Promise<void> {
     const { signal, refresh } = this.options;
     const folder = mkdtempSync(join(tmpdir(), 'proxmox-eksd-'));
     try {
@@ -59,9 +66,9 @@ export class Run {
     }
   }
 
-  async preview(operation: Operation, file: StackFile): Promise<Plan> {
+  /** Adds the preview's events to `events`. */
+  async preview(operation: Operation, file: StackFile, events: EngineEvent[] = []): Promise<Plan> {
     const { stack } = this;
-    const events: EngineEvent[] = [];
     this.report({ kind: 'phase', message: `Previewing ${stack}` });
     try {
       await this.execute(file, { operation, preview: true, onEvent: (event) => events.push(event) });
@@ -72,16 +79,17 @@ export class Run {
     }
   }
 
-  /** Previews, asks, writes and applies. After a failure, the file keeps the edit if a `decisive` step has begun. */
-  async apply(operation: Operation, file: StackFile, edited: StackFile = file, decisive = /./): Promise<RunResult> {
+  /** Previews, asks for approval, writes the edited file and applies it. A failure before `commits` undoes the edit. */
+  async apply(operation: Operation, file: StackFile, edited = file, commits = startsChange): Promise<RunResult> {
     const { stack, options } = this;
     const { edits } = edited;
-    const plan = await this.preview(operation, edited);
-    let hasBegun = false;
+    const previewEvents: EngineEvent[] = [];
+    const plan = await this.preview(operation, edited, previewEvents);
+    const tracker = new ProgressTracker(plan, previewEvents.splice(0));
+    let isCommitted = false;
     const onEvent = (event: EngineEvent): void => {
-      const step = event.resourcePreEvent?.metadata;
-      hasBegun ||= step !== undefined && isChange(step) && decisive.test(step.urn);
-      this.report(progressOf(event));
+      isCommitted ||= commits(event);
+      this.report(...tracker.see(event));
     };
     try {
       if (options.approve && !(await options.approve(plan, edits))) throw new AbortedError('Nothing was changed.');
@@ -90,16 +98,17 @@ export class Run {
       }
       this.report({ kind: 'phase', message: `${DOING[operation]} ${stack}` });
       if (edits.length > 0) edited.write();
-      await this.execute(edited, { operation, preview: false, onEvent });
+      await this.execute(edited, { operation, preview: false, onEvent, subjectOf: (urn) => tracker.subjectOf(urn) });
+      this.report(...tracker.finish());
       return { stack, plan, edits };
     } catch (error) {
-      if (!hasBegun && edits.length > 0 && edited.isOnDisk) file.write();
-      if (error instanceof StackError) Object.assign(error, { plan, edits: hasBegun ? edits : [] });
+      if (!isCommitted && edits.length > 0 && edited.isOnDisk) file.write();
+      if (error instanceof StackError) Object.assign(error, { plan, edits: isCommitted ? edits : [] });
       throw error;
     }
   }
 
-  /** A verb on an empty stack, as in the wrong backend, would make a whole new cluster. */
+  /** An edit applied to an empty stack, as in the wrong backend, would create a whole new cluster. */
   async requireDeployed(): Promise<void> {
     const outputs = await this.engine.query<object>(['stack', 'output'], this.options.signal);
     if (Object.keys(outputs).length === 0) throw notDeployed(this.stack, 'cluster');

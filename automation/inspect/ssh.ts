@@ -4,6 +4,8 @@ import { constants } from 'node:os';
 import { join } from 'node:path';
 import type { SavedNode } from '../../components/machines/inspect';
 import { pinnedInventory as inventoryOf, savedNodes } from '../../components/machines/inspect';
+import type { StepInputs, StepKind } from '../../lib/contracts/steps';
+import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { SshLogin } from '../../lib/ssh/connection';
 import { shellLine, sshArguments } from '../../lib/ssh/openssh';
 import type { StackClient } from '../client';
@@ -12,7 +14,7 @@ import { findNode } from '../client/find-node';
 import { withAgent } from './agent';
 import { savedStack } from './state';
 
-export type Reachable = SavedNode & { readonly login: SshLogin };
+export type Reachable = SavedNode & { readonly login: SshLogin; readonly number?: number };
 
 export interface Outcome {
   readonly exitCode: number;
@@ -32,10 +34,19 @@ const SSH_OPTIONS = ['-F', 'none', '-o', 'BatchMode=yes', '-o', 'ConnectTimeout=
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** The nodes whose host key the stack has pinned. */
-export async function reachableNodes(client: StackClient): Promise<Reachable[]> {
-  const nodes = savedNodes(await savedStack(client)).filter((node): node is Reachable => Boolean(node.login));
-  if (nodes.length === 0) throw notDeployed(client.stack, 'node that has booted');
+export function reachableIn(stack: string, saved: SavedStack): Reachable[] {
+  // A node's reservation has its short name, which ends in its number.
+  const reservations = [...saved.byName<StepInputs['MemberClaim']>('MemberClaim' satisfies StepKind)];
+  const numbers = new Map(reservations.map(([id, { inputs }]) => [inputs.name, Number(id.split('-').at(-1))]));
+  const nodes = savedNodes(saved).flatMap(({ login, ...node }) =>
+    login ? { ...node, login, number: numbers.get(node.name) } : [],
+  );
+  if (nodes.length === 0) throw notDeployed(stack, 'node that has booted');
   return nodes;
+}
+
+export async function reachableNodes(client: StackClient): Promise<Reachable[]> {
+  return reachableIn(client.stack, await savedStack(client));
 }
 
 export async function reachableNode(client: StackClient, name: string): Promise<Reachable> {

@@ -1,8 +1,15 @@
-import type { CertificateStatus, ClusterContext, EtcdStatus, SnapshotStatus } from '../../components/clusters/inspect';
+import type {
+  CertificateStatus,
+  ClusterContext,
+  EtcdStatus,
+  KubeletStatus,
+  SnapshotStatus,
+} from '../../components/clusters/inspect';
 import {
-  JobsStatus,
+  type JobsStatus,
   apiFault,
-  etcdStatus,
+  openDatastore,
+  traitsOf,
   jobsStatus,
   kubeletStatus,
   probeSeconds,
@@ -12,7 +19,8 @@ import {
 import type { SavedNode } from '../../components/machines/inspect';
 import { dataDiskFaults, savedNodes, vmStatus } from '../../components/machines/inspect';
 import type { BrokerStatus } from '../../components/workloads/inspect';
-import { brokerStatus } from '../../components/workloads/inspect';
+import { workloadStatus } from '../../components/workloads/inspect';
+import type { StepInputs, StepKind } from '../../lib/contracts/steps';
 import { probe, type ProbeResult } from '../../lib/probe';
 import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
@@ -20,14 +28,16 @@ import type { StackClient } from '../client';
 import { savedStack } from './state';
 
 export interface NodeStatus extends Pick<SavedNode, 'name' | 'address' | 'role' | 'pool' | 'vmId' | 'host'> {
-  /** Proxmox's word, such as `running`; or `gone`; or `unknown`. */
+  /** The VM's state in Proxmox, such as `running`. It is `gone` if there is no such VM, or else `unknown`. */
   readonly vm: string;
   readonly kubernetes: 'Ready' | 'NotReady' | 'absent' | 'unknown';
   readonly cordoned?: boolean;
+  /** True if a run drained the node, and then failed or is still under way. */
+  readonly cordonedByRun?: boolean;
   readonly version?: string;
 }
 
-export interface Trouble {
+export interface StatusProblem {
   /** Such as `Proxmox`, a node's name, or `etcd on NODE`. */
   readonly subject: string;
   readonly message: string;
@@ -35,21 +45,24 @@ export interface Trouble {
 
 export interface Status {
   readonly healthy: boolean;
-  readonly problems: readonly Trouble[];
-  /** By host. */
+  readonly problems: readonly StatusProblem[];
+  /** Sorted by Proxmox host. */
   readonly nodes: readonly NodeStatus[];
   readonly etcd: readonly (EtcdStatus & { readonly node?: string })[];
   readonly certificates: readonly CertificateStatus[];
-  /** Each control plane's newest. */
+  /** The newest snapshot of each control plane. */
   readonly snapshots: readonly SnapshotStatus[];
   readonly brokers: readonly BrokerStatus[];
 }
 
 type Part<Key extends keyof Status> = Pick<Status, Key | 'problems'>;
 
-const trouble = (subject: string, message?: string): Trouble[] => (message ? [{ subject, message }] : []);
+const NOT_CREATED = 'not created yet; run `proxmox-eksd up` to create it';
+const HALF_CREATED = 'only partly created; run `proxmox-eksd up` to finish it';
 
-/** How the stack's nodes, disks, etcd, certificates, snapshots and brokers are now. It reads the state, not the stack file. */
+const problem = (subject: string, message?: string): StatusProblem[] => (message ? [{ subject, message }] : []);
+
+/** Checks the stack's nodes, disks, etcd, certificates, snapshots and brokers. It reads the state, not the stack file. */
 export async function status(client: StackClient): Promise<Status> {
   return statusOf(await savedStack(client), client.env);
 }
@@ -59,30 +72,56 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
   const { context, vip } = savedCluster(saved) ?? {};
   const seconds = probeSeconds(context);
   const parts = await Promise.all([
-    nodesPart(nodes, env, context),
+    nodesPart(nodes, env, drainedByRun(saved), context),
     apiPart(nodes, context, vip),
     etcdPart(nodes, context),
-    // MicroK8s has neither etcd nor the timers that report.
-    jobsPart(context && !context.etcd ? [] : nodes, context ? stackCertificates(saved, context) : [], seconds),
-    brokersPart(saved),
+    // MicroK8s has no timers for snapshots and certificates.
+    jobsPart(
+      context && !traitsOf(context).hasSnapshots ? [] : nodes,
+      context ? stackCertificates(saved, context) : [],
+      seconds,
+    ),
+    workloadStatus(saved),
     disksPart(nodes, seconds),
   ]);
-  const isUnfinished = saved.isEmpty || (nodes.length > 0 && !context);
-  const unfinished = trouble('The cluster', isUnfinished ? 'it has not been made; run `proxmox-eksd up`' : undefined);
-  const problems = [...unfinished, ...parts.flatMap((part) => part.problems)];
+  const unfinished = saved.isEmpty ? NOT_CREATED : nodes.length > 0 && !context ? HALF_CREATED : undefined;
+  const problems = [...problem('The cluster', unfinished), ...parts.flatMap((part) => part.problems)];
   return { healthy: problems.length === 0, ...parts[0], ...parts[2], ...parts[3], ...parts[4], problems };
 }
 
-async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: ClusterContext): Promise<Part<'nodes'>> {
+/** The names of the nodes that a run has drained, and has not yet returned to service. */
+export function drainedByRun(saved: SavedStack): Set<string> {
+  const inService = saved.byName<object, StepInputs['Node']>('Node' satisfies StepKind);
+  const drains = [...saved.byName<StepInputs['Drain'], { result?: string }>('Drain' satisfies StepKind)];
+  const unfinished = drains.filter(
+    ([id, { outputs }]) => outputs.result && outputs.result !== inService.get(id)?.outputs.drained,
+  );
+  return new Set(unfinished.map(([, { inputs }]) => inputs.node.name));
+}
+
+export function cordonProblem({ cordoned, fault }: KubeletStatus, isDrainedByRun: boolean): string | undefined {
+  if (!cordoned) return undefined;
+  if (!isDrainedByRun) return fault ? undefined : 'cordoned, so it takes no new pods; `kubectl uncordon` ends that';
+  return 'cordoned by a run that failed or is still under way; if it failed, fix the cause and run `proxmox-eksd up`';
+}
+
+async function nodesPart(
+  nodes: SavedNode[],
+  env: NodeJS.ProcessEnv,
+  drained: ReadonlySet<string>,
+  context?: ClusterContext,
+): Promise<Part<'nodes'>> {
   const [vms, kubelets] = await Promise.all([
     vmStatus(nodes, env[TOKEN_VARIABLE] ?? ''),
     context && probe('the Kubernetes API', kubeletStatus(context), probeSeconds(context)),
   ]);
-  const problems = [...trouble('Proxmox', vms.error), ...trouble('Kubernetes', kubelets?.error)];
+  const problems = [...problem('Proxmox', vms.error), ...problem('Kubernetes', kubelets?.error)];
   const described = nodes.map(({ name, address, role, pool, vmId, host }, i): NodeStatus => {
     const [vm, kubelet] = [vms.value?.[i], kubelets?.value?.get(name)];
-    const { cordoned, version, fault } = kubelet ?? { fault: kubelets?.value && 'Kubernetes has no such node' };
-    problems.push(...trouble(name, vm?.fault), ...trouble(name, fault ?? (cordoned ? 'it is cordoned' : undefined)));
+    const { cordoned, version, fault } = kubelet ?? { fault: kubelets?.value && 'not registered in Kubernetes' };
+    const cordonedByRun = cordoned && drained.has(name);
+    const cordon = kubelet && cordonProblem(kubelet, drained.has(name));
+    problems.push(...problem(name, vm?.fault), ...problem(name, fault), ...problem(name, cordon));
     const kubernetes = !kubelets?.value ? 'unknown' : !kubelet ? 'absent' : fault ? 'NotReady' : 'Ready';
     return {
       name,
@@ -94,6 +133,7 @@ async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: C
       vm: vm?.state ?? 'unknown',
       kubernetes,
       cordoned,
+      cordonedByRun,
       version,
     };
   });
@@ -107,18 +147,18 @@ async function apiPart(nodes: SavedNode[], context?: ClusterContext, vip?: strin
   if (!context) return { problems: [] };
   const faults = [...context.controlPlanes, ...(vip ? [vip] : [])].map(async (address) => {
     const subject = address === vip ? 'The VIP' : `The API server on ${nameAt(nodes, address) ?? address}`;
-    return trouble(subject, await apiFault(context, address));
+    return problem(subject, await apiFault(context, address));
   });
   return { problems: (await Promise.all(faults)).flat() };
 }
 
 async function etcdPart(nodes: SavedNode[], context?: ClusterContext): Promise<Part<'etcd'>> {
-  const members = context ? await etcdStatus(context) : [];
-  const store = context?.etcd ? 'etcd' : 'dqlite';
+  const members = context ? await openDatastore(context).status() : [];
+  const store = context && traitsOf(context).datastore;
   const etcd = members.map((member) => ({ node: nameAt(nodes, member.address), ...member }));
   return {
     etcd,
-    problems: etcd.flatMap(({ node, address, fault }) => trouble(`${store} on ${node ?? address}`, fault)),
+    problems: etcd.flatMap(({ node, address, fault }) => problem(`${store} on ${node ?? address}`, fault)),
   };
 }
 
@@ -130,15 +170,17 @@ async function jobsPart(
   const controlPlanes = nodes.filter(({ role }) => role === 'control-plane');
   const seen = await Promise.all(
     controlPlanes.map(async ({ name, login }): Promise<ProbeResult<JobsStatus>> =>
-      login ? probe('SSH', jobsStatus(name, login, seconds), seconds) : { error: 'no run has reached the node yet' },
+      login
+        ? probe('SSH', jobsStatus(name, login, seconds), seconds)
+        : { error: 'unknown, because no run has logged in to the node yet' },
     ),
   );
   const certificates = [...seen.flatMap(({ value }) => value?.certificate ?? []), ...own];
   const snapshots = seen.flatMap(({ value }) => value?.snapshot ?? []);
   const problems = [
-    ...controlPlanes.flatMap(({ name }, i) => trouble(`The certificates and snapshots of ${name}`, seen[i]?.error)),
-    ...certificates.flatMap(({ holder, name, fault }) => trouble(`The certificate ${name} of ${holder}`, fault)),
-    ...snapshots.flatMap(({ node, fault }) => trouble(`The snapshots of ${node}`, fault)),
+    ...controlPlanes.flatMap(({ name }, i) => problem(`The certificates and snapshots of ${name}`, seen[i]?.error)),
+    ...certificates.flatMap(({ holder, name, fault }) => problem(`The certificate ${name} of ${holder}`, fault)),
+    ...snapshots.flatMap(({ node, fault }) => problem(`The snapshots of ${node}`, fault)),
   ];
   return { certificates, snapshots, problems };
 }
@@ -146,13 +188,7 @@ async function jobsPart(
 async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<never>> {
   const problems = nodes.map(async (node) => {
     const { value: faults = [], error: fault } = await probe('SSH', dataDiskFaults(node, seconds), seconds);
-    return [...trouble(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => trouble(node.name, one))];
+    return [...problem(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => problem(node.name, one))];
   });
   return { problems: (await Promise.all(problems)).flat() };
-}
-
-async function brokersPart(saved: SavedStack): Promise<Part<'brokers'>> {
-  const { value: brokers = [], error: fault } = await brokerStatus(saved);
-  const problems = brokers.flatMap((broker) => trouble(`The broker ${broker.name}`, broker.fault));
-  return { brokers, problems: [...trouble('RabbitMQ', fault), ...problems] };
 }

@@ -6,7 +6,7 @@ import type { Status } from './status';
 
 type Cell = string | number | undefined;
 
-/** Empty without rows. */
+/** A table, or nothing if there are no rows. */
 function columns<T>(header: string, items: readonly T[], cells: (item: T) => Cell[]): string {
   const rows = items.map((item) => cells(item).map((cell) => `${cell ?? '-'}`.replace(/\p{Cc}/gu, ' ')));
   return rows.length > 0 ? table([header.split('|'), ...rows]) : '';
@@ -37,7 +37,7 @@ export function diagnosisText({ healthy, checked, proxmox, capacity, problems, w
     ),
     list('Warnings', warnings.map(describe)),
     list('Problems', problems.map(describe)),
-    healthy && (checked.length > 0 ? 'No problem.' : 'The stack uses neither Proxmox nor Rancher.'),
+    healthy && (checked.length > 0 ? 'No problems found.' : 'The stack uses neither Proxmox nor Rancher.'),
   );
 }
 
@@ -46,7 +46,10 @@ export function statusText({ healthy, problems, nodes, etcd, certificates, snaps
   return page(
     columns('HOST|NODE|ROLE|ADDRESS|VMID|VM|KUBERNETES|VERSION', nodes, (node) => [
       ...[node.host, node.name, node.role, node.address, node.vmId, node.vm],
-      ...[`${node.kubernetes}${node.cordoned ? ', cordoned' : ''}`, node.version],
+      ...[
+        `${node.kubernetes}${node.cordonedByRun ? ', cordoned by a run' : node.cordoned ? ', cordoned' : ''}`,
+        node.version,
+      ],
     ]),
     columns('ETCD|ROLE|HEALTHY|VERSION|SIZE', etcd, ({ node, address, role, fault, version, dbBytes }) => [
       node ?? address,
@@ -55,12 +58,12 @@ export function statusText({ healthy, problems, nodes, etcd, certificates, snaps
       version,
       dbBytes && `${Math.ceil(dbBytes / 2 ** 20)}MiB`,
     ]),
-    columns('CERTIFICATE|OF|EXPIRES', certificates, ({ name, holder, expires }) => [
+    columns('CERTIFICATE|HOLDER|EXPIRES', certificates, ({ name, holder, expires }) => [
       name,
       holder,
       expires.slice(0, 10),
     ]),
-    columns('LAST SNAPSHOT|ON|TAKEN', snapshots, ({ file = 'none yet', node, taken }) => [
+    columns('LAST SNAPSHOT|NODE|TAKEN', snapshots, ({ file = 'none yet', node, taken }) => [
       file,
       node,
       taken?.replace('.000', ''),
@@ -76,7 +79,7 @@ export function statusText({ healthy, problems, nodes, etcd, certificates, snaps
       'Problems',
       problems.map(({ subject, message }) => `${subject}: ${message}`),
     ),
-    healthy && 'No problem.',
+    healthy && 'No problems found.',
   );
 }
 
@@ -99,7 +102,7 @@ export function artifactsText({ files, images, charts, aptPackages, plugins, not
         lines(`${chart} ${version}`, repository && `from ${repository}`, at(mirror)),
       ),
     ),
-    list('Apt packages, with what they depend on', aptPackages),
+    list('Apt packages (mirror their dependencies too)', aptPackages),
     list(
       'Pulumi plugins',
       plugins.map(({ name, version, server }) => lines(`${name} ${version}`, server && `from ${server}`)),

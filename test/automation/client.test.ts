@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { AbortedError, ConfigError, EngineError, StackClient, StackLockedError } from '../../automation';
 import { Interrupter } from '../../automation/client/pulumi-process';
+import { stepType } from '../../lib/contracts/names';
 import { project } from './fixture';
 
 const DEV = readFileSync('Pulumi.dev.yaml', 'utf8');
@@ -55,6 +56,16 @@ test.concurrent('a restore that fails before a control plane stops is taken out 
   const { client, text } = stack(`${BEGIN}; exit 1`);
   expect(await failure(client.restore({ node: 'typo.db' }))).toMatchObject({ edits: [] });
   expect(text()).toBe(DEV);
+});
+
+test.concurrent('a restore that gets as far as stopping the control planes stays in the file', async () => {
+  const metadata = { op: 'create', urn, type: stepType('RestoreStart'), new: { custom: true, inputs: {} } };
+  const end = 'until [[ -e seen ]] || ((SECONDS > 20)); do sleep 0.05; done; exit 1';
+  const { client, text } = stack(`${emit({ resOutputsEvent: { metadata } })}; ${end}`);
+  const onProgress = ({ kind }) => kind === 'done' && appendFileSync(join(client.dir, 'seen'), '');
+  const error = await failure(client.restore({ node: 'a.db' }, { onProgress }));
+  expect(error).toMatchObject({ edits: [{ path: 'cluster.restore' }] });
+  expect(text()).toContain('a.db');
 });
 
 test.concurrent('nothing is written without approval, or over an edit made meanwhile', async () => {

@@ -71,3 +71,14 @@ test.each([
   const text = init(join(packageDir, '../../../clusters'), 'dev', packageDir);
   expect(JSON.parse(text('package.json')).dependencies?.['proxmox-eksd']).toBe(source);
 });
+
+test("the README's first run has the commands that init prints", () => {
+  const { nextSteps } = initProject(emptyFolder(), 'prod', installed(COMMIT));
+  const firstRun = readFileSync('README.md', 'utf8')
+    .split('\n## ')
+    .find((section) => section.startsWith('First run'));
+  const [install, run] = [...firstRun.matchAll(/```sh\n(.*?)```/gs)].map(([, block]) => block);
+  const commands = (lines: string[]) => lines.map((line) => line.replace(/ +#.*/, '').trim());
+  expect(install).toContain('proxmox-eksd init -s prod\n');
+  expect(commands(run.match(/.+/g))).toEqual(commands(nextSteps.match(/^ {2}.+/gm)));
+});

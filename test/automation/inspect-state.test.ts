@@ -2,7 +2,9 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { parse } from 'yaml';
 import { findNode } from '../../automation/client/find-node';
-import { statusOf } from '../../automation/inspect/status';
+import { reachableIn } from '../../automation/inspect/ssh';
+import { cordonProblem, drainedByRun, statusOf } from '../../automation/inspect/status';
+import { statusText } from '../../automation/inspect/text';
 import { probeSeconds, parseReport } from '../../components/clusters/inspect';
 import { pinnedInventory, savedNodes } from '../../components/machines/inspect';
 import { SavedStack } from '../../lib/pulumi/saved-stack';
@@ -68,10 +70,16 @@ test('a node is found as people name it', () => {
 });
 
 test("a short name means its own pool's node, although another pool's name ends alike", () => {
-  const alike = ['big-worker', 'worker'].map((pool, i) => ({ name: `prod-${pool}-02`, pool, address: '', vmId: i }));
+  const alike = ['big-worker', 'worker'].map((pool) => ({ name: `prod-${pool}-02`, pool, number: 2 }));
   expect(findNode(alike, 'worker-02').name).toBe('prod-worker-02');
   expect(findNode(alike, 'big-worker-02').name).toBe('prod-big-worker-02');
   expect(() => findNode(alike, '02')).toThrow('fits several nodes');
+});
+
+test('a node with a name of its own keeps its short name', () => {
+  const resources = member('big-gpu-03', 403);
+  resources[0].inputs.name = 'render';
+  expect(findNode(reachableIn('prod', new SavedStack(resources)), 'big-gpu-03').name).toBe('render');
 });
 
 test('the pinned inventory has the groups and the host keys, and no private key', () => {
@@ -153,6 +161,32 @@ test('status names a node whose data disk is not mounted, and one that it could 
     runReadOnly.mockRestore();
     await pve.close();
   }
+});
+
+test('status tells a node that a failed run left cordoned from one that somebody else cordoned', () => {
+  const steps = (id: string, result: string, drained: string) =>
+    Object.entries({ Drain: { result }, Node: { drained } }).map(([kind, outputs]) => ({
+      ...{ urn: `urn:pulumi:s::p::x:${kind}::cluster-${id}`, type: `x:${kind}` },
+      ...{ inputs: { node: { name: `prod-${id}` } }, outputs },
+    }));
+  const saved = new SavedStack([
+    ...steps('a', 'second', 'first'),
+    ...steps('b', 'first', 'first'),
+    ...steps('c', '', ''),
+  ]);
+  const cordoned = { cordoned: true };
+  expect(['a', 'b', 'c'].map((id) => cordonProblem(cordoned, drainedByRun(saved).has(`prod-${id}`)))).toEqual([
+    expect.stringMatching(/^cordoned by a run that failed.*proxmox-eksd up/),
+    expect.stringContaining('kubectl uncordon'),
+    expect.stringContaining('kubectl uncordon'),
+  ]);
+  expect(cordonProblem({ cordoned: false }, true)).toBeUndefined();
+});
+
+test('status says plainly that an empty stack has no cluster', async () => {
+  expect(statusText(await statusOf(new SavedStack(), {}))).toContain(
+    'The cluster: not created yet; run `proxmox-eksd up`',
+  );
 });
 
 test('status waits longer for the nodes of a stack with a longer healthTimeout, and never less than 10 s', () => {

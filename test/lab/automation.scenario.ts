@@ -170,7 +170,7 @@ describe('a cluster that is run through the client', () => {
   slow('keeps the edit of a verb that was stopped half way, holds no lock, and carries on', async () => {
     const { uid } = (await cluster.nodes())['auto-build'].metadata;
     const run = start('replace-node', 'auto-build', '--yes', '--json');
-    await printed(run, 'stderr', /started: /);
+    await printed(run, 'stderr', /^[\d:]+ worker-01: /);
     run.kill('SIGINT');
     const { error } = JSON.parse((await run).stdout);
     expect(error).toMatchObject({ code: 'aborted', edits: [{ path: 'pools.worker.members.1.rebuild', after: 1 }] });
