@@ -1,5 +1,4 @@
-// Previews today's program on the state on standard input, and prints as JSON the harm and the stack's outputs.
-import { text } from 'node:stream/consumers';
+// Previews today's program on a state, and returns the harm and the stack's outputs.
 import { engineHarm, pluginHarm, stepHarm, withIgnored } from './harm';
 import {
   type Declared,
@@ -25,8 +24,7 @@ function applyEdits(config: any, edits: object) {
   }
 }
 
-async function open(stack: string) {
-  const { resources }: State = JSON.parse(await text(process.stdin));
+export async function open(stack: string, { resources }: State, edits = {}) {
   const unclaimed = new Map(resources.map((saved) => [saved.urn, saved]));
   const harm: string[] = [];
   const report = ({ type, urn }: Declared, reasons: Iterable<string>) =>
@@ -49,13 +47,10 @@ async function open(stack: string) {
 
   const outputs = await runProgram(stack, resources, apply, (config) => {
     followUpgradeSteps(config);
-    applyEdits(config, JSON.parse(process.argv[3] ?? '{}'));
+    applyEdits(config, edits);
   });
   for (const saved of unclaimed.values()) report(saved, saved.retainOnDelete ? [] : ['is deleted']);
   // A refresh or a destroy runs no program, so it loads each step's code by the line in state.
   for (const { inputs } of resources.filter(({ type }) => isStep(type))) providerFrom(inputs.__provider);
-  // A step that drains would go on trying for minutes.
-  process.stdout.write(`\n${JSON.stringify({ harm: harm.sort(), outputs })}`, () => process.exit());
+  return { harm: harm.sort(), outputs };
 }
-
-void open(process.argv[2]);

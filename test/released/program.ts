@@ -1,5 +1,5 @@
 // Runs the project in the current directory as Pulumi does, by the `main` of its Pulumi.yaml, against a mock engine.
-// The settings that it changes are the whole process's, so it needs a process of its own.
+// Runs must take turns. From the first one on, the test file or process can open no connection, even on loopback.
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
@@ -7,9 +7,10 @@ import { Socket } from 'node:net';
 import { join, resolve } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
 import { ReadResourceResponse, RegisterResourceResponse } from '@pulumi/pulumi/proto/resource_pb';
-import { MockMonitor } from '@pulumi/pulumi/runtime/mocks';
 import { Struct } from 'google-protobuf/google/protobuf/struct_pb';
 import { parse } from 'yaml';
+import '../support/untraced';
+import { asOwnProcess } from './own-process';
 
 export interface Declared {
   readonly urn: string;
@@ -60,9 +61,9 @@ export const hash = (text: string) => createHash('sha256').update(text).digest('
 
 /** Loads a dynamic resource's code from its `__provider` line, as Pulumi's dynamic provider does. */
 export function providerFrom(line: string): pulumi.dynamic.ResourceProvider {
-  const exports: any = {};
-  new Function('exports', 'require', line)(exports, loadFromProject);
-  return exports.handler();
+  const exported: any = {};
+  new Function('exports', 'require', line)(exported, loadFromProject);
+  return exported.handler();
 }
 
 const withoutSecrets = (value: unknown) =>
@@ -91,7 +92,7 @@ function configure(stack: string, edit: (config: any) => void) {
   pulumi.runtime.setAllConfig(Object.fromEntries(Object.entries(config).map(asText)));
 }
 
-/** Previews a stack of `stacks/`, and returns its outputs. `apply` says what each custom resource becomes. */
+/** Previews a stack of `stacks/`, and returns its outputs or its failure. `apply` says what each resource becomes. */
 export async function runProgram(
   stack: string,
   before: Saved[],
@@ -135,11 +136,13 @@ export async function runProgram(
   }
 
   let outputs: unknown;
-  Object.assign(MockMonitor.prototype, {
+  const exit = new AbortController();
+  Object.assign(pulumi.runtime.getMonitor(), {
     // Without `aliasSpecs`, the SDK works out the aliases' URNs, with those that a child inherits.
     supportsFeature: (request, done) =>
       done(null, { getHassupport: () => !['aliasSpecs', 'outputValues'].includes(request.getId()) }),
-    registerResource: (request, done) => register(request).then((response) => done(null, response), done),
+    registerResource: (request, done) =>
+      exit.signal.aborted || register(request).then((response) => exit.signal.aborted || done(null, response), done),
     readResource: (request, done) =>
       done(null, new ReadResourceResponse().setUrn(urnOf(request)).setProperties(Struct.fromJavaScript(CLUSTER_STACK))),
     registerResourceOutputs(request, done) {
@@ -149,7 +152,9 @@ export async function runProgram(
   });
 
   const { main } = parse(readFileSync('Pulumi.yaml', 'utf8'));
-  await pulumi.runtime.runInPulumiStack(async () => loadFromProject(resolve(main)));
-  await pulumi.runtime.waitForRPCs();
+  await asOwnProcess(exit, async () => {
+    await pulumi.runtime.runInPulumiStack(async () => loadFromProject(resolve(main)));
+    await pulumi.runtime.waitForRPCs();
+  });
   return withoutSecrets(outputs);
 }

@@ -4,18 +4,14 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import execa from 'execa';
 import { entriesIn, failureOf } from '../support/refusal';
+import { open } from './open-state';
 import type { State } from './program';
 
 const STACKS = readdirSync(join(__dirname, 'state')).map((file) => basename(file, '.json'));
 const stateOf = (stack: string): State => JSON.parse(readFileSync(join(__dirname, `state/${stack}.json`), 'utf8'));
 
-jest.setTimeout(180_000);
-
-async function open(stack: string, state: State, edits = {}) {
-  const args = ['--require', 'tsx/cjs', join(__dirname, 'open-state.ts'), stack, JSON.stringify(edits)];
-  const { stdout } = await execa(process.execPath, args, { input: JSON.stringify(state), timeout: 170_000 });
-  return JSON.parse(stdout.split('\n').at(-1));
-}
+// Each run warns that Proxmox is out of reach.
+beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation());
 
 test.each(STACKS)('the released stack %s opens undisturbed, and keeps its outputs', async (stack) => {
   const state = stateOf(stack);
@@ -23,6 +19,16 @@ test.each(STACKS)('the released stack %s opens undisturbed, and keeps its output
   expect(harm).toEqual([]);
   expect(outputs).toMatchObject(state.outputs);
 });
+
+test("a stack opens in a process of its own too, where start.js and the steps' lines load the code with tsx", async () => {
+  const script = `require('./test/released/open-state')
+    .open('site-rabbitmq', require('./test/released/state/site-rabbitmq.json'))
+    .then(({ harm }) => console.log(harm))`;
+  const { stdout } = await execa(process.execPath, ['-r', '@pulumi/pulumi', '-r', 'tsx/cjs', '--eval', script], {
+    timeout: 110_000,
+  });
+  expect(stdout.split('\n').at(-1)).toBe('[]');
+}, 120_000);
 
 test('the rules find each kind of harm in a state that differs from the program, and let the rest pass', async () => {
   const state = stateOf('eks-distro');

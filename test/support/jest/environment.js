@@ -1,5 +1,6 @@
 // Runs a test file on the worker's own globals, where jest would make it a sandbox. The packages that runtime.js shares
 // between files live there, and Pulumi's `instanceof Promise` would not know a sandbox's promises.
+const { Socket } = require('node:net');
 const { ModernFakeTimers } = require('@jest/fake-timers');
 const { ModuleMocker } = require('jest-mock');
 
@@ -20,7 +21,14 @@ function resetPulumi() {
 module.exports = class WorkerEnvironment {
   global = globalThis;
   moduleMocker = new ModuleMocker(globalThis);
-  #before = { console, exit: process.exit, exitCode: process.exitCode, env: { ...process.env }, cwd: process.cwd() };
+  #before = {
+    console,
+    connect: Socket.prototype.connect,
+    cwd: process.cwd(),
+    env: { ...process.env },
+    exit: process.exit,
+    exitCode: process.exitCode,
+  };
 
   constructor({ projectConfig }) {
     this.fakeTimersModern = new ModernFakeTimers({ config: projectConfig, global: globalThis });
@@ -36,9 +44,10 @@ module.exports = class WorkerEnvironment {
 
   /** Leaves the next file the process as this one found it. Jest itself restores the spies. */
   async teardown() {
-    const { console, exit, exitCode, env, cwd } = this.#before;
+    const { console, connect, cwd, env, exit, exitCode } = this.#before;
     this.fakeTimersModern.dispose();
     globalThis.console = console;
+    Socket.prototype.connect = connect;
     Object.assign(process, { exit, exitCode }).chdir(cwd);
     for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
     Object.assign(process.env, env);

@@ -40,6 +40,11 @@ module.exports = class SharingRuntime extends Runtime {
     };
   }
 
+  /** Node's `createRequire` takes a path that ends in a slash for a folder, and jest's for a file. */
+  requireModuleOrMock(from, name) {
+    return super.requireModuleOrMock(from.replace(/\/$/, '/index.js'), name);
+  }
+
   requireModule(from, name, ...rest) {
     if (name === 'node:async_hooks' && from.includes('jest-circus')) return { AsyncLocalStorage: RunningTest };
     return isShared(name) ? createRequire(from)(name) : super.requireModule(from, name, ...rest);
