@@ -18,7 +18,7 @@ interface OwnCluster {
   readonly issuer?: eksd.AwsIssuer;
 }
 
-function makeCluster(stage: ClusterStage): OwnCluster {
+function createCluster(stage: ClusterStage): OwnCluster {
   const proxmox = new eksd.ProxmoxConnection('proxmox', { ...stage.proxmox, apiToken: secrets.proxmoxApiToken });
   const { network, nodeSubnet, haPools, firewall } = stage;
   const { registryPasswords, proxyPassword, s3SecretAccessKey } = secrets;
@@ -50,7 +50,7 @@ function findCluster(): eksd.ExistingCluster {
   return new eksd.ExistingCluster('cluster', { kubeconfig });
 }
 
-function makeStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesCluster): eksd.Storage {
+function createStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesCluster): eksd.Storage {
   const apiToken = secrets.proxmoxCsiToken ?? '';
   switch (type) {
     case 'local':
@@ -64,13 +64,13 @@ function makeStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesC
   }
 }
 
-const own = config.clusterStage && makeCluster(config.clusterStage);
+const own = config.clusterStage && createCluster(config.clusterStage);
 const cluster = own?.cluster ?? findCluster();
 const token = { token: secrets.rancherToken, tokenConfigKey: `${pulumi.getProject()}:rancherToken` };
 const rancher = config.rancher && new eksd.RancherImport('rancher', { ...config.rancher, ...token, cluster });
-// Rancher guards namespaces, so workloads go while its agent lives.
+// Rancher's webhook guards namespaces, so workloads must be deleted while its agent still runs.
 const afterImport = { dependsOn: rancher };
-const storage = config.storage && makeStorage(config.storage, cluster);
+const storage = config.storage && createStorage(config.storage, cluster);
 const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
 const brokerSecrets = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
 const rabbitmq =
@@ -87,7 +87,7 @@ for (const { name, settings, after, hasLogin } of config.operators) {
 
 void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
 
-// One object, since Pulumi warns of each export that is undefined.
+// The outputs are one object, since Pulumi warns about every named export that is undefined.
 export = conceal({
   kubeconfig: cluster.kubeconfig,
   ...(own && {

@@ -1,70 +1,98 @@
+// Everything that the config does differently for EKS Distro and MicroK8s is in the table below.
 import { z } from 'zod';
 import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/clusters/eks-distro/rules';
-import { clusterSchema } from '../components/clusters/eks-distro/settings';
+import { clusterSchema, type ClusterSettings } from '../components/clusters/eks-distro/settings';
 import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/clusters/microk8s/rules';
-import { MICROK8S_API_PORT, microK8sSchema } from '../components/clusters/microk8s/settings';
-import { API_PORT } from '../components/clusters/shared/control-plane-client';
-import { type ClusterRuleContext, controlPlaneCount } from '../components/clusters/shared/rules';
-import { type DistributionName, DISTRIBUTIONS } from '../components/clusters/shared/settings';
+import { MICROK8S_API_PORT, microK8sSchema, type MicroK8sSettings } from '../components/clusters/microk8s/settings';
+import { API_PORT, type ArtifactContext, eksDistroArtifacts, microK8sArtifacts } from '../components/clusters/section';
+import type { ClusterRuleContext } from '../components/clusters/shared/rules';
+import { type DistributionName, DISTRIBUTIONS as NAMES } from '../components/clusters/shared/settings';
+import type { RequiredArtifacts } from '../lib/contracts/artifacts';
+import { DISTRIBUTION_TRAITS } from '../lib/contracts/distribution';
+import { edit } from '../lib/schema/edit-cost';
+import { isMapping, knownKey, normalize } from '../lib/schema/normalize';
 import type { Problem } from '../lib/schema/problems';
-import { isGiven, sameKey, typedValue } from './typed';
 
-const distribution = z.enum(DISTRIBUTIONS).default('eks-distro');
+const DEFAULT_NAME = 'eks-distro';
 
-/** The `cluster` section, by its `distribution`. */
-export const CLUSTER_SECTIONS = {
-  'eks-distro': z.object({
-    /** EKS Distro, or [MicroK8s](microk8s.md). @edit never */
-    distribution,
-    ...clusterSchema.shape,
-  }),
-  microk8s: z.object({
-    /** EKS Distro, or [MicroK8s](microk8s.md). @edit never */
-    distribution,
-    ...microK8sSchema.shape,
-  }),
-};
+const choiceSchema = z.object({
+  /** The Kubernetes distribution that the nodes run: EKS Distro, or [MicroK8s](microk8s.md). */
+  distribution: edit('never', z.enum(NAMES).default(DEFAULT_NAME)),
+});
 
-export type ClusterSection = z.output<(typeof CLUSTER_SECTIONS)[DistributionName]>;
+const eksDistroSection = z.object({ ...choiceSchema.shape, ...clusterSchema.shape });
+const microK8sSection = z.object({ ...choiceSchema.shape, ...microK8sSchema.shape });
 
-/** The section as it was typed, less `distribution`, which is how its component takes it. */
+/** The `cluster` section in each of its forms. `checkStack` replaces it with the form of the stack's distribution. */
+export const clusterSectionSchema = z.union([eksDistroSection, microK8sSection]);
+
+type ClusterSection = z.output<typeof clusterSectionSchema>;
+
+/** The distribution, and the rest of the `cluster` section as that distribution's component takes it. */
 export type ClusterChoice =
   | { readonly distribution: 'eks-distro'; readonly cluster: z.input<typeof clusterSchema> }
   | { readonly distribution: 'microk8s'; readonly cluster: z.input<typeof microK8sSchema> };
 
-export const API_PORTS: Record<DistributionName, number> = { 'eks-distro': API_PORT, microk8s: MICROK8S_API_PORT };
-
-/** For a misspelt name, the one whose keys the section has, so that they are not all named as problems too. */
-export function typedDistribution(section: unknown): DistributionName {
-  const typed = typedValue(section, 'distribution');
-  if (!isGiven(typed)) return 'eks-distro';
-  const named = DISTRIBUTIONS.find((name) => typeof typed === 'string' && sameKey(typed, name));
-  return named ?? (typedValue(section, 'channel') ? 'microk8s' : 'eks-distro');
+/** Each method gets a `cluster` section that this distribution's `schema` has parsed. */
+export interface Distribution<Settings = ClusterSettings | MicroK8sSettings> {
+  readonly name: DistributionName;
+  readonly schema: z.ZodObject & z.ZodType<ClusterSection, z.input<typeof clusterSectionSchema>>;
+  readonly apiPort: number;
+  readonly controlPlaneCounts: readonly number[];
+  /** Whether `template.customize.preload` can put its binaries and images into a template. */
+  readonly canPreload: boolean;
+  /** How to give the cluster addresses for LoadBalancer Services, as the start of a remedy. */
+  readonly loadBalancerRemedy: string;
+  hasLoadBalancer(cluster: Settings): boolean;
+  rules(cluster: Settings, context: ClusterRuleContext & { hasS3Secret(this: void): boolean }): Problem[];
+  artifacts(cluster: Settings, context: ArtifactContext): Promise<RequiredArtifacts[]>;
 }
 
-/** Splits off the keys that only the other distribution has. */
-export function withoutForeignKeys(section: unknown, own: DistributionName): { section: unknown; problems: Problem[] } {
-  if (typeof section !== 'object' || !section || Array.isArray(section)) return { section, problems: [] };
-  const other = own === 'microk8s' ? 'eks-distro' : 'microk8s';
-  const has = (name: DistributionName, typed: string): boolean =>
-    Object.keys(CLUSTER_SECTIONS[name].shape).some((key) => sameKey(typed, key));
-  const foreign = Object.keys(section).filter((key) => has(other, key) && !has(own, key));
-  const message = `is only for distribution ${other}, and this cluster's is ${own}; remove it`;
-  return {
-    section: Object.fromEntries(Object.entries(section).filter(([key]) => !foreign.includes(key))),
-    problems: foreign.map((key) => ({ path: `cluster.${key}`, message })),
-  };
+export const DISTRIBUTIONS: Record<DistributionName, Distribution> = {
+  'eks-distro': {
+    name: 'eks-distro',
+    schema: eksDistroSection,
+    apiPort: API_PORT,
+    controlPlaneCounts: CONTROL_PLANE_COUNTS,
+    canPreload: true,
+    loadBalancerRemedy: 'with cni cilium, set cluster.cilium.loadBalancer to a free range',
+    hasLoadBalancer: ({ cilium }) => cilium.loadBalancer.length > 0,
+    rules: clusterProblems,
+    artifacts: eksDistroArtifacts,
+  } satisfies Distribution<ClusterSettings>,
+  microk8s: {
+    name: 'microk8s',
+    schema: microK8sSection,
+    apiPort: MICROK8S_API_PORT,
+    controlPlaneCounts: MICROK8S_CONTROL_PLANES,
+    canPreload: false,
+    loadBalancerRemedy: 'add metallb:FIRST-LAST to cluster.addons',
+    hasLoadBalancer: ({ addons }) => addons.some(({ name }) => name === 'metallb'),
+    rules: microK8sProblems,
+    artifacts: (cluster) => Promise.resolve([microK8sArtifacts(cluster)]),
+  } satisfies Distribution<MicroK8sSettings>,
+};
+
+/** Finds the distribution of a stack that has not been checked yet, in order to choose the schema for it. */
+export function distributionOf(sections: unknown): Distribution {
+  const { cluster } = normalize(z.object({ cluster: choiceSchema }), sections);
+  const name = cluster?.distribution ?? DEFAULT_NAME;
+  if (NAMES.includes(name)) return DISTRIBUTIONS[name];
+  // The name is misspelt. The best guess keeps the section's other keys from being reported as well.
+  const guess = NAMES.find((other) => knownKey(DISTRIBUTION_TRAITS[other].releaseKey, Object.keys(cluster)));
+  return DISTRIBUTIONS[guess ?? DEFAULT_NAME];
 }
 
-export const countProblems = (cluster: ClusterSection, controlPlanes: number): Iterable<Problem> =>
-  controlPlaneCount('pools', controlPlanes, 'channel' in cluster ? MICROK8S_CONTROL_PLANES : CONTROL_PLANE_COUNTS);
-
-export function sectionProblems(
-  cluster: ClusterSection,
-  around: ClusterRuleContext,
-  hasS3Secret: () => boolean,
-): Problem[] {
-  return 'channel' in cluster
-    ? microK8sProblems(cluster, around)
-    : clusterProblems(cluster, { ...around, hasS3Secret });
+/** Splits off the keys of a normalized `cluster` section that only another distribution has, as problems. */
+export function splitForeignKeys(section: unknown, own: Distribution): { section: unknown; problems: Problem[] } {
+  if (!isMapping(section)) return { section, problems: [] };
+  const problems: Problem[] = [];
+  const kept = Object.entries(section).filter(([key]) => {
+    const owner = [own, ...Object.values(DISTRIBUTIONS)].find(({ schema }) => knownKey(key, Object.keys(schema.shape)));
+    if (!owner || owner === own) return true;
+    const message = `is only for distribution ${owner.name}, and this cluster's is ${own.name}; remove it`;
+    problems.push({ path: `cluster.${key}`, message });
+    return false;
+  });
+  return { section: Object.fromEntries(kept), problems };
 }

@@ -1,23 +1,24 @@
-// Pulumi passes over a key that is not where it belongs, and would then delete what that key describes.
+// Pulumi silently ignores a key that is not where it belongs, and would then delete the resources that the key describes.
 import { savedStack } from '../lib/pulumi/outputs';
+import { isBlank, knownKey } from '../lib/schema/normalize';
 import { type Problem, refuse } from '../lib/schema/problems';
 import { stackSchema } from './schema';
-import { isGiven, sameKey } from './typed';
 
 /** Settings of Pulumi's providers that happen to have the name of one of our sections. */
-const PROVIDERS_KEYS = ['kubernetes:cluster', 'kubernetes:kubeconfig', 'proxmoxve:ssh'];
+const PROVIDER_KEYS = ['kubernetes:cluster', 'kubernetes:kubeconfig', 'proxmoxve:ssh'];
 
-const isSection = (key: string): boolean => Object.keys(stackSchema.shape).some((name) => sameKey(key, name));
+const isSection = (key: string): boolean => knownKey(key, Object.keys(stackSchema.shape)) !== undefined;
 const letters = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, '');
 
-/** A key's name within the project, or undefined for another namespace's key. */
+/** Returns a key without the project's prefix, or undefined for a key of another namespace. */
 export function keyInProject(project: string, key: string): string | undefined {
   if (!key.includes(':')) return key;
   return key.startsWith(`${project}:`) ? key.slice(project.length + 1).replace(/^config:/, '') : undefined;
 }
 
+/** Finds the keys that look like ours, but have another prefix than the project's name. */
 export function* wrongPrefixes(project: string, keys: readonly string[]): Iterable<Problem> {
-  for (const path of keys.filter((key) => keyInProject(project, key) === undefined && !PROVIDERS_KEYS.includes(key))) {
+  for (const path of keys.filter((key) => keyInProject(project, key) === undefined && !PROVIDER_KEYS.includes(key))) {
     const parts = path.split(':');
     if (letters(parts[0] ?? '') === letters(project) || isSection(parts.at(-1) ?? '')) {
       yield { path, message: `is ignored by Pulumi; write its prefix as ${project}:` };
@@ -25,10 +26,10 @@ export function* wrongPrefixes(project: string, keys: readonly string[]): Iterab
   }
 }
 
-/** What only the file itself shows, as Pulumi hands none of it to the program. */
+/** Finds sections outside `config:` and repeated sections. Only the file shows them, as Pulumi hands neither over. */
 export function* misplacedKeys(project: string, file: Readonly<Record<string, unknown>>): Iterable<Problem> {
   for (const path of Object.keys(file)) {
-    const isMisplaced = path.includes(':') || isSection(path) || (path !== 'config' && sameKey(path, 'config'));
+    const isMisplaced = path.includes(':') || isSection(path) || (path !== 'config' && knownKey(path, ['config']));
     if (isMisplaced) yield { path, message: 'is ignored by Pulumi; indent every section under `config:`' };
   }
   const seen = new Set<string | undefined>();
@@ -39,9 +40,12 @@ export function* misplacedKeys(project: string, file: Readonly<Record<string, un
   }
 }
 
-/** A bare `operators:` is what is left when its entries lose their indent. Its failure ends the run before any delete. */
+/**
+ * An `operators:` with nothing under it is what remains when its entries lose their indent. If the stack has operators,
+ * this rejects, which ends the run before anything is deleted.
+ */
 export async function refuseBareOperators(subject: string, input: Readonly<Record<string, unknown>>): Promise<void> {
-  if (!Object.entries(input).some(([key, value]) => sameKey(key, 'operators') && !isGiven(value))) return;
+  if (!Object.entries(input).some(([key, value]) => knownKey(key, ['operators']) && isBlank(value))) return;
   const names = [...(await savedStack()).byName('OperatorTerms').keys()];
   const message = `has nothing under it, which would delete ${names.join(', ')}; if you mean that, remove the key too`;
   refuse(subject, names.length > 0 ? [{ path: 'operators', message }] : []);

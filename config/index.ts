@@ -1,19 +1,18 @@
+// The config as the Pulumi program reads it: the checked sections, and the secrets as secret outputs.
 import * as pulumi from '@pulumi/pulumi';
 import { vaultSecrets } from '../lib/vault';
-import { SECRET_KEYS, type SecretKey } from './schema';
-import { secureTextsOf } from './secure-values';
 import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './ignored-keys';
+import { type SecretKey, secretKeyOf } from './schema';
+import { secureTextsOf } from './secure-values';
 import { checkStack, type StackConfig } from './stack';
 import { readStackFile } from './stack-file';
-import { sameKey, typedValue } from './typed';
-import { bySecretKey } from './rules/vault';
 
 export { checkStack };
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
 
 export type Secrets = Partial<Record<Exclude<SecretKey, `${string}Passwords`>, pulumi.Output<string>>> & {
   readonly registryPasswords?: pulumi.Output<Record<string, string>>;
-  /** Ask only for an operator that has a `login`. */
+  /** Call this only for an operator that has a `login`. */
   readonly operatorPassword: (name: string) => pulumi.Output<string> | undefined;
 };
 
@@ -21,7 +20,7 @@ interface ProgramConfig extends StackConfig {
   readonly secrets: Secrets;
   /** The values that the stack file has as `secure:` inside a section. */
   readonly secureTexts: readonly string[];
-  /** Those of them that are in `rabbitmq.config`, by their keys. `rabbitmq` lacks them. */
+  /** The entries of `rabbitmq.config` whose values are secure. They are taken out of `rabbitmq`. */
   readonly rabbitmqSecretConfig: Record<string, pulumi.Output<string>>;
 }
 
@@ -33,34 +32,35 @@ export function readStackConfig(): ProgramConfig {
   const input: Record<string, unknown> = {};
   const secrets: Partial<Record<SecretKey, pulumi.Output<string>>> = {};
   for (const key of keys) {
-    const secret = SECRET_KEYS.find((name) => sameKey(key, name));
+    const secret = secretKeyOf(key);
     if (secret) secrets[secret] = config.requireSecret(key);
-    // Pulumi hands a section over as JSON. Anything else is left for the schema to name.
+    // Pulumi hands a section over as JSON. Any other text is passed on, for the checks to judge.
     input[key] = secret ? true : parseJson(pulumi.runtime.getConfig(prefix + key) ?? '');
   }
   const subject = `The config of stack "${pulumi.getStack()}"`;
-  const [file = {}, ...further] = readStackFile(pulumi.getStack(), process.cwd());
-  const slips = [
+  const [file = {}, ...laterDocuments] = readStackFile(pulumi.getStack(), process.cwd());
+  const ignoredKeys = [
     ...wrongPrefixes(config.name, allKeys),
     ...misplacedKeys(config.name, file),
-    ...further
+    ...laterDocuments
       .flatMap(Object.keys)
       .map((path) => ({ path, message: 'is in a second document, which Pulumi ignores; remove the ---' })),
   ];
-  const stack = checkStack(subject, input, slips);
+  const stack = checkStack(subject, input, ignoredKeys);
   void refuseBareOperators(subject, input);
+  for (const { path, message } of stack.warnings) void pulumi.log.warn(`${path}: ${message}.`);
 
   const written = new Map(
     Object.entries(file.config ?? {}).map(([key, value]) => [keyInProject(config.name, key), value]),
   );
-  // The SDK keeps its own test for this to itself.
+  // The SDK doesn't export its test of whether a key is secret.
   const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? '[]') as string[];
   const secureTexts = keys
     .filter((key) => secretKeys.includes(prefix + key))
     .flatMap((key) => secureTextsOf(input[key], written.get(key)));
 
   const login = { token: secrets.vaultToken, secretId: secrets.vaultSecretId };
-  if (stack.vault) Object.assign(secrets, bySecretKey(vaultSecrets({ ...stack.vault, ...login })));
+  if (stack.vault) Object.assign(secrets, vaultSecrets({ ...stack.vault, ...login }));
 
   const registryPasswords = secrets.registryPasswords?.apply((text) =>
     parsePasswords('registryPasswords', 'docker.io', text),
@@ -76,22 +76,22 @@ export function readStackConfig(): ProgramConfig {
   return { ...stack, ...splitBrokerConfig(stack, secureTexts), clusterStack, secureTexts, secrets: allSecrets };
 }
 
-/** The rest of `rabbitmq.config` goes in a ConfigMap, which anyone who may view the namespace can read. */
+/** Secure values must stay out of the brokers' ConfigMap, which anyone who may view the namespace can read. */
 function splitBrokerConfig(
   { rabbitmq }: StackConfig,
   secureTexts: readonly string[],
 ): Pick<ProgramConfig, 'rabbitmq' | 'rabbitmqSecretConfig'> {
-  const lines = Object.entries((typedValue(rabbitmq, 'config') ?? {}) as Record<string, string>);
-  const secure = lines.filter(([, value]) => secureTexts.includes(value));
+  const lines = Object.entries(rabbitmq?.config ?? {});
+  // The section's values have been trimmed, and the secure texts have not.
+  const secure = lines.filter(([, value]) => secureTexts.some((text) => text.trim() === value));
   const config = Object.fromEntries(lines.filter((line) => !secure.includes(line)));
-  const others = Object.entries(rabbitmq ?? {}).filter(([key]) => !sameKey(key, 'config'));
   return {
-    rabbitmq: rabbitmq && { ...Object.fromEntries(others), config },
+    rabbitmq: rabbitmq && { ...rabbitmq, config },
     rabbitmqSecretConfig: Object.fromEntries(secure.map(([key, value]) => [key, pulumi.secret(value)])),
   };
 }
 
-/** Pulumi Cloud takes only whole names. A short one is completed as Pulumi's CLI does: `STACK` or `ORGANIZATION/STACK`. */
+/** Pulumi Cloud takes only full names. This completes `STACK` and `ORGANIZATION/STACK` as Pulumi's CLI does. */
 function fullyQualified(stackName: string): string {
   const parts = stackName.split('/');
   if (parts.length === 3) return stackName;

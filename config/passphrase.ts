@@ -1,4 +1,4 @@
-// Pulumi takes an empty passphrase without a word, and an unset secret of a CI system arrives as an empty variable.
+// Pulumi silently accepts an empty passphrase, and a CI system passes an unset secret as an empty variable.
 import { createDecipheriv, pbkdf2Sync } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -11,10 +11,10 @@ export interface Encryption {
   readonly encryptionsalt?: string;
 }
 
-/** Undefined if Pulumi would ask at the terminal. `dir` is where Pulumi runs. */
+/** Returns undefined if Pulumi would ask for the passphrase at the terminal. `dir` is where Pulumi runs. */
 export function passphraseIn(env: NodeJS.ProcessEnv, dir: string): string | undefined {
   const file = env.PULUMI_CONFIG_PASSPHRASE_FILE && resolve(dir, env.PULUMI_CONFIG_PASSPHRASE_FILE);
-  // A pipe can be read only once, and that is Pulumi's to do.
+  // A pipe can be read only once, so it is left for Pulumi.
   const isReadable = file && statSync(file, { throwIfNoEntry: false })?.isFile();
   return env.PULUMI_CONFIG_PASSPHRASE ?? (isReadable ? readFileSync(file, 'utf8').trim() : undefined);
 }
@@ -35,7 +35,7 @@ function opensWithEmptyPassphrase(encryptionsalt: string): boolean {
   }
 }
 
-/** Without a secrets provider of its own, a stack in a self-managed backend has a passphrase, and one in Pulumi Cloud none. */
+/** By default, a stack in a self-managed backend has a passphrase, and a stack in Pulumi Cloud has none. */
 export function hasEmptyPassphrase(
   { secretsprovider = 'passphrase', encryptionsalt }: Encryption,
   given: string | undefined,

@@ -1,159 +1,140 @@
-// `npm run docs` makes docs/reference.md from the JSDoc of each key, here and in the schemas that these import.
+// `npm run docs` makes docs/reference.md from the JSDoc of each key, here and in the schemas that this file imports.
 import { z } from 'zod';
 import { firewallSchema } from '../components/machines/firewall/settings';
 import { networkSchema } from '../components/machines/network/settings';
 import { sshSchema } from '../components/machines/ssh-access/settings';
 import { templateSchema } from '../components/machines/template/settings';
 import { poolSchema } from '../components/machines/vm-pool/settings';
-import { ebsSchema, issuerSchema } from '../components/workloads/aws/settings';
-import { operatorSchema } from '../components/workloads/operator/settings';
-import { rabbitMqSchema } from '../components/workloads/rabbitmq/settings';
-import { rancherSectionSchema } from '../components/workloads/rancher/settings';
-import { localSchema } from '../components/workloads/storage/local-settings';
-import { proxmoxCsiSchema } from '../components/workloads/storage/proxmox-csi-settings';
+import { issuerSchema } from '../components/workloads/aws/settings';
+import { WORKLOAD_SCHEMAS } from '../components/workloads/list';
 import { allowDataLossSchema } from '../lib/data-loss/consent';
 import { mirrorsSchema } from '../lib/mirrors/settings';
 import { proxmoxSchema } from '../lib/proxmox/settings';
+import { edit } from '../lib/schema/edit-cost';
 import { dnsLabel, matching } from '../lib/schema/fields';
-import { storageClassName } from '../lib/schema/kubernetes';
+import { knownKey } from '../lib/schema/normalize';
 import { vaultEntry, vaultSchema } from '../lib/vault/settings';
-import { CLUSTER_SECTIONS } from './distribution';
+import { clusterSectionSchema } from './distribution';
 
-/** Those that Vault may hold. */
-const STORABLE_SECRETS = [
-  /** Proxmox's API token, as `user@realm!id=secret`. @default `$PROXMOX_VE_API_TOKEN` @edit live */
-  'proxmoxApiToken',
-  /** The key for `ssh.bastion`, without a passphrase. @edit live */
-  'bastionPrivateKey',
-  /** JSON, such as `{"docker.io": "…"}`, for each of `mirrors.registries` with a `username`. @edit roll */
-  'registryPasswords',
-  /** For `mirrors.proxy.username`. @edit roll */
-  'proxyPassword',
-  /** For `cluster.backup.s3`. @edit live */
-  's3SecretAccessKey',
+// The checks see only that a secret is set, never its value.
+const isSet = z.boolean().optional();
+
+/** The secrets that can come from Vault. */
+const storableSecrets = z.object({
+  /** The API token with which Pulumi logs in to Proxmox, as `user@realm!id=secret`. @default `$PROXMOX_VE_API_TOKEN` */
+  proxmoxApiToken: edit('live', isSet),
+  /** The private key that logs in to `ssh.bastion`. It must not have a passphrase. */
+  bastionPrivateKey: edit('live', isSet),
+  /** The password of each entry of `mirrors.registries` that has a `username`, as JSON such as `{"docker.io": "…"}`. */
+  registryPasswords: edit('roll', isSet),
+  /** The password that goes with `mirrors.proxy.username`. */
+  proxyPassword: edit('roll', isSet),
+  /** The secret access key that goes with `cluster.backup.s3.accessKeyId`. */
+  s3SecretAccessKey: edit('live', isSet),
   /**
-   * A kubeconfig's text, in place of `clusterStack`. Its current context is used, and may run a helper such as `aws`.
-   * New credentials apply in place; another cluster's takes an entry in `allowDataLoss`.
-   * @edit live
+   * The text of a kubeconfig, in place of `clusterStack`. Its current context is used, and may run a helper such as
+   * `aws`. New credentials apply in place. A kubeconfig of another cluster needs an entry in `allowDataLoss`.
    */
-  'kubeconfig',
-  /** An API token for the Proxmox CSI plugin alone, since it is stored in the cluster. @edit live */
-  'proxmoxCsiToken',
+  kubeconfig: edit('live', isSet),
+  /** The Proxmox API token of the CSI plugin. Give the plugin a token of its own, since it is stored in the cluster. */
+  proxmoxCsiToken: edit('live', isSet),
   /**
-   * `token-xxxxx:SECRET` or `ext/NAME:SECRET`, of a user who may create clusters.
+   * The API token of a Rancher user who may create clusters, as `token-xxxxx:SECRET` or `ext/NAME:SECRET`.
    * @default `$RANCHER_TOKEN_KEY`
-   * @edit live
    */
-  'rancherToken',
-  /** The password of RabbitMQ's admin. @default generated @edit brokers */
-  'rabbitmqPassword',
-  /** Erlang's cookie, of 20 to 255 ASCII characters, with no spaces. @default generated @edit never */
-  'rabbitmqCookie',
-  /** The key of `rabbitmq.tls.certFile`. @edit brokers */
-  'rabbitmqTlsKey',
-  /** JSON, such as `{"guestbook": "…"}`, for each of `operators` with a `login`. @edit live */
-  'operatorPasswords',
-] as const;
+  rancherToken: edit('live', isSet),
+  /** The password of RabbitMQ's admin user. @default generated */
+  rabbitmqPassword: edit('brokers', isSet),
+  /** The Erlang cookie that the brokers share. It has 20 to 255 ASCII characters and no spaces. @default generated */
+  rabbitmqCookie: edit('never', isSet),
+  /** The private key that goes with `rabbitmq.tls.certFile`, as PEM. */
+  rabbitmqTlsKey: edit('brokers', isSet),
+  /** The password of each entry of `operators` that has a `login`, as JSON such as `{"guestbook": "…"}`. */
+  operatorPasswords: edit('live', isSet),
+});
 
-export const SECRET_KEYS = [
-  ...STORABLE_SECRETS,
-  /** Logs in to Vault, if there is no role ID. @default `$VAULT_TOKEN` @edit live */
-  'vaultToken',
-  /** Logs in to Vault with `vault.roleId`. @default `$VAULT_SECRET_ID` @edit live */
-  'vaultSecretId',
-] as const;
+const secrets = z.object({
+  ...storableSecrets.shape,
+  /** The token that logs in to Vault, if there is no role ID. @default `$VAULT_TOKEN` */
+  vaultToken: edit('live', isSet),
+  /** The AppRole secret ID that logs in to Vault together with `vault.roleId`. @default `$VAULT_SECRET_ID` */
+  vaultSecretId: edit('live', isSet),
+});
 
+export const SECRET_KEYS = secrets.keyof().options;
 export type SecretKey = (typeof SECRET_KEYS)[number];
 
-// The rules see only that a secret is set, never its value.
-const isSet = z.boolean().optional();
-const secrets = Object.fromEntries(SECRET_KEYS.map((key) => [key, isSet])) as Record<SecretKey, typeof isSet>;
+/** The secret that a top-level key stands for, in any letter case. */
+export const secretKeyOf = (typed: string): SecretKey | undefined => knownKey(typed, SECRET_KEYS);
 
-/** Each type of storage, and the key of its options. */
-export const STORAGE_OPTIONS = { local: 'local', 'proxmox-csi': 'proxmoxCsi', 'aws-ebs': 'ebs' } as const;
-
-const storageSchema = z.object({
-  /** What makes the volumes. `aws-ebs` is only for a cluster from elsewhere, on EC2. @edit unsafe */
-  type: z.enum(['local', 'proxmox-csi', 'aws-ebs', 'existing']).default('local'),
-  /**
-   * The StorageClass: `node-local`, `proxmox` or `ebs-gp3` unless set. Required for `existing`.
-   * @default by `type`
-   * @edit unsafe
-   */
-  className: storageClassName.optional(),
-  /** The options of type `local`. */
-  local: localSchema.optional(),
-  /** Required for type `proxmox-csi`. @edit live */
-  proxmoxCsi: proxmoxCsiSchema.optional(),
-  /** Required for type `aws-ebs`; see [AWS](aws.md#ebs-volumes). @edit live */
-  ebs: ebsSchema.optional(),
-});
-
-/** A stack that puts workloads on a cluster from elsewhere. */
+/** A stack that deploys workloads to a cluster from elsewhere. */
 export const workloadStackSchema = z.object({
   /**
-   * For a stack [without a cluster](configuration.md#on-a-cluster-from-elsewhere): the stack whose `kubeconfig` output
-   * to use, as `ORGANIZATION/PROJECT/STACK`. Within this organization and project, its name alone will do.
-   * @edit unsafe
+   * For a stack [without a cluster](configuration.md#on-a-cluster-from-elsewhere), this names the stack whose
+   * `kubeconfig` output to use, as `ORGANIZATION/PROJECT/STACK`. Within one organization and project, the stack's name
+   * is enough.
    */
-  clusterStack: matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, 'a name such as organization/proxmox-eksd/prod').optional(),
-  /**
-   * The cluster's one StorageClass; see [storage](storage.md). Without this section, RabbitMQ gets node-local volumes.
-   */
-  storage: storageSchema.optional(),
-  /** Imports the cluster into [Rancher](rancher.md). @edit live */
-  rancher: rancherSectionSchema.optional(),
-  /** Runs [RabbitMQ](rabbitmq.md), with each broker in another zone. */
-  rabbitmq: rabbitMqSchema.optional(),
-  /** [Operators](operators.md) to deploy, each under a name of your choice. @edit live */
-  operators: z.record(dnsLabel, operatorSchema).default({}),
-  /** Where downloads come from, in place of the internet; see [mirrors](configuration.md#mirrors). */
+  clusterStack: edit(
+    'unsafe',
+    matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, 'a name such as organization/proxmox-eksd/prod').optional(),
+  ),
+  ...WORKLOAD_SCHEMAS,
+  /** This section says where downloads come from in place of the internet; see [mirrors](configuration.md#mirrors). */
   mirrors: mirrorsSchema.prefault({}),
-  /** Reads secrets from [Vault](teams.md#secrets-from-vault), in place of the stack file. @edit live */
-  vault: vaultSchema
-    .extend({
-      /** Where each secret is, by its key: any but `vaultToken` and `vaultSecretId`. */
-      secrets: z.record(z.enum(STORABLE_SECRETS), vaultEntry),
-    })
-    .optional(),
+  /** With this section, secrets come from [Vault](teams.md#secrets-from-vault) instead of the stack file. */
+  vault: edit(
+    'live',
+    vaultSchema
+      .extend({
+        /** This says where each secret is in Vault, by its key. `vaultToken` and `vaultSecretId` can't be there. */
+        secrets: z.partialRecord(storableSecrets.keyof(), vaultEntry),
+      })
+      .optional(),
+  ),
   /**
-   * [Consent to lose data](operations.md#edits-that-cost-data), as the entries that a refusal prints. Each fits one thing
-   * that exists now, and never a later one.
-   * @edit live
+   * This list gives your [consent to lose data](operations.md#edits-that-cost-data). Copy its entries from the message
+   * that refused the edit. Each entry covers one thing that exists now, and never a later one of the same name.
    */
-  allowDataLoss: allowDataLossSchema,
-  ...secrets,
+  allowDataLoss: edit('live', allowDataLossSchema),
+  ...secrets.shape,
 });
 
-export const clusterSections = {
-  /** The Proxmox cluster that runs the VMs. */
+/** A stack that has any of these sections creates a cluster. */
+export const clusterSections = z.object({
+  /** This section describes the Proxmox cluster that runs the VMs. */
   proxmox: proxmoxSchema,
-  /** The network of every node's first interface. */
+  /** This section describes the network of every node's first interface. */
   network: networkSchema,
-  /** What nodes are cloned from. An edit replaces the templates, and no node. @edit new */
-  template: templateSchema.prefault({}),
-  /** Groups of like VMs, each under its name; see [pools](configuration.md#pools). */
+  /** Nodes are cloned from the templates that this section describes. An edit replaces the templates, but no node. */
+  template: edit('new', templateSchema.prefault({})),
+  /** Each pool is a group of VMs with the same settings, under its name; see [pools](configuration.md#pools). */
   pools: z.record(dnsLabel, poolSchema),
-  /** Puts VMs under [Proxmox's HA](hardware.md#ha), and keeps their control planes on separate hosts. @edit live */
-  proxmoxHa: z
-    .object({
-      /** The names of the pools whose VMs it covers. */
-      pools: z.array(dnsLabel).min(1, 'is empty; list at least one pool'),
-    })
-    .optional(),
-  // `checkStack` reads it by the one that its `distribution` names.
-  /** Kubernetes itself. Some of its keys depend on `distribution`. */
-  cluster: z.union([CLUSTER_SECTIONS['eks-distro'], CLUSTER_SECTIONS.microk8s]),
-  /** How Pulumi, and people, log in to the nodes. */
+  /** This section puts VMs under [Proxmox's HA](hardware.md#ha), and keeps the control planes on separate hosts. */
+  proxmoxHa: edit(
+    'live',
+    z
+      .object({
+        /** The names of the pools whose VMs Proxmox restarts when their host fails. */
+        pools: z.array(dnsLabel).min(1, 'is empty; list at least one pool'),
+      })
+      .optional(),
+  ),
+  /** This section configures Kubernetes itself. Some of its keys depend on `distribution`. */
+  cluster: clusterSectionSchema,
+  /** This section says how Pulumi and people log in to the nodes. */
   ssh: sshSchema.prefault({}),
-  /** A [firewall](firewall.md) on each node. Each range is an address, `FIRST-LAST` or a CIDR block. @edit live */
-  firewall: firewallSchema.optional(),
-  /** Lets pods assume [IAM roles](aws.md#roles-for-pods). */
+  /** This section puts a [firewall](firewall.md) on each node. Each range is an address, `FIRST-LAST` or a CIDR block. */
+  firewall: edit('live', firewallSchema.optional()),
+  /** This section lets pods assume [IAM roles](aws.md#roles-for-pods). */
   awsIssuer: issuerSchema.optional(),
-};
+});
 
-/** A stack that makes a cluster, and may put workloads on it. */
-export const stackSchema = z.object({ ...clusterSections, ...workloadStackSchema.shape });
+/** A stack that creates a cluster, and may deploy workloads to it. */
+export const stackSchema = z.object({ ...clusterSections.shape, ...workloadStackSchema.shape });
 
+/** The sections with proper keys and scalars but no defaults, which is how components take their arguments. */
+export type StackInput = z.input<typeof stackSchema>;
+
+/** The sections with their defaults and with parsed values, such as sizes as numbers. */
 export type Stack = z.output<typeof stackSchema>;
 export type WorkloadStack = z.output<typeof workloadStackSchema>;

@@ -1,9 +1,9 @@
-// Pulumi hands the program a section as plain JSON, in which a `secure:` value looks like any other. Sections are checked
-// and shape the resource graph as plain values, so the secrecy is put back where the values reach a resource.
+// Pulumi hands the program a section as plain JSON, in which a `secure:` value looks like any other. The checks and the
+// resource graph need plain values, so this file marks them as secret again at the point where they reach a resource.
 import * as pulumi from '@pulumi/pulumi';
 import escapeRegExp from 'lodash.escaperegexp';
 
-/** Under these keys, users' text passes through to other programs. */
+/** The values under these keys are passed on to other programs, and may hold anything. */
 const FREE_FORM_KEYS = /^(values|config|extraArgs|cri|resources|annotations|commands|files|agentEnv)$/i;
 // A shorter value would turn up by chance inside names and addresses, so it counts only as a whole word.
 const SHORTEST_DISTINCT = 8;
@@ -25,22 +25,22 @@ function encryptedIn(written: unknown, plain: unknown): string[] {
 }
 
 /**
- * The secret texts in a section that Pulumi says has some. `written` is the section in the stack file. If that shows
- * none, as when they come from another file or an ESC environment, all the section's free-form text counts.
+ * Finds the secure values in a section that Pulumi reports as secret. `written` is the section in the stack file. If that
+ * shows none, because they come from another file or an ESC environment, all the section's free-form text counts.
  */
 export function secureTextsOf(plain: unknown, written: unknown): string[] {
   const found = encryptedIn(written, plain);
   return (found.length > 0 ? found : freeFormTexts(plain)).filter((text) => text.trim());
 }
 
-/** Marks as secret each part of a value that holds one of the texts. */
+/** Returns a function that marks as secret each part of a value that contains one of the texts. */
 export function concealer(texts: readonly string[]): <T>(value: T) => T {
   if (texts.length === 0) return (value) => value;
   const patterns = texts.map((text) => {
     const escaped = escapeRegExp(text.trim());
     return text.trim().length < SHORTEST_DISTINCT ? `(?<![\\w./-])${escaped}(?![\\w./-])` : escaped;
   });
-  // Some settings are made lower case on their way.
+  // Case is ignored, since some settings are converted to lower case before they reach a resource.
   const pattern = new RegExp(patterns.join('|'), 'i');
   function conceal(value: unknown): unknown {
     if (typeof value === 'string') return pattern.test(value) ? pulumi.secret(value) : value;
@@ -55,7 +55,7 @@ export function concealer(texts: readonly string[]): <T>(value: T) => T {
   return conceal as <T>(value: T) => T;
 }
 
-/** Returns the same function for the stack's outputs, which are no resource's inputs. */
+/** Conceals the texts in every resource's inputs. Apply the returned function to the stack's outputs. */
 export function keepSecret(texts: readonly string[]): <T>(value: T) => T {
   const conceal = concealer(texts);
   if (texts.length > 0)

@@ -11,7 +11,7 @@ function readYaml(file: string): Values[] {
   return documents.map((document) => ({ ...(document.toJS({ maxAliasCount: -1 }) as Values) }));
 }
 
-/** The YAML documents of the stack's file. Pulumi doesn't tell a program which file that is, so this looks where it does. */
+/** Reads the YAML documents of the stack's file. Pulumi doesn't tell a program its path, so this searches as Pulumi does. */
 export function readStackFile(stack: string, dir: string): Values[] {
   const extension = ['.yaml', '.yml'].find((candidate) => existsSync(join(dir, `Pulumi${candidate}`)));
   if (!extension) return dirname(dir) === dir ? [] : readStackFile(stack, dirname(dir));

@@ -1,144 +1,167 @@
-import type { z } from 'zod';
+// Checks a stack's sections together, and fills in the defaults that one section takes from another.
 import { issuerUrl } from '../components/workloads/aws/settings';
+import { type WorkloadKey, WORKLOADS } from '../components/workloads/list';
+import { operatorEntries, type OperatorEntry } from '../components/workloads/operator/section';
+import { STORAGE_OPTIONS } from '../components/workloads/storage/section';
+import { caFileRule } from '../lib/mirrors/settings';
+import { isBlank, knownKey, normalize } from '../lib/schema/normalize';
 import type { Problem } from '../lib/schema/problems';
-import { readSettings, type Rule } from '../lib/schema/read';
-import { CLUSTER_RULES, namePrefix } from './rules/cluster';
-import { API_PORTS, CLUSTER_SECTIONS, type ClusterChoice, typedDistribution, withoutForeignKeys } from './distribution';
+import { parseSettings } from '../lib/schema/read';
+import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
-import { operatorEntries, type OperatorEntry } from './operators';
+import { clusterStackRules } from './rules/cluster';
+import { namePrefix } from './rules/machines';
+import { secretKeysInVault, vaultSectionRules } from './rules/vault';
+import { clusterSourceProblems, loadBalancerWarnings, workloadRules } from './rules/workloads';
 import {
   clusterSections,
   type Stack,
+  type StackInput,
   stackSchema,
-  STORAGE_OPTIONS,
   type WorkloadStack,
   workloadStackSchema,
 } from './schema';
-import { isGiven, sameKey, typedValue, withDefaults } from './typed';
-import { vaultSectionRules, withVaultsSecrets } from './rules/vault';
-import { workloadRules } from './rules/workloads';
 
-type Typed = z.input<typeof stackSchema>;
-type TypedStorage = Required<NonNullable<Typed['storage']>>;
-type Named<Options> = Options & { readonly className?: string };
-
-interface Site extends Pick<
-  Typed,
-  Exclude<keyof typeof clusterSections, 'pools' | 'proxmoxHa' | 'cluster' | 'firewall'>
-> {
+interface Machines extends Pick<StackInput, 'proxmox' | 'network' | 'template' | 'ssh' | 'awsIssuer'> {
   readonly pools: readonly {
     readonly name: string;
-    readonly settings: Typed['pools'][string] & { namePrefix: string };
+    readonly settings: StackInput['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
   readonly api: { readonly vip: string; readonly port: number };
   readonly firewall?: FirewallStage;
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
+  /** The same as `StackConfig.parsed`, with the type of a stack that creates a cluster. */
+  readonly parsed: Stack;
 }
 
-export type ClusterStage = Site & ClusterChoice;
+/** The part of a stack that creates the VMs and the cluster. */
+export type ClusterStage = Machines & ClusterChoice;
+
+type StorageInput = Required<NonNullable<StackInput['storage']>>;
+type WithClassName<Options> = Options & { readonly className?: string };
 
 export type StorageChoice =
-  | { readonly type: 'local'; readonly options: Named<TypedStorage['local']> }
-  | { readonly type: 'proxmox-csi'; readonly options: Named<TypedStorage['proxmoxCsi']> }
-  | { readonly type: 'aws-ebs'; readonly options: Named<TypedStorage['ebs']> }
+  | { readonly type: 'local'; readonly options: WithClassName<StorageInput['local']> }
+  | { readonly type: 'proxmox-csi'; readonly options: WithClassName<StorageInput['proxmoxCsi']> }
+  | { readonly type: 'aws-ebs'; readonly options: WithClassName<StorageInput['ebs']> }
   | { readonly type: 'existing'; readonly options: { readonly className: string } };
 
-/** The sections as they were typed, which is how components take them, with the defaults that span sections. */
-export interface StackConfig extends Pick<Typed, 'clusterStack' | 'mirrors' | 'rabbitmq' | 'vault'> {
+/** These sections go to their components as they are. A new workload's section is among them. */
+type PlainKey = 'clusterStack' | 'mirrors' | 'vault' | Exclude<WorkloadKey, 'rancher' | 'storage' | 'operators'>;
+
+/** A checked stack. Each section has the form in which its component takes it. */
+export interface StackConfig extends Pick<StackInput, PlainKey> {
   readonly allowDataLoss: readonly string[];
+  /** This is absent if the stack deploys to a cluster from elsewhere. */
   readonly clusterStage?: ClusterStage;
-  readonly rancher?: Typed['rancher'] & { readonly name: string };
-  /** Set if `rabbitmq` is. */
+  readonly rancher?: StackInput['rancher'] & { readonly name: string };
+  /** This is always set if `rabbitmq` is. */
   readonly storage?: StorageChoice;
   readonly operators: readonly OperatorEntry[];
+  /** Settings that are valid, but probably not what was meant. */
+  readonly warnings: readonly Problem[];
+  /** The sections with their defaults and parsed values, for the command line. Its form may change in any release. */
+  readonly parsed: WorkloadStack;
 }
 
-type Input = Record<string, unknown>;
+const WORKLOAD_KEYS = WORKLOADS.map(({ key }) => key);
 
-const WORKLOADS = ['rancher', 'storage', 'rabbitmq', 'operators'];
+/** Throws one error that lists every problem, including the `otherProblems` that the caller has found. */
+export function checkStack(
+  subject: string,
+  sections: Record<string, unknown>,
+  otherProblems: readonly Problem[] = [],
+): StackConfig {
+  const distribution = distributionOf(sections);
+  const schema = stackSchema.extend({ cluster: distribution.schema });
+  const input: StackInput = normalize(schema, withEmptySections(sections));
+  // RabbitMQ needs volumes, and gets local ones by default.
+  if (input.rabbitmq) input.storage ??= {};
 
-/** Checks a stack's sections together, and throws one error that lists every problem, with those `found` elsewhere. */
-export function checkStack(subject: string, typed: Input, found: readonly Problem[] = []): StackConfig {
-  const has = (key: string): boolean => isGiven(typedValue(typed, key));
-  // A bare `rabbitmq:` asks for the defaults. Taken as absent, it would delete the brokers.
-  const isBare = (key: string): boolean => [...WORKLOADS, 'firewall'].some((name) => sameKey(key, name) && !has(name));
-  const entries = Object.entries(withVaultsSecrets(typed));
-  const input = Object.fromEntries(entries.map(([key, value]) => [key, isBare(key) ? {} : value]));
-  const otherRules = [...vaultSectionRules(typed), (): readonly Problem[] => found];
-
-  const hasWorkloadStage = ['clusterStack', 'kubeconfig', ...WORKLOADS].some((key) => typedValue(input, key));
-  if (hasWorkloadStage && !Object.keys(clusterSections).some(has)) {
-    return workloadStage(
-      input,
-      readSettings(subject, workloadStackSchema, input, [...workloadRules(false), ...otherRules]),
-    );
+  // To the rules, a secret that is in Vault is set.
+  const withVault = { ...input, ...Object.fromEntries(secretKeysInVault(input).map((key) => [key, true])) };
+  const createsCluster = isClusterStack(withVault);
+  const rules = [caFileRule, ...workloadRules({ createsCluster }), ...vaultSectionRules(input), () => otherProblems];
+  if (!createsCluster) {
+    const stack = parseSettings(subject, workloadStackSchema, withVault, [...rules, clusterSourceProblems]);
+    return workloadStage(input, stack);
   }
-  const stack = readClusterStack(subject, input, [...CLUSTER_RULES, ...workloadRules(true), ...otherRules]);
-  return { ...workloadStage(input, stack), clusterStage: clusterStage(input, stack) };
-}
 
-function readClusterStack(subject: string, input: Input, rules: readonly Rule<Stack>[]): Stack {
-  const typed = typedValue(input, 'cluster');
-  const distribution = typedDistribution(typed);
-  const { section, problems } = withoutForeignKeys(typed, distribution);
-  const rest = Object.entries(input).map(([key, value]) => [key, sameKey(key, 'cluster') ? section : value]);
-  const schema = stackSchema.extend({ cluster: CLUSTER_SECTIONS[distribution] });
-  return readSettings(subject, schema, Object.fromEntries(rest), [() => problems, ...rules]);
-}
-
-function clusterStage(input: Input, stack: Stack): ClusterStage {
-  const sections = Object.fromEntries(
-    Object.keys(clusterSections).map((key) => [key, typedValue(input, key) || undefined]),
-  );
-  const pools = Object.keys(stack.pools).map((name) => ({
-    name,
-    settings: { ...(typedValue(sections.pools, name) as Typed['pools'][string]), namePrefix: namePrefix(stack, name) },
-  }));
-  const own = Object.entries(sections.cluster as Input).filter(([key]) => !sameKey(key, 'distribution'));
-  const cluster = withDefaults<Input>(Object.fromEntries(own), {
-    serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer),
-  });
-  const derived = {
-    distribution: stack.cluster.distribution,
-    nodeSubnet: stack.network.subnet.toString(),
-    api: { vip: stack.cluster.vip, port: API_PORTS[stack.cluster.distribution] },
-    firewall: firewallStage(sections.firewall, stack),
-    haPools: stack.proxmoxHa?.pools,
-    csiDatastore: stack.storage?.type === 'proxmox-csi' ? stack.storage.proxmoxCsi?.datastore : undefined,
-  };
-  return { ...sections, cluster, pools, ...derived } as unknown as ClusterStage;
-}
-
-function workloadStage(input: Input, stack: WorkloadStack & Partial<Stack>): StackConfig {
-  const rabbitmq = withDefaults<NonNullable<Typed['rabbitmq']>>(typedValue(input, 'rabbitmq'), {
-    protect: stack.cluster?.protect,
-  });
-  const rancher = withDefaults<NonNullable<StackConfig['rancher']>>(typedValue(input, 'rancher'), {
-    name: stack.cluster?.name,
-    protect: stack.cluster?.protect,
-  });
+  const foreign = splitForeignKeys(input.cluster, distribution);
+  const stack: Stack = parseSettings(subject, schema, { ...withVault, cluster: foreign.section }, [
+    () => foreign.problems,
+    ...clusterStackRules(distribution),
+    ...rules,
+  ]);
   return {
+    ...workloadStage(input, stack),
+    clusterStage: clusterStage(input, stack, distribution),
+    warnings: [...loadBalancerWarnings(stack, distribution)],
+  };
+}
+
+/** A `rabbitmq:` with nothing under it asks for the defaults. If it counted as absent, the brokers would be deleted. */
+function withEmptySections(sections: Record<string, unknown>): Record<string, unknown> {
+  const isEmptySection = (key: string): boolean =>
+    isBlank(sections[key]) && knownKey(key, [...WORKLOAD_KEYS, 'firewall']) !== undefined;
+  return Object.fromEntries(Object.entries(sections).map(([key, value]) => [key, isEmptySection(key) ? {} : value]));
+}
+
+/** An empty stack counts as one too, so that its problems name the sections of a cluster. */
+function isClusterStack(input: StackInput): boolean {
+  const hasAny = (keys: readonly (keyof StackInput)[]): boolean => keys.some((key) => !isBlank(input[key]));
+  return hasAny(clusterSections.keyof().options) || !hasAny(['clusterStack', 'kubeconfig', ...WORKLOAD_KEYS]);
+}
+
+function clusterStage(input: StackInput, stack: Stack, { name, apiPort }: Distribution): ClusterStage {
+  const { proxmox, network, template, ssh, awsIssuer } = input;
+  const { distribution, ...ownKeys } = input.cluster;
+  const cluster = { serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer), ...ownKeys };
+  return {
+    // This distribution's schema has accepted the section.
+    ...({ distribution: name, cluster } as ClusterChoice),
+    ...{ proxmox, network, template, ssh, awsIssuer },
+    pools: Object.entries(input.pools).map(([poolName, pool]) => ({
+      name: poolName,
+      settings: { ...pool, namePrefix: namePrefix(stack, poolName) },
+    })),
+    nodeSubnet: stack.network.subnet.toString(),
+    api: { vip: stack.cluster.vip, port: apiPort },
+    firewall: input.firewall && firewallStage(input.firewall, stack, apiPort),
+    haPools: stack.proxmoxHa?.pools,
+    csiDatastore: stack.storage?.proxmoxCsi?.datastore,
+    parsed: stack,
+  };
+}
+
+function workloadStage(input: StackInput, stack: WorkloadStack & Partial<Stack>): StackConfig {
+  // Without a cluster, the rules have made sure that `rancher` has a name.
+  const { name = '', protect } = stack.cluster ?? {};
+  return {
+    ...Object.fromEntries(WORKLOAD_KEYS.map((key) => [key, input[key]])),
     allowDataLoss: stack.allowDataLoss,
     clusterStack: stack.clusterStack,
-    mirrors: typedValue(input, 'mirrors') || undefined,
-    vault: stack.vault && (typedValue(input, 'vault') as Typed['vault']),
-    rancher: stack.rancher && rancher,
-    rabbitmq: stack.rabbitmq && rabbitmq,
-    storage: (stack.storage ?? stack.rabbitmq) && storageChoice(typedValue(input, 'storage'), stack),
-    operators: operatorEntries(typedValue(input, 'operators'), stack.operators),
+    mirrors: input.mirrors,
+    vault: input.vault,
+    rancher: input.rancher && { name, protect, ...input.rancher },
+    rabbitmq: input.rabbitmq && { protect, ...input.rabbitmq },
+    storage: input.storage && storageChoice(input.storage, stack),
+    operators: operatorEntries(input.operators ?? {}, stack.operators),
+    warnings: [],
+    parsed: stack,
   };
 }
 
-function storageChoice(typed: unknown, { storage, proxmox, cluster }: WorkloadStack & Partial<Stack>): StorageChoice {
-  const { type = 'local', className } = storage ?? {};
-  const options = type === 'existing' ? {} : typedValue(typed, STORAGE_OPTIONS[type]);
-  const insecure = storage?.proxmoxCsi?.caFile ? undefined : proxmox?.insecure;
+function storageChoice(section: Partial<StorageInput>, { storage, proxmox, cluster }: Partial<Stack>): StorageChoice {
+  const { type = 'local' } = section;
   const fromCluster = type === 'proxmox-csi' && {
     endpoint: proxmox?.endpoint,
-    insecure,
+    insecure: section.proxmoxCsi?.caFile ? undefined : proxmox?.insecure,
     region: cluster?.region ?? cluster?.name,
   };
-  return { type, options: withDefaults(options, { className, ...fromCluster }) } as StorageChoice;
+  const given = type === 'existing' ? {} : section[STORAGE_OPTIONS[type]];
+  // The rules have made sure that the type has the options that it requires.
+  return { type, options: { className: storage?.className, ...fromCluster, ...given } } as StorageChoice;
 }

@@ -1,37 +1,50 @@
-// What a tool needs to read and edit a stack file outside the program.
-import { membersOf, numberIn } from '../components/machines/vm-pool/members';
-import { poolSchema } from '../components/machines/vm-pool/settings';
-import { readSettings } from '../lib/schema/read';
-import type { ClusterStage } from './stack';
+// What the command line needs in order to read and edit a stack file outside the Pulumi program.
+import { numberIn } from '../components/machines/section';
+import { readVault } from '../lib/vault/read';
+import { poolMembers } from './rules/machines';
+import type { ClusterStage, StackConfig } from './stack';
 
-export { inProject } from '../lib/schema/project';
 export { type Problem, SettingsError } from '../lib/schema/problems';
-export { passphraseIn } from './passphrase';
-export { SECRET_KEYS } from './schema';
+export { inProject } from '../lib/schema/project';
+export { clusterArtifacts, workloadArtifacts } from './artifacts';
 export { keyInProject, misplacedKeys, wrongPrefixes } from './ignored-keys';
-export { checkStack, type StackConfig } from './stack';
-export { sameKey, typedValue } from './typed';
-export { secretsInVault } from './rules/vault';
+export { passphraseIn } from './passphrase';
+export { secretKeyOf } from './schema';
+export { checkStack, type ClusterStage, type StackConfig } from './stack';
 
 export interface PoolLayout {
   readonly name: string;
   readonly count: number;
-  readonly members: readonly { readonly name: string; readonly number: number; readonly rebuild: number }[];
-  /** The member that each entry of `retired` stands for. */
+  readonly members: readonly {
+    readonly name: string;
+    readonly number: number;
+    readonly address: string;
+    readonly vmId: number;
+    readonly rebuild: number;
+  }[];
+  /** The number of the member that each entry of `retired` stands for. */
   readonly retired: readonly number[];
-  /** The member that each key of `members` stands for. */
+  /** The number of the member that each key of `members` stands for. */
   readonly overrides: readonly { readonly key: string; readonly number: number }[];
 }
 
-export function poolLayouts({ pools }: ClusterStage): PoolLayout[] {
-  return pools.map(({ name, settings: { namePrefix, ...typed } }) => {
-    const pool = readSettings(`The pool "${name}"`, poolSchema, typed);
+export function poolLayouts({ parsed: stack }: ClusterStage): PoolLayout[] {
+  return Object.entries(stack.pools).map(([poolName, pool]) => {
     const numberOf = (reference: string): number => numberIn(reference, pool) ?? 0;
     const overrides = Object.keys(pool.members).map((key) => ({ key, number: numberOf(key) }));
-    const members = membersOf(pool, () => namePrefix).map(({ name, number }) => {
+    const members = poolMembers(stack, pool, poolName).map(({ name, number, address, vmId }) => {
       const key = overrides.find((override) => override.number === number)?.key ?? '';
-      return { name, number, rebuild: pool.members[key]?.rebuild ?? 0 };
+      return { name, number, address, vmId, rebuild: pool.members[key]?.rebuild ?? 0 };
     });
-    return { name, count: pool.count, members, retired: pool.retired.map(numberOf), overrides };
+    return { name: poolName, count: pool.count, members, retired: pool.retired.map(numberOf), overrides };
   });
+}
+
+/** Reads from Vault what the program would read. `secrets` are the stack's own, which hold the login. */
+export async function secretsInVault(
+  { parsed: { vault } }: StackConfig,
+  secrets: Readonly<Record<string, string>>,
+  env: NodeJS.ProcessEnv,
+): Promise<Record<string, string>> {
+  return vault ? readVault(vault, { token: secrets.vaultToken, secretId: secrets.vaultSecretId }, env) : {};
 }

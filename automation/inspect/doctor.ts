@@ -1,18 +1,16 @@
-import { diagnoseProxmox, type Finding, type ProxmoxDiagnosis, readSite } from '../../components/machines/inspect';
-import { RANCHER_TOKEN_VARIABLE, rancherProblems } from '../../components/workloads/inspect';
-import { secretsInVault, type StackConfig } from '../../config/tooling';
+import { diagnoseProxmox, type Finding, type ProxmoxDiagnosis } from '../../components/machines/inspect';
+import { diagnoseWorkloads, type WorkloadKey } from '../../components/workloads/inspect';
+import { clusterArtifacts, inProject, secretsInVault, type StackConfig } from '../../config/tooling';
 import { probe } from '../../lib/probe';
-import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
-import { type SavedStack } from '../../lib/pulumi/saved-stack';
-import { inProject } from '../../lib/schema/project';
+import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { StackClient } from '../client';
 import { ifAbsent, savedOrEmpty } from './state';
 
 export interface Diagnosis extends Readonly<ProxmoxDiagnosis> {
-  /** Warnings don't count. */
+  /** This is true if there are no problems. Warnings don't count. */
   readonly healthy: boolean;
-  /** The sections that were checked. */
-  readonly checked: readonly ('proxmox' | 'rancher')[];
+  /** The sections whose servers were asked. */
+  readonly checked: readonly ('proxmox' | WorkloadKey)[];
 }
 
 export interface DoctorInput extends Pick<StackClient, 'dir' | 'env'> {
@@ -21,39 +19,43 @@ export interface DoctorInput extends Pick<StackClient, 'dir' | 'env'> {
   readonly saved: SavedStack;
 }
 
-/** Whether Proxmox and Rancher can take what the stack file asks for. Throws a ConfigError if the file is bad. */
+/**
+ * Checks that Proxmox and Rancher can take what the stack file asks for, and that its download sites answer. Throws a
+ * ConfigError if the file itself is invalid.
+ */
 export async function doctor(client: StackClient): Promise<Diagnosis> {
   const settings = await client.settings();
   const [secrets, saved] = await Promise.all([client.secrets().catch(ifAbsent({})), savedOrEmpty(client)]);
   return diagnose({ dir: client.dir, env: client.env, settings, secrets, saved });
 }
 
-export async function diagnose(patient: DoctorInput): Promise<Diagnosis> {
-  const { dir, env, settings, saved } = patient;
-  const { clusterStage, rancher, vault } = settings;
-  const kept =
-    vault &&
-    (await probe(
-      'Vault',
-      inProject(dir, () => secretsInVault(vault, patient.secrets, env)),
-    ));
-  const secrets = { ...patient.secrets, ...kept?.value };
-  const site = clusterStage && inProject(dir, () => readSite(clusterStage, secrets.bastionPrivateKey));
-  const [found = { capacity: [], problems: [], warnings: [] }, ofRancher] = await Promise.all([
-    site && diagnoseProxmox(site, secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '', saved),
-    rancherFindings({ ...patient, secrets }),
-  ]);
-  const problems = [...(kept?.error ? [{ path: 'vault', message: kept.error }] : []), ...found.problems, ...ofRancher];
-  const checked = [...(site ? ['proxmox' as const] : []), ...(rancher ? ['rancher' as const] : [])];
-  return { healthy: problems.length === 0, checked, ...found, problems };
+export async function diagnose({ dir, env, settings, secrets, saved }: DoctorInput): Promise<Diagnosis> {
+  const { clusterStage, parsed } = settings;
+  const vault = await inProject(dir, () => probe('Vault', secretsInVault(settings, secrets, env)));
+  const context = { secrets: { ...secrets, ...vault.value }, env, saved };
+  const [proxmox = { capacity: [], problems: [], warnings: [] }, workloads, downloads] = await inProject(dir, () =>
+    Promise.all([
+      clusterStage && diagnoseProxmox(clusterStage, context),
+      diagnoseWorkloads(parsed, context),
+      downloadProblems(settings, saved),
+    ]),
+  );
+  const ofVault = vault.error ? [{ path: 'vault', message: vault.error }] : [];
+  const problems = [...ofVault, ...proxmox.problems, ...workloads.problems, ...downloads];
+  return {
+    healthy: problems.length === 0,
+    checked: [...(clusterStage ? ['proxmox' as const] : []), ...workloads.checked],
+    ...proxmox,
+    problems,
+    warnings: [...settings.warnings, ...proxmox.warnings],
+  };
 }
 
-async function rancherFindings({ dir, env, settings: { rancher }, secrets }: DoctorInput): Promise<Finding[]> {
-  if (!rancher) return [];
-  const token = secrets.rancherToken ?? env[RANCHER_TOKEN_VARIABLE] ?? '';
-  const { value, error: fault } = await probe(
-    'Rancher',
-    inProject(dir, () => rancherProblems(rancher, token)),
-  );
-  return value ?? [{ path: 'rancher', message: fault }];
+/** Reads the manifests and checksum lists that the next `up` would read. What hosts and nodes download is not tried. */
+async function downloadProblems(settings: StackConfig, saved: SavedStack): Promise<Finding[]> {
+  const parts = await clusterArtifacts(settings, settings.parsed.mirrors, saved);
+  const remedy = "check this machine's network and HTTPS_PROXY, or set this key to a mirror that has the file";
+  return parts
+    .flatMap(({ problems = [] }) => problems)
+    .map((cause) => ({ path: 'mirrors.artifacts', message: `\`up\` would fail on a download (${cause}); ${remedy}` }));
 }

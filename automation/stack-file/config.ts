@@ -1,4 +1,4 @@
-// From a stack file's values to what Pulumi hands the program.
+// Checks a stack file without Pulumi, by turning its values into what Pulumi would hand the program.
 import deepmerge from 'deepmerge';
 import {
   checkStack,
@@ -6,23 +6,20 @@ import {
   keyInProject,
   misplacedKeys,
   type Problem,
-  sameKey,
-  SECRET_KEYS,
+  secretKeyOf,
   SettingsError,
   type StackConfig,
   wrongPrefixes,
 } from '../../config/tooling';
+import { isMapping } from '../../lib/schema/normalize';
 import { ConfigError } from '../client/errors';
 import type { Project } from '../client/project';
-import { isMapping } from './yaml-file';
 
 type Values = Readonly<Record<string, unknown>>;
 
 const isSecure = (value: unknown): boolean => isMapping(value) && Object.keys(value).join() === 'secure';
 
-export const secretKeyOf = (key: string): string | undefined => SECRET_KEYS.find((name) => sameKey(key, name));
-
-/** A key's name within the project, or undefined for another namespace's key. */
+/** Returns a key without the project's prefix, or undefined for a key of another namespace. */
 export const ownKey = (project: Project, key: string): string | undefined => keyInProject(project.name, key);
 
 export function sectionsOf(project: Project, config: unknown): Record<string, unknown> {
@@ -33,11 +30,11 @@ export function sectionsOf(project: Project, config: unknown): Record<string, un
 const holdsSecure = (value: unknown): boolean =>
   isSecure(value) || (typeof value === 'object' && Object.values(value ?? {}).some(holdsSecure));
 
-/** Whether a value that the rules must read is encrypted. */
+/** Tells whether a value that the checks must read is encrypted. */
 export const needsDecrypting = (sections: Values): boolean =>
   Object.entries(sections).some(([key, value]) => !secretKeyOf(key) && holdsSecure(value));
 
-/** `decrypted` has the sections as Pulumi prints them with their secrets. */
+/** `decrypted` has the sections as `pulumi config --show-secrets` prints them. */
 export function checkValues(subject: string, project: Project, file: Values, decrypted: Values = {}): StackConfig {
   const revealed: string[] = [];
   const reveal = (value: unknown, plain: unknown): unknown => {
@@ -63,7 +60,7 @@ export function checkValues(subject: string, project: Project, file: Values, dec
     if (problems.length === 0) return settings;
   } catch (error) {
     if (!(error instanceof SettingsError)) throw error;
-    // A message may quote a part of the value, in any form.
+    // A message may quote any part of a secure value, in any letter case.
     const hide = (message: string): string =>
       revealed.length > 0 ? message.replace(/"(\\.|[^"])*"/g, (quoted) => mask(quoted, revealed)) : message;
     problems.push(...error.problems.map(({ path, message }) => ({ path, message: hide(message) })));
@@ -88,11 +85,11 @@ function parseJson(value: unknown): unknown {
 const MAX_VARIABLE_BYTES = 128 * 1024;
 const GCM_TAG_BYTES = 16;
 
-/** As Go writes JSON. */
+/** Writes JSON as Pulumi's Go code does, which escapes three more characters. */
 const goJson = (value: unknown): string =>
   JSON.stringify(value).replace(/[<>&]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`);
 
-/** Each encrypted value gives way to text of its own length. */
+/** Replaces each encrypted value with a text that is as long as its plain text. */
 function withPlaceholders(_key: string, value: unknown): unknown {
   if (!isSecure(value)) return value;
   const ciphertext =
@@ -113,6 +110,6 @@ function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
   const total = sizes.reduce((sum, { bytes }) => sum + bytes, 'PULUMI_CONFIG={}'.length);
   const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
   if (!largest || total <= MAX_VARIABLE_BYTES) return;
-  const fault = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
-  yield { path: largest.path, message: `${fault}; move large values to files, and give their paths` };
+  const cause = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
+  yield { path: largest.path, message: `${cause}; move large values to files, and give their paths` };
 }

@@ -1,10 +1,12 @@
-// What each day-two verb changes in the stack file. docs/operations.md has the same edits by hand.
-import { type PoolLayout, poolLayouts, sameKey, type StackConfig } from '../../config/tooling';
+// What `scale`, `upgrade` and the other commands change in the stack file. docs/operations.md makes the same edits by hand.
+import { type ClusterStage, type PoolLayout, poolLayouts, type StackConfig } from '../../config/tooling';
+import { DISTRIBUTION_TRAITS } from '../../lib/contracts/distribution';
 import { ConfigError } from '../client/errors';
 import { findNode } from '../client/find-node';
 import type { Change } from '.';
+import { sameKey } from './yaml-edit';
 
-/** A new member's own settings. Each defaults to the pool's next, or the pool's. */
+/** A new node's own settings. What is left out follows from its pool. */
 export interface NewNode {
   readonly name?: string;
   readonly address?: string;
@@ -19,20 +21,21 @@ export type Snapshot = { readonly file: string } | { readonly s3: string } | { r
 
 const badArgument = (path: string, message: string): ConfigError => new ConfigError('The request', [{ path, message }]);
 
-function poolsOf({ clusterStage }: StackConfig): PoolLayout[] {
+function clusterOf({ clusterStage }: StackConfig): ClusterStage {
   if (!clusterStage) throw badArgument('stack', "makes no cluster; name the cluster's own stack");
-  return poolLayouts(clusterStage);
+  return clusterStage;
 }
 
-function named<T extends { readonly name: string }>(what: string, all: readonly T[], name: string): T {
-  const found = all.find((item) => sameKey(String(name), item.name));
+function findPool(settings: StackConfig, poolName: string): PoolLayout {
+  const pools = poolLayouts(clusterOf(settings));
+  const found = pools.find(({ name }) => sameKey(poolName, name));
   if (found) return found;
-  throw badArgument(what, `is not in the stack; use one of ${all.map((item) => item.name).join(', ')}`);
+  throw badArgument('pool', `is not in the stack; use one of ${pools.map(({ name }) => name).join(', ')}`);
 }
 
-/** `size` counts nodes, and the file's `count` also counts the retired members below the highest. */
+/** `size` is the number of nodes. The file's `count` is the highest member number, so it includes retired members. */
 export function scale(settings: StackConfig, poolName: string, size: number): Change[] {
-  const { name, members, count, retired, overrides } = named('pool', poolsOf(settings), poolName);
+  const { name, members, count, retired, overrides } = findPool(settings, poolName);
   if (!Number.isSafeInteger(size) || size < 0) throw badArgument('count', 'must be a whole number, 0 or more');
   if (size === members.length) return [];
   const highest = size > members.length ? count + size - members.length : (members[size - 1]?.number ?? 0);
@@ -50,7 +53,7 @@ export function scale(settings: StackConfig, poolName: string, size: number): Ch
 }
 
 export function addNode(settings: StackConfig, poolName: string, node: NewNode): Change[] {
-  const pool = named('pool', poolsOf(settings), poolName);
+  const pool = findPool(settings, poolName);
   const number = pool.count + 1;
   const own = Object.entries(node).filter(([, value]) => (value ?? '') !== '');
   for (const [key, value] of own) {
@@ -62,7 +65,7 @@ export function addNode(settings: StackConfig, poolName: string, node: NewNode):
 }
 
 export function replaceNode(settings: StackConfig, nodeName: string): Change[] {
-  const nodes = poolsOf(settings).flatMap((pool) =>
+  const nodes = poolLayouts(clusterOf(settings)).flatMap((pool) =>
     pool.members.map((member) => ({ ...member, pool: pool.name, layout: pool })),
   );
   const { layout: pool, number, rebuild } = findNode(nodes, nodeName);
@@ -71,10 +74,10 @@ export function replaceNode(settings: StackConfig, nodeName: string): Change[] {
 }
 
 export function setInCluster(settings: StackConfig, key: string, value: unknown): Change[] {
-  poolsOf(settings);
+  clusterOf(settings);
   return [{ path: ['cluster', key], value }];
 }
 
 export function upgrade(settings: StackConfig, release: string): Change[] {
-  return setInCluster(settings, settings.clusterStage?.distribution === 'microk8s' ? 'channel' : 'release', release);
+  return setInCluster(settings, DISTRIBUTION_TRAITS[clusterOf(settings).distribution].releaseKey, release);
 }

@@ -2,27 +2,28 @@ import { chmodSync, readFileSync, realpathSync, renameSync, statSync, writeFileS
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Document } from 'yaml';
-import { sameKey, type StackConfig, typedValue } from '../../config/tooling';
+import type { StackConfig } from '../../config/tooling';
+import { isMapping } from '../../lib/schema/normalize';
 import { ConfigError } from '../client/errors';
 import { type Project, readProject, stackFileOf } from '../client/project';
 import { checkValues, needsDecrypting, ownKey, sectionsOf } from './config';
-import { editYaml, type Key, nested } from './yaml-edit';
-import { bytesOf, isMapping, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
+import { editYaml, type Key, nested, sameKey } from './yaml-edit';
+import { bytesOf, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
 
-/** One change that a verb made in a stack file. */
+/** One change that a command made in a stack file. */
 export interface StackEdit {
   readonly file: string;
-  /** Such as `pools.worker.count`. */
+  /** The key that changed, such as `pools.worker.count`. */
   readonly path: string;
-  /** Absent if the key was added. */
+  /** This is absent if the key was added. */
   readonly before?: unknown;
-  /** Absent if the key was removed. */
+  /** This is absent if the key was removed. */
   readonly after?: unknown;
   /** A unified diff without context. */
   readonly diff: string;
 }
 
-/** Without a value, a removal. The path starts at a section. */
+/** Sets the key at `path`, which starts at a section. A change without a value removes the key. */
 export interface Change {
   readonly path: readonly [section: string, ...rest: Key[]];
   readonly value?: unknown;
@@ -67,13 +68,13 @@ export class StackFile {
     return checkValues(subject, this.project, this.values, decrypted);
   }
 
-  /** The file with one change, and every other byte as it was. Nothing is written. */
+  /** Returns the file with one change, and every other byte as it was. Nothing is written. */
   with({ path: [section, ...rest], value }: Change): StackFile {
     const keys = Object.keys(this.values.config as object);
     const typed = keys.find((key) => sameKey(ownKey(this.project, key) ?? '', section)) ?? section;
     const keyPath = ['config', typed, ...rest];
     const path = [section, ...rest].join('.');
-    const before = keyPath.reduce<unknown>((within, key) => typedValue(within, String(key)), this.values);
+    const before = keyPath.reduce<unknown>(valueAt, this.values);
     if (isDeepStrictEqual(before, value)) return this;
 
     const text = editYaml(this.text, this.document.contents, keyPath, value);
@@ -84,7 +85,10 @@ export class StackFile {
     throw new ConfigError(this.name, [{ path, message }]);
   }
 
-  /** Pulumi prints the whole file anew to add its encryption keys. This is that edit alone, if it made no other. */
+  /**
+   * Pulumi reformats the whole file when it adds its encryption keys. This returns the original file with only those keys
+   * added, or undefined if Pulumi added none or changed the sections too.
+   */
   withKeysOf(rewritten: StackFile): StackFile | undefined {
     const added = ['secretsprovider', 'encryptedkey', 'encryptionsalt'].filter(
       (key) => !(key in this.values) && key in rewritten.values,
@@ -102,7 +106,7 @@ export class StackFile {
     return readFileSync(this.path).equals(this.bytes);
   }
 
-  /** In one step, since a preview may be reading it. */
+  /** Replaces the file atomically, since a preview may be reading it. */
   write(): void {
     const target = realpathSync(this.path);
     const draft = `${target}.${process.pid}`;
@@ -112,15 +116,20 @@ export class StackFile {
   }
 }
 
+function valueAt(within: unknown, key: Key): unknown {
+  return Object.entries(within ?? {}).find(([written]) => sameKey(written, key))?.[1] ?? undefined;
+}
+
+/** Makes the same change as `editYaml` in the parsed values, to check that the edited text means what it should. */
 function changed(within: unknown, [key, ...rest]: readonly Key[], value: unknown): unknown {
   if (key === undefined) return value;
   if (Array.isArray(within)) return within.filter((_, index) => index !== key);
   if (!isMapping(within)) return nested([key, ...rest], value);
-  const typed = Object.keys(within).find((name) => sameKey(name, String(key))) ?? String(key);
+  const typed = Object.keys(within).find((name) => sameKey(name, key)) ?? String(key);
   return { ...within, [typed]: changed(within[typed], rest, value) };
 }
 
-/** Without removed keys, and with a quoted number the same as a bare one. */
+/** Drops removed keys, and makes a quoted number equal to an unquoted one. */
 const comparable = (values: unknown): unknown =>
   JSON.parse(JSON.stringify(values, (_, value: unknown) => (typeof value === 'number' ? String(value) : value)));
 

@@ -2,12 +2,12 @@ import { basename } from 'node:path';
 import { lock } from 'proper-lockfile';
 import { StackLockedError } from '../client/errors';
 
-// The lock of a process that was killed lapses after this long.
+// The lock of a process that was killed expires after this long.
 const STALE_MS = 30_000;
 
 /** The backend's lock covers only the update itself. This one also covers the edit and the preview before it. */
 export async function withFileLock<T>(file: string, work: () => Promise<T>): Promise<T> {
-  // A lock that lapsed while this process was suspended is no reason to kill an update.
+  // A lock that expired while this process was suspended is no reason to kill an update.
   const release = await lock(file, { stale: STALE_MS, onCompromised: () => {} }).catch((error: unknown) => {
     const { code = '' } = error as NodeJS.ErrnoException;
     // Nothing can be edited in a read-only project.

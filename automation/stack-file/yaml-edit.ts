@@ -1,4 +1,4 @@
-// Edits YAML as text. Printing a parsed document would respace and rewrap lines that have not changed.
+// Edits YAML as text. Printing a parsed document would change the spacing and wrapping of other lines too.
 import {
   isCollection,
   isMap,
@@ -11,15 +11,18 @@ import {
   type YAMLMap,
   type YAMLSeq,
 } from 'yaml';
-import { sameKey } from '../../config/tooling';
+import { knownKey } from '../../lib/schema/normalize';
 import { newlineOf } from './yaml-file';
 
 export type Key = string | number;
 type Collection = YAMLMap | YAMLSeq;
 
+/** An edit works on the file's own text, in which a key may have any letter case. */
+export const sameKey = (written: Key, key: Key): boolean => knownKey(String(written), [String(key)]) !== undefined;
+
 const start = (item: unknown): number => ((isPair(item) ? item.key : item) as Node).range?.[0] ?? 0;
 
-/** Where an item's own text ends, before any comment. */
+/** Returns the offset at which an item's own text ends, before any comment. */
 function end(item: unknown): number {
   if (isPair(item)) return end(item.value ?? item.key);
   if (isCollection(item) && !item.flow) return end(item.items.at(-1));
@@ -50,7 +53,7 @@ export const nested = (path: readonly Key[], value: unknown): unknown =>
 export function editYaml(text: string, node: unknown, path: readonly Key[], value: unknown): string {
   if (!isCollection(node)) return text;
   const [key = '', ...rest] = path;
-  const index = isMap(node) ? node.items.findIndex((pair) => sameKey(String(pair.key), String(key))) : Number(key);
+  const index = isMap(node) ? node.items.findIndex((pair) => sameKey(String(pair.key), key)) : Number(key);
   const item = node.items[index];
   if (!item) return value === undefined ? text : append(text, node, `${key}: ${inline(nested(rest, value))}`);
   if (value === undefined && rest.length === 0) return remove(text, node, index);

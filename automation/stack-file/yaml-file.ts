@@ -1,6 +1,6 @@
 import { decode, getBOMEncoding } from 'whatwg-encoding';
 import { type Document, parseDocument, type ScalarTag } from 'yaml';
-import type { Problem } from '../../config/tooling';
+import type { Problem } from '../../lib/schema/problems';
 import { ConfigError } from '../client/errors';
 
 // Pulumi reads numbers as Go does, where 010 is 8 and 1_000 is 1000.
@@ -11,14 +11,11 @@ const GO_INTEGERS: ScalarTag[] = [
 
 const UNREADABLE = /[\uFFFD\uFFFE\uFFFF]|(?![\t\n\r\x85])\p{Cc}/u;
 
-export const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 export const textOf = (bytes: Buffer): string => decode(bytes, 'UTF-8');
 
 export const newlineOf = (text: string): string => /\r\n?|\n/.exec(text)?.[0] ?? '\n';
 
-/** `text` in the encoding of `like`. */
+/** Encodes `text` in the same encoding as `like`. */
 export function bytesOf(text: string, like: Buffer): Buffer {
   const encoding = getBOMEncoding(like);
   if (!encoding) return Buffer.from(text);
@@ -26,7 +23,7 @@ export function bytesOf(text: string, like: Buffer): Buffer {
   return encoding === 'UTF-16BE' ? bytes.swap16() : bytes;
 }
 
-/** Parses as Pulumi does. Offsets in the result are those of `text`. No problem quotes it, as it may hold a secret. */
+/** Parses as Pulumi does. Offsets in the result refer to `text`. No message quotes the text, as it may hold a secret. */
 export function parseYaml(subject: string, text: string): Document.Parsed {
   const source = text.replace(/\r(?!\n)/g, '\n');
   const at = (offset: number, message: string): Problem => ({
@@ -44,9 +41,12 @@ export function parseYaml(subject: string, text: string): Document.Parsed {
     customTags: (tags) => [...GO_INTEGERS, ...tags],
   });
   const problems = document.errors.map(({ code, pos }) =>
-    at(pos[0], FAULTS[code] ?? `is not YAML (${code.toLowerCase().replaceAll('_', ' ')}); check its indent and quotes`),
+    at(
+      pos[0],
+      PARSER_ERRORS[code] ?? `is not YAML (${code.toLowerCase().replaceAll('_', ' ')}); check its indent and quotes`,
+    ),
   );
-  // The parser stumbles on these a line or more later, or not at all.
+  // The parser reports these mistakes a line or more too late, or not at all.
   const causes = problems.length > 0 ? CAUSES : CAUSES.slice(0, 1);
   const cause = causes.find(([pattern]) => pattern.test(source));
   if (cause) throw new ConfigError(subject, [at(source.search(cause[0]), cause[1])]);
@@ -72,7 +72,7 @@ const CAUSES: readonly (readonly [RegExp, string])[] = [
   [/^```/m, 'is a Markdown fence; remove it'],
   [/^[^#\n]*[^\S \t\r\n]/m, 'has a no-break space, as text from a web page does; type a plain one'],
 ];
-const FAULTS: Record<string, string> = {
+const PARSER_ERRORS: Record<string, string> = {
   DUPLICATE_KEY: 'repeats a key; keep one',
   TAB_AS_INDENT: TAB,
   MULTIPLE_DOCS: 'starts a second document, which Pulumi would ignore; remove the ---',

@@ -3,7 +3,5 @@ export { pinnedInventory } from './ansible-inventory';
 export { diagnoseProxmox, type ProxmoxDiagnosis } from './doctor';
 export type { Capacity } from './doctor/capacity';
 export type { Finding } from './doctor/privileges';
-export { readSite } from './doctor/site';
-export { templateArtifacts } from './template/artifacts';
 export { dataDiskFaults, vmStatus } from './vm-pool/status';
 export { savedNodes, type SavedNode } from './vm-pool/saved-nodes';

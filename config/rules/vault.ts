@@ -1,41 +1,20 @@
 import type { Problem } from '../../lib/schema/problems';
 import { type Rule, sectionRules } from '../../lib/schema/read';
-import { readVault, readVaultSettings } from '../../lib/vault/read';
 import { vaultRules } from '../../lib/vault/settings';
-import { SECRET_KEYS, type WorkloadStack } from '../schema';
-import { sameKey, typedValue } from '../typed';
+import { SECRET_KEYS, type SecretKey, type StackInput, type WorkloadStack } from '../schema';
 
-type Input = Record<string, unknown>;
-
-/** To the rules, a secret that is in Vault is set. */
-export function withVaultsSecrets(typed: Input): Input {
-  const entries = typedValue(typedValue(typed, 'vault'), 'secrets');
-  const kept = SECRET_KEYS.filter((key) => typedValue(entries, key) && !typedValue(typed, key));
-  return { ...typed, ...Object.fromEntries(kept.map((key) => [key, true])) };
+/** The secrets that the `vault` section names. */
+export function secretKeysInVault({ vault }: StackInput): SecretKey[] {
+  const named = Object.keys(vault?.secrets ?? {});
+  // Vault's own login can't come from Vault.
+  return SECRET_KEYS.filter((key) => named.includes(key) && key !== 'vaultToken' && key !== 'vaultSecretId');
 }
 
-/** `typed` is the stack without those. */
-export function vaultSectionRules(typed: Input): Rule<WorkloadStack>[] {
-  function* setTwice({ vault }: WorkloadStack): Iterable<Problem> {
-    for (const key of Object.keys(vault?.secrets ?? {}).filter((name) => typedValue(typed, name))) {
-      yield { path: key, message: `is set beside vault.secrets.${key}; remove one of them` };
-    }
-  }
+/** `input` is the stack as its file has it, in which a secret from Vault doesn't count as set. */
+export function vaultSectionRules(input: StackInput): Rule<WorkloadStack>[] {
+  const setTwice = (): Problem[] =>
+    secretKeysInVault(input)
+      .filter((key) => input[key])
+      .map((key) => ({ path: key, message: `is set beside vault.secrets.${key}; remove one of them` }));
   return [setTwice, ...sectionRules(({ vault }: WorkloadStack) => vault, 'vault', vaultRules)];
-}
-
-/** With each key as the program spells it. */
-export function bySecretKey<T>(values: Record<string, T>): Record<string, T> {
-  const spelled = (typed: string): string => SECRET_KEYS.find((key) => sameKey(typed, key)) ?? typed;
-  return Object.fromEntries(Object.entries(values).map(([key, value]) => [spelled(key), value]));
-}
-
-/** For a tool: what the program would read from Vault, given the stack's own `secrets`. */
-export async function secretsInVault(
-  section: unknown,
-  secrets: Record<string, string>,
-  env: NodeJS.ProcessEnv,
-): Promise<Record<string, string>> {
-  const login = { token: secrets.vaultToken, secretId: secrets.vaultSecretId };
-  return bySecretKey(await readVault(readVaultSettings(section), login, env));
 }

@@ -1,81 +1,35 @@
-import { ebsRules } from '../../components/workloads/aws/settings';
-import { rabbitMqRules, tlsRule } from '../../components/workloads/rabbitmq/rules';
-import { rancherRules } from '../../components/workloads/rancher/settings';
-import { localClassName } from '../../components/workloads/storage/local-settings';
-import { caRule, valuesRule } from '../../components/workloads/storage/proxmox-csi-chart';
-import { caFileRule } from '../../lib/mirrors/settings';
-import { type Problem, under } from '../../lib/schema/problems';
-import { type Rule, sectionRules } from '../../lib/schema/read';
-import { operatorsRules } from '../operators';
-import { STORAGE_OPTIONS, type WorkloadStack } from '../schema';
+// Each workload checks its own section. The rules here run those checks, and compare workloads with other sections.
+import { nodeLabels, nodeTaints } from '../../components/clusters/section';
+import { WORKLOADS } from '../../components/workloads/list';
+import { zoneShortage } from '../../components/workloads/rabbitmq/section';
+import { taintsOf } from '../../lib/schema/kubernetes';
+import type { Problem } from '../../lib/schema/problems';
+import type { Rule } from '../../lib/schema/read';
+import type { Distribution } from '../distribution';
+import { SECRET_KEYS, type Stack, type WorkloadStack } from '../schema';
+import { hostsOf } from './machines';
 
-/** `makesCluster` tells whether the stack has the cluster stage too. */
-export function workloadRules(makesCluster: boolean): Rule<WorkloadStack>[] {
-  return [
-    caFileRule,
-    ...sectionRules(({ rancher }: WorkloadStack) => rancher, 'rancher', rancherRules),
-    ...sectionRules(({ rabbitmq }: WorkloadStack) => rabbitmq, 'rabbitmq', rabbitMqRules),
-    ({ rabbitmq, rabbitmqTlsKey = false }) => (rabbitmq ? under('rabbitmq', tlsRule(rabbitmq, rabbitmqTlsKey)) : []),
-    ...sectionRules(({ storage }: WorkloadStack) => storage?.proxmoxCsi, 'storage.proxmoxCsi', [caRule, valuesRule]),
-    ...sectionRules(({ storage }: WorkloadStack) => storage?.ebs, 'storage.ebs', ebsRules),
-    ...operatorsRules,
-    storageOptions,
-    localClass,
-    proxmoxCsiToken,
-    ...(makesCluster ? [keptData, ebsOnProxmox] : [clusterSource, proxmoxCsiPlace, rancherName]),
-  ];
+export function workloadRules({ createsCluster }: { createsCluster: boolean }): Rule<WorkloadStack>[] {
+  return WORKLOADS.map((workload) => (stack) => {
+    const section = stack[workload.key];
+    const hasSecret = (key: string): boolean => SECRET_KEYS.some((secret) => secret === key && stack[secret]);
+    return section ? workload.validate(section, { createsCluster, hasSecret }) : [];
+  });
 }
 
-function* clusterSource({ clusterStack, kubeconfig }: WorkloadStack): Iterable<Problem> {
-  if (clusterStack && kubeconfig)
+/** A stack that creates no cluster must name exactly one. */
+export function* clusterSourceProblems({ clusterStack, kubeconfig }: WorkloadStack): Iterable<Problem> {
+  if (clusterStack && kubeconfig) {
     yield { path: 'kubeconfig', message: 'is set beside clusterStack; remove one of them' };
+  }
   if (!clusterStack && !kubeconfig) {
     const remedy = 'add it, or the secret kubeconfig, or the sections proxmox, network, pools and cluster';
     yield { path: 'clusterStack', message: `is missing, so the workloads have no cluster; ${remedy}` };
   }
 }
 
-function* rancherName({ rancher }: WorkloadStack): Iterable<Problem> {
-  if (rancher && !rancher.name)
-    yield { path: 'rancher.name', message: 'is missing; add what Rancher is to call the cluster' };
-}
-
-function* storageOptions({ storage }: WorkloadStack): Iterable<Problem> {
-  if (!storage) return;
-  for (const [type, key] of Object.entries(STORAGE_OPTIONS)) {
-    const path = `storage.${key}`;
-    if (type !== storage.type && storage[key])
-      yield { path, message: `is for type ${type}; set storage.type, or remove it` };
-    if (type === storage.type && type !== 'local' && !storage[key])
-      yield { path, message: `is missing; add it for type ${type}` };
-  }
-  if (storage.type === 'existing' && !storage.className) {
-    yield { path: 'storage.className', message: 'is missing; name a class that binds on first consumer' };
-  }
-}
-
-function localClass({ storage }: WorkloadStack): Problem[] {
-  if (storage?.type !== 'local' || !storage.className) return [];
-  const issues = localClassName.safeParse(storage.className).error?.issues ?? [];
-  return issues.map(({ message }) => ({ path: 'storage.className', message }));
-}
-
-function* proxmoxCsiToken(stack: WorkloadStack): Iterable<Problem> {
-  if (stack.storage?.type === 'proxmox-csi' && !stack.proxmoxCsiToken) {
-    yield { path: 'proxmoxCsiToken', message: 'is missing; set this secret to an API token for the driver alone' };
-  }
-}
-
-function* proxmoxCsiPlace({ storage }: WorkloadStack): Iterable<Problem> {
-  for (const key of ['endpoint', 'region'] as const) {
-    if (storage?.proxmoxCsi && !storage.proxmoxCsi[key]) {
-      yield { path: `storage.proxmoxCsi.${key}`, message: "is missing; add it, as the cluster's own stack has it" };
-    }
-  }
-}
-
-function* keptData({ rabbitmq, storage }: WorkloadStack): Iterable<Problem> {
-  if (rabbitmq?.keepData && (storage?.type ?? 'local') === 'local') {
+export function* keptDataOnLocalVolumes({ rabbitmq, storage }: Stack): Iterable<Problem> {
+  if (rabbitmq?.keepData && storage?.type === 'local') {
     const remedy = 'give RabbitMQ a stack of its own, use storage.type proxmox-csi, or set protect instead';
     yield {
       path: 'rabbitmq.keepData',
@@ -84,8 +38,37 @@ function* keptData({ rabbitmq, storage }: WorkloadStack): Iterable<Problem> {
   }
 }
 
-function* ebsOnProxmox({ storage }: WorkloadStack): Iterable<Problem> {
-  if (storage?.type === 'aws-ebs') {
-    yield { path: 'storage.type', message: 'is aws-ebs, whose volumes attach only to EC2; use local or proxmox-csi' };
-  }
+export function* brokerSpread(stack: Stack): Iterable<Problem> {
+  if (!stack.rabbitmq) return;
+  const placed = Object.entries(stack.pools).flatMap(([name, pool]) =>
+    hostsOf(stack, pool, name).map((host) => ({ pool, host })),
+  );
+  const cluster = { nodes: placed.map(({ pool }) => pool) };
+  const nodes = placed.map(({ pool, host }) => ({
+    metadata: { labels: nodeLabels(pool, host) },
+    spec: { taints: taintsOf(nodeTaints(cluster, pool)) },
+  }));
+  const { replicas, nodeSelector, tolerations } = stack.rabbitmq;
+  // Only the check against the running cluster knows the labels that the kubelet and others set.
+  const known = Object.entries(nodeSelector).filter(([key]) => nodes.some(({ metadata }) => key in metadata.labels));
+  const message = zoneShortage(
+    { replicas, nodeSelector: Object.fromEntries(known), tolerations: taintsOf(tolerations) },
+    nodes,
+  );
+  if (message) yield { path: 'rabbitmq.replicas', message };
+}
+
+/**
+ * This is only a warning, since people can install a load balancer themselves. Annotations on the Service are taken as
+ * a sign that they have.
+ */
+export function* loadBalancerWarnings({ rabbitmq, cluster }: Stack, distribution: Distribution): Iterable<Problem> {
+  if (rabbitmq?.service.type !== 'LoadBalancer' || distribution.hasLoadBalancer(cluster)) return;
+  if (Object.keys(rabbitmq.service.annotations).length > 0) return;
+  yield {
+    path: 'rabbitmq.service.type',
+    message:
+      'is LoadBalancer, but this stack installs nothing that gives the Service an address, and `up` waits for one. ' +
+      `Unless you run a load balancer yourself, use NodePort, or ${distribution.loadBalancerRemedy}`,
+  };
 }

@@ -10,16 +10,14 @@ export interface StackKeys {
   readonly secrets: readonly Key[];
 }
 
-/** Throws one error that lists every key whose comment falls short. */
+/** Throws one error that lists every key whose declaration is incomplete. */
 export function readStackKeys(): StackKeys {
-  const module = Declared.module(join(ROOT, 'config/schema.ts'));
-  const shape = module.at('stackSchema').at('shape');
-  const secretComments = module.listComments();
+  const shape = Declared.module(join(ROOT, 'config/schema.ts')).at('stackSchema').at('shape');
   const problems: string[] = [];
   const isSecret = ({ name }: Key): boolean => SECRET_KEYS.some((secret) => secret === name);
 
   const keys = Object.entries(stackSchema.shape).map(([name, schema]) =>
-    readKey(name, { schema, declared: shape.at(name) }, { path: '', problems }, secretComments.get(name)),
+    readKey(name, { schema, declared: shape.at(name) }, { path: '', problems }, schema.description),
   );
   if (problems.length > 0) throw new Error([...new Set(problems)].join('\n'));
   return { sections: keys.filter((key) => !isSecret(key)), secrets: keys.filter(isSecret) };

@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
@@ -8,71 +6,33 @@ import { artifactsOf } from '../../automation/inspect/artifacts';
 import { SavedStack } from '../../lib/pulumi/saved-stack';
 import { checkStack, inProject } from '../../config/tooling';
 import { example } from '../support/stack';
-
-const SUM = 'a'.repeat(64);
-const ECR = 'public.ecr.aws/eks-distro';
-const IMAGES = [
-  'kube-apiserver',
-  'kube-controller-manager',
-  'kube-scheduler',
-  'kube-proxy',
-  'pause',
-  'etcd',
-  'coredns',
-];
-const filesOf = (arch: string) => [
-  ...['kubeadm', 'kubelet', 'kubectl'].map((name) => `bin/linux/${arch}/${name}`),
-  ...['cni-plugins', 'etcd'].map((name) => `${name}-linux-${arch}-v1.tar.gz`),
-];
-const assets = [
-  ...IMAGES.map((name) => ({ name: `${name}-image`, image: { uri: `${ECR}/${name}:v1` } })),
-  ...['amd64', 'arm64']
-    .flatMap(filesOf)
-    .map((name) => ({ name, archive: { uri: `https://eks.test/${name}`, sha256: SUM } })),
-];
-const LISTED = ['amd64', 'arm64'].flatMap((arch) => [
-  ...[`containerd-2.3.4-linux-${arch}.tar.gz`, `runc.${arch}`, `etcd-v3.6.1-linux-${arch}.tar.gz`],
-  `ubuntu-24.04-server-cloudimg-${arch}.img`,
-]);
+import { ECR, IMAGES, startMirror, SUM } from './mirror';
 
 const dir = mkdtempSync(join(tmpdir(), 'artifacts-'));
-let requested: string[];
-let isEmpty: boolean;
-const mirror = createServer(({ url }, response) => {
-  requested.push(url.slice(1));
-  if (isEmpty) response.writeHead(404).end();
-  else if (url.endsWith('.txt')) response.end('serial=20260101\n');
-  else if (!url.endsWith('.yaml')) response.end(LISTED.map((name) => `${SUM}  ${name}`).join('\n'));
-  else
-    response.end(stringify({ kind: 'Release', status: { components: [{ name: 'etcd', gitTag: 'v3.6.1', assets }] } }));
-});
-const base = () => `http://127.0.0.1:${(mirror.address() as any).port}`;
+let mirror: Awaited<ReturnType<typeof startMirror>>;
 
-beforeAll(() => once(mirror.listen(0, '127.0.0.1'), 'listening'));
-beforeEach(() => void ([requested, isEmpty] = [[], false]));
-afterAll(() => {
-  mirror.close();
-  rmSync(dir, { recursive: true });
-});
+beforeEach(async () => void (mirror = await startMirror()));
+afterEach(() => mirror.close());
+afterAll(() => rmSync(dir, { recursive: true }));
 
 /** With no helm on the PATH. */
 function list(stack: any, saved = []) {
   const registries = { 'docker.io': { url: 'https://harbor.example.net/hub/' } };
   const settings = inProject(dir, () =>
-    checkStack('The test', { ...stack, mirrors: { artifacts: base(), charts: base(), registries } }),
+    checkStack('The test', { ...stack, mirrors: { artifacts: mirror.url, charts: mirror.url, registries } }),
   );
   return artifactsOf(settings, new SavedStack(saved), { dir, env: { PATH: dir } });
 }
 
 test('lists every file that is read on the way, and the binaries that nodes get', async () => {
   const { files, images, ...rest } = await list(example('dev'));
-  expect(new Set(files.filter(({ checksum }) => !checksum).map(({ path }) => path))).toEqual(new Set(requested));
+  expect(new Set(files.filter(({ checksum }) => !checksum).map(({ path }) => path))).toEqual(new Set(mirror.requested));
   expect(files.filter(({ checksum }) => checksum === `sha256:${SUM}`)).toHaveLength(1 + 5 + 3);
   expect(files).toContainEqual({
     url: 'https://eks.test/bin/linux/amd64/kubeadm',
     checksum: `sha256:${SUM}`,
     path: 'eks.test/bin/linux/amd64/kubeadm',
-    mirror: `${base()}/eks.test/bin/linux/amd64/kubeadm`,
+    mirror: `${mirror.url}/eks.test/bin/linux/amd64/kubeadm`,
   });
   expect(images.map(({ image }) => image).sort()).toEqual(
     [...IMAGES.map((name) => `${ECR}/${name}:v1`), `${ECR}/pause:3.10.2`].sort(),
@@ -82,7 +42,7 @@ test('lists every file that is read on the way, and the binaries that nodes get'
 });
 
 test("an empty mirror and a missing helm are named, and don't hide the rest", async () => {
-  isEmpty = true;
+  mirror.isEmpty = true;
   const found = await list({ ...example('dev'), cluster: example().cluster });
   expect(found.complete).toBe(false);
   expect(found.problems).toEqual([
@@ -91,7 +51,12 @@ test("an empty mirror and a missing helm are named, and don't hide the rest", as
     expect.stringMatching(/chart cilium are not listed: helm is not on PATH/),
   ]);
   expect(found.charts).toEqual([
-    { chart: 'cilium', version: '1.20.0', repository: 'https://helm.cilium.io', mirror: `${base()}/helm.cilium.io` },
+    {
+      chart: 'cilium',
+      version: '1.20.0',
+      repository: 'https://helm.cilium.io',
+      mirror: `${mirror.url}/helm.cilium.io`,
+    },
   ]);
 });
 
@@ -144,7 +109,7 @@ test.each([
     storage,
     proxmoxCsiToken: storage.type === 'proxmox-csi' || undefined,
   });
-  expect(charts).toMatchObject([{ chart, mirror: expect.stringContaining(base()) }]);
+  expect(charts).toMatchObject([{ chart, mirror: expect.stringContaining(mirror.url) }]);
 });
 
 test('for MicroK8s, a note names the snap, which no list can hold', async () => {

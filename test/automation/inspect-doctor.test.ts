@@ -8,19 +8,22 @@ import { LEAST_PRIVILEGE, README_GRANTS } from '../../lab/proxmox/access';
 import { ownershipTagText } from '../../lib/proxmox/ownership';
 import { startTestProxmox, type TestProxmox, TOKEN } from '../lab/proxmox/fixture';
 import { example } from '../support/stack';
+import { startMirror } from './mirror';
 
 const AUDITOR = { ...LEAST_PRIVILEGE, '/nodes/pve-01': ['Sys.AccessNetwork', 'Sys.Audit'] };
 let pve: TestProxmox;
+let mirror: Awaited<ReturnType<typeof startMirror>>;
 
 beforeEach(async () => {
-  pve = await startTestProxmox();
+  [pve, mirror] = await Promise.all([startTestProxmox(), startMirror()]);
   await pve.control.allowImport('local');
 });
-afterEach(() => pve.close());
+afterEach(() => Promise.all([pve.close(), mirror.close()]));
 
 async function examine(change?: (stack: any) => unknown, { saved = [], token = TOKEN } = {}) {
   const stack = example('dev');
   stack.proxmox = { endpoint: pve.endpoint, insecure: true, hosts: ['pve-01'], datastore: 'local-lvm' };
+  stack.mirrors = { artifacts: mirror.url };
   change?.(stack);
   const settings = checkStack('The test', stack);
   return diagnose({
@@ -114,7 +117,7 @@ test("the stack's own VM is not taken, and needs only what it will grow by", asy
   await pve.control.createVm({ vmid: 301, node: 'pve-01', config });
   await pve.client.runTask('POST', '/nodes/pve-01/qemu/301/status/start');
   await pve.control.setPrivileges(AUDITOR);
-  const saved = [{ outputs: { stepId: 'mine', vmId: 301 } }, { outputs: { description } }];
+  const saved = [{ stepId: 'mine', vmId: 301 }, { description }].map((outputs) => ({ urn: '', type: '', outputs }));
   expect(await examine(undefined, { saved })).toMatchObject({
     problems: [],
     capacity: [
@@ -243,4 +246,29 @@ test("the README's token is enough for the example, and learns of a VMID and an 
   expect(linesOf(await examine())).toContainEqual(
     expect.stringContaining('cluster.vip: 192.168.30.50 is taken by VM 311'),
   );
+});
+
+test('a download site that is unreachable, or lacks a file, is a problem', async () => {
+  mirror.isEmpty = true;
+  expect(linesOf(await examine())).toEqual([
+    expect.stringMatching(/^mirrors.artifacts: `up` would fail on a download .*ubuntu-24.04.*404/),
+    expect.stringMatching(/^mirrors.artifacts: `up` would fail on a download .*1-36-7.*404/),
+  ]);
+  await mirror.close();
+  const found = await examine();
+  expect(linesOf(found)).toEqual(Array(2).fill(expect.stringContaining('ECONNREFUSED')));
+  expect(diagnosisText(found)).not.toContain('No problem');
+});
+
+test('what the state has pinned is not downloaded again', async () => {
+  mirror.isEmpty = true;
+  const result = { url: 'https://images.test/old/disk.img', checksum: 'b'.repeat(64) };
+  const saved = [{ type: 'x:ImagePin', inputs: { preset: 'ubuntu-24.04', refresh: 0 }, outputs: { result } }];
+  expect(linesOf(await examine(undefined, { saved }))).toEqual([expect.stringContaining('1-36-7')]);
+});
+
+test("the config's warnings are listed, and leave the stack healthy", async () => {
+  await pve.control.setPrivileges(AUDITOR);
+  const found = await examine((stack) => (stack.rabbitmq = { replicas: 1, service: { type: 'LoadBalancer' } }));
+  expect(found).toMatchObject({ healthy: true, warnings: [{ path: 'rabbitmq.service.type' }] });
 });

@@ -8,8 +8,8 @@ import { example, problemsOf } from '../support/stack';
 
 const pathsOf = (problems: Iterable<{ path: string }>) => [...problems].map(({ path }) => path);
 
-test("one of our sections under another prefix is a slip, and a provider's own key is none", () => {
-  const slips = ['proxmox-eks:rabbitmq', 'promox-eksd:config:Pools', 'proxmox_eksd:anything', 'other:rancherToken'];
+test("one of our sections under another prefix is a problem, and a provider's own key is none", () => {
+  const wrong = ['proxmox-eks:rabbitmq', 'promox-eksd:config:Pools', 'proxmox_eksd:anything', 'other:rancherToken'];
   const fine = [
     'proxmox-eksd:rabbitmq',
     'rabbitmq',
@@ -18,10 +18,10 @@ test("one of our sections under another prefix is a slip, and a provider's own k
     'proxmoxve:ssh',
     'pulumi:tags',
   ];
-  expect(pathsOf(wrongPrefixes('proxmox-eksd', [...slips, ...fine]))).toEqual(slips);
+  expect(pathsOf(wrongPrefixes('proxmox-eksd', [...wrong, ...fine]))).toEqual(wrong);
 });
 
-test('a section outside config, or given twice, is a slip', () => {
+test('a section outside config, or given twice, is a problem', () => {
   const file = {
     encryptionsalt: '',
     rabbitmq: {},

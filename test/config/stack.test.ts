@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { SettingsError } from '../../components';
 import { checkStack } from '../../config';
 import { stackSchema } from '../../config/schema';
+import { SettingsError } from '../../lib/schema/problems';
 import { readSettings } from '../../lib/schema/read';
 import { example, problemsOf, PROPERTY, sectionsOf } from '../support/stack';
 
@@ -89,6 +89,32 @@ const FAULTS: [string, (stack: any) => unknown, RegExp][] = [
 
 test.each(FAULTS)('%s is the one problem', (_what, change, problem) => {
   expect(problemsWith(change)).toEqual([expect.stringMatching(problem)]);
+});
+
+// prettier-ignore
+test.each<[string, (stack: any) => unknown, string | RegExp]>([
+  ['a near one', (s) => (s.pools.cp.Memroy = '8G'), 'pools.cp.Memroy: is not a known key; did you mean "memory"?'],
+  ['one with swapped letters', (s) => (s.pools.cp.rloe = 'worker'), 'pools.cp.rloe: is not a known key; did you mean "role"?'],
+  ['its place further down', (s) => (s.vip = '192.168.30.9'), 'vip: is not a known key here; did you mean cluster.vip?'],
+  ['its place under a name', (s) => (s.cores = 4), 'cores: is not a known key here; did you mean pools.NAME.cores or pools.NAME.members.NAME.cores?'],
+  ['its place in another section', (s) => (s.network.vip = '192.168.30.9'), /^network.vip: is not a known key here; did you mean cluster.vip\? The keys here are .*gateway/],
+  ['the top level', (s) => (s.cluster.rabbitmq = {}), /^cluster.rabbitmq: is not a known key here; did you mean rabbitmq\? /],
+  ['the allowed keys, if it is like none', (s) => (s.helm = {}), /^helm: is not a known key. The keys here are proxmox, network, /],
+  ["its own section's keys", (s) => (s.ssh = { password: 'a' }), 'ssh.password: is not a known key. The keys here are user, authorizedKeys, rotate, bastion'],
+])('the problem of an unknown key names %s', (_what, change, problem) => {
+  expect(problemsWith(change)).toEqual([typeof problem === 'string' ? problem : expect.stringMatching(problem)]);
+});
+
+test('sections are handed on with their proper keys and types', () => {
+  const { pools, cluster, proxmox, ...others } = example();
+  const { count, ...cp } = pools.cp;
+  const typed = {
+    ...others,
+    POOLS: { ' CP': { ...cp, Count: ` ${count}` }, worker: pools.worker },
+    Cluster: { ...cluster, Distribution: 'EKS-Distro', cni: 'Cilium', region: '' },
+    proxmox: { ...proxmox, sharedDatastore: null },
+  };
+  expect(checkStack('The stack', typed)).toEqual(checkStack('The stack', example()));
 });
 
 test('a majority may share a host when no more hosts are listed', () => {

@@ -5,7 +5,10 @@ const entry = { path: 'infra/all', field: 'token' };
 
 test('a secret that Vault holds counts as set, in any letter case', () => {
   const stack = { vault: { Secrets: { KubeConfig: entry } }, rabbitmq: {} };
-  expect(checkStack('test', stack)).toMatchObject({ vault: stack.vault, rabbitmq: {} });
+  expect(checkStack('test', stack)).toMatchObject({
+    vault: { secrets: { kubeconfig: { ...entry, field: ['token'] } } },
+    rabbitmq: {},
+  });
 });
 
 test('every problem of the section is told at once', () => {

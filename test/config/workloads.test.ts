@@ -101,5 +101,30 @@ test("the cluster's settings are the defaults of the sections that need them", (
     rabbitmq: { protect: true },
   });
   stack.rabbitmq.Protect = 'no';
-  expect(checkStack('The stack', stack).rabbitmq).not.toHaveProperty('protect');
+  expect(checkStack('The stack', stack).rabbitmq).toEqual({ ...example().rabbitmq, protect: false });
+});
+
+describe('a LoadBalancer Service for RabbitMQ', () => {
+  const service = { type: 'LoadBalancer' };
+  const range = '192.168.30.240-192.168.30.250';
+  const microK8s = { name: 'micro', vip: '192.168.30.100', distribution: 'microk8s', channel: '1.36' };
+  const warningsOf = (sections: object) =>
+    checkStack('The stack', { ...example(), rabbitmq: { service }, ...sections }).warnings.map(
+      ({ path, message }) => `${path}: ${message}`,
+    );
+
+  test("gets a warning with the distribution's remedy if nothing in the stack gives it an address", () => {
+    expect(warningsOf({})).toEqual([expect.stringMatching(/^rabbitmq.service.type: .*cluster.cilium.loadBalancer/)]);
+    expect(warningsOf({ cluster: microK8s })).toEqual([expect.stringMatching(/^rabbitmq.service.type: .*metallb/)]);
+  });
+
+  test.each([
+    ['Cilium has a range', { cluster: { ...example().cluster, cilium: { loadBalancer: range } } }],
+    ['MetalLB has a range', { cluster: { ...microK8s, addons: `metallb:${range}` } }],
+    ['it is annotated for a load balancer', { rabbitmq: { service: { ...service, annotations: { 'a.io/ip': '1' } } } }],
+  ])('gets none if %s', (_when, sections) => expect(warningsOf(sections)).toEqual([]));
+
+  test('gets none on a cluster from elsewhere', () => {
+    expect(checkStack('The stack', { clusterStack: 'site', rabbitmq: { service } }).warnings).toEqual([]);
+  });
 });

@@ -1,12 +1,11 @@
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
-import { readSettings } from '../../../lib/schema/read';
+import { releaseText } from '../../../lib/contracts/distribution';
 import { aptPackagesOf } from '../shared/packages';
-import { releaseText } from '../shared/upgrade';
 import { SCRIPTS } from './scripts';
-import { microK8sSchema } from './settings';
+import type { MicroK8sSettings } from './settings';
 
-export function microK8sArtifacts(typed: unknown): RequiredArtifacts {
-  const channel = releaseText(readSettings('cluster', microK8sSchema, typed).channel);
+export function microK8sArtifacts(settings: MicroK8sSettings): RequiredArtifacts {
+  const channel = releaseText(settings.channel);
   return {
     aptPackages: aptPackagesOf(SCRIPTS.prepare),
     sdks: ['@pulumi/command', '@pulumi/tls'],

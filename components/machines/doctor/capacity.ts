@@ -7,13 +7,13 @@ import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site'
 const GIB = 2 ** 30;
 
 export interface Capacity {
-  /** Undefined for a shared datastore. */
+  /** This is absent for a shared datastore. */
   readonly host?: string;
-  /** Undefined for memory. */
+  /** This is absent if the entry is about memory. */
   readonly datastore?: string;
-  /** Beyond what the stack's VMs have already. */
+  /** How much the stack needs beyond what its VMs have already. */
   readonly neededGiB: number;
-  /** Undefined if Proxmox doesn't show it. */
+  /** This is absent if Proxmox doesn't show it to the token. */
   readonly freeGiB?: number;
 }
 
@@ -23,7 +23,7 @@ interface Demand {
   readonly gib: number;
 }
 
-/** What the next `up` asks of each host. Nodes that it removes free nothing, as new ones come first. */
+/** Sums up what the next `up` needs on each host. Removed nodes don't count as free, since new ones are created first. */
 export async function capacityOf(
   site: Site,
   vms: readonly PlacedVm[],

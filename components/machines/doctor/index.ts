@@ -1,4 +1,4 @@
-import { ProxmoxApi } from '../../../lib/proxmox/api';
+import { ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import { type Problem, under } from '../../../lib/schema/problems';
@@ -13,27 +13,38 @@ import { disksOf, type VmSpec } from '../vm-pool/vm-args';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
-import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+import { type PlacedVm, type Site, siteOf, type SiteSettings, templatesOf, thickTemplatesOf } from './site';
 
 const REQUEST_SECONDS = 20;
 
 export interface ProxmoxDiagnosis {
-  /** Undefined if Proxmox could not be asked. */
+  /** This is absent if Proxmox could not be reached. */
   proxmox?: { readonly endpoint: string; readonly version: string; readonly token: string };
   capacity: Capacity[];
   readonly problems: Finding[];
   readonly warnings: Finding[];
 }
 
-/** The live checks of a preview, and those that a preview leaves to Proxmox. */
-export async function diagnoseProxmox(site: Site, apiToken: string, saved: SavedStack): Promise<ProxmoxDiagnosis> {
+export interface ProxmoxDoctorContext {
+  readonly secrets: { readonly proxmoxApiToken?: string; readonly bastionPrivateKey?: string };
+  readonly env: NodeJS.ProcessEnv;
+  readonly saved: SavedStack;
+}
+
+/** Runs a preview's checks against Proxmox, and also checks privileges, bridges and capacity. It only reads. */
+export async function diagnoseProxmox(
+  settings: SiteSettings,
+  { secrets, env, saved }: ProxmoxDoctorContext,
+): Promise<ProxmoxDiagnosis> {
+  const site = siteOf(settings, secrets.bastionPrivateKey);
+  const apiToken = secrets.proxmoxApiToken ?? env[TOKEN_VARIABLE] ?? '';
   const api = new ProxmoxApi({ ...site.proxmox, key: 'doctor', apiToken }, REQUEST_SECONDS);
   const found: ProxmoxDiagnosis = { capacity: [], problems: [], warnings: [] };
   try {
     const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
     const inventory = await ProxmoxInventory.read(api, { hosts: site.proxmox.hosts, readSaved });
     found.proxmox = { endpoint: site.proxmox.endpoint, version: inventory.version, token: api.tokenId() };
-    await new Examination(site, api, inventory, found).run();
+    await new ProxmoxChecks(site, api, inventory, found).run();
   } catch (error) {
     found.problems.push({ path: 'proxmox', message: messageOf(error) });
   }
@@ -43,14 +54,14 @@ export async function diagnoseProxmox(site: Site, apiToken: string, saved: Saved
 function haProblems({ pools, haPools, proxmox }: Site, inventory: ProxmoxInventory): Problem[] {
   const vms = pools
     .filter(({ name }) => haPools.includes(name))
-    .flatMap(({ name, plans }) =>
-      plans.map((plan) => ({ pool: name, datastores: disksOf(plan).map(({ datastore }) => datastore) })),
+    .flatMap(({ name, specs }) =>
+      specs.map((spec) => ({ pool: name, datastores: disksOf(spec).map(({ datastore }) => datastore) })),
     );
   const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, inventory)] : [];
   return obstacles.map((message) => ({ path: 'proxmoxHa.pools', message }));
 }
 
-class Examination {
+class ProxmoxChecks {
   private readonly privileges: Privileges;
   private readonly vms: PlacedVm[] = [];
 
@@ -82,7 +93,7 @@ class Examination {
     await this.check('pools', () => this.capacityProblems());
   }
 
-  /** One that fails keeps no other from running. */
+  /** A check that throws becomes a problem, so that the other checks still run. */
   private async check(path: string, find: () => Finding[] | Promise<Finding[]>): Promise<void> {
     try {
       this.found.problems.push(...(await find()));
@@ -110,10 +121,10 @@ class Examination {
     ];
   }
 
-  private async poolProblems({ name, pool, plans }: Site['pools'][number]): Promise<Problem[]> {
+  private async poolProblems({ name, pool, specs }: Site['pools'][number]): Promise<Problem[]> {
     const { site, inventory } = this;
     const path = `pools.${name}`;
-    const members = plans.map(({ member }) => member);
+    const members = specs.map(({ member }) => member);
     const { placements, problems, warnings } = await checkPool(
       pool,
       members,
@@ -122,26 +133,26 @@ class Examination {
     );
     this.found.warnings.push(...warnings.map((message) => ({ path, message })));
     for (const [i, { host, needs }] of placements.entries()) {
-      const plan = plans[i] as VmSpec;
-      const current = needs === 'nothing' ? inventory.vms.get(plan.member.vmId)?.node : undefined;
-      this.vms.push({ ...plan, host: current ?? host, isKept: needs === 'nothing' });
+      const spec = specs[i] as VmSpec;
+      const current = needs === 'nothing' ? inventory.vms.get(spec.member.vmId)?.node : undefined;
+      this.vms.push({ ...spec, host: current ?? host, isKept: needs === 'nothing' });
     }
     const taken = await takenAddresses(newAddresses(members, placements), site.network, inventory, site.bastion);
     return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
   }
 
-  /** Once the cluster has a VM, it may hold the VIP itself. */
+  /** Only a new cluster is checked, since an existing one holds its VIP itself. */
   private vipProblems(): Promise<Problem[]> {
     const { site, inventory } = this;
     const isNew = this.vms.every(
       ({ member }) => !inventory.vms.has(member.vmId) || !inventory.saved.isReserved(member.vmId),
     );
-    const wanted = site.api && isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
+    const wanted = isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
     return takenAddresses(wanted, site.network, inventory, site.bastion);
   }
 
   private async resourcePoolProblems(id?: string): Promise<Problem[]> {
-    // Without the privilege, which is a finding of its own, no pool is listed.
+    // Without Pool.Audit, Proxmox lists no pool. That missing privilege is reported separately.
     if (!id || !(await this.privileges.at(poolPath(id))).includes('Pool.Audit')) return [];
     if ((await this.api.get<{ poolid: string }[]>('/pools')).some(({ poolid }) => poolid === id)) return [];
     return [{ path: 'resourcePool', message: `Proxmox has no pool "${id}"; on a host, run: pveum pool add ${id}` }];
@@ -155,7 +166,7 @@ class Examination {
       hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
     );
     const isVnet = lists.flat().some(({ iface, type }) => iface === bridge && type === 'vnet');
-    // A VNet's privilege is under its zone, which the list doesn't name. That it is listed shows some right to it.
+    // A VNet's privilege is granted under its zone, which the list doesn't name. A listed VNet is assumed to be usable.
     const unprivileged = isVnet ? [] : await this.privileges.problems([bridgeNeed(link)]);
     const without = hosts.filter((_, i) => !lists[i]?.some(({ iface }) => iface === bridge));
     if (without.length === 0) return unprivileged;

@@ -11,14 +11,16 @@ const ANY_VM = ['VM.Allocate', 'VM.Audit', ...CONFIG.map((area) => `VM.Config.${
 const DISKS = ['Datastore.AllocateSpace', 'Datastore.Audit'];
 const IMAGES = ['Datastore.Allocate', 'Datastore.AllocateTemplate', 'Datastore.Audit'];
 
+/** Privileges that the API token must have on one path. */
 export interface Need {
-  /** Where Proxmox checks. */
+  /** The path on which Proxmox checks them. */
   readonly path: string;
   readonly privileges: readonly string[];
-  /** The role to put them in, and where to grant it, if that is above `path`. */
+  /** The role that the suggested commands put them in. */
   readonly role: string;
+  /** The path on which to grant the role, if that is not `path` itself. */
   readonly grantAt?: string;
-  /** A VM also has the privileges of its pool. */
+  /** A second path on which a grant counts, since a VM inherits the grants on its resource pool. */
   readonly orAt?: string;
 }
 
@@ -26,7 +28,7 @@ const HA: Need = { path: '/', privileges: ['Sys.Audit', 'Sys.Console'], role: 'E
 
 export const poolPath = (pool: string): string => `/pool/${pool}`;
 
-/** Every privilege that making, changing and destroying the stack takes, but for the bridges'. */
+/** Lists the privileges that it takes to create, change and destroy the stack. `bridgeNeed` covers the bridges. */
 export async function needsOf(site: Site, vms: readonly PlacedVm[], inventory: ProxmoxInventory): Promise<Need[]> {
   const templates = templatesOf(site, inventory);
   const members = vms.map(async (vm): Promise<Need[]> => {
@@ -65,13 +67,13 @@ const onMember = ({ member, pool }: PlacedVm, privileges: string[]): Need =>
   onVm(member.vmId, privileges, pool.resourcePool);
 
 const onPool = (id: string, privileges: string[]): Need => ({ path: poolPath(id), privileges, role: 'EksdPools' });
-const toSee = (datastore: string): Need => ({
+const toAudit = (datastore: string): Need => ({
   path: `/storage/${datastore}`,
   privileges: ['Datastore.Audit'],
   role: 'EksdVolumes',
 });
 const onVolumesOf = (owner: number, datastore: string): Need[] => [
-  toSee(datastore),
+  toAudit(datastore),
   { path: `/vms/${owner}`, privileges: ['VM.Config.Disk'], role: 'EksdVolumeOwner' },
 ];
 const onMapping = (id: string): Need => ({
@@ -106,12 +108,12 @@ async function cloneNeeds(
   if (!source || source.host === vm.host || vm.isKept) return [];
   const datastore = datastoreOf((await inventory.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
   // The provider asks whether that storage is shared.
-  const unseen = inventory.datastore(vm.host, datastore) ? [] : [toSee(datastore)];
+  const unseen = inventory.datastore(vm.host, datastore) ? [] : [toAudit(datastore)];
   if (!inventory.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
   return inventory.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
 }
 
-/** A clone is made in its pool. Moving a VM there later takes more, and on the pool that it leaves as well. */
+/** A clone is created inside its resource pool. Moving an existing VM takes Pool.Allocate on the old and the new pool. */
 function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, inventory: ProxmoxInventory): Need[] {
   if (!resourcePool) return [];
   const current = inventory.vms.get(member.vmId)?.pool;
@@ -123,7 +125,7 @@ function poolNeeds({ pool: { resourcePool }, member, isKept }: PlacedVm, invento
 async function attachedVolumeNeeds({ member, isKept }: PlacedVm, inventory: ProxmoxInventory): Promise<Need[]> {
   const vm = isKept ? await inventory.inspect(member.vmId) : undefined;
   return Object.entries(vm?.ownership === 'ours' ? vm.config : {}).flatMap(([slot, line]) => {
-    // It skips a volume whose file name tells the format.
+    // The provider skips a volume whose file name has an extension, since that tells it the format.
     const [, datastore, owner] = /^([^:,]+):vm-(\d+)-[^.,]*(,|$)/.exec(`${line}`) ?? [];
     const isForeign = /^(scsi|virtio|sata|ide)\d+$/.test(slot) && Number(owner) !== member.vmId;
     return datastore && isForeign ? onVolumesOf(Number(owner), datastore) : [];

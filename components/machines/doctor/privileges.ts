@@ -4,7 +4,7 @@ import { shellLine } from '../../../lib/ssh/openssh';
 import type { Need } from './needs';
 
 export interface Finding extends Problem {
-  /** To run on a Proxmox host. */
+  /** The commands that fix it, to be run on a Proxmox host. */
   readonly commands?: readonly string[];
 }
 
@@ -12,7 +12,7 @@ const SHOWN_PATHS = 8;
 const unique = <T>(items: readonly T[]): T[] => [...new Set(items)];
 const grantPath = ({ path, grantAt = path }: Need): string => grantAt;
 
-/** What the token may do, in Proxmox's own judgement of each path. */
+/** Asks Proxmox which privileges the token has on a path, and compares them with what the stack needs. */
 export class Privileges {
   readonly #held = new Map<string, Promise<string[]>>();
 
@@ -24,7 +24,7 @@ export class Privileges {
     return held;
   }
 
-  /** One finding for each path on which something must be granted. */
+  /** Returns one finding for each path on which something must be granted. */
   async problems(needs: readonly Need[]): Promise<Finding[]> {
     const judged = await Promise.all(needs.map(async (need) => ({ ...need, missing: await this.missing(need) })));
     const unmet = judged.filter(({ missing }) => missing.length > 0);
@@ -43,7 +43,7 @@ export class Privileges {
     });
   }
 
-  /** To the token and to its user: one with privilege separation has only what both have. */
+  /** The commands grant to the token and to its user, since a token with privilege separation has only what both have. */
   grant(path: string, needs: readonly Pick<Need, 'role' | 'privileges'>[]): string[] {
     const token = this.api.tokenId();
     const roles = unique(needs.map(({ role }) => role));
@@ -60,13 +60,13 @@ export class Privileges {
 
   private async missing({ path, orAt, privileges }: Need): Promise<string[]> {
     const held = [...(await this.at(path)), ...(orAt ? await this.at(orAt) : [])];
-    const isOldStyle = async (): Promise<boolean> => {
+    const hasLegacyDownloadRights = async (): Promise<boolean> => {
       const atRoot = await this.at('/');
       return atRoot.includes('Sys.Audit') && atRoot.includes('Sys.Modify');
     };
     const missing = privileges.filter((name) => !held.includes(name));
-    // Downloads took these two before they had a privilege of their own.
-    return missing.includes('Sys.AccessNetwork') && (await isOldStyle()) ? [] : missing;
+    // In place of Sys.AccessNetwork, Proxmox also accepts Sys.Audit and Sys.Modify on /.
+    return missing.includes('Sys.AccessNetwork') && (await hasLegacyDownloadRights()) ? [] : missing;
   }
 
   private async ask(path: string): Promise<string[]> {

@@ -1,27 +1,28 @@
 import type { z } from 'zod';
-import { proxmoxSchema, type ProxmoxSettings } from '../../../lib/proxmox/settings';
-import { dnsLabel } from '../../../lib/schema/fields';
-import { readSettings } from '../../../lib/schema/read';
+import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import type { SshHop } from '../../../lib/ssh/connection';
 import type { ProxmoxInventory } from '../connection/inventory';
-import { type Network, networkSchema } from '../network/settings';
-import { sshSchema } from '../ssh-access/settings';
+import type { Network } from '../network/settings';
+import type { sshSchema } from '../ssh-access/settings';
 import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '../template/lookup';
-import { templateHosts, templateSchema, type TemplateSettings } from '../template/settings';
+import { templateHosts, type TemplateSettings } from '../template/settings';
 import { membersOf } from '../vm-pool/members';
-import { type Pool, poolSchema } from '../vm-pool/settings';
+import type { Pool } from '../vm-pool/settings';
 import type { VmSpec } from '../vm-pool/vm-args';
 
-/** The sections as they were typed. */
-export interface SiteArgs {
-  readonly proxmox: z.input<typeof proxmoxSchema>;
-  readonly network: z.input<typeof networkSchema>;
-  readonly template?: z.input<typeof templateSchema>;
-  readonly pools: readonly { readonly name: string; readonly settings: object }[];
+/** The part of a checked stack that concerns Proxmox. The config's `ClusterStage` has this form. */
+export interface SiteSettings {
+  readonly parsed: {
+    readonly proxmox: ProxmoxSettings;
+    readonly network: Network;
+    readonly template: TemplateSettings;
+    readonly pools: Readonly<Record<string, Pool>>;
+    readonly ssh: z.output<typeof sshSchema>;
+  };
+  readonly pools: readonly { readonly name: string; readonly settings: { readonly namePrefix: string } }[];
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
-  readonly api?: ApiAddress;
-  readonly ssh?: z.input<typeof sshSchema>;
+  readonly api: ApiAddress;
 }
 
 interface ApiAddress {
@@ -29,16 +30,16 @@ interface ApiAddress {
   readonly port: number;
 }
 
-/** What a stack wants of Proxmox. */
+/** Everything that a stack asks of Proxmox. */
 export interface Site {
   readonly proxmox: ProxmoxSettings;
   readonly network: Network;
   readonly template: TemplateSettings;
-  readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly plans: readonly VmSpec[] }[];
+  readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly specs: readonly VmSpec[] }[];
   readonly haPools: readonly string[];
-  readonly api?: ApiAddress;
+  readonly api: ApiAddress;
   readonly bastion?: SshHop;
-  /** Where the Proxmox CSI plugin makes its volumes, if this stack installs it. */
+  /** The datastore of the Proxmox CSI plugin's volumes, if this stack installs the plugin. */
   readonly csiDatastore?: string;
 }
 
@@ -47,36 +48,25 @@ export interface PlacedTemplate {
   readonly host: string;
 }
 
-/** A member, and the host that it is on or goes to. */
+/** A pool's VM, with the host that it is on or will be created on. */
 export interface PlacedVm extends VmSpec {
   readonly host: string;
-  /** Whether its VM exists and stays, as opposed to being cloned. */
+  /** This is true if the VM exists and stays, and false if the next `up` clones it. */
   readonly isKept: boolean;
 }
 
-export function readSite(args: SiteArgs, bastionPrivateKey = ''): Site {
-  const proxmox = readSettings('proxmox', proxmoxSchema, args.proxmox);
-  const network = readSettings('network', networkSchema, args.network);
-  const pools = args.pools.map(({ name, settings }) => {
-    const own = readSettings(`pools.${name}`, poolSchema.extend({ namePrefix: dnsLabel }), settings);
+export function siteOf(settings: SiteSettings, bastionPrivateKey = ''): Site {
+  const { parsed, haPools = [], csiDatastore, api } = settings;
+  const { proxmox, network, template, ssh } = parsed;
+  const pools = settings.pools.map(({ name, settings: { namePrefix } }) => {
+    const own = parsed.pools[name] as Pool;
     const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.resourcePool };
     const shared = { pool, network, datastore: pool.datastore ?? proxmox.datastore, user: '' };
-    return { name, pool, plans: membersOf(pool, () => pool.namePrefix).map((member) => ({ ...shared, member })) };
+    return { name, pool, specs: membersOf(pool, () => namePrefix).map((member) => ({ ...shared, member })) };
   });
-  const template = readSettings('template', templateSchema, args.template);
-  const { bastion } = readSettings('ssh', sshSchema, args.ssh);
-  const { haPools = [], csiDatastore, api } = args;
   const privateKey = `${bastionPrivateKey.replaceAll('\r', '').trim()}\n`;
-  return {
-    proxmox,
-    network,
-    pools,
-    template,
-    haPools,
-    csiDatastore,
-    api,
-    bastion: bastion && { ...bastion, privateKey },
-  };
+  const bastion = ssh.bastion && { ...ssh.bastion, privateKey };
+  return { proxmox, network, pools, template, haPools, csiDatastore, api, bastion };
 }
 
 export function templatesOf({ template, proxmox }: Site, inventory: ProxmoxInventory): PlacedTemplate[] {

@@ -2,14 +2,14 @@ import type * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import type * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import type { Preload } from '../../../lib/contracts/preload';
-import { caFileRule, mirrorsSchema } from '../../../lib/mirrors/settings';
+import { caFileRule, mirrorsSchema, passwordsRule } from '../../../lib/mirrors/settings';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { collisions, type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import type { ProxmoxConnection } from '../connection';
 import { networkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
-import { builderProblems, thickVmIds } from './customize';
+import { builderProblems, thickVmIds, thinVmIds } from './customize';
 import { customizeRules, imageRule, templateHosts, templateSchema, vmIdRule } from './settings';
 
 const argsSchema = templateSchema.extend({
@@ -55,9 +55,8 @@ function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemp
   if (customize.preload && !args.preload) {
     yield { path: 'preload', message: "is missing; pass eksDistroPreload of the cluster's arguments" };
   }
-  if (mirrors.proxy?.username && args.proxyPassword === undefined) {
-    yield { path: 'proxyPassword', message: 'is missing, and mirrors.proxy.username needs it' };
-  }
-  const thin = hosts.map((host, i) => ({ value: vmId + i, holder: `the template on ${host}`, path: 'vmId' }));
+  // The builder VMs log in to the proxy, but to no registry.
+  yield* passwordsRule({ proxy: mirrors.proxy, registries: {} }, args);
+  const thin = thinVmIds(vmId, hosts, 'vmId');
   yield* collisions('VMID', [...thin, ...thickVmIds(customize, hosts, 'customize.firstVmId')]);
 }

@@ -78,6 +78,9 @@ export const builderAddress = ({ firstAddress }: Customize, index: number): stri
 export const builderAddresses = (customize: Customize, hosts: readonly string[], path: string): Allocation[] =>
   hosts.map((host, i) => ({ value: builderAddress(customize, i), holder: `the builder on ${host}`, path }));
 
+export const thinVmIds = (firstVmId: number, hosts: readonly string[], path: string): Allocation[] =>
+  hosts.map((host, i) => ({ value: firstVmId + i, holder: `the template on ${host}`, path }));
+
 export const thickVmIds = ({ firstVmId }: Customize, hosts: readonly string[], path: string): Allocation[] =>
   hosts.map((host, i) => ({ value: firstVmId + i, holder: `the thick template on ${host}`, path }));
 

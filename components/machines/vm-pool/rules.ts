@@ -66,7 +66,7 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
 }
 
 export type PoolAllocations = 'address' | 'vmId' | 'name';
-export const ALLOCATION_LABELS: Record<PoolAllocations, string> = {
+const ALLOCATION_LABELS: Record<PoolAllocations, string> = {
   address: 'address',
   vmId: 'VMID',
   name: 'the name',
@@ -85,14 +85,23 @@ export function poolAllocations(members: readonly Member[], kind: PoolAllocation
  * Finds collisions within one pool, for a VmPool that is used as a library. The stack's config checks all pools
  * together.
  */
-export function ownCollisions(members: readonly Member[], { gateway }: Network): Problem[] {
-  const router = { value: gateway, holder: 'the gateway', path: 'network.gateway' };
-  return [
-    ...collisions(ALLOCATION_LABELS.address, [router, ...poolAllocations(members, 'address')]),
-    ...collisions(ALLOCATION_LABELS.vmId, poolAllocations(members, 'vmId')),
-    ...collisions(ALLOCATION_LABELS.name, poolAllocations(members, 'name')),
-  ];
-}
+export const ownCollisions = (members: readonly Member[], network: Network): Problem[] =>
+  allocationCollisions((kind) => [
+    ...(kind === 'address' ? [gatewayAllocation(network)] : []),
+    ...poolAllocations(members, kind),
+  ]);
+
+/** Finds the addresses, VMIDs and names that have more than one holder. */
+export const allocationCollisions = (allocationsOf: (kind: PoolAllocations) => Allocation[]): Problem[] =>
+  (['address', 'vmId', 'name'] as const).flatMap((kind) =>
+    collisions(ALLOCATION_LABELS[kind], applyRule(allocationsOf, kind)),
+  );
+
+export const gatewayAllocation = ({ gateway }: Network): Allocation => ({
+  value: gateway,
+  holder: 'the gateway',
+  path: 'network.gateway',
+});
 
 function outsideSubnet(member: Member, { subnet }: Network): Problem | false {
   const message = `member ${member.number} would get ${member.address}, which is not a host address of ${subnet.toString()}; move the pool, or lower count`;

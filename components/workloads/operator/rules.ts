@@ -68,3 +68,10 @@ function* servedVersions(settings: OperatorSettings): Iterable<Problem> {
     }
   }
 }
+
+export function* passwordRule(name: string, { login }: OperatorSettings, hasPassword: boolean): Iterable<Problem> {
+  if (login && !hasPassword) {
+    const remedy = `set the secret operatorPasswords to {"${name}": "…"} (password in code)`;
+    yield { path: 'login', message: `has no password; ${remedy}` };
+  }
+}

@@ -1,9 +1,5 @@
-import type { z } from 'zod';
-import { certificatesIn } from '../../../lib/schema/certificates';
-import { type Problem, under } from '../../../lib/schema/problems';
-import { readSettings } from '../../../lib/schema/read';
+import type { Problem } from '../../../lib/schema/problems';
 import { ignoreStatus, type RancherAccess, RancherApi, UntrustedCertificateError } from './api';
-import { rancherSectionSchema } from './settings';
 
 /**
  * Finds Rancher settings that would keep an agent from ever connecting. Paths are relative to the `rancher` section.
@@ -46,13 +42,4 @@ async function isSignedBy(ca: string, access: RancherAccess): Promise<boolean> {
     if (error instanceof UntrustedCertificateError) return false;
     throw error;
   }
-}
-
-/** Runs `settingProblems` for a stack's `rancher` section. Throws if Rancher doesn't answer. */
-export async function rancherProblems(
-  section: z.input<typeof rancherSectionSchema>,
-  token: string | undefined,
-): Promise<Problem[]> {
-  const { url, caFile, timeout: seconds } = readSettings('rancher', rancherSectionSchema, section);
-  return under('rancher', await settingProblems({ key: '', url, ca: certificatesIn(caFile), token, seconds }));
 }

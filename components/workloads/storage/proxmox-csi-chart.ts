@@ -25,6 +25,11 @@ export type CsiSettings = z.output<typeof csiArgsSchema>;
 
 export const caRule = ({ caFile }: Pick<CsiSettings, 'caFile'>): Iterable<Problem> => certificateRule('caFile', caFile);
 
+/** `path` is the token's key, which differs between a stack file and the component's arguments. */
+export function* tokenRule(path: string, hasToken: boolean): Iterable<Problem> {
+  if (!hasToken) yield { path, message: 'is missing; set it to a Proxmox API token for the CSI plugin alone' };
+}
+
 export function* valuesRule({ values }: Pick<CsiSettings, 'values'>): Iterable<Problem> {
   for (const key of ['config', 'existingConfigSecret', 'provisionerName'].filter((name) => name in values)) {
     yield { path: `values.${key}`, message: 'is set by this component; remove it' };

@@ -19,6 +19,7 @@ import {
   classParameters,
   csiArgsSchema,
   secretFiles,
+  tokenRule,
   valuesRule,
 } from './proxmox-csi-chart';
 import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings';
@@ -52,8 +53,8 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
   constructor(name: string, args: ProxmoxCsiStorageArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, apiToken, transform, ...plain } = args;
     const subject = `ProxmoxCsiStorage "${name}"`;
-    const tokenRule = (): Problem[] => (apiToken ? [] : [{ path: 'apiToken', message: 'is missing; add it' }]);
-    const settings = readSettings(subject, csiArgsSchema, plain, [tokenRule, caRule, valuesRule, caFileRule]);
+    const missingToken = (): Iterable<Problem> => tokenRule('apiToken', Boolean(apiToken));
+    const settings = readSettings(subject, csiArgsSchema, plain, [missingToken, caRule, valuesRule, caFileRule]);
     super('proxmox-eksd:index:ProxmoxCsiStorage', name, {}, options);
 
     const objectOptions = reserveNames(name, cluster, { parent: this });

@@ -1,4 +1,4 @@
-import { diagnoseProxmox, readSite } from '../../../../components/machines/inspect';
+import { diagnoseProxmox } from '../../../../components/machines/inspect';
 import { SavedStack } from '../../../../lib/pulumi/saved-stack';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
 import { checkStack } from '../../../../config';
@@ -57,8 +57,8 @@ describe('the live checks', () => {
     stack.proxmoxHa = { pools: ['cp'] };
     delete stack.rabbitmq;
     change(stack);
-    const site = readSite(checkStack('The stack', stack).clusterStage);
-    const found = await diagnoseProxmox(site, pve.token, new SavedStack());
+    const context = { secrets: { proxmoxApiToken: pve.token }, env: {}, saved: new SavedStack() };
+    const found = await diagnoseProxmox(checkStack('The stack', stack).clusterStage, context);
     return found.problems.map(({ path, message }) => `${path}: ${message}`);
   }
   const matching = (...patterns: RegExp[]) => patterns.map((pattern) => expect.stringMatching(pattern));

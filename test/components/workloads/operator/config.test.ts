@@ -50,7 +50,17 @@ test('settings are taken as people type them', () => {
     deleteCRDs: 'no',
   };
   expect(check({ ' Books': books }, { operatorPasswords: true }).operators).toMatchObject([
-    { name: 'books', hasLogin: true, settings: books },
+    {
+      name: 'books',
+      hasLogin: true,
+      settings: {
+        manifest: TWO,
+        images: { 'other/manager': 'Example.net:5000/a:V1' },
+        login: books.login,
+        resources: [{ object: BOOK, waitFor: 'condition=Degraded = false', timeout: '2 min' }],
+        deleteCrds: false,
+      },
+    },
   ]);
 });
 

@@ -86,5 +86,7 @@ test('when the whole cluster is deleted, the finalizers still run', () => {
 
 test('a login needs a password', () => {
   const args: any = { ...ARGS, password: undefined };
-  expect(problemsOf(() => new KubernetesOperator('books', args))).toEqual(['password: is missing; add it for login']);
+  expect(problemsOf(() => new KubernetesOperator('books', args))).toEqual([
+    'login: has no password; set the secret operatorPasswords to {"books": "…"} (password in code)',
+  ]);
 });

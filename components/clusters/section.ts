@@ -1,0 +1,25 @@
+// What config/ needs of the clusters beside their settings and rules. Nothing here loads a Pulumi provider's SDK.
+import type { RequiredArtifacts } from '../../lib/contracts/artifacts';
+import type { Source } from '../../lib/mirrors/download';
+import type { SavedStack } from '../../lib/pulumi/saved-stack';
+import type * as EksDistroArtifacts from './eks-distro/artifacts';
+import type { ClusterSettings } from './eks-distro/settings';
+
+export { microK8sArtifacts } from './microk8s/artifacts';
+export { API_PORT } from './shared/control-plane-client';
+export { nodeLabels, nodeTaints } from './shared/node-metadata';
+
+export interface ArtifactContext {
+  readonly nodes: readonly unknown[];
+  readonly source: Source;
+  readonly saved: SavedStack;
+}
+
+export async function eksDistroArtifacts(
+  settings: ClusterSettings,
+  { nodes, source, saved }: ArtifactContext,
+): Promise<RequiredArtifacts[]> {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- Cilium's code loads the Kubernetes provider's SDK.
+  const { nodeArtifacts, releaseArtifacts } = require('./eks-distro/artifacts') as typeof EksDistroArtifacts;
+  return [await releaseArtifacts(settings, source, saved), nodeArtifacts(settings, nodes, saved)];
+}

@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
+import { edit } from '../../../lib/schema/edit-cost';
+import { dnsLabel } from '../../../lib/schema/fields';
+import { type Problem, under } from '../../../lib/schema/problems';
+import { applyRules, sectionRules } from '../../../lib/schema/read';
+import { defineWorkload } from '../workload';
+import { manifestOf, objectsOf } from './contents';
+import { layOutOperator } from './layout';
+import { containersOf, groupOf, kindsOf, typeOf } from './objects';
+import { operatorRules, passwordRule, repeats } from './rules';
+import { operatorSchema, type OperatorSettings } from './settings';
+
+type Operators = Record<string, OperatorSettings>;
+
+export const operators = defineWorkload({
+  key: 'operators',
+  description: 'This section deploys [operators](operators.md), each under a name of your choice.',
+  schema: edit('live', z.record(dnsLabel, operatorSchema).default({})),
+
+  validate(section, { hasSecret }) {
+    const rulesOfEach = Object.keys(section).flatMap((name) =>
+      sectionRules((all: Operators) => all[name], name, [
+        ...operatorRules,
+        (settings) => passwordRule(name, settings, hasSecret('operatorPasswords')),
+      ]),
+    );
+    return [
+      ...under('operators', applyRules(rulesOfEach, section)),
+      ...applyRules([sharedObjects, dependencyCycles], section),
+    ];
+  },
+
+  artifacts: (section) => Object.entries(section).map(([name, settings]) => operatorArtifacts(name, settings)),
+});
+
+export interface OperatorEntry {
+  readonly name: string;
+  readonly settings: z.input<typeof operatorSchema> & { readonly providedGroups: string[] };
+  /** The names of the entries whose CRDs this one uses. */
+  readonly after: readonly string[];
+  readonly hasLogin: boolean;
+}
+
+/** Lists the operators in the order of their deployment: each comes after those whose CRDs it uses. */
+export function operatorEntries(
+  input: Record<string, z.input<typeof operatorSchema>>,
+  parsed: Operators,
+): OperatorEntry[] {
+  return sortByDependencies(parsed).flatMap(([name, dependencies]) => {
+    const given = input[name];
+    if (!given) return [];
+    const settings = { ...given, providedGroups: [...dependencies.values()].flat() };
+    return { name, settings, after: [...dependencies.keys()], hasLogin: given.login !== undefined };
+  });
+}
+
+/** The API groups that an entry uses, by the name of the entry that defines them. */
+type Dependencies = Map<string, string[]>;
+
+function dependenciesOf(name: string, all: Operators): Dependencies {
+  const objects = all[name] ? objectsOf(all[name]) : [];
+  const used = Object.entries(all).map(([other, settings]): [string, string[]] => {
+    const types = kindsOf(manifestOf(settings).objects).map(({ type }) => type);
+    return [other, [...new Set(objects.filter((object) => types.includes(typeOf(object))).map(groupOf))]];
+  });
+  return new Map(used.filter(([other, groups]) => other !== name && groups.length > 0));
+}
+
+/** Leaves out the entries that are part of a cycle, or that depend on one. */
+function sortByDependencies(all: Operators): [string, Dependencies][] {
+  const entries = Object.keys(all).map((name): [string, Dependencies] => [name, dependenciesOf(name, all)]);
+  const sorted = new Map<string, Dependencies>();
+  for (let round = 0; round < entries.length; round++) {
+    for (const [name, dependencies] of entries) {
+      if ([...dependencies.keys()].every((other) => sorted.has(other))) sorted.set(name, dependencies);
+    }
+  }
+  return [...sorted];
+}
+
+function sharedObjects(all: Operators): Iterable<Problem> {
+  const parts = Object.entries(all).map(([name, settings]) => ({
+    path: `operators.${name}`,
+    objects: objectsOf(settings).filter((object) => typeOf(object) !== 'Namespace'),
+  }));
+  return repeats(parts, false);
+}
+
+function* dependencyCycles(all: Operators): Iterable<Problem> {
+  const sorted = new Map(sortByDependencies(all));
+  const stuck = Object.keys(all).filter((name) => !sorted.has(name));
+  if (stuck.length > 0) {
+    const remedy = 'move the objects that cause the cycle to an entry of their own';
+    yield { path: 'operators', message: `${stuck.join(', ')} wait for each other's CRDs; ${remedy}` };
+  }
+}
+
+function operatorArtifacts(name: string, settings: OperatorSettings): RequiredArtifacts {
+  const { workloads, resources } = layOutOperator(settings, '');
+  const objects = [...workloads, ...resources.map(({ object }) => object)];
+  return {
+    sdks: ['@pulumi/kubernetes'],
+    images: objects.flatMap(containersOf).map(({ image }) => image),
+    notes: [`The images that the operator ${name} starts by itself are not listed.`],
+  };
+}

@@ -1,0 +1,38 @@
+import { under } from '../../../lib/schema/problems';
+import { applyRules } from '../../../lib/schema/read';
+import { defineWorkload } from '../workload';
+import { imageOf } from './pod';
+import { rabbitMqRules, tlsRule } from './rules';
+import { rabbitMqSchema } from './settings';
+import { brokerStatus } from './status';
+import { brokerVersion } from './version';
+
+// The config checks the brokers' zones against the pools.
+export { zoneShortage } from './zones';
+
+export const rabbitmq = defineWorkload({
+  key: 'rabbitmq',
+  description: 'This section runs [RabbitMQ](rabbitmq.md), with the brokers spread over the zones.',
+  schema: rabbitMqSchema.optional(),
+
+  validate: (section, { hasSecret }) =>
+    under(
+      'rabbitmq',
+      applyRules([...rabbitMqRules, (settings) => tlsRule(settings, hasSecret('rabbitmqTlsKey'))], section),
+    ),
+
+  artifacts: (section, saved) => [
+    {
+      sdks: ['@pulumi/kubernetes', '@pulumi/tls'],
+      images: [imageOf(section, brokerVersion(section, saved, 'rabbitmq'))],
+    },
+  ],
+
+  async status(saved) {
+    const { value: brokers = [], error } = await brokerStatus(saved);
+    const problems = brokers.flatMap(({ name, fault }) =>
+      fault ? { subject: `The broker ${name}`, message: fault } : [],
+    );
+    return { brokers, problems: error ? [{ subject: 'RabbitMQ', message: error }] : problems };
+  },
+});
