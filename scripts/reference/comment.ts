@@ -22,7 +22,7 @@ export function parseComment(source: string, complain: (problem: string) => void
   return { meaning, fallback };
 }
 
-/** From the text, since the compiler attaches no JSDoc to an array's elements. */
+/** The JSDoc comment before a declaration, exactly as it is written. */
 export function commentOn(node: ts.Node | undefined): string {
   if (!node) return '';
   const { text } = node.getSourceFile();

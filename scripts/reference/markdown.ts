@@ -55,7 +55,7 @@ export function sectionBlocks(section: Key): string[] {
       : forms.map(({ via, keys }) => keyTable(keys, via && `${via.replace(/^\./, '')}.`));
   return [
     `## ${name}`,
-    required ? `${meaning} This section is required in a stack that creates a cluster.` : meaning,
+    required ? `${meaning} A stack that creates a cluster must have this section.` : meaning,
     ...tables,
   ];
 }

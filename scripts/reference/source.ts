@@ -32,16 +32,4 @@ export class Declared {
   get comment(): string {
     return commentOn(this.symbol.declarations?.[0]);
   }
-
-  /** The comments on the strings of this module's array literals, by string. */
-  listComments(): Map<string, string> {
-    const comments = new Map<string, string>();
-    const visit = (node: ts.Node): void => {
-      const comment = ts.isStringLiteral(node) && ts.isArrayLiteralExpression(node.parent) && commentOn(node);
-      if (comment) comments.set(node.text, comment);
-      ts.forEachChild(node, visit);
-    };
-    this.symbol.declarations?.forEach(visit);
-    return comments;
-  }
 }

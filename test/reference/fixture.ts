@@ -52,9 +52,3 @@ export const careless = z.object({
   /** Has two defaults. @default 3 */
   twice: edit('live', integer(0, 9).default(2)),
 });
-
-export const SECRETS = [
-  /** Logs in. */
-  'token',
-  'password',
-];

@@ -52,10 +52,6 @@ test('every comment that falls short is named', () => {
   ]);
 });
 
-test("a list's strings have their own comments", () => {
-  expect([...declared.listComments()]).toEqual([['token', '/** Logs in. */']]);
-});
-
 test('the JSON schema describes each key in its place, even where two share a zod schema', () => {
   const schema: any = withDescriptions(z.toJSONSchema(fixture.pools, { io: 'input' }), read('pools').key);
   const { tags, hosts, count, disks } = schema.additionalProperties.properties;
