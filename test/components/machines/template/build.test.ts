@@ -85,5 +85,5 @@ test("a run that was overtaken neither converts nor deletes the later run's buil
 test('leaves a foreign VM alone', async () => {
   await proxmox.control.createVm({ vmid: 9050, node: 'pve-01' });
   await expect(templateBuild.create(inputs)).rejects.toThrow(/already exists/);
-  expect((await thick()).config.name).toBe('foreign');
+  expect((await thick()).config.name).toBe('stranger');
 });

@@ -94,7 +94,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
     const description = ownershipTagText({ claim: 'claim', generation: '0.0' });
     const vm: any = {
       vmid: 411,
-      standing: 'ours',
+      ownership: 'ours',
       config: { description, net0: 'virtio=BC:24', scsi0: 'local-lvm:vm-411-disk-0,size=40G', ...config },
     };
     const news: any = { ...built, ...wanted };
@@ -123,7 +123,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
     ['can go only from 0 to 1', { keyRotation: 1 }, { keyRotation: 2 }, {}],
     ['can go only from 1 to 2', { keyRotation: 1 }, {}, { steps: { 'Command w-key-1': {} } }],
     ["address can't change in place", rebuilt, { builtIn: rebuilt.builtIn }, {}],
-  ])('the edit is still refused if %s', (reason, asked, wanted, live) => {
+  ])('the edit is still refused, with "%s"', (reason, asked, wanted, live) => {
     expect(refusals(asked, wanted, live)).toEqual([expect.stringContaining(reason)]);
   });
 });
