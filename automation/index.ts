@@ -7,6 +7,7 @@ export {
   EngineError,
   type Failure,
   NotDeployedError,
+  type StackEdit,
   StackError,
   StackLockedError,
   StepFailedError,
@@ -15,6 +16,5 @@ export * from './inspect';
 export { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from './plan';
 export type { CallOptions, Progress } from './progress';
 export type { PreviewOptions, RunOptions, RunResult } from './client/run';
-export type { StackEdit } from './stack-file';
 export { destroyAll, upAll } from './client/stacks';
 export type { NewNode, Snapshot } from './stack-file/edits';

@@ -3,10 +3,9 @@ import { join, relative } from 'node:path';
 import { stepType } from '../../lib/contracts/names';
 import { shellLine } from '../../lib/ssh/openssh';
 import type { Backup } from '../client/backup';
-import { StackError } from '../client/errors';
+import { type StackEdit, StackError } from '../client/errors';
 import type { RunResult } from '../client/run';
 import type { NodeAction, Plan } from '../plan';
-import type { StackEdit } from '../stack-file';
 import { duration } from './progress-view';
 import { PACKAGE_DIR } from './shared';
 

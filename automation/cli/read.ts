@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { parse, stringify } from 'yaml';
 import type { Plan } from '..';
-import { automation, clientOf, print, type StackOptions, withStackOptions } from './shared';
+import { automation, clientOf, note, print, type StackOptions, withStackOptions } from './shared';
 import { watch } from './watch';
 
 interface PlanOptions extends StackOptions {
@@ -32,8 +32,9 @@ export function addCheckCommands(program: Command): void {
     .description('check the stack file, without contacting anything')
     .action(async (options: StackOptions) => {
       const client = clientOf(options);
-      await client.settings();
-      print(options, { stack: client.stack, valid: true }, `The stack file of ${client.stack} is valid.`);
+      const { warnings } = await client.settings();
+      for (const { path, message } of warnings) note(`warning: ${path}: ${message}.`);
+      print(options, { stack: client.stack, valid: true, warnings }, `The stack file of ${client.stack} is valid.`);
     });
 
   withStackOptions(program.command('plan'))

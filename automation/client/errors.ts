@@ -1,6 +1,18 @@
 import { type Problem, problemsText } from '../../lib/schema/problems';
 import type { Plan } from '../plan';
-import type { StackEdit } from '../stack-file';
+
+/** One change that a command made in a stack file. Results and errors both carry these. */
+export interface StackEdit {
+  readonly file: string;
+  /** The key that changed, such as `pools.worker.count`. */
+  readonly path: string;
+  /** This is absent if the key was added. */
+  readonly before?: unknown;
+  /** This is absent if the key was removed. */
+  readonly after?: unknown;
+  /** A unified diff without context. */
+  readonly diff: string;
+}
 
 /** The base class of the client's errors. No error holds a secret. */
 export abstract class StackError extends Error {

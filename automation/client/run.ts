@@ -5,9 +5,9 @@ import type { EngineEvent } from '@pulumi/pulumi/automation';
 import { makePlan, type Plan } from '../plan';
 import type { CallOptions, Progress } from '../progress';
 import { isChange, ProgressTracker } from '../progress/tracker';
-import { type StackEdit, StackFile } from '../stack-file';
+import { StackFile } from '../stack-file';
 import type { Engine, EngineRun, Operation } from './engine';
-import { AbortedError, ConfigError, notDeployed, StackError } from './errors';
+import { AbortedError, ConfigError, notDeployed, type StackEdit, StackError } from './errors';
 
 export interface PreviewOptions extends CallOptions {
   /** Reads what really exists first, as after a change in Proxmox. */
