@@ -70,9 +70,9 @@ export const secretKeyOf = (typed: string): SecretKey | undefined => knownKey(ty
 /** A stack that deploys workloads to a cluster from elsewhere. */
 export const workloadStackSchema = z.object({
   /**
-   * For a stack [without a cluster](configuration.md#on-a-cluster-from-elsewhere), this names the stack whose
-   * `kubeconfig` output to use, as `ORGANIZATION/PROJECT/STACK`. Within one organization and project, the stack's name
-   * is enough.
+   * This names the stack whose `kubeconfig` output a stack
+   * [without a cluster](configuration.md#on-a-cluster-from-elsewhere) uses, as `ORGANIZATION/PROJECT/STACK`. Within one
+   * organization and project, the stack's name is enough.
    */
   clusterStack: edit(
     'unsafe',
@@ -81,7 +81,7 @@ export const workloadStackSchema = z.object({
   ...WORKLOAD_SCHEMAS,
   /** This section says where downloads come from in place of the internet; see [mirrors](configuration.md#mirrors). */
   mirrors: mirrorsSchema.prefault({}),
-  /** With this section, secrets come from [Vault](teams.md#secrets-from-vault) instead of the stack file. */
+  /** This section reads secrets from [Vault](teams.md#secrets-from-vault) instead of the stack file. */
   vault: edit(
     'live',
     vaultSchema
