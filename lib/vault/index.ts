@@ -1,7 +1,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { Unreachable } from '../http';
-import { savedOutputs } from '../pulumi/outputs';
+import { savedOutputsByUrn } from '../pulumi/outputs';
 import { messageOf } from '../retry';
 import { VaultNotConfigured, readVault, readVaultSettings } from './read';
 import type { vaultSchema } from './settings';
@@ -28,7 +28,7 @@ export function vaultSecrets({ token, secretId, ...plain }: VaultSecretsArgs): R
  */
 async function skipIfNew(error: unknown): Promise<Record<string, string>> {
   const isUnavailable = error instanceof Unreachable || error instanceof VaultNotConfigured;
-  if (!isUnavailable || !pulumi.runtime.isDryRun() || (await savedOutputs()).length > 1) {
+  if (!isUnavailable || !pulumi.runtime.isDryRun() || (await savedOutputsByUrn()).size > 1) {
     throw new pulumi.RunError(messageOf(error));
   }
   await pulumi.log.warn(`Skipped reading from Vault: ${messageOf(error)}`);

@@ -1,5 +1,5 @@
 import { type FoundVm, ownershipTagOf, ownershipTagText } from '../../../lib/proxmox/ownership';
-import { savedOutputs } from '../../../lib/pulumi/outputs';
+import { savedOutputsByUrn } from '../../../lib/pulumi/outputs';
 
 interface SavedOutputs {
   readonly stepId?: string;
@@ -38,7 +38,8 @@ export class SavedVms {
   }
 
   static async read(): Promise<SavedVms> {
-    return new SavedVms(await savedOutputs());
+    const outputs = await savedOutputsByUrn<SavedOutputs>();
+    return new SavedVms([...outputs.values()]);
   }
 
   isReserved(vmId: number): boolean {
