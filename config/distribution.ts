@@ -41,7 +41,7 @@ export interface Distribution<Settings = ClusterSettings | MicroK8sSettings> {
   readonly controlPlaneCounts: readonly number[];
   /** Whether `template.customize.preload` can put its binaries and images into a template. */
   readonly canPreload: boolean;
-  /** How to give the cluster addresses for LoadBalancer Services, as the start of a remedy. */
+  /** How to give the cluster addresses for LoadBalancer Services, as the end of a warning. */
   readonly loadBalancerRemedy: string;
   hasLoadBalancer(cluster: Settings): boolean;
   rules(cluster: Settings, context: ClusterRuleContext & { hasS3Secret(this: void): boolean }): Problem[];
@@ -55,7 +55,7 @@ export const DISTRIBUTIONS: Record<DistributionName, Distribution> = {
     apiPort: API_PORT,
     controlPlaneCounts: CONTROL_PLANE_COUNTS,
     canPreload: true,
-    loadBalancerRemedy: 'with cni cilium, set cluster.cilium.loadBalancer to a free range',
+    loadBalancerRemedy: 'set cluster.cilium.loadBalancer to a free range, which needs cni cilium',
     hasLoadBalancer: ({ cilium }) => cilium.loadBalancer.length > 0,
     rules: clusterProblems,
     artifacts: eksDistroArtifacts,
