@@ -1,75 +1,79 @@
+import { DISTRIBUTION_TRAITS, DistributionTraits } from '../../lib/contracts/distribution';
+import { ClusterPreview, previousInLane, Rollout, WorkloadPlacement } from '../../lib/contracts/preview';
 import type { Machine } from './machines';
-import { machineChange, type MemberInputs, nodeChange } from './nodes';
-import { componentType, latest, type Resource, type Resources, stepType, UNKNOWN } from './resources';
+import { machineChange, nodeChange } from './nodes';
+import { latest, type Resource, type Resources, StepResource } from './resources';
 import type { NodeChange, Stage } from './types';
 import { byName } from './words';
 
-/** What the preview found in the running cluster. */
-export interface Tenants {
-  readonly volumes: readonly { claim: string; node?: string; driver?: string }[];
-  readonly brokers: readonly { pod: string; node?: string }[];
-}
-
-interface Rollout {
-  /** Control planes first. */
-  readonly order: readonly string[];
-  readonly maxUnavailable: number;
-  readonly force: boolean;
-}
-
-/** The outputs that a cluster has in a preview. */
-interface Facts {
-  readonly rollout?: Rollout;
-  readonly snapshot?: string;
-  readonly tenants?: Tenants | typeof UNKNOWN;
-}
-
 export interface Cluster {
   readonly resource: Resource;
-  readonly members: readonly Resource<MemberInputs>[];
-  /** In the order of their turns. */
+  readonly traits: DistributionTraits;
+  readonly members: readonly StepResource<'Member'>[];
+  /** The nodes that are disturbed, in the order of their turns. */
   readonly changes: readonly NodeChange[];
   readonly rollout: Rollout;
-  /** Set if this run restores one. */
+  /** The snapshot that this run restores, if any. */
   readonly snapshot?: string;
   /** Undefined if the cluster couldn't be asked. */
-  readonly tenants?: Tenants;
+  readonly placement?: WorkloadPlacement;
 }
 
 export function clustersOf(resources: Resources, machines: readonly Machine[]): Cluster[] {
   const machineNamed = new Map(machines.map((machine) => [machine.name, machine]));
-  const clusters = ['EksDistroCluster', 'MicroK8sCluster'].flatMap((kind) => resources.ofType(componentType(kind)));
-  return clusters.map((resource) => {
-    const facts = resource.outputs as Facts;
-    const rollout = facts.rollout ?? { order: [], maxUnavailable: 1, force: false };
-    const members = resources.ofType<MemberInputs>(stepType('Member')).filter(({ parent }) => parent === resource.urn);
-    const changes = members
-      .flatMap((member) => nodeChange(resources, member, machineNamed.get(latest(member).node.name)) ?? [])
-      .sort((a, b) => rollout.order.indexOf(a.name) - rollout.order.indexOf(b.name) || byName(a.name, b.name));
-    const restores = resources.all.some(
-      ({ parent, name, operation }) =>
-        parent === resource.urn && operation === 'create' && /-restore-\w+-found$/.test(name),
-    );
-    const tenants = facts.tenants === UNKNOWN ? undefined : (facts.tenants ?? undefined);
-    return { resource, members, changes, rollout, tenants, snapshot: restores ? (facts.snapshot ?? '') : undefined };
-  });
+  return Object.values(DISTRIBUTION_TRAITS).flatMap((traits) =>
+    resources.components(traits.component).map((resource) => {
+      // A cluster that is being deleted has no outputs.
+      const preview: Partial<ClusterPreview> = resource.outputs;
+      const { rollout = { order: [], maxUnavailable: 1, force: false }, restore } = preview;
+      const drains = new Set(preview.drains);
+      const members = resources.steps('Member').filter(({ parent }) => parent === resource.urn);
+      const changes = members
+        .flatMap((member) => nodeChange(resources, member, drains, machineNamed.get(latest(member).node.name)) ?? [])
+        .sort((a, b) => rollout.order.indexOf(a.name) - rollout.order.indexOf(b.name) || byName(a.name, b.name));
+      const restores = resources.all.some(
+        ({ parent, name, operation }) =>
+          parent === resource.urn && operation === 'create' && name === restore?.lastStep,
+      );
+      const placement = preview.placement?.volumes ? preview.placement : undefined;
+      return {
+        resource,
+        traits,
+        members,
+        changes,
+        rollout,
+        placement,
+        snapshot: restores ? restore?.snapshot : undefined,
+      };
+    }),
+  );
+}
+
+/** How many workers can be out at once: one for each lane in which a worker rolls. */
+function busyLanes({ members, rollout: { order, maxUnavailable } }: Cluster, workers: readonly NodeChange[]): number {
+  const controlPlanes = members.filter(({ after }) => after?.node.controlPlane).length;
+  const laneHeads: number[] = [];
+  for (const place of order.keys()) {
+    const previous = previousInLane(place, controlPlanes, maxUnavailable);
+    laneHeads.push(previous < controlPlanes ? place : (laneHeads[previous] as number));
+  }
+  return new Set(workers.map(({ name }) => laneHeads[order.indexOf(name)])).size;
 }
 
 const kindOf = ({ action }: NodeChange): Stage['kind'] =>
   action === 'add' ? 'join' : action === 'remove' ? 'leave' : 'roll';
 
-function clusterStages({ changes, rollout: { order, maxUnavailable } }: Cluster): Stage[] {
+function clusterStages(cluster: Cluster): Stage[] {
+  const { changes, rollout } = cluster;
   const pick = (kind: Stage['kind'], controlPlane?: boolean): NodeChange[] =>
     changes.filter((node) => kindOf(node) === kind && node.controlPlane === (controlPlane ?? node.controlPlane));
   const [joining, rolling, leaving] = [pick('join', false), pick('roll', false), pick('leave')];
-  // Each worker waits for the one `maxUnavailable` places before it.
-  const lanes = new Set(rolling.map(({ name }) => order.indexOf(name) % maxUnavailable));
-  const together = Math.max(1, Math.min(maxUnavailable, pick('leave', false).length));
+  const together = Math.max(1, Math.min(rollout.maxUnavailable, pick('leave', false).length));
   return [
     { kind: 'join', nodes: pick('join', true), atOnce: 1 },
     { kind: 'join', nodes: joining, atOnce: joining.length },
     { kind: 'roll', nodes: pick('roll', true), atOnce: 1 },
-    { kind: 'roll', nodes: rolling, atOnce: lanes.size },
+    { kind: 'roll', nodes: rolling, atOnce: busyLanes(cluster, rolling) },
     { kind: 'leave', nodes: leaving, atOnce: leaving.some(({ drained }) => drained) ? together : leaving.length },
   ];
 }

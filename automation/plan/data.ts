@@ -1,14 +1,14 @@
+import { PROXMOX_CSI_DRIVER, REGION_LABEL } from '../../lib/contracts/names';
+import { ProxmoxCsiOutputs } from '../../lib/contracts/preview';
+import { DiskSpec, willDeleteClaim } from '../../lib/contracts/steps';
 import { brokerLosses } from './brokers';
 import type { Cluster } from './clusters';
-import { type Disk, losesDisks, type Machine } from './machines';
-import { type NodeInputs, wipes } from './nodes';
-import { componentType, latest, type Resource, type Resources, stepType } from './resources';
+import { losesDisks, type Machine } from './machines';
+import { wipes } from './nodes';
+import { latest, type Resource, type Resources } from './resources';
 import { byName, groupBy, nameList, sharedLines } from './words';
 
-const REGION_LABEL = 'topology.kubernetes.io/region';
-const PROXMOX_CSI = 'csi.proxmox.sinextra.dev';
-
-const diskText = ({ slot, sizeGiB, mount }: Disk, index: number): string =>
+const diskText = ({ slot, sizeGiB, mount }: DiskSpec, index: number): string =>
   `${index === 0 ? 'root disk' : `data disk ${mount ?? slot}`} (${sizeGiB} GiB)`;
 
 function diskLosses(machines: readonly Machine[]): string[] {
@@ -20,17 +20,17 @@ function diskLosses(machines: readonly Machine[]): string[] {
 }
 
 function* clusterLosses(cluster: Cluster, machines: readonly Machine[]): Iterable<string> {
-  const { resource, changes, tenants, snapshot } = cluster;
+  const { resource, changes, placement, snapshot } = cluster;
   if (resource.operation === 'delete') {
-    yield `Cluster ${resource.name}: all of etcd, and every node-local volume`;
+    yield `Cluster ${resource.name}: every Kubernetes object and every node-local volume`;
     return;
   }
-  if (snapshot !== undefined) yield `etcd: all that was written after the snapshot ${snapshot}`.trim();
+  if (snapshot !== undefined) yield `etcd: everything that was written after the snapshot ${snapshot}`;
 
   const formerNames = new Map(machines.map(({ name, formerName }) => [name, formerName]));
   const wiped = changes.filter(wipes).map(({ name }) => formerNames.get(name) ?? name);
-  if (wiped.length > 0 && !tenants) yield `${nameList(wiped)}: any node-local volumes; the cluster couldn't be asked`;
-  const volumesOn = groupBy(tenants?.volumes ?? [], ({ node = '' }) => node);
+  if (wiped.length > 0 && !placement) yield `${nameList(wiped)}: any node-local volumes; the cluster couldn't be asked`;
+  const volumesOn = groupBy(placement?.volumes ?? [], ({ node = '' }) => node);
   for (const name of wiped) {
     const claims = volumesOn.get(name)?.map(({ claim }) => claim);
     if (claims) yield `${name}: the node-local volume${claims.length > 1 ? 's' : ''} ${nameList(claims.sort(byName))}`;
@@ -38,32 +38,25 @@ function* clusterLosses(cluster: Cluster, machines: readonly Machine[]): Iterabl
 }
 
 function regionLosses(resources: Resources, clusters: readonly Cluster[]): string[] {
-  const drivers = resources.ofType(componentType('ProxmoxCsiStorage'));
-  const volumes = clusters.flatMap(({ tenants }) => tenants?.volumes ?? []);
-  const isAsked = clusters.length > 0 && clusters.every(({ tenants }) => tenants);
-  if (isAsked ? !volumes.some(({ driver }) => driver === PROXMOX_CSI) : drivers.length === 0) return [];
+  const drivers = resources.components('ProxmoxCsiStorage');
+  const volumes = clusters.flatMap(({ placement }) => placement?.volumes ?? []);
+  const isAsked = clusters.length > 0 && clusters.every(({ placement }) => placement);
+  if (isAsked ? !volumes.some(({ driver }) => driver === PROXMOX_CSI_DRIVER) : drivers.length === 0) return [];
   const moves = [
-    ...drivers.map(({ saved, outputs }) => [saved.region, outputs.region]),
-    ...resources
-      .ofType<NodeInputs>(stepType('Node'))
-      .map(({ before, after }) => [before?.labels[REGION_LABEL], after?.labels[REGION_LABEL]]),
-  ] as (string | undefined)[][];
+    ...drivers.map(({ saved, outputs }) => [saved, outputs].map(({ region }: Partial<ProxmoxCsiOutputs>) => region)),
+    ...resources.steps('Node').map(({ before, after }) => [before?.labels[REGION_LABEL], after?.labels[REGION_LABEL]]),
+  ];
   return moves
     .filter(([from, to]) => from && to && from !== to)
     .map(([from, to]) => `Proxmox CSI volumes: tied to the region ${from}, they can't be attached in ${to}`);
 }
 
-interface ClaimInputs {
-  readonly namespace: string;
-  readonly name: string;
-  readonly sizeGiB: number;
-  readonly keepData: boolean;
-}
-
 function claimLosses(resources: Resources): string[] {
   const deleted = resources
-    .ofType<ClaimInputs>(stepType('Claim'))
-    .filter(({ operation, before, retained }) => operation === 'delete' && !before?.keepData && !retained)
+    .steps('Claim')
+    .filter(
+      ({ operation, before, retained }) => operation === 'delete' && before && willDeleteClaim(before) && !retained,
+    )
     .map(latest);
   return [...groupBy(deleted, ({ namespace, name }) => `${namespace}/${name}`)].map(
     ([name, claims]) =>
@@ -72,13 +65,13 @@ function claimLosses(resources: Resources): string[] {
 }
 
 const CONTENTS: Partial<Record<string, string>> = {
-  Namespace: 'all that is in it',
+  Namespace: 'everything in it',
   CustomResourceDefinition: 'every object of its kind',
   PersistentVolumeClaim: 'its volume, unless that is set to Retain',
   PersistentVolume: 'its data, unless it is set to Retain',
 };
 
-// Kubernetes' own groups have no dot, or end in k8s.io. So do a few that are not its own.
+// Built-in API groups have no dot, or end in k8s.io. The Gateway and snapshot APIs end so too, but are CRDs.
 const isCustom = (group: string): boolean =>
   /^(gateway\.networking|snapshot\.storage)\./.test(group) ||
   (group.includes('.') && !/(\.k8s\.io|^helm\.sh)$/.test(group));
@@ -92,7 +85,7 @@ function objectLoss({ type, kind, name, operation, before, retained }: Resource)
   return contents ? [`${kind} ${path}: ${operation}d, and with it ${contents}`] : [];
 }
 
-/** What the run deletes that no later run brings back. */
+/** Lists the data that the run deletes for good. */
 export function dataLossOf(resources: Resources, clusters: readonly Cluster[], machines: readonly Machine[]): string[] {
   const lines = [
     ...claimLosses(resources),

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Properties, type Resource, type Resources, UNKNOWN } from './resources';
 import type { ResourceChange } from './types';
 
-// Marks a secret, an asset or a reference. Whatever stands beside it is never shown.
+// Pulumi marks a secret, an asset or a reference with this key. The plan never shows the content of such a value.
 const SIGNATURE = '4dabf18193072939515e22adb298388d';
 const SECRET = '1b47061264138c4ac30d75fd1eb44270';
 const MAX_VALUE = 200;
@@ -33,13 +33,13 @@ export function* differences(before: unknown, after: unknown, path = ''): Iterab
   }
 }
 
-function propertiesOf({ before, after, named }: Resource): string[] {
+function propertiesOf({ before, after, changedKeys }: Resource): string[] {
   if (!after) return [];
   if (!before) {
     const known = Object.entries(after).filter(([key, value]) => !key.startsWith('__') && value !== UNKNOWN);
     return known.map(([key, value]) => `${key}: ${show(value)}`);
   }
-  const secrets = [...new Set(named)].filter(
+  const secrets = [...new Set(changedKeys)].filter(
     (key) => isMarked(after[key]) && isDeepStrictEqual(before[key], after[key]),
   );
   return [...differences(before, after), ...secrets.map((key) => `${key}: ${show(before[key])} → ${show(after[key])}`)];

@@ -1,25 +1,26 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
+import { STEP_TYPE_PREFIX } from '../../lib/contracts/names';
 import { differences } from './diff';
-import { kindOf, nameOf, type Resources, stepType } from './resources';
+import { kindOf, nameOf, VM_TYPE, type Resources } from './resources';
 
 function findings({ urn, type, old, new: found }: StepEventMetadata, resources: Resources): string[] {
-  const isVm = kindOf(type) === 'VmLegacy';
+  const isVm = type === VM_TYPE;
   const title = isVm ? `VM ${old?.inputs.name}` : `${kindOf(type)} ${nameOf(urn)}`;
   if (!found) return [`${title} is gone`];
   const lines: string[] = [];
   if (isVm && old?.outputs.nodeName !== found.outputs.nodeName) {
     lines.push(`${title} has moved from ${old?.outputs.nodeName} to ${found.outputs.nodeName}`);
   }
-  // Much changes by itself, such as a status or a CSI driver's disks. What counts is what the run would put back.
+  // Many properties change by themselves, such as a status. Report only those that the run would put back.
   const resource = resources.get(urn);
   if (resource?.operation !== 'update' && resource?.operation !== 'replace') return lines;
   const pathOf = (line: string): string => line.slice(0, line.indexOf(': '));
   const undone = new Set([...differences(found.outputs, resource.after)].map(pathOf));
   const wanted = new Set([...differences(old?.outputs, resource.after)].map(pathOf));
   const isUndone = (path: string): boolean => undone.has(path) && !wanted.has(path) && path !== 'nodeName';
-  // A step of this package reads nothing else.
+  // This package's steps refresh only their own inputs, so every change in them counts.
   const changes = [...differences(old?.outputs, found.outputs)].filter(
-    (line) => type.startsWith(stepType('')) || isUndone(pathOf(line)),
+    (line) => type.startsWith(STEP_TYPE_PREFIX) || isUndone(pathOf(line)),
   );
   return changes.length > 0 ? [...lines, `${title}: ${changes.join(', ')}`] : lines;
 }

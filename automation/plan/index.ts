@@ -7,7 +7,7 @@ import { driftOf } from './drift';
 import { hostChanges, machinesOf } from './machines';
 import { errorsOf, warningsOf } from './messages';
 import { otherChanges } from './other';
-import { etcdQuorum } from './quorum';
+import { datastoreQuorum } from './quorum';
 import { Resources } from './resources';
 import type { Outcome, Plan } from './types';
 
@@ -17,7 +17,7 @@ export type * from './types';
 
 export interface PlanSource {
   readonly stack: string;
-  /** All those of one preview, `same` steps included. */
+  /** All the events of one preview, including those of unchanged resources. */
   readonly events: readonly EngineEvent[];
   /** The error's text, if the preview or the validation before it failed. */
   readonly failure?: string;
@@ -26,10 +26,20 @@ export interface PlanSource {
 export function makePlan({ stack, events, failure }: PlanSource): Plan {
   const resources = new Resources(events);
   const errors = errorsOf(events, failure);
-  const said = { errors, warnings: warningsOf(events), resources: resourceChanges(resources) };
+  const messages = { errors, warnings: warningsOf(events), resources: resourceChanges(resources) };
   // A preview that stopped has not listed its deletes, so a summary of it would reassure falsely.
   if (errors.length > 0) {
-    return { stack, outcome: 'error', stages: [], quorum: [], dataLoss: [], hosts: [], other: [], drift: [], ...said };
+    return {
+      stack,
+      outcome: 'error',
+      stages: [],
+      quorum: [],
+      dataLoss: [],
+      hosts: [],
+      other: [],
+      drift: [],
+      ...messages,
+    };
   }
 
   const machines = machinesOf(resources);
@@ -38,14 +48,14 @@ export function makePlan({ stack, events, failure }: PlanSource): Plan {
   const dataLoss = dataLossOf(resources, clusters, machines);
   return {
     stack,
-    outcome: dataLoss.length > 0 ? 'destructive' : said.resources.length > 0 ? 'change' : 'unchanged',
+    outcome: dataLoss.length > 0 ? 'destructive' : messages.resources.length > 0 ? 'change' : 'unchanged',
     stages,
-    quorum: [...clusters.flatMap(etcdQuorum), ...brokerQuorum(resources, clusters)],
+    quorum: [...clusters.flatMap(datastoreQuorum), ...brokerQuorum(resources, clusters)],
     dataLoss,
     hosts: hostChanges(machines),
     other: otherChanges(resources, clusters, machines, stages),
     drift: driftOf(events, resources),
-    ...said,
+    ...messages,
   };
 }
 

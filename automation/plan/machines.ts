@@ -1,38 +1,23 @@
-import { latest, type Resource, type Resources, stepType, UNKNOWN } from './resources';
+import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
+import type { Unwrap } from '@pulumi/pulumi';
+import { DiskSpec } from '../../lib/contracts/steps';
+import { latest, type Resource, type Resources, UNKNOWN } from './resources';
 import type { HostChange, Size } from './types';
 import { byName, groupBy, shift } from './words';
 
-export interface Disk {
-  readonly slot: string;
-  readonly sizeGiB: number;
-  readonly mount?: string;
-}
-
-interface ClaimInputs {
-  readonly name: string;
-  readonly builtIn: { readonly role: string };
-  readonly disks: readonly Disk[];
-}
-
-interface VmInputs {
-  readonly nodeName: string;
-  readonly cpu?: { readonly cores?: number; readonly sockets?: number; readonly type?: string };
-  readonly memory?: { readonly dedicated?: number };
-  readonly hostpcis?: readonly { readonly mapping?: string; readonly mdev?: string }[];
-  readonly networkDevices?: readonly unknown[];
-  readonly initialization?: { readonly dns?: { readonly servers?: readonly string[]; readonly domain?: string } };
-}
+/** The provider's own argument types, so that a renamed argument fails to compile here. */
+type VmInputs = Unwrap<VmLegacyArgs>;
 
 export interface Hardware extends Size {
   readonly host: string;
   readonly cpuType?: string;
-  readonly disks: readonly Disk[];
+  readonly disks: readonly DiskSpec[];
 }
 
 /** A pool's VM. */
 export interface Machine {
   readonly name: string;
-  /** A rebuild may rename it. */
+  /** Its name before the run, since a rebuild may rename it. */
   readonly formerName: string;
   readonly controlPlane: boolean;
   readonly vm: Resource<VmInputs>;
@@ -42,7 +27,7 @@ export interface Machine {
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-function hardwareOf({ cpu, memory }: VmInputs, host: string, disks: readonly Disk[] = []): Hardware {
+function hardwareOf({ cpu, memory }: VmInputs, host: string, disks: readonly DiskSpec[] = []): Hardware {
   return {
     host: host === UNKNOWN ? 'a host not yet known' : host,
     cores: (Number(cpu?.cores) || 0) * (Number(cpu?.sockets) || 1),
@@ -54,17 +39,17 @@ function hardwareOf({ cpu, memory }: VmInputs, host: string, disks: readonly Dis
 }
 
 export function machinesOf(resources: Resources): Machine[] {
-  return resources.ofType<ClaimInputs>(stepType('MemberClaim')).flatMap((claim) => {
-    const vm = resources.beside<VmInputs>(claim, 'VmLegacy');
+  return resources.steps('MemberClaim').flatMap((reservation) => {
+    const vm = resources.beside<VmInputs>(reservation, 'VmLegacy');
     if (!vm) return [];
-    // The claim takes new sizes at once, even in a run that fails before the disks grow.
-    const disks = resources.beside<Pick<ClaimInputs, 'disks'>>(claim, 'VmDisks')?.before ?? claim.before;
+    // The reservation saves new sizes even in a run that fails before the disks grow, so prefer the VmDisks step.
+    const disks = resources.stepBeside(reservation, 'VmDisks')?.before ?? reservation.before;
     const before =
       vm.before && hardwareOf(vm.before, (vm.saved.nodeName as string) ?? vm.before.nodeName, disks?.disks);
     const stays = vm.operation === 'replace' ? undefined : before?.host;
-    const after = vm.after && hardwareOf(vm.after, stays ?? vm.after.nodeName, claim.after?.disks);
-    const { name, builtIn } = latest(claim);
-    const formerName = claim.before?.name ?? name;
+    const after = vm.after && hardwareOf(vm.after, stays ?? vm.after.nodeName, reservation.after?.disks);
+    const { name, builtIn } = latest(reservation);
+    const formerName = reservation.before?.name ?? name;
     return { name, formerName, controlPlane: builtIn.role === 'control-plane', vm, before, after };
   });
 }
@@ -74,8 +59,8 @@ export const losesDisks = ({ vm }: Machine): boolean => vm.operation === 'delete
 /** A transform may give a list that is secret, or not yet known. */
 const listed = <T>(list?: readonly T[]): readonly T[] => (Array.isArray(list) ? (list as T[]) : []);
 
-/** What else restarts a VM, in words. */
-function fittingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Record<string, string> {
+/** Describes the settings other than CPU and memory that restart a VM. */
+function restartSettingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Record<string, string> {
   const devices = listed(hostpcis).map(({ mapping, mdev }) => [mapping, mdev].filter(Boolean).join('/'));
   return {
     'PCI devices': devices.join(' + '),
@@ -85,9 +70,9 @@ function fittingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Rec
   };
 }
 
-function fittingShifts({ before, after }: Resource<VmInputs>): string[] {
+function restartSettingShifts({ before, after }: Resource<VmInputs>): string[] {
   if (!before || !after) return [];
-  const [olds, news] = [fittingsOf(before), fittingsOf(after)];
+  const [olds, news] = [restartSettingsOf(before), restartSettingsOf(after)];
   return Object.keys(olds).flatMap((what) => shift(what, olds[what] || undefined, news[what] || undefined));
 }
 
@@ -99,7 +84,7 @@ export function hardwareShifts({ before, after, vm }: Machine): string[] {
     ...shift('CPU type', before.cpuType, after.cpuType),
     ...shift('memory', before.memoryGiB, after.memoryGiB, 'GiB'),
     ...shift('disk', before.diskGiB, after.diskGiB, 'GiB'),
-    ...fittingShifts(vm),
+    ...restartSettingShifts(vm),
   ];
 }
 

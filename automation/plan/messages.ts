@@ -1,17 +1,16 @@
-import { stripVTControlCharacters } from 'node:util';
 import type { DiagnosticEvent, EngineEvent } from '@pulumi/pulumi/automation';
+import { stripVTControlCharacters } from 'node:util';
+import { OUTAGE_WARNINGS } from '../../lib/contracts/preview';
+import { redact } from '../../lib/redact';
 
-/** Says nothing that the other errors don't. */
+/** The engine ends every failed run with this line, which adds nothing to the errors before it. */
 const EMPTY_ERROR = /^(preview|update) failed$/;
-/** The plan's quorum says these. */
-const TOLD = /is the only control plane: the API is down|has one broker, and is down/;
 
 /** Pulumi masks the stack's secrets, but not a password in the backend's URL. */
 const clean = (text: string): string =>
-  stripVTControlCharacters(text.replace(/<\{%.*?%\}>/g, ''))
+  redact(stripVTControlCharacters(text.replace(/<\{%.*?%\}>/g, '')))
     .replace(/\r\n?/g, '\n')
     .replace(/\n +at .*/g, '')
-    .replace(/:\/\/[^\s/@:]*:[^\s/]*@/g, '://[secret]@')
     .replace(/^pulumi-nodejs:dynamic\S+ resource '.*?' has a problem: (?=\S+: )/, '')
     .trim();
 
@@ -30,14 +29,14 @@ function policyMessages(events: readonly EngineEvent[], isMandatory: boolean): s
   );
 }
 
-/** A step's warnings are its provider's standard error. */
+/** A step's warnings arrive as its provider's standard error. Those about an outage are left to the quorum section. */
 export function warningsOf(events: readonly EngineEvent[]): string[] {
   return [...messagesOf(events, 'warning', 'info#err'), ...policyMessages(events, false)].filter(
-    (text) => !TOLD.test(text),
+    (text) => !Object.values(OUTAGE_WARNINGS).some((warning) => text.includes(warning)),
   );
 }
 
-/** The engine's own errors if it has any, since `failure` then repeats them amid all its output. */
+/** Prefers the engine's own errors, since `failure` repeats them among all of Pulumi's other output. */
 export function errorsOf(events: readonly EngineEvent[], failure?: string): string[] {
   const errors = [...messagesOf(events, 'error'), ...policyMessages(events, true)];
   const telling = errors.filter((text) => !EMPTY_ERROR.test(text));

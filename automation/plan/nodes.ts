@@ -1,43 +1,33 @@
-import { hardwareShifts, type Machine } from './machines';
-import { latest, type Resource, type Resources, UNKNOWN } from './resources';
-import type { NodeAction, NodeChange } from './types';
+import { releaseText } from '../../lib/contracts/distribution';
+import { willRestartVm } from '../../lib/contracts/steps';
+import { Machine, hardwareShifts } from './machines';
+import { Resource, Resources, StepResource, UNKNOWN, latest } from './resources';
+import { NodeAction, NodeChange } from './types';
 import { shift } from './words';
 
-export interface MemberInputs {
-  readonly node: { readonly name: string; readonly controlPlane: boolean };
-  readonly incarnation: string;
-}
-
-interface DrainInputs extends MemberInputs {
-  readonly release?: { readonly minor: number; readonly number: number | 'stable' };
-}
-
-export interface NodeInputs extends MemberInputs {
-  readonly drained: string;
-  readonly labels: Readonly<Record<string, string>>;
-  readonly taints: unknown;
-}
-
-export const VM_GONE = 'its VM is gone from Proxmox';
-
-/** Whether the run deletes what is on the node. */
+/** Whether the run deletes what is on the node's disks. A VM that is already gone has nothing left to lose. */
 export const wipes = (node?: NodeChange): boolean =>
-  (node?.action === 'rebuild' || node?.action === 'remove') && !node.details.includes(VM_GONE);
+  (node?.action === 'rebuild' || node?.action === 'remove') && !node.vmGone;
 
-const releaseOf = ({ release }: Partial<DrainInputs> = {}): string | undefined =>
-  release && (release.number === 'stable' ? `1.${release.minor}/stable` : `1-${release.minor}-${release.number}`);
+/** A VM that is updated in place keeps its incarnation, although the preview may not know that value. */
+function onSameMachine<T extends { readonly incarnation: string }>(before: T, after: T): T {
+  return after.incarnation === UNKNOWN ? { ...after, incarnation: before.incarnation } : after;
+}
 
-const differs = <T>(resource: Resource<T> | undefined, key: keyof T): boolean =>
-  resource?.before?.[key] !== resource?.after?.[key];
+function restartsVm(step?: StepResource<'VmRestart'>): boolean {
+  const { before, after } = step ?? {};
+  return before !== undefined && after !== undefined && willRestartVm(before, onSameMachine(before, after));
+}
 
-/** Whether a step has yet to learn of a machine that an earlier run rebuilt. */
-const isBehind = (step?: Resource<MemberInputs>): boolean =>
-  differs(step, 'incarnation') && step?.after?.incarnation !== UNKNOWN;
+function releaseShift({ before, after }: StepResource<'Drain'>): string[] {
+  return before && after ? shift('release', releaseText(before.release), releaseText(after.release)) : [];
+}
 
-/** What happens to a cluster's node, if that disturbs it. */
+/** What happens to one node of a cluster. Returns undefined if the node stays in service. */
 export function nodeChange(
   resources: Resources,
-  member: Resource<MemberInputs>,
+  member: StepResource<'Member'>,
+  drains: ReadonlySet<string>,
   machine?: Machine,
 ): NodeChange | undefined {
   const { name, controlPlane } = latest(member).node;
@@ -45,37 +35,44 @@ export function nodeChange(
     ...{ name, controlPlane, action },
     ...{ drained, restarted, details },
   });
-  const service = resources.beside<NodeInputs>(member, 'Node');
   const hardware = machine ? hardwareShifts(machine) : [];
 
   if (!member.after) return change('remove', resources.get(member.parent)?.operation !== 'delete');
   if (!member.before) return change('add', false);
-  if (machine?.vm.operation === 'create') return change('rebuild', false, [VM_GONE]);
-  if (machine ? machine.vm.operation === 'replace' : member.operation === 'replace') {
-    return change('rebuild', true, hardware);
+  if (machine?.vm.operation === 'create') {
+    return { ...change('rebuild', false, ['its VM is gone from Proxmox']), vmGone: true };
   }
-  if (service?.operation === 'create') return change('add', false);
-  if (isBehind(service)) return change('resume', false, ['rebuilt by an earlier run']);
+  if ((machine?.vm ?? member).operation === 'replace') return change('rebuild', true, hardware);
 
-  const drain = resources.beside<DrainInputs>(member, 'Drain');
-  const restarted = differs(resources.beside(member, 'VmRestart'), 'revision');
-  if (drain?.operation === 'update') {
-    const release = shift('release', releaseOf(drain.before), releaseOf(drain.after));
+  // The Node step is a node's last one, so it shows what a failed run left unfinished.
+  const { before, after } = resources.stepBeside(member, 'Node') ?? {};
+  const drain = resources.stepBeside(member, 'Drain');
+  const isDrained = drain !== undefined && drain.operation !== 'same' && drains.has(name);
+  if (after && !before) return change('add', isDrained);
+  if (before && after && onSameMachine(before, after).incarnation !== before.incarnation) {
+    return change('resume', isDrained, ['rebuilt by an earlier run']);
+  }
+
+  const restarted = restartsVm(resources.stepBeside(member, 'VmRestart'));
+  if (isDrained) {
+    const release = releaseShift(drain);
     const action = release.length > 0 ? 'upgrade' : restarted ? 'restart' : 'reconfigure';
     return change(action, true, [...release, ...hardware], restarted);
   }
-  return differs(service, 'drained') ? change('resume', true, ['drained by an earlier run'], restarted) : undefined;
+  // While the Drain step is updated, `after.drained` is unknown, but a step that doesn't drain keeps its result.
+  const drained = after?.drained === UNKNOWN ? drain?.saved.result : after?.drained;
+  return drained === before?.drained ? undefined : change('resume', true, ['drained by an earlier run'], restarted);
 }
 
-const LONE_ACTIONS: Partial<Record<Resource['operation'], NodeAction>> = {
+const VM_ACTIONS: Partial<Record<Resource['operation'], NodeAction>> = {
   create: 'add',
   replace: 'rebuild',
   delete: 'remove',
 };
 
-/** The same for a VM that is in no cluster. */
+/** What happens to a VM that is in no cluster. */
 export function machineChange(machine: Machine): NodeChange | undefined {
   const { name, controlPlane, vm } = machine;
-  const action = LONE_ACTIONS[vm.operation];
+  const action = VM_ACTIONS[vm.operation];
   return action && { name, controlPlane, action, drained: false, restarted: false, details: hardwareShifts(machine) };
 }

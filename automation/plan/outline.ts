@@ -1,7 +1,7 @@
 import type { HostChange, NodeAction, NodeChange, Plan, Quorum, Size, Stage } from './types';
 import { count, groupBy, nameList, runsOf } from './words';
 
-/** A line, and those beneath it. */
+/** A line, followed by the lines that are indented beneath it. */
 export type Item = readonly [string, ...string[]];
 
 export interface Section {
@@ -89,9 +89,13 @@ function hostLine({ host, before, after }: HostChange): string {
   return `${host}: ${changes.join(', ')}`;
 }
 
-const VERDICTS: Record<Quorum['verdict'], string> = { kept: 'keeps it', 'at-risk': 'MAY LOSE it', lost: 'LOSES it' };
+const VERDICTS: Record<Quorum['verdict'], string> = {
+  kept: 'keeps quorum',
+  'at-risk': 'may lose quorum',
+  lost: 'loses quorum',
+};
 
-/** The summary, for any format. */
+/** The sections of the summary, which both the text and the Markdown format print. */
 export function sectionsOf(plan: Plan): Section[] {
   const section = (title: string, lines: readonly string[]): Section => ({
     title,
@@ -103,7 +107,7 @@ export function sectionsOf(plan: Plan): Section[] {
       'Quorum',
       plan.quorum.map(({ service, verdict, reason }) => `${service} ${VERDICTS[verdict]}: ${reason}`),
     ),
-    section('Data that goes', plan.dataLoss),
+    section('Data loss', plan.dataLoss),
     section('Hosts', plan.hosts.map(hostLine)),
     section('Changed outside Pulumi', plan.drift),
     section('Other changes', plan.other),

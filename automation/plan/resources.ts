@@ -1,9 +1,12 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
+import { isDeepStrictEqual } from 'node:util';
+import { ComponentKind, componentType, stepType } from '../../lib/contracts/names';
+import { StepInputs } from '../../lib/contracts/steps';
 import type { Operation } from './types';
 
 export type Properties = Record<string, unknown>;
 
-/** All the steps of a preview for one resource. `before` and `after` are its inputs. */
+/** One resource, merged from all of its events in a preview. `before` and `after` are its inputs. */
 export interface Resource<Inputs = Properties> {
   readonly urn: string;
   readonly parent: string;
@@ -14,22 +17,37 @@ export interface Resource<Inputs = Properties> {
   readonly operation: Operation | 'same';
   readonly before?: Inputs;
   readonly after?: Inputs;
-  /** Its outputs in state, and those that the preview gave it. */
+  /** Its outputs in the state. */
   readonly saved: Properties;
+  /** Its outputs in the preview. */
   outputs: Properties;
-  /** The inputs that the provider names as changed, which may be secret. */
-  readonly named: readonly string[];
-  /** Whether a delete leaves the real thing. */
+  /** The inputs that the provider reports as changed. Only this reveals that a secret input has changed. */
+  readonly changedKeys: readonly string[];
+  /** True if a delete removes it only from the state. */
   readonly retained: boolean;
 }
 
+export type StepResource<Kind extends keyof StepInputs> = Resource<StepInputs[Kind]>;
+
 export const UNKNOWN = '04da6b54-80e4-46f7-96ec-b56ff0331ba9';
 
-export const stepType = (kind: string): string => `pulumi-nodejs:dynamic/proxmox-eksd:${kind}`;
-export const componentType = (kind: string): string => `proxmox-eksd:index:${kind}`;
+export const STACK_TYPE = 'pulumi:pulumi:Stack';
+export const VM_TYPE = 'proxmoxve:index/vmLegacy:VmLegacy';
+export const SCRIPT_TYPE = 'command:remote:Command';
 export const kindOf = (type: string): string =>
   type.replace(/^pulumi:providers:(.*)/, '$1 provider').replace(/.*:/, '');
 export const nameOf = (urn: string): string => urn.split('::').slice(3).join('::');
+export const typeOf = (urn: string): string => urn.split('::')[2]?.split('$').at(-1) ?? '';
+
+/**
+ * True if a step's only visible change is the line that loads its code, as when a stack moves between a checkout and
+ * the package. The step then does no work, unless a secret input has changed as well.
+ */
+export function hasOnlyMoved(before?: Properties, after?: Properties): boolean {
+  if (!before || !after || before.__provider === after.__provider) return false;
+  return isDeepStrictEqual({ ...before, __provider: '' }, { ...after, __provider: '' });
+}
+
 export const latest = <T>({ before, after }: Resource<T>): T => (after ?? before) as T;
 
 const OPERATIONS: Partial<Record<string, Resource['operation']>> = {
@@ -57,7 +75,7 @@ function merge(urn: string, step: StepEventMetadata, operation: Resource['operat
     after: next ? (next.inputs ?? {}) : earlier?.after,
     saved: old?.outputs ?? earlier?.saved ?? {},
     outputs: earlier?.outputs ?? {},
-    named: [...(earlier?.named ?? []), ...(step.diffs ?? [])],
+    changedKeys: [...(earlier?.changedKeys ?? []), ...(step.diffs ?? [])],
     retained: old?.retainOnDelete ?? earlier?.retained ?? false,
   };
 }
@@ -81,7 +99,7 @@ export class Resources {
   private add(step: StepEventMetadata): void {
     const operation = OPERATIONS[step.op];
     if (!operation || /pulumi:providers:[^:]+::default/.test(step.urn)) return;
-    // A failed run may have left the old half of a replacement, under the URN of the new.
+    // A failed replacement leaves the old resource in the state, under the same URN as the new one.
     const urn = operation === 'delete' && step.old?.delete ? `${step.urn} (former)` : step.urn;
     this.byUrn.set(urn, merge(urn, step, operation, this.byUrn.get(urn)));
   }
@@ -90,11 +108,19 @@ export class Resources {
     return this.byUrn.get(urn);
   }
 
-  ofType<T = Properties>(type: string): Resource<T>[] {
-    return this.all.filter((resource) => resource.type === type) as Resource<T>[];
+  components(kind: ComponentKind): Resource[] {
+    return this.all.filter(({ type }) => type === componentType(kind));
   }
 
-  /** The steps of one node, or of one RabbitMqHa, share their parent and their name. */
+  steps<Kind extends keyof StepInputs>(kind: Kind): StepResource<Kind>[] {
+    return this.all.filter(({ type }) => type === stepType(kind)) as Resource<unknown>[] as StepResource<Kind>[];
+  }
+
+  stepBeside<Kind extends keyof StepInputs>(other: Resource<unknown>, kind: Kind): StepResource<Kind> | undefined {
+    return this.beside(other, kind);
+  }
+
+  /** Finds a sibling. The resources of one node, or of one RabbitMqHa, have the same parent and the same name. */
   beside<T = Properties>({ parent, name }: Resource<unknown>, kind: string): Resource<T> | undefined {
     return this.byPlace.get(`${parent} ${kind} ${name}`) as Resource<T> | undefined;
   }

@@ -1,4 +1,4 @@
-/** `destructive` deletes data. An outage alone is a `change`. */
+/** A plan is `destructive` if it deletes data. One that only causes an outage is a `change`. */
 export type Outcome = 'unchanged' | 'change' | 'destructive' | 'error';
 
 export type NodeAction = 'add' | 'upgrade' | 'restart' | 'reconfigure' | 'resume' | 'rebuild' | 'remove';
@@ -8,23 +8,25 @@ export interface NodeChange {
   readonly controlPlane: boolean;
   readonly action: NodeAction;
   readonly drained: boolean;
-  /** Whether its VM is shut down and started, as an upgrade with a resize also does. */
+  /** True if the VM is shut down and started again, which can accompany an upgrade. */
   readonly restarted: boolean;
-  /** Such as `memory 4 GiB → 6 GiB`. */
+  /** The reasons, such as `memory 4 → 6 GiB`. */
   readonly details: readonly string[];
+  /** True for a rebuild whose VM was already deleted outside Pulumi. */
+  readonly vmGone?: boolean;
 }
 
-/** A stage ends before the next begins, except that rolls don't wait for joins. */
+/** A stage ends before the next one begins, except that a `roll` does not wait for a `join`. */
 export interface Stage {
   readonly kind: 'join' | 'roll' | 'leave';
-  /** In their order. Those that leave have none, and a control plane among them goes alone. */
+  /** The nodes in the order of their turns. Nodes that leave have no fixed order, but a control plane leaves alone. */
   readonly nodes: readonly NodeChange[];
   /** How many of them may be under way at once. */
   readonly atOnce: number;
 }
 
 export interface Quorum {
-  /** `etcd`, or `RabbitMQ NAMESPACE/NAME`. */
+  /** The service is `etcd`, `dqlite` or `RabbitMQ NAMESPACE/NAME`. */
   readonly service: string;
   readonly verdict: 'kept' | 'at-risk' | 'lost';
   readonly reason: string;
@@ -36,7 +38,7 @@ export interface Size {
   readonly diskGiB: number;
 }
 
-/** What the pools' VMs take of a Proxmox host. */
+/** The resources that the pools' VMs use on one Proxmox host. */
 export interface HostChange {
   readonly host: string;
   readonly before: Size;
@@ -53,7 +55,7 @@ export interface ResourceChange {
   readonly properties: readonly string[];
 }
 
-/** What `up` would do. Plain JSON. After an error, it holds only the messages and the resources met until then. */
+/** What `up` would do, as plain JSON. After an error, it holds only the messages and the resources previewed so far. */
 export interface Plan {
   readonly stack: string;
   readonly outcome: Outcome;

@@ -1,4 +1,5 @@
-import { isUnknown, type Lifecycle } from '../pulumi/lifecycle';
+import { type Lifecycle } from '../pulumi/lifecycle';
+import { isUnknown } from '../pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
 import { assertWebhooksAnswer, collectionOf } from './discovery';

@@ -1,7 +1,7 @@
+import { REGION_LABEL } from '../contracts/names';
 import { entryFor, type Loss } from '../data-loss/consent';
 import type { PersistentVolume } from './objects';
 
-export const REGION_LABEL = 'topology.kubernetes.io/region';
 
 /** The method that `KubernetesApi` and the control planes' client have in common. */
 export interface ApiCaller {

@@ -1,11 +1,12 @@
+import type * as pulumi from '@pulumi/pulumi';
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import * as pulumi from '@pulumi/pulumi';
+import { StepKind } from '../contracts/steps';
 
-/** A resource whose steps are this package's own code. They run in Pulumi's dynamic provider process. */
+/** What one kind of step does. These methods run in Pulumi's dynamic provider process, and not in the program. */
 export interface Lifecycle<Inputs extends object, Result extends object = object> {
   /** The last part of the type token. */
-  readonly kind: string;
+  readonly kind: StepKind;
   /** Inputs whose change alone causes no update. */
   readonly ignoreInDiff?: readonly (keyof Inputs)[];
   /** Inputs that only the step itself needs, and that are not stored a second time as outputs. */
@@ -17,22 +18,26 @@ export interface Lifecycle<Inputs extends object, Result extends object = object
   replaces?(olds: Inputs, news: Inputs): boolean;
   create?(news: Inputs): Promise<Result>;
   update?(olds: Inputs & Result, news: Inputs, id: string): Promise<Result>;
-  /** For a refresh: the inputs as they now are out there, or undefined if the thing is gone. */
+  /** Runs in a refresh. Returns the inputs as they really are, or undefined if the resource is gone. */
   read?(olds: Inputs & Result): Promise<Partial<Inputs> | undefined>;
   delete?(olds: Inputs & Result, id: string): Promise<void>;
 }
 
-export const isUnknown = (value: unknown): boolean => value === pulumi.runtime.unknownValue;
+export type Properties = Record<string, unknown>;
 
-type Properties = Record<string, unknown>;
+/** The keys of the inputs whose change causes an update. `olds` are the step's saved outputs. */
+export function changedInputs(lifecycle: Lifecycle<Properties>, olds: Properties, news: Properties): string[] {
+  const ignored = [...(lifecycle.ignoreInDiff ?? []), ...(lifecycle.notStored ?? [])];
+  const keys = new Set([...Object.keys(news), ...((olds.inputKeys as string[] | undefined) ?? [])]);
+  return [...keys].filter((key) => !ignored.includes(key) && !isDeepStrictEqual(olds[key], news[key]));
+}
 
-/** Where the saved line finds the code. How it compiles TypeScript is no reason to update a step. */
-const handlerOf = ({ __provider }: Properties): string | undefined => String(__provider).split('exports.handler')[1];
+/** True if nothing has changed but the line that loads the step's code. */
+export const isOnlyMove = (changed: readonly string[]): boolean => changed.length === 1 && changed[0] === '__provider';
 
 export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.ResourceProvider<Properties, Properties> {
-  const { ignoreInDiff: quiet = [], notStored: transient = [] } = lifecycle;
   const stored = (stepId: string, news: Properties, result?: object): Properties => ({
-    ...Object.fromEntries(Object.entries(news).filter(([key]) => !transient.includes(key))),
+    ...Object.fromEntries(Object.entries(news).filter(([key]) => !lifecycle.notStored?.includes(key))),
     ...result,
     stepId,
     inputKeys: Object.keys(news),
@@ -43,12 +48,7 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
       return { inputs: news, failures: reasons.map((reason) => ({ property: '', reason })) };
     },
     diff: async (_id, olds, news) => {
-      const keys = [...Object.keys(news), ...(olds.inputKeys as string[])];
-      const differs = (key: string): boolean =>
-        key === '__provider' ? handlerOf(olds) !== handlerOf(news) : !isDeepStrictEqual(olds[key], news[key]);
-      const changed = [...new Set(keys)].filter(
-        (key) => !quiet.includes(key) && !transient.includes(key) && differs(key),
-      );
+      const changed = changedInputs(lifecycle, olds, news);
       const replaces = lifecycle.replaces?.(olds, news) ? (changed.length > 0 ? changed : ['id']) : [];
       return { changes: changed.length > 0 || ((await lifecycle.needsUpdate?.(news)) ?? false), replaces };
     },
@@ -56,7 +56,13 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
       const id = randomUUID();
       return { id, outs: stored(id, news, await lifecycle.create?.(news)) };
     },
-    update: async (id, olds, news) => ({ outs: stored(id, news, await lifecycle.update?.(olds, news, id)) }),
+    update: async (id, olds, news) => {
+      // A later delete loads the code by the saved line, so a move must save the new line. It does nothing else.
+      if (isOnlyMove(changedInputs(lifecycle, olds, news)) && !(await lifecycle.needsUpdate?.(news))) {
+        return { outs: { ...olds, __provider: news.__provider } };
+      }
+      return { outs: stored(id, news, await lifecycle.update?.(olds, news, id)) };
+    },
     read: async (id, olds = {}) => {
       const live = lifecycle.read ? await lifecycle.read(olds) : {};
       return live ? { id, props: { ...olds, ...live } } : {};
@@ -71,8 +77,8 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
 }
 
 /**
- * A delete gets only what was saved, but needs today's credentials, addresses and flags. Every `check` of a run
- * comes before its deletes, so it leaves them here.
+ * A delete gets only the saved outputs, but needs the current credentials, addresses and flags. In a run, every `check`
+ * comes before the deletes, so a `check` stores the current values here.
  */
 export class CurrentRunValues<T extends { readonly key: string }> {
   private readonly values = new Map<string, T>();

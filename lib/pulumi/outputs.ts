@@ -1,17 +1,7 @@
 import * as pulumi from '@pulumi/pulumi';
 import { PermanentError, messageOf, waitFor } from '../retry';
 import { SavedStack } from './saved-stack';
-
-interface OutputInternals<T> {
-  readonly isKnown: Promise<boolean>;
-  promise(): Promise<T>;
-}
-
-/** For a look-up that must settle in a preview too, where `apply` is never called for an unknown value. */
-export async function valueIfKnown<T>(output: pulumi.Output<T>): Promise<T | undefined> {
-  const internals = output as unknown as OutputInternals<T>;
-  return (await internals.isKnown) ? internals.promise() : undefined;
-}
+import { currentRun, readResourceOutputs } from './unofficial/sdk';
 
 export const fullStackName = (): string => `${pulumi.getOrganization()}/${pulumi.getProject()}/${pulumi.getStack()}`;
 
@@ -21,7 +11,7 @@ const STATE_SECONDS = 10;
 export function oncePerRun<T>(make: () => T): () => T {
   const values = new WeakMap<object, T>();
   return () => {
-    const run = pulumi.runtime.getStackResource() ?? {};
+    const run = currentRun();
     if (!values.has(run)) values.set(run, make());
     return values.get(run) as T;
   };
@@ -36,13 +26,6 @@ export const savedStack = oncePerRun(async () => {
   return new SavedStack(saved.map(([urn, outputs = {}]) => ({ urn, type: typeOf(urn), inputs: {}, outputs })));
 });
 
-function withoutSecretMarks(value: unknown): unknown {
-  if (pulumi.runtime.isRpcSecret(value)) return withoutSecretMarks(pulumi.runtime.unwrapRpcSecret(value));
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(withoutSecretMarks);
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withoutSecretMarks(item)]));
-}
-
 /** The outputs of each resource in this stack's state, as the run found them. */
 export async function savedOutputs<T>(): Promise<T[]> {
   return [...(await savedOutputsByUrn<T>()).values()];
@@ -53,15 +36,10 @@ export function savedOutputsByUrn<T>(): Promise<Map<string, T>> {
 }
 
 async function readOutputs(): Promise<Map<string, unknown>> {
-  const stackName = fullStackName();
   try {
-    const answer: unknown = await pulumi.runtime.invoke('pulumi:pulumi:readStackResourceOutputs', { stackName });
-    const reply = withoutSecretMarks(answer) as {
-      outputs?: Record<string, { outputs: unknown }>;
-    };
-    return new Map(Object.entries(reply.outputs ?? {}).map(([urn, { outputs }]) => [urn, outputs]));
+    return await readResourceOutputs(fullStackName());
   } catch (error) {
-    // The engine saves checkpoints meanwhile, and a file backend empties the state's `.attrs` file as it saves one.
+    // This is worth a retry: a file backend briefly empties the state's `.attrs` file whenever the engine saves it.
     if (messageOf(error).includes('failed to load checkpoint')) throw error;
     throw new PermanentError(messageOf(error), { cause: error });
   }

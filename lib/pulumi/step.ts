@@ -1,24 +1,11 @@
-import { join, relative } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
-import type { Lifecycle } from './lifecycle';
+import { stepType } from '../contracts/names';
+import { Lifecycle, Properties, changedInputs, isOnlyMove } from './lifecycle';
+import { savedOutputsByUrn } from './outputs';
+import { providerLoader } from './unofficial/provider-loader';
+import { valueIfKnown } from './unofficial/sdk';
 
 export type InputsOf<T> = { readonly [K in keyof T]: pulumi.Input<T[K]> };
-
-/**
- * Pulumi's usual dynamic resource saves its code in state, twice for each resource, and deletes with that old copy.
- * This saves one line that loads the installed code instead.
- */
-function loader(kind: string): string {
-  const fromSource = __filename.endsWith('.ts');
-  const module = fromSource
-    ? `./${relative(process.cwd(), join(__dirname, '../../components/providers'))}`.replaceAll('\\', '/')
-    : 'proxmox-eksd/providers';
-  return [
-    'const load = require("node:module").createRequire(process.cwd() + "/");',
-    fromSource ? 'load("tsx/cjs");' : '',
-    `exports.handler = () => load(${JSON.stringify(module)}).providerOf(${JSON.stringify(kind)});`,
-  ].join('');
-}
 
 /** A resource that follows a Lifecycle. Its `id` stays known in the preview of an update; its `result` does not. */
 export class Step<Inputs extends object, Result = never> extends pulumi.CustomResource {
@@ -30,7 +17,26 @@ export class Step<Inputs extends object, Result = never> extends pulumi.CustomRe
     inputs: InputsOf<Inputs>,
     options: pulumi.CustomResourceOptions,
   ) {
-    const properties = { ...inputs, result: undefined, __provider: loader(lifecycle.kind) };
-    super(`pulumi-nodejs:dynamic/proxmox-eksd:${lifecycle.kind}`, name, properties, options);
+    const properties = { ...inputs, __provider: providerLoader(lifecycle.kind) };
+    super(stepType(lifecycle.kind), name, { ...properties, result: undefined }, options);
+    if (!pulumi.runtime.isDryRun() || 'needsUpdate' in lifecycle) return;
+
+    // Moving a stack between a checkout and the package updates every step. If their results were unknown, the preview
+    // would replace whatever is built from them, such as the templates, although `up` changes none of them.
+    const { result } = this;
+    const isSecret = options.additionalSecretOutputs?.includes('result');
+    this.result = this.urn.apply(async (urn) => {
+      const saved = (await savedOutputsByUrn<Properties | undefined>()).get(urn);
+      if (!saved || saved.__provider === properties.__provider) return result;
+      const news = await knownValues(properties);
+      if (!isOnlyMove(changedInputs(lifecycle as unknown as Lifecycle<Properties>, saved, news))) return result;
+      return isSecret ? pulumi.secret(saved.result) : pulumi.output(saved.result);
+    }) as unknown as pulumi.Output<Result>;
   }
+}
+
+/** The inputs as the provider would get them, except that unknown ones are left out. */
+async function knownValues(inputs: Properties): Promise<Properties> {
+  const entries = Object.entries(inputs).map(async ([key, input]) => [key, await valueIfKnown(pulumi.output(input))]);
+  return JSON.parse(JSON.stringify(Object.fromEntries(await Promise.all(entries)))) as Properties;
 }

@@ -1,11 +1,15 @@
 import { toProvider } from '../../lib/pulumi/lifecycle';
 
-test('a step is updated when its code has moved, but not when it is compiled another way', async () => {
-  const provider = toProvider({ kind: 'Any' });
-  const inputs = (compiler: string, module: string) => ({
-    __provider: `load("${compiler}");exports.handler = () => load("${module}").providerOf("Any");`,
-  });
-  const { id, outs } = await provider.create(inputs('ts-node/register/transpile-only', './components/providers'));
-  expect((await provider.diff(id, outs, inputs('tsx/cjs', './components/providers'))).changes).toBe(false);
-  expect((await provider.diff(id, outs, inputs('tsx/cjs', 'proxmox-eksd/providers'))).changes).toBe(true);
+test('a step whose code has moved saves the new line, keeps its result, and does no work', async () => {
+  const update = jest.fn(async () => ({ result: 'second' }));
+  const provider = toProvider({ kind: 'Drain', create: async () => ({ result: 'first' }), update });
+  const { id, outs } = await provider.create({ __provider: 'checkout', size: 1 });
+  expect((await provider.diff(id, outs, { __provider: 'checkout', size: 1 })).changes).toBe(false);
+
+  const moved = { __provider: 'package', size: 1 };
+  expect(await provider.diff(id, outs, moved)).toEqual({ changes: true, replaces: [] });
+  expect((await provider.update(id, outs, moved)).outs).toEqual({ ...outs, __provider: 'package', result: 'first' });
+  expect(update).not.toHaveBeenCalled();
+
+  expect((await provider.update(id, outs, { ...moved, size: 2 })).outs).toMatchObject({ size: 2, result: 'second' });
 });

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
+import { releaseText } from '../../../lib/contracts/distribution';
 import type { Source } from '../../../lib/mirrors/download';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import { aptPackagesOf } from '../shared/packages';
 import { clusterReady } from '../shared/steps/ready';
-import { releaseText } from '../shared/upgrade';
 import { ciliumRelease } from './cilium';
 import { KUBERNETES_IMAGES, type Manifest } from './manifest';
 import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';

@@ -1,7 +1,18 @@
-import type { ClusterContext, Credentials, NodeRef } from '../shared/context';
+import type { NodeRef } from '../../../lib/contracts/steps';
+import { probe } from '../../../lib/probe';
+import type { ClusterContext, Credentials } from '../shared/context';
 import { lastOf } from '../shared/control-plane-client';
-import { quorumRisk, type QuorumStore, type StoreMember } from '../shared/datastore';
+import {
+  EtcdStatus,
+  NOT_A_CONTROL_PLANE,
+  NOT_A_MEMBER,
+  OpenDatastore,
+  quorumRisk,
+  type QuorumStore,
+  type StoreMember,
+} from '../shared/datastore';
 import { FailoverClient } from '../shared/failover-client';
+import { askAny, probeSeconds } from '../shared/status';
 
 const CLIENT_PORT = 2379;
 
@@ -15,12 +26,24 @@ interface ListedMember {
   readonly isLearner?: boolean;
 }
 
-/** etcd's JSON gateway. */
+interface OwnStatus {
+  readonly header: { readonly member_id: string };
+  readonly leader?: string;
+  readonly version: string;
+  readonly dbSize: string;
+  /** The member's own complaints, such as a lost leader or an alarm. */
+  readonly errors?: readonly string[];
+}
+
+/** A client of etcd's JSON gateway. */
 export class Etcd extends FailoverClient implements QuorumStore {
   readonly name = 'etcd';
   readonly risk = quorumRisk;
 
-  constructor(context: ClusterContext, avoid?: string) {
+  constructor(
+    private readonly context: ClusterContext,
+    avoid?: string,
+  ) {
     super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context);
   }
 
@@ -55,6 +78,34 @@ export class Etcd extends FailoverClient implements QuorumStore {
     return Math.max(...(await Promise.all(sizes)));
   }
 
+  async status(): Promise<EtcdStatus[]> {
+    const { controlPlanes } = this.context;
+    const seconds = probeSeconds(this.context);
+    const listing = askAny<{ members: ListedMember[] }>(this, controlPlanes, 'POST', '/v3/cluster/member/list');
+    const [{ value: list }, answers] = await Promise.all([
+      probe('etcd', listing, seconds),
+      Promise.all(controlPlanes.map((address) => this.probeMember(address, seconds))),
+    ]);
+    const members = new Map(list?.members.map((member) => [new URL(member.peerURLs[0]).hostname, member]));
+    return [...new Set([...controlPlanes, ...members.keys()])].map((address, i): EtcdStatus => {
+      const member = members.get(address);
+      const { value: own, error } = answers[i] ?? { error: NOT_A_CONTROL_PLANE };
+      const isLeader = own !== undefined && own.leader === own.header.member_id;
+      const role = !member ? 'no member' : member.isLearner ? 'learner' : isLeader ? 'leader' : 'follower';
+      const oddRole = !member ? NOT_A_MEMBER : member.isLearner ? 'it has no vote yet' : undefined;
+      const fault = error ?? (list && oddRole);
+      return { address, role: list && role, version: own?.version, dbBytes: own && Number(own.dbSize), fault };
+    });
+  }
+
+  private async probeMember(address: string, seconds: number): Promise<{ value?: OwnStatus; error?: string }> {
+    const [{ value, error }, health] = await Promise.all([
+      probe('etcd', askAny<OwnStatus>(this, [address], 'POST', '/v3/maintenance/status'), seconds),
+      probe("etcd's health check", this.callAt(address, 'GET', '/health'), seconds),
+    ]);
+    return { value, error: error ?? value?.errors?.join('; ') ?? health.error };
+  }
+
   private isHealthy(address: string): Promise<boolean> {
     return this.checkHealth(address).then(
       () => true,
@@ -62,3 +113,5 @@ export class Etcd extends FailoverClient implements QuorumStore {
     );
   }
 }
+
+export const openEtcd: OpenDatastore = (context, avoid) => new Etcd(context, avoid);

@@ -1,110 +1,155 @@
 import * as pulumi from '@pulumi/pulumi';
+import { Release } from '../../../lib/contracts/distribution';
+import { scriptName } from '../../../lib/contracts/names';
 import { artifactSource } from '../../../lib/mirrors/download';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
 import { refuse } from '../../../lib/schema/problems';
-import { type Flavor, NodeCluster } from '../shared';
-import { isControlPlane } from '../shared/args';
-import { API_PORT } from '../shared/control-plane-client';
-import { type EksDistroClusterArgs, readArgs, type Settings } from './args';
+import { PendingValues, remoteStep } from '../../../lib/ssh/remote-step';
+import { API_PORT } from '../section';
+import { NodeCluster, kubernetesProvider } from '../shared';
+import { CheckedNode, isControlPlane } from '../shared/args';
+import { Cluster, Distribution, Joined, Milestones, PreparedNode, Restore, ScriptRun } from '../shared/distribution';
+import { bootstrapToken } from '../shared/steps/bootstrap-token';
+import { InvariantsInputs, commonInvariants } from '../shared/steps/invariants';
+import { resetStep } from '../shared/steps/reset';
+import { EksDistroClusterArgs, Settings, readArgs } from './args';
 import { declareTimers, s3Values } from './backup';
 import { declareCilium } from './cilium';
+import { openEtcd } from './etcd';
 import { Pki } from './pki';
-import { invariantsOf, kubeadmRecipe } from './recipe';
 import { releasePin } from './release';
-import { declareRestore, restoreId } from './restore';
+import { restoreOf } from './restore';
 import { refuseDroppedRestore } from './restore-guards';
 import { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
-import { ciliumStepRule, type ComponentVersions, containerdRule, reachedVersions, versionsOf } from './versions';
+import { ComponentVersions, ciliumStepRule, containerdRule, reachedVersions, versionsOf } from './versions';
 
-const DEFAULT_ETCD_QUOTA_BYTES = 2 * 1024 ** 3;
-
-const flavor = (name: string, { rotateAdmin, cni, etcd }: Settings): Flavor<Pki> => ({
-  type: 'EksDistroCluster',
-  distribution: 'eks-distro',
-  apiPort: API_PORT,
-  declarePki: (parent) => new Pki(name, rotateAdmin, parent),
-  context: (pki) => ({
-    etcd: pki.stepsToEtcd,
-    hasPodNetwork: cni !== 'none',
-    etcdQuotaBytes: Number(etcd.extraArgs['quota-backend-bytes']) || DEFAULT_ETCD_QUOTA_BYTES,
-  }),
-});
-
-/** A highly available EKS Distro cluster, made by kubeadm over SSH, on machines of any origin. */
-export class EksDistroCluster extends NodeCluster<Pki> {
-  readonly kubeconfig: pulumi.Output<string>;
-
+/** A highly available EKS Distro cluster, which kubeadm creates over SSH on machines of any origin. */
+export class EksDistroCluster extends NodeCluster {
   constructor(name: string, args: EksDistroClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = readArgs(name, args);
-    super(flavor(name, settings), name, settings, args, options);
-
-    const versions = savedStack().then((saved) => versionsOf(settings, reachedVersions(saved, name)));
-    const inputs = this.scriptInputs(settings, args, versions);
-    const restore = restoreId(settings);
-    const s3 = s3Values(inputs, args.s3SecretAccessKey);
-    const steps = this.prepare(kubeadmRecipe(inputs, restore));
-    const charter = this.bootstrap(
-      steps,
-      (node) => ({ script: SCRIPTS.init, values: inputs.bootstrapValues(node) }),
-      invariantsOf(settings, restore),
-      refuseDroppedRestore(name, settings, this.shared.context),
-    );
-    const controlPlanes = steps.filter((step) => isControlPlane(step.node));
-    const bootstrapped = restore
-      ? declareRestore(`${name}-restore-${restore}`, controlPlanes, inputs, s3, { parent: this, dependsOn: charter })
-      : charter;
-    const joins = this.join(steps, bootstrapped);
-    const timers = [...joins].map(([node, dependsOn]) =>
-      declareTimers(`${name}-${node.id}-timers`, node, inputs, s3, { parent: this, dependsOn }),
-    );
-    const admitted = this.admitAdmin([...joins.values()], restore);
-    const rolled = this.roll(steps, Boolean(restore));
-
-    const network: pulumi.Resource[] = [];
-    if (settings.cni === 'cilium') {
-      const provider = this.providerFor(`${name}-cilium`, this.credentials);
-      const cluster = { kubeconfig: pulumi.secret(this.credentials), provider };
-      const ciliumOptions = { parent: this, dependsOn: [...joins.values(), admitted], deletedWith: this.anchor };
-      const version = versions.then(({ cilium }) => cilium);
-      network.push(
-        ...declareCilium(`${name}-cilium`, settings, version, cluster, ciliumOptions, args.transform?.cilium),
-      );
-    }
-    const { file, s3: object, node } = settings.restore ?? {};
-    this.kubeconfig = this.finish([...rolled, ...network, ...timers, admitted], {
-      restore,
-      snapshot: file ?? object ?? node,
-      versions,
-    });
-  }
-
-  private scriptInputs(
-    settings: Settings,
-    args: EksDistroClusterArgs,
-    pinned: Promise<ComponentVersions>,
-  ): ScriptInputs {
-    const { release, mirrors } = settings;
-    const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
-    const pin = new Step(
-      releasePin,
-      this.shared.name,
-      { versions, source: artifactSource(mirrors) },
-      { parent: this, dependsOn: checkVersions(this.shared.name, settings) },
-    );
-    const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
-    return new ScriptInputs(settings, this.pki, pin.result, passwords, pinned);
+    const makeDistribution = (parent: pulumi.Resource): Distribution => new EksDistro(name, settings, args, parent);
+    super(name, { distribution: 'eks-distro', settings, allowDataLoss: args.allowDataLoss, makeDistribution }, options);
   }
 }
 
-/** For `dependsOn`. These rules need the versions that the stack has kept. */
-async function checkVersions(name: string, settings: Settings): Promise<pulumi.Resource[]> {
-  const reached = reachedVersions(await savedStack(), name);
-  const versions = versionsOf(settings, reached);
-  refuse(`EksDistroCluster "${name}"`, [
-    ...containerdRule(settings.release.minor, versions.containerd),
-    ...(settings.cni === 'cilium' ? ciliumStepRule(reached.cilium, versions.cilium) : []),
-  ]);
-  return [];
+const DEFAULT_ETCD_QUOTA_BYTES = 2 * 1024 ** 3;
+
+export const machineReset = resetStep('Reset', SCRIPTS.reset, 'kubeadm reset');
+
+class EksDistro implements Distribution {
+  readonly apiPort = API_PORT;
+  readonly openDatastore = openEtcd;
+  readonly reset = machineReset;
+  readonly pki: Pki;
+  readonly context: pulumi.Inputs;
+  readonly release: Release;
+  readonly invariants: InvariantsInputs;
+  readonly restore?: Restore;
+  readonly versions: Promise<ComponentVersions>;
+
+  private readonly inputs: ScriptInputs;
+  private readonly s3: PendingValues;
+
+  constructor(
+    name: string,
+    private readonly settings: Settings,
+    private readonly args: EksDistroClusterArgs,
+    parent: pulumi.Resource,
+  ) {
+    const { release, mirrors, cni, etcd } = settings;
+    this.release = release;
+    this.pki = new Pki(name, settings.rotateAdmin, parent);
+    this.context = {
+      etcd: this.pki.stepsToEtcd,
+      hasPodNetwork: cni !== 'none',
+      etcdQuotaBytes: Number(etcd.extraArgs['quota-backend-bytes']) || DEFAULT_ETCD_QUOTA_BYTES,
+    };
+
+    const reached = savedStack().then((saved) => reachedVersions(saved, name));
+    this.versions = reached.then((saved) => versionsOf(settings, saved));
+    const versionsChecked = Promise.all([reached, this.versions]).then(([saved, wanted]): pulumi.Resource[] => {
+      refuse(`EksDistroCluster "${name}"`, [
+        ...containerdRule(release.minor, wanted.containerd),
+        ...(cni === 'cilium' ? ciliumStepRule(saved.cilium, wanted.cilium) : []),
+      ]);
+      return [];
+    });
+    const versions = this.versions.then(({ containerd, runc }) => ({ release, containerd, runc }));
+    const pinInputs = { versions, source: artifactSource(mirrors) };
+    const manifest = new Step(releasePin, name, pinInputs, { parent, dependsOn: versionsChecked }).result;
+
+    const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
+    this.inputs = new ScriptInputs(settings, this.pki, manifest, passwords, this.versions);
+    this.s3 = s3Values(this.inputs, args.s3SecretAccessKey);
+    this.restore = restoreOf(name, this.inputs, this.s3);
+    this.invariants = invariantsOf(settings, this.restore?.id);
+  }
+
+  preflight({ name, context }: Cluster): Promise<void> {
+    return refuseDroppedRestore(name, this.settings, context);
+  }
+
+  revision(node: CheckedNode): pulumi.Output<string> {
+    return this.inputs.revision(node);
+  }
+
+  token(node: CheckedNode): pulumi.Output<string> {
+    return this.inputs.token(node);
+  }
+
+  prepare(node: CheckedNode): ScriptRun {
+    return { script: SCRIPTS.prepare, values: this.inputs.prepare(node) };
+  }
+
+  init(node: CheckedNode): ScriptRun {
+    return { script: SCRIPTS.init, values: this.inputs.bootstrapValues(node) };
+  }
+
+  join({ name, node, machineId, common }: PreparedNode, options: pulumi.CustomResourceOptions): Joined {
+    const token = new Step(bootstrapToken, name, { ...common, token: this.token(node), machineId }, options);
+    const script = isControlPlane(node) ? SCRIPTS.joinControlPlane : SCRIPTS.joinWorker;
+    const declare = (dependsOn: pulumi.Resource, restoreId?: string): Joined => {
+      const run = { machine: node, script, values: this.inputs.join(node), once: true };
+      const own = { parent: options.parent, dependsOn, additionalSecretOutputs: ['stdout'] };
+      const step = remoteStep(scriptName(name, 'join', restoreId), run, own);
+      return { step, revision: step.stdout };
+    };
+    const first = declare(token);
+    // A node that joined before a restore must also join the restored cluster.
+    return this.restore ? declare(first.step, this.restore.id) : first;
+  }
+
+  configure(node: CheckedNode, drained: pulumi.Output<string>): ScriptRun {
+    const script = isControlPlane(node) ? SCRIPTS.configureControlPlane : SCRIPTS.configureWorker;
+    return { script, values: this.inputs.configure(node, drained) };
+  }
+
+  addons(cluster: Cluster, { controlPlaneJoins, adminGranted }: Milestones): pulumi.Resource[] {
+    const { name, parent, credentials, anchor } = cluster;
+    const timers = [...controlPlaneJoins].map(([node, dependsOn]) =>
+      declareTimers(scriptName(`${name}-${node.id}`, 'timers'), node, this.inputs, this.s3, { parent, dependsOn }),
+    );
+    if (this.settings.cni !== 'cilium') return timers;
+
+    // Cilium does not wait for the roll, because no node is Ready without it.
+    const provider = kubernetesProvider(`${name}-cilium`, credentials, this.pki.ca.cert, parent);
+    const target = { kubeconfig: pulumi.secret(credentials), provider };
+    const options = { parent, dependsOn: [...controlPlaneJoins.values(), adminGranted], deletedWith: anchor };
+    const version = this.versions.then(({ cilium }) => cilium);
+    const transform = this.args.transform?.cilium;
+    return [...declareCilium(`${name}-cilium`, this.settings, version, target, options, transform), ...timers];
+  }
+}
+
+export function invariantsOf(settings: Settings, restore?: string): InvariantsInputs {
+  const { cni, nodeSubnet, release } = settings;
+  const routed = cni === 'routed' && { "the nodes' subnet": `${nodeSubnet?.toString()}` };
+  return {
+    ...commonInvariants(settings, { cni, ...routed }),
+    minor: release.minor,
+    releaseNumber: release.number,
+    restore,
+  };
 }

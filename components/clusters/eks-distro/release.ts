@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { releaseText } from '../../../lib/contracts/distribution';
 import { Unreachable } from '../../../lib/http';
 import { download, publishedChecksum, type Source } from '../../../lib/mirrors/download';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../lib/retry';
-import { releaseText } from '../shared/upgrade';
 import { type Artifact, type Manifest, parseManifest } from './manifest';
 import type { ReleaseName } from './release-name';
 

@@ -1,13 +1,13 @@
-import { Readable } from 'node:stream';
 import * as pulumi from '@pulumi/pulumi';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { savedStack, valueIfKnown } from '../../../lib/pulumi/outputs';
+import { Readable } from 'node:stream';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { savedStack } from '../../../lib/pulumi/outputs';
+import { isUnknown, valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { execute } from '../../../lib/ssh/session';
 import type { ClusterContext } from '../shared/context';
 import { ControlPlaneClient } from '../shared/control-plane-client';
-import { nodeInService } from '../shared/steps/node-in-service';
 import type { Settings } from './args';
 
 interface RestoreInputs {
@@ -57,7 +57,7 @@ export async function refuseDroppedRestore(
 
   const id = last.slice(`${name}-restore-`.length).split('-')[0];
   const inService = nodes.flatMap((node) => {
-    const step = saved.outputsOf<{ restore?: string }>(nodeInService.kind, `${name}-${node.id}`);
+    const step = saved.outputsOf<{ restore?: string }>('Node', `${name}-${node.id}`);
     return step ? { ...node, isRestored: step.restore === id } : [];
   });
   if (inService.every(({ isRestored }) => isRestored) || (await isWhole(context, inService))) return;

@@ -1,36 +1,64 @@
 import * as pulumi from '@pulumi/pulumi';
+import { restorePrefix } from '../../../lib/contracts/names';
 import { digest } from '../../../lib/digest';
+import { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
-import { resolveLogin } from '../../../lib/ssh/connection';
+import { resolveLogin, SshLogin } from '../../../lib/ssh/connection';
 import { type PendingValues, remoteStep } from '../../../lib/ssh/remote-step';
 import type { Script, ScriptValues } from '../../../lib/ssh/script';
+import { upload } from '../../../lib/ssh/session';
 import { type CheckedNode, isControlPlane } from '../shared/args';
+import { PreparedNode, Restore } from '../shared/distribution';
 import type { Settings } from './args';
-import { snapshotUpload } from './machine-steps';
 import { restoreStart } from './restore-guards';
 import type { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
 
 const UPLOADED = '/var/lib/proxmox-eksd/uploaded.db';
+const LAST_STEP = 'found';
 
-/** Is in the names of a restore's steps, which is what makes each restore run once. */
+/** This ID is part of the names of a restore's steps, so each restore runs exactly once. */
 export const restoreId = ({ restore }: Settings): string | undefined => restore && digest(restore).slice(0, 8);
 
-export interface Prepared {
-  readonly node: CheckedNode;
-  readonly prepare: pulumi.Resource;
+interface UploadInputs {
+  readonly login: SshLogin;
+  readonly file: string;
+  readonly to: string;
 }
 
-/** Fetches and checks the snapshot, stops every control plane, and founds the cluster anew on the first. */
-export function declareRestore(
+export const snapshotUpload: Lifecycle<UploadInputs> = {
+  kind: 'Upload',
+  notStored: ['login'],
+  async create({ login, file, to }) {
+    await upload(login, file, to);
+    return {};
+  },
+};
+
+/** Returns undefined unless the stack asks for a restore. */
+export function restoreOf(cluster: string, inputs: ScriptInputs, s3: PendingValues): Restore | undefined {
+  const id = restoreId(inputs.settings);
+  if (!id) return undefined;
+  const { file, s3: object, node } = inputs.settings.restore ?? {};
+  const name = `${restorePrefix(cluster)}${id}`;
+  return {
+    id,
+    snapshot: file ?? object ?? node ?? '',
+    lastStep: `${name}-${LAST_STEP}`,
+    declare: (controlPlanes, options) => declareRestore(name, controlPlanes, inputs, s3, options),
+  };
+}
+
+/** Fetches and checks the snapshot, stops every control plane, and bootstraps the cluster again on the first. */
+function declareRestore(
   name: string,
-  controlPlanes: readonly Prepared[],
+  controlPlanes: readonly PreparedNode[],
   inputs: ScriptInputs,
   s3: PendingValues,
   options: pulumi.CustomResourceOptions,
 ): pulumi.Resource {
   const { restore: source = {}, nodes } = inputs.settings;
-  const first = (controlPlanes[0] as Prepared).node;
+  const first = (controlPlanes[0] as PreparedNode).node;
   const after = (...dependsOn: pulumi.Resource[]): pulumi.CustomResourceOptions =>
     pulumi.mergeOptions(options, { dependsOn });
   // No triggers: a control plane that is lost later must join, not restore the cluster again.
@@ -74,5 +102,5 @@ export function declareRestore(
 
   const WORKERS = nodes.flatMap((node) => (isControlPlane(node) ? [] : node.name)).join(' ');
   const values = inputs.bootstrapValues(first).apply((values) => ({ ...values, WORKERS }));
-  return step('found', first, SCRIPTS.restore, values, ...halts);
+  return step(LAST_STEP, first, SCRIPTS.restore, values, ...halts);
 }

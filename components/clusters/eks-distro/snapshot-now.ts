@@ -1,7 +1,8 @@
 import { SavedStack } from '../../../lib/pulumi/saved-stack';
+import { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
 import { runScript } from '../../../lib/ssh/session';
-import { savedNodes } from '../../machines/vm-pool/saved-nodes';
+import { traitsOf } from '../shared/context';
 import { savedCluster } from './status';
 
 const SNAPSHOT_NOW = script(__dirname, 'snapshot-now', 1200);
@@ -12,11 +13,14 @@ export interface SnapshotTaker {
   readonly take: () => Promise<string>;
 }
 
-/** The control planes among the resources of `pulumi stack export --show-secrets`. */
-export function snapshotTakers(resources?: readonly object[]): SnapshotTaker[] {
-  const saved = new SavedStack(resources);
+/** The control planes among `nodes` that can take a snapshot. A MicroK8s cluster has none. */
+export function snapshotTakers(
+  saved: SavedStack,
+  nodes: readonly { readonly name: string; readonly role: string; readonly login?: SshLogin }[],
+): SnapshotTaker[] {
   const context = savedCluster(saved)?.context;
-  return (context && !context.etcd ? [] : savedNodes(saved)).flatMap(({ name, role, login }) =>
+  if (context && !traitsOf(context).hasSnapshots) return [];
+  return nodes.flatMap(({ name, role, login }) =>
     role === 'control-plane' && login ? { node: name, take: () => runScript(name, login, SNAPSHOT_NOW, {}) } : [],
   );
 }

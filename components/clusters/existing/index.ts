@@ -5,8 +5,9 @@ import { entryFor, rememberConsent } from '../../../lib/data-loss/consent';
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { clusterIdentity, rememberKubeconfig } from '../../../lib/kubernetes/kubeconfig';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
-import { savedStack, valueIfKnown } from '../../../lib/pulumi/outputs';
+import { savedStack } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
+import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 
 export interface ExistingClusterArgs extends ConsentArgs {
   /** The file's text, not its path. Its current context is used. New credentials replace nothing. */

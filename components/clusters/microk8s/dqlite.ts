@@ -1,8 +1,19 @@
+import type { NodeRef } from '../../../lib/contracts/steps';
+import { probe } from '../../../lib/probe';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
 import { runReadOnly, runScript } from '../../../lib/ssh/session';
-import type { ClusterContext, NodeRef } from '../shared/context';
-import { quorumRisk, type QuorumStore, type StoreMember } from '../shared/datastore';
+import type { ClusterContext } from '../shared/context';
+import {
+  EtcdStatus,
+  NOT_A_CONTROL_PLANE,
+  NOT_A_MEMBER,
+  OpenDatastore,
+  quorumRisk,
+  type QuorumStore,
+  type StoreMember,
+} from '../shared/datastore';
+import { probeSeconds } from '../shared/status';
 import { askPeers } from './peers';
 
 const MEMBERS = script(__dirname, 'dqlite-members', 60);
@@ -74,6 +85,18 @@ export class Dqlite implements QuorumStore {
     if (await isMember()) throw new Error(`dqlite still lists ${address}`);
   }
 
+  async status(): Promise<EtcdStatus[]> {
+    const { controlPlanes } = this.context;
+    const { value: members, error } = await probe('dqlite', this.members(), probeSeconds(this.context));
+    if (!members) return controlPlanes.map((address) => ({ address, fault: error }));
+    return [...new Set([...controlPlanes, ...members.map(({ address }) => address)])].map((address): EtcdStatus => {
+      const member = members.find((one) => one.address === address);
+      if (!member) return { address, role: 'no member', fault: NOT_A_MEMBER };
+      const stray = controlPlanes.includes(address) ? undefined : NOT_A_CONTROL_PLANE;
+      return { address, role: member.voting ? 'voter' : 'spare', fault: member.healthy ? stray : 'it does not answer' };
+    });
+  }
+
   async checkHealth(address: string): Promise<void> {
     const up = (await this.members()).filter(({ healthy }) => healthy);
     if (!up.some((member) => member.address === address)) throw new Error('its dqlite does not answer');
@@ -81,3 +104,5 @@ export class Dqlite implements QuorumStore {
     if (up.length >= DQLITE_VOTERS && voters < DQLITE_VOTERS) throw new Error(`dqlite has only ${voters} voters`);
   }
 }
+
+export const openDqlite: OpenDatastore = (context, avoid) => new Dqlite(context, avoid);

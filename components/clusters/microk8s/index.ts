@@ -1,53 +1,131 @@
 import * as pulumi from '@pulumi/pulumi';
+import { Release, releaseText } from '../../../lib/contracts/distribution';
+import { machineMirrors } from '../../../lib/mirrors/machine';
 import { Step } from '../../../lib/pulumi/step';
-import { type Flavor, NodeCluster } from '../shared';
-import { isControlPlane } from '../shared/args';
-import { Identity, RSA } from '../shared/pki';
-import { commonInvariants } from '../shared/steps/invariants';
+import type { PendingValues } from '../../../lib/ssh/remote-step';
+import type { ScriptValues } from '../../../lib/ssh/script';
+import { NodeCluster } from '../shared';
+import { isControlPlane, type CheckedNode } from '../shared/args';
+import type { Passwords } from '../shared/containerd';
+import { Cluster, Distribution, Joined, Milestones, PreparedNode, ScriptRun } from '../shared/distribution';
+import { encryptionConfig, type Files } from '../shared/documents';
+import { RSA, Identity } from '../shared/pki';
+import { commonInvariants, InvariantsInputs } from '../shared/steps/invariants';
+import { resetStep } from '../shared/steps/reset';
 import { addonWords, clusterAddons } from './addons';
-import { type MicroK8sClusterArgs, readArgs, type Settings } from './args';
-import { SnapRecipe } from './recipe';
+import { MicroK8sClusterArgs, readArgs, type Settings } from './args';
+import { openDqlite } from './dqlite';
+import { nodeJoin } from './join';
+import { controlPlaneFiles, dnsAddress, ENCRYPTION_FILE, launchFile, nodeBlocks, registryFiles } from './node-files';
+import { revisionOf } from './revision';
+import { SCRIPTS } from './scripts';
 import { MICROK8S_API_PORT } from './settings';
 
-const distribution = 'microk8s';
-
-const flavor = (name: string, { rotateAdmin, nodes }: Settings): Flavor<Identity> => ({
-  type: 'MicroK8sCluster',
-  distribution,
-  apiPort: MICROK8S_API_PORT,
-  // `microk8s refresh-certs` takes no other kind of key.
-  declarePki: (parent) => new Identity(name, { rotateAdmin, caKey: RSA }, parent),
-  context: () => ({
-    apiPort: MICROK8S_API_PORT,
-    peers: nodes
-      .filter(isControlPlane)
-      .map(({ name: peer, address, connection: { hostKey, ...login } }) => ({ name: peer, address, login })),
-  }),
-});
-
-/** A MicroK8s cluster of one or three control planes and any workers, made over SSH on machines of any origin. */
+/** A MicroK8s cluster of one or three control planes and any workers, created over SSH on machines of any origin. */
 export class MicroK8sCluster extends NodeCluster {
-  readonly kubeconfig: pulumi.Output<string>;
-
   constructor(name: string, args: MicroK8sClusterArgs, options?: pulumi.ComponentResourceOptions) {
     const settings = readArgs(name, args);
-    super(flavor(name, settings), name, settings, args, options);
+    const makeDistribution = (parent: pulumi.Resource): Distribution => new MicroK8s(name, settings, args, parent);
+    super(name, { distribution: 'microk8s', settings, allowDataLoss: args.allowDataLoss, makeDistribution }, options);
+  }
+}
 
-    const passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
-    const recipe = new SnapRecipe(settings, this.pki, passwords);
-    const steps = this.prepare(recipe);
-    const charter = { ...commonInvariants(settings, { distribution }), minor: settings.channel.minor };
-    const joins = this.join(
-      steps,
-      this.bootstrap(steps, (node) => recipe.init(node), charter),
-    );
-    const admitted = this.admitAdmin([...joins.values()]);
-    const rolled = this.roll(steps);
-    const addons = { context: this.shared.context, addons: addonWords(settings) };
-    this.kubeconfig = this.finish([
-      ...rolled,
-      admitted,
-      new Step(clusterAddons, name, addons, { parent: this, dependsOn: rolled }),
-    ]);
+export const snapReset = resetStep('SnapReset', SCRIPTS.reset, 'snap remove --purge microk8s');
+
+const listed = (name: string, files: Files): ScriptValues => ({
+  [`${name}_NAMES`]: Object.keys(files),
+  [`${name}_TEXTS`]: Object.values(files),
+});
+
+class MicroK8s implements Distribution {
+  readonly apiPort = MICROK8S_API_PORT;
+  readonly openDatastore = openDqlite;
+  readonly reset = snapReset;
+  readonly pki: Identity;
+  readonly context: pulumi.Inputs;
+  readonly release: Release;
+  readonly invariants: InvariantsInputs;
+
+  private readonly snap: ScriptValues;
+  private readonly passwords: pulumi.Output<Passwords>;
+
+  constructor(
+    name: string,
+    private readonly settings: Settings,
+    args: MicroK8sClusterArgs,
+    parent: pulumi.Resource,
+  ) {
+    const { channel, refresh, rotateAdmin, nodes } = settings;
+    // `microk8s refresh-certs` takes no other kind of CA key.
+    this.pki = new Identity(name, { rotateAdmin, caKey: RSA }, parent);
+    const peers = nodes
+      .filter(isControlPlane)
+      .map(({ name: peer, address, connection: { hostKey, ...login } }) => ({ name: peer, address, login }));
+    this.context = { apiPort: MICROK8S_API_PORT, peers };
+    this.release = channel;
+    this.invariants = { ...commonInvariants(settings, { distribution: 'microk8s' }), minor: channel.minor };
+    this.snap = { CHANNEL: releaseText(channel), REFRESH: refresh };
+    this.passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
+  }
+
+  revision(node: CheckedNode): pulumi.Output<string> {
+    return this.passwords.apply((passwords) => revisionOf(this.settings, isControlPlane(node), passwords));
+  }
+
+  prepare(node: CheckedNode): ScriptRun {
+    const values = pulumi.all([this.passwords, this.pki.ca.cert]).apply(([{ proxy }, ca]) => ({
+      ...this.snap,
+      ...machineMirrors(this.settings.mirrors, proxy),
+      CONTROL_PLANE: isControlPlane(node),
+      CLUSTER_CA: ca,
+      LAUNCH: launchFile(this.settings),
+    }));
+    return { script: SCRIPTS.prepare, values };
+  }
+
+  init(node: CheckedNode): ScriptRun {
+    const { settings, pki } = this;
+    const values = this.nodeValues(node, {
+      VIP: settings.vip,
+      PEERS: settings.nodes.filter(isControlPlane).map(({ address }) => address),
+      DNS_ADDRESS: dnsAddress(settings),
+      CA_KEY: pki.ca.key,
+      SERVICE_ACCOUNT_KEY: pki.serviceAccountKey.privateKeyPem,
+    });
+    return { script: SCRIPTS.init, values };
+  }
+
+  join({ name, node, common, login, machineId }: PreparedNode, options: pulumi.CustomResourceOptions): Joined {
+    const inputs = { ...common, login, machineId, values: this.nodeValues(node) };
+    const step = new Step(nodeJoin, name, inputs, { ...options, additionalSecretOutputs: ['result'] });
+    return { step, revision: step.result };
+  }
+
+  /** DRAINED is unused, but makes the step run after every drain, such as the one that undoes a failed change. */
+  configure(node: CheckedNode, drained: pulumi.Output<string>): ScriptRun {
+    return { script: SCRIPTS.configure, values: this.nodeValues(node, { DRAINED: drained }) };
+  }
+
+  addons({ name, parent, context }: Cluster, { nodesInService }: Milestones): pulumi.Resource[] {
+    const inputs = { context, addons: addonWords(this.settings) };
+    return [new Step(clusterAddons, name, inputs, { parent, dependsOn: nodesInService })];
+  }
+
+  /** The variables that scripts/settings.sh reads. */
+  private nodeValues(node: CheckedNode, more: Record<string, pulumi.Input<string> | string[]> = {}): PendingValues {
+    const { settings, pki } = this;
+    const own: PendingValues = pulumi.output({ ...more, REVISION: this.revision(node), CLUSTER_CA: pki.ca.cert });
+    return pulumi.all([own, this.passwords, pki.derive('secrets')]).apply(([values, passwords, key]) => ({
+      ...this.snap,
+      ...values,
+      ADDRESS: node.address,
+      CONTROL_PLANE: isControlPlane(node),
+      ...listed('BLOCK', nodeBlocks(settings, node, passwords)),
+      ...listed('REGISTRY', registryFiles(settings)),
+      ...listed(
+        'FILE',
+        isControlPlane(node) ? { ...controlPlaneFiles(settings, node), [ENCRYPTION_FILE]: encryptionConfig(key) } : {},
+      ),
+    }));
   }
 }

@@ -1,7 +1,7 @@
+import { releaseText } from '../../../lib/contracts/distribution';
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
 import { addressRules, type ClusterRuleContext, ourFlags, widerSubnet } from '../shared/rules';
-import { releaseText } from '../shared/upgrade';
 import type { MicroK8sSettings } from './settings';
 
 export const MICROK8S_CONTROL_PLANES = [1, 3];

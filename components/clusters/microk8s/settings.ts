@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { edit } from '../../../lib/schema/edit-cost';
 import { counter, parsed, subnet } from '../../../lib/schema/fields';
 import { commonSchema, withExtraArgs } from '../shared/settings';
-import type { Release } from '../shared/upgrade';
+import type { Release } from '../../../lib/contracts/distribution';
 
 export const MICROK8S_API_PORT = 16443;
 const OLDEST_MINOR = 32;

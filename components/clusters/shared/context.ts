@@ -1,3 +1,5 @@
+import { DISTRIBUTION_TRAITS, DistributionTraits } from '../../../lib/contracts/distribution';
+import { NodeIdentity } from '../../../lib/contracts/steps';
 import { rememberConsent } from '../../../lib/data-loss/consent';
 import { CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
@@ -14,27 +16,27 @@ export interface Peer {
   readonly login: SshLogin;
 }
 
-/** All that a step needs to reach a cluster and to disrupt it safely. */
+/** Everything that a step needs to reach a cluster and to disrupt it safely. */
 export interface ClusterContext {
   /** Tells the clusters of one stack apart. */
   readonly key: string;
-  /** Their own addresses, not the VIP, which may be on the very node that is going away. */
+  /** The control planes' own addresses. Steps avoid the VIP, since it may be on the node that they take down. */
   readonly controlPlanes: readonly string[];
   readonly api: Credentials;
-  /** Default: 6443. */
+  /** The default is 6443. */
   readonly apiPort?: number;
-  /** Set if the datastore is etcd. */
+  /** The client certificate for etcd. Only EKS Distro has one. */
   readonly etcd?: Credentials;
-  /** Set if it is dqlite, which only a control plane can reach. They lack their host keys. */
+  /** MicroK8s's control planes, without their host keys. Steps reach dqlite by running commands on one of them. */
   readonly peers?: readonly Peer[];
-  /** What the stack asks for, which may be more than the running members have. */
+  /** The quota that the stack asks for, which may be more than the running etcd members have. */
   readonly etcdQuotaBytes?: number;
   readonly bastion?: SshHop;
   readonly maxUnavailable: number;
   readonly drainSeconds: number;
   readonly healthSeconds: number;
   readonly force: boolean;
-  /** Without a pod network of ours, a node counts as up while its kubelet reports at all. */
+  /** False with `cni: none`. Nodes can't be Ready then, so one counts as up while its kubelet reports at all. */
   readonly hasPodNetwork: boolean;
 }
 
@@ -44,21 +46,17 @@ export const DEFAULT_HEALTH_SECONDS = 300;
 export const timeoutFactorOf = (healthSeconds: number): number =>
   Math.ceil(healthSeconds / DEFAULT_HEALTH_SECONDS) || 1;
 
-export interface NodeRef {
-  readonly name: string;
-  readonly address: string;
-  readonly controlPlane: boolean;
+export interface NodeInputs extends NodeIdentity {
+  readonly context: ClusterContext;
 }
 
-export interface NodeInputs {
-  readonly context: ClusterContext;
-  readonly node: NodeRef;
-  readonly incarnation: string;
-}
+/** The one place that tells a context's distribution. A saved context doesn't name it, but only MicroK8s has peers. */
+export const traitsOf = ({ peers }: ClusterContext): DistributionTraits =>
+  DISTRIBUTION_TRAITS[peers ? 'microk8s' : 'eks-distro'];
 
 export const currentContext = new CurrentRunValues<ClusterContext>();
 
-/** Comes before all of a cluster's steps and goes only with the cluster, so that a destroy drains nothing. */
+/** A marker resource. The nodes' steps name it in `deletedWith`, so `pulumi destroy` skips their drains. */
 export const clusterAnchor: Lifecycle<{ context: ClusterContext; allowDataLoss: readonly string[] }> = {
   kind: 'Cluster',
   notStored: ['context', 'allowDataLoss'],

@@ -1,7 +1,6 @@
+import type { NodeRef } from '../../../lib/contracts/steps';
 import type { SshLogin } from '../../../lib/ssh/connection';
-import { Etcd } from '../eks-distro/etcd';
-import { Dqlite } from '../microk8s/dqlite';
-import type { ClusterContext, NodeRef } from './context';
+import type { ClusterContext } from './context';
 
 export interface StoreMember {
   readonly address: string;
@@ -9,15 +8,17 @@ export interface StoreMember {
   readonly healthy: boolean;
 }
 
-/** What holds a cluster's objects, by a majority of its control planes. */
+/** etcd or dqlite: the database of a cluster's objects, which works while a majority of its members is up. */
 export interface QuorumStore {
   readonly name: string;
   members(): Promise<StoreMember[]>;
-  /** Why it can't spare the member at `address`, for a while or for good; undefined if it can. */
+  /** Says why the member at `address` can't be taken down, or removed if `permanent`. Returns undefined if it can. */
   risk(members: readonly StoreMember[], address: string, permanent: boolean): string | undefined;
-  /** To be called until it succeeds. */
+  /** The caller retries this until it succeeds. */
   remove(node: NodeRef, login: SshLogin): Promise<void>;
   checkHealth(address: string): Promise<void>;
+  /** Reports on each control plane, and on each member that is not one. This needs no majority. */
+  status(): Promise<EtcdStatus[]>;
   /** The size of the largest member's database, if the store refuses writes for want of space. */
   bytesIfFull?(): Promise<number | undefined>;
 }
@@ -29,7 +30,7 @@ export function quorumRisk(
   store = 'etcd',
 ): string | undefined {
   const subject = members.find((member) => member.address === address);
-  // One that is down, or has no vote, is not part of today's majority. A lone one has no majority to keep.
+  // A member that is down or has no vote is not part of the current majority, and a lone member has none to keep.
   if (!subject?.healthy || !subject.voting) return undefined;
   const others = members.filter((member) => member.voting && member !== subject);
   if (others.length === 0) return permanent ? `it is the last ${store} member` : undefined;
@@ -41,6 +42,17 @@ export function quorumRisk(
   return `${store} would lose its majority, because ${reason}`;
 }
 
-/** `avoid` is asked last, as it may be about to go away. */
-export const quorumStoreOf = (context: ClusterContext, avoid?: string): QuorumStore =>
-  context.peers ? new Dqlite(context, avoid) : new Etcd(context, avoid);
+/** The control plane at the address `avoid` is asked last, as it may be about to go away. */
+export type OpenDatastore = (context: ClusterContext, avoid?: string) => QuorumStore;
+
+export interface EtcdStatus {
+  readonly address: string;
+  /** Undefined if no member could be asked. */
+  readonly role?: 'leader' | 'follower' | 'learner' | 'voter' | 'spare' | 'no member';
+  readonly version?: string;
+  readonly dbBytes?: number;
+  readonly fault?: string;
+}
+
+export const NOT_A_MEMBER = 'the other members do not list it';
+export const NOT_A_CONTROL_PLANE = 'it is not a control plane of this stack';

@@ -1,10 +1,9 @@
+import type { NodeRef } from '../../../lib/contracts/steps';
 import { HttpError, tolerate } from '../../../lib/kubernetes/http-status';
 import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
-import type { ClusterContext, NodeRef } from './context';
-import { ControlPlaneClient } from './control-plane-client';
-import { type KubeNode } from './control-plane-client';
-import type { QuorumStore } from './datastore';
-import { quorumStoreOf } from './datastore';
+import type { ClusterContext } from './context';
+import { ControlPlaneClient, type KubeNode } from './control-plane-client';
+import type { OpenDatastore, QuorumStore } from './datastore';
 
 interface Pod {
   readonly metadata: {
@@ -61,9 +60,14 @@ export async function deletePods(kubernetes: ControlPlaneClient, node: string): 
 }
 
 /** Waits until the cluster can spare the node, then moves its pods away. A drain that fails uncordons the node. */
-export async function drainWhenSafe(context: ClusterContext, subject: NodeRef, permanent: boolean): Promise<void> {
+export async function drainWhenSafe(
+  context: ClusterContext,
+  openDatastore: OpenDatastore,
+  subject: NodeRef,
+  permanent: boolean,
+): Promise<void> {
   const kubernetes = new ControlPlaneClient(context, subject.address);
-  const store = quorumStoreOf(context, subject.address);
+  const store = openDatastore(context, subject.address);
   const isReadOnly = await waitFor(
     `the cluster to be able to spare ${subject.name}`,
     context.healthSeconds,

@@ -1,191 +1,119 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import type { KubernetesCluster } from '../../../lib/contracts/cluster';
-import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
+import { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { DISTRIBUTION_TRAITS } from '../../../lib/contracts/distribution';
+import { componentType } from '../../../lib/contracts/names';
+import { ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import { Step } from '../../../lib/pulumi/step';
-import { remoteStep } from '../../../lib/ssh/remote-step';
-import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';
-import { clusterAnchor, type ClusterContext } from './context';
+import { isControlPlane, NodeClusterSettings } from './args';
+import { clusterAnchor, ClusterContext } from './context';
+import { Distribution } from './distribution';
 import { kubeconfig } from './documents';
 import { guardCluster } from './losses';
-import type { Identity } from './pki';
-import { planFacts } from './plan-facts';
-import type { DistributionName } from './settings';
-import { type NodeRecipe, NodeSteps, type ScriptRun, type Shared } from './steps';
-import { adminGrant, adminRevocation } from './steps/admin-access';
-import { type InvariantsInputs, clusterInvariants, refuseDistributionChange } from './steps/invariants';
-import { clusterReady } from './steps/ready';
+import { clusterPreview } from './preview';
+import { DistributionName } from './settings';
+import { declareSteps } from './steps';
+import { refuseDistributionChange } from './steps/invariants';
 
-export interface Flavor<Pki> {
-  readonly type: string;
+export interface NodeClusterParts extends ConsentArgs {
   readonly distribution: DistributionName;
-  readonly apiPort: number;
-  declarePki(parent: pulumi.Resource): Pki;
-  /** Its part of the ClusterContext. */
-  context(pki: Pki): pulumi.Inputs;
+  readonly settings: NodeClusterSettings;
+  /** A Distribution declares resources of its own, so it can only be made once the component exists. */
+  makeDistribution(parent: pulumi.Resource): Distribution;
 }
 
-interface Outcome {
-  /** The ID of the restore that this run makes, and the name of its snapshot. */
-  readonly restore?: string;
-  readonly snapshot?: string;
-  readonly versions?: Promise<Readonly<Record<string, string>>>;
-}
-
-/** A cluster that this stack makes over SSH, on machines of any origin. */
-export abstract class NodeCluster<Pki extends Identity = Identity>
-  extends pulumi.ComponentResource
-  implements KubernetesCluster
-{
-  /** An admin's. Secret. Whatever uses it waits until the nodes are Ready. */
-  abstract readonly kubeconfig: pulumi.Output<string>;
+/** A cluster that this stack creates over SSH, on machines of any origin. steps/index.ts lists what it does. */
+export abstract class NodeCluster extends pulumi.ComponentResource implements KubernetesCluster {
+  /** The admin's kubeconfig, as a secret. Whatever uses it waits until the nodes are Ready. */
+  readonly kubeconfig: pulumi.Output<string>;
   readonly apiEndpoint: string;
   readonly caCertificate: pulumi.Output<string>;
-  /** Verifies service account tokens. */
+  /** The key that verifies service account tokens. */
   readonly serviceAccountPublicKey: pulumi.Output<string>;
   readonly anchor: pulumi.Resource;
-  protected readonly pki: Pki;
-  protected readonly shared: Shared;
-  /** The kubeconfig, without the wait. */
-  protected readonly credentials: pulumi.Output<string>;
+
   private ownProvider?: k8s.Provider;
   private usersProvider?: k8s.Provider;
 
   protected constructor(
-    flavor: Flavor<Pki>,
-    name: string,
-    settings: NodeClusterSettings,
-    { allowDataLoss }: ConsentArgs,
+    private readonly resourceName: string,
+    parts: NodeClusterParts,
     options?: pulumi.ComponentResourceOptions,
   ) {
-    super(`proxmox-eksd:index:${flavor.type}`, name, {}, options);
-    const pki = (this.pki = flavor.declarePki(this));
-    const endpoint = (this.apiEndpoint = `https://${settings.vip}:${flavor.apiPort}`);
-    this.credentials = pki.admin.apply((admin) => kubeconfig(settings, endpoint, admin));
+    const { component } = DISTRIBUTION_TRAITS[parts.distribution];
+    super(componentType(component), resourceName, {}, options);
+    const [name, { settings }] = [resourceName, parts];
+    const distribution = parts.makeDistribution(this);
+    const { pki, apiPort } = distribution;
+    const apiEndpoint = (this.apiEndpoint = `https://${settings.vip}:${apiPort}`);
     this.caCertificate = pki.ca.cert;
     this.serviceAccountPublicKey = pki.serviceAccountKey.publicKeyPem;
 
-    const { nodes, rollout } = settings;
-    const context: pulumi.Output<ClusterContext> = pulumi.secret({
-      // Every step on a node comes after the context, and so after this check.
-      key: refuseDistributionChange(settings, flavor.distribution).then(() => name),
-      controlPlanes: nodes.filter(isControlPlane).map(({ address }) => address),
-      api: pki.stepsToApi,
-      bastion: nodes[0]?.connection.bastion,
-      maxUnavailable: rollout.maxUnavailable,
-      drainSeconds: rollout.drainTimeout,
-      healthSeconds: rollout.healthTimeout,
-      force: rollout.force,
-      hasPodNetwork: true,
-      ...flavor.context(pki),
-    });
+    // Every step on a node takes the context, and so waits for this check.
+    const key = refuseDistributionChange(settings, parts.distribution).then(() => name);
+    const context = contextOf(key, settings, distribution);
     const guard = dataGuard();
-    guard.allow(`${flavor.type} "${name}"`, allowDataLoss);
+    guard.allow(`${component} "${name}"`, parts.allowDataLoss);
     guardCluster(guard, name, settings, context);
-    this.anchor = new Step(
-      clusterAnchor,
-      name,
-      { context, allowDataLoss: guard.consent() },
-      { parent: this, dependsOn: guard.passed() },
-    );
-    // Only while none of the nodes exists is it certain that the cluster doesn't hold the VIP itself.
-    const isNew = Promise.all(nodes.map(async (node) => node.isNew)).then((answers) => answers.every(Boolean));
-    nodes[0]?.requireFreeVip?.(settings.vip, flavor.apiPort, isNew);
-    this.shared = { name, parent: this, settings, context, anchor: this.anchor };
+    const anchorInputs = { context, allowDataLoss: guard.consent() };
+    this.anchor = new Step(clusterAnchor, name, anchorInputs, { parent: this, dependsOn: guard.passed() });
+
+    // Once any node exists, the cluster itself may be what answers at the VIP.
+    const isNew = Promise.all(settings.nodes.map(async (node) => node.isNew)).then((all) => all.every(Boolean));
+    settings.nodes[0]?.requireFreeVip?.(settings.vip, apiPort, isNew);
+
+    const credentials = pki.admin.apply((admin) => kubeconfig(settings, apiEndpoint, admin));
+    const cluster = { name, parent: this, settings, context, anchor: this.anchor, credentials };
+    const steps = declareSteps(cluster, distribution);
+    this.kubeconfig = pulumi.all([credentials, steps.ready.id]).apply(([text]) => text);
+    this.registerOutputs({
+      kubeconfig: this.kubeconfig,
+      apiEndpoint,
+      ...(pulumi.runtime.isDryRun() && clusterPreview(cluster, distribution, steps)),
+    });
   }
 
-  /** For objects of your own. Declared on first use, so that a stack without any needs no `kubernetes` plugin. */
+  /** A provider for your own objects. It is declared on first use, so a stack without any needs no such plugin. */
   get provider(): k8s.Provider {
     this.ownProvider = this.workloadProvider;
-    return (this.usersProvider ??= this.providerFor(`${this.shared.name}-user`, this.kubeconfig, {}));
+    const name = `${this.resourceName}-user`;
+    return (this.usersProvider ??= kubernetesProvider(name, this.kubeconfig, this.caCertificate, this, {}));
   }
 
-  /** For this package's components. Declared on first use of either provider. */
+  /** The provider that this package's components use. It is declared on first use of either provider. */
   get workloadProvider(): k8s.Provider {
-    return (this.ownProvider ??= this.providerFor(this.shared.name, this.kubeconfig));
+    return (this.ownProvider ??= kubernetesProvider(this.resourceName, this.kubeconfig, this.caCertificate, this));
   }
+}
 
-  /** The kubeconfig is computed, so it is never empty; and with the identifier, a new one replaces nothing. */
-  protected providerFor(
-    name: string,
-    config: pulumi.Output<string>,
-    args: k8s.ProviderArgs = { upsertExistingObjects: true },
-  ): k8s.Provider {
-    const clusterIdentifier = pulumi.unsecret(this.caCertificate.apply(digest));
-    return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent: this });
-  }
+/** Identifies the cluster by its CA, so that a rotated kubeconfig replaces no Kubernetes object. */
+export function kubernetesProvider(
+  name: string,
+  config: pulumi.Output<string>,
+  caCertificate: pulumi.Output<string>,
+  parent: pulumi.Resource,
+  args: k8s.ProviderArgs = { upsertExistingObjects: true },
+): k8s.Provider {
+  const clusterIdentifier = pulumi.unsecret(caCertificate.apply(digest));
+  return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent });
+}
 
-  protected prepare(recipe: NodeRecipe): NodeSteps[] {
-    return this.shared.settings.nodes.map((node) => new NodeSteps(this.shared, recipe, node));
-  }
-
-  /** Returns the step after which the cluster is there to be joined. */
-  protected bootstrap(
-    steps: NodeSteps[],
-    initScript: (node: CheckedNode) => ScriptRun,
-    charter: InvariantsInputs,
-    checked: Promise<void> = Promise.resolve(),
-  ): pulumi.Resource {
-    const { name } = this.shared;
-    const { node, prepare } = steps[0] as NodeSteps;
-    // No triggers: that this step is in state is how the stack knows that the cluster once existed.
-    const run = { machine: node, ...initScript(node), once: true, triggers: [] };
-    const init = remoteStep(`${name}-init`, run, { parent: this, dependsOn: prepare });
-    return new Step(clusterInvariants, name, charter, {
-      parent: this,
-      dependsOn: [checked.then((): pulumi.Resource => init)],
-    });
-  }
-
-  /** Control planes in turn, as a datastore takes one newcomer at a time; workers side by side. Returns the former's. */
-  protected join(steps: NodeSteps[], bootstrapped: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
-    const joins = new Map<CheckedNode, pulumi.Resource>();
-    for (const step of steps) {
-      if (isControlPlane(step.node)) joins.set(step.node, step.join([bootstrapped, ...joins.values()]));
-      else step.join([bootstrapped]);
-    }
-    return joins;
-  }
-
-  /** Control planes in single file, then workers in `maxUnavailable` lanes. Returns each node's last step. */
-  protected roll(steps: NodeSteps[], isRestoring = false): pulumi.Resource[] {
-    const { settings, anchor } = this.shared;
-    const lastControlPlane = settings.nodes.filter(isControlPlane).length - 1;
-    // Only the new workers at the end skip their turn: one further up passes the turn on to a node that needs it.
-    const lastInTurn = Promise.all(steps.map(async ({ node }) => isControlPlane(node) || !(await node.isNew))).then(
-      (takesTurn) => takesTurn.lastIndexOf(true),
-    );
-    const done: pulumi.Resource[] = [];
-    for (const [index, step] of steps.entries()) {
-      const lane = Math.max(index - settings.rollout.maxUnavailable, lastControlPlane);
-      const turn = done[index <= lastControlPlane ? index - 1 : lane] ?? anchor;
-      // A restore waits for every control plane's machine, so none of those can wait for a turn.
-      step.node.hold?.(isRestoring && isControlPlane(step.node) ? anchor : turn);
-      done.push(step.roll(lastInTurn.then((last) => (index <= last ? turn : anchor))));
-    }
-    return done;
-  }
-
-  /** Returns the step after which the kubeconfig works. */
-  protected admitAdmin(dependsOn: pulumi.Resource[], restore?: string): pulumi.Resource {
-    const { name, context } = this.shared;
-    return new Step(adminGrant, name, { context, group: this.pki.adminGroup, restore }, { parent: this, dependsOn });
-  }
-
-  /** Declares the last steps, and returns the kubeconfig that waits for them. */
-  protected finish(after: pulumi.Resource[], { restore, snapshot, versions }: Outcome = {}): pulumi.Output<string> {
-    const { name, settings, context } = this.shared;
-    const revocation = { context, group: this.pki.adminGroup, restore, isRotated: settings.rotateAdmin > 0 };
-    const dependsOn = [...after, new Step(adminRevocation, name, revocation, { parent: this, dependsOn: after })];
-    const { credentials, apiEndpoint } = this;
-    const incarnations = Object.fromEntries(settings.nodes.map((node) => [node.name, node.incarnation ?? '']));
-    // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
-    const options = { parent: this, dependsOn, protect: settings.protect || undefined };
-    const inputs = { context, incarnations: pulumi.output(incarnations), credentials, versions };
-    const ready = new Step(clusterReady, name, inputs, options);
-    const config = pulumi.all([credentials, ready.id]).apply(([text]) => text);
-    this.registerOutputs({ kubeconfig: config, apiEndpoint, ...planFacts(settings, context, ready.id, snapshot) });
-    return config;
-  }
+function contextOf(
+  key: Promise<string>,
+  { nodes, rollout }: NodeClusterSettings,
+  distribution: Distribution,
+): pulumi.Output<ClusterContext> {
+  return pulumi.secret({
+    key,
+    controlPlanes: nodes.filter(isControlPlane).map(({ address }) => address),
+    api: distribution.pki.stepsToApi,
+    bastion: nodes[0]?.connection.bastion,
+    maxUnavailable: rollout.maxUnavailable,
+    drainSeconds: rollout.drainTimeout,
+    healthSeconds: rollout.healthTimeout,
+    force: rollout.force,
+    hasPodNetwork: true,
+    ...distribution.context,
+  });
 }

@@ -1,10 +1,12 @@
+import { brokerPodOf, statefulSetOf } from '../../../lib/contracts/names';
+import { holdsMajority, type NodeRef } from '../../../lib/contracts/steps';
 import { type Loss, refusalOf } from '../../../lib/data-loss/consent';
 import { tolerate } from '../../../lib/kubernetes/http-status';
 import { type BoundVolume, volumeEntry } from '../../../lib/kubernetes/volumes';
 import { PermanentError, waitFor } from '../../../lib/retry';
-import type { ClusterContext, NodeRef } from './context';
+import type { ClusterContext } from './context';
 import { ControlPlaneClient } from './control-plane-client';
-import { findWorkloadPlacement, type WorkloadPlacement } from './workload-placement';
+import { findWorkloadPlacement, LivePlacement } from './workload-placement';
 
 /** The names of the nodes whose disks go. Rebuilds come first and take turns, and each node is back before the next. */
 export interface WipedNodes {
@@ -17,13 +19,10 @@ interface VolumeLoss extends Loss {
   readonly hasCopies: boolean;
 }
 
-/** A broker's claim is `data-` and its pod's name. */
-const podOf = ({ claim }: BoundVolume): string | undefined =>
-  claim.includes('/data-') ? claim.replace('/data-', '/') : undefined;
-const statefulSetOf = (pod = ''): string => pod.replace(/-\d+$/, '');
+const podOf = ({ claim }: BoundVolume): string => brokerPodOf(claim) ?? '';
 
 /** The node-local volumes that would go, but for a broker's whose queues a majority of the brokers still holds. */
-export function volumeLosses({ volumes, brokers }: WorkloadPlacement, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
+export function volumeLosses({ volumes, brokers }: LivePlacement, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
   return volumes.flatMap((volume): VolumeLoss[] => {
     const { node = '', claim } = volume;
     if (!rebuilt.includes(node) && !removed.includes(node)) return [];
@@ -39,7 +38,7 @@ export function volumeLosses({ volumes, brokers }: WorkloadPlacement, { rebuilt,
     const left = copies.filter(
       (copy) => !gone.includes(copy.node ?? '') && (isReady(copy) || rebuilt.includes(copy.node ?? '')),
     );
-    if (left.length > size / 2) return [];
+    if (holdsMajority(left.length, size)) return [];
     const what = `${loss.what}, which leaves ${left.length} of ${size} brokers with RabbitMQ's queues`;
     return [{ ...loss, what, hasCopies: true }];
   });
@@ -52,10 +51,11 @@ export function demandVolumeConsent(
   allowed: readonly string[],
 ): Promise<BoundVolume[]> {
   return waitFor(`the volumes on ${node.name} to be dispensable`, context.healthSeconds, async () => {
-    const tenants = await findWorkloadPlacement(context, node.address);
-    const losses = volumeLosses(tenants, { rebuilt: [], removed: [node.name] });
+    const placement = await findWorkloadPlacement(context, node.address);
+    const losses = volumeLosses(placement, { rebuilt: [], removed: [node.name] });
     const refusal = refusalOf(losses, allowed);
-    if (!refusal) return tenants.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
+    if (!refusal)
+      return placement.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
     const mayPass = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
     throw mayPass ? new Error(refusal) : new PermanentError(refusal);
   });

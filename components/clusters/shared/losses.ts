@@ -1,15 +1,15 @@
 import type * as pulumi from '@pulumi/pulumi';
+import { REGION_LABEL } from '../../../lib/contracts/names';
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import { type DataGuard, leaveToTheStep } from '../../../lib/data-loss/guard';
-import { REGION_LABEL, strandedVolume } from '../../../lib/kubernetes/volumes';
-import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import { strandedVolume } from '../../../lib/kubernetes/volumes';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
+import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { NodeClusterSettings } from './args';
 import { clusterAnchor, type ClusterContext, type NodeInputs } from './context';
 import { volumeLosses, type WipedNodes } from './local-volumes';
-import { type InvariantsInputs, clusterInvariants } from './steps/invariants';
-import { clusterMember } from './steps/member';
-import { type NodeMetadata, nodeInService } from './steps/node-in-service';
+import { clusterInvariants, type InvariantsInputs } from './steps/invariants';
+import { type NodeMetadata } from './steps/node-in-service';
 import { findWorkloadPlacement } from './workload-placement';
 
 export function guardCluster(
@@ -24,18 +24,16 @@ export function guardCluster(
   guard.check(async (saved) => {
     const wiped = await wipedNodes(saved, name, settings);
     const formerRegions = settings.nodes
-      .flatMap(
-        ({ id }) => saved.outputsOf<NodeMetadata>(nodeInService.kind, `${name}-${id}`)?.labels[REGION_LABEL] ?? [],
-      )
+      .flatMap(({ id }) => saved.outputsOf<NodeMetadata>('Node', `${name}-${id}`)?.labels[REGION_LABEL] ?? [])
       .filter((former) => former !== region && !settings.nodes.some(({ labels }) => labels[REGION_LABEL] === former));
     if (wiped.rebuilt.length + wiped.removed.length + formerRegions.length === 0) return [];
 
     const known = await valueIfKnown(context);
     if (!known) return [];
     return findWorkloadPlacement(known).then(
-      (tenants) => [
-        ...volumeLosses(tenants, wiped),
-        ...tenants.volumes
+      (placement) => [
+        ...volumeLosses(placement, wiped),
+        ...placement.volumes
           .filter((volume) => volume.region && formerRegions.includes(volume.region))
           .map((volume) =>
             strandedVolume(volume, `it is tied to the region ${volume.region}, and the nodes move to ${region}`),
@@ -51,7 +49,7 @@ async function wipedNodes(saved: SavedStack, name: string, { nodes }: NodeCluste
   const byStep = new Map(nodes.map((node) => [`${name}-${node.id}`, node]));
   const byName = new Map(nodes.map((node) => [node.name, node]));
   const wiped = { rebuilt: [] as string[], removed: [] as string[] };
-  for (const [step, { outputs: member }] of saved.byName<object, NodeInputs>(clusterMember.kind)) {
+  for (const [step, { outputs: member }] of saved.byName<object, NodeInputs>('Member')) {
     if (member.context.key !== name) continue;
     const node = byStep.get(step) ?? byName.get(member.node.name);
     const generation = node && listed?.[node.id]?.generation;

@@ -1,5 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { REGION_LABEL } from '../../../lib/kubernetes/volumes';
+import { REGION_LABEL } from '../../../lib/contracts/names';
 import type { InputsOf } from '../../../lib/pulumi/step';
 import { taintsOf, ZONE_LABEL } from '../../../lib/schema/kubernetes';
 import { type CheckedNode, isControlPlane, type NodeClusterSettings } from './args';

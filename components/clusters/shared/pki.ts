@@ -1,5 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as tls from '@pulumi/tls';
+import { adminCertificateName } from '../../../lib/contracts/names';
 import { digest } from '../../../lib/digest';
 import {
   CA_HOURS,
@@ -63,7 +64,10 @@ export class Identity {
     this.derive = declareSeed(`${name}-seed`, parent);
     let adminGroup = pulumi.output('');
     this.admin = this.client('admin', this.ca, {
-      subject: (key) => ({ commonName: 'admin', organization: (adminGroup = groupOf(`${name}-admin`, key)) }),
+      subject: (key) => ({
+        commonName: 'admin',
+        organization: (adminGroup = groupOf(adminCertificateName(name), key)),
+      }),
       validityPeriodHours: YEAR_HOURS,
       earlyRenewalHours: YEAR_HOURS / 2,
       rotation: rotateAdmin,

@@ -1,5 +1,6 @@
 import pLimit, { type Limit } from 'p-limit';
-import type { ClusterContext, NodeRef } from './context';
+import type { NodeRef } from '../../../lib/contracts/steps';
+import type { ClusterContext } from './context';
 
 /**
  * Pulumi deletes unrelated resources side by side, so two nodes that aren't neighbours would drain at once. All the

@@ -1,13 +1,9 @@
+import { WorkloadPlacement } from '../../../lib/contracts/preview';
 import { type BoundVolume, boundVolumes } from '../../../lib/kubernetes/volumes';
 import type { ClusterContext } from './context';
 import { ControlPlaneClient } from './control-plane-client';
 
-/** What lives on the nodes, whichever stack put it there. It tells what a drain or a deletion costs. */
-export interface WorkloadPlacement {
-  readonly volumes: readonly BoundVolume[];
-  /** The pods of every RabbitMqHa, by `namespace/pod`. */
-  readonly brokers: readonly { pod: string; node?: string; ready: boolean }[];
-}
+export type LivePlacement = WorkloadPlacement<BoundVolume>;
 
 interface Pod {
   readonly metadata: { readonly namespace: string; readonly name: string; readonly deletionTimestamp?: string };
@@ -15,10 +11,10 @@ interface Pod {
   readonly status: { readonly conditions?: readonly { type: string; status: string }[] };
 }
 
-// Helm charts and operators say that they manage their pods.
+// This selects a RabbitMqHa's pods only. Helm charts and operators put the managed-by label on theirs.
 const BROKERS = 'app.kubernetes.io/name=rabbitmq,app.kubernetes.io/version,!app.kubernetes.io/managed-by';
 
-export async function findWorkloadPlacement(context: ClusterContext, avoid?: string): Promise<WorkloadPlacement> {
+export async function findWorkloadPlacement(context: ClusterContext, avoid?: string): Promise<LivePlacement> {
   const kubernetes = new ControlPlaneClient(context, avoid);
   const [volumes, pods] = await Promise.all([
     boundVolumes(kubernetes),

@@ -6,7 +6,7 @@ import { Unreachable } from '../../../lib/http';
 import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../lib/proxmox/ownership';
 import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
-import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { InputsOf } from '../../../lib/pulumi/step';
 import { messageOf } from '../../../lib/retry';
 import { type Problem, SettingsError } from '../../../lib/schema/problems';

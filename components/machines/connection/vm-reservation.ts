@@ -1,7 +1,8 @@
 import { Unreachable } from '../../../lib/http';
 import { type ProxmoxAccess, ProxmoxApi } from '../../../lib/proxmox/api';
 import { destroyOwned, findOwned, isRunning } from '../../../lib/proxmox/ownership';
-import { isUnknown, CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import type { Ownership } from './state';
 
 export interface VmReservationInputs {

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import { type ProxmoxAccess, ProxmoxApi } from '../../../lib/proxmox/api';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { waitFor } from '../../../lib/retry';
 import { latestAccess } from '../connection/vm-reservation';
 import { reach, type VmReference } from '../vm-pool/vm-steps';

@@ -3,7 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { commonHardware, datastoreOf, disk, needsScsiCloudInit, ROOT_DISK } from '../../../lib/proxmox/hardware';
 import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
-import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import type { Problem } from '../../../lib/schema/problems';

@@ -5,7 +5,7 @@ import { resolveLogin } from '../../../lib/ssh/connection';
 import { firstContact, type Machine, remoteStep } from '../../../lib/ssh/remote-step';
 import { script } from '../../../lib/ssh/script';
 import type { SshAccess } from '../ssh-access';
-import type { DiskSpec } from './reservation';
+import type { DiskSpec } from '../../../lib/contracts/steps';
 import { hostKeyCheck, type VmReference } from './vm-steps';
 
 const ADD_KEY = script(__dirname, 'add-key', 60);

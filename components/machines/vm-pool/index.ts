@@ -2,7 +2,7 @@ import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
-import { valueIfKnown } from '../../../lib/pulumi/outputs';
+import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { dnsLabel } from '../../../lib/schema/fields';
 import { type Problem, under } from '../../../lib/schema/problems';

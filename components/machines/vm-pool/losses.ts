@@ -5,7 +5,7 @@ import { savedStack } from '../../../lib/pulumi/outputs';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { ProxmoxInventory } from '../connection/inventory';
 import type { Member } from './members';
-import type { DiskSpec } from './reservation';
+import type { DiskSpec } from '../../../lib/contracts/steps';
 
 /** The outputs of a VmDisks step, which record the disks that one VM really has. */
 export interface VmWithDisks {

@@ -1,16 +1,10 @@
+import { StepInputs } from '../../../lib/contracts/steps';
 import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { type VmReservationInputs, vmReservation } from '../connection/vm-reservation';
 
-export interface DiskSpec {
-  readonly slot: string;
-  readonly datastore: string;
-  readonly sizeGiB: number;
-  readonly mount?: string;
-}
-
 /** What a running VM can't change safely: the provider would do it to every node at once, undrained. */
-export type BuiltIn = Readonly<Record<string, string | number>>;
+export type BuiltIn = Readonly<Record<string, string | number>> & StepInputs['MemberClaim']['builtIn'];
 
 /** What the VM is known to have, where that may differ from the claim's saved inputs. */
 export interface Reached extends Partial<
@@ -22,12 +16,12 @@ export interface Reached extends Partial<
   readonly mounts?: readonly string[];
 }
 
-export interface PoolVmReservationInputs extends VmReservationInputs {
+type PlannedInputs = StepInputs['MemberClaim'];
+
+export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInputs {
   readonly reached?: Reached;
-  readonly name: string;
   readonly generation: string;
   readonly builtIn: BuiltIn;
-  readonly disks: readonly DiskSpec[];
   readonly keyRotation: number;
   /** The further interfaces, in words. */
   readonly links?: readonly string[];

@@ -3,7 +3,8 @@ import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
 import { contactLine } from '../../../lib/ssh/remote-step';
-import { type DiskSpec, poolVmReservation, type PoolVmReservationInputs } from './reservation';
+import { poolVmReservation, type PoolVmReservationInputs } from './reservation';
+import { type DiskSpec } from '../../../lib/contracts/steps';
 
 export interface SavedNode {
   readonly name: string;

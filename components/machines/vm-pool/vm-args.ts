@@ -13,7 +13,8 @@ import type { Network } from '../network/settings';
 import type { SourceHardware } from '../template';
 import { hostPcis, linksOf } from './devices';
 import type { Member } from './members';
-import type { BuiltIn, DiskSpec } from './reservation';
+import type { BuiltIn } from './reservation';
+import type { DiskSpec } from '../../../lib/contracts/steps';
 import type { Pool } from './settings';
 
 export interface VmSpec {

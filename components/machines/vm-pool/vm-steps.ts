@@ -1,3 +1,4 @@
+import { StepInputs, willRestartVm } from '../../../lib/contracts/steps';
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { type ProxmoxAccess, ProxmoxApi, vmPath } from '../../../lib/proxmox/api';
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
@@ -7,7 +8,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { diskLosses } from './losses';
-import type { BuiltIn, DiskSpec } from './reservation';
+import type { BuiltIn } from './reservation';
 
 export interface VmReference {
   readonly access: ProxmoxAccess;
@@ -23,14 +24,14 @@ export async function reach({ access, vmId, claim }: VmReference): Promise<[Prox
   return [api, vm];
 }
 
-export interface DisksInputs extends VmReference {
-  readonly disks: readonly DiskSpec[];
-  /** This step follows the clone, so its copy of these two is what the VM was really made with. */
-  readonly builtIn: BuiltIn;
-  readonly links?: readonly string[];
-  /** Of the settings that take a restart. */
-  readonly restartRevision: string;
-}
+export type DisksInputs = StepInputs['VmDisks'] &
+  VmReference & {
+    /** This step follows the clone, so its copy of these two is what the VM was really made with. */
+    readonly builtIn: BuiltIn;
+    readonly links?: readonly string[];
+    /** Of the settings that take a restart. */
+    readonly restartRevision: string;
+  };
 
 async function growDisks(inputs: DisksInputs): Promise<object> {
   const [api, vm] = await reach(inputs);
@@ -98,17 +99,14 @@ export const hostKeyCheck: Lifecycle<HostKeyInputs, { result: string }> = {
     olds.incarnation === news.incarnation ? Promise.resolve({ result: olds.result }) : verify(news),
 };
 
-interface RestartInputs extends VmReference {
-  readonly revision: string;
-}
+type RestartInputs = StepInputs['VmRestart'] & VmReference;
 
 export const vmRestart: Lifecycle<RestartInputs> = {
   kind: 'VmRestart',
   notStored: ['access'],
 
   async update(olds, news) {
-    // A new clone started with all its settings.
-    if (olds.revision === news.revision || olds.incarnation !== news.incarnation) return {};
+    if (!willRestartVm(olds, news)) return {};
     await shutDown(...(await reach(news)));
     await start(news);
     return {};

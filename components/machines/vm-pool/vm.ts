@@ -7,6 +7,7 @@ import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/hardware';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
+import { unknown } from '../../../lib/pulumi/unofficial/sdk';
 import type { ProxmoxInventory } from '../connection/inventory';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
@@ -214,8 +215,8 @@ function declareVm(
     ...vmArgs(plan, keys, cloudInit),
     nodeName: situation.then(({ host }) => host),
     clone: {
-      vmId: pulumi.output(source.then((from) => from?.vmId ?? (pulumi.unknown as number))),
-      nodeName: pulumi.output(source.then((from) => from?.host ?? (pulumi.unknown as string))),
+      vmId: pulumi.output(source.then((from) => from?.vmId ?? unknown<number>())),
+      nodeName: pulumi.output(source.then((from) => from?.host ?? unknown<string>())),
       datastoreId: cloneDatastore,
       full: true,
       // A second try takes "already exists" for success, and adopts that VM.

@@ -1,7 +1,8 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { assertWebhooksAnswer, collectionOf } from '../../../lib/kubernetes/discovery';
 import type { LiveObject, TypeMeta } from '../../../lib/kubernetes/objects';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import type { OperatorLayout } from './layout';
 import { listCustomObjects, shortList } from './live';

@@ -2,6 +2,7 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { RabbitMqPreview } from '../../../lib/contracts/preview';
 import type { Storage } from '../../../lib/contracts/storage';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
@@ -23,6 +24,7 @@ import { recordDeclaredBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { rabbitMqPreflight } from './preflight';
+import { definitionChanges } from './preview';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
@@ -123,7 +125,10 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const managementHost = `${managementService(settings)}.${settings.namespace}.svc`;
     this.managementUrl = tlsOf(settings) ? `https://${managementHost}:15671` : `http://${managementHost}:15672`;
     this.caCertificate = credentials.tlsFiles['ca.crt'];
-    this.registerOutputs({ amqpUrl: this.amqpUrl });
+    const preview: InputsOf<RabbitMqPreview> | false = pulumi.runtime.isDryRun() && {
+      definitions: definitionChanges(name, definitions),
+    };
+    this.registerOutputs({ amqpUrl: this.amqpUrl, ...preview });
   }
 
   private readDefinitions(settings: RabbitMqSettings): PreparedDefinitions {

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { lt, major, minor, satisfies } from 'semver';
 import type { PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf, waitFor } from '../../../lib/retry';
 import { Brokers, type BrokersRef, VERSION_LABEL } from './brokers';
 import { type Placement, type ZonedNode, zoneShortage } from './zones';

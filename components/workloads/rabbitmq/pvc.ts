@@ -1,23 +1,19 @@
 import { randomUUID } from 'node:crypto';
+import { holdsMajority, StepInputs, willDeleteClaim } from '../../../lib/contracts/steps';
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
 import type { PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
-import { isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { waitFor } from '../../../lib/retry';
-import { Brokers, claimName, whyNotReady, type BrokersRef, selectorOf } from './brokers';
+import { Brokers, claimName, selectorOf, whyNotReady, type BrokersRef } from './brokers';
 import { claimLoss, holdsData } from './losses';
 
 const SECONDS = 600;
 // A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
 const LAST_STOP_SECONDS = 30;
 
-interface PvcInputs extends BrokersRef {
-  readonly ordinal: number;
-  readonly replicas: number;
-  readonly className: string;
-  readonly sizeGiB: number;
-  readonly keepData: boolean;
-}
+type PvcInputs = StepInputs['Claim'] & BrokersRef & { readonly ordinal: number; readonly className: string };
 
 interface Requirement {
   readonly key: string;
@@ -61,7 +57,7 @@ export const brokerPvc: Lifecycle<PvcInputs, { result: string }> = {
     await waitFor(`${brokers.podName(olds.ordinal)} to stop and give up its claim`, SECONDS, async () => {
       await demandNoPod(brokers, olds.ordinal);
       const path = brokers.claimPath(olds.ordinal);
-      if (olds.keepData || !(await brokers.api.find(path))) return;
+      if (!willDeleteClaim(olds) || !(await brokers.api.find(path))) return;
       await brokers.api.remove(path);
       throw new Error('the claim is still there');
     });
@@ -142,5 +138,5 @@ async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Prom
 }
 
 async function othersHoldTheData(brokers: Brokers, { replicas }: PvcInputs): Promise<boolean> {
-  return (await brokers.pods(replicas)).filter((pod) => !whyNotReady(pod)).length > replicas / 2;
+  return holdsMajority((await brokers.pods(replicas)).filter((pod) => !whyNotReady(pod)).length, replicas);
 }

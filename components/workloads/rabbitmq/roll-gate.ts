@@ -1,18 +1,12 @@
 import { randomUUID } from 'node:crypto';
+import { OUTAGE_WARNINGS } from '../../../lib/contracts/preview';
+import { StepInputs, willRestartBrokers } from '../../../lib/contracts/steps';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 import { Brokers, whyNotReady, type BrokersRef } from './brokers';
 import { pullImage, type PullSource } from './pull-image';
 
-interface GateInputs extends BrokersRef {
-  readonly replicas: number;
-  readonly version: string;
-  /** Changes with whatever restarts the brokers. */
-  readonly revision: string;
-  readonly pod: PullSource;
-  readonly seconds: number;
-  readonly force: boolean;
-}
+type GateInputs = StepInputs['Gate'] & BrokersRef & { readonly pod: PullSource; readonly seconds: number };
 
 /**
  * Comes before a change of the StatefulSet, which would restart its last broker even while another is down. The result
@@ -23,8 +17,8 @@ export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   notStored: ['kubeconfig', 'seconds', 'force', 'pod'],
 
   check(news, olds) {
-    if (olds?.replicas === 1 && olds.revision !== news.revision) {
-      console.warn(`${news.name} has one broker, and is down while that restarts.`);
+    if (olds?.replicas === 1 && willRestartBrokers(olds, news)) {
+      console.warn(`${news.name} ${OUTAGE_WARNINGS.loneBroker}`);
     }
     return [];
   },

@@ -1,7 +1,8 @@
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { Unreachable } from '../../../lib/http';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { CurrentRunValues, isUnknown, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { CurrentRunValues, type Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import { type Problem, refuse, under } from '../../../lib/schema/problems';
 import {

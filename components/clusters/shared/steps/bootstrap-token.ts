@@ -1,6 +1,7 @@
+import { REGION_LABEL } from '../../../../lib/contracts/names';
 import { tolerate } from '../../../../lib/kubernetes/http-status';
-import { REGION_LABEL } from '../../../../lib/kubernetes/volumes';
-import { isUnknown, type Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { type Lifecycle } from '../../../../lib/pulumi/lifecycle';
+import { isUnknown } from '../../../../lib/pulumi/unofficial/sdk';
 import { messageOf, waitFor } from '../../../../lib/retry';
 import { type ClusterContext, type NodeInputs, timeoutFactorOf } from '../context';
 import { type KubeNode, ControlPlaneClient } from '../control-plane-client';

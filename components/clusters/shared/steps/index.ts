@@ -1,122 +1,188 @@
-import type * as pulumi from '@pulumi/pulumi';
-import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
-import { type InputsOf, Step } from '../../../../lib/pulumi/step';
-import { resolveLogin, type SshLogin } from '../../../../lib/ssh/connection';
-import { firstContact, remoteStep, type RemoteStepArgs } from '../../../../lib/ssh/remote-step';
-import { type CheckedNode, isControlPlane, type NodeClusterSettings } from '../args';
-import type { ClusterContext, NodeInputs } from '../context';
+// The steps of a cluster, and their order. Pulumi deletes in the opposite order.
+import * as pulumi from '@pulumi/pulumi';
+import { initScriptName, scriptName } from '../../../../lib/contracts/names';
+import { previousInLane } from '../../../../lib/contracts/preview';
+import { InputsOf, Step } from '../../../../lib/pulumi/step';
+import { resolveLogin } from '../../../../lib/ssh/connection';
+import { firstContact, remoteStep } from '../../../../lib/ssh/remote-step';
+import { CheckedNode, isControlPlane } from '../args';
+import { Cluster, Distribution, Joined, PreparedNode } from '../distribution';
 import { nodeMetadata } from '../node-metadata';
-import { type Release, releaseDrain } from '../upgrade';
+import { adminGrant, adminRevocation } from './admin-access';
+import { DrainInputs, nodeDrain } from './drain';
+import { clusterInvariants } from './invariants';
 import { clusterMember } from './member';
 import { nodeInService } from './node-in-service';
-import type { ResetInputs } from './reset';
+import { clusterReady } from './ready';
 
-export type ScriptRun = Pick<RemoteStepArgs, 'script' | 'values'>;
-
-export interface Joined {
-  readonly step: pulumi.Resource;
-  /** Of the settings that the node joined with. */
-  readonly revision: pulumi.Output<string>;
+export interface DeclaredSteps {
+  /** The last step, which every workload waits for. */
+  readonly ready: pulumi.CustomResource;
+  /** The inputs of each node's Drain step, by the step's name. */
+  readonly drains: ReadonlyMap<string, InputsOf<DrainInputs>>;
 }
 
-/** What a distribution does to a node. */
-export interface NodeRecipe {
-  readonly release: Release;
-  readonly reset: Lifecycle<ResetInputs>;
-  /** Changes when the cluster is restored from a snapshot. */
-  readonly restore?: string;
-  /** Changes exactly when the node must be drained and configured anew. */
-  revision(node: CheckedNode): pulumi.Output<string>;
-  prepare(node: CheckedNode): ScriptRun;
-  join(steps: NodeSteps, options: pulumi.CustomResourceOptions): Joined;
-  configure(node: CheckedNode, drained: pulumi.Output<string>): ScriptRun;
-  /** A bootstrap token, to be revoked once the node is in service. */
-  token?(node: CheckedNode): pulumi.Output<string>;
+export function declareSteps(cluster: Cluster, distribution: Distribution): DeclaredSteps {
+  const steps = new ClusterSteps(cluster, distribution);
+
+  // 1. On all nodes at once: pin the host key, check the clock, install packages and stage files.
+  const nodes = cluster.settings.nodes.map((node) => steps.prepareNode(node));
+  // 2. On the first control plane, once in the cluster's life: create the cluster.
+  const bootstrapped = steps.bootstrap(nodes[0] as PreparedNode);
+  // 3. Only if the stack asks for it: restore a snapshot.
+  const restored = steps.restore(nodes, bootstrapped);
+  // 4. Join the control planes one at a time, and the workers all at once.
+  const controlPlaneJoins = steps.joinNodes(nodes, restored);
+  // 5. Let the current admin kubeconfig in.
+  const adminGranted = steps.grantAdmin([...controlPlaneJoins.values()]);
+  // 6. Each node in its turn, if its settings have changed: drain, configure, restart, return to service.
+  const nodesInService = steps.rollNodes(nodes);
+  // 7. Install the distribution's add-ons: Cilium and the timers, or MicroK8s's own.
+  const addons = distribution.addons(cluster, { controlPlaneJoins, adminGranted, nodesInService });
+  // 8. Lock out earlier kubeconfigs, and wait for new nodes to be Ready.
+  const ready = steps.finish([...nodesInService, ...addons, adminGranted]);
+
+  return { ready, drains: steps.drains };
 }
 
-/** What the steps of all a cluster's nodes share. */
-export interface Shared {
-  readonly name: string;
-  readonly parent: pulumi.Resource;
-  readonly settings: NodeClusterSettings;
-  readonly context: pulumi.Output<ClusterContext>;
-  readonly anchor: pulumi.Resource;
-}
-
-/** One node's steps, in the order they run: member, prepare; join; then in its turn drain, configure, restart, node. */
-export class NodeSteps {
-  /** That of its steps. */
-  readonly name: string;
-  readonly node: CheckedNode;
-  readonly login: pulumi.Output<SshLogin>;
-  readonly common: InputsOf<NodeInputs>;
-  readonly machineId: pulumi.Output<string>;
-  readonly prepare: pulumi.Resource;
-  private joinedWith?: pulumi.Output<string>;
+class ClusterSteps {
+  readonly drains = new Map<string, InputsOf<DrainInputs>>();
+  private readonly joins = new Map<PreparedNode, Joined>();
 
   constructor(
-    private readonly shared: Shared,
-    private readonly recipe: NodeRecipe,
-    given: CheckedNode,
-  ) {
-    const { parent, context, anchor } = shared;
-    const name = (this.name = `${shared.name}-${given.id}`);
+    private readonly cluster: Cluster,
+    private readonly distribution: Distribution,
+  ) {}
+
+  prepareNode(given: CheckedNode): PreparedNode {
+    const { cluster, distribution } = this;
+    const { parent, context, anchor } = cluster;
+    const name = `${cluster.name}-${given.id}`;
     const { connection } = given.connection.hostKey
       ? given
-      : firstContact(`${name}-contact`, given, { parent }).machine;
-    const node = (this.node = { ...given, connection });
-    const subject = { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
-    this.common = { context, node: subject, incarnation: node.incarnation ?? '' };
+      : firstContact(scriptName(name, 'contact'), given, { parent }).machine;
+    const node = { ...given, connection };
+    const reference = { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
+    const common = { context, node: reference, incarnation: node.incarnation ?? '' };
+    const login = resolveLogin(connection);
 
-    const login = (this.login = resolveLogin(connection));
+    // A machine with an incarnation is deleted with its node, so only the others need a reset.
     const reset = node.incarnation
       ? []
-      : [new Step(recipe.reset, name, { name: node.name, address: node.address, login }, { parent })];
-    const options = { parent, dependsOn: [anchor, ...reset], deletedWith: anchor, deleteBeforeReplace: true };
-    const member = new Step(clusterMember, name, { ...this.common, login, restore: recipe.restore }, options);
-    this.machineId = member.result;
-    this.prepare = remoteStep(
-      `${name}-prepare`,
-      { machine: node, ...recipe.prepare(node) },
-      { parent, dependsOn: member },
+      : [new Step(distribution.reset, name, { name: node.name, address: node.address, login }, { parent })];
+    const member = new Step(
+      clusterMember(distribution.openDatastore),
+      name,
+      { ...common, login, restore: distribution.restore?.id },
+      { parent, dependsOn: [anchor, ...reset], deletedWith: anchor, deleteBeforeReplace: true },
     );
+    const run = { machine: node, ...distribution.prepare(node) };
+    const prepare = remoteStep(scriptName(name, 'prepare'), run, { parent, dependsOn: member });
+    return { name, node, login, common, machineId: member.result, prepare };
   }
 
-  join(after: readonly pulumi.Resource[]): pulumi.Resource {
-    const { step, revision } = this.recipe.join(this, {
-      parent: this.shared.parent,
-      dependsOn: [this.prepare, ...after],
-    });
-    this.joinedWith = revision;
-    return step;
+  /** Returns the step after which the cluster can be joined. */
+  bootstrap({ node, prepare }: PreparedNode): pulumi.Resource {
+    const { cluster, distribution } = this;
+    const { name, parent } = cluster;
+    // This has no triggers and so never runs again. Otherwise the loss of this node would create a second cluster.
+    const run = { machine: node, ...distribution.init(node), once: true, triggers: [] };
+    const init = remoteStep(initScriptName(name), run, { parent, dependsOn: prepare });
+    const checked = distribution.preflight?.(cluster) ?? Promise.resolve();
+    const dependsOn = [checked.then((): pulumi.Resource => init)];
+    return new Step(clusterInvariants, name, distribution.invariants, { parent, dependsOn });
   }
 
-  /** The steps that disrupt the node, which do next to nothing at creation. `turn` comes before them and a rebuild. */
-  roll(turn: Promise<pulumi.Resource>): pulumi.Resource {
-    const { parent, settings } = this.shared;
-    const { name, node, common, recipe } = this;
+  restore(nodes: readonly PreparedNode[], dependsOn: pulumi.Resource): pulumi.Resource {
+    const controlPlanes = nodes.filter(({ node }) => isControlPlane(node));
+    return this.distribution.restore?.declare(controlPlanes, { parent: this.cluster.parent, dependsOn }) ?? dependsOn;
+  }
+
+  /** Returns the control planes' join steps. They wait for each other, as a datastore takes one new member at a time. */
+  joinNodes(nodes: readonly PreparedNode[], after: pulumi.Resource): Map<CheckedNode, pulumi.Resource> {
+    const controlPlaneJoins = new Map<CheckedNode, pulumi.Resource>();
+    for (const prepared of nodes) {
+      const { node, prepare } = prepared;
+      const dependsOn = [prepare, after, ...(isControlPlane(node) ? controlPlaneJoins.values() : [])];
+      const joined = this.distribution.join(prepared, { parent: this.cluster.parent, dependsOn });
+      this.joins.set(prepared, joined);
+      if (isControlPlane(node)) controlPlaneJoins.set(node, joined.step);
+    }
+    return controlPlaneJoins;
+  }
+
+  /** Returns the step after which the kubeconfig works. */
+  grantAdmin(dependsOn: pulumi.Resource[]): pulumi.Resource {
+    const { name, parent, context } = this.cluster;
+    const { pki, restore } = this.distribution;
+    return new Step(adminGrant, name, { context, group: pki.adminGroup, restore: restore?.id }, { parent, dependsOn });
+  }
+
+  /** Control planes roll one at a time, then workers in `maxUnavailable` lanes. Returns each node's last step. */
+  rollNodes(nodes: readonly PreparedNode[]): pulumi.Resource[] {
+    const { settings, anchor } = this.cluster;
+    const controlPlanes = settings.nodes.filter(isControlPlane).length;
+    // New workers at the end of the order skip the wait. One further up must wait, as a later node waits for it.
+    const lastThatWaits = Promise.all(nodes.map(async ({ node }) => isControlPlane(node) || !(await node.isNew))).then(
+      (waits) => waits.lastIndexOf(true),
+    );
+    const inService: pulumi.Resource[] = [];
+    for (const [place, prepared] of nodes.entries()) {
+      const previous = inService[previousInLane(place, controlPlanes, settings.rollout.maxUnavailable)] ?? anchor;
+      // A restore waits for every control plane's machine, so those machines can't wait for their turn.
+      prepared.node.hold?.(this.distribution.restore && isControlPlane(prepared.node) ? anchor : previous);
+      const turn = lastThatWaits.then((last) => (place <= last ? previous : anchor));
+      inService.push(this.rollNode(prepared, turn));
+    }
+    return inService;
+  }
+
+  /** Declares the steps that disrupt a node. For a node that has just joined, they only set its labels and taints. */
+  private rollNode(prepared: PreparedNode, turn: Promise<pulumi.Resource>): pulumi.Resource {
+    const { distribution } = this;
+    const { parent, settings } = this.cluster;
+    const { name, node, common, prepare } = prepared;
+
     const drainInputs = {
-      revision: recipe.revision(node),
-      joinedWith: this.joinedWith ?? '',
+      ...common,
+      revision: distribution.revision(node),
+      joinedWith: (this.joins.get(prepared) as Joined).revision,
       restartRevision: node.restart?.revision ?? '',
-      release: recipe.release,
+      release: distribution.release,
       isLoneControlPlane: isControlPlane(node) && settings.nodes.filter(isControlPlane).length === 1,
     };
-    const drain = new Step(
-      releaseDrain,
-      name,
-      { ...common, ...drainInputs },
-      { parent, dependsOn: [this.prepare, turn] },
-    );
+    this.drains.set(name, drainInputs);
+    const drain = new Step(nodeDrain(distribution.openDatastore), name, drainInputs, {
+      parent,
+      dependsOn: [prepare, turn],
+    });
 
     const create = (line: string): pulumi.Output<string | undefined> =>
       drain.result.apply((drained) => (drained ? line : undefined));
-    const run = { machine: node, ...recipe.configure(node, drain.result), create };
-    const configure = remoteStep(`${name}-configure`, run, { parent });
+    const run = { machine: node, ...distribution.configure(node, drain.result), create };
+    const configure = remoteStep(scriptName(name, 'configure'), run, { parent });
+
     const restart = node.restart?.declare(name, { parent, dependsOn: configure });
 
-    const own = { drained: drain.result, token: recipe.token?.(node), restore: recipe.restore };
-    const nodeInputs = { ...common, ...nodeMetadata(settings, node), ...own };
-    return new Step(nodeInService, name, nodeInputs, { parent, dependsOn: restart ?? configure });
+    const own = { drained: drain.result, token: distribution.token?.(node), restore: distribution.restore?.id };
+    const inputs = { ...common, ...nodeMetadata(settings, node), ...own };
+    return new Step(nodeInService(distribution.openDatastore), name, inputs, {
+      parent,
+      dependsOn: restart ?? configure,
+    });
+  }
+
+  finish(after: pulumi.Resource[]): pulumi.CustomResource {
+    const { name, parent, settings, context, credentials } = this.cluster;
+    const { pki, restore, versions } = this.distribution;
+    const revocation = { context, group: pki.adminGroup, restore: restore?.id, isRotated: settings.rotateAdmin > 0 };
+    const revoked = new Step(adminRevocation, name, revocation, { parent, dependsOn: after });
+
+    const incarnations = Object.fromEntries(settings.nodes.map((node) => [node.name, node.incarnation ?? '']));
+    const inputs = { context, incarnations: pulumi.output(incarnations), credentials, versions };
+    // Before Pulumi refuses to delete a protected resource, it deletes everything that the resource doesn't depend on.
+    // So the protection goes on the step that depends on all the others.
+    const protect = settings.protect || undefined;
+    return new Step(clusterReady, name, inputs, { parent, dependsOn: [...after, revoked], protect });
   }
 }

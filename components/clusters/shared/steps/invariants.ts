@@ -1,6 +1,8 @@
 import { RunError } from '@pulumi/pulumi';
+import { DISTRIBUTION_TRAITS } from '../../../../lib/contracts/distribution';
+import { componentType } from '../../../../lib/contracts/names';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
-import { savedOutputs } from '../../../../lib/pulumi/outputs';
+import { savedStack } from '../../../../lib/pulumi/outputs';
 import { isControlPlane, type NodeClusterSettings } from '../args';
 import { type DistributionName, routerIdOf } from '../settings';
 
@@ -34,22 +36,18 @@ export function commonInvariants(
   return { fixed: { name, vip, routerId: routerIdOf(settings), ...own, ...subnets }, nodes: Object.fromEntries(nodes) };
 }
 
-export const distributionOf = ({ fixed }: InvariantsInputs): DistributionName =>
-  (fixed.distribution ?? 'eks-distro') as DistributionName;
-
-/** Another distribution is another component, whose charter has no past to compare with. So this looks in the state. */
+/** Each distribution is a component of its own, so its Charter step would be new and have nothing to compare with. */
 export async function refuseDistributionChange(
   { name, nodes }: NodeClusterSettings,
   wanted: DistributionName,
 ): Promise<void> {
   const addresses = new Set(nodes.map(({ address }) => address));
-  const saved = await savedOutputs<Partial<InvariantsInputs> | undefined>();
-  for (const charter of saved.filter((one): one is InvariantsInputs => Boolean(one?.fixed && one.nodes))) {
-    const isOurs =
-      charter.fixed.name === name || Object.values(charter.nodes).some(({ address }) => addresses.has(address));
-    if (isOurs && distributionOf(charter) !== wanted) {
-      throw new RunError(cannotChange('distribution', distributionOf(charter), wanted));
-    }
+  for (const { urn, outputs: saved } of (await savedStack()).all<object, InvariantsInputs>('Charter')) {
+    const isThisCluster =
+      saved.fixed.name === name || Object.values(saved.nodes).some(({ address }) => addresses.has(address));
+    const [found] =
+      Object.entries(DISTRIBUTION_TRAITS).find(([, one]) => urn.includes(`${componentType(one.component)}$`)) ?? [];
+    if (isThisCluster && found && found !== wanted) throw new RunError(cannotChange('distribution', found, wanted));
   }
 }
 
@@ -64,7 +62,6 @@ export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInp
   }
 
   const oldIdAt = new Map(Object.entries(olds.nodes).map(([id, { address }]) => [address, id]));
-  const store = distributionOf(olds) === 'microk8s' ? 'dqlite' : 'etcd';
   const isLone = Object.values(olds.nodes).filter(isControlPlane).length === 1;
   const isAnotherRelease = olds.releaseNumber !== undefined && olds.releaseNumber !== news.releaseNumber;
   for (const [id, node] of Object.entries(news.nodes)) {
@@ -78,7 +75,7 @@ export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInp
       yield `${before.name} can't change its name, address or role in place; rebuild it, or remove it and add another`;
     }
     if (isRebuilt && isControlPlane(before) && isLone) {
-      yield `rebuilding ${node.name}, the only control plane, would lose ${store}'s data; grow to three control planes first`;
+      yield `rebuilding ${node.name}, the only control plane, would lose all of the cluster's data; grow to three control planes first`;
     } else if (isRebuilt && news.restore) {
       yield `${node.name} can't be rebuilt while restore is set; finish the restore, then remove that setting`;
     }
@@ -90,7 +87,7 @@ export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInp
   }
 }
 
-/** Remembers what a cluster was founded with, and refuses in the preview what would break it. */
+/** Saves the settings that a running cluster can't change, and refuses in the preview an edit that would break it. */
 export const clusterInvariants: Lifecycle<InvariantsInputs> = {
   kind: 'Charter',
   check(news, olds) {

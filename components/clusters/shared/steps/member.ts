@@ -1,3 +1,4 @@
+import { type NodeRef } from '../../../../lib/contracts/steps';
 import { consentOfThisRun } from '../../../../lib/data-loss/consent';
 import { tolerate } from '../../../../lib/kubernetes/http-status';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
@@ -5,9 +6,9 @@ import { messageOf, waitFor } from '../../../../lib/retry';
 import type { SshLogin } from '../../../../lib/ssh/connection';
 import { script } from '../../../../lib/ssh/script';
 import { runScript } from '../../../../lib/ssh/session';
-import { type ClusterContext, currentContext, type NodeInputs, type NodeRef, timeoutFactorOf } from '../context';
+import { type ClusterContext, currentContext, type NodeInputs, timeoutFactorOf, traitsOf } from '../context';
 import { ControlPlaneClient } from '../control-plane-client';
-import { quorumStoreOf } from '../datastore';
+import { OpenDatastore } from '../datastore';
 import { drainWhenSafe } from '../drain-when-safe';
 import { demandVolumeConsent, renewClaim } from '../local-volumes';
 import { removalLimiterOf } from '../removal-limiter';
@@ -27,7 +28,7 @@ interface MemberInputs extends NodeInputs {
  * A machine's place in the cluster. It is made before the machine joins, so that even half a join is undone. Its
  * delete drains the node and takes it out of the datastore and Kubernetes; only then can the machine go.
  */
-export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
+export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInputs, { result: string }> => ({
   kind: 'Member',
   ignoreInDiff: ['context'],
 
@@ -46,16 +47,16 @@ export const clusterMember: Lifecycle<MemberInputs, { result: string }> = {
     const kubernetes = new ControlPlaneClient(context, node.address);
     const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
       (error: unknown) => {
-        const remedy = `Bring a majority of the control planes back, ${context.etcd ? 'restore a snapshot, ' : ''}or destroy the stack`;
+        const remedy = `Bring a majority of the control planes back, ${traitsOf(context).hasSnapshots ? 'restore a snapshot, ' : ''}or destroy the stack`;
         throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
-    const work = (): Promise<void> => leave(context, node, login, allowed);
+    const work = (): Promise<void> => leave(context, openDatastore, node, login, allowed);
     // A worker that is down or cordoned is out already, and the others may be waiting for it to go.
     const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
     await (isOut ? work() : removalLimiterOf(context).run(node, work));
   },
-};
+});
 
 /** Checks the machine's clock, and returns its machine ID. */
 async function inspect({ context, node, login }: MemberInputs): Promise<{ result: string }> {
@@ -83,13 +84,14 @@ function awaitConsent({ name }: NodeRef): Promise<readonly string[]> {
 
 async function leave(
   context: ClusterContext,
+  openDatastore: OpenDatastore,
   node: NodeRef,
   login: SshLogin,
   allowed: readonly string[],
 ): Promise<void> {
   const kubernetes = new ControlPlaneClient(context, node.address);
   await demandVolumeConsent(context, node, allowed);
-  await drainWhenSafe(context, node, true);
+  await drainWhenSafe(context, openDatastore, node, true);
   // Until the cordon, a pod may have got a new volume here. And a broker elsewhere may have failed during the drain.
   const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
     await kubernetes.uncordon(node.name);
@@ -98,7 +100,7 @@ async function leave(
   if (node.controlPlane) {
     // A machine that doesn't answer holds no VIP either.
     await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
-    const store = quorumStoreOf(context, node.address);
+    const store = openDatastore(context, node.address);
     await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
   }
   await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>

@@ -1,9 +1,10 @@
+import { StepInputs } from '../../../../lib/contracts/steps';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../../lib/retry';
 import type { Taint } from '../../../../lib/schema/kubernetes';
 import type { NodeInputs } from '../context';
 import { type KubeNode, ControlPlaneClient } from '../control-plane-client';
-import { quorumStoreOf } from '../datastore';
+import { OpenDatastore, QuorumStore } from '../datastore';
 import { revokeToken } from './bootstrap-token';
 
 export interface NodeMetadata {
@@ -14,30 +15,34 @@ export interface NodeMetadata {
   readonly providerId?: string;
 }
 
-interface NodeStepInputs extends NodeInputs, NodeMetadata {
-  /** The result of the node's drain step. */
-  readonly drained: string;
-  readonly token?: string;
-  /** Changes with a restore, which may bring back older labels. */
-  readonly restore?: string;
-}
+type NodeStepInputs = StepInputs['Node'] &
+  NodeInputs &
+  NodeMetadata & {
+    readonly token?: string;
+    /** Changes with a restore, which may bring back older labels. */
+    readonly restore?: string;
+  };
 
 /** Sets labels and taints; and after a drain, waits until the node is healthy, then uncordons it. */
-export const nodeInService: Lifecycle<NodeStepInputs> = {
+export const nodeInService = (openDatastore: OpenDatastore): Lifecycle<NodeStepInputs> => ({
   kind: 'Node',
   notStored: ['context', 'token'],
-  create: (news) => putInService(news),
-  update: (olds, news) => putInService(news, olds),
-};
+  create: (news) => putInService(openDatastore, news),
+  update: (olds, news) => putInService(openDatastore, news, olds),
+});
 
-async function putInService(news: NodeStepInputs, olds?: NodeStepInputs): Promise<object> {
+async function putInService(
+  openDatastore: OpenDatastore,
+  news: NodeStepInputs,
+  olds?: NodeStepInputs,
+): Promise<object> {
   const { context, node, drained } = news;
   const kubernetes = new ControlPlaneClient(context, node.address);
   await waitFor(`${node.name} to take its labels`, context.healthSeconds, async () => {
     await kubernetes.patchNode(node.name, labelsAndTaintsPatch(await registered(kubernetes, node.name), news, olds));
     if (news.token) await revokeToken(kubernetes, news.token);
   });
-  if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, news);
+  if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, openDatastore(context), news);
   await waitFor(`${node.name} to be uncordoned`, context.healthSeconds, () => kubernetes.uncordon(node.name));
   return {};
 }
@@ -69,8 +74,11 @@ export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, befor
   };
 }
 
-async function awaitHealth(kubernetes: ControlPlaneClient, { context, node }: NodeInputs): Promise<void> {
-  const store = quorumStoreOf(context);
+async function awaitHealth(
+  kubernetes: ControlPlaneClient,
+  store: QuorumStore,
+  { context, node }: NodeInputs,
+): Promise<void> {
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
   await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {

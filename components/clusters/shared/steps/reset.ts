@@ -1,3 +1,4 @@
+import { StepKind } from '../../../../lib/contracts/steps';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../../lib/retry';
 import type { SshLogin } from '../../../../lib/ssh/connection';
@@ -11,7 +12,7 @@ export interface ResetInputs {
 }
 
 /** For a machine that is not deleted with its node. One that doesn't answer must not stop a removal or a destroy. */
-export const resetStep = (kind: string, script: Script, byHand: string): Lifecycle<ResetInputs> => ({
+export const resetStep = (kind: StepKind, script: Script, byHand: string): Lifecycle<ResetInputs> => ({
   kind,
   async delete({ name, address, login }) {
     await runScript(name, login, script, { ADDRESS: address }).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import { readArgs } from '../../../../components/clusters/eks-distro/args';
-import { invariantsOf } from '../../../../components/clusters/eks-distro/recipe';
+import { invariantsOf } from '../../../../components/clusters/eks-distro';
 import { invariantViolations } from '../../../../components/clusters/shared/steps/invariants';
 import { clusterArgs, clusterSettings, plainNode, problemsOf } from '../../../support/stack';
 

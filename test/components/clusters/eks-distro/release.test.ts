@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { stringify } from 'yaml';
 import { parseManifest } from '../../../../components/clusters/eks-distro/manifest';
 import { parseReleaseName } from '../../../../components/clusters/eks-distro/release-name';
-import { releaseText, unsafeUpgrade } from '../../../../components/clusters/shared/upgrade';
+import { releaseText } from '../../../../lib/contracts/distribution';
+import { unsafeUpgrade } from '../../../../components/clusters/shared/steps/drain';
 import { referenceFile } from '../../../lab/proxmox/fixture';
 import { PROPERTY } from '../../../support/stack';
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { quote } from '../../../../lib/ssh/script';
 
 const SCRIPTS = join(__dirname, '../../../../components/clusters/eks-distro/scripts');
-const prelude = readFileSync(join(SCRIPTS, '../../ssh/scripts/prelude.sh'), 'utf8');
+const prelude = readFileSync(join(SCRIPTS, '../../../../lib/ssh/scripts/prelude.sh'), 'utf8');
 // Its functions, without the lock and the log that need root.
 const FUNCTIONS = prelude.slice(prelude.indexOf('report() {'), prelude.indexOf('mkdir -p "$STATE"'));
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { addonWords } from '../../../../components/clusters/microk8s/addons';
 import { readArgs } from '../../../../components/clusters/microk8s/args';
 import { dqliteRisk, parseMembers } from '../../../../components/clusters/microk8s/dqlite';
-import { unsafeUpgrade } from '../../../../components/clusters/shared/upgrade';
+import { unsafeUpgrade } from '../../../../components/clusters/shared/steps/drain';
 import { checkStack } from '../../../../config/stack';
 import { clusterArgs, example, problemsOf, sectionsOf } from '../../../support/stack';
 

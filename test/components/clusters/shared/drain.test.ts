@@ -1,12 +1,13 @@
 import { drainWhenSafe } from '../../../../components/clusters/shared/drain-when-safe';
-import { releaseDrain } from '../../../../components/clusters/shared/upgrade';
+import { openEtcd } from '../../../../components/clusters/eks-distro/etcd';
+import { nodeDrain } from '../../../../components/clusters/shared/steps/drain';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
 
 const fake = useFakeCluster();
 let cluster: FakeCluster;
 beforeEach(() => void (cluster = fake.current));
 
-const drain = (name: string, context = {}) => drainWhenSafe(cluster.context(context), cluster.subject(name), false);
+const drain = (name: string, context = {}) => drainWhenSafe(cluster.context(context), openEtcd, cluster.subject(name), false);
 
 describe('a drain', () => {
   test("cordons the node, and evicts its pods but for a DaemonSet's", async () => {
@@ -96,7 +97,7 @@ describe('after a failed upgrade, a release is judged by what the node runs', ()
       node: cluster.subject('cp-1'),
       release: release(text),
     });
-    expect(await releaseDrain.check(inputs(wanted), inputs('1-35-2'))).toEqual(
+    expect(await nodeDrain(openEtcd).check(inputs(wanted), inputs('1-35-2'))).toEqual(
       refusal ? [expect.stringContaining(refusal)] : [],
     );
   });

@@ -1,3 +1,4 @@
+import { openEtcd } from '../../../../components/clusters/eks-distro/etcd';
 import { volumeLosses } from '../../../../components/clusters/shared/local-volumes';
 import { clusterMember } from '../../../../components/clusters/shared/steps/member';
 import { findWorkloadPlacement } from '../../../../components/clusters/shared/workload-placement';
@@ -16,7 +17,7 @@ function remove(name: string, allowDataLoss: string[] = [], context = {}) {
   rememberConsent(allowDataLoss);
   const node = cluster.subject(name);
   const login = { host: node.address, user: 'ops', privateKey: '' };
-  return clusterMember.delete({ context: cluster.context(context), node, login, incarnation: '', result: '' }, 'id');
+  return clusterMember(openEtcd).delete({ context: cluster.context(context), node, login, incarnation: '', result: '' }, 'id');
 }
 
 test('a control plane is drained, leaves etcd, and only then Kubernetes', async () => {
@@ -36,7 +37,7 @@ test('a dead control plane goes without a drain, and the last one never', async 
 
 test('a new login is saved, so that a later removal has it', async () => {
   const olds = { login: { privateKey: 'old' }, incarnation: 'a', inputKeys: ['login'] };
-  const diff = await toProvider(clusterMember as any).diff('id', olds, {
+  const diff = await toProvider(clusterMember(openEtcd) as any).diff('id', olds, {
     login: { privateKey: 'new' },
     incarnation: 'a',
   });

@@ -1,0 +1,56 @@
+// What components tell the plan because the engine's events don't show it: the events mask secrets, and know nothing of
+// the running cluster. Components register these as outputs in a preview only, so they never reach the state.
+
+/** Where volumes and RabbitMQ brokers are in the running cluster, whichever stack put them there. */
+export interface WorkloadPlacement<Volume extends PlacedVolume = PlacedVolume> {
+  readonly volumes: readonly Volume[];
+  /** Each `pod` is `namespace/name`. */
+  readonly brokers: readonly { readonly pod: string; readonly node?: string; readonly ready: boolean }[];
+}
+
+export interface PlacedVolume {
+  /** The claim that holds the volume, as `namespace/name`. */
+  readonly claim: string;
+  /** The CSI driver, or else the provisioner that made the volume. */
+  readonly driver?: string;
+  /** The node whose disk holds the volume, if it is node-local. */
+  readonly node?: string;
+}
+
+export interface Rollout {
+  /** The nodes' names in the order of their turns, with the control planes first. */
+  readonly order: readonly string[];
+  readonly maxUnavailable: number;
+  readonly force: boolean;
+}
+
+/** Nodes roll in `maxUnavailable` lanes. Returns the place in the order of the node that this one waits for, or -1. */
+export function previousInLane(place: number, controlPlanes: number, maxUnavailable: number): number {
+  return place < controlPlanes ? place - 1 : Math.max(place - maxUnavailable, controlPlanes - 1);
+}
+
+export interface ClusterPreview {
+  readonly rollout: Rollout;
+  /** The names of the nodes for which `willDrain` is true. */
+  readonly drains: readonly string[];
+  /** Set while the stack asks for a restore. It happens in the run that creates the resource named `lastStep`. */
+  readonly restore?: { readonly snapshot: string; readonly lastStep: string };
+  /** Undefined if the cluster does not answer, and unknown if it does not exist yet. */
+  readonly placement?: WorkloadPlacement;
+}
+
+/** The entries that an edit adds to RabbitMQ's definitions or removes from them, each such as `queue shop/orders`. */
+export interface RabbitMqPreview {
+  readonly definitions: { readonly added: readonly string[]; readonly removed: readonly string[] };
+}
+
+/** The Proxmox CSI component registers this in every run, so the plan can compare it with the saved value. */
+export interface ProxmoxCsiOutputs {
+  readonly region: string;
+}
+
+/** Steps print these after a name, for users of plain `pulumi preview`. The plan says the same under "Quorum". */
+export const OUTAGE_WARNINGS = {
+  loneControlPlane: 'is the only control plane: the API is down while it restarts.',
+  loneBroker: 'has one broker, and is down while that restarts.',
+};

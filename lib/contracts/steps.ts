@@ -1,0 +1,170 @@
+// A step is a Pulumi resource whose create, update and delete are this package's own code. This file has what the steps
+// share with the plan and the progress view: their kinds, the inputs that outsiders read, and the decisions to disrupt.
+// Kinds and input keys are saved in every stack's state, so they can't be renamed.
+import type { Release } from './distribution';
+
+export interface StepWords {
+  /** What the step maintains, for the plan. A step that only checks, records or waits has no label. */
+  readonly label?: string;
+  /** What the step is doing during each operation, for the progress view. An operation that does no work has none. */
+  readonly create?: string;
+  readonly update?: string;
+  readonly delete?: string;
+  /** True if there is one such step for each node. */
+  readonly perNode?: true;
+}
+
+const always = (activity: string): StepWords => ({ create: activity, update: activity });
+
+export const STEPS = {
+  // Machines
+  VmClaim: { label: "a template's VMID" },
+  ImagePin: { label: 'the cloud image' },
+  TemplateBuild: { label: 'the built template', ...always('building the template') },
+  MemberClaim: { perNode: true },
+  VmDisks: { perNode: true, label: 'disks', update: 'updating its disks' },
+  VmRestart: { perNode: true, update: 'restarting the VM' },
+  HostKey: { perNode: true },
+  Firewall: { perNode: true, label: 'firewall rules', ...always('loading its firewall rules') },
+  HaRule: { label: 'the HA rule' },
+  HaResource: { perNode: true, label: 'HA resources' },
+
+  // Clusters
+  Cluster: {},
+  Charter: {},
+  Release: {},
+  Member: { perNode: true, delete: 'draining, and leaving the cluster' },
+  Reset: { perNode: true, delete: 'resetting the machine' },
+  SnapReset: { perNode: true, delete: 'resetting the machine' },
+  Ticket: { perNode: true },
+  Join: { perNode: true, create: 'joining the cluster' },
+  Drain: { perNode: true, update: 'draining' },
+  Node: { perNode: true, update: 'returning to service' },
+  Upload: { create: 'uploading the snapshot' },
+  RestoreStart: {},
+  AdminGrant: {},
+  AdminRevocation: {},
+  Addons: { label: 'the add-ons', ...always('enabling the add-ons') },
+  Ready: { create: 'waiting for the nodes to be Ready' },
+  Connection: {},
+
+  // Workloads
+  Namespace: { label: 'the namespace' },
+  Reservation: {},
+  ServedKinds: {},
+  Volumes: { delete: 'waiting for its volumes to be deleted' },
+  Terms: {},
+  Claim: { label: "the brokers' volumes", delete: "releasing the brokers' volumes" },
+  Gate: { update: 'waiting until a broker can restart' },
+  Brokers: always('waiting for the brokers to form a cluster'),
+  RancherClaim: {},
+  RancherLeftovers: { delete: "removing Rancher's objects from the cluster" },
+  RancherCluster: {
+    label: "the cluster's entry in Rancher",
+    ...always('registering the cluster'),
+    delete: 'removing the cluster from Rancher',
+  },
+  RancherAgent: { label: "Rancher's agent", ...always('waiting for the agent to connect') },
+  OperatorTerms: {},
+  OperatorNamespace: { label: 'the namespace' },
+  Manager: always('waiting for the operator to be ready'),
+  Schema: {},
+  Condition: always('waiting for its custom resources'),
+} as const satisfies Record<string, StepWords>;
+
+export type StepKind = keyof typeof STEPS;
+
+/** The shell scripts that run on a node over SSH, each with what it is doing and what the plan calls it. */
+export const NODE_SCRIPTS = {
+  contact: { activity: 'waiting for SSH', label: 'the pinned host key' },
+  key: { activity: 'installing the new SSH key', label: "the stack's SSH key" },
+  guest: { activity: 'setting up SSH keys and disks', label: 'SSH keys and mounts' },
+  prepare: { activity: 'installing packages and staging files', label: 'staged files' },
+  join: { activity: 'joining the cluster', label: 'the membership' },
+  configure: { activity: 'applying the new configuration', label: 'the configuration' },
+  timers: { activity: 'installing the snapshot and certificate timers', label: 'snapshot and certificate timers' },
+} as const;
+
+export type NodeScript = keyof typeof NODE_SCRIPTS;
+
+export interface NodeRef {
+  readonly name: string;
+  readonly address: string;
+  readonly controlPlane: boolean;
+}
+
+export interface NodeIdentity {
+  readonly node: NodeRef;
+  /** Changes when the node's machine is rebuilt. */
+  readonly incarnation: string;
+}
+
+export interface Revisions {
+  /** A digest of the settings that the node should have. It is secret, as those include passwords. */
+  readonly revision: string;
+  /** The `revision` with which the node joined. */
+  readonly joinedWith: string;
+  /** A digest of the machine's settings that need a restart. */
+  readonly restartRevision: string;
+}
+
+export interface DiskSpec {
+  readonly slot: string;
+  readonly datastore: string;
+  readonly sizeGiB: number;
+  readonly mount?: string;
+}
+
+export interface BrokerSetRef {
+  readonly namespace: string;
+  readonly name: string;
+  readonly replicas: number;
+}
+
+/** The inputs that the plan reads. Each step's own input type extends its entry, so the two can't drift apart. */
+export interface StepInputs {
+  MemberClaim: {
+    readonly name: string;
+    readonly builtIn: { readonly role: string };
+    readonly disks: readonly DiskSpec[];
+  };
+  VmDisks: { readonly disks: readonly DiskSpec[] };
+  VmRestart: { readonly incarnation: string; readonly revision: string };
+  Member: NodeIdentity;
+  Drain: NodeIdentity & Revisions & { readonly release: Release };
+  Node: NodeIdentity & {
+    /** The result of the node's Drain step, which is new after each drain. */
+    readonly drained: string;
+    readonly labels: Readonly<Record<string, string>>;
+    readonly taints: readonly object[];
+  };
+  Claim: BrokerSetRef & { readonly sizeGiB: number; readonly keepData: boolean };
+  Gate: BrokerSetRef & {
+    readonly version: string;
+    /** A digest of the brokers' pod template. */
+    readonly revision: string;
+    readonly force: boolean;
+  };
+}
+
+export type DrainDecisionInputs = Revisions & Pick<NodeIdentity, 'incarnation'>;
+
+/** Whether the Drain step drains its node. `olds` is undefined when the step is created. */
+export function willDrain(olds: DrainDecisionInputs | undefined, news: DrainDecisionInputs): boolean {
+  // A new machine needs a drain only if the settings were edited after it joined, in a run that then failed.
+  if (olds?.incarnation !== news.incarnation) return news.joinedWith !== news.revision;
+  return olds.revision !== news.revision || olds.restartRevision !== news.restartRevision;
+}
+
+/** Whether the VmRestart step restarts its VM. A rebuilt VM has already booted with the new settings. */
+export const willRestartVm = (olds: StepInputs['VmRestart'], news: StepInputs['VmRestart']): boolean =>
+  olds.revision !== news.revision && olds.incarnation === news.incarnation;
+
+export const willRestartBrokers = (olds: StepInputs['Gate'], news: StepInputs['Gate']): boolean =>
+  olds.revision !== news.revision;
+
+/** Whether the delete of a broker's Claim step also deletes the PersistentVolumeClaim. */
+export const willDeleteClaim = ({ keepData }: StepInputs['Claim']): boolean => !keepData;
+
+/** Whether brokers can refill a lost volume's quorum queues, given how many of them still hold a copy. */
+export const holdsMajority = (copies: number, replicas: number): boolean => copies > replicas / 2;
