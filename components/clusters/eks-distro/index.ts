@@ -23,6 +23,7 @@ import { restoreOf } from './restore';
 import { refuseDroppedRestore } from './restore-guards';
 import { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
+import { clusterSchema } from './settings';
 import { ComponentVersions, ciliumStepRule, containerdRule, reachedVersions, versionsOf } from './versions';
 
 /** A highly available EKS Distro cluster, which kubeadm creates over SSH on machines of any origin. */
@@ -147,7 +148,7 @@ export function invariantsOf(settings: Settings, restore?: string): InvariantsIn
   const { cni, nodeSubnet, release } = settings;
   const routed = cni === 'routed' && { "the nodes' subnet": `${nodeSubnet?.toString()}` };
   return {
-    ...commonInvariants(settings, { cni, ...routed }),
+    ...commonInvariants(clusterSchema, settings, { ...routed }),
     minor: release.minor,
     releaseNumber: release.number,
     restore,

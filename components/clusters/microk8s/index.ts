@@ -19,7 +19,7 @@ import { nodeJoin } from './join';
 import { controlPlaneFiles, dnsAddress, ENCRYPTION_FILE, launchFile, nodeBlocks, registryFiles } from './node-files';
 import { revisionOf } from './revision';
 import { SCRIPTS } from './scripts';
-import { MICROK8S_API_PORT } from './settings';
+import { MICROK8S_API_PORT, microK8sSchema } from './settings';
 
 /** A MicroK8s cluster of one or three control planes and any workers, created over SSH on machines of any origin. */
 export class MicroK8sCluster extends NodeCluster {
@@ -63,7 +63,10 @@ class MicroK8s implements Distribution {
       .map(({ name: peer, address, connection: { hostKey, ...login } }) => ({ name: peer, address, login }));
     this.context = { apiPort: MICROK8S_API_PORT, peers };
     this.release = channel;
-    this.invariants = { ...commonInvariants(settings, { distribution: 'microk8s' }), minor: channel.minor };
+    this.invariants = {
+      ...commonInvariants(microK8sSchema, settings, { distribution: 'microk8s' }),
+      minor: channel.minor,
+    };
     this.snap = { CHANNEL: releaseText(channel), REFRESH: refresh };
     this.passwords = pulumi.secret({ registries: args.registryPasswords ?? {}, proxy: args.proxyPassword ?? '' });
   }

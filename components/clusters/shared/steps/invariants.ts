@@ -1,8 +1,11 @@
 import { RunError } from '@pulumi/pulumi';
+import type { z } from 'zod';
 import { DISTRIBUTION_TRAITS } from '../../../../lib/contracts/distribution';
 import { componentType } from '../../../../lib/contracts/names';
+import { Subnet } from '../../../../lib/net';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { savedStack } from '../../../../lib/pulumi/outputs';
+import { keysWithCost } from '../../../../lib/schema/edit-cost';
 import { isControlPlane, type NodeClusterSettings } from '../args';
 import { type DistributionName, routerIdOf } from '../settings';
 
@@ -23,17 +26,25 @@ export interface InvariantsInputs {
   readonly restore?: string;
 }
 
+/** The value at a path such as `a.b`, as it is saved and as a refusal prints it. */
+function fixedValue(settings: object, path: string): string {
+  const value =
+    path.split('.').reduce<unknown>((parent, key) => parent && Reflect.get(parent, key), settings) ?? 'none';
+  return typeof value === 'string' || value instanceof Subnet ? value.toString() : JSON.stringify(value);
+}
+
+/** `fixed` holds every key that `schema` declares with `edit('never', …)`, and the distribution's `own` values. */
 export function commonInvariants(
+  schema: z.ZodObject,
   settings: NodeClusterSettings,
-  own: InvariantsInputs['fixed'],
+  own: InvariantsInputs['fixed'] = {},
 ): Pick<InvariantsInputs, 'fixed' | 'nodes'> {
-  const { name, vip, podSubnet, serviceSubnet } = settings;
-  const subnets = { podSubnet: podSubnet.toString(), serviceSubnet: serviceSubnet.toString() };
+  const declared = Object.fromEntries(keysWithCost('never', schema).map((path) => [path, fixedValue(settings, path)]));
   const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, ListedNode] => [
     id,
     { role, address, name: nodeName, generation },
   ]);
-  return { fixed: { name, vip, routerId: routerIdOf(settings), ...own, ...subnets }, nodes: Object.fromEntries(nodes) };
+  return { fixed: { ...declared, routerId: routerIdOf(settings), ...own }, nodes: Object.fromEntries(nodes) };
 }
 
 /** Each distribution is a component of its own, so its Charter step would be new and have nothing to compare with. */
