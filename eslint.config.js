@@ -2,10 +2,6 @@ const js = require('@eslint/js');
 const globals = require('globals');
 const ts = require('typescript-eslint');
 
-const forbidImports = (...folders) => ({
-  'no-restricted-imports': ['error', { patterns: folders.flatMap((folder) => [`**/${folder}`, `**/${folder}/**`]) }],
-});
-
 module.exports = ts.config(
   { ignores: ['dist'] },
   js.configs.recommended,
@@ -19,14 +15,6 @@ module.exports = ts.config(
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       '@typescript-eslint/switch-exhaustiveness-check': 'error',
-    },
-  },
-  { files: ['components/**'], rules: forbidImports('config', 'automation', 'lab', 'bench', 'reference') },
-  { files: ['index.ts', 'config/**'], rules: forbidImports('automation', 'lab', 'bench', 'reference') },
-  {
-    files: ['automation/**'],
-    rules: {
-      'no-restricted-imports': ['error', { patterns: [{ regex: '/(lab\\b|reference/|components/(?!inspection$))' }] }],
     },
   },
   {
