@@ -6,7 +6,7 @@ import { savedStack } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
 import { refuse } from '../../../lib/schema/problems';
 import { PendingValues, remoteStep } from '../../../lib/ssh/remote-step';
-import { API_PORT } from '../section';
+import { API_PORT } from '../shared/control-plane-client';
 import { NodeCluster, kubernetesProvider } from '../shared';
 import { CheckedNode, isControlPlane } from '../shared/args';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, Restore, ScriptRun } from '../shared/distribution';
