@@ -7,8 +7,8 @@ import { removedImportLosses } from './workloads/rancher/losses';
 import { removedDriverLosses } from './workloads/storage/losses';
 
 /**
- * Makes the preview refuse the removal of a whole component that holds data. Call it after the last component, since
- * it takes whatever has not been constructed by then as removed.
+ * Makes the preview refuse the removal of a whole component that holds data. Call it after the last component: a saved
+ * component that has not been constructed by then counts as removed.
  */
 export async function refuseDataLoss({ allowDataLoss }: ConsentArgs = {}): Promise<void> {
   const guard = dataGuard();

@@ -91,7 +91,7 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   Condition: conditionMet,
 };
 
-/** Stacks' state names this file, this function and each kind, so none of them can be renamed or removed. */
+/** Saved stacks refer to this file, this function and each kind by name, so none of them can be renamed or removed. */
 export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
   const lifecycle = Object.values(LIFECYCLES).find((candidate) => candidate.kind === kind);
   if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);
@@ -100,6 +100,7 @@ export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
 
 type AnyLifecycle = Lifecycle<Record<string, unknown>>;
 
+/** A delete gets the saved kubeconfig, which may have expired or been rotated, so this swaps in the current one. */
 function withCurrentKubeconfig(lifecycle: AnyLifecycle): AnyLifecycle {
   return {
     ...lifecycle,

@@ -5,5 +5,5 @@ import { OpenDatastore } from './shared/datastore';
 
 const DATASTORES = { etcd: openEtcd, dqlite: openDqlite };
 
-/** For code that has only a saved context and no Distribution: the steps in their provider process, and `status`. */
+/** Opens the right datastore for code that has only a saved context: the steps' provider process, and `status`. */
 export const openDatastore: OpenDatastore = (context, avoid) => DATASTORES[traitsOf(context).datastore](context, avoid);

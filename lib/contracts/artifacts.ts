@@ -3,23 +3,23 @@ import type { Mirrors } from '../mirrors/settings';
 
 export interface RequiredFile {
   readonly url: string;
-  /** As `sha256:HEX` or `sha512:HEX`. A manifest or a list of checksums has none. */
+  /** The checksum, as `sha256:HEX` or `sha512:HEX`. A release manifest or a list of checksums has none. */
   readonly checksum?: string;
 }
 
-/** The arguments of a chart's Release, given the mirrors. */
+/** Returns the arguments of a chart's Helm release, given the stack's mirrors. */
 export type RequiredChart = (mirrors: Mirrors) => k8s.helm.v3.ReleaseArgs;
 
-/** What one part of a stack downloads, by its original names. */
+/** Everything that one part of a stack downloads. The names are the upstream ones, not those on a mirror. */
 export interface RequiredArtifacts {
   readonly files?: readonly RequiredFile[];
   readonly images?: readonly string[];
   readonly charts?: readonly RequiredChart[];
   readonly aptPackages?: readonly string[];
-  /** The npm packages whose plugins it runs. */
+  /** The npm packages whose Pulumi plugins this part runs. */
   readonly sdks?: readonly string[];
-  /** What it needs and can't name. */
+  /** Sentences about downloads that can't be listed by name. */
   readonly notes?: readonly string[];
-  /** Why the rest of its list is missing. */
+  /** The errors that have left this list incomplete. */
   readonly problems?: readonly string[];
 }

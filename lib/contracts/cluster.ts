@@ -1,15 +1,18 @@
 import type * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 
-/** Where workloads go: an EksDistroCluster, or an ExistingCluster. */
+/** A cluster that workloads are deployed to: an EksDistroCluster, a MicroK8sCluster or an ExistingCluster. */
 export interface KubernetesCluster {
-  /** Secret. */
+  /** The kubeconfig's text, as a secret. */
   readonly kubeconfig: pulumi.Output<string>;
-  /** For objects of your own. It refuses to create an object that exists. */
+  /** The provider for your own objects. It refuses to create an object that already exists. */
   readonly provider: k8s.Provider;
-  /** For this package's components. It takes over an object that exists, so that they recover from a killed run. */
+  /** The provider for this package's components. It adopts existing objects, so that they recover from a killed run. */
   readonly workloadProvider?: k8s.Provider;
-  /** Set if this stack makes the cluster: a resource that is deleted only with all of it. */
+  /**
+   * A marker resource that is deleted only with the whole cluster. Name it in `deletedWith`, and `pulumi destroy` skips
+   * that object's own deletion. It is set only if this stack creates the cluster.
+   */
   readonly anchor?: pulumi.Resource;
 }
 

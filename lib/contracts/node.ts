@@ -4,43 +4,65 @@ import type { SshConnection } from '../ssh/connection';
 
 export const MAX_NODES = 1000;
 
-/** A machine for a cluster. A VmPool makes these, but any Debian or Ubuntu machine with SSH will do. */
+/**
+ * A machine that a cluster can use as a node. A VmPool provides these, but any Debian or Ubuntu machine with SSH will
+ * do. Such a machine needs only `name`, `address`, `role` and `connection`.
+ *
+ * The fields from `incarnation` on are for machines that the stack itself creates. Such a machine can be rebuilt: it is
+ * deleted with its disks, and created again under the same name and address. The cluster calls the functions among
+ * these fields in its constructor.
+ */
 export interface ClusterNode {
   /** The Kubernetes node's name. */
   readonly name: string;
-  /** Names the node's resources, and so must never change. Default: `name`. */
+  /** This is part of the names of the node's Pulumi resources, so it must never change. It defaults to `name`. */
   readonly id?: string;
   readonly address: string;
   readonly role: Role;
-  /** The failure domain, for `topology.kubernetes.io/zone`. */
+  /** The failure domain, which becomes the label `topology.kubernetes.io/zone`. */
   readonly zone?: pulumi.Input<string>;
-  /** Gives the Node's `spec.providerID`. Kubernetes takes it only once, so a later change waits for a rebuild. */
+  /** Returns the Node's `spec.providerID`. Kubernetes accepts it only once, so a change applies after a rebuild. */
   readonly providerId?: (region: string) => string;
   readonly labels?: Readonly<Record<string, string>>;
-  /** Each as `key=value:Effect`. */
+  /** Each taint is written as `key=value:Effect`. */
   readonly taints?: readonly string[];
   readonly connection: SshConnection;
-  /** Changes when the machine is rebuilt. A machine without one outlives its membership, and is reset on leaving. */
+
+  /**
+   * Identifies the machine that currently has this name, for example by a VM's MAC address. It changes when the machine
+   * is rebuilt, and the cluster then removes the old node and joins the new one. Leave it out for a machine that
+   * outlives its node: the cluster then resets that machine when the node is removed.
+   */
   readonly incarnation?: pulumi.Input<string>;
-  /** Changes when a rebuild is asked for, so that the preview can refuse an unsafe one. */
+  /**
+   * The user's request for a rebuild, such as a counter that they raise. A preview can't know the next `incarnation`,
+   * so it compares this value with the saved one, to refuse an unsafe rebuild before anything is deleted.
+   */
   readonly generation?: string;
+  /** Lets the cluster restart the machine while its node is drained, for example to give a VM more memory. */
   readonly restart?: Restart;
-  /** True if this run makes the machine, which then has nothing to disrupt and need not wait for a turn. */
+  /** True if this run creates the machine. It runs no pods yet, so it doesn't have to wait for its turn in a roll. */
   readonly isNew?: Promise<boolean>;
-  /** True if this run replaces the machine that the node had, and so wipes its disks. Default: `generation` changes. */
+  /** True if this run rebuilds the machine, which wipes its disks. By default, that is so if `generation` changes. */
   readonly isRebuilt?: Promise<boolean>;
-  /** Refuses a VIP that something holds, before any machine boots. To be called as the cluster is constructed. */
+  /** Makes the run fail before any machine boots if something else already uses the cluster's VIP. */
   readonly requireFreeVip?: (vip: string, apiPort: number, isNewCluster: Promise<boolean>) => void;
-  /** Makes a rebuild wait for `step`. To be called as the cluster is constructed. */
+  /**
+   * Holds back a rebuild of this machine until `step` has finished. The cluster passes the step that returns the
+   * previous node to service. Without this, Pulumi would rebuild all machines at once.
+   */
   readonly hold?: (step: pulumi.Resource) => void;
-  /** Makes the node's firewall admit packets that are addressed to pods. To be called as the cluster is constructed. */
+  /** Makes the node's firewall admit packets that are addressed to pods. */
   readonly admitPodTraffic?: (podSubnet: string) => void;
 }
 
-/** A restart from outside the guest, which applies the settings that wait for one. */
+/**
+ * A restart from outside the guest, for settings such as a VM's CPUs and memory. The machine says when one is needed,
+ * and the cluster decides when it happens: it drains the node, restarts the machine, and waits until the node is healthy.
+ */
 export interface Restart {
-  /** Changes when a restart is due. */
+  /** A digest of the settings that need a restart. When it changes, the cluster drains the node. */
   readonly revision: pulumi.Input<string>;
-  /** Declares a resource that restarts the machine when `revision` changes, and does nothing when it is created. */
+  /** Declares a resource that restarts the machine when `revision` changes. Creating that resource restarts nothing. */
   declare(name: string, options: pulumi.CustomResourceOptions): pulumi.Resource;
 }

@@ -1,9 +1,12 @@
 import type * as pulumi from '@pulumi/pulumi';
 
-/** Where claims get their volumes. For a class that the cluster has already, `{ className: 'gp3' }` will do. */
+/** The source of a workload's volumes. For a StorageClass that already exists, `{ className: 'gp3' }` will do. */
 export interface Storage {
-  /** It binds on first consumer. A claim that takes the name from here is deleted, with its volume, before the driver. */
+  /**
+   * The name of a StorageClass with `volumeBindingMode: WaitForFirstConsumer`. A PVC that takes the name from here
+   * depends on the driver, so Pulumi deletes the PVC and its volume first.
+   */
   readonly className: pulumi.Input<string>;
-  /** Set if the volumes vanish with this resource, so that their users need no clean-up then. */
+  /** The resource, if any, whose deletion also destroys the volumes. Workloads name it in `deletedWith`. */
   readonly goesWith?: pulumi.Resource;
 }

@@ -19,14 +19,16 @@ export function oncePerRun<T>(make: () => T): () => T {
 
 const reading = oncePerRun(() => waitFor("the stack's state", STATE_SECONDS, readOutputs));
 
-/** The state as the run found it, with its secrets open. Pulumi gives a program the outputs alone, and no inputs. */
+/**
+ * Returns the state as it was when the run began. It has no inputs, because Pulumi gives a program only the outputs.
+ */
 export const savedStack = oncePerRun(async () => {
   const saved = [...(await reading())];
   const typeOf = (urn: string): string => urn.split('::')[2]?.split('$').at(-1) ?? '';
   return new SavedStack(saved.map(([urn, outputs = {}]) => ({ urn, type: typeOf(urn), inputs: {}, outputs })));
 });
 
-/** The outputs of each resource in this stack's state, as the run found them. */
+/** Returns the outputs of each of this stack's resources, as they were when the run began. */
 export async function savedOutputs<T>(): Promise<T[]> {
   return [...(await savedOutputsByUrn<T>()).values()];
 }

@@ -1,9 +1,9 @@
-/** A resource of `pulumi stack export --show-secrets`. */
+/** A resource, as `pulumi stack export --show-secrets` prints it. */
 export interface SavedResource<Inputs = object, Outputs = object> {
   readonly urn: string;
   readonly type: string;
   readonly parent?: string;
-  /** Replaced, and waiting to be deleted. */
+  /** True if the resource has been replaced, and is waiting to be deleted. */
   readonly delete?: boolean;
   readonly inputs: Inputs;
   readonly outputs: Outputs;
@@ -18,7 +18,7 @@ function reveal(_key: string, value: unknown): unknown {
 
 export const nameOf = (urn = ''): string => urn.split('::').slice(3).join('::');
 
-/** A stack's state with its secrets open, for what runs outside Pulumi. */
+/** A stack's saved resources, with their secrets in plain text. */
 export class SavedStack {
   readonly #resources: readonly SavedResource[];
   readonly #indexes = new Map<string, Map<string, SavedResource>>();
@@ -35,7 +35,10 @@ export class SavedStack {
     return this.#resources.map(({ outputs = {} }) => outputs);
   }
 
-  /** `kind` is the last part of a type token. Read a Step's inputs: its outputs lack the quiet and transient ones. */
+  /**
+   * Returns the resources whose type token ends in `kind`. A Step's `notStored` values are only in its inputs, and its
+   * `ignoreInDiff` values may be out of date in its outputs.
+   */
   all<Inputs, Outputs = object>(kind: string): SavedResource<Inputs, Outputs>[] {
     return this.#resources.filter(({ type }) => type.endsWith(`:${kind}`)) as SavedResource<Inputs, Outputs>[];
   }
@@ -47,7 +50,7 @@ export class SavedStack {
     return index as Map<string, SavedResource<Inputs, Outputs>>;
   }
 
-  /** A resource's outputs are saved only when its step has succeeded, so they tell what was reached. */
+  /** Pulumi saves a resource's outputs only when its step succeeds, so they tell what was really applied. */
   outputsOf<Outputs>(kind: string, name: string): Outputs | undefined {
     return this.byName<object, Outputs>(kind).get(name)?.outputs;
   }

@@ -1,4 +1,4 @@
 import type { CustomResourceOptions } from '@pulumi/pulumi';
 
-/** Edits a child's arguments and options in place, just before it is declared. */
+/** A function that edits a child resource's arguments and options in place, just before the resource is declared. */
 export type Transform<Args> = (args: Args, options: CustomResourceOptions, name: string) => void;

@@ -9,13 +9,13 @@ import { clusterSchema } from './settings';
 const plainSchema = clusterSchema.extend(siteFields);
 
 export interface EksDistroClusterArgs extends Omit<z.input<typeof plainSchema>, 'name'>, NodeClusterArgs {
-  /** For `backup.s3.accessKeyId`. */
+  /** The secret key that belongs to `backup.s3.accessKeyId`. */
   readonly s3SecretAccessKey?: pulumi.Input<string>;
   readonly transform?: { readonly cilium?: Transform<k8s.helm.v3.ReleaseArgs> };
 }
 
 export interface Settings extends z.output<typeof plainSchema> {
-  /** Control planes first. */
+  /** The control planes come first. */
   readonly nodes: readonly CheckedNode[];
 }
 

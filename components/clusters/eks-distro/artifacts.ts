@@ -13,10 +13,10 @@ import { SCRIPTS } from './scripts';
 import type { ClusterSettings } from './settings';
 import { type ComponentVersions, reachedVersions, versionsOf } from './versions';
 
-// Proxmox VE runs on no other.
+// Proxmox VE runs only on amd64.
 const ARCHITECTURE = 'amd64';
 
-/** By minor version. kubeadm pulls the pause image under a tag that is built into it, and that no manifest names. */
+/** The pause image's tag that is built into kubeadm, by minor version. kubeadm pulls it, but no manifest names it. */
 const KUBEADM_PAUSE: Partial<Record<number, string>> = {
   32: '3.10',
   33: '3.10',
@@ -25,7 +25,7 @@ const KUBEADM_PAUSE: Partial<Record<number, string>> = {
   36: '3.10.2',
 };
 
-/** A stack file makes one cluster. */
+/** A stack file describes one cluster, so the first saved cluster is the right one. */
 function versionsIn(saved: SavedStack, settings: ClusterSettings): ComponentVersions {
   const [name = ''] = saved.byName(clusterReady.kind).keys();
   return versionsOf(settings, reachedVersions(saved, name));
@@ -47,7 +47,7 @@ export function nodeArtifacts(
   };
 }
 
-/** With the checksums that the stack has pinned, or else would. */
+/** Lists a release's files and images. The checksums come from the stack's state, or else from the published lists. */
 export async function releaseArtifacts(
   settings: ClusterSettings,
   source: Source,
@@ -62,7 +62,7 @@ export async function releaseArtifacts(
   const own = { url: manifestUrl(release) };
   try {
     const manifest = pin?.outputs.result ?? (await resolveRelease({ versions, source }));
-    // A release is resolved for every architecture, so the lists of all are read.
+    // The Release step resolves every architecture, so it downloads the checksum lists of all of them.
     const lists = upstreamFiles(manifest, versions).map(({ list }) => ({ url: list }));
     const binaries = manifest.artifacts
       .filter(({ architecture }) => architecture === ARCHITECTURE)

@@ -12,13 +12,13 @@ export function s3Values({ settings, passwords }: ScriptInputs, secretKey: pulum
     S3_BUCKET_URL: s3 ? `${s3.endpoint}/${s3.bucket}` : '',
     S3_FOLDER: s3?.folder ?? settings.name,
     S3_REGION: s3?.region ?? '',
-    // curl's config file quotes as JSON does.
+    // curl's config file quotes strings as JSON does.
     S3_LOGIN: s3 ? JSON.stringify(`${s3.accessKeyId}:${secret.trim()}`) : '',
     PROXY: proxyEnvironment(settings, known),
   }));
 }
 
-/** Snapshots and certificate renewal, which go on with nobody running Pulumi. */
+/** Installs the systemd timers that take etcd snapshots and renew certificates between Pulumi runs. */
 export function declareTimers(
   name: string,
   node: CheckedNode,

@@ -17,7 +17,7 @@ const INSTALL_SECONDS = 900;
 const ADDRESS_POOL = { apiVersion: 'cilium.io/v2', kind: 'CiliumLoadBalancerIPPool' };
 const ANNOUNCEMENT_POLICY = { apiVersion: 'cilium.io/v2alpha1', kind: 'CiliumL2AnnouncementPolicy' };
 
-// The chart's default for the operator's `tolerations`, which a list of ours replaces.
+// The chart's default tolerations for the operator. A list in our values replaces them, so it must repeat them.
 const TOLERATED = [
   'node-role.kubernetes.io/control-plane',
   'node-role.kubernetes.io/master',
@@ -33,20 +33,22 @@ type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors'> & {
   readonly nodes: readonly TaintedNode[];
 };
 
-/** Each replica needs a node of its own. One that stays Pending would block every later rollout of the operator. */
+/**
+ * Each operator replica needs its own node. A replica that stayed Pending would block the operator's later rollouts.
+ */
 function operatorPlacement(nodes: readonly TaintedNode[]): object {
   const usable = nodes.filter(({ taints }) =>
     taintsOf(taints).every(({ key, effect }) => effect === 'PreferNoSchedule' || TOLERATED.includes(key)),
   );
   if (usable.length > 0) return { replicas: Math.min(usable.length, 2) };
-  // With no operator there is no pod network, so let it run on the first control plane.
+  // Every node is tainted. The pod network needs an operator, so let one run on the first control plane.
   const keys = [...TOLERATED, ...taintsOf(nodes[0]?.taints).map(({ key }) => key)];
   return { replicas: 1, tolerations: keys.map((key) => ({ key, operator: 'Exists' })) };
 }
 
 export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<string, unknown> {
   const ours = {
-    // The default would hand out pod addresses from 10.0.0.0/8, whatever podSubnet says.
+    // The chart's default would assign pod addresses from 10.0.0.0/8, and ignore podSubnet.
     ipam: { mode: 'kubernetes' },
     kubeProxyReplacement: true,
     k8sServiceHost: vip,
@@ -54,7 +56,7 @@ export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<stri
     operator: { ...operatorPlacement(nodes), rollOutPods: true },
     rollOutCiliumPods: true,
     l2announcements: { enabled: cilium.loadBalancer.length > 0 },
-    // These read their settings only as they start.
+    // Envoy and Hubble read their settings only when they start.
     ...('envoy' in cilium.values && { envoy: { rollOutPods: true } }),
     ...('hubble' in cilium.values && { hubble: { relay: { rollOutPods: true }, ui: { rollOutPods: true } } }),
   };
@@ -73,7 +75,7 @@ export function ciliumRelease(settings: ChartSettings, version: pulumi.Input<str
   };
 }
 
-/** The pod network, and its addresses for LoadBalancer Services. */
+/** Installs Cilium, and its address pool for LoadBalancer Services. */
 export function declareCilium(
   name: string,
   settings: Settings,

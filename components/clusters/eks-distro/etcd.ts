@@ -31,7 +31,7 @@ interface OwnStatus {
   readonly leader?: string;
   readonly version: string;
   readonly dbSize: string;
-  /** The member's own complaints, such as a lost leader or an alarm. */
+  /** The problems that the member reports itself, such as a lost leader or an alarm. */
   readonly errors?: readonly string[];
 }
 

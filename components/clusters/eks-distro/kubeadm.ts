@@ -24,7 +24,7 @@ function nodeRegistration(settings: ClusterSettings, { name, taints }: Registrat
   return { name, criSocket: 'unix:///run/containerd/containerd.sock', taints: taintsOf(taints), ignorePreflightErrors };
 }
 
-// kubeadm's defaults.
+// These are kubeadm's defaults.
 const TIMEOUT_MINUTES = {
   controlPlaneComponentHealthCheck: 4,
   kubeletHealthCheck: 4,
@@ -44,8 +44,8 @@ const localAPIEndpoint = ({ address }: Registration): object => ({ advertiseAddr
 
 function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, coredns }: Manifest): object {
   const { serviceAccountIssuer: issuer, cni } = settings;
-  // The first issuer signs; the second keeps the tokens that pods already hold valid. Some versions of kubeadm sort
-  // the flags, so the second is spelt with underscores, which sort later and which the API server reads as dashes.
+  // The first issuer signs new tokens, and the second keeps existing tokens valid. Some versions of kubeadm sort the
+  // flags. So the second flag is spelt with underscores, which sort later and which the API server reads as dashes.
   const issuers: Record<string, string> = issuer
     ? { 'service-account-issuer': issuer, service_account_issuer: DEFAULT_ISSUER }
     : {};
@@ -74,20 +74,20 @@ function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, cor
   };
 }
 
-/** By minor version, the last release whose kubeadm sorts a repeated flag by its values. */
+/** The last release of each minor version whose kubeadm sorts a repeated flag by its values. */
 const LAST_SORTING_RELEASE: Partial<Record<number, number>> = { 32: 34, 33: 24, 34: 15, 35: 6 };
 
-/** Whether kubeadm would put the default issuer first, and so make it the one that signs, if both had one spelling. */
+/** True if kubeadm would sort the default issuer first, and so make it sign, were both flags spelt with dashes. */
 export function sortsIssuerLast({ release, serviceAccountIssuer = '' }: ClusterSettings): boolean {
   return serviceAccountIssuer > DEFAULT_ISSUER && release.number <= (LAST_SORTING_RELEASE[release.minor] ?? 0);
 }
 
-/** For `kubeadm init` and its phases, on any control plane. */
+/** Returns the config for `kubeadm init` and its phases. Every control plane has one. */
 export function initConfig(settings: ClusterSettings, manifest: Manifest, node: Registration): string {
   const init = {
     apiVersion,
     kind: 'InitConfiguration',
-    // kubeadm insists on making a token, which would otherwise last a day.
+    // kubeadm always creates a token, and by default it would be valid for a day.
     bootstrapTokens: [{ ttl: '1m' }],
     localAPIEndpoint: localAPIEndpoint(node),
     nodeRegistration: nodeRegistration(settings, node),
@@ -105,7 +105,7 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
   return toYaml({
     apiVersion,
     kind: 'JoinConfiguration',
-    // Discovery by token would wait until a controller has signed cluster-info with it.
+    // Discovery by token would have to wait until a controller has signed cluster-info with that token.
     discovery: { file: { kubeConfigPath: DISCOVERY_FILE }, tlsBootstrapToken: token },
     nodeRegistration: nodeRegistration(settings, node),
     timeouts: timeouts(settings),
@@ -113,7 +113,7 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
   });
 }
 
-/** A drop-in over kubeadm's own, so that each node has exactly the settings that it was rolled to. */
+/** Returns a drop-in file. Unlike kubeadm's cluster-wide config, it changes on each node only in that node's turn. */
 export function kubeletConfig({ kubelet }: ClusterSettings): string {
   return toYaml({ ...kubelet.config, apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' });
 }

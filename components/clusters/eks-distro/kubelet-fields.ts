@@ -46,7 +46,7 @@ export function isMisspelling(typed: string, field: string): boolean {
   return edits === 1 || (edits === 2 && sortedLetters(given) === sortedLetters(known));
 }
 
-/** A field's name. An unknown name passes unless it misspells a known one, since it may be from a later Kubernetes. */
+/** The schema of a field's name. An unknown name may be from a later Kubernetes, so only a misspelling is refused. */
 export const kubeletField = z.string().superRefine((typed, context) => {
   if (KUBELET_FIELDS.includes(typed)) return;
   const meant = KUBELET_FIELDS.find((field) => isMisspelling(typed, field));

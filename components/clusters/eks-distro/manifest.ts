@@ -11,18 +11,18 @@ export interface Artifact {
 }
 
 export interface Image {
-  /** Without the image's own name, which kubeadm appends. */
+  /** The repository without the image's own name, which kubeadm appends. */
   readonly repository: string;
   readonly tag: string;
 }
 
 export interface Manifest {
-  /** The tag is also kubeadm's `kubernetesVersion`. */
+  /** The tag of the Kubernetes images is also kubeadm's `kubernetesVersion`. */
   readonly kubernetes: Image;
   readonly etcd: Image;
   readonly coredns: Image;
   readonly pauseImage: string;
-  /** Upstream's tag, such as v3.6.12. */
+  /** etcd's upstream tag, such as v3.6.12. */
   readonly etcdVersion: string;
   readonly artifacts: readonly Artifact[];
 }
@@ -42,7 +42,7 @@ const documentSchema = z.object({
 
 export const KUBERNETES_IMAGES = ['kube-controller-manager', 'kube-scheduler', 'kube-proxy'];
 
-/** Reads an EKS Distro release manifest. Assets are found by name: their order and their components change. */
+/** Parses an EKS Distro release manifest. It finds assets by name, because their order and their components vary. */
 export function parseManifest(text: string): Manifest {
   const document = documentSchema.safeParse(parse(text));
   if (!document.success)

@@ -24,7 +24,7 @@ export function containerdFiles(settings: Settings, pauseImage: string, password
   };
 }
 
-/** Version 2, which containerd 1.7 and 2.x both read. */
+/** Returns config.toml in format version 2, which both containerd 1.7 and 2.x read. */
 function config({ containerd, mirrors }: Settings, pauseImage: string, passwords: Passwords): string {
   return [
     'version = 2',
@@ -45,7 +45,7 @@ function config({ containerd, mirrors }: Settings, pauseImage: string, passwords
   ].join('\n');
 }
 
-/** The pod addresses of the node at `address`. Every address of the node subnet has a block, used or not. */
+/** Returns the pod CIDR of the node at `address`. Each address of the node subnet has a fixed one, used or not. */
 export const podBlock = (podSubnet: Subnet, nodeSubnet: Subnet, address: string): Subnet =>
   podSubnet.block(nodeSubnet.offsetOf(address), nodeSubnet.size);
 
@@ -84,16 +84,16 @@ export function routedFiles(settings: Settings, address: string): Files {
 
 const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
 
-/** One word of a systemd command line. */
+/** Quotes one argument for a systemd command line. */
 const unitWord = (text: string): string => JSON.stringify(text).replace(/[%$]/g, '$&$&');
 
-/** Every configuration file of a node, by path. None depends on which other nodes there are. */
+/** Returns a node's configuration files by path. None depends on the other nodes, so adding a node changes no file. */
 export function nodeFiles(settings: Settings, manifest: Manifest, node: Registration, passwords: Passwords): Files {
   return {
     ...containerdFiles(settings, manifest.pauseImage, passwords),
     '/etc/modules-load.d/kubernetes.conf': lines('overlay', 'br_netfilter'),
     '/etc/sysctl.d/90-kubernetes.conf': lines('net.ipv4.ip_forward = 1', 'net.bridge.bridge-nf-call-iptables = 1'),
-    // Or a restart of networkd, as on a package upgrade, takes the pod network's routes away.
+    // Without this, networkd deletes the pod network's routes when it restarts, for example in a package upgrade.
     '/etc/systemd/networkd.conf.d/90-kubernetes.conf': lines(
       '[Network]',
       'ManageForeignRoutes=no',
@@ -135,7 +135,7 @@ function kubeletUnit({ kubelet }: Settings, { address }: Registration): string {
     kubeconfig: '/etc/kubernetes/kubelet.conf',
     config: '/var/lib/kubelet/config.yaml',
     'config-dir': KUBELET_DROP_INS,
-    // Or the holder of the VIP might report that.
+    // Without this, the node that holds the VIP might report the VIP as its own address.
     'node-ip': address,
     ...kubelet.extraArgs,
   };

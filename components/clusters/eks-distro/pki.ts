@@ -3,7 +3,7 @@ import { CA_HOURS, declareAuthority, type KeyPair } from '../../../lib/pki';
 import type { Credentials } from '../shared/context';
 import { Identity, STEPS_NAME } from '../shared/pki';
 
-/** With all of kubeadm's CAs, so that state plus a snapshot restores a cluster. */
+/** Adds kubeadm's other CAs, so that the stack's state and a snapshot are enough to restore a cluster. */
 export class Pki extends Identity {
   readonly frontProxyCa: KeyPair;
   readonly etcdCa: KeyPair;
@@ -17,7 +17,7 @@ export class Pki extends Identity {
     this.stepsToEtcd = this.client('steps-etcd', this.etcdCa, steps);
   }
 
-  /** By path under /etc/kubernetes/pki. */
+  /** The certificates and keys that every control plane gets, by their paths under /etc/kubernetes/pki. */
   get controlPlaneFiles(): Record<string, pulumi.Output<string>> {
     return {
       'ca.crt': this.ca.cert,

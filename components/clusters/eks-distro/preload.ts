@@ -23,19 +23,22 @@ export type EksDistroPreloadArgs = Omit<
   'nodes' | 's3SecretAccessKey' | 'transform' | 'allowDataLoss'
 >;
 
-/** For a ProxmoxTemplate, from the cluster's own arguments. It prepares the builder as a control plane, and tidies up. */
+/**
+ * Returns a Preload for a ProxmoxTemplate, given the cluster's own arguments. It prepares the builder VM like a control
+ * plane, which downloads everything that a node needs, and then removes the settings again.
+ */
 export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
   return (name, images, parent) => {
     const read = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
     const { release, mirrors, vip } = read;
-    // With `routed`, the builder would start routing.
+    // With `cni: routed`, the builder would start to add pod routes.
     const cni = read.cni === 'cilium' ? read.cni : 'none';
     const pinned = savedStack().then((saved) => versionsOf(read, pinnedRuntime(saved, name)));
     const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
     const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent }).result;
     const passwords = pulumi.secret({ registries: registryPasswords ?? {}, proxy: proxyPassword ?? '' });
 
-    // The builder belongs to no cluster, and no file that names its address outlives the script.
+    // Placeholders will do, because the builder joins no cluster and the script deletes the files that contain them.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
     const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(node);

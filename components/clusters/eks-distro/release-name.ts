@@ -4,7 +4,7 @@ export interface ReleaseName {
   readonly number: number;
 }
 
-// Earlier ones are out of support, and their kubeadm can't upgrade around EKS Distro's CoreDNS tags.
+// Earlier versions are out of support, and their kubeadm can't upgrade a cluster with EKS Distro's CoreDNS tags.
 export const OLDEST_MINOR = 32;
 
 export function parseReleaseName(text: string): ReleaseName | undefined {

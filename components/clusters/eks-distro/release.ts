@@ -23,11 +23,11 @@ export const manifestUrl = ({ minor, number }: ReleaseName): string =>
 
 interface UpstreamFile extends Omit<Artifact, 'sha256'> {
   readonly file: string;
-  /** The URL of the list that has its checksum. */
+  /** The URL of the list that holds the file's checksum. */
   readonly list: string;
 }
 
-/** What EKS Distro doesn't ship. */
+/** Lists the binaries that come from GitHub, because EKS Distro doesn't ship them. */
 export function upstreamFiles(
   { artifacts, etcdVersion: etcd }: Manifest,
   { containerd, runc }: Versions,
@@ -57,7 +57,7 @@ export async function resolveRelease({ versions, source }: ReleaseInputs): Promi
 
 const pin = async (news: ReleaseInputs): Promise<{ result: Manifest }> => ({ result: await resolveRelease(news) });
 
-/** Keeps the release's images and checksums in state: a node added next year gets the same bytes. */
+/** Saves the release's images and checksums in the state, so that a node that is added later gets the same bytes. */
 export const releasePin: Lifecycle<ReleaseInputs, { result: Manifest }> = {
   kind: 'Release',
   notStored: ['source'],

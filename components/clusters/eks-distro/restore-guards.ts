@@ -11,9 +11,9 @@ import { ControlPlaneClient } from '../shared/control-plane-client';
 import type { Settings } from './args';
 
 interface RestoreInputs {
-  /** By the control planes' names. A preview doesn't know the login of one that has yet to be made. */
+  /** The control planes' logins, by name. A preview doesn't know the login of a machine that doesn't exist yet. */
   readonly logins: Readonly<Record<string, SshLogin>>;
-  /** The setting `restore`, for the message that asks for it back. */
+  /** The value of `cluster.restore`. It is saved so that an error can tell the user what to set it back to. */
   readonly source: object;
 }
 
@@ -30,7 +30,7 @@ async function unreachable({ logins }: RestoreInputs): Promise<string[]> {
   return (await Promise.all(faults)).flat();
 }
 
-/** Comes just before the control planes are stopped, and proves that all of them answer. */
+/** Checks that every control plane answers, just before a restore stops them all. */
 export const restoreStart: Lifecycle<RestoreInputs> = {
   kind: 'RestoreStart',
   notStored: ['logins'],
@@ -42,7 +42,10 @@ export const restoreStart: Lifecycle<RestoreInputs> = {
   },
 };
 
-/** Without `restore`, no step would touch the stopped control planes again, and `up` would succeed on a dead cluster. */
+/**
+ * Refuses the removal of `cluster.restore` while that restore is unfinished. Without the setting, no step would start
+ * the stopped control planes again, and `up` would succeed on a dead cluster.
+ */
 export async function refuseDroppedRestore(
   name: string,
   { restore, nodes }: Settings,
@@ -69,7 +72,10 @@ export async function refuseDroppedRestore(
   );
 }
 
-/** The state alone can't tell an unfinished restore from one that never began, or whose removal was cut short. */
+/**
+ * Asks whether every API server is ready and every node is registered. The state alone can't tell an unfinished restore
+ * from one that never began, or from a finished one whose steps were only partly deleted.
+ */
 async function isWhole(
   context: pulumi.Output<ClusterContext>,
   nodes: readonly { name: string; address: string; role: string }[],

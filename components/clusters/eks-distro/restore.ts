@@ -49,7 +49,7 @@ export function restoreOf(cluster: string, inputs: ScriptInputs, s3: PendingValu
   };
 }
 
-/** Fetches and checks the snapshot, stops every control plane, and bootstraps the cluster again on the first. */
+/** Fetches and checks the snapshot, stops every control plane, and creates the cluster again on the first one. */
 function declareRestore(
   name: string,
   controlPlanes: readonly PreparedNode[],
@@ -61,7 +61,7 @@ function declareRestore(
   const first = (controlPlanes[0] as PreparedNode).node;
   const after = (...dependsOn: pulumi.Resource[]): pulumi.CustomResourceOptions =>
     pulumi.mergeOptions(options, { dependsOn });
-  // No triggers: a control plane that is lost later must join, not restore the cluster again.
+  // These steps have no triggers, so that a control plane that is rebuilt later joins, and doesn't restore again.
   const step = (
     part: string,
     machine: CheckedNode,

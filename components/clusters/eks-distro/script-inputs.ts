@@ -19,7 +19,7 @@ import { type ComponentVersions } from './versions';
 
 const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
 
-/** What each of a node's scripts is told. */
+/** Computes the variables that each of a node's scripts receives. */
 export class ScriptInputs {
   readonly controlPlanes: readonly CheckedNode[];
   private readonly mirrorCa: string;
@@ -35,7 +35,10 @@ export class ScriptInputs {
     this.mirrorCa = trustedCa(settings.mirrors);
   }
 
-  /** Changes exactly when the node must be drained and configured anew. Made of settings, so a preview knows it. */
+  /**
+   * Changes exactly when the node must be drained and configured again. It depends only on settings, so a preview knows
+   * it.
+   */
   revision(node: CheckedNode): pulumi.Output<string> {
     return this.passwords.apply(async (passwords) =>
       revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords, await this.versions),
@@ -51,7 +54,7 @@ export class ScriptInputs {
     const { artifacts: mirror } = settings.mirrors;
     const known = pulumi.all([this.manifest, this.passwords, this.pki.ca.cert, this.revision(node)]);
     return known.apply(([manifest, passwords, ca, revision]) => {
-      // Taints come later, so that editing them runs nothing on the node.
+      // The files leave out the node's taints, so that editing a taint runs no script on the node.
       const files = nodeFiles(settings, manifest, registration(node), passwords);
       const artifacts = manifest.artifacts.filter(
         ({ name }) => isControlPlane(node) || !CONTROL_PLANE_ONLY.includes(name),
@@ -78,7 +81,7 @@ export class ScriptInputs {
     });
   }
 
-  /** For the steps that found or join the cluster. */
+  /** Returns the variables for the scripts that create, restore or join the cluster. */
   bootstrapValues(node: CheckedNode): PendingValues {
     const common = { ADDRESS: node.address, VIP: this.settings.vip, REVISION: this.revision(node) };
     if (!isControlPlane(node)) return pulumi.output(common);
@@ -105,7 +108,7 @@ export class ScriptInputs {
   }
 
   configure(node: CheckedNode, drained: pulumi.Output<string>): PendingValues {
-    // DRAINED is unused, but makes the step run after every drain, such as the one that undoes a failed change.
+    // The script ignores DRAINED. It makes the step run after every drain, even one that undoes a failed change.
     const common = { ADDRESS: node.address, REVISION: this.revision(node), DRAINED: drained };
     if (!isControlPlane(node)) return pulumi.output(common);
     const { cni, kubeProxy, ignorePreflightErrors } = this.settings;

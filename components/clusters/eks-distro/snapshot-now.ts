@@ -9,11 +9,11 @@ const SNAPSHOT_NOW = script(__dirname, 'snapshot-now', 1200);
 
 export interface SnapshotTaker {
   readonly node: string;
-  /** Resolves to the snapshot's name. */
+  /** Takes a snapshot, and resolves to its name. */
   readonly take: () => Promise<string>;
 }
 
-/** The control planes among `nodes` that can take a snapshot. A MicroK8s cluster has none. */
+/** Returns the control planes among `nodes` that can take a snapshot. A MicroK8s cluster has none. */
 export function snapshotTakers(
   saved: SavedStack,
   nodes: readonly { readonly name: string; readonly role: string; readonly login?: SshLogin }[],

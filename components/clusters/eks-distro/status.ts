@@ -9,30 +9,30 @@ import { type InvariantsInputs, clusterInvariants } from '../shared/steps/invari
 
 const REPORT = script(__dirname, 'report', PROBE_SECONDS, ['control-plane']);
 const DAY_MS = 24 * 3600 * 1000;
-// A month after a control plane should have renewed its own.
+// A certificate with fewer days left is a problem: its control plane should have renewed it a month ago.
 const SHORTEST_LIFE_DAYS = 90;
 // A timer takes its first snapshot within this time.
 const SNAPSHOT_GRACE_SECONDS = 900;
 
 export interface CertificateStatus {
-  /** A control plane, or `stack`. */
+  /** The name of the control plane that holds the certificate, or `stack` for one in the stack's state. */
   readonly holder: string;
   readonly name: string;
-  /** ISO 8601, as all times here. */
+  /** The time in ISO 8601 format. */
   readonly expires: string;
   readonly fault?: string;
 }
 
 export interface SnapshotStatus {
   readonly node: string;
-  /** Undefined if there is none yet. */
+  /** The newest snapshot's file. It is undefined if there is no snapshot yet. */
   readonly file?: string;
   readonly taken?: string;
   readonly fault?: string;
 }
 
 export interface JobsStatus {
-  /** The one that expires first. */
+  /** The control plane's certificate that expires first. */
   readonly certificate?: CertificateStatus;
   readonly snapshot: SnapshotStatus;
 }

@@ -4,27 +4,27 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Problem } from '../../../lib/schema/problems';
 import type { ClusterSettings } from './settings';
 
-/** The versions of what EKS Distro doesn't ship. */
+/** The versions of the components that EKS Distro doesn't ship. */
 export type ComponentVersions = Readonly<Record<'containerd' | 'runc' | 'cilium', string>>;
 
 type Settings = Pick<ClusterSettings, 'release' | 'containerd' | 'cilium'>;
 
-/** A new stack's. A stack keeps what it first got, so a change here moves no cluster. */
+/** The defaults for a new stack. An existing stack keeps its saved versions, so a change here upgrades no cluster. */
 const defaultsFor = ({ release }: Settings): ComponentVersions => ({
   containerd: '2.3.4',
   runc: '1.4.3',
   cilium: release.minor < 33 ? '1.19.6' : '1.20.0',
 });
 
-/** What the cluster of this resource name ran when a run last succeeded. */
+/** Returns the versions that the cluster with this resource name had at the end of its last successful run. */
 export function reachedVersions(saved: SavedStack, name: string): Partial<ComponentVersions> {
   const ready = saved.outputsOf<{ versions?: Partial<ComponentVersions> }>('Ready', name);
   if (!ready || ready.versions) return ready?.versions ?? {};
-  // In format 1, only the steps that install them have the versions.
+  // A state in format 1 has the versions only in the steps that install those components.
   return { ...pinnedRuntime(saved, name), cilium: savedChartVersion(saved, `${name}-cilium`) };
 }
 
-/** The versions in the Release step of this name. */
+/** Returns the versions of containerd and runc that the Release step with this name has saved. */
 export function pinnedRuntime(saved: SavedStack, name: string): Partial<ComponentVersions> {
   const pin = saved.outputsOf<{ versions?: ComponentVersions }>('dynamic/proxmox-eksd:Release', name);
   return { containerd: pin?.versions?.containerd, runc: pin?.versions?.runc };
@@ -39,7 +39,7 @@ export function versionsOf(settings: Settings, reached: Partial<ComponentVersion
   };
 }
 
-// From containerd's table of supported Kubernetes versions.
+// These ranges come from containerd's table of supported Kubernetes versions.
 const SUITABLE_CONTAINERD: Record<number, string> = {
   32: '^1.7.24 || >=2.0.1',
   33: '^1.7.24 || >=2.0.4',

@@ -10,11 +10,13 @@ import { Step } from '../../../lib/pulumi/step';
 import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 
 export interface ExistingClusterArgs extends ConsentArgs {
-  /** The file's text, not its path. Its current context is used. New credentials replace nothing. */
+  /**
+   * The kubeconfig's text, not its path. Its current context is used. Changing its credentials replaces no resource.
+   */
   readonly kubeconfig: pulumi.Input<string>;
 }
 
-/** A cluster that another stack or tool made, EKS included. */
+/** A cluster that another stack or tool has created, such as Amazon EKS. */
 export class ExistingCluster extends pulumi.ComponentResource implements KubernetesCluster {
   readonly kubeconfig: pulumi.Output<string>;
   readonly workloadProvider: k8s.Provider;
@@ -32,7 +34,7 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
     });
     const inputs = { kubeconfig: checked.text, allowDataLoss: guard.consent() };
     const connection = new Step(clusterConnection, name, inputs, { parent: this, dependsOn });
-    // Unlike the ID, the URN is known in every preview.
+    // The kubeconfig waits for the step's URN, because a preview always knows the URN, but not always the ID.
     this.kubeconfig = pulumi.all([checked.text, connection.urn]).apply(([text]) => text);
     const providerArgs = { kubeconfig: this.kubeconfig, clusterIdentifier: pulumi.unsecret(checked.identity) };
     this.workloadProvider = new k8s.Provider(name, { ...providerArgs, upsertExistingObjects: true }, { parent: this });
@@ -40,13 +42,13 @@ export class ExistingCluster extends pulumi.ComponentResource implements Kuberne
     this.registerOutputs({});
   }
 
-  /** Declared on first use, as each provider is a process of its own. */
+  /** A provider for your own objects. It is declared on first use, because each provider runs as its own process. */
   get provider(): k8s.Provider {
     return (this.usersProvider ??= this.declareProvider());
   }
 }
 
-/** Hands today's kubeconfig and consent to the deletes of this run, which get only what was saved. */
+/** Passes the current kubeconfig and `allowDataLoss` to this run's deletes, which otherwise get only saved values. */
 export const clusterConnection: Lifecycle<{ kubeconfig: string; allowDataLoss: readonly string[] }> = {
   kind: 'Connection',
   notStored: ['kubeconfig', 'allowDataLoss'],
@@ -57,7 +59,7 @@ export const clusterConnection: Lifecycle<{ kubeconfig: string; allowDataLoss: r
   },
 };
 
-/** Pulumi would delete the stack's workloads in the former cluster, and start empty ones in the other. */
+/** Refuses a kubeconfig for another cluster. Pulumi would delete the workloads in the old one, and start empty ones. */
 async function refuseAnotherCluster(name: string, identity: string): Promise<void> {
   const saved = await savedStack();
   const provider = saved.byName<object, { clusterIdentifier?: string }>('providers:kubernetes').get(name);

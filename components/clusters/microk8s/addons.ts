@@ -12,7 +12,7 @@ import type { MicroK8sSettings } from './settings';
 
 interface AddonsInputs {
   readonly context: ClusterContext;
-  /** As `microk8s enable` takes them. */
+  /** Each add-on is written as `microk8s enable` takes it: `NAME` or `NAME:ARGUMENT`. */
   readonly addons: readonly string[];
 }
 
@@ -21,7 +21,7 @@ export const addonWords = ({ addons }: MicroK8sSettings): string[] =>
 
 const nameOf = (word: string): string => word.replace(/:.*/, '');
 
-/** Disabling one of these add-ons deletes its namespace, and the claims in it. */
+/** Disabling one of these add-ons deletes its namespace, and the PVCs in it. */
 const NAMESPACES: Partial<Record<string, string>> = {
   registry: 'container-registry',
   minio: 'minio-operator',

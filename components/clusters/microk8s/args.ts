@@ -9,7 +9,7 @@ const plainSchema = microK8sSchema.extend(siteFields);
 export interface MicroK8sClusterArgs extends Omit<z.input<typeof plainSchema>, 'name'>, NodeClusterArgs {}
 
 export interface Settings extends z.output<typeof plainSchema> {
-  /** Control planes first. */
+  /** The control planes come first. */
   readonly nodes: readonly CheckedNode[];
 }
 

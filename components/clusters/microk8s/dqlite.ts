@@ -21,7 +21,7 @@ const STEP_DOWN = script(__dirname, 'dqlite-step-down', 180);
 const STOP = script(__dirname, 'dqlite-stop', 300);
 const REMOVE = script(__dirname, 'dqlite-remove', 900);
 
-/** dqlite gives three members a vote; of two, it leaves the vote to its leader alone. */
+/** dqlite has three voters. In a cluster of two members, only the leader votes. */
 export const DQLITE_VOTERS = 3;
 
 export function dqliteRisk(members: readonly StoreMember[], address: string, permanent: boolean): string | undefined {
@@ -33,7 +33,7 @@ export function dqliteRisk(members: readonly StoreMember[], address: string, per
   const voters = members.filter(({ voting }) => voting).length;
   if (voters >= DQLITE_VOTERS) return quorumRisk(members, address, permanent, 'dqlite');
   if (down.length > 0) return `dqlite would lose its majority, because ${down.join(', ')} is down`;
-  // The only voter of two hands its vote over as it stops.
+  // In a cluster of two, the only voter hands its vote to the other member when it stops.
   return members.length === 2 && voters === 1
     ? undefined
     : `dqlite has yet to settle its votes, with ${voters} voters among ${members.length} members`;
@@ -47,7 +47,7 @@ export function parseMembers(report: string): StoreMember[] {
   }));
 }
 
-/** MicroK8s's datastore, through the tools on a control plane. */
+/** A client for MicroK8s's datastore. It runs MicroK8s's own tools on a control plane, over SSH. */
 export class Dqlite implements QuorumStore {
   readonly name = 'dqlite';
   readonly risk = dqliteRisk;
@@ -63,7 +63,10 @@ export class Dqlite implements QuorumStore {
     );
   }
 
-  /** Not by `microk8s leave`, which stops before it asks to be removed, and then serves an empty cluster under our CA. */
+  /**
+   * This avoids `microk8s leave`, which stops dqlite before it asks to be removed, and then serves an empty cluster
+   * with this cluster's CA.
+   */
   async remove(node: NodeRef, login: SshLogin): Promise<void> {
     const members = await this.members();
     const risk = this.risk(members, node.address, true);
@@ -72,12 +75,12 @@ export class Dqlite implements QuorumStore {
       await runScript(node.name, login, STEP_DOWN, {});
       throw new Error('it holds the only vote');
     }
-    // A machine that doesn't answer has nothing to stop.
+    // A failure is harmless here, because a machine that doesn't answer has nothing to stop.
     await runScript(node.name, login, STOP, {}).catch(() => undefined);
     await this.forget(node.address);
   }
 
-  /** For a member that has stopped, or has joined only in part. */
+  /** Removes a member that has stopped, or that has only partly joined, from dqlite's list. */
   async forget(address: string): Promise<void> {
     const isMember = async (): Promise<boolean> => (await this.members()).some((member) => member.address === address);
     if (!(await isMember())) return;

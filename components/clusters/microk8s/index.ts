@@ -56,7 +56,7 @@ class MicroK8s implements Distribution {
     parent: pulumi.Resource,
   ) {
     const { channel, refresh, rotateAdmin, nodes } = settings;
-    // `microk8s refresh-certs` takes no other kind of CA key.
+    // `microk8s refresh-certs` accepts only an RSA key for the CA.
     this.pki = new Identity(name, { rotateAdmin, caKey: RSA }, parent);
     const peers = nodes
       .filter(isControlPlane)
@@ -104,7 +104,7 @@ class MicroK8s implements Distribution {
     return { step, revision: step.result };
   }
 
-  /** DRAINED is unused, but makes the step run after every drain, such as the one that undoes a failed change. */
+  /** The script ignores DRAINED. It makes the step run after every drain, even one that undoes a failed change. */
   configure(node: CheckedNode, drained: pulumi.Output<string>): ScriptRun {
     return { script: SCRIPTS.configure, values: this.nodeValues(node, { DRAINED: drained }) };
   }
@@ -114,7 +114,7 @@ class MicroK8s implements Distribution {
     return [new Step(clusterAddons, name, inputs, { parent, dependsOn: nodesInService })];
   }
 
-  /** The variables that scripts/settings.sh reads. */
+  /** Returns the variables that scripts/settings.sh reads. */
   private nodeValues(node: CheckedNode, more: Record<string, pulumi.Input<string> | string[]> = {}): PendingValues {
     const { settings, pki } = this;
     const own: PendingValues = pulumi.output({ ...more, REVISION: this.revision(node), CLUSTER_CA: pki.ca.cert });

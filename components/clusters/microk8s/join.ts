@@ -19,7 +19,10 @@ interface JoinInputs extends NodeInputs {
 const AGENT_PORT = 25000;
 const RETRY_PAUSE_MS = 10_000;
 
-/** Joins a machine, or finds that it has. The result is the revision of its settings. No token reaches the state. */
+/**
+ * Joins a machine to the cluster, unless it has already joined. The result is the revision of the node's settings. The
+ * join token is never saved in the state.
+ */
 export const nodeJoin: Lifecycle<JoinInputs, { result: string }> = {
   kind: 'Join',
   notStored: ['context', 'login', 'values'],
@@ -40,7 +43,7 @@ async function join(news: JoinInputs): Promise<{ result: string }> {
       },
     );
     refuseDuplicateMachineId(node.name, machineId, nodes);
-    // The first join restarts the founder's datastore, which can fail another at that moment.
+    // The first join restarts the first control plane's datastore, which can make a concurrent join fail. So retry.
     await waitFor(`${node.name} to join`, healthSeconds, async () => (await isJoined()) || enter(news), RETRY_PAUSE_MS);
   }
   const result = await runScript(node.name, login, scriptFor(context, 'settle'), values);
@@ -54,7 +57,7 @@ async function join(news: JoinInputs): Promise<{ result: string }> {
 }
 
 async function enter({ context, node, login, values }: JoinInputs): Promise<void> {
-  // The cluster agent refuses an address that dqlite still lists.
+  // MicroK8s's cluster agent refuses a join from an address that dqlite still lists.
   await new Dqlite(context, node.address).forget(node.address);
   const { peer, invitation } = await askPeers(context, node.address, async (asked) => ({
     peer: asked,

@@ -10,13 +10,16 @@ import { MICROK8S_API_PORT } from './settings';
 const DATA = '/var/snap/microk8s/current';
 export const ENCRYPTION_FILE = `${DATA}/args/encryption.yaml`;
 const DEFAULT_ISSUER = 'https://kubernetes.default.svc';
-// MicroK8s numbers its own names and addresses from 1.
+// MicroK8s numbers its own subject alternative names from 1, so ours start well above them.
 const FIRST_SAN = 100;
 const RENEW_BEFORE_SECONDS = 120 * 24 * 3600;
 
 export const dnsAddress = ({ serviceSubnet }: Settings): string => serviceSubnet.addressAt(10);
 
-/** What must hold from the snap's first start. Its own file would enable `dns` before the cluster has its CA. */
+/**
+ * Returns the launch configuration, with the settings that must apply from the snap's first start. The snap's default
+ * one would enable `dns` before the cluster has its CA.
+ */
 export const launchFile = ({ podSubnet, serviceSubnet }: Settings): string =>
   toYaml({
     version: '0.2.0',
@@ -27,11 +30,14 @@ export const launchFile = ({ podSubnet, serviceSubnet }: Settings): string =>
 const flags = (...sets: Record<string, string>[]): string[] =>
   sets.flatMap((set) => Object.entries(set).map(([name, value]) => `--${name}=${value}`));
 
-/** Our lines in MicroK8s's own files, by path under its data folder. None depends on which other nodes there are. */
+/**
+ * Returns the lines that the stack adds to MicroK8s's own files, by path under its data folder. None depends on the
+ * other nodes, so adding a node changes no file.
+ */
 export function nodeBlocks(settings: Settings, node: CheckedNode, passwords: Passwords): Files {
   const dns = { 'cluster-dns': dnsAddress(settings), 'cluster-domain': 'cluster.local' };
   const blocks = {
-    // Or the holder of the VIP might report that.
+    // Without node-ip, the node that holds the VIP might report the VIP as its own address.
     'args/kubelet': flags({ 'node-ip': node.address }, dns, settings.kubelet.extraArgs),
     'args/containerd-template.toml': logins(settings.mirrors, passwords),
     'args/containerd-env': proxyEnvironment(settings, passwords).map((line) => `export ${quote(line)}`),
@@ -42,9 +48,9 @@ export function nodeBlocks(settings: Settings, node: CheckedNode, passwords: Pas
 
 function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Record<string, string[]> {
   const { serviceAccountIssuer: issuer, vip, serviceSubnet, extraSans } = settings;
-  // The first issuer signs; the second keeps the tokens that pods already hold valid.
+  // The first issuer signs new tokens, and the second keeps existing tokens valid.
   const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
-  // Without an address, MicroK8s takes the VIP's arrival for a move, and restarts every container.
+  // Without advertise-address, MicroK8s treats the VIP's arrival as a change of address, and restarts every container.
   const own = { 'advertise-address': address, 'encryption-provider-config': ENCRYPTION_FILE };
   const sans = [vip, serviceSubnet.addressAt(1), 'localhost', ...extraSans];
   return {
@@ -58,13 +64,16 @@ function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Recor
   };
 }
 
-/** containerd's hosts.toml, by registry. */
+/** Returns containerd's hosts.toml for each registry that has a mirror. */
 export const registryFiles = ({ mirrors }: Settings): Files =>
   Object.fromEntries(
     Object.entries(mirrors.registries).flatMap(([name, { url }]) => (url ? [[name, hostsFile(url)]] : [])),
   );
 
-/** Once a node is in a cluster, MicroK8s no longer renews these two certificates, which last a year. */
+/**
+ * Returns keepalived's config, and a timer that renews two certificates. They last a year, and MicroK8s stops renewing
+ * them once the node is part of a cluster.
+ */
 export const controlPlaneFiles = (settings: Settings, { address }: CheckedNode): Files => ({
   '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, address, MICROK8S_API_PORT),
   '/etc/systemd/system/proxmox-eksd-renew-certificates.service': lines(

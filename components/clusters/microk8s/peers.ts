@@ -3,18 +3,19 @@ import { messageOf } from '../../../lib/retry';
 import type { ClusterContext, Peer } from '../shared/context';
 import { ControlPlaneClient, lastOf } from '../shared/control-plane-client';
 
-// A rebuild waits for the node before it, so no step can wait for the first contact with a later control plane.
-// The pinned keys go by way of the cluster, which the stack's CA vouches for.
+// The control planes' SSH host keys are shared through a ConfigMap, which is read over TLS with the stack's CA. They
+// can't be inputs of the steps: a node's rebuild waits for the node before it, so an earlier node's step that waited
+// for a later node's host key would make a dependency cycle.
 const CONFIG_MAPS = '/api/v1/namespaces/kube-system/configmaps';
 const HOST_KEYS = 'proxmox-eksd-host-keys';
 
-/** Makes a control plane that has joined one that `askPeers` turns to. */
+/** Publishes the host key of a control plane that has joined, so that `askPeers` can log in to it. */
 export async function enrollPeer(kubernetes: ControlPlaneClient, address: string, hostKey: string): Promise<void> {
   await kubernetes.call('POST', CONFIG_MAPS, { metadata: { name: HOST_KEYS } }).catch(tolerate(409));
   await kubernetes.call('PATCH', `${CONFIG_MAPS}/${HOST_KEYS}`, { data: { [address]: hostKey } });
 }
 
-/** The first answer of a control plane whose API server is ready. `avoid` is asked last. */
+/** Calls `ask` on each ready control plane in turn, and returns the first answer. The address `avoid` is asked last. */
 export async function askPeers<T>(
   context: ClusterContext,
   avoid: string | undefined,

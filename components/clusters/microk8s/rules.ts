@@ -9,7 +9,7 @@ export const ALWAYS_ON = ['dns', 'rbac'];
 
 const CALICO_BLOCK = 64;
 
-/** Those of the core repository. */
+/** The add-ons of MicroK8s's core repository that a stack may enable. */
 const ADDONS = [
   ...['cert-manager', 'dashboard', 'gpu', 'helm', 'helm3', 'hostpath-storage', 'ingress', 'mayastor', 'metallb'],
   ...['metrics-server', 'minio', 'nvidia', 'observability', 'prometheus', 'registry', 'rook-ceph', 'storage'],

@@ -17,6 +17,6 @@ export const SCRIPTS = {
   reset: at('reset', 600),
 };
 
-/** For a step that runs a script itself, with the timeouts that suit the cluster's machines. */
+/** Returns a script for a step that runs it directly, with its timeouts scaled to `rollout.healthTimeout`. */
 export const scriptFor = ({ healthSeconds }: ClusterContext, name: keyof typeof SCRIPTS): Script =>
   withTimeoutFactor(SCRIPTS[name], timeoutFactorOf(healthSeconds));

@@ -18,9 +18,9 @@ import { timeoutFactorOf } from './context';
 import { type ClusterRuleContext, controlPlaneCount } from './rules';
 import type { CommonSettings } from './settings';
 
-/** What a cluster's component takes from the stack's other sections. */
+/** The arguments that a cluster takes from the stack's other sections. */
 export const siteFields = {
-  /** The subnet that all nodes are on. Required for `cni: routed`. */
+  /** The subnet that all nodes are on. `cni: routed` requires it. */
   nodeSubnet: subnet.optional(),
   mirrors: mirrorsSchema.prefault({}),
 };
@@ -28,9 +28,9 @@ export const siteFields = {
 const nodeSchema = z.object({ name: dnsName, id: z.string(), address, role, labels, taints });
 
 export interface NodeClusterArgs extends MirrorPasswords, ConsentArgs {
-  /** Default: the resource's name. */
+  /** The cluster's name. It defaults to the resource's name. */
   readonly name?: string;
-  /** The first control plane founds the cluster, and nodes roll in this order, control planes first. */
+  /** The cluster is created on the first control plane. Nodes roll in this order, with the control planes first. */
   readonly nodes: readonly ClusterNode[];
 }
 
@@ -39,7 +39,7 @@ export type CheckedNode = ClusterNode & z.output<typeof nodeSchema> & Pick<Machi
 export interface NodeClusterSettings extends CommonSettings {
   readonly nodeSubnet?: Subnet;
   readonly mirrors: Mirrors;
-  /** Control planes first. */
+  /** The control planes come first. */
   readonly nodes: readonly CheckedNode[];
 }
 

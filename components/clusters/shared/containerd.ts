@@ -10,13 +10,13 @@ export interface Passwords {
 
 export const CRI = 'plugins."io.containerd.grpc.v1.cri"';
 
-// TOML's strings, numbers and booleans are written as JSON's.
+// TOML writes strings, numbers and booleans as JSON does.
 export const toml = (value: unknown): string => JSON.stringify(value);
 
 const serverOf = (registry: string): string =>
   `https://${registry === 'docker.io' ? 'registry-1.docker.io' : registry}`;
 
-/** By the host that containerd talks to, which may be the mirror of several registries. */
+/** Returns containerd's registry logins. They are keyed by host, and one mirror's host may serve several registries. */
 export function logins({ registries }: Mirrors, passwords: Passwords): string[] {
   const byHost = new Map<string, string[]>();
   for (const [name, { url, username }] of Object.entries(registries)) {
@@ -28,7 +28,9 @@ export function logins({ registries }: Mirrors, passwords: Passwords): string[] 
   return [...byHost].flatMap(([host, login]) => [`[${CRI}.registry.configs.${toml(host)}.auth]`, ...login]);
 }
 
-/** The mirror is the only server, so that a site without internet fails at once and with the mirror's own error. */
+/**
+ * Returns a hosts.toml that names only the mirror, so that a pull without internet fails fast with the mirror's error.
+ */
 export function hostsFile(url: string): string {
   const api = toml(`${new URL(url).origin}/v2${projectOf(url)}`);
   // containerd 1.7 ignores a file without a `host` table.

@@ -18,7 +18,7 @@ export interface Peer {
 
 /** Everything that a step needs to reach a cluster and to disrupt it safely. */
 export interface ClusterContext {
-  /** Tells the clusters of one stack apart. */
+  /** The component's name, which tells the clusters of one stack apart. */
   readonly key: string;
   /** The control planes' own addresses. Steps avoid the VIP, since it may be on the node that they take down. */
   readonly controlPlanes: readonly string[];

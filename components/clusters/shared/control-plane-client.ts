@@ -4,7 +4,7 @@ import type { ClusterContext } from './context';
 import { FailoverClient } from './failover-client';
 
 export const API_PORT = 6443;
-/** On a node that a step of ours cordoned, as opposed to an operator. */
+/** This annotation marks a node that a step has cordoned. A node that a person has cordoned lacks it. */
 export const DRAINED = 'proxmox-eksd/drained';
 
 export interface KubeNode {
@@ -21,9 +21,9 @@ export interface KubeNode {
   };
 }
 
-/** The few calls to the Kubernetes API that moving nodes in and out takes. */
+/** A small Kubernetes client that talks to the control planes at their own addresses. */
 export class ControlPlaneClient extends FailoverClient {
-  /** `avoid` is asked last, as it may be about to go away. */
+  /** The control plane at the address `avoid` is asked last, because it may be about to shut down. */
   constructor(
     readonly context: ClusterContext,
     avoid?: string,
@@ -43,7 +43,7 @@ export class ControlPlaneClient extends FailoverClient {
     await this.call('PATCH', `/api/v1/nodes/${name}`, patch);
   }
 
-  /** Leaves a node that an operator cordoned as theirs. */
+  /** A node that a person has already cordoned gets no annotation, so that `uncordon` leaves it cordoned. */
   async cordon({ metadata, spec }: KubeNode): Promise<void> {
     if (spec.unschedulable) return;
     await this.patchNode(metadata.name, {
@@ -57,7 +57,7 @@ export class ControlPlaneClient extends FailoverClient {
     await this.patchNode(name, { metadata: { annotations: { [DRAINED]: null } }, spec: { unschedulable: null } });
   }
 
-  /** Why the node is not up; undefined if it is. */
+  /** Returns why the node is down, or undefined if it is up. */
   faultOf({ status }: KubeNode): string | undefined {
     const ready = status.conditions?.find(({ type }) => type === 'Ready');
     const isUp = ready?.status === 'True' || (ready?.status === 'False' && !this.context.hasPodNetwork);

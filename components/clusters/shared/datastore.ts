@@ -8,7 +8,7 @@ export interface StoreMember {
   readonly healthy: boolean;
 }
 
-/** etcd or dqlite: the database of a cluster's objects, which works while a majority of its members is up. */
+/** The cluster's datastore: etcd or dqlite. It works while it has quorum, that is, while most of its members are up. */
 export interface QuorumStore {
   readonly name: string;
   members(): Promise<StoreMember[]>;
@@ -19,7 +19,7 @@ export interface QuorumStore {
   checkHealth(address: string): Promise<void>;
   /** Reports on each control plane, and on each member that is not one. This needs no majority. */
   status(): Promise<EtcdStatus[]>;
-  /** The size of the largest member's database, if the store refuses writes for want of space. */
+  /** Returns the size of the largest member's database if the datastore is over its quota, or else undefined. */
   bytesIfFull?(): Promise<number | undefined>;
 }
 
@@ -42,12 +42,12 @@ export function quorumRisk(
   return `${store} would lose its majority, because ${reason}`;
 }
 
-/** The control plane at the address `avoid` is asked last, as it may be about to go away. */
+/** The control plane at the address `avoid` is asked last, because it may be about to shut down. */
 export type OpenDatastore = (context: ClusterContext, avoid?: string) => QuorumStore;
 
 export interface EtcdStatus {
   readonly address: string;
-  /** Undefined if no member could be asked. */
+  /** This is undefined if no member answered. */
   readonly role?: 'leader' | 'follower' | 'learner' | 'voter' | 'spare' | 'no member';
   readonly version?: string;
   readonly dbBytes?: number;

@@ -19,7 +19,7 @@ const ownerOf = (pod: Pod): string | undefined => pod.metadata.ownerReferences?.
 const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 const pathOf = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
-/** All but the pods that are done, and those that belong to the node itself. */
+/** Lists the node's pods, except for finished pods, static pods and the pods of DaemonSets. */
 async function podsToMove(kubernetes: ControlPlaneClient, node: string): Promise<Pod[]> {
   const { items } = await kubernetes.call<{ items: Pod[] }>(
     'GET',
@@ -31,8 +31,8 @@ async function podsToMove(kubernetes: ControlPlaneClient, node: string): Promise
 }
 
 /**
- * Asks every pod to go, within its disruption budget. Returns why each is still there. Without `force`, no pod is
- * evicted while one has no controller. Such a pod often ends by itself, as Rancher's Helm operations do.
+ * Asks Kubernetes to evict the node's pods, and returns why each is still there. Without `force`, it evicts nothing
+ * while some pod has no controller. Such a pod often ends by itself, as Rancher's Helm operations do.
  */
 export async function evictPods(kubernetes: ControlPlaneClient, node: string, force: boolean): Promise<string[]> {
   const pods = await podsToMove(kubernetes, node);
@@ -53,13 +53,13 @@ export async function evictPods(kubernetes: ControlPlaneClient, node: string, fo
   return Promise.all(pods.map(evict));
 }
 
-/** Ignores disruption budgets, but not grace periods. */
+/** Deletes the node's pods in spite of their disruption budgets. Their grace periods still apply. */
 export async function deletePods(kubernetes: ControlPlaneClient, node: string): Promise<void> {
   const pods = await podsToMove(kubernetes, node);
   await Promise.all(pods.map((pod) => kubernetes.call('DELETE', pathOf(pod)).catch(tolerate(404))));
 }
 
-/** Waits until the cluster can spare the node, then moves its pods away. A drain that fails uncordons the node. */
+/** Waits until the cluster can spare the node, and then drains it. If the drain fails, the node is uncordoned. */
 export async function drainWhenSafe(
   context: ClusterContext,
   openDatastore: OpenDatastore,
@@ -79,7 +79,7 @@ export async function drainWhenSafe(
       return bytes !== undefined;
     },
   );
-  // Nothing can be cordoned, evicted or scheduled until every control plane has taken the larger quota.
+  // A full etcd takes no writes, so the node can't be drained. It restarts undrained, with the larger quota.
   if (isReadOnly) return;
   try {
     await drain(kubernetes, subject.name);
@@ -90,7 +90,7 @@ export async function drainWhenSafe(
   }
 }
 
-/** A full etcd permits one change: the roll of the control planes that raises its quota. */
+/** While etcd is full, the only change allowed is the roll of the control planes that raises its quota. */
 function demandRoom(bytes: number, quotaBytes = 0): void {
   const needed = Math.ceil(bytes * 1.25);
   if (quotaBytes >= needed) return;
@@ -128,7 +128,7 @@ async function drain(kubernetes: ControlPlaneClient, name: string): Promise<void
   const emptied = (): Promise<void> =>
     waitFor('its pods to go', drainSeconds, async () => {
       const node = await kubernetes.node(name);
-      // Pods on a node that is down never stop, and have no service left to protect.
+      // The pods of a node that is down never finish stopping, and they serve nothing that a drain could protect.
       if (!node || kubernetes.faultOf(node)) return;
       await kubernetes.cordon(node);
       const left = await evictPods(kubernetes, name, force);

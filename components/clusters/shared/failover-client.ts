@@ -20,7 +20,7 @@ function throughBastion(bastion: SshHop, credentials: Credentials): buildConnect
   };
 }
 
-/** JSON over mutual TLS, to whichever of several equal servers answers. */
+/** A client for a JSON API over mutual TLS. It tries several equivalent servers in turn until one answers. */
 export class FailoverClient {
   private readonly dispatcher: Agent;
   private readonly addresses: string[];

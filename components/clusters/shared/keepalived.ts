@@ -3,7 +3,7 @@ import { timeoutFactorOf } from './context';
 import { lines } from './documents';
 import { type CommonSettings, routerIdOf } from './settings';
 
-/** The node fills in @INTERFACE@. The check leaves the datastore out, so that the VIP stays up without quorum. */
+/** The node's script fills in @INTERFACE@. The health check ignores etcd, so that the VIP stays up without quorum. */
 export function keepalivedConfig(settings: CommonSettings, address: string, apiPort: number): string {
   const readyz = `https://127.0.0.1:${apiPort}/readyz?exclude=etcd&exclude=etcd-readiness`;
   const factor = timeoutFactorOf(settings.rollout.healthTimeout);

@@ -8,20 +8,25 @@ import type { ClusterContext } from './context';
 import { ControlPlaneClient } from './control-plane-client';
 import { findWorkloadPlacement, LivePlacement } from './workload-placement';
 
-/** The names of the nodes whose disks go. Rebuilds come first and take turns, and each node is back before the next. */
+/**
+ * The names of the nodes whose disks a run wipes. Rebuilds come first, and each node is back before the next starts.
+ */
 export interface WipedNodes {
   readonly rebuilt: readonly string[];
   readonly removed: readonly string[];
 }
 
 interface VolumeLoss extends Loss {
-  /** True for a broker's volume that could go once enough of the other brokers are ready. */
+  /** True for a RabbitMQ broker's volume that would be safe to delete if enough of the other brokers were ready. */
   readonly hasCopies: boolean;
 }
 
 const podOf = ({ claim }: BoundVolume): string => brokerPodOf(claim) ?? '';
 
-/** The node-local volumes that would go, but for a broker's whose queues a majority of the brokers still holds. */
+/**
+ * Lists the node-local volumes that would be lost. A RabbitMQ broker's volume doesn't count as long as a majority of
+ * the brokers keeps a copy of its queues.
+ */
 export function volumeLosses({ volumes, brokers }: LivePlacement, { rebuilt, removed }: WipedNodes): VolumeLoss[] {
   return volumes.flatMap((volume): VolumeLoss[] => {
     const { node = '', claim } = volume;
@@ -44,7 +49,7 @@ export function volumeLosses({ volumes, brokers }: LivePlacement, { rebuilt, rem
   });
 }
 
-/** Fails unless each volume on the node may go. Returns those that have an entry. */
+/** Fails if removing the node would lose a volume without consent. Returns the volumes that `allowDataLoss` names. */
 export function demandVolumeConsent(
   context: ClusterContext,
   node: NodeRef,
@@ -77,7 +82,7 @@ interface Pod {
   readonly spec: { readonly volumes?: readonly { persistentVolumeClaim?: { claimName: string } }[] };
 }
 
-/** Replaces the claim of a lost volume by an unbound copy, so that its pods get a new volume wherever they can run. */
+/** Replaces a lost volume's PVC by an unbound copy, so that its pods get a new volume on another node. */
 export async function renewClaim(context: ClusterContext, node: NodeRef, volume: BoundVolume): Promise<void> {
   const kubernetes = new ControlPlaneClient(context, node.address);
   const [namespace, name] = volume.claim.split('/');
@@ -91,7 +96,7 @@ export async function renewClaim(context: ClusterContext, node: NodeRef, volume:
     if (claim?.metadata.uid === volume.claimUid) {
       former = claim;
       await remove(path);
-      // A pod that is still assigned to the node, because it has finished or the node was down, holds the claim.
+      // A pod that has finished, or whose node was down, is still assigned to the node and blocks the PVC's deletion.
       const assigned = `${root}/pods?fieldSelector=spec.nodeName%3D${node.name}`;
       for (const { metadata, spec } of (await kubernetes.call<{ items: Pod[] }>('GET', assigned)).items) {
         const holdsClaim = spec.volumes?.some(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName === name);

@@ -61,7 +61,7 @@ async function wipedNodes(saved: SavedStack, name: string, { nodes }: NodeCluste
   return wiped;
 }
 
-/** A cluster's steps all go with its anchor, so none of them could refuse this. */
+/** When a whole cluster is removed, Pulumi skips its nodes' deletes (`deletedWith`), so only this check can refuse. */
 export function removedClusterLosses(saved: SavedStack, guard: DataGuard): Loss[] {
   return [...saved.byName<object, InvariantsInputs>(clusterInvariants.kind)].flatMap(([name, { outputs }]) => {
     if (guard.keeps(`cluster ${name}`) || guard.keeps(`cluster ${outputs.fixed.vip}`)) return [];

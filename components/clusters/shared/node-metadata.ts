@@ -17,7 +17,7 @@ interface LabelledCluster {
 
 const hasWorkers = ({ nodes }: LabelledCluster): boolean => !nodes.every(isControlPlane);
 
-/** Without workers, the control planes run the workloads. */
+/** Control planes run workloads only in a cluster without workers. */
 const isKeptFree = (cluster: LabelledCluster, node: LabelledNode): boolean =>
   isControlPlane(node) && hasWorkers(cluster);
 
@@ -25,7 +25,7 @@ export function nodeTaints(cluster: LabelledCluster, node: LabelledNode): string
   return [...new Set([...node.taints, ...(isKeptFree(cluster, node) ? [CONTROL_PLANE_TAINT] : [])])];
 }
 
-/** The node's own labels win over all others. */
+/** The labels that the user gave the node override all others. */
 export function nodeLabels({ role, labels }: LabelledNode, zone: string | undefined, further: Labels = {}): Labels {
   return { [`node-role.kubernetes.io/${role}`]: '', ...(zone && { [ZONE_LABEL]: zone }), ...further, ...labels };
 }

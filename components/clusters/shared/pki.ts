@@ -21,7 +21,7 @@ export const STEPS_NAME = 'proxmox-eksd';
 
 interface PkiArgs {
   readonly rotateAdmin: number;
-  /** Default: an elliptic one. */
+  /** The kind of the CA's key. The default is ECDSA. */
   readonly caKey?: tls.PrivateKeyArgs;
 }
 
@@ -30,7 +30,7 @@ interface SavedRequest {
   readonly subject?: { readonly organization?: string };
 }
 
-/** A key keeps the group that it first got, and a new key gets a new one. */
+/** Returns the RBAC group for an admin key. A saved key keeps its group, and a new key gets a new group. */
 function groupOf(requestName: string, key: pulumi.Output<string>): pulumi.Output<string> {
   return pulumi.unsecret(
     key.apply(async (pem) => {
@@ -41,16 +41,18 @@ function groupOf(requestName: string, key: pulumi.Output<string>): pulumi.Output
   );
 }
 
-/** The cluster's identity. It lives in the stack, so no node is special. */
+/** The cluster's CA, keys and client certificates. They are kept in the stack's state, so any node can be replaced. */
 export class Identity {
   readonly ca: KeyPair;
-  /** RSA, because OIDC consumers such as AWS expect RS256. */
+  /** This key is RSA, because OIDC consumers such as AWS expect RS256. */
   readonly serviceAccountKey: tls.PrivateKey;
-  /** For the kubeconfig. */
+  /** The client certificate in the admin's kubeconfig. */
   readonly admin: pulumi.Output<Credentials>;
-  /** The group in the kubeconfig's certificate. */
+  /** The RBAC group that the admin's certificate names. */
   readonly adminGroup: pulumi.Output<string>;
-  /** For the cluster's own steps. They never leave state, and last as long as the CA. */
+  /**
+   * The client certificate with which the steps call the API. It never leaves the state, and lasts as long as the CA.
+   */
   readonly stepsToApi: pulumi.Output<Credentials>;
   readonly derive: Derive;
 

@@ -3,8 +3,8 @@ import type { NodeRef } from '../../../lib/contracts/steps';
 import type { ClusterContext } from './context';
 
 /**
- * Pulumi deletes unrelated resources side by side, so two nodes that aren't neighbours would drain at once. All the
- * deletes of a run are in one process, and the stack's lock keeps other runs out.
+ * Limits how many nodes are removed at once, because Pulumi deletes unrelated resources in parallel. A limit in memory
+ * is enough: all the deletes of a run share one process, and the stack's lock keeps other runs out.
  */
 export class RemovalLimiter {
   private readonly workers: Limit;
@@ -16,7 +16,7 @@ export class RemovalLimiter {
     this.workers = pLimit(maxUnavailable);
   }
 
-  /** Workers overlap up to the limit; a control plane goes alone. After one failure, nobody else goes. */
+  /** Removes up to `maxUnavailable` workers at once, or one control plane alone. After a failure, no removal starts. */
   run({ name, controlPlane }: NodeRef, work: () => Promise<void>): Promise<void> {
     const guarded = async (): Promise<void> => {
       if (this.failed) throw new Error(`${name} was left as it is, because ${this.failed} could not be removed`);

@@ -3,11 +3,13 @@ import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import type { CommonSettings } from './settings';
 
-/** What a cluster's rules need from outside it. Functions, because any of it may be bad itself. */
+/**
+ * The values that a cluster's rules need from other sections. They are functions, because any of them may be invalid.
+ */
 export interface ClusterRuleContext {
   nodeSubnet(this: void): Subnet | undefined;
   nodeCount(this: void): number;
-  /** Every address that a node or the gateway holds. */
+  /** Returns the addresses of all nodes and of the gateway. */
   addresses(this: void): readonly string[];
 }
 

@@ -11,7 +11,7 @@ interface Pod {
   readonly status: { readonly conditions?: readonly { type: string; status: string }[] };
 }
 
-// This selects a RabbitMqHa's pods only. Helm charts and operators put the managed-by label on theirs.
+// This selects only the pods of a RabbitMqHa, because Helm charts and operators label their pods with managed-by.
 const BROKERS = 'app.kubernetes.io/name=rabbitmq,app.kubernetes.io/version,!app.kubernetes.io/managed-by';
 
 export async function findWorkloadPlacement(context: ClusterContext, avoid?: string): Promise<LivePlacement> {

@@ -1,3 +1,4 @@
+import { scriptName } from '../../../lib/contracts/names';
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import { ownershipTagOf } from '../../../lib/proxmox/ownership';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
@@ -16,7 +17,7 @@ export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undef
   if (vm?.ownership !== 'ours') return {};
   const step = saved.outputsOf<Partial<DisksInputs>>(vmDisks.kind, id);
   const isOfThisVm = vm.config.net0?.toUpperCase().includes(`=${step?.incarnation?.toUpperCase()}`);
-  const guestScript = saved.outputsOf<{ stdin?: string }>('Command', `${id}-guest`)?.stdin;
+  const guestScript = saved.outputsOf<{ stdin?: string }>('Command', scriptName(id, 'guest'))?.stdin;
   const mounts = step?.disks?.flatMap(({ mount }) => mount ?? []) ?? [];
   return {
     generation: ownershipTagOf(vm.config)?.generation,
@@ -36,11 +37,11 @@ export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undef
  * state to tell.
  */
 function keyRotationOf(id: string, saved: SavedStack, wanted: number): number | undefined {
-  const stdout = saved.outputsOf<{ stdout?: string }>('Command', `${id}-contact`)?.stdout;
+  const stdout = saved.outputsOf<{ stdout?: string }>('Command', scriptName(id, 'contact'))?.stdout;
   if (stdout === undefined) return undefined;
   const rotationAtCreation = Number(contactLine(stdout, 'memo').replace('memo:', ''));
   const candidates = [wanted + 1, wanted, wanted - 1, wanted - 2];
   return candidates.find(
-    (rotation) => rotation === rotationAtCreation || saved.outputsOf('Command', `${id}-key-${rotation}`),
+    (rotation) => rotation === rotationAtCreation || saved.outputsOf('Command', scriptName(id, 'key', rotation)),
   );
 }

@@ -3,16 +3,16 @@ import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { type VmReservationInputs, vmReservation } from '../connection/vm-reservation';
 
-/** What a running VM can't change safely: the provider would do it to every node at once, undrained. */
+/** The settings that only a rebuild may change. The provider would apply them to all nodes at once, without a drain. */
 export type BuiltIn = Readonly<Record<string, string | number>> & StepInputs['MemberClaim']['builtIn'];
 
-/** What the VM is known to have, where that may differ from the claim's saved inputs. */
+/** What the VM really has. After a failed run, this may differ from the reservation's saved inputs. */
 export interface Reached extends Partial<
   Pick<PoolVmReservationInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>
 > {
-  /** In GiB, by slot. */
+  /** The disks' sizes in GiB, by slot. */
   readonly diskSizes?: Readonly<Record<string, number>>;
-  /** The mount points that the guest has taken. */
+  /** The mount points that the guest has already set up. */
   readonly mounts?: readonly string[];
 }
 
@@ -23,7 +23,7 @@ export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInp
   readonly generation: string;
   readonly builtIn: BuiltIn;
   readonly keyRotation: number;
-  /** The further interfaces, in words. */
+  /** A description of each additional network interface. */
   readonly links?: readonly string[];
 }
 
@@ -34,7 +34,7 @@ function asReached(
   const disks = asked.disks.flatMap((disk) => {
     const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
     const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
-    // A disk that was grown in Proxmox, beyond what was asked for, is no reason to refuse.
+    // A disk that was grown in Proxmox beyond the stack's size must not look like a request to shrink it.
     return sizeGiB === undefined ? [] : { ...disk, mount, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
   });
   const known = Object.entries(rest).filter(([, value]) => value !== undefined);
@@ -87,7 +87,7 @@ function* diskChanges(olds: PoolVmReservationInputs, news: PoolVmReservationInpu
   }
 }
 
-/** A VmClaim that also refuses, in the preview, the edits that would harm the member's VM. */
+/** Reserves a VMID like `vmReservation`, and also refuses in the preview any edit that would harm the VM. */
 export const poolVmReservation: Lifecycle<PoolVmReservationInputs> = {
   ...vmReservation,
   kind: 'MemberClaim',
@@ -100,7 +100,7 @@ export const poolVmReservation: Lifecycle<PoolVmReservationInputs> = {
   },
 };
 
-/** Until it does, as after a first run that failed, anything may be corrected. */
+/** Any setting may change until the VM exists, for example after a first run that failed. */
 async function vmExists(olds: PoolVmReservationInputs, news: PoolVmReservationInputs): Promise<boolean> {
   if (news.taken === undefined) return true;
   if (olds.vmId === news.vmId) return news.taken;

@@ -44,7 +44,7 @@ export function builtInOf(plan: VmSpec): BuiltIn {
   return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user, ...machine };
 }
 
-/** For a new clone. Undefined for the template's own slot. */
+/** Returns the slot for a new clone's cloud-init drive, or undefined to keep the template's slot. */
 export function cloudInitSlot(plan: VmSpec, template?: SourceHardware): string | undefined {
   const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: plan.pool.machine });
   const isFree = disksOf(plan).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
@@ -58,7 +58,7 @@ export function vmArgs(
 ): Omit<VmLegacyArgs, 'nodeName'> {
   const { member, pool, network, datastore, user } = plan;
   const links = linksOf(pool, member);
-  // The provider reads back no empty entries at the end.
+  // Drop trailing links without an address. The provider doesn't read them back, and would always show a diff.
   const addressed = links.filter((_, i) => links.slice(i).some(({ address }) => address));
   return {
     ...commonHardware(),
@@ -75,13 +75,13 @@ export function vmArgs(
     rebootAfterUpdate: false,
     cpu: { cores: member.cores, type: pool.cpuType },
     memory: { dedicated: member.memoryMiB },
-    // Data disks are added through the API: the provider can't recover once a disk that it lists is missing.
+    // Data disks are added through the API, because the provider can't recover once a disk that it lists is missing.
     disks: [disk(ROOT_DISK, datastore, member.diskGiB)],
     networkDevices: [network, ...links].map(({ bridge, vlan, mtu }) => ({ bridge, vlanId: vlan, mtu })),
     initialization: {
       datastoreId: datastore,
       interface: cloudInit,
-      // A package upgrade at first boot is slow, and would run again at any restart after an edit.
+      // A package upgrade at first boot is slow, and cloud-init would repeat it at the restart after any edit.
       upgrade: false,
       userAccount: { username: user, keys },
       dns: { servers: network.dns.length > 0 ? network.dns : [network.gateway], domain: network.searchDomain },
@@ -93,17 +93,20 @@ export function vmArgs(
   };
 }
 
-/** A clone is made from today's values, but an existing VM keeps its own. */
+/** These arguments apply only to a new clone. An existing VM ignores changes to them. */
 export const KEPT_BY_VM = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
 
-/** Proxmox appends the empty CD drive to the boot order of about every second clone. A transform's own order counts. */
+/**
+ * Proxmox appends the empty CD drive to the boot order of about every second clone, so a changed order is ignored,
+ * unless a transform has set its own.
+ */
 export const keptBootOrder = ({ bootOrders }: VmLegacyArgs): string[] =>
   isDeepStrictEqual(bootOrders, commonHardware().bootOrders) ? ['bootOrders'] : [];
 
-/** The wait is for addresses that nothing here uses. */
+/** The provider would wait for the agent to report the VM's addresses, which nothing here uses. */
 export const GUEST_AGENT = { enabled: true, waitForIp: { disabled: true } };
 
-// A transform may set any of these.
+// A change to one of these arguments applies only after a restart. The list includes those that a transform may set.
 const NEED_RESTART = [
   ...['cpu', 'memory', 'numas', 'agent', 'acpi', 'hostpcis', 'usbs', 'vga', 'serialDevices', 'rngs', 'virtiofs'],
   ...['scsiHardware', 'bootOrders', 'operatingSystem', 'kvmArguments', 'watchdog', 'smbios', 'audioDevice'],
@@ -111,7 +114,7 @@ const NEED_RESTART = [
 
 export function restartRevision(args: VmLegacyArgs, links?: readonly string[]): pulumi.Output<string> {
   const settings = Object.fromEntries(NEED_RESTART.map((key) => [key, args[key]]));
-  // Not through the whole block, which is unknown whenever a new key is.
+  // Take only `dns`, because the whole block is unknown in a preview whenever a new SSH key is.
   const { dns } = args.initialization as { dns?: unknown };
   return pulumi.output({ ...settings, dns, links }).apply(digest);
 }

@@ -26,10 +26,10 @@ export async function reach({ access, vmId, claim }: VmReference): Promise<[Prox
 
 export type DisksInputs = StepInputs['VmDisks'] &
   VmReference & {
-    /** This step follows the clone, so its copy of these two is what the VM was really made with. */
+    /** This step runs after the clone, so its saved `builtIn` and `links` are what the VM was really created with. */
     readonly builtIn: BuiltIn;
     readonly links?: readonly string[];
-    /** Of the settings that take a restart. */
+    /** The digest of the settings that apply only after a restart. */
     readonly restartRevision: string;
   };
 
@@ -50,14 +50,17 @@ async function growDisks(inputs: DisksInputs): Promise<object> {
   return {};
 }
 
-/** Adds and grows disks. The provider would detach every disk that it doesn't know, such as a CSI volume. */
+/**
+ * Adds and grows disks through Proxmox's API. The provider would detach any disk that it doesn't know, such as a CSI
+ * volume.
+ */
 export const vmDisks: Lifecycle<DisksInputs> = {
   kind: 'VmDisks',
   notStored: ['access'],
   create: growDisks,
   async update(olds, news) {
     await growDisks(news);
-    // A restart that failed has left the VM stopped. The edit that undoes or corrects it must find it running.
+    // A failed restart leaves the VM stopped. The run that undoes or corrects the edit needs it running, so start it.
     if (olds.restartRevision && olds.restartRevision !== news.restartRevision) await start(news);
     return {};
   },
@@ -68,7 +71,7 @@ async function start(reference: VmReference): Promise<void> {
   const [api, vm] = await reach(reference);
   if (await isRunning(api, vm)) return;
   await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
-    // Proxmox's HA may have been quicker, or this very step of a killed run, whose plugins outlive it.
+    // Something else may have started the VM first: Proxmox's HA, or this same step in a killed run's leftover plugin.
     if (await isRunning(api, vm)) return;
     throw new Error(
       `${messageOf(error)}. VM ${vm.vmid} is stopped; undo or correct the edit, and \`up\` starts it again`,
@@ -80,7 +83,7 @@ async function start(reference: VmReference): Promise<void> {
 interface HostKeyInputs extends VmReference {
   readonly name: string;
   readonly login: SshLogin;
-  /** True if the first contact with this clone is in state, and has pinned its key. */
+  /** True if the state already holds the first contact with this clone, which has pinned its host key. */
   readonly isPinned: boolean;
 }
 
@@ -90,7 +93,7 @@ async function verify(news: HostKeyInputs): Promise<{ result: string }> {
   return { result: await verifiedHostKey(news.name, news.login, vm.config) };
 }
 
-/** The result is the host key for the first contact. */
+/** Verifies a new VM's SSH host key. The result is the key that the first contact must see. */
 export const hostKeyCheck: Lifecycle<HostKeyInputs, { result: string }> = {
   kind: 'HostKey',
   notStored: ['access', 'name', 'login', 'isPinned'],

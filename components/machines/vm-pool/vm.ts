@@ -32,7 +32,7 @@ import {
 import { vmDisks, type VmReference, vmRestart } from './vm-steps';
 
 export interface PoolNode extends ClusterNode {
-  /** The name of the VmPool. */
+  /** The name of the VmPool that the node belongs to. */
   readonly pool: string;
   readonly vmId: number;
   readonly zone: pulumi.Output<string>;
@@ -55,7 +55,7 @@ export interface MemberArgs {
   readonly requireFreeVip: ClusterNode['requireFreeVip'];
 }
 
-/** Declares one member: its claim, its VM, its disks and the steps inside the guest. */
+/** Declares one member of a pool: its VMID's reservation, its VM, its disks and the steps inside the guest. */
 export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
   const { poolName, plan, template, ssh } = args;
   const { member, pool } = plan;
@@ -81,7 +81,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const holds = new Holds(name);
   const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
   warnOfDrift(member, vm, proxmox.inventory);
-  // Proxmox gives every clone a new MAC address.
+  // Proxmox gives every clone a new MAC address, so the address changes exactly when the VM is rebuilt.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
   const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
   const hardware = new Step(
@@ -119,7 +119,10 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   };
 }
 
-/** The steps that a rebuild waits for. The cluster adds them after the VM is declared, and before they are read. */
+/**
+ * The steps that a VM's rebuild waits for. The cluster adds them with `ClusterNode.hold`, after the VM is declared but
+ * before Pulumi resolves the VM's dependencies.
+ */
 class Holds {
   private readonly steps: pulumi.Resource[] = [];
   private isRead = false;
@@ -142,7 +145,7 @@ class Holds {
   }
 }
 
-/** In a preview, a VM whose ID is known is in state and is not about to be made. */
+/** Warns in a preview if a VM has moved or is gone. The `apply` runs only for a saved VM, as only its ID is known. */
 function warnOfDrift(
   { name, vmId }: Member,
   vm: proxmoxve.VmLegacy,
@@ -185,7 +188,8 @@ function declareVm(
   );
   const owned = proxmox.ownedBy(claim, member.generation);
 
-  // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the root disk.
+  // Proxmox can clone to another host only from shared storage onto shared storage. So the clone starts on the
+  // template's storage, and the provider then moves the root disk.
   const cloneDatastore = Promise.all([proxmox.inventory, situation, source, hardware]).then(
     ([inventory, { host }, from, { datastore: origin = datastore } = {}]) =>
       from?.host !== host && inventory?.isShared(host, origin) && !inventory.isShared(host, datastore)
@@ -219,7 +223,7 @@ function declareVm(
       nodeName: pulumi.output(source.then((from) => from?.host ?? unknown<string>())),
       datastoreId: cloneDatastore,
       full: true,
-      // A second try takes "already exists" for success, and adopts that VM.
+      // On a second attempt, the provider would treat "already exists" as success, and adopt somebody else's VM.
       retries: 1,
     },
   };
@@ -230,12 +234,12 @@ function declareVm(
     replacementTrigger: pulumi.interpolate`${claim.id} ${member.generation} ${digest(builtInOf(plan))}`,
   };
   transform?.(args, options, member.name);
-  // Like the package, the channel reaches only new clones, and so restarts nothing.
+  // Only new clones get the guest agent's device, as only they get its package. So enabling it restarts no VM.
   const agent = template.hasGuestAgent && { agent: GUEST_AGENT };
   const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
     id,
     { ...args, ...agent, description: owned.describe(args) },
-    // Pulumi would make an Output of a bare promise, and search each resource in it, and so the whole pool.
+    // The promise is inside an array. Pulumi would turn a bare one into an Output, and walk through the whole pool.
     pulumi.mergeOptions(options, {
       dependsOn: [waitsFor() as Promise<never>],
       ignoreChanges: [...keptBootOrder(args), ...(agent ? ['agent'] : [])],

@@ -35,7 +35,10 @@ import { brokerVersion } from './version';
 export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'definitions'>, RabbitMqSecrets {
   readonly cluster: KubernetesCluster;
   readonly storage: Storage;
-  /** The path of an exported file, or the same as objects. A change rolls the brokers; of what leaves them, only users and permissions are deleted. */
+  /**
+   * The path of an exported definitions file, or the same content as objects. A change restarts the brokers in turn.
+   * Users and permissions that you remove here are deleted from RabbitMQ, and everything else stays.
+   */
   readonly definitions?: string | Definitions;
   readonly transform?: {
     readonly statefulSet?: Transform<k8s.apps.v1.StatefulSetArgs>;
@@ -49,15 +52,19 @@ interface Parts extends FileSources {
   readonly place: InputsOf<BrokersRef>;
 }
 
-/** RabbitMQ that survives the loss of a zone: quorum queues on brokers in different zones, each with its own volume. */
+/**
+ * RabbitMQ that survives the loss of a zone. It has quorum queues, and brokers in different zones with a volume each.
+ */
 export class RabbitMqHa extends pulumi.ComponentResource {
-  /** The admin's, from inside the cluster. Secret. Whatever uses it waits until the brokers are one cluster. */
+  /**
+   * The admin's URL inside the cluster, as a secret. Whatever uses it waits until the brokers have formed a cluster.
+   */
   readonly amqpUrl: pulumi.Output<string>;
   readonly managementUrl: string;
   readonly username: string;
-  /** Secret. */
+  /** The admin's password, as a secret. */
   readonly password: pulumi.Output<string>;
-  /** What clients trust, with TLS. */
+  /** The CA certificate that clients must trust if TLS is on. */
   readonly caCertificate?: pulumi.Input<string>;
   readonly service: k8s.core.v1.Service;
 
@@ -109,7 +116,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       lacksDiskLimit: files.lacksDiskLimit,
       disturbed,
     };
-    // Pulumi deletes all that no protected resource depends on before it refuses, so protect what depends on it all.
+    // Before Pulumi refuses to delete a protected resource, it deletes everything that the resource doesn't depend on.
+    // So the protection goes on the step that depends on all the others.
     const last = {
       parent: this,
       dependsOn: [statefulSet, this.service, ...management],
@@ -181,7 +189,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
 
     const template = podTemplate(settings, version, files.configMap.name, files.secret.name);
     const set = statefulSetArgs(settings, template, args.storage.className);
-    // A changed template would replace the StatefulSet. The claims are there before it, and grow by themselves.
+    // A changed volumeClaimTemplate would replace the StatefulSet. The PVCs' own steps create and resize them instead.
     const setOptions = { ...objectOptions, ignoreChanges: ['spec.volumeClaimTemplates'] };
     args.transform?.statefulSet?.(set, setOptions, name);
 
@@ -198,7 +206,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     );
     const dependsOn = [
       gate,
-      // After the gate, so that a roll that it refuses changes no name, and undoing the edit needs no roll.
+      // The files wait for the gate. If it refuses the roll, they keep their names, and undoing the edit restarts
+      // nothing.
       ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: gate }),
       ...declarePeers(name, settings, { ...objectOptions, dependsOn: claims }),
     ];

@@ -10,7 +10,7 @@ import { Brokers, claimName, selectorOf, whyNotReady, type BrokersRef } from './
 import { claimLoss, holdsData } from './losses';
 
 const SECONDS = 600;
-// A broker that stops for good has no majority to wait for, but may hang. What it confirmed is on its volume.
+// A broker that is being removed has no quorum to wait for, but may hang. Its confirmed messages are on its volume.
 const LAST_STOP_SECONDS = 30;
 
 type PvcInputs = StepInputs['Claim'] & BrokersRef & { readonly ordinal: number; readonly className: string };
@@ -36,8 +36,8 @@ export const claimSpec = (className: string, sizeGiB: number): object => ({
 });
 
 /**
- * One broker's claim. Those that a StatefulSet makes can't grow, and either outlive a destroy or go with a mere
- * replacement. The result changes when the broker is given a new volume.
+ * Manages one broker's PVC. A StatefulSet can't resize its own PVCs, and either keeps them after a destroy or deletes
+ * them when it is only replaced. The result changes when the broker gets a new volume.
  */
 export const brokerPvc: Lifecycle<PvcInputs, { result: string }> = {
   kind: 'Claim',
@@ -69,7 +69,7 @@ async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<
   if (!pod) return;
   const { deletionTimestamp } = pod.metadata;
   if (deletionTimestamp) {
-    // Past its grace period, its node may be down and never confirm the stop.
+    // If the pod is past its grace period, its node may be down and never confirm the stop, so force the deletion.
     const seconds = Date.parse(deletionTimestamp) < Date.now() ? 0 : LAST_STOP_SECONDS;
     await api.remove(`${podPath(ordinal)}?gracePeriodSeconds=${seconds}`);
   }
@@ -120,13 +120,13 @@ async function ensure(news: PvcInputs, result: string): Promise<{ result: string
   return { result };
 }
 
-/** Only a bound claim can grow. */
+/** An unbound PVC never counts as too small, because only a bound one can be resized. */
 function isTooSmall({ spec }: PersistentVolumeClaim, { sizeGiB }: PvcInputs): boolean {
   const [, amount, unit] = /^(\d+)(Gi|Ti)$/.exec(spec.resources.requests.storage) ?? [];
   return spec.volumeName !== undefined && Number(amount) * (unit === 'Ti' ? 1024 : 1) < sizeGiB;
 }
 
-/** The node that holds the claim's local volume, if it is no longer in the cluster. */
+/** Returns the node that held the PVC's local volume, if that node has left the cluster. */
 async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Promise<string | undefined> {
   const volume = spec.volumeName ? await api.find<Volume>(`/api/v1/persistentvolumes/${spec.volumeName}`) : undefined;
   const [term] = volume?.spec.nodeAffinity?.required.nodeSelectorTerms ?? [];

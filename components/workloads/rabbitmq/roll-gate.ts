@@ -9,8 +9,8 @@ import { pullImage, type PullSource } from './pull-image';
 type GateInputs = StepInputs['Gate'] & BrokersRef & { readonly pod: PullSource; readonly seconds: number };
 
 /**
- * Comes before a change of the StatefulSet, which would restart its last broker even while another is down. The result
- * is new for each roll, also for one that undoes a failed one.
+ * Runs before the StatefulSet changes, and waits until a broker can be spared. Kubernetes alone would restart the last
+ * broker even while another is down. The result is new for each roll, even one that undoes a failed roll.
  */
 export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   kind: 'Gate',
@@ -42,7 +42,10 @@ async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
   });
 }
 
-/** A roll goes from the last broker down and waits for each, so those at the end may be broken: it mends them first. */
+/**
+ * Returns the ordinal of a broker that is down and blocks the roll. A roll starts at the highest ordinal and waits for
+ * each broker, so brokers that are down at the end of the list don't block it: it repairs them first.
+ */
 export function blockerOf(faults: readonly (string | undefined)[]): number | undefined {
   const firstDown = faults.findIndex(Boolean);
   return firstDown >= 0 && firstDown < faults.lastIndexOf(undefined) ? firstDown : undefined;

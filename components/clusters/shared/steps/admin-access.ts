@@ -4,15 +4,15 @@ import { waitFor } from '../../../../lib/retry';
 import type { ClusterContext } from '../context';
 import { ControlPlaneClient } from '../control-plane-client';
 
-/** Kubernetes can't revoke a certificate. So each admin key has a group of its own, and only the newest is bound. */
+/** Kubernetes can't revoke a certificate. So each admin key has its own group, and only the newest group is bound. */
 export const ADMIN_GROUP_PREFIX = 'proxmox-eksd:admins:';
 
 const BINDINGS = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
 const OUR_BINDING = 'proxmox-eksd:admins';
 const apiGroup = 'rbac.authorization.k8s.io';
-// The name of kubeadm's binding, and of its group.
+// kubeadm uses this name both for its ClusterRoleBinding and for the group that it binds.
 const KUBEADM_ADMINS = 'kubeadm:cluster-admins';
-// The group's own members: each control plane's admin.conf, and the API server when it calls a kubelet for logs or exec.
+// kubeadm puts two users in that group: each control plane's admin.conf, and the API server when it calls a kubelet.
 const KUBEADM_USERS = ['kubernetes-admin', 'kube-apiserver-kubelet-client'].map((name) => ({
   apiGroup,
   kind: 'User',
@@ -21,9 +21,9 @@ const KUBEADM_USERS = ['kubernetes-admin', 'kube-apiserver-kubelet-client'].map(
 
 interface AdminInputs {
   readonly context: ClusterContext;
-  /** The group of today's kubeconfig. */
+  /** The RBAC group of the current kubeconfig. */
   readonly group: string;
-  /** Changes with a restore, which brings back the bindings of its time. */
+  /** The ID of the restore, if any. A snapshot brings back old bindings, so the step must run again. */
   readonly restore?: string;
 }
 
@@ -35,7 +35,7 @@ interface Binding {
   readonly subjects?: readonly { readonly kind: string; readonly name: string }[];
 }
 
-/** Lets today's kubeconfig in, beside the earlier one. */
+/** Binds the current kubeconfig's group to cluster-admin. The previous kubeconfig keeps working. */
 export const adminGrant: Lifecycle<AdminInputs> = {
   kind: 'AdminGrant',
   notStored: ['context'],
@@ -43,7 +43,10 @@ export const adminGrant: Lifecycle<AdminInputs> = {
   update: (_olds, news) => grant(news),
 };
 
-/** Locks earlier kubeconfigs out. It comes last, since the stack's output has the earlier one until the run succeeds. */
+/**
+ * Unbinds the groups of earlier kubeconfigs. This step comes last, because the stack's output holds the previous
+ * kubeconfig until the run succeeds.
+ */
 export const adminRevocation: Lifecycle<RevocationInputs> = {
   kind: 'AdminRevocation',
   notStored: ['context'],
@@ -79,7 +82,7 @@ async function revoke({ context, group, isRotated }: RevocationInputs): Promise<
     await kubernetes.call('PATCH', `${BINDINGS}/${OUR_BINDING}`, {
       subjects: [{ apiGroup, kind: 'Group', name: group }],
     });
-    // A stack's first kubeconfig may share its group with kubeadm's own clients, which must go on working.
+    // A stack's first kubeconfig may share its group with kubeadm's own clients, and those must keep working.
     const path = `${BINDINGS}/${KUBEADM_ADMINS}`;
     const { subjects = [] } = (await kubernetes.call<Binding>('GET', path).catch(tolerate(404))) ?? {};
     if (!isRotated || !subjects.some(({ name }) => name === KUBEADM_ADMINS)) return;

@@ -16,7 +16,7 @@ const TOKEN_MINUTES = 30;
 
 export const tokenFrom = (hex: string): string => `${hex.slice(0, 6)}.${hex.slice(6, 22)}`;
 
-/** Makes a node's join token valid, in each run until the node is in service. */
+/** Creates a node's bootstrap token, and renews it in every run until the node is in service. */
 export const bootstrapToken: Lifecycle<BootstrapTokenInputs> = {
   kind: 'Ticket',
   notStored: ['context', 'token'],
@@ -89,7 +89,7 @@ export function refuseDuplicateMachineId(name: string, machineId: string, nodes:
 
 const lists = new Map<string, Promise<Map<string, KubeNode>>>();
 
-/** One request for a whole run, however many nodes ask. */
+/** Lists the nodes once for the whole run, however many steps ask. */
 function nodesAtStart(context: ClusterContext): Promise<Map<string, KubeNode>> {
   const list = lists.get(context.key) ?? listNodes(context);
   lists.set(context.key, list);

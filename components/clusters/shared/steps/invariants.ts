@@ -21,12 +21,12 @@ export interface InvariantsInputs {
   readonly minor: number;
   /** The release's number within its minor version. MicroK8s has none. */
   readonly releaseNumber?: number;
-  /** By node ID. */
+  /** The cluster's nodes, by their IDs. */
   readonly nodes: Readonly<Record<string, ListedNode>>;
   readonly restore?: string;
 }
 
-/** The value at a path such as `a.b`, as it is saved and as a refusal prints it. */
+/** Returns the value at a path such as `a.b`, in the form in which it is saved and printed. */
 function fixedValue(settings: object, path: string): string {
   const value =
     path.split('.').reduce<unknown>((parent, key) => parent && Reflect.get(parent, key), settings) ?? 'none';
@@ -47,7 +47,10 @@ export function commonInvariants(
   return { fixed: { ...declared, routerId: routerIdOf(settings), ...own }, nodes: Object.fromEntries(nodes) };
 }
 
-/** Each distribution is a component of its own, so its Charter step would be new and have nothing to compare with. */
+/**
+ * Refuses a switch between EKS Distro and MicroK8s. `clusterInvariants` can't do that: the other distribution is
+ * another component, so its step would be new and have no saved values to compare with.
+ */
 export async function refuseDistributionChange(
   { name, nodes }: NodeClusterSettings,
   wanted: DistributionName,

@@ -20,19 +20,20 @@ const TARGET_SECONDS = 20;
 
 interface MemberInputs extends NodeInputs {
   readonly login: SshLogin;
-  /** Changes when the cluster is restored from a snapshot. */
+  /** The ID of the restore, if the stack asks for one. */
   readonly restore?: string;
 }
 
 /**
- * A machine's place in the cluster. It is made before the machine joins, so that even half a join is undone. Its
- * delete drains the node and takes it out of the datastore and Kubernetes; only then can the machine go.
+ * Stands for a node's membership in the cluster. It is created before the node joins, so that even a partial join is
+ * undone. Deleting it drains the node and removes it from the datastore and from Kubernetes. Pulumi deletes the machine
+ * only after that.
  */
 export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInputs, { result: string }> => ({
   kind: 'Member',
   ignoreInDiff: ['context'],
 
-  // A restore brings its own membership, and until it is done there is no cluster to leave.
+  // A rebuilt node first leaves the cluster, except in a new restore, when there is no running cluster to leave.
   replaces: (olds, news) =>
     olds.incarnation !== news.incarnation && (news.restore === undefined || news.restore === olds.restore),
 
@@ -52,7 +53,7 @@ export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInp
       },
     );
     const work = (): Promise<void> => leave(context, openDatastore, node, login, allowed);
-    // A worker that is down or cordoned is out already, and the others may be waiting for it to go.
+    // A worker that is down or cordoned skips the queue. It is already unavailable, and others may be waiting for it.
     const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
     await (isOut ? work() : removalLimiterOf(context).run(node, work));
   },
@@ -73,7 +74,10 @@ async function inspect({ context, node, login }: MemberInputs): Promise<{ result
   return { result };
 }
 
-/** A rebuild that `--target` has cut off from the cluster's other steps would leave a node that can't join again. */
+/**
+ * Waits for this run's `allowDataLoss`, which the cluster's anchor provides. It never comes if `--target` leaves out
+ * the cluster's other steps, and a node that was rebuilt in such a run could not join again.
+ */
 function awaitConsent({ name }: NodeRef): Promise<readonly string[]> {
   return waitFor("the cluster's own steps", TARGET_SECONDS, () => {
     const allowed = consentOfThisRun();
@@ -92,13 +96,13 @@ async function leave(
   const kubernetes = new ControlPlaneClient(context, node.address);
   await demandVolumeConsent(context, node, allowed);
   await drainWhenSafe(context, openDatastore, node, true);
-  // Until the cordon, a pod may have got a new volume here. And a broker elsewhere may have failed during the drain.
+  // Check again: a pod may have got a new volume here before the cordon, or a broker may have failed during the drain.
   const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
     await kubernetes.uncordon(node.name);
     throw error;
   });
   if (node.controlPlane) {
-    // A machine that doesn't answer holds no VIP either.
+    // A failure is harmless here, because a machine that doesn't answer doesn't hold the VIP.
     await runScript(node.name, login, RELEASE_VIP, {}).catch(() => undefined);
     const store = openDatastore(context, node.address);
     await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));

@@ -9,7 +9,7 @@ import { revokeToken } from './bootstrap-token';
 
 export interface NodeMetadata {
   readonly labels: Readonly<Record<string, string>>;
-  /** Labels to remove, although something else set them. */
+  /** Labels that the step removes, whoever set them. */
   readonly unwanted: readonly string[];
   readonly taints: readonly Taint[];
   readonly providerId?: string;
@@ -19,11 +19,11 @@ type NodeStepInputs = StepInputs['Node'] &
   NodeInputs &
   NodeMetadata & {
     readonly token?: string;
-    /** Changes with a restore, which may bring back older labels. */
+    /** The ID of the restore, if any. A snapshot may bring back old labels, so the step must run again. */
     readonly restore?: string;
   };
 
-/** Sets labels and taints; and after a drain, waits until the node is healthy, then uncordons it. */
+/** Sets a node's labels and taints. After a drain, it also waits until the node is healthy, and uncordons it. */
 export const nodeInService = (openDatastore: OpenDatastore): Lifecycle<NodeStepInputs> => ({
   kind: 'Node',
   notStored: ['context', 'token'],
@@ -53,7 +53,7 @@ async function registered(kubernetes: ControlPlaneClient, name: string): Promise
   return live;
 }
 
-/** Changes only the labels and taints that are ours or were. */
+/** Returns a patch that changes only the labels and taints that the stack sets, or set in its last run. */
 export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, before?: NodeMetadata): object {
   const dropped = [...Object.keys(before?.labels ?? {}), ...wanted.unwanted].map((key): [string, null] => [key, null]);
   const ours = [...(before?.taints ?? []), ...wanted.taints];
@@ -61,14 +61,14 @@ export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, befor
     (taint) => !ours.some(({ key, effect }) => key === taint.key && effect === taint.effect),
   );
   return {
-    // A merge patch replaces the whole list of taints, so it must be the list that was read.
+    // A merge patch replaces the whole list of taints, so it must fail if the node has changed since it was read.
     metadata: {
       resourceVersion: live.metadata.resourceVersion,
       labels: { ...Object.fromEntries(dropped), ...wanted.labels },
     },
     spec: {
       taints: [...(others ?? []), ...wanted.taints],
-      // The API refuses any change to one that is set.
+      // Kubernetes refuses to change a providerID once it is set.
       ...(wanted.providerId && !live.spec.providerID && { providerID: wanted.providerId }),
     },
   };
@@ -82,7 +82,8 @@ async function awaitHealth(
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
   await waitFor(`${node.name} to be healthy again`, context.healthSeconds, async () => {
-    // A node stays Ready for most of a minute after it goes down, so ask for a new heartbeat too. A full etcd stores none.
+    // A node stays Ready for most of a minute after it goes down, so also wait for a new heartbeat. The exception is a
+    // full etcd, which can't store one.
     const { renewTime } = (await kubernetes.call<{ spec: { renewTime: string } }>('GET', leasePath)).spec;
     firstSeen ??= renewTime;
     if (renewTime === firstSeen && !(await store.bytesIfFull?.())) throw new Error('its kubelet has sent no heartbeat');

@@ -6,18 +6,18 @@ import { ControlPlaneClient } from '../control-plane-client';
 
 interface ReadyInputs {
   readonly context: ClusterContext;
-  /** By node name. */
+  /** Each node's incarnation, by the node's name. */
   readonly incarnations: Readonly<Record<string, string>>;
-  /** The kubeconfig. */
+  /** The admin's kubeconfig. */
   readonly credentials: string;
-  /** Saved with this step, they are those that every node has reached. Later runs keep to them. */
+  /** The components' versions. This step saves them once every node runs them, and later runs use them as defaults. */
   readonly versions?: Readonly<Record<string, string>>;
 }
 
 // A new node may first have to pull the pod network's images.
 const READY_SECONDS = 600;
 
-/** Ends a run only when the nodes that it brought are Ready. Workloads, and the removal of nodes, come after it. */
+/** Waits until the run's new and rebuilt nodes are Ready. Workloads are deployed, and old nodes removed, after this. */
 export const clusterReady: Lifecycle<ReadyInputs> = {
   kind: 'Ready',
   notStored: ['context', 'credentials'],

@@ -11,7 +11,10 @@ export interface ResetInputs {
   readonly login: SshLogin;
 }
 
-/** For a machine that is not deleted with its node. One that doesn't answer must not stop a removal or a destroy. */
+/**
+ * Returns a step whose deletion cleans a machine that outlives its node. It only warns if the machine doesn't answer,
+ * so that a dead machine blocks no removal and no destroy.
+ */
 export const resetStep = (kind: StepKind, script: Script, byHand: string): Lifecycle<ResetInputs> => ({
   kind,
   async delete({ name, address, login }) {
