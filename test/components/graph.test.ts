@@ -30,6 +30,10 @@ function program(change: (config: any) => unknown = () => {}) {
   return new eksd.EksDistroCluster('cluster', { ...config.cluster, nodes, nodeSubnet: network.subnet });
 }
 
+let created: ReturnType<typeof declare>;
+/** What the example declares on an empty Proxmox. The tests that only read it share one run. */
+const atCreation = () => (created ??= declare(program));
+
 /** Puts members into Proxmox and into state, as an earlier run would have. */
 async function existing(...members: [name: string, vmid: number, node: string][]) {
   const saved = {};
@@ -53,7 +57,7 @@ test('the URNs are pinned: a change here deletes a resource unless it ships with
 });
 
 test('at creation only the clones onto one storage, and the control planes, wait for each other', async () => {
-  const declared = await declare(program);
+  const declared = await atCreation();
   const before = (label: string, pattern: RegExp) =>
     [...ancestors(declared, label)].filter((other) => pattern.test(other)).sort();
   expect(before('VmLegacy cp-02', /^VmLegacy/)).toEqual(['VmLegacy template-pve-02']);
@@ -114,7 +118,7 @@ test('the longest chain of steps at creation does not grow with the workers', as
 });
 
 test('the first control plane leads an upgrade, and the last updates the add-ons', async () => {
-  const declared = await declare(program);
+  const declared = await atCreation();
   const parts = [1, 2, 3].map((i) =>
     JSON.stringify(declared.get(`Command cluster-cp-0${i}-configure`).inputs.stdin).match(/(FIRST|LAST)(?=='true')/g),
   );
@@ -145,7 +149,7 @@ test('a member of a grown pool goes to the added host, and the others stay', asy
 });
 
 test("a VM is declared so that the provider can't adopt, power-cycle, detach or move anything", async () => {
-  const { inputs, request } = (await declare(program)).get('VmLegacy worker-01');
+  const { inputs, request } = (await atCreation()).get('VmLegacy worker-01');
   expect(inputs).toMatchObject({
     clone: { retries: 1, full: true },
     rebootAfterUpdate: false,
@@ -158,7 +162,7 @@ test("a VM is declared so that the provider can't adopt, power-cycle, detach or 
 test('a transform can change the VM, and what needs a restart then gets one; the mark stays', async () => {
   const vm = (args, _options, name) =>
     Object.assign(args, { description: `About ${name}`, memory: { dedicated: 9000 } });
-  const plain = await declare(program);
+  const plain = await atCreation();
   const changed = await declare(() => program(({ pools }) => (pools.worker.transform = { vm })));
   expect(changed.get('VmLegacy worker-01').inputs.description).toMatch(
     /^About worker-01\n\n.*proxmox-eksd claim=worker-01 /,

@@ -2,6 +2,7 @@
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Command } from 'commander';
 import execa from 'execa';
 import { parse, stringify } from 'yaml';
 import { COMMAND_LINE, entryPoint } from './entry-points';
@@ -16,6 +17,22 @@ afterAll(() => rmSync(root, { recursive: true }));
 jest.setTimeout(120_000);
 
 const node = (...args: string[]) => execa(process.execPath, ['--require', 'tsx/cjs', ...args], { reject: false });
+
+/** Runs the command line in this process, and returns its exit status with its JSON. */
+async function commandLine(...args: string[]) {
+  const parsing = jest.spyOn(Command.prototype, 'parseAsync');
+  const stdout = jest.spyOn(process.stdout, 'write').mockReturnValue(true);
+  jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+  jest.replaceProperty(process, 'argv', ['node', COMMAND_LINE, ...args]);
+  try {
+    jest.isolateModules(() => jest.requireActual(COMMAND_LINE));
+    await Promise.allSettled([parsing.mock.results[0].value]);
+    return { exitCode: process.exitCode ?? 0, ...JSON.parse(stdout.mock.calls.map(([text]) => text).join('')) };
+  } finally {
+    process.exitCode = undefined;
+    jest.restoreAllMocks();
+  }
+}
 
 function clientOf(stack = 'eks-distro') {
   const dir = mkdtempSync(join(root, 'project-'));
@@ -41,10 +58,7 @@ test('every export, command, flag and key of the release is still there', async 
 
 test('the command line keeps its JSON and its exit statuses', async () => {
   const { dir } = clientOf();
-  const run = async (...args: string[]) => {
-    const { exitCode, stdout } = await node(COMMAND_LINE, ...args, '--dir', dir, '--json');
-    return { exitCode, ...JSON.parse(stdout) };
-  };
+  const run = (...args: string[]) => commandLine(...args, '--dir', dir, '--json');
   expect(await run('validate', '-s', 'options')).toMatchObject({ exitCode: 0, stack: 'options', valid: true });
   expect(await run('init', '-s', 'new')).toMatchObject({ exitCode: 0, dir, stack: 'new', files: ['Pulumi.new.yaml'] });
   expect(await run('scale', '-s', 'options', 'none', '1')).toMatchObject({

@@ -63,14 +63,20 @@ export async function declare(program: () => unknown, saved = {}): Promise<Map<s
   const spy = jest.spyOn(MockMonitor.prototype, 'registerResource').mockImplementation(function (request: any, done) {
     return register.call(this, request, (error, response: any) => {
       const urn = response.getUrn();
-      const raw = request.getObject().toJavaScript();
+      let plain;
       declared.set(labelOf(urn), {
         label: labelOf(urn),
         urn,
         inputs: inputsByName.get(`${request.getType()} ${request.getName()}`),
-        secretInputs: Object.keys(raw).filter((key) => pulumi.runtime.isRpcSecret(raw[key])),
         dependencies: request.getDependenciesList().map(labelOf),
-        request: request.toObject(),
+        // Few tests read these two, which are slow to convert.
+        get secretInputs() {
+          const raw = request.getObject().toJavaScript();
+          return Object.keys(raw).filter((key) => pulumi.runtime.isRpcSecret(raw[key]));
+        },
+        get request() {
+          return (plain ??= request.toObject());
+        },
       });
       done(error, response);
     });

@@ -10,7 +10,9 @@ export function sectionsOf(text: string): any {
   return Object.fromEntries(Object.entries(parse(text).config).map(([key, value]) => [key.split(':')[1], value]));
 }
 
-export const example = (name = 'prod') => sectionsOf(readFileSync(`Pulumi.${name}.yaml`, 'utf8'));
+const examples = {};
+export const example = (name = 'prod') =>
+  structuredClone((examples[name] ??= sectionsOf(readFileSync(`Pulumi.${name}.yaml`, 'utf8'))));
 
 /** The problems that `attempt` is refused for, as `path: message`. */
 export function problemsOf(attempt: () => unknown): string[] {

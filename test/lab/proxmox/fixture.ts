@@ -72,7 +72,7 @@ export interface TestProxmox {
 
 /** A stock cluster on loopback: `local` takes no `import` content until `control.allowImport('local')`. */
 export async function startTestProxmox(): Promise<TestProxmox> {
-  const tls = await throwawayCertificate();
+  const tls = await serverCertificate();
   const hypervisor = new MemoryHypervisor();
   const schemaFile = referenceFile('pve-api-schema.json');
   const ca = tls.cert;
@@ -104,6 +104,11 @@ export async function startTestProxmox(): Promise<TestProxmox> {
   };
 }
 
+let certificate: ReturnType<typeof throwawayCertificate> | undefined;
+
+/** One certificate for the servers of all the tests of a file. */
+export const serverCertificate = () => (certificate ??= throwawayCertificate());
+
 export async function throwawayCertificate(...hostNames: string[]): Promise<{ key: string; cert: string }> {
   const algorithm = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
   const keys = await webcrypto.subtle.generateKey(algorithm, true, ['sign', 'verify']);
@@ -114,10 +119,10 @@ export async function throwawayCertificate(...hostNames: string[]): Promise<{ ke
       ...hostNames.map((value) => ({ type: isIP(value) ? ('ip' as const) : ('dns' as const), value })),
     ]),
   ];
-  const certificate = await x509.X509CertificateGenerator.createSelfSigned(
+  const signed = await x509.X509CertificateGenerator.createSelfSigned(
     { name: 'CN=test', keys, signingAlgorithm: algorithm, extensions },
     webcrypto as never,
   );
   const key = KeyObject.from(keys.privateKey).export({ type: 'pkcs8', format: 'pem' }).toString();
-  return { key, cert: certificate.toString('pem') };
+  return { key, cert: signed.toString('pem') };
 }

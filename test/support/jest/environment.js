@@ -5,6 +5,7 @@ const { ModernFakeTimers } = require('@jest/fake-timers');
 const { ModuleMocker } = require('jest-mock');
 
 require('../loopback-only');
+require('./shortcuts');
 
 // What jest keeps on the global object for one file.
 const FILE_STATE = ['EVENT_HANDLERS', 'JEST_STATE_SYMBOL', 'RETRY_TIMES', 'TEST_TIMEOUT_SYMBOL'];

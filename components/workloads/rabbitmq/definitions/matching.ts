@@ -1,4 +1,4 @@
-import { createContext, runInContext } from 'node:vm';
+import { type Context, createContext, runInContext } from 'node:vm';
 import { compilePattern } from './pattern';
 import type { Report } from './report';
 import type { Integer } from './scalars';
@@ -71,6 +71,7 @@ export function matcher(policies: readonly Policy[]): Matcher {
 }
 
 const PATTERN_SECONDS = 2;
+let sharedContext: Context | undefined;
 
 /**
  * Rejects patterns such as `^(a+)+$`, whose matching time doubles with each letter of a name. Matching runs in a `vm`
@@ -81,7 +82,8 @@ export function withoutSlowPatterns(
   queues: readonly { name: string }[],
   report: Report,
 ): Policy[] {
-  const context = createContext({ work: () => undefined });
+  if (queues.length === 0) return [...policies];
+  const context = (sharedContext ??= createContext({ work: () => undefined }));
   return policies.filter((policy) => {
     const pattern = compilePattern(policy.pattern);
     context.work = (): void => queues.forEach(({ name }) => pattern?.test(name));

@@ -1,8 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { drainWhenSafe } from '../../../../components/clusters/shared/drain-when-safe';
 import { openEtcd } from '../../../../components/clusters/eks-distro/etcd';
 import { nodeDrain } from '../../../../components/clusters/shared/steps/drain';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
+import { skipPauses } from '../../../support/pauses';
 
+skipPauses();
 const fake = useFakeCluster();
 let cluster: FakeCluster;
 beforeEach(() => void (cluster = fake.current));
@@ -22,7 +25,7 @@ describe('a drain', () => {
     cluster.addPod('shop/web', 'worker-1');
     // Rancher's pod has an owner that is no controller.
     const bare = cluster.addPod('shop/helm-operation', 'worker-1', { ownerReferences: [{ kind: 'ClusterRole' }] });
-    cluster.onChange = () => setTimeout(() => (bare.status.phase = 'Succeeded'), 300);
+    cluster.onChange = () => void sleep(3000).then(() => (bare.status.phase = 'Succeeded'));
     await drain('worker-1', { drainSeconds: 10 });
     expect(cluster.changes).toEqual(['cordon worker-1', 'evict shop/web']);
   });

@@ -6,7 +6,9 @@ import { rememberConsent } from '../../../../lib/data-loss/consent';
 import { toProvider } from '../../../../lib/pulumi/lifecycle';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
 import { entriesIn, failureOf } from '../../../support/refusal';
+import { skipPauses } from '../../../support/pauses';
 
+skipPauses();
 const fake = useFakeCluster();
 let cluster: FakeCluster;
 beforeEach(() => void (cluster = fake.current));

@@ -7,6 +7,7 @@ import * as http from '../../../../lib/http';
 import { ProxmoxApi } from '../../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
+import { skipPauses } from '../../../support/pauses';
 
 let proxmox, access;
 let key = 0;
@@ -47,11 +48,19 @@ describe('deleting a claim', () => {
     expect(volumes.map(({ volid }) => volid)).toEqual(strangers);
   });
 
-  test('tries again after a deletion that failed', async () => {
-    await createVm('ours');
-    await proxmox.control.failNext({ method: 'DELETE', path: 'qemu/401', message: 'Could not open vm-404-cloudinit' });
-    await vmReservation.delete({ access, vmId: 401 }, 'ours');
-    expect(await vms()).toEqual([]);
+  describe('after a deletion that failed', () => {
+    skipPauses();
+
+    test('tries again', async () => {
+      await createVm('ours');
+      await proxmox.control.failNext({
+        method: 'DELETE',
+        path: 'qemu/401',
+        message: 'Could not open vm-404-cloudinit',
+      });
+      await vmReservation.delete({ access, vmId: 401 }, 'ours');
+      expect(await vms()).toEqual([]);
+    });
   });
 
   test.each([

@@ -5,15 +5,18 @@ import { fetchManifest } from '../../../../components/workloads/rancher/agent';
 import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { ADMIN, type State, stockState } from '../../../../lab/rancher/state';
-import { throwawayCertificate } from '../../../lab/proxmox/fixture';
+import { serverCertificate, throwawayCertificate } from '../../../lab/proxmox/fixture';
+import { skipPauses } from '../../../support/pauses';
 
 const TOKEN = 'token-abcde:planted';
 let state: State;
 let server;
 let access;
 
+skipPauses();
+
 beforeEach(async () => {
-  const tls = await throwawayCertificate();
+  const tls = await serverCertificate();
   state = stockState({ ...tls, ca: tls.cert }, TOKEN);
   server = await startRancher(state, '127.0.0.1', 0);
   access = {

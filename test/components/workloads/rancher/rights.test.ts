@@ -1,10 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { fetchManifest, refuseLiveImport } from '../../../../components/workloads/rancher/agent';
 import { RancherApi } from '../../../../components/workloads/rancher/api';
 import { awaitActive } from '../../../../components/workloads/rancher/clusters';
 import { importOwner, rancherCluster } from '../../../../components/workloads/rancher/steps';
 import { startRancher } from '../../../../lab/rancher/server';
 import { type State, stockState } from '../../../../lab/rancher/state';
-import { throwawayCertificate } from '../../../lab/proxmox/fixture';
+import { serverCertificate } from '../../../lab/proxmox/fixture';
+import { skipPauses } from '../../../support/pauses';
 
 const [ADMINS, OWNERS, RENEWED, STRANGERS] = ['admin', 'owner', 'renewed', 'stranger'].map(
   (name) => `token-${name}:planted`,
@@ -14,8 +16,10 @@ let server;
 let access;
 let warn: jest.SpyInstance;
 
+skipPauses();
+
 beforeEach(async () => {
-  const tls = await throwawayCertificate();
+  const tls = await serverCertificate();
   const userTokens = { [OWNERS]: 'u-owner', [RENEWED]: 'u-owner', [STRANGERS]: 'u-stranger' };
   state = { ...stockState({ ...tls, ca: tls.cert }, ADMINS), userTokens, rightsDelayMs: 0 };
   server = await startRancher(state, '127.0.0.1', 0);
@@ -67,9 +71,9 @@ describe('a standard user, whose rights come after the create', () => {
   test('asks for no registration token before it may', async () => {
     const api = new RancherApi(access);
     const { id } = await api.call<{ id: string }>('POST', '/v3/clusters', { name: 'prod' });
-    // Without the pauses, so that it soon has looked often enough to make a token of its own.
+    // With short pauses, so that it soon has looked often enough to make a token of its own.
     jest.spyOn(api, 'retry').mockImplementation(async (_what, attempt) => {
-      for (;;) {
+      for (; ; await sleep(10)) {
         const outcome = await attempt().catch((error) => (error.status ? Promise.reject(error) : undefined));
         if (outcome) return outcome;
       }
