@@ -1,30 +1,18 @@
 import type { DiagnosticEvent, EngineEvent } from '@pulumi/pulumi/automation';
-import { stripVTControlCharacters } from 'node:util';
 import { OUTAGE_WARNINGS } from '../../lib/contracts/preview';
-import { redact } from '../../lib/redact';
-
-/** The engine ends every failed run with this line, which adds nothing to the errors before it. */
-const EMPTY_ERROR = /^(preview|update) failed$/;
-
-/** Pulumi masks the stack's secrets, but not a password in the backend's URL. */
-const clean = (text: string): string =>
-  redact(stripVTControlCharacters(text.replace(/<\{%.*?%\}>/g, '')))
-    .replace(/\r\n?/g, '\n')
-    .replace(/\n +at .*/g, '')
-    .replace(/^pulumi-nodejs:dynamic\S+ resource '.*?' has a problem: (?=\S+: )/, '')
-    .trim();
+import { causeFirst, isClosingError, isNoise, plainText } from '../diagnostics';
 
 function messagesOf(events: readonly EngineEvent[], ...severities: DiagnosticEvent['severity'][]): string[] {
   const texts = events.flatMap(({ diagnosticEvent: event }) =>
-    event && severities.includes(event.severity) && !event.ephemeral ? clean(event.message) : [],
+    event && severities.includes(event.severity) && !isNoise(event) ? causeFirst(event.message) : [],
   );
-  return [...new Set(texts)].filter(Boolean);
+  return [...new Set(texts)];
 }
 
 function policyMessages(events: readonly EngineEvent[], isMandatory: boolean): string[] {
   return events.flatMap(({ policyEvent: event }) =>
     event && (event.enforcementLevel === 'mandatory') === isMandatory
-      ? `${event.policyName}: ${clean(event.message)}`
+      ? `${event.policyName}: ${plainText(event.message)}`
       : [],
   );
 }
@@ -39,7 +27,7 @@ export function warningsOf(events: readonly EngineEvent[]): string[] {
 /** Prefers the engine's own errors, since `failure` repeats them among all of Pulumi's other output. */
 export function errorsOf(events: readonly EngineEvent[], failure?: string): string[] {
   const errors = [...messagesOf(events, 'error'), ...policyMessages(events, true)];
-  const telling = errors.filter((text) => !EMPTY_ERROR.test(text));
+  const telling = errors.filter((text) => !isClosingError(text));
   if (telling.length > 0) return telling;
-  return failure === undefined ? errors : [clean(failure) || 'The preview failed without a message'];
+  return failure === undefined ? errors : [causeFirst(failure) || 'The preview failed without a message'];
 }

@@ -1,5 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
+import { scriptName } from '../../../lib/contracts/names';
 import type { ClusterNode } from '../../../lib/contracts/node';
 import { machineMirrors } from '../../../lib/mirrors/machine';
 import { mirrorsSchema } from '../../../lib/mirrors/settings';
@@ -47,7 +48,7 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
   private protect(name: string, node: Node, policy: Policy, apt: pulumi.Output<ScriptValues>): Node {
     const { connection } = node.connection.hostKey
       ? node
-      : firstContact(`${name}-contact`, node, { parent: this }).machine;
+      : firstContact(scriptName(name, 'contact'), node, { parent: this }).machine;
     let podSubnet: string | undefined;
     const inputs = {
       name: node.name,

@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { scriptName } from '../../../lib/contracts/names';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import { resolveLogin } from '../../../lib/ssh/connection';
@@ -24,7 +25,7 @@ export interface GuestArgs {
 /** Adds the host key, which is read from the guest after the guest has proved to be this VM. */
 function withVerifiedKey(name: string, { machine, reference }: GuestArgs, parent: pulumi.Resource): Machine {
   const isPinned = pulumi.output(reference.incarnation).apply(async (incarnation) => {
-    const contact = (await savedStack()).outputsOf<{ triggers?: string[] }>('Command', `${name}-contact`);
+    const contact = (await savedStack()).outputsOf<{ triggers?: string[] }>('Command', scriptName(name, 'contact'));
     return contact?.triggers?.[0] === incarnation;
   });
   const inputs = { ...reference, name: machine.name, login: resolveLogin(machine.connection), isPinned };
@@ -40,7 +41,7 @@ export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resourc
   const { ssh, keys, disks, hardware } = args;
   const verified = withVerifiedKey(name, args, parent);
   const { machine, memo: rotationAtCreation } = firstContact(
-    `${name}-contact`,
+    scriptName(name, 'contact'),
     verified,
     { parent },
     `${ssh.rotation}`,
@@ -59,7 +60,7 @@ export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resourc
       values: pulumi.output({ ACCOUNT: ssh.user, KEY: ssh.publicKey }),
       once: true,
     };
-    dependsOn.push(remoteStep(`${name}-key-${ssh.rotation}`, step, { parent }));
+    dependsOn.push(remoteStep(scriptName(name, 'key', ssh.rotation), step, { parent }));
   }
 
   const mounted = disks.filter(({ mount }) => mount);
@@ -71,7 +72,7 @@ export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resourc
     // The script ignores this value. It makes the step run again after a disk has grown.
     SIZES: disks.map(({ sizeGiB }) => `${sizeGiB}`),
   });
-  const guest = remoteStep(`${name}-guest`, { machine, script: GUEST, values }, { parent, dependsOn });
+  const guest = remoteStep(scriptName(name, 'guest'), { machine, script: GUEST, values }, { parent, dependsOn });
   const hostKey = pulumi.all([machine.connection.hostKey, guest.id]).apply(([key]) => key as string);
   return { ...machine, connection: { ...machine.connection, hostKey } };
 }

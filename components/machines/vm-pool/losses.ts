@@ -1,3 +1,4 @@
+import { scriptName } from '../../../lib/contracts/names';
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import { type DataGuard, dataGuard } from '../../../lib/data-loss/guard';
 import { ownershipTagOf } from '../../../lib/proxmox/ownership';
@@ -35,7 +36,7 @@ export function diskLosses({ vmId, incarnation, disks }: VmWithDisks, node = `VM
 function memberLosses(saved: SavedStack, guard: DataGuard, id: string): Loss[] {
   const vm = saved.outputsOf<VmWithDisks>('VmDisks', id);
   const losses = vm ? diskLosses(vm, saved.outputsOf<{ name: string }>('VmLegacy', id)?.name) : [];
-  if (saved.outputsOf('Command', `${id}-contact`)) return losses;
+  if (saved.outputsOf('Command', scriptName(id, 'contact'))) return losses;
   guard.waive(losses);
   return [];
 }

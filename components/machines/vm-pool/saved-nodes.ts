@@ -1,3 +1,4 @@
+import { scriptName } from '../../../lib/contracts/names';
 import type { ProxmoxAccess } from '../../../lib/proxmox/api';
 import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Role } from '../../../lib/schema/kubernetes';
@@ -40,11 +41,11 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
   const commands = saved.byName<CommandInputs, { stdout?: string }>('Command');
 
   function loginOf(id: string): SshLogin | undefined {
-    const contact = commands.get(`${id}-contact`);
+    const contact = commands.get(scriptName(id, 'contact'));
     if (!contact?.outputs.stdout) return undefined;
     // The `-contact` command runs only once, so its SSH key and bastion may be outdated. The `-guest` command has the
     // current ones.
-    const { connection } = (commands.get(`${id}-guest`) ?? contact).inputs;
+    const { connection } = (commands.get(scriptName(id, 'guest')) ?? contact).inputs;
     const hostKey = contactLine(contact.outputs.stdout, 'hostKey');
     return { ...hopOf(connection), hostKey, bastion: connection.proxy && hopOf(connection.proxy) };
   }

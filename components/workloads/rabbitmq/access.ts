@@ -20,13 +20,18 @@ export function grantsIn(definitionsJson: string): Grant[] {
 
 type SecretFiles = Partial<Record<'data' | 'stringData', { 'definitions.json'?: string }>>;
 
+/** The rendered definitions in the saved Secret. The text is empty if there is no such Secret. */
+export function savedDefinitions(saved: SavedStack, name: string): string {
+  const { data, stringData } = saved.outputsOf<SecretFiles>('Secret', name) ?? {};
+  return stringData?.['definitions.json'] ?? Buffer.from(data?.['definitions.json'] ?? '', 'base64').toString();
+}
+
 /**
  * Returns the grants that an earlier run imported and the current definitions lack. The `Brokers` step has those of the
  * last successful run, and the Secret has those that a failed rollout may have imported since.
  */
 export function withdrawnGrants(saved: SavedStack, name: string, wanted: readonly Grant[]): Grant[] {
-  const { data, stringData } = saved.outputsOf<SecretFiles>('Secret', name) ?? {};
-  const json = stringData?.['definitions.json'] ?? Buffer.from(data?.['definitions.json'] ?? '', 'base64').toString();
+  const json = savedDefinitions(saved, name);
   const former = [...(saved.outputsOf<{ grants?: Grant[] }>('Brokers', name)?.grants ?? []), ...grantsIn(json || '{}')];
   const keyOf = ({ user, vhost }: Grant): string => JSON.stringify([user, vhost]);
   const kept = new Set(wanted.map(keyOf));

@@ -1,3 +1,4 @@
+import { BROKER_VOLUME } from '../../../lib/contracts/names';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import type { Pod, StatusCondition } from '../../../lib/kubernetes/objects';
 
@@ -10,7 +11,7 @@ export const selectorOf = (name: string): Record<string, string> => ({
 });
 
 /** The StatefulSet expects a broker's PersistentVolumeClaim to have this name. */
-export const claimName = (name: string, ordinal: number): string => `data-${name}-${ordinal}`;
+export const claimName = (name: string, ordinal: number): string => `${BROKER_VOLUME}-${name}-${ordinal}`;
 
 /** The cluster, namespace and name of the brokers' StatefulSet. */
 export interface BrokersRef {

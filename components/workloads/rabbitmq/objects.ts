@@ -1,5 +1,6 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
+import { BROKER_VOLUME } from '../../../lib/contracts/names';
 import { selectorOf } from './brokers';
 import { METRICS_PORT, portsOf, publishedPorts } from './conf';
 import { peerService } from './pod';
@@ -58,7 +59,7 @@ export function statefulSetArgs(
       podManagementPolicy: 'Parallel',
       selector: { matchLabels: selectorOf(settings.name) },
       template,
-      volumeClaimTemplates: [{ metadata: { name: 'data' }, spec }],
+      volumeClaimTemplates: [{ metadata: { name: BROKER_VOLUME }, spec }],
     },
   };
 }

@@ -1,5 +1,6 @@
 import type * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
+import { BROKER_VOLUME } from '../../../lib/contracts/names';
 import { taintsOf, ZONE_LABEL } from '../../../lib/schema/kubernetes';
 import { CONTAINER, selectorOf, VERSION_LABEL } from './brokers';
 import { CONFIG_DIR, HOME, METRICS_PORT, portsOf, SECRET_DIR } from './conf';
@@ -63,7 +64,7 @@ function container(settings: RabbitMqSettings, version: Promise<string>): Contai
     securityContext: { allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: { drop: ['ALL'] } },
     volumeMounts: [
       { name: 'home', mountPath: HOME },
-      { name: 'data', mountPath: `${HOME}/mnesia` },
+      { name: BROKER_VOLUME, mountPath: `${HOME}/mnesia` },
       { name: 'tmp', mountPath: '/tmp' },
       { name: 'config', mountPath: CONFIG_DIR },
       { name: 'secret', mountPath: SECRET_DIR },

@@ -1,7 +1,6 @@
-import { componentType } from '../../../lib/contracts/names';
 import { RabbitMqPreview } from '../../../lib/contracts/preview';
 import { savedStack } from '../../../lib/pulumi/outputs';
-import { nameOf } from '../../../lib/pulumi/saved-stack';
+import { savedDefinitions } from './access';
 import { PreparedDefinitions } from './definitions';
 
 interface Entry {
@@ -25,11 +24,9 @@ export async function definitionChanges(
   resourceName: string,
   definitions: Promise<PreparedDefinitions>,
 ): Promise<RabbitMqPreview['definitions']> {
-  const secrets = (await savedStack()).all<object, { data?: Record<string, string> }>('Secret');
-  const saved = secrets.find(({ urn }) => urn.includes(componentType('RabbitMqHa')) && nameOf(urn) === resourceName);
-  const encoded = saved?.outputs.data?.['definitions.json'];
-  if (!encoded) return { added: [], removed: [] };
-  const before = entriesOf(Buffer.from(encoded, 'base64').toString());
+  const saved = savedDefinitions(await savedStack(), resourceName);
+  if (!saved) return { added: [], removed: [] };
+  const before = entriesOf(saved);
   const after = entriesOf((await definitions).render('', ''));
   return {
     added: [...after].filter((entry) => !before.has(entry)),

@@ -2,6 +2,8 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { PROXMOX_CSI_DRIVER } from '../../../lib/contracts/names';
+import type { ProxmoxCsiOutputs } from '../../../lib/contracts/preview';
 import type { Storage } from '../../../lib/contracts/storage';
 import { chartVersion } from '../../../lib/kubernetes/chart-version';
 import { contentName } from '../../../lib/kubernetes/content-name';
@@ -26,7 +28,6 @@ import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings
 import { declareClass, privilegedNamespace } from './storage-class';
 
 const NAMESPACE = 'csi-proxmox';
-const PROVISIONER = 'csi.proxmox.sinextra.dev';
 
 /** `endpoint` and `region` are required here. Only a stack file can take them from its other sections. */
 export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema> {
@@ -98,7 +99,7 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
       {
         cluster,
         className,
-        provisioner: PROVISIONER,
+        provisioner: PROXMOX_CSI_DRIVER,
         parameters,
         driver,
         chartVersion: releaseArgs.version,
@@ -107,6 +108,7 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
       objectOptions,
     );
     // The next run compares its region with the one in state.
-    this.registerOutputs({ className: this.className, region: settings.region });
+    const outputs: ProxmoxCsiOutputs = { region: settings.region };
+    this.registerOutputs({ className: this.className, ...outputs });
   }
 }
