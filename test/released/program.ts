@@ -25,6 +25,14 @@ export interface Options {
   readonly aliases: string[];
   readonly ignoreChanges: string[];
   readonly replaceOnChanges: string[];
+  /** The SDK's whole request, in which secrets are still marked. */
+  readonly request?: any;
+}
+
+/** An engine that also hears of components. The program gets the secrets in its outputs as secrets. */
+export interface Observer {
+  component(resource: Pick<Declared, 'urn' | 'type'>, parent: string): void;
+  outputs(urn: string, outputs: any): void;
 }
 
 /** A resource in state. Its outputs are its inputs with `computed`, but a dynamic resource has `outputs` of its own. */
@@ -66,7 +74,7 @@ export function providerFrom(line: string): pulumi.dynamic.ResourceProvider {
   return exported.handler();
 }
 
-const withoutSecrets = (value: unknown) =>
+export const withoutSecrets = (value: unknown) =>
   JSON.parse(JSON.stringify(value), (_key, item) => pulumi.runtime.unwrapRpcSecret(item));
 
 /** Scripts are most of a state's size. All that counts here is whether one changed, and the revision that it is given. */
@@ -98,6 +106,7 @@ export async function runProgram(
   before: Saved[],
   apply: (resource: Declared, options: Options) => Promise<Saved>,
   edit: (config: any) => void = () => undefined,
+  observer?: Observer,
 ): Promise<unknown> {
   goOffline();
   const mocks: any = {
@@ -118,7 +127,10 @@ export async function runProgram(
 
   async function register(request: any) {
     const response = new RegisterResourceResponse().setUrn(urnOf(request)).setObject(new Struct());
-    if (!request.getCustom()) return response;
+    if (!request.getCustom()) {
+      observer?.component({ urn: response.getUrn(), type: request.getType() }, request.getParent());
+      return response;
+    }
     const resource = {
       urn: response.getUrn(),
       type: request.getType(),
@@ -131,8 +143,10 @@ export async function runProgram(
       aliases: request.getAliasurnsList(),
       ignoreChanges: request.getIgnorechangesList(),
       replaceOnChanges: request.getReplaceonchangesList(),
+      request,
     });
-    return response.setId(saved.id).setObject(Struct.fromJavaScript(withoutSecrets(outputsOf(saved))));
+    const outputs = observer ? outputsOf(saved) : withoutSecrets(outputsOf(saved));
+    return response.setId(saved.id).setObject(Struct.fromJavaScript(outputs));
   }
 
   let outputs: unknown;
@@ -147,6 +161,7 @@ export async function runProgram(
       done(null, new ReadResourceResponse().setUrn(urnOf(request)).setProperties(Struct.fromJavaScript(CLUSTER_STACK))),
     registerResourceOutputs(request, done) {
       if (request.getUrn().includes('::pulumi:pulumi:Stack::')) outputs = request.getOutputs().toJavaScript();
+      observer?.outputs(request.getUrn(), request.getOutputs().toJavaScript());
       done(null, {});
     },
   });
