@@ -15,7 +15,7 @@ import {
 import { followUpgradeSteps } from './upgrade-steps';
 
 /** By their paths, such as `rabbitmq.tls`. A null removes the key. */
-function applyEdits(config: any, edits: object) {
+export function applyEdits(config: any, edits: object) {
   for (const [path, value] of Object.entries(edits)) {
     const keys = `proxmox-eksd:${path}`.split('.');
     const parent = keys.slice(0, -1).reduce((section, key) => (section[key] ??= {}), config);
