@@ -3,7 +3,6 @@ import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:f
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command } from 'commander';
-import execa from 'execa';
 import { parse, stringify } from 'yaml';
 import { COMMAND_LINE, entryPoint } from './entry-points';
 import { followUpgradeSteps } from './upgrade-steps';
@@ -15,8 +14,6 @@ const { destroyAll, exitCodeOf, renderMarkdown, renderText, StackClient, StackEr
 const root = mkdtempSync(join(tmpdir(), 'released-'));
 afterAll(() => rmSync(root, { recursive: true }));
 jest.setTimeout(120_000);
-
-const node = (...args: string[]) => execa(process.execPath, ['--require', 'tsx/cjs', ...args], { reject: false });
 
 /** Runs the command line in this process, and returns its exit status with its JSON. */
 async function commandLine(...args: string[]) {
@@ -48,10 +45,13 @@ function clientOf(stack = 'eks-distro') {
 
 const updatesOf = ({ dir }) => readFileSync(join(dir, 'updates'), 'utf8').trim().split('\n');
 
-test('every export, command, flag and key of the release is still there', async () => {
-  const { stdout, stderr } = await node(join(__dirname, 'list-interface.ts'));
-  expect(stderr).toBe('');
-  const today = new Set(stdout.split('\n'));
+test('every export, command, flag and key of the release is still there', () => {
+  // The script replaces this method, and the spy puts it back.
+  jest.spyOn(Command.prototype, 'parseAsync');
+  const log = jest.spyOn(console, 'log').mockImplementation();
+  jest.isolateModules(() => jest.requireActual('./list-interface'));
+  const today = new Set(log.mock.calls[0][0].split('\n'));
+  jest.restoreAllMocks();
   const released = readFileSync(join(__dirname, 'interface.txt'), 'utf8').trim().split('\n');
   expect(released.filter((line) => !today.has(line))).toEqual([]);
 });

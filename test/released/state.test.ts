@@ -20,14 +20,16 @@ test.each(STACKS)('the released stack %s opens undisturbed, and keeps its output
   expect(outputs).toMatchObject(state.outputs);
 });
 
-test("a stack opens in a process of its own too, where start.js and the steps' lines load the code with tsx", async () => {
-  const script = `require('./test/released/open-state')
-    .open('site-rabbitmq', require('./test/released/state/site-rabbitmq.json'))
-    .then(({ harm }) => console.log(harm))`;
-  const { stdout } = await execa(process.execPath, ['-r', '@pulumi/pulumi', '-r', 'tsx/cjs', '--eval', script], {
-    timeout: 110_000,
-  });
-  expect(stdout.split('\n').at(-1)).toBe('[]');
+test('with tsx, as users run it, the package loads without a warning and a stack opens', async () => {
+  const script = `
+    for (const entry of ['./components', './components/providers', './automation']) require(entry);
+    console.warn = () => {};
+    require('./test/released/open-state')
+      .open('site-rabbitmq', require('./test/released/state/site-rabbitmq.json'))
+      .then(({ harm }) => console.log(harm));`;
+  const preloads = ['./test/support/jest/shortcuts', '@pulumi/pulumi', 'tsx/cjs'].flatMap((name) => ['-r', name]);
+  const { stdout, stderr } = await execa(process.execPath, [...preloads, '--eval', script], { timeout: 110_000 });
+  expect([stdout.split('\n').at(-1), stderr]).toEqual(['[]', '']);
 }, 120_000);
 
 test('the rules find each kind of harm in a state that differs from the program, and let the rest pass', async () => {
