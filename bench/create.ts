@@ -17,7 +17,7 @@ const ADD_ALLOWANCE_SECONDS = 10;
 async function awaitRunningCluster({ context }: Work, nodeCount: number): Promise<void> {
   const kubernetes = new ControlPlaneClient(context);
   await waitFor(`${nodeCount} Ready nodes and their pods`, 180, async () => {
-    const ready = (await kubernetes.nodes()).filter((node) => !kubernetes.faultOf(node));
+    const ready = (await kubernetes.nodes()).filter((node) => !kubernetes.whyDown(node));
     if (ready.length !== nodeCount) throw new Error(`${ready.length} are Ready`);
     const starting = '/api/v1/pods?fieldSelector=status.phase!=Running';
     const { items } = await kubernetes.call<{ items: unknown[] }>('GET', starting);

@@ -64,7 +64,7 @@ export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
     }),
   );
   await poll('the nodes to be Ready', async () => {
-    const fault = (await kubernetes.nodes()).map((node) => kubernetes.faultOf(node)).find(Boolean);
+    const fault = (await kubernetes.nodes()).map((node) => kubernetes.whyDown(node)).find(Boolean);
     if (fault) throw new Error(fault);
   });
 }

@@ -14,7 +14,7 @@ export interface ObjectMeta {
   readonly labels?: Readonly<Record<string, string>>;
   readonly annotations?: Readonly<Record<string, string>>;
   readonly finalizers?: readonly string[];
-  readonly ownerReferences?: readonly { readonly uid: string }[];
+  readonly ownerReferences?: readonly { readonly uid: string; readonly kind?: string; readonly controller?: boolean }[];
   readonly managedFields?: readonly { readonly manager: string }[];
   readonly deletionTimestamp?: string;
 }
@@ -51,8 +51,13 @@ export interface ContainerStatus {
 }
 
 export interface Pod extends LiveObject {
-  readonly spec: { readonly nodeName?: string; readonly containers: readonly { readonly image: string }[] };
+  readonly spec: {
+    readonly nodeName?: string;
+    readonly containers: readonly { readonly image: string }[];
+    readonly volumes?: readonly { readonly persistentVolumeClaim?: { readonly claimName: string } }[];
+  };
   readonly status: ObjectStatus & {
+    readonly phase: string;
     readonly containerStatuses?: readonly ContainerStatus[];
     readonly initContainerStatuses?: readonly ContainerStatus[];
   };

@@ -59,8 +59,11 @@ export interface Contact {
   readonly memo: pulumi.Output<string>;
 }
 
-export const contactLine = (stdout: string, line: 'hostKey' | 'memo'): string =>
-  stdout.split('\n').at(line === 'memo' ? -1 : -2) ?? '';
+/** Parses the output of a first contact. Its last two lines are the host key and the memo. */
+export function parseContact(stdout: string): { hostKey: string; memo: string } {
+  const lines = stdout.split('\n');
+  return { hostKey: lines.at(-2) ?? '', memo: (lines.at(-1) ?? '').replace('memo:', '') };
+}
 
 /** Waits until the machine has booted, and trusts the host key that it has then. */
 export function firstContact(name: string, machine: Machine, options: pulumi.ResourceOptions, memo = ''): Contact {
@@ -76,8 +79,8 @@ export function firstContact(name: string, machine: Machine, options: pulumi.Res
   return {
     machine: {
       ...machine,
-      connection: { ...machine.connection, hostKey: stdout.apply((text) => contactLine(text, 'hostKey')) },
+      connection: { ...machine.connection, hostKey: stdout.apply((text) => parseContact(text).hostKey) },
     },
-    memo: stdout.apply((text) => contactLine(text, 'memo').replace('memo:', '')),
+    memo: stdout.apply((text) => parseContact(text).memo),
   };
 }

@@ -84,7 +84,7 @@ const FAULTS: [string, (stack: any) => unknown, RegExp][] = [
   ['a bastion without a key', (s) => (s.ssh = { bastion: { host: 'jump', user: 'ops', hostKey: KEY } }), /^ssh.bastion: .*bastionPrivateKey/],
   ['a registry login without a password', (s) => (s.mirrors = { registries: { 'docker.io': { username: 'a' } } }), /registryPasswords/],
   ['a CA file without a certificate', (s) => (s.mirrors = { caFile: 'LICENSE' }), /^mirrors.caFile: holds no readable certificate/],
-  ['a restore from no source', (s) => (s.cluster.restore = {}), /^cluster.restore: needs one of/],
+  ['a restore from no source', (s) => (s.cluster.restore = {}), /^cluster.restore: must name one snapshot/],
 ];
 
 test.each(FAULTS)('%s is the one problem', (_what, change, problem) => {

@@ -125,7 +125,7 @@ describe("an app's volume", () => {
 
     const refusal = await stack.trying(change, () => stack.mustFail('up', '--yes'));
     expect(refusal).toContain('error: This edit would delete or strand data');
-    expect(refusal).toContain('The node-local volume of claim default/data would go with eksd-dev-apps-01');
+    expect(refusal).toContain('The node-local volume of claim default/data would be deleted with eksd-dev-apps-01');
     expect(entriesIn(refusal)).toEqual([expect.stringMatching(/^volume\/default\/data@/)]);
     expect([await inApp('ls /data'), await inGuest(321, 'cat /etc/machine-id')]).toEqual(['precious', machine]);
   });
@@ -133,7 +133,7 @@ describe("an app's volume", () => {
   slow('survives a rebuild that the program knows nothing of, and one that --target cuts short', async () => {
     const { resources } = JSON.parse(await stack.export()).deployment;
     const urnOf = (name: string) => resources.find(({ urn }) => urn.endsWith(`VmLegacy::${name}`)).urn;
-    expect(await stack.failedUp('--replace', urnOf('apps-01'))).toContain('claim default/data would go');
+    expect(await stack.failedUp('--replace', urnOf('apps-01'))).toContain('claim default/data would be deleted');
     await stack.up();
     const targeted = await stack.failedUp('--replace', urnOf('apps-01'), '--target', urnOf('apps-01'));
     expect(targeted).toContain('run it without --target');

@@ -56,7 +56,7 @@ describe('one node, from a local file, with OVMF on shared storage', () => {
     );
     expect(warning).toMatch(/single-all-01 is the only control plane: the API is down while it restarts/);
     expect(await single.refusal((config) => (config.pools.all.rebuild = 1))).toMatch(
-      /only control plane, would lose etcd's data/,
+      /only control plane, would lose all of the cluster's data/,
     );
   });
 

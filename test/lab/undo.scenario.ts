@@ -48,7 +48,7 @@ slow('growing a disk', async () => {
   await failAt('PUT', '/412/resize$');
   await fail(grow('100GiB'));
   const refusal = await stack.mustFail('preview');
-  expect(refusal).toMatch(/worker-01: disk scsi0 can't shrink from 100GiB to 80GiB; keep what it has/);
+  expect(refusal).toMatch(/worker-01: disk scsi0 can't shrink from 100GiB to 80GiB; set it back/);
   expect(refusal).not.toMatch(/worker-02: disk/);
   stack.edit(grow('100GiB'));
   await expectRecovery();
@@ -82,7 +82,7 @@ slow('a node that an operator has cordoned counts as out', async () => {
     config.pools.worker.members = { 2: { cores: 6 } };
     config.cluster.rollout = { healthTimeout: '5s' };
   });
-  expect(failure).toContain('eksd-prod-worker-01 (cordoned) is out already');
+  expect(failure).toContain('eksd-prod-worker-01 (cordoned) is already unavailable');
   expect(await cordoned()).toEqual(['eksd-prod-worker-01']);
   await cluster.kubectl('uncordon eksd-prod-worker-01');
   await expectRecovery();

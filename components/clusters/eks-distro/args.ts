@@ -24,7 +24,7 @@ export function readArgs(resourceName: string, args: EksDistroClusterArgs): Sett
   return readClusterArgs<Settings>('EksDistroCluster', resourceName, rest, {
     schema: plainSchema,
     controlPlanes: CONTROL_PLANE_COUNTS,
-    problems: (settings, around) =>
-      clusterProblems(settings, { ...around, hasS3Secret: () => s3SecretAccessKey !== undefined }),
+    problems: (settings, context) =>
+      clusterProblems(settings, { ...context, hasS3Secret: () => s3SecretAccessKey !== undefined }),
   });
 }

@@ -11,7 +11,7 @@ import { KUBERNETES_IMAGES, type Manifest } from './manifest';
 import { manifestUrl, releasePin, resolveRelease, upstreamFiles, type Versions } from './release';
 import { SCRIPTS } from './scripts';
 import type { ClusterSettings } from './settings';
-import { type ComponentVersions, reachedVersions, versionsOf } from './versions';
+import { type ComponentVersions, deployedVersions, versionsOf } from './versions';
 
 // Proxmox VE runs only on amd64.
 const ARCHITECTURE = 'amd64';
@@ -28,7 +28,7 @@ const KUBEADM_PAUSE: Partial<Record<number, string>> = {
 /** A stack file describes one cluster, so the first saved cluster is the right one. */
 function versionsIn(saved: SavedStack, settings: ClusterSettings): ComponentVersions {
   const [name = ''] = saved.byName(clusterReady.kind).keys();
-  return versionsOf(settings, reachedVersions(saved, name));
+  return versionsOf(settings, deployedVersions(saved, name));
 }
 
 export function nodeArtifacts(
@@ -59,7 +59,7 @@ export async function releaseArtifacts(
   const pin = saved
     .all<{ versions: Versions }, { result: Manifest }>(releasePin.kind)
     .find(({ inputs }) => isDeepStrictEqual(inputs.versions, versions));
-  const own = { url: manifestUrl(release) };
+  const manifestFile = { url: manifestUrl(release) };
   try {
     const manifest = pin?.outputs.result ?? (await resolveRelease({ versions, source }));
     // The Release step resolves every architecture, so it downloads the checksum lists of all of them.
@@ -67,9 +67,9 @@ export async function releaseArtifacts(
     const binaries = manifest.artifacts
       .filter(({ architecture }) => architecture === ARCHITECTURE)
       .map(({ url, sha256 }) => ({ url, checksum: `sha256:${sha256}` }));
-    return { files: [own, ...lists, ...binaries], ...imagesOf(manifest, settings) };
+    return { files: [manifestFile, ...lists, ...binaries], ...imagesOf(manifest, settings) };
   } catch (error) {
-    return { files: [own], problems: [`Release ${releaseText(release)} is not listed: ${messageOf(error)}`] };
+    return { files: [manifestFile], problems: [`Release ${releaseText(release)} is not listed: ${messageOf(error)}`] };
   }
 }
 

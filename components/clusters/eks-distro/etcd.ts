@@ -1,7 +1,7 @@
 import type { NodeRef } from '../../../lib/contracts/steps';
 import { probe } from '../../../lib/probe';
 import type { ClusterContext, Credentials } from '../shared/context';
-import { lastOf } from '../shared/control-plane-client';
+import { movedToEnd } from '../shared/control-plane-client';
 import {
   EtcdStatus,
   NOT_A_CONTROL_PLANE,
@@ -26,7 +26,7 @@ interface ListedMember {
   readonly isLearner?: boolean;
 }
 
-interface OwnStatus {
+interface MemberStatus {
   readonly header: { readonly member_id: string };
   readonly leader?: string;
   readonly version: string;
@@ -44,7 +44,7 @@ export class Etcd extends FailoverClient implements QuorumStore {
     private readonly context: ClusterContext,
     avoid?: string,
   ) {
-    super(lastOf(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context);
+    super(movedToEnd(context.controlPlanes, avoid), CLIENT_PORT, context.etcd as Credentials, context);
   }
 
   async members(): Promise<EtcdMember[]> {
@@ -89,18 +89,18 @@ export class Etcd extends FailoverClient implements QuorumStore {
     const members = new Map(list?.members.map((member) => [new URL(member.peerURLs[0]).hostname, member]));
     return [...new Set([...controlPlanes, ...members.keys()])].map((address, i): EtcdStatus => {
       const member = members.get(address);
-      const { value: own, error } = answers[i] ?? { error: NOT_A_CONTROL_PLANE };
-      const isLeader = own !== undefined && own.leader === own.header.member_id;
+      const { value: status, error } = answers[i] ?? { error: NOT_A_CONTROL_PLANE };
+      const isLeader = status !== undefined && status.leader === status.header.member_id;
       const role = !member ? 'no member' : member.isLearner ? 'learner' : isLeader ? 'leader' : 'follower';
-      const oddRole = !member ? NOT_A_MEMBER : member.isLearner ? 'it has no vote yet' : undefined;
-      const fault = error ?? (list && oddRole);
-      return { address, role: list && role, version: own?.version, dbBytes: own && Number(own.dbSize), fault };
+      const roleFault = !member ? NOT_A_MEMBER : member.isLearner ? 'it has no vote yet' : undefined;
+      const fault = error ?? (list && roleFault);
+      return { address, role: list && role, version: status?.version, dbBytes: status && Number(status.dbSize), fault };
     });
   }
 
-  private async probeMember(address: string, seconds: number): Promise<{ value?: OwnStatus; error?: string }> {
+  private async probeMember(address: string, seconds: number): Promise<{ value?: MemberStatus; error?: string }> {
     const [{ value, error }, health] = await Promise.all([
-      probe('etcd', askAny<OwnStatus>(this, [address], 'POST', '/v3/maintenance/status'), seconds),
+      probe('etcd', askAny<MemberStatus>(this, [address], 'POST', '/v3/maintenance/status'), seconds),
       probe("etcd's health check", this.callAt(address, 'GET', '/health'), seconds),
     ]);
     return { value, error: error ?? value?.errors?.join('; ') ?? health.error };

@@ -24,7 +24,7 @@ import { refuseDroppedRestore } from './restore-guards';
 import { ScriptInputs } from './script-inputs';
 import { SCRIPTS } from './scripts';
 import { clusterSchema } from './settings';
-import { ComponentVersions, ciliumStepRule, containerdRule, reachedVersions, versionsOf } from './versions';
+import { ComponentVersions, ciliumStepRule, containerdRule, deployedVersions, versionsOf } from './versions';
 
 /** A highly available EKS Distro cluster, which kubeadm creates over SSH on machines of any origin. */
 export class EksDistroCluster extends NodeCluster {
@@ -68,9 +68,9 @@ class EksDistro implements Distribution {
       etcdQuotaBytes: Number(etcd.extraArgs['quota-backend-bytes']) || DEFAULT_ETCD_QUOTA_BYTES,
     };
 
-    const reached = savedStack().then((saved) => reachedVersions(saved, name));
-    this.versions = reached.then((saved) => versionsOf(settings, saved));
-    const versionsChecked = Promise.all([reached, this.versions]).then(([saved, wanted]): pulumi.Resource[] => {
+    const deployed = savedStack().then((saved) => deployedVersions(saved, name));
+    this.versions = deployed.then((saved) => versionsOf(settings, saved));
+    const versionsChecked = Promise.all([deployed, this.versions]).then(([saved, wanted]): pulumi.Resource[] => {
       refuse(`EksDistroCluster "${name}"`, [
         ...containerdRule(release.minor, wanted.containerd),
         ...(cni === 'cilium' ? ciliumStepRule(saved.cilium, wanted.cilium) : []),
@@ -113,8 +113,8 @@ class EksDistro implements Distribution {
     const script = isControlPlane(node) ? SCRIPTS.joinControlPlane : SCRIPTS.joinWorker;
     const declare = (dependsOn: pulumi.Resource, restoreId?: string): Joined => {
       const run = { machine: node, script, values: this.inputs.join(node), once: true };
-      const own = { parent: options.parent, dependsOn, additionalSecretOutputs: ['stdout'] };
-      const step = remoteStep(scriptName(name, 'join', restoreId), run, own);
+      const joinOptions = { parent: options.parent, dependsOn, additionalSecretOutputs: ['stdout'] };
+      const step = remoteStep(scriptName(name, 'join', restoreId), run, joinOptions);
       return { step, revision: step.stdout };
     };
     const first = declare(token);

@@ -50,7 +50,7 @@ function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, cor
     ? { 'service-account-issuer': issuer, service_account_issuer: DEFAULT_ISSUER }
     : {};
   const encryption = { 'encryption-provider-config': '/etc/kubernetes/pki/encryption.yaml' };
-  const ownBlocks: Record<string, string> = cni === 'routed' ? { 'allocate-node-cidrs': 'false' } : {};
+  const fixedPodCidrs: Record<string, string> = cni === 'routed' ? { 'allocate-node-cidrs': 'false' } : {};
   return {
     apiVersion,
     kind: 'ClusterConfiguration',
@@ -69,7 +69,7 @@ function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, cor
       certSANs: ['127.0.0.1', 'localhost', ...settings.extraSans],
       extraArgs: flags(encryption, issuers, settings.apiServer.extraArgs),
     },
-    controllerManager: { extraArgs: flags(ownBlocks, settings.controllerManager.extraArgs) },
+    controllerManager: { extraArgs: flags(fixedPodCidrs, settings.controllerManager.extraArgs) },
     scheduler: { extraArgs: flags(settings.scheduler.extraArgs) },
   };
 }

@@ -46,12 +46,12 @@ export const KUBERNETES_IMAGES = ['kube-controller-manager', 'kube-scheduler', '
 export function parseManifest(text: string): Manifest {
   const document = documentSchema.safeParse(parse(text));
   if (!document.success)
-    throw new Error(`it is no release manifest (at "${document.error.issues[0]?.path.join('.')}")`);
+    throw new Error(`the file is not a release manifest (at "${document.error.issues[0]?.path.join('.')}")`);
   const { components } = document.data.status;
   const assets = components.flatMap((component) => component.assets);
 
   const imageUri = (name: string): string =>
-    assets.find((asset) => asset.name === `${name}-image`)?.image?.uri ?? lacks(`the ${name} image`);
+    assets.find((asset) => asset.name === `${name}-image`)?.image?.uri ?? throwMissing(`the ${name} image`);
   const kubernetes = splitImage(imageUri('kube-apiserver'));
   for (const name of KUBERNETES_IMAGES) {
     if (imageUri(name) !== `${kubernetes.repository}/${name}:${kubernetes.tag}`) {
@@ -62,7 +62,8 @@ export function parseManifest(text: string): Manifest {
   const artifactsFor = (architecture: string): Artifact[] => {
     const archive = (name: string, prefix: string, exact = false): Artifact => {
       const found = assets.find((asset) => (exact ? asset.name === prefix : asset.name.startsWith(prefix)))?.archive;
-      if (!found || !/^[0-9a-f]{64}$/.test(found.sha256)) return lacks(`${name} for ${architecture}, with its SHA-256`);
+      if (!found || !/^[0-9a-f]{64}$/.test(found.sha256))
+        return throwMissing(`${name} for ${architecture}, with its SHA-256`);
       return { name, architecture, url: found.uri, sha256: found.sha256 };
     };
     if (!assets.some(({ name }) => name === `bin/linux/${architecture}/kubeadm`)) return [];
@@ -79,16 +80,16 @@ export function parseManifest(text: string): Manifest {
     etcd: splitImage(imageUri('etcd')),
     coredns: splitImage(imageUri('coredns')),
     pauseImage: imageUri('pause'),
-    etcdVersion: components.find(({ name }) => name === 'etcd')?.gitTag ?? lacks('etcd'),
-    artifacts: artifacts.length > 0 ? artifacts : lacks('kubeadm'),
+    etcdVersion: components.find(({ name }) => name === 'etcd')?.gitTag ?? throwMissing('etcd'),
+    artifacts: artifacts.length > 0 ? artifacts : throwMissing('kubeadm'),
   };
 }
 
 function splitImage(uri: string): Image {
   const [, repository, tag] = /^(.+)\/[^/:]+:([\w.-]+)$/.exec(uri) ?? [];
-  return repository && tag ? { repository, tag } : lacks(`a tag on ${uri}`);
+  return repository && tag ? { repository, tag } : throwMissing(`a tag on ${uri}`);
 }
 
-function lacks(what: string): never {
-  throw new Error(`it lacks ${what}`);
+function throwMissing(what: string): never {
+  throw new Error(`the release manifest lacks ${what}`);
 }

@@ -85,7 +85,7 @@ export function routedFiles(settings: Settings, address: string): Files {
 const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
 
 /** Quotes one argument for a systemd command line. */
-const unitWord = (text: string): string => JSON.stringify(text).replace(/[%$]/g, '$&$&');
+const systemdArgument = (text: string): string => JSON.stringify(text).replace(/[%$]/g, '$&$&');
 
 /** Returns a node's configuration files by path. None depends on the other nodes, so adding a node changes no file. */
 export function nodeFiles(settings: Settings, manifest: Manifest, node: Registration, passwords: Passwords): Files {
@@ -139,7 +139,7 @@ function kubeletUnit({ kubelet }: Settings, { address }: Registration): string {
     'node-ip': address,
     ...kubelet.extraArgs,
   };
-  const words = Object.entries(flags).map(([name, value]) => unitWord(`--${name}=${value}`));
+  const words = Object.entries(flags).map(([name, value]) => systemdArgument(`--${name}=${value}`));
   return lines(
     '[Unit]',
     'Description=kubelet',

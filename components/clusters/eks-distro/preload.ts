@@ -29,11 +29,11 @@ export type EksDistroPreloadArgs = Omit<
  */
 export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
   return (name, images, parent) => {
-    const read = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
-    const { release, mirrors, vip } = read;
+    const settings = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
+    const { release, mirrors, vip } = settings;
     // With `cni: routed`, the builder would start to add pod routes.
-    const cni = read.cni === 'cilium' ? read.cni : 'none';
-    const pinned = savedStack().then((saved) => versionsOf(read, pinnedRuntime(saved, name)));
+    const cni = settings.cni === 'cilium' ? settings.cni : 'none';
+    const pinned = savedStack().then((saved) => versionsOf(settings, pinnedRuntime(saved, name)));
     const versions = pinned.then(({ containerd, runc }) => ({ release, containerd, runc }));
     const manifest = new Step(releasePin, name, { versions, source: artifactSource(mirrors) }, { parent }).result;
     const passwords = pulumi.secret({ registries: registryPasswords ?? {}, proxy: proxyPassword ?? '' });
@@ -41,10 +41,12 @@ export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }:
     // Placeholders will do, because the builder joins no cluster and the script deletes the files that contain them.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
-    const prepare = new ScriptInputs({ ...read, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(node);
+    const prepare = new ScriptInputs({ ...settings, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(
+      node,
+    );
     const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));
-    const own = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
-    const files = [...SCRIPTS.prepare.files, ...own.files];
-    return { content: { versions, cni, images }, script: { ...own, files }, values };
+    const preload = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
+    const files = [...SCRIPTS.prepare.files, ...preload.files];
+    return { content: { versions, cni, images }, script: { ...preload, files }, values };
   };
 }

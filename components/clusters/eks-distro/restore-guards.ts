@@ -19,7 +19,7 @@ interface RestoreInputs {
 
 async function unreachable({ logins }: RestoreInputs): Promise<string[]> {
   const known = Object.entries(logins).filter(([, login]) => !isUnknown(login));
-  const faults = known.map(([name, login]) =>
+  const errors = known.map(([name, login]) =>
     execute(login, 'sudo -n true', Readable.from([])).then(
       () => [],
       (error: unknown) =>
@@ -27,7 +27,7 @@ async function unreachable({ logins }: RestoreInputs): Promise<string[]> {
         'Bring it back; or delete its VM or its lost host in Proxmox, and run `pulumi up --refresh`',
     ),
   );
-  return (await Promise.all(faults)).flat();
+  return (await Promise.all(errors)).flat();
 }
 
 /** Checks that every control plane answers, just before a restore stops them all. */
@@ -36,8 +36,8 @@ export const restoreStart: Lifecycle<RestoreInputs> = {
   notStored: ['logins'],
   check: (news, olds) => (olds || isUnknown(news.logins) ? [] : unreachable(news)),
   async create(news) {
-    const faults = await unreachable(news);
-    if (faults.length > 0) throw new Error(faults.join('\n'));
+    const errors = await unreachable(news);
+    if (errors.length > 0) throw new Error(errors.join('\n'));
     return {};
   },
 };
@@ -63,12 +63,12 @@ export async function refuseDroppedRestore(
     const step = saved.outputsOf<{ restore?: string }>('Node', `${name}-${node.id}`);
     return step ? { ...node, isRestored: step.restore === id } : [];
   });
-  if (inService.every(({ isRestored }) => isRestored) || (await isWhole(context, inService))) return;
+  if (inService.every(({ isRestored }) => isRestored) || (await isClusterUp(context, inService))) return;
   const source = starts.get(last)?.outputs.source;
   throw new pulumi.RunError(
     'cluster.restore was removed, but that restore has stopped control planes and is not finished. Set it back' +
       `${source ? ` to ${JSON.stringify(source)}` : ''} and run \`up\` again. To return to the data from before it ` +
-      `instead, set it to {"node":"before-restore-${id}.db"}, which is there if etcd still ran at the time`,
+      `instead, set it to {"node":"before-restore-${id}.db"}, which exists if etcd was still running when the restore began`,
   );
 }
 
@@ -76,7 +76,7 @@ export async function refuseDroppedRestore(
  * Asks whether every API server is ready and every node is registered. The state alone can't tell an unfinished restore
  * from one that never began, or from a finished one whose steps were only partly deleted.
  */
-async function isWhole(
+async function isClusterUp(
   context: pulumi.Output<ClusterContext>,
   nodes: readonly { name: string; address: string; role: string }[],
 ): Promise<boolean> {

@@ -1,7 +1,7 @@
 import { addressToNumber } from '../../../lib/net';
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterRuleContext, ourFlags, widerSubnet } from '../shared/rules';
+import { addressRules, type ClusterRuleContext, managedFlagProblems, widerSubnet } from '../shared/rules';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
 import { containerdRule } from './versions';
@@ -11,7 +11,7 @@ export const CONTROL_PLANE_COUNTS = [1, 3, 5];
 const SMALLEST_ROUTED_BLOCK = 128;
 const NODE_BLOCK = 256;
 
-const OUR_FLAGS = {
+const MANAGED_FLAGS = {
   apiServer: [
     'advertise-address',
     'secure-port',
@@ -28,18 +28,18 @@ interface RuleContext extends ClusterRuleContext {
   hasS3Secret(this: void): boolean;
 }
 
-export function clusterProblems(settings: ClusterSettings, around: RuleContext): Problem[] {
+export function clusterProblems(settings: ClusterSettings, context: RuleContext): Problem[] {
   const rules: Rule<ClusterSettings>[] = [
     release,
     (cluster) => containerdRule(cluster.release.minor, cluster.containerd.version),
     serviceRange,
-    (cluster) => ourFlags(cluster, OUR_FLAGS),
+    (cluster) => managedFlagProblems(cluster, MANAGED_FLAGS),
     restore,
-    ...addressRules(around),
-    (cluster) => podBlocks(cluster, around),
-    (cluster) => loadBalancer(cluster, around),
+    ...addressRules(context),
+    (cluster) => podBlocks(cluster, context),
+    (cluster) => loadBalancer(cluster, context),
     ({ backup }) =>
-      backup.s3 && !around.hasS3Secret()
+      backup.s3 && !context.hasS3Secret()
         ? [{ path: 'backup.s3', message: 'has no secret key; set the secret s3SecretAccessKey' }]
         : [],
   ];
@@ -58,32 +58,33 @@ function* serviceRange({ serviceSubnet }: ClusterSettings): Iterable<Problem> {
 }
 
 function* restore({ restore: source, backup }: ClusterSettings): Iterable<Problem> {
-  if (source && Object.keys(source).length !== 1) yield { path: 'restore', message: 'needs one of file, s3 and node' };
+  if (source && Object.keys(source).length !== 1)
+    yield { path: 'restore', message: 'must name one snapshot; set exactly one of file, s3 and node' };
   if (source?.s3 && !backup.s3) yield { path: 'restore.s3', message: 'needs the bucket; set backup.s3' };
 }
 
-function* podBlocks({ cni, podSubnet }: ClusterSettings, around: ClusterRuleContext): Iterable<Problem> {
+function* podBlocks({ cni, podSubnet }: ClusterSettings, context: ClusterRuleContext): Iterable<Problem> {
   if (podSubnet.prefixLength < 8)
     yield { path: 'podSubnet', message: 'is wider than kubeadm allows; use a /8 at most' };
   if (cni !== 'routed') {
-    const needed = around.nodeCount() * NODE_BLOCK;
-    const message = `${podSubnet.toString()} has no /24 for each of ${around.nodeCount()} nodes; ${widerSubnet(needed)}`;
+    const needed = context.nodeCount() * NODE_BLOCK;
+    const message = `${podSubnet.toString()} has no /24 for each of ${context.nodeCount()} nodes; ${widerSubnet(needed)}`;
     if (podSubnet.size < needed) yield { path: 'podSubnet', message };
     return;
   }
-  const subnet = around.nodeSubnet();
+  const subnet = context.nodeSubnet();
   if (!subnet) yield { path: 'cni', message: "routed needs the nodes' subnet; set nodeSubnet" };
   else if (podSubnet.size / subnet.size < SMALLEST_ROUTED_BLOCK) {
-    const fault = `routed needs ${SMALLEST_ROUTED_BLOCK} pod addresses for each address of ${subnet.toString()}`;
-    yield { path: 'podSubnet', message: `${fault}; ${widerSubnet(subnet.size * SMALLEST_ROUTED_BLOCK)}` };
+    const cause = `routed needs ${SMALLEST_ROUTED_BLOCK} pod addresses for each address of ${subnet.toString()}`;
+    yield { path: 'podSubnet', message: `${cause}; ${widerSubnet(subnet.size * SMALLEST_ROUTED_BLOCK)}` };
   }
 }
 
-function* loadBalancer(settings: ClusterSettings, around: ClusterRuleContext): Iterable<Problem> {
+function* loadBalancer(settings: ClusterSettings, context: ClusterRuleContext): Iterable<Problem> {
   for (const [index, { start, stop }] of settings.cilium.loadBalancer.entries()) {
     const path = `cilium.loadBalancer[${index}]`;
     if (settings.cni !== 'cilium') yield { path, message: `needs Cilium, but cni is ${settings.cni}; remove it` };
-    const subnet = around.nodeSubnet();
+    const subnet = context.nodeSubnet();
     if (subnet && !(subnet.hasHost(start) && subnet.hasHost(stop))) {
       yield {
         path,
@@ -92,7 +93,7 @@ function* loadBalancer(settings: ClusterSettings, around: ClusterRuleContext): I
     }
     const within = (address: string): boolean =>
       addressToNumber(address) >= addressToNumber(start) && addressToNumber(address) <= addressToNumber(stop);
-    const held = [settings.vip, ...around.addresses()].find(within);
+    const held = [settings.vip, ...context.addresses()].find(within);
     if (held) yield { path, message: `includes ${held}, which is in use; choose a free range` };
   }
 }

@@ -1,11 +1,11 @@
 import { MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
 import { type Script, script } from '../../../lib/ssh/script';
 
-const at = (step: string, seconds: number, ...libraries: string[]): Script =>
+const stepScript = (step: string, seconds: number, ...libraries: string[]): Script =>
   script(__dirname, step, seconds, libraries);
 
 export const SCRIPTS = {
-  prepare: at(
+  prepare: stepScript(
     'prepare',
     2400,
     'node',
@@ -16,16 +16,16 @@ export const SCRIPTS = {
     MIRRORS_LIBRARY,
     '../../shared/scripts/machine',
   ),
-  init: at('init', 900, 'node', 'control-plane', 'founding', '../../shared/scripts/vip'),
-  joinControlPlane: at('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
-  joinWorker: at('join-worker', 900, 'node', 'joining'),
-  configureControlPlane: at('configure-control-plane', 2400, 'node', 'images', 'control-plane'),
-  configureWorker: at('configure-worker', 600, 'node'),
-  timers: at('timers', 1200),
-  snapshot: at('snapshot', 1200, 'control-plane', 'proxy', 's3'),
-  renewCertificates: at('renew-certificates', 1200, 'control-plane'),
-  fetchSnapshot: at('fetch-snapshot', 1800, 'control-plane', 'proxy', 's3'),
-  halt: at('halt', 600, 'node'),
-  restore: at('restore', 1200, 'node', 'control-plane', 'founding'),
-  reset: at('reset', 600, 'node'),
+  init: stepScript('init', 900, 'node', 'control-plane', 'founding', '../../shared/scripts/vip'),
+  joinControlPlane: stepScript('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
+  joinWorker: stepScript('join-worker', 900, 'node', 'joining'),
+  configureControlPlane: stepScript('configure-control-plane', 2400, 'node', 'images', 'control-plane'),
+  configureWorker: stepScript('configure-worker', 600, 'node'),
+  timers: stepScript('timers', 1200),
+  snapshot: stepScript('snapshot', 1200, 'control-plane', 'proxy', 's3'),
+  renewCertificates: stepScript('renew-certificates', 1200, 'control-plane'),
+  fetchSnapshot: stepScript('fetch-snapshot', 1800, 'control-plane', 'proxy', 's3'),
+  halt: stepScript('halt', 600, 'node'),
+  restore: stepScript('restore', 1200, 'node', 'control-plane', 'founding'),
+  reset: stepScript('reset', 600, 'node'),
 };

@@ -39,8 +39,8 @@ export interface JobsStatus {
 
 export function savedCluster(saved: SavedStack): { context: ClusterContext; vip?: string } | undefined {
   const [anchor] = saved.all<{ context: ClusterContext }>(clusterAnchor.kind);
-  const [charter] = saved.all<InvariantsInputs>(clusterInvariants.kind);
-  return anchor && { context: anchor.inputs.context, vip: charter?.inputs.fixed.vip?.toString() };
+  const [invariants] = saved.all<InvariantsInputs>(clusterInvariants.kind);
+  return anchor && { context: anchor.inputs.context, vip: invariants?.inputs.fixed.vip?.toString() };
 }
 
 function certificate(holder: string, name: string, end: Date, remedy: string): CertificateStatus {
@@ -75,14 +75,14 @@ export function parseReport(node: string, report: string): JobsStatus {
   };
 
   const [first] = all('certificate');
-  const own = first && certificate(node, first.text, first.time, logOf('renew-certificates'));
+  const earliest = first && certificate(node, first.text, first.time, logOf('renew-certificates'));
   const [last, timer] = [all('snapshot').at(-1), all('timer').at(0)];
   const idleMs = Date.now() - Math.max(Number(last?.time ?? 0), Number(timer?.time ?? 0));
   const isOverdue = idleMs > (2 * Number(timer?.text) + SNAPSHOT_GRACE_SECONDS) * 1000;
   const fault =
     jobFault('snapshot') ?? (isOverdue ? `two snapshots in a row are missing; ${logOf('snapshot')}` : undefined);
   return {
-    certificate: own && { ...own, fault: own.fault ?? jobFault('renew-certificates') },
+    certificate: earliest && { ...earliest, fault: earliest.fault ?? jobFault('renew-certificates') },
     snapshot: { node, file: last?.text, taken: last?.time.toISOString(), fault },
   };
 }

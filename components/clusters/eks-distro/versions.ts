@@ -17,7 +17,7 @@ const defaultsFor = ({ release }: Settings): ComponentVersions => ({
 });
 
 /** Returns the versions that the cluster with this resource name had at the end of its last successful run. */
-export function reachedVersions(saved: SavedStack, name: string): Partial<ComponentVersions> {
+export function deployedVersions(saved: SavedStack, name: string): Partial<ComponentVersions> {
   const ready = saved.outputsOf<{ versions?: Partial<ComponentVersions> }>('Ready', name);
   if (!ready || ready.versions) return ready?.versions ?? {};
   // A state in format 1 has the versions only in the steps that install those components.
@@ -30,12 +30,12 @@ export function pinnedRuntime(saved: SavedStack, name: string): Partial<Componen
   return { containerd: pin?.versions?.containerd, runc: pin?.versions?.runc };
 }
 
-export function versionsOf(settings: Settings, reached: Partial<ComponentVersions> = {}): ComponentVersions {
+export function versionsOf(settings: Settings, deployed: Partial<ComponentVersions> = {}): ComponentVersions {
   const defaults = defaultsFor(settings);
   return {
-    containerd: settings.containerd.version ?? reached.containerd ?? defaults.containerd,
-    runc: settings.containerd.runcVersion ?? reached.runc ?? defaults.runc,
-    cilium: settings.cilium.version ?? reached.cilium ?? defaults.cilium,
+    containerd: settings.containerd.version ?? deployed.containerd ?? defaults.containerd,
+    runc: settings.containerd.runcVersion ?? deployed.runc ?? defaults.runc,
+    cilium: settings.cilium.version ?? deployed.cilium ?? defaults.cilium,
   };
 }
 

@@ -67,12 +67,12 @@ async function refuseAnotherCluster(name: string, identity: string): Promise<voi
   if (!former || former === identity) return;
   if (saved.all('RancherLeftovers').length > 0) {
     throw new pulumi.RunError(
-      "The kubeconfig is of another cluster than before, and Rancher's import can't move with it. Set clusterStack or " +
+      "The kubeconfig points to a different cluster than before, and Rancher's import can't move with it. Set clusterStack or " +
         'kubeconfig back; to move, first remove the rancher section in a run of its own',
     );
   }
   const what =
-    'The kubeconfig is of another cluster than before. The workloads would be deleted in the former one, where their ' +
+    'The kubeconfig points to a different cluster than before. The workloads would be deleted in the previous cluster, where their ' +
     'volumes would be stranded, and start empty in the new one';
   dataGuard().refuse([{ entry: entryFor('former-cluster/workloads', former), what }]);
 }

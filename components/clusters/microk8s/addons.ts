@@ -16,10 +16,10 @@ interface AddonsInputs {
   readonly addons: readonly string[];
 }
 
-export const addonWords = ({ addons }: MicroK8sSettings): string[] =>
+export const addonArguments = ({ addons }: MicroK8sSettings): string[] =>
   addons.flatMap(({ name, argument }) => (ALWAYS_ON.includes(name) ? [] : argument ? `${name}:${argument}` : name));
 
-const nameOf = (word: string): string => word.replace(/:.*/, '');
+const nameOf = (addon: string): string => addon.replace(/:.*/, '');
 
 /** Disabling one of these add-ons deletes its namespace, and the PVCs in it. */
 const NAMESPACES: Partial<Record<string, string>> = {
@@ -35,7 +35,7 @@ async function claimLosses(context: ClusterContext, disabled: readonly string[])
     .filter(({ claim }) => namespaces.some((namespace) => claim.startsWith(`${namespace}/`)))
     .map(({ claim, claimUid }) => ({
       entry: volumeEntry({ claim, claimUid }),
-      what: `The volume of claim ${claim} would go with its add-on`,
+      what: `The volume of claim ${claim} would be deleted with its add-on`,
     }));
 }
 
@@ -43,7 +43,7 @@ export const clusterAddons: Lifecycle<AddonsInputs> = {
   kind: 'Addons',
   notStored: ['context'],
   async check({ context, addons }, olds) {
-    const dropped = olds?.addons.filter((word) => !addons.includes(word)).map(nameOf) ?? [];
+    const dropped = olds?.addons.filter((addon) => !addons.includes(addon)).map(nameOf) ?? [];
     const changed = dropped.filter((name) => addons.map(nameOf).includes(name));
     if (changed.length === 0) {
       const losses = await claimLosses(context, dropped).catch(() => []);
@@ -60,7 +60,7 @@ export const clusterAddons: Lifecycle<AddonsInputs> = {
 };
 
 async function change({ context, addons }: AddonsInputs, before: readonly string[]): Promise<object> {
-  const DISABLE = before.filter((word) => !addons.includes(word)).map(nameOf);
+  const DISABLE = before.filter((addon) => !addons.includes(addon)).map(nameOf);
   if (DISABLE.length + addons.length === 0) return {};
   demandConsent(await waitFor('the Kubernetes API', context.healthSeconds, () => claimLosses(context, DISABLE)));
   const { name, login } = await waitFor('a control plane', context.healthSeconds, () =>

@@ -25,10 +25,10 @@ const REMOVE = script(__dirname, 'dqlite-remove', 900);
 export const DQLITE_VOTERS = 3;
 
 export function dqliteRisk(members: readonly StoreMember[], address: string, permanent: boolean): string | undefined {
-  const subject = members.find((member) => member.address === address);
-  if (members.length === 1 || !subject?.healthy || !subject.voting)
+  const target = members.find((member) => member.address === address);
+  if (members.length === 1 || !target?.healthy || !target.voting)
     return quorumRisk(members, address, permanent, 'dqlite');
-  const others = members.filter((member) => member !== subject);
+  const others = members.filter((member) => member !== target);
   const down = others.filter(({ healthy }) => !healthy).map((member) => member.address);
   const voters = members.filter(({ voting }) => voting).length;
   if (voters >= DQLITE_VOTERS) return quorumRisk(members, address, permanent, 'dqlite');
@@ -36,7 +36,7 @@ export function dqliteRisk(members: readonly StoreMember[], address: string, per
   // In a cluster of two, the only voter hands its vote to the other member when it stops.
   return members.length === 2 && voters === 1
     ? undefined
-    : `dqlite has yet to settle its votes, with ${voters} voters among ${members.length} members`;
+    : `dqlite is still assigning its roles, and has ${voters} voters among ${members.length} members`;
 }
 
 export function parseMembers(report: string): StoreMember[] {
@@ -73,7 +73,7 @@ export class Dqlite implements QuorumStore {
     if (risk) throw new Error(risk);
     if (members.length === 2 && members.some(({ address, voting }) => address === node.address && voting)) {
       await runScript(node.name, login, STEP_DOWN, {});
-      throw new Error('it holds the only vote');
+      throw new Error('it is still the only voter');
     }
     // A failure is harmless here, because a machine that doesn't answer has nothing to stop.
     await runScript(node.name, login, STOP, {}).catch(() => undefined);

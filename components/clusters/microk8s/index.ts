@@ -12,7 +12,7 @@ import { encryptionConfig, type Files } from '../shared/documents';
 import { RSA, Identity } from '../shared/pki';
 import { commonInvariants, InvariantsInputs } from '../shared/steps/invariants';
 import { resetStep } from '../shared/steps/reset';
-import { addonWords, clusterAddons } from './addons';
+import { addonArguments, clusterAddons } from './addons';
 import { MicroK8sClusterArgs, readArgs, type Settings } from './args';
 import { openDqlite } from './dqlite';
 import { nodeJoin } from './join';
@@ -32,7 +32,7 @@ export class MicroK8sCluster extends NodeCluster {
 
 export const snapReset = resetStep('SnapReset', SCRIPTS.reset, 'snap remove --purge microk8s');
 
-const listed = (name: string, files: Files): ScriptValues => ({
+const asScriptArrays = (name: string, files: Files): ScriptValues => ({
   [`${name}_NAMES`]: Object.keys(files),
   [`${name}_TEXTS`]: Object.values(files),
 });
@@ -110,22 +110,22 @@ class MicroK8s implements Distribution {
   }
 
   addons({ name, parent, context }: Cluster, { nodesInService }: Milestones): pulumi.Resource[] {
-    const inputs = { context, addons: addonWords(this.settings) };
+    const inputs = { context, addons: addonArguments(this.settings) };
     return [new Step(clusterAddons, name, inputs, { parent, dependsOn: nodesInService })];
   }
 
   /** Returns the variables that scripts/settings.sh reads. */
   private nodeValues(node: CheckedNode, more: Record<string, pulumi.Input<string> | string[]> = {}): PendingValues {
     const { settings, pki } = this;
-    const own: PendingValues = pulumi.output({ ...more, REVISION: this.revision(node), CLUSTER_CA: pki.ca.cert });
-    return pulumi.all([own, this.passwords, pki.derive('secrets')]).apply(([values, passwords, key]) => ({
+    const common: PendingValues = pulumi.output({ ...more, REVISION: this.revision(node), CLUSTER_CA: pki.ca.cert });
+    return pulumi.all([common, this.passwords, pki.derive('secrets')]).apply(([values, passwords, key]) => ({
       ...this.snap,
       ...values,
       ADDRESS: node.address,
       CONTROL_PLANE: isControlPlane(node),
-      ...listed('BLOCK', nodeBlocks(settings, node, passwords)),
-      ...listed('REGISTRY', registryFiles(settings)),
-      ...listed(
+      ...asScriptArrays('BLOCK', nodeBlocks(settings, node, passwords)),
+      ...asScriptArrays('REGISTRY', registryFiles(settings)),
+      ...asScriptArrays(
         'FILE',
         isControlPlane(node) ? { ...controlPlaneFiles(settings, node), [ENCRYPTION_FILE]: encryptionConfig(key) } : {},
       ),

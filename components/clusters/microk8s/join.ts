@@ -7,7 +7,7 @@ import type { NodeInputs } from '../shared/context';
 import { ControlPlaneClient } from '../shared/control-plane-client';
 import { listNodes, refuseDuplicateMachineId } from '../shared/steps/bootstrap-token';
 import { Dqlite } from './dqlite';
-import { askPeers, enrollPeer } from './peers';
+import { askPeers, publishHostKey } from './peers';
 import { scriptFor } from './scripts';
 
 interface JoinInputs extends NodeInputs {
@@ -38,30 +38,35 @@ async function join(news: JoinInputs): Promise<{ result: string }> {
   if (!(await isJoined())) {
     const nodes = await waitFor('the Kubernetes API', healthSeconds, () => listNodes(context)).catch(
       (error: unknown) => {
-        const remedy = 'This cluster once existed, so no new one is founded: bring its control planes back';
+        const remedy = 'This cluster once existed, so it is not created again: bring its control planes back';
         throw new Error(`${node.name} can't join: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
     refuseDuplicateMachineId(node.name, machineId, nodes);
     // The first join restarts the first control plane's datastore, which can make a concurrent join fail. So retry.
-    await waitFor(`${node.name} to join`, healthSeconds, async () => (await isJoined()) || enter(news), RETRY_PAUSE_MS);
+    await waitFor(
+      `${node.name} to join`,
+      healthSeconds,
+      async () => (await isJoined()) || joinWithNewToken(news),
+      RETRY_PAUSE_MS,
+    );
   }
   const result = await runScript(node.name, login, scriptFor(context, 'settle'), values);
   if (node.controlPlane) {
-    await waitFor(`${node.name} to take its place in dqlite`, healthSeconds, async () => {
-      await enrollPeer(new ControlPlaneClient(context), node.address, login.hostKey as string);
+    await waitFor(`${node.name} to be a healthy dqlite member`, healthSeconds, async () => {
+      await publishHostKey(new ControlPlaneClient(context), node.address, login.hostKey as string);
       await new Dqlite(context).checkHealth(node.address);
     });
   }
   return { result };
 }
 
-async function enter({ context, node, login, values }: JoinInputs): Promise<void> {
+async function joinWithNewToken({ context, node, login, values }: JoinInputs): Promise<void> {
   // MicroK8s's cluster agent refuses a join from an address that dqlite still lists.
   await new Dqlite(context, node.address).forget(node.address);
-  const { peer, invitation } = await askPeers(context, node.address, async (asked) => ({
+  const { peer, token } = await askPeers(context, node.address, async (asked) => ({
     peer: asked,
-    invitation: await runScript(asked.name, asked.login, scriptFor(context, 'invite'), {
+    token: await runScript(asked.name, asked.login, scriptFor(context, 'invite'), {
       GUEST: node.name,
       ISSUE: true,
     }),
@@ -69,7 +74,7 @@ async function enter({ context, node, login, values }: JoinInputs): Promise<void
   try {
     await runScript(node.name, login, scriptFor(context, 'join'), {
       ...values,
-      CONNECTION: `${peer.address}:${AGENT_PORT}/${invitation}`,
+      CONNECTION: `${peer.address}:${AGENT_PORT}/${token}`,
     });
   } finally {
     await runScript(peer.name, peer.login, scriptFor(context, 'invite'), { GUEST: node.name, ISSUE: false }).catch(

@@ -51,10 +51,10 @@ function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Recor
   // The first issuer signs new tokens, and the second keeps existing tokens valid.
   const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
   // Without advertise-address, MicroK8s treats the VIP's arrival as a change of address, and restarts every container.
-  const own = { 'advertise-address': address, 'encryption-provider-config': ENCRYPTION_FILE };
+  const managed = { 'advertise-address': address, 'encryption-provider-config': ENCRYPTION_FILE };
   const sans = [vip, serviceSubnet.addressAt(1), 'localhost', ...extraSans];
   return {
-    'args/kube-apiserver': flags(own, ...issuers, settings.apiServer.extraArgs),
+    'args/kube-apiserver': flags(managed, ...issuers, settings.apiServer.extraArgs),
     'args/kube-controller-manager': flags(settings.controllerManager.extraArgs),
     'args/kube-scheduler': flags(settings.scheduler.extraArgs),
     'certs/csr.conf.template': [

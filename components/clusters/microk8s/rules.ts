@@ -1,7 +1,7 @@
 import { releaseText } from '../../../lib/contracts/distribution';
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterRuleContext, ourFlags, widerSubnet } from '../shared/rules';
+import { addressRules, type ClusterRuleContext, managedFlagProblems, widerSubnet } from '../shared/rules';
 import type { MicroK8sSettings } from './settings';
 
 export const MICROK8S_CONTROL_PLANES = [1, 3];
@@ -14,10 +14,10 @@ const ADDONS = [
   ...['cert-manager', 'dashboard', 'gpu', 'helm', 'helm3', 'hostpath-storage', 'ingress', 'mayastor', 'metallb'],
   ...['metrics-server', 'minio', 'nvidia', 'observability', 'prometheus', 'registry', 'rook-ceph', 'storage'],
 ];
-const GONE_SINCE: Partial<Record<string, number>> = { dashboard: 36 };
-const ON_ONE_NODE = ['cis-hardening', 'community', 'ha-cluster', 'host-access', 'kube-ovn'];
+const REMOVED_IN_MINOR: Partial<Record<string, number>> = { dashboard: 36 };
+const NODE_LOCAL_ADDONS = ['cis-hardening', 'community', 'ha-cluster', 'host-access', 'kube-ovn'];
 
-const OUR_FLAGS = {
+const MANAGED_FLAGS = {
   apiServer: [
     ...['advertise-address', 'authorization-mode', 'encryption-provider-config', 'etcd-servers', 'secure-port'],
     ...['service-account-issuer', 'service-cluster-ip-range'],
@@ -27,14 +27,14 @@ const OUR_FLAGS = {
   kubelet: ['cluster-dns', 'cluster-domain', 'hostname-override', 'kubeconfig', 'node-ip', 'node-labels'],
 };
 
-export function microK8sProblems(settings: MicroK8sSettings, around: ClusterRuleContext): Problem[] {
+export function microK8sProblems(settings: MicroK8sSettings, context: ClusterRuleContext): Problem[] {
   const rules: Rule<MicroK8sSettings>[] = [
     (cluster) => [...cluster.addons.keys()].flatMap((index) => applyRule((all) => addon(all, index), cluster)),
-    (cluster) => ourFlags(cluster, OUR_FLAGS),
-    plainFlags,
+    (cluster) => managedFlagProblems(cluster, MANAGED_FLAGS),
+    unquotedFlags,
     serviceRange,
-    ...addressRules(around),
-    (cluster) => podBlocks(cluster, around),
+    ...addressRules(context),
+    (cluster) => podBlocks(cluster, context),
   ];
   return rules.flatMap((rule) => applyRule(rule, settings));
 }
@@ -42,17 +42,20 @@ export function microK8sProblems(settings: MicroK8sSettings, around: ClusterRule
 function* addon(settings: MicroK8sSettings, index: number): Iterable<Problem> {
   const path = `addons[${index}]`;
   const { name = '', argument } = settings.addons[index] ?? {};
-  const goneSince = GONE_SINCE[name];
+  const removedIn = REMOVED_IN_MINOR[name];
   if (ALWAYS_ON.includes(name)) {
     if (argument) yield { path, message: `${name} is always on, with the stack's own settings; remove it` };
-  } else if (ON_ONE_NODE.includes(name)) {
-    yield { path, message: `${name} changes the node that enables it, and no node that joins later; remove it` };
-  } else if (!ADDONS.includes(name)) {
-    yield { path, message: `MicroK8s has no core add-on "${name}"; use one of ${ADDONS.join(', ')}` };
-  } else if (goneSince && settings.channel.minor >= goneSince) {
+  } else if (NODE_LOCAL_ADDONS.includes(name)) {
     yield {
       path,
-      message: `${releaseText(settings.channel)} has no ${name}, which ended with 1.${goneSince - 1}; remove it`,
+      message: `${name} changes only the node that enables it, and not the nodes that join later; remove it`,
+    };
+  } else if (!ADDONS.includes(name)) {
+    yield { path, message: `MicroK8s has no core add-on "${name}"; use one of ${ADDONS.join(', ')}` };
+  } else if (removedIn && settings.channel.minor >= removedIn) {
+    yield {
+      path,
+      message: `${releaseText(settings.channel)} has no ${name}, which ended with 1.${removedIn - 1}; remove it`,
     };
   } else if (name === 'metallb' && !argument) {
     yield { path, message: 'metallb needs its addresses; write metallb:FIRST-LAST' };
@@ -61,10 +64,10 @@ function* addon(settings: MicroK8sSettings, index: number): Iterable<Problem> {
   }
 }
 
-function* plainFlags(settings: MicroK8sSettings): Iterable<Problem> {
-  for (const server of Object.keys(OUR_FLAGS) as (keyof typeof OUR_FLAGS)[]) {
+function* unquotedFlags(settings: MicroK8sSettings): Iterable<Problem> {
+  for (const server of Object.keys(MANAGED_FLAGS) as (keyof typeof MANAGED_FLAGS)[]) {
     for (const [flag, value] of Object.entries(settings[server].extraArgs)) {
-      const message = 'has a space or a quote, which MicroK8s would split at or drop; write it without';
+      const message = "has a space or a quote, which MicroK8s can't pass on in a flag; remove that character";
       if (/[\s'"]/.test(value)) yield { path: `${server}.extraArgs.${flag}`, message };
     }
   }
@@ -75,8 +78,8 @@ function* serviceRange({ serviceSubnet: { prefixLength } }: MicroK8sSettings): I
     yield { path: 'serviceSubnet', message: `is a /${prefixLength}; use /12 to /28` };
 }
 
-function* podBlocks({ podSubnet }: MicroK8sSettings, around: ClusterRuleContext): Iterable<Problem> {
-  const needed = around.nodeCount() * CALICO_BLOCK;
-  const message = `${podSubnet.toString()} has no /26 for each of ${around.nodeCount()} nodes; ${widerSubnet(needed)}`;
+function* podBlocks({ podSubnet }: MicroK8sSettings, context: ClusterRuleContext): Iterable<Problem> {
+  const needed = context.nodeCount() * CALICO_BLOCK;
+  const message = `${podSubnet.toString()} has no /26 for each of ${context.nodeCount()} nodes; ${widerSubnet(needed)}`;
   if (podSubnet.size < needed) yield { path: 'podSubnet', message };
 }

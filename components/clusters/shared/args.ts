@@ -43,17 +43,17 @@ export interface NodeClusterSettings extends CommonSettings {
   readonly nodes: readonly CheckedNode[];
 }
 
-interface OwnChecks<Settings> {
+interface DistributionChecks<Settings> {
   readonly schema: z.ZodObject;
   readonly controlPlanes: readonly number[];
-  readonly problems: (settings: Settings, around: ClusterRuleContext) => Problem[];
+  readonly problems: (settings: Settings, context: ClusterRuleContext) => Problem[];
 }
 
 export function readClusterArgs<Settings extends NodeClusterSettings>(
   type: string,
   resourceName: string,
   args: NodeClusterArgs,
-  own: OwnChecks<Settings>,
+  checks: DistributionChecks<Settings>,
 ): Settings {
   const subject = `${type} "${resourceName}"`;
   const { nodes = [], registryPasswords, proxyPassword, allowDataLoss, ...plain } = args;
@@ -64,11 +64,11 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
     const { name, id = name } = node;
     return { name, id, address: node.address, role: node.role, labels: node.labels, taints: node.taints };
   });
-  const schema = own.schema.extend({ nodes: z.array(nodeSchema) }) as unknown as z.ZodObject & z.ZodType<Settings>;
+  const schema = checks.schema.extend({ nodes: z.array(nodeSchema) }) as unknown as z.ZodObject & z.ZodType<Settings>;
   const settings = readSettings(subject, schema, { ...plain, name: plain.name ?? resourceName, nodes: described }, [
     caFileRule,
     ({ mirrors }) => passwordsRule(mirrors, { registryPasswords, proxyPassword }),
-    (parsed) => controlPlaneCount('nodes', parsed.nodes.filter(isControlPlane).length, own.controlPlanes),
+    (parsed) => controlPlaneCount('nodes', parsed.nodes.filter(isControlPlane).length, checks.controlPlanes),
     (parsed) => collisions('the name', nodeAllocations(parsed, 'name')),
     (parsed) =>
       collisions(
@@ -83,7 +83,7 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
     misplacedNodes,
     () => missingConnections(nodes),
     (parsed) =>
-      own.problems(parsed, {
+      checks.problems(parsed, {
         nodeSubnet: () => parsed.nodeSubnet,
         nodeCount: () => nodes.length,
         addresses: () => parsed.nodes.map((node) => node.address),

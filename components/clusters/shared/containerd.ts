@@ -43,10 +43,10 @@ export function proxyEnvironment(settings: Omit<NodeClusterSettings, 'nodes'>, p
   const { protocol, host } = new URL(proxy.url);
   const escape = (text: string): string => encodeURIComponent(text).replaceAll("'", '%27');
   const login = proxy.username ? `${escape(proxy.username)}:${escape(passwords.proxy)}@` : '';
-  const own = [settings.vip, settings.nodeSubnet, settings.podSubnet, settings.serviceSubnet].flatMap(
+  const clusterRanges = [settings.vip, settings.nodeSubnet, settings.podSubnet, settings.serviceSubnet].flatMap(
     (range) => range?.toString() ?? [],
   );
-  const bypass = ['localhost', '127.0.0.1', '.svc', '.cluster.local', ...own, ...proxy.noProxy];
+  const bypass = ['localhost', '127.0.0.1', '.svc', '.cluster.local', ...clusterRanges, ...proxy.noProxy];
   const url = `${protocol}//${login}${host}`;
   return [`http_proxy=${url}`, `https_proxy=${url}`, `no_proxy=${bypass.join(',')}`];
 }

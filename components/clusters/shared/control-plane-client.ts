@@ -28,7 +28,7 @@ export class ControlPlaneClient extends FailoverClient {
     readonly context: ClusterContext,
     avoid?: string,
   ) {
-    super(lastOf(context.controlPlanes, avoid), context.apiPort ?? API_PORT, context.api, context);
+    super(movedToEnd(context.controlPlanes, avoid), context.apiPort ?? API_PORT, context.api, context);
   }
 
   node(name: string): Promise<KubeNode | undefined> {
@@ -58,14 +58,14 @@ export class ControlPlaneClient extends FailoverClient {
   }
 
   /** Returns why the node is down, or undefined if it is up. */
-  faultOf({ status }: KubeNode): string | undefined {
+  whyDown({ status }: KubeNode): string | undefined {
     const ready = status.conditions?.find(({ type }) => type === 'Ready');
     const isUp = ready?.status === 'True' || (ready?.status === 'False' && !this.context.hasPodNetwork);
     return isUp ? undefined : (ready?.message ?? 'its kubelet has not reported');
   }
 }
 
-export const lastOf = (addresses: readonly string[], last?: string): string[] => [
+export const movedToEnd = (addresses: readonly string[], last?: string): string[] => [
   ...addresses.filter((address) => address !== last),
   ...addresses.filter((address) => address === last),
 ];

@@ -29,10 +29,10 @@ export function quorumRisk(
   permanent: boolean,
   store = 'etcd',
 ): string | undefined {
-  const subject = members.find((member) => member.address === address);
+  const target = members.find((member) => member.address === address);
   // A member that is down or has no vote is not part of the current majority, and a lone member has none to keep.
-  if (!subject?.healthy || !subject.voting) return undefined;
-  const others = members.filter((member) => member.voting && member !== subject);
+  if (!target?.healthy || !target.voting) return undefined;
+  const others = members.filter((member) => member.voting && member !== target);
   if (others.length === 0) return permanent ? `it is the last ${store} member` : undefined;
 
   const down = others.filter(({ healthy }) => !healthy);

@@ -1,26 +1,17 @@
 import type { NodeRef } from '../../../lib/contracts/steps';
 import { HttpError, tolerate } from '../../../lib/kubernetes/http-status';
+import type { Pod } from '../../../lib/kubernetes/objects';
 import { PermanentError, messageOf, waitFor } from '../../../lib/retry';
 import type { ClusterContext } from './context';
 import { ControlPlaneClient, type KubeNode } from './control-plane-client';
 import type { OpenDatastore, QuorumStore } from './datastore';
-
-interface Pod {
-  readonly metadata: {
-    readonly name: string;
-    readonly namespace: string;
-    readonly deletionTimestamp?: string;
-    readonly ownerReferences?: readonly { kind: string; controller?: boolean }[];
-  };
-  readonly status: { readonly phase: string };
-}
 
 const ownerOf = (pod: Pod): string | undefined => pod.metadata.ownerReferences?.find((owner) => owner.controller)?.kind;
 const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 const pathOf = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
 
 /** Lists the node's pods, except for finished pods, static pods and the pods of DaemonSets. */
-async function podsToMove(kubernetes: ControlPlaneClient, node: string): Promise<Pod[]> {
+async function podsToEvict(kubernetes: ControlPlaneClient, node: string): Promise<Pod[]> {
   const { items } = await kubernetes.call<{ items: Pod[] }>(
     'GET',
     `/api/v1/pods?fieldSelector=spec.nodeName%3D${node}`,
@@ -35,9 +26,9 @@ async function podsToMove(kubernetes: ControlPlaneClient, node: string): Promise
  * while some pod has no controller. Such a pod often ends by itself, as Rancher's Helm operations do.
  */
 export async function evictPods(kubernetes: ControlPlaneClient, node: string, force: boolean): Promise<string[]> {
-  const pods = await podsToMove(kubernetes, node);
-  const bare = force ? [] : pods.filter((pod) => !ownerOf(pod) && !pod.metadata.deletionTimestamp);
-  if (bare.length > 0) return [`no controller would bring back pod ${bare.map(nameOf).join(', ')}`];
+  const pods = await podsToEvict(kubernetes, node);
+  const unmanaged = force ? [] : pods.filter((pod) => !ownerOf(pod) && !pod.metadata.deletionTimestamp);
+  if (unmanaged.length > 0) return [`pod ${unmanaged.map(nameOf).join(', ')} has no controller to recreate it`];
 
   const evict = async (pod: Pod): Promise<string> => {
     const { name, namespace, deletionTimestamp } = pod.metadata;
@@ -55,7 +46,7 @@ export async function evictPods(kubernetes: ControlPlaneClient, node: string, fo
 
 /** Deletes the node's pods in spite of their disruption budgets. Their grace periods still apply. */
 export async function deletePods(kubernetes: ControlPlaneClient, node: string): Promise<void> {
-  const pods = await podsToMove(kubernetes, node);
+  const pods = await podsToEvict(kubernetes, node);
   await Promise.all(pods.map((pod) => kubernetes.call('DELETE', pathOf(pod)).catch(tolerate(404))));
 }
 
@@ -63,35 +54,37 @@ export async function deletePods(kubernetes: ControlPlaneClient, node: string): 
 export async function drainWhenSafe(
   context: ClusterContext,
   openDatastore: OpenDatastore,
-  subject: NodeRef,
+  target: NodeRef,
   permanent: boolean,
 ): Promise<void> {
-  const kubernetes = new ControlPlaneClient(context, subject.address);
-  const store = openDatastore(context, subject.address);
+  const kubernetes = new ControlPlaneClient(context, target.address);
+  const store = openDatastore(context, target.address);
   const isReadOnly = await waitFor(
-    `the cluster to be able to spare ${subject.name}`,
+    `the cluster to be able to spare ${target.name}`,
     context.healthSeconds,
     async () => {
       const bytes = await store.bytesIfFull?.();
-      if (bytes !== undefined) demandRoom(bytes, subject.controlPlane && !permanent ? context.etcdQuotaBytes : 0);
-      if (subject.controlPlane) await checkQuorum(store, subject, permanent);
-      if (bytes === undefined) await checkOthers(kubernetes, subject);
+      if (bytes !== undefined)
+        requireLargerQuota(bytes, target.controlPlane && !permanent ? context.etcdQuotaBytes : 0);
+      if (target.controlPlane) await checkQuorum(store, target, permanent);
+      if (bytes === undefined) await checkOtherNodes(kubernetes, target);
       return bytes !== undefined;
     },
   );
   // A full etcd takes no writes, so the node can't be drained. It restarts undrained, with the larger quota.
   if (isReadOnly) return;
   try {
-    await drain(kubernetes, subject.name);
+    await drain(kubernetes, target.name);
   } catch (error) {
-    await kubernetes.uncordon(subject.name);
-    const remedy = 'It is uncordoned and its machine is untouched. Clear the cause, or set cluster.rollout.force';
-    throw new Error(`Can't drain ${subject.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
+    await kubernetes.uncordon(target.name);
+    const remedy =
+      'The node is uncordoned again, and its machine was not changed. Fix the cause, or set cluster.rollout.force';
+    throw new Error(`Can't drain ${target.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
   }
 }
 
 /** While etcd is full, the only change allowed is the roll of the control planes that raises its quota. */
-function demandRoom(bytes: number, quotaBytes = 0): void {
+function requireLargerQuota(bytes: number, quotaBytes = 0): void {
   const needed = Math.ceil(bytes * 1.25);
   if (quotaBytes >= needed) return;
   throw new PermanentError(
@@ -103,40 +96,47 @@ function demandRoom(bytes: number, quotaBytes = 0): void {
 async function checkQuorum(store: QuorumStore, { name, address }: NodeRef, permanent: boolean): Promise<void> {
   const members = await store.members();
   const risk = store.risk(members, address, permanent);
-  if (risk && members.length === 1) throw new PermanentError(`${name} can't leave: ${risk}`);
+  if (risk && members.length === 1)
+    throw new PermanentError(
+      `${name} can't be removed, because ${risk}; add another control plane first, or destroy the stack`,
+    );
   if (risk) throw new Error(`${risk}; repair or retire that member first`);
 }
 
-async function checkOthers(kubernetes: ControlPlaneClient, subject: NodeRef): Promise<void> {
+async function checkOtherNodes(kubernetes: ControlPlaneClient, target: NodeRef): Promise<void> {
   const nodes = await kubernetes.nodes();
-  const own = nodes.find(({ metadata }) => metadata.name === subject.name);
-  const whyOut = (node: KubeNode): string | undefined =>
-    kubernetes.faultOf(node) ? 'not Ready' : node.spec.unschedulable ? 'cordoned' : undefined;
-  if (!own || whyOut(own) || kubernetes.context.force) return;
+  const live = nodes.find(({ metadata }) => metadata.name === target.name);
+  const whyUnavailable = (node: KubeNode): string | undefined =>
+    kubernetes.whyDown(node) ? 'not Ready' : node.spec.unschedulable ? 'cordoned' : undefined;
+  if (!live || whyUnavailable(live) || kubernetes.context.force) return;
 
-  const out = nodes.filter(whyOut);
-  if (out.length >= (subject.controlPlane ? 1 : kubernetes.context.maxUnavailable)) {
-    const names = out.map((node) => `${node.metadata.name} (${whyOut(node)})`).join(', ');
+  const unavailable = nodes.filter(whyUnavailable);
+  if (unavailable.length >= (target.controlPlane ? 1 : kubernetes.context.maxUnavailable)) {
+    const names = unavailable.map((node) => `${node.metadata.name} (${whyUnavailable(node)})`).join(', ');
     throw new Error(
-      `${names} is out already; repair, uncordon, rebuild or retire it first, or set cluster.rollout.force`,
+      `${names} is already unavailable; repair, uncordon, rebuild or retire it first, or set cluster.rollout.force`,
     );
   }
 }
 
 async function drain(kubernetes: ControlPlaneClient, name: string): Promise<void> {
   const { drainSeconds, force } = kubernetes.context;
-  const emptied = (): Promise<void> =>
-    waitFor('its pods to go', drainSeconds, async () => {
+  const awaitEmpty = (): Promise<void> =>
+    waitFor('its pods to be evicted', drainSeconds, async () => {
       const node = await kubernetes.node(name);
       // The pods of a node that is down never finish stopping, and they serve nothing that a drain could protect.
-      if (!node || kubernetes.faultOf(node)) return;
+      if (!node || kubernetes.whyDown(node)) return;
       await kubernetes.cordon(node);
-      const left = await evictPods(kubernetes, name, force);
-      if (left.length > 0) throw new Error(left.join('; '));
+      const remaining = await evictPods(kubernetes, name, force);
+      if (remaining.length > 0) throw new Error(remaining.join('; '));
     });
-  await emptied().catch(async (error: unknown) => {
+  await awaitEmpty().catch(async (error: unknown) => {
     if (!force) throw error;
     await deletePods(kubernetes, name);
-    await emptied().catch((stuck: unknown) => console.warn(`${name}: going on by force: ${messageOf(stuck)}`));
+    await awaitEmpty().catch((stuck: unknown) =>
+      console.warn(
+        `${name} is not fully drained, but cluster.rollout.force lets the run continue: ${messageOf(stuck)}`,
+      ),
+    );
   });
 }

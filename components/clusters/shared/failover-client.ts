@@ -41,17 +41,17 @@ export class FailoverClient {
   }
 
   async call<T>(method: string, path: string, body?: object): Promise<T> {
-    const faults: string[] = [];
+    const errors: string[] = [];
     for (const address of [...this.addresses]) {
       try {
         return JSON.parse(await this.callAt(address, method, path, body)) as T;
       } catch (error) {
         if (error instanceof HttpError && error.status < 500) throw error;
-        faults.push(messageOf(error));
+        errors.push(messageOf(error));
         this.addresses.push(...this.addresses.splice(this.addresses.indexOf(address), 1));
       }
     }
-    throw new Error(`no control plane answers (${[...new Set(faults)].join('; ')})`);
+    throw new Error(`no control plane answers (${[...new Set(errors)].join('; ')})`);
   }
 
   async callAt(address: string, method: string, path: string, body?: object): Promise<string> {

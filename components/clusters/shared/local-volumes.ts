@@ -2,6 +2,7 @@ import { brokerPodOf, statefulSetOf } from '../../../lib/contracts/names';
 import { holdsMajority, type NodeRef } from '../../../lib/contracts/steps';
 import { type Loss, refusalOf } from '../../../lib/data-loss/consent';
 import { tolerate } from '../../../lib/kubernetes/http-status';
+import type { PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
 import { type BoundVolume, volumeEntry } from '../../../lib/kubernetes/volumes';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import type { ClusterContext } from './context';
@@ -31,70 +32,57 @@ export function volumeLosses({ volumes, brokers }: LivePlacement, { rebuilt, rem
   return volumes.flatMap((volume): VolumeLoss[] => {
     const { node = '', claim } = volume;
     if (!rebuilt.includes(node) && !removed.includes(node)) return [];
-    const loss = { entry: volumeEntry(volume), what: `The node-local volume of claim ${claim} would go with ${node}` };
+    const loss = {
+      entry: volumeEntry(volume),
+      what: `The node-local volume of claim ${claim} would be deleted with ${node}`,
+    };
     const set = statefulSetOf(podOf(volume));
     const pods = brokers.filter(({ pod }) => statefulSetOf(pod) === set);
     const copies = pods.length > 0 ? volumes.filter((other) => statefulSetOf(podOf(other)) === set) : [];
     const size = Math.max(pods.length, copies.length);
     if (size <= 1) return [{ ...loss, hasCopies: false }];
 
-    const gone = removed.includes(node) ? removed : [node];
+    const wipedTogether = removed.includes(node) ? removed : [node];
     const isReady = (copy: BoundVolume): boolean => pods.some(({ pod, ready }) => ready && pod === podOf(copy));
-    const left = copies.filter(
-      (copy) => !gone.includes(copy.node ?? '') && (isReady(copy) || rebuilt.includes(copy.node ?? '')),
+    const surviving = copies.filter(
+      (copy) => !wipedTogether.includes(copy.node ?? '') && (isReady(copy) || rebuilt.includes(copy.node ?? '')),
     );
-    if (holdsMajority(left.length, size)) return [];
-    const what = `${loss.what}, which leaves ${left.length} of ${size} brokers with RabbitMQ's queues`;
+    if (holdsMajority(surviving.length, size)) return [];
+    const what = `${loss.what}, which leaves ${surviving.length} of ${size} brokers with RabbitMQ's queues`;
     return [{ ...loss, what, hasCopies: true }];
   });
 }
 
 /** Fails if removing the node would lose a volume without consent. Returns the volumes that `allowDataLoss` names. */
-export function demandVolumeConsent(
+export function requireVolumeConsent(
   context: ClusterContext,
   node: NodeRef,
   allowed: readonly string[],
 ): Promise<BoundVolume[]> {
-  return waitFor(`the volumes on ${node.name} to be dispensable`, context.healthSeconds, async () => {
+  return waitFor(`the volumes on ${node.name} to be safe to delete`, context.healthSeconds, async () => {
     const placement = await findWorkloadPlacement(context, node.address);
     const losses = volumeLosses(placement, { rebuilt: [], removed: [node.name] });
     const refusal = refusalOf(losses, allowed);
     if (!refusal)
       return placement.volumes.filter((one) => one.node === node.name && allowed.includes(volumeEntry(one)));
-    const mayPass = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
-    throw mayPass ? new Error(refusal) : new PermanentError(refusal);
+    const mayResolve = losses.every(({ entry, hasCopies }) => hasCopies || allowed.includes(entry));
+    throw mayResolve ? new Error(refusal) : new PermanentError(refusal);
   });
 }
 
-interface Claim {
-  readonly metadata: {
-    readonly name: string;
-    readonly uid: string;
-    readonly labels?: object;
-    readonly annotations?: object;
-    readonly ownerReferences?: readonly object[];
-  };
-  readonly spec: object;
-}
-
-interface Pod {
-  readonly metadata: { readonly name: string };
-  readonly spec: { readonly volumes?: readonly { persistentVolumeClaim?: { claimName: string } }[] };
-}
-
 /** Replaces a lost volume's PVC by an unbound copy, so that its pods get a new volume on another node. */
-export async function renewClaim(context: ClusterContext, node: NodeRef, volume: BoundVolume): Promise<void> {
+export async function recreatePvc(context: ClusterContext, node: NodeRef, volume: BoundVolume): Promise<void> {
   const kubernetes = new ControlPlaneClient(context, node.address);
   const [namespace, name] = volume.claim.split('/');
   const root = `/api/v1/namespaces/${namespace}`;
   const path = `${root}/persistentvolumeclaims/${name}`;
   const remove = (target: string): Promise<unknown> => kubernetes.call('DELETE', target).catch(tolerate(404));
-  let former: Claim | undefined;
+  let original: PersistentVolumeClaim | undefined;
 
-  await waitFor(`claim ${volume.claim} to give up its volume`, context.healthSeconds, async () => {
-    const claim = await kubernetes.call<Claim>('GET', path).catch(tolerate(404));
+  await waitFor(`claim ${volume.claim} to be recreated without its volume`, context.healthSeconds, async () => {
+    const claim = await kubernetes.call<PersistentVolumeClaim>('GET', path).catch(tolerate(404));
     if (claim?.metadata.uid === volume.claimUid) {
-      former = claim;
+      original = claim;
       await remove(path);
       // A pod that has finished, or whose node was down, is still assigned to the node and blocks the PVC's deletion.
       const assigned = `${root}/pods?fieldSelector=spec.nodeName%3D${node.name}`;
@@ -104,17 +92,20 @@ export async function renewClaim(context: ClusterContext, node: NodeRef, volume:
       }
       throw new Error('it is still being deleted');
     }
-    if (former && !claim) {
-      await kubernetes.call('POST', `${root}/persistentvolumeclaims`, unboundCopy(former)).catch(tolerate(404, 409));
+    if (original && !claim) {
+      await kubernetes.call('POST', `${root}/persistentvolumeclaims`, unboundCopy(original)).catch(tolerate(404, 409));
     }
     await remove(`/api/v1/persistentvolumes/${volume.name}`);
   });
 }
 
-function unboundCopy({ metadata: { name, labels, annotations = {}, ownerReferences }, spec }: Claim): object {
-  const own = Object.entries(annotations).filter(([key]) => !/^(pv|volume(\.beta)?)\.kubernetes\.io\//.test(key));
+function unboundCopy({
+  metadata: { name, labels, annotations = {}, ownerReferences },
+  spec,
+}: PersistentVolumeClaim): object {
+  const kept = Object.entries(annotations).filter(([key]) => !/^(pv|volume(\.beta)?)\.kubernetes\.io\//.test(key));
   return {
-    metadata: { name, labels, annotations: Object.fromEntries(own), ownerReferences },
+    metadata: { name, labels, annotations: Object.fromEntries(kept), ownerReferences },
     spec: { ...spec, volumeName: undefined },
   };
 }

@@ -28,9 +28,9 @@ export function guardCluster(
       .filter((former) => former !== region && !settings.nodes.some(({ labels }) => labels[REGION_LABEL] === former));
     if (wiped.rebuilt.length + wiped.removed.length + formerRegions.length === 0) return [];
 
-    const known = await valueIfKnown(context);
-    if (!known) return [];
-    return findWorkloadPlacement(known).then(
+    const knownContext = await valueIfKnown(context);
+    if (!knownContext) return [];
+    return findWorkloadPlacement(knownContext).then(
       (placement) => [
         ...volumeLosses(placement, wiped),
         ...placement.volumes

@@ -64,17 +64,18 @@ export class Identity {
     this.ca = declareAuthority(`${name}-ca`, 'kubernetes', parent, caKey);
     this.serviceAccountKey = new tls.PrivateKey(`${name}-service-account`, RSA, { parent });
     this.derive = declareSeed(`${name}-seed`, parent);
-    let adminGroup = pulumi.output('');
-    this.admin = this.client('admin', this.ca, {
-      subject: (key) => ({
-        commonName: 'admin',
-        organization: (adminGroup = groupOf(adminCertificateName(name), key)),
-      }),
+    const adminGroupOf = (key: pulumi.Output<string>): pulumi.Output<string> =>
+      groupOf(adminCertificateName(name), key);
+    const leaf: Leaf = {
+      use: 'client_auth',
+      subject: (key) => ({ commonName: 'admin', organization: adminGroupOf(key) }),
       validityPeriodHours: YEAR_HOURS,
       earlyRenewalHours: YEAR_HOURS / 2,
       rotation: rotateAdmin,
-    });
-    this.adminGroup = adminGroup;
+    };
+    const admin = declareLeaf(`${name}-admin`, this.ca, leaf, parent);
+    this.admin = pulumi.secret({ ca: this.ca.cert, ...admin });
+    this.adminGroup = adminGroupOf(admin.key);
     this.stepsToApi = this.client('steps-api', this.ca, {
       subject: { commonName: STEPS_NAME, organization: 'system:masters' },
       validityPeriodHours: CA_HOURS,

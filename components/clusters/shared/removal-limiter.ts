@@ -19,7 +19,8 @@ export class RemovalLimiter {
   /** Removes up to `maxUnavailable` workers at once, or one control plane alone. After a failure, no removal starts. */
   run({ name, controlPlane }: NodeRef, work: () => Promise<void>): Promise<void> {
     const guarded = async (): Promise<void> => {
-      if (this.failed) throw new Error(`${name} was left as it is, because ${this.failed} could not be removed`);
+      if (this.failed)
+        throw new Error(`${name} was not removed, because ${this.failed} could not be removed; fix that first`);
       await work().catch((error: unknown) => {
         this.failed = name;
         throw error;
@@ -38,7 +39,7 @@ export class RemovalLimiter {
 const byCluster = new Map<string, RemovalLimiter>();
 
 export function removalLimiterOf({ key, maxUnavailable }: ClusterContext): RemovalLimiter {
-  const turns = byCluster.get(key) ?? new RemovalLimiter(maxUnavailable);
-  byCluster.set(key, turns);
-  return turns;
+  const limiter = byCluster.get(key) ?? new RemovalLimiter(maxUnavailable);
+  byCluster.set(key, limiter);
+  return limiter;
 }

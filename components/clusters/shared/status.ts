@@ -1,11 +1,14 @@
 import { firstAnswer, probe, PROBE_SECONDS } from '../../../lib/probe';
 import { type ClusterContext, timeoutFactorOf } from './context';
-import { ControlPlaneClient, type KubeNode } from './control-plane-client';
+import { ControlPlaneClient, DRAINED, type KubeNode } from './control-plane-client';
 import type { FailoverClient } from './failover-client';
 
 export interface KubeletStatus {
   readonly version?: string;
   readonly cordoned: boolean;
+  /** True if a run cordoned the node for a drain, and has not yet returned it to service. */
+  readonly cordonedByRun: boolean;
+  /** Why the node is down. It is undefined while the node is up. */
   readonly fault?: string;
 }
 
@@ -33,10 +36,9 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
   return new Map(
     items.map((node) => {
       const version = node.status.nodeInfo?.kubeletVersion;
-      return [
-        node.metadata.name,
-        { version, cordoned: Boolean(node.spec.unschedulable), fault: kubernetes.faultOf(node) },
-      ];
+      const cordoned = Boolean(node.spec.unschedulable);
+      const cordonedByRun = cordoned && Boolean(node.metadata.annotations?.[DRAINED]);
+      return [node.metadata.name, { version, cordoned, cordonedByRun, fault: kubernetes.whyDown(node) }];
     }),
   );
 }

@@ -1,15 +1,10 @@
 import { WorkloadPlacement } from '../../../lib/contracts/preview';
+import type { Pod } from '../../../lib/kubernetes/objects';
 import { type BoundVolume, boundVolumes } from '../../../lib/kubernetes/volumes';
 import type { ClusterContext } from './context';
 import { ControlPlaneClient } from './control-plane-client';
 
 export type LivePlacement = WorkloadPlacement<BoundVolume>;
-
-interface Pod {
-  readonly metadata: { readonly namespace: string; readonly name: string; readonly deletionTimestamp?: string };
-  readonly spec: { readonly nodeName?: string };
-  readonly status: { readonly conditions?: readonly { type: string; status: string }[] };
-}
 
 // This selects only the pods of a RabbitMqHa, because Helm charts and operators label their pods with managed-by.
 const BROKERS = 'app.kubernetes.io/name=rabbitmq,app.kubernetes.io/version,!app.kubernetes.io/managed-by';

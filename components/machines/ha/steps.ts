@@ -4,7 +4,7 @@ import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { waitFor } from '../../../lib/retry';
 import { latestAccess } from '../connection/vm-reservation';
-import { reach, type VmReference } from '../vm-pool/vm-steps';
+import { requireVm, type VmReference } from '../vm-pool/vm-steps';
 
 const RESOURCES = '/cluster/ha/resources';
 const RULES = '/cluster/ha/rules';
@@ -65,7 +65,7 @@ export interface HaInputs extends VmReference {
 
 async function addToHa(inputs: HaInputs): Promise<object> {
   const { vmId, claim, rule, apart } = inputs;
-  const [api] = await reach(inputs);
+  const [api] = await requireVm(inputs);
   await oneAtATime(async () => {
     const managed = (await resourcesOf(api)).map(({ sid }) => sid);
     const sid = sidOf(vmId);

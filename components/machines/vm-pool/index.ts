@@ -84,15 +84,7 @@ export class VmPool extends pulumi.ComponentResource {
 
     this.nodes = specs.map((spec, i) => {
       const placement = findings.then(({ placements }) => placements[i] as VmPlacement);
-      const args = {
-        poolName: name,
-        plan: spec,
-        situation: placement,
-        template,
-        ssh,
-        transform: transform?.vm,
-        requireFreeVip,
-      };
+      const args = { poolName: name, spec, placement, template, ssh, transform: transform?.vm, requireFreeVip };
       return declareMember(args, this);
     });
     this.registerOutputs({});

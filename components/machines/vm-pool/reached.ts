@@ -2,10 +2,10 @@ import { scriptName } from '../../../lib/contracts/names';
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import { ownershipTagOf } from '../../../lib/proxmox/ownership';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
-import { contactLine } from '../../../lib/ssh/remote-step';
+import { parseContact } from '../../../lib/ssh/remote-step';
 import { quote } from '../../../lib/ssh/script';
 import type { InspectedVm } from '../connection/inventory';
-import type { Reached } from './reservation';
+import type { ActualVm } from './reservation';
 import { type DisksInputs, vmDisks } from './vm-steps';
 
 /**
@@ -13,7 +13,7 @@ import { type DisksInputs, vmDisks } from './vm-steps';
  * inputs only say what the last run asked for: they are saved first, even if a disk then fails to grow or a rebuild
  * never happens.
  */
-export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undefined, rotation: number): Reached {
+export function actualVmOf(id: string, saved: SavedStack, vm: InspectedVm | undefined, rotation: number): ActualVm {
   if (vm?.ownership !== 'ours') return {};
   const step = saved.outputsOf<Partial<DisksInputs>>(vmDisks.kind, id);
   const isOfThisVm = vm.config.net0?.toUpperCase().includes(`=${step?.incarnation?.toUpperCase()}`);
@@ -39,7 +39,7 @@ export function reachedBy(id: string, saved: SavedStack, vm: InspectedVm | undef
 function keyRotationOf(id: string, saved: SavedStack, wanted: number): number | undefined {
   const stdout = saved.outputsOf<{ stdout?: string }>('Command', scriptName(id, 'contact'))?.stdout;
   if (stdout === undefined) return undefined;
-  const rotationAtCreation = Number(contactLine(stdout, 'memo').replace('memo:', ''));
+  const rotationAtCreation = Number(parseContact(stdout).memo);
   const candidates = [wanted + 1, wanted, wanted - 1, wanted - 2];
   return candidates.find(
     (rotation) => rotation === rotationAtCreation || saved.outputsOf('Command', scriptName(id, 'key', rotation)),

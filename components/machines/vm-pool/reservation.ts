@@ -7,7 +7,7 @@ import { type VmReservationInputs, vmReservation } from '../connection/vm-reserv
 export type BuiltIn = Readonly<Record<string, string | number>> & StepInputs['MemberClaim']['builtIn'];
 
 /** What the VM really has. After a failed run, this may differ from the reservation's saved inputs. */
-export interface Reached extends Partial<
+export interface ActualVm extends Partial<
   Pick<PoolVmReservationInputs, 'generation' | 'builtIn' | 'links' | 'keyRotation'>
 > {
   /** The disks' sizes in GiB, by slot. */
@@ -19,7 +19,7 @@ export interface Reached extends Partial<
 type PlannedInputs = StepInputs['MemberClaim'];
 
 export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInputs {
-  readonly reached?: Reached;
+  readonly reached?: ActualVm;
   readonly generation: string;
   readonly builtIn: BuiltIn;
   readonly keyRotation: number;
@@ -27,36 +27,36 @@ export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInp
   readonly links?: readonly string[];
 }
 
-function asReached(
-  asked: PoolVmReservationInputs,
-  { diskSizes, mounts, ...rest }: Reached = {},
+function withActualValues(
+  saved: PoolVmReservationInputs,
+  { diskSizes, mounts, ...rest }: ActualVm = {},
 ): PoolVmReservationInputs {
-  const disks = asked.disks.flatMap((disk) => {
+  const disks = saved.disks.flatMap((disk) => {
     const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
     const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
     // A disk that was grown in Proxmox beyond the stack's size must not look like a request to shrink it.
     return sizeGiB === undefined ? [] : { ...disk, mount, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
   });
   const known = Object.entries(rest).filter(([, value]) => value !== undefined);
-  return { ...asked, ...Object.fromEntries(known), disks };
+  return { ...saved, ...Object.fromEntries(known), disks };
 }
 
-export function unsafeChanges(asked: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
-  const olds = asReached(asked, news.reached);
+export function unsafeChanges(saved: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
+  const olds = withActualValues(saved, news.reached);
   const reasons: string[] = [];
   if (olds.vmId !== news.vmId) {
     reasons.push(`its VMID can't change from ${olds.vmId} to ${news.vmId}; retire the member and add another`);
   }
   if (![0, 1].includes(news.keyRotation - olds.keyRotation)) {
     reasons.push(
-      `ssh.rotate can go only from ${olds.keyRotation} to ${olds.keyRotation + 1}, or its key would be lost`,
+      `ssh.rotate can only be raised from ${olds.keyRotation} to ${olds.keyRotation + 1}, or the VM's current key would be lost; raise it by one in each run`,
     );
   }
   const needRebuild =
     olds.generation === news.generation
       ? [...builtInChanges(olds, news), ...diskChanges(olds, news), ...linkChanges(olds, news)]
       : [];
-  const remedy = "keep what it has, or also raise the pool's or the member's rebuild counter, which wipes its disks";
+  const remedy = "set it back, or also raise the pool's or the member's rebuild counter, which wipes its disks";
   return [...reasons, ...needRebuild.map((change) => `${change}; ${remedy}`)].map(
     (reason) => `${olds.name}: ${reason}`,
   );
@@ -83,7 +83,7 @@ function* diskChanges(olds: PoolVmReservationInputs, news: PoolVmReservationInpu
     if (!next) yield `disk ${slot} can't be removed in place`;
     else if (next.sizeGiB < sizeGiB) yield `disk ${slot} can't shrink from ${sizeGiB}GiB to ${next.sizeGiB}GiB`;
     else if (next.datastore !== datastore) yield `disk ${slot} can't move from ${datastore} to ${next.datastore}`;
-    else if (mount && next.mount !== mount) yield `disk ${slot} can't leave its mount point ${mount}`;
+    else if (mount && next.mount !== mount) yield `disk ${slot} can't change its mount point ${mount}`;
   }
 }
 

@@ -3,7 +3,7 @@ import type { ProxmoxAccess } from '../../../lib/proxmox/api';
 import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { SshHop, SshLogin } from '../../../lib/ssh/connection';
-import { contactLine } from '../../../lib/ssh/remote-step';
+import { parseContact } from '../../../lib/ssh/remote-step';
 import { poolVmReservation, type PoolVmReservationInputs } from './reservation';
 import { type DiskSpec } from '../../../lib/contracts/steps';
 
@@ -46,7 +46,7 @@ export function savedNodes(saved: SavedStack): SavedNode[] {
     // The `-contact` command runs only once, so its SSH key and bastion may be outdated. The `-guest` command has the
     // current ones.
     const { connection } = (commands.get(scriptName(id, 'guest')) ?? contact).inputs;
-    const hostKey = contactLine(contact.outputs.stdout, 'hostKey');
+    const { hostKey } = parseContact(contact.outputs.stdout);
     return { ...hopOf(connection), hostKey, bastion: connection.proxy && hopOf(connection.proxy) };
   }
 

@@ -37,26 +37,26 @@ export function disksOf({ member, pool, datastore }: VmSpec): DiskSpec[] {
 
 const addressOf = ({ member, network }: VmSpec): string => `${member.address}/${network.subnet.prefixLength}`;
 
-export function builtInOf(plan: VmSpec): BuiltIn {
-  const { gateway, bridge, vlan = 'none', mtu = 'default' } = plan.network;
-  const { member, pool, user } = plan;
+export function builtInOf(spec: VmSpec): BuiltIn {
+  const { gateway, bridge, vlan = 'none', mtu = 'default' } = spec.network;
+  const { member, pool, user } = spec;
   const machine = pool.machine && { machine: pool.machine };
-  return { name: member.name, role: pool.role, address: addressOf(plan), gateway, bridge, vlan, mtu, user, ...machine };
+  return { name: member.name, role: pool.role, address: addressOf(spec), gateway, bridge, vlan, mtu, user, ...machine };
 }
 
 /** Returns the slot for a new clone's cloud-init drive, or undefined to keep the template's slot. */
-export function cloudInitSlot(plan: VmSpec, template?: SourceHardware): string | undefined {
-  const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: plan.pool.machine });
-  const isFree = disksOf(plan).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
+export function cloudInitSlot(spec: VmSpec, template?: SourceHardware): string | undefined {
+  const isNeeded = template?.needsScsiCloudInit || needsScsiCloudInit({ machine: spec.pool.machine });
+  const isFree = disksOf(spec).every(({ slot }) => slot !== SCSI_CLOUD_INIT_SLOT);
   return isNeeded && isFree ? SCSI_CLOUD_INIT_SLOT : undefined;
 }
 
 export function vmArgs(
-  plan: VmSpec,
+  spec: VmSpec,
   keys: pulumi.Input<string>[],
   cloudInit?: Promise<string | undefined>,
 ): Omit<VmLegacyArgs, 'nodeName'> {
-  const { member, pool, network, datastore, user } = plan;
+  const { member, pool, network, datastore, user } = spec;
   const links = linksOf(pool, member);
   // Drop trailing links without an address. The provider doesn't read them back, and would always show a diff.
   const addressed = links.filter((_, i) => links.slice(i).some(({ address }) => address));
@@ -86,7 +86,7 @@ export function vmArgs(
       userAccount: { username: user, keys },
       dns: { servers: network.dns.length > 0 ? network.dns : [network.gateway], domain: network.searchDomain },
       ipConfigs: [
-        { ipv4: { address: addressOf(plan), gateway: network.gateway } },
+        { ipv4: { address: addressOf(spec), gateway: network.gateway } },
         ...addressed.map(({ address }) => (address ? { ipv4: { address } } : {})),
       ],
     },
@@ -94,26 +94,26 @@ export function vmArgs(
 }
 
 /** These arguments apply only to a new clone. An existing VM ignores changes to them. */
-export const KEPT_BY_VM = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
+export const CLONE_ONLY_ARGS = ['clone', 'nodeName', 'disks', 'bios', 'machine', 'efiDisk'];
 
 /**
  * Proxmox appends the empty CD drive to the boot order of about every second clone, so a changed order is ignored,
  * unless a transform has set its own.
  */
-export const keptBootOrder = ({ bootOrders }: VmLegacyArgs): string[] =>
+export const ignoredBootOrder = ({ bootOrders }: VmLegacyArgs): string[] =>
   isDeepStrictEqual(bootOrders, commonHardware().bootOrders) ? ['bootOrders'] : [];
 
 /** The provider would wait for the agent to report the VM's addresses, which nothing here uses. */
 export const GUEST_AGENT = { enabled: true, waitForIp: { disabled: true } };
 
 // A change to one of these arguments applies only after a restart. The list includes those that a transform may set.
-const NEED_RESTART = [
+const RESTART_ARGS = [
   ...['cpu', 'memory', 'numas', 'agent', 'acpi', 'hostpcis', 'usbs', 'vga', 'serialDevices', 'rngs', 'virtiofs'],
   ...['scsiHardware', 'bootOrders', 'operatingSystem', 'kvmArguments', 'watchdog', 'smbios', 'audioDevice'],
 ] as (keyof VmLegacyArgs)[];
 
 export function restartRevision(args: VmLegacyArgs, links?: readonly string[]): pulumi.Output<string> {
-  const settings = Object.fromEntries(NEED_RESTART.map((key) => [key, args[key]]));
+  const settings = Object.fromEntries(RESTART_ARGS.map((key) => [key, args[key]]));
   // Take only `dns`, because the whole block is unknown in a preview whenever a new SSH key is.
   const { dns } = args.initialization as { dns?: unknown };
   return pulumi.output({ ...settings, dns, links }).apply(digest);

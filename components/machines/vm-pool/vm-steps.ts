@@ -13,14 +13,15 @@ import type { BuiltIn } from './reservation';
 export interface VmReference {
   readonly access: ProxmoxAccess;
   readonly vmId: number;
+  /** The ID of the VMID's reservation, which the VM's notes repeat as proof that this stack owns the VM. */
   readonly claim: string;
   readonly incarnation: string;
 }
 
-export async function reach({ access, vmId, claim }: VmReference): Promise<[ProxmoxApi, FoundVm]> {
+export async function requireVm({ access, vmId, claim }: VmReference): Promise<[ProxmoxApi, FoundVm]> {
   const api = new ProxmoxApi(access);
   const vm = await findOwned(api, vmId, claim);
-  if (!vm) throw new Error(`VM ${vmId} is gone from Proxmox; run "pulumi up --refresh" to make it anew`);
+  if (!vm) throw new Error(`VM ${vmId} is gone from Proxmox; run "pulumi up --refresh" to create it again`);
   return [api, vm];
 }
 
@@ -34,14 +35,14 @@ export type DisksInputs = StepInputs['VmDisks'] &
   };
 
 async function growDisks(inputs: DisksInputs): Promise<object> {
-  const [api, vm] = await reach(inputs);
+  const [api, vm] = await requireVm(inputs);
   for (const { slot, datastore, sizeGiB } of inputs.disks) {
     const line = vm.config[slot];
     if (line === undefined) {
       await api.call('PUT', `${vmPath(vm)}/config`, { [slot]: `${datastore}:${sizeGiB},discard=on,iothread=1` });
     } else if (!line.includes(`vm-${vm.vmid}-disk-`)) {
       throw new Error(
-        `VM ${vm.vmid} has another's volume on ${slot} (${line}); rebuild the member to add a disk there`,
+        `VM ${vm.vmid} has a volume that belongs to something else on ${slot} (${line}); rebuild the member to add a disk there`,
       );
     } else if (diskSizeGiB(line) < sizeGiB) {
       await api.run('PUT', `${vmPath(vm)}/resize`, { disk: slot, size: `${sizeGiB}G` });
@@ -68,7 +69,7 @@ export const vmDisks: Lifecycle<DisksInputs> = {
 };
 
 async function start(reference: VmReference): Promise<void> {
-  const [api, vm] = await reach(reference);
+  const [api, vm] = await requireVm(reference);
   if (await isRunning(api, vm)) return;
   await api.run('POST', `${vmPath(vm)}/status/start`).catch(async (error: unknown) => {
     // Something else may have started the VM first: Proxmox's HA, or this same step in a killed run's leftover plugin.
@@ -89,7 +90,7 @@ interface HostKeyInputs extends VmReference {
 
 async function verify(news: HostKeyInputs): Promise<{ result: string }> {
   if (news.isPinned) return { result: '' };
-  const [, vm] = await reach(news);
+  const [, vm] = await requireVm(news);
   return { result: await verifiedHostKey(news.name, news.login, vm.config) };
 }
 
@@ -110,7 +111,7 @@ export const vmRestart: Lifecycle<RestartInputs> = {
 
   async update(olds, news) {
     if (!willRestartVm(olds, news)) return {};
-    await shutDown(...(await reach(news)));
+    await shutDown(...(await requireVm(news)));
     await start(news);
     return {};
   },

@@ -16,15 +16,15 @@ import { setUpGuest } from './guest';
 import { guardMember } from './losses';
 import type { Member } from './members';
 import type { VmPlacement } from './preflight';
-import { reachedBy } from './reached';
+import { actualVmOf } from './reached';
 import { poolVmReservation } from './reservation';
 import {
   builtInOf,
   cloudInitSlot,
   disksOf,
   GUEST_AGENT,
-  KEPT_BY_VM,
-  keptBootOrder,
+  CLONE_ONLY_ARGS,
+  ignoredBootOrder,
   restartRevision,
   vmArgs,
   type VmSpec,
@@ -47,8 +47,8 @@ export interface PoolNode extends ClusterNode {
 
 export interface MemberArgs {
   readonly poolName: string;
-  readonly plan: VmSpec;
-  readonly situation: Promise<VmPlacement>;
+  readonly spec: VmSpec;
+  readonly placement: Promise<VmPlacement>;
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
   readonly transform?: Transform<proxmoxve.VmLegacyArgs>;
@@ -57,33 +57,33 @@ export interface MemberArgs {
 
 /** Declares one member of a pool: its VMID's reservation, its VM, its disks and the steps inside the guest. */
 export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
-  const { poolName, plan, template, ssh } = args;
-  const { member, pool } = plan;
+  const { poolName, spec, template, ssh } = args;
+  const { member, pool } = spec;
   const { vmId, name, address, generation } = member;
   const { proxmox } = template;
   const id = `${poolName}-${member.suffix}`;
-  const disks = disksOf(plan);
+  const disks = disksOf(spec);
   const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
-  const builtIn = builtInOf(plan);
+  const builtIn = builtInOf(spec);
   const reached = proxmox.inventory.then(async (inventory) =>
-    reachedBy(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
+    actualVmOf(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
   );
   const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached };
-  const claim = new Step(
+  const reservation = new Step(
     poolVmReservation,
     id,
     { ...proxmox.reservationInputs(vmId), ...settings },
     { parent, dependsOn: proxmox.preflightPassed() },
   );
 
-  const holds = new Holds(name);
-  const { vm, revision } = declareVm(id, args, { claim, keys, links, holds }, parent);
+  const holds = new RebuildHolds(name);
+  const { vm, revision } = declareVm(id, args, { reservation, keys, links, holds }, parent);
   warnOfDrift(member, vm, proxmox.inventory);
   // Proxmox gives every clone a new MAC address, so the address changes exactly when the VM is rebuilt.
   const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
-  const reference = { access: proxmox.access, vmId, claim: claim.id, incarnation };
+  const reference = { access: proxmox.access, vmId, claim: reservation.id, incarnation };
   const hardware = new Step(
     vmDisks,
     id,
@@ -108,7 +108,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     providerId: (region) => `proxmox://${region}/${vmId}`,
     labels: pool.labels,
     taints: pool.taints,
-    isNew: args.situation.then(({ needs }) => needs === 'clone').catch(() => false),
+    isNew: args.placement.then(({ needs }) => needs === 'clone').catch(() => false),
     isRebuilt: guardMember(id, member, proxmox.inventory),
     requireFreeVip: args.requireFreeVip,
     hold: (step) => holds.add(step),
@@ -123,7 +123,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
  * The steps that a VM's rebuild waits for. The cluster adds them with `ClusterNode.hold`, after the VM is declared but
  * before Pulumi resolves the VM's dependencies.
  */
-class Holds {
+class RebuildHolds {
   private readonly steps: pulumi.Resource[] = [];
   private isRead = false;
 
@@ -132,7 +132,7 @@ class Holds {
   add(step: pulumi.Resource): void {
     if (this.isRead) {
       throw new pulumi.RunError(
-        `${this.node} was given to its cluster too late to wait for its turn, so a rebuild could take all nodes at ` +
+        `${this.node} was given to its cluster too late to wait for its turn, so a rebuild could stop all nodes at ` +
           'once. Construct the cluster together with its pools, with no `await` in between',
       );
     }
@@ -161,50 +161,50 @@ function warnOfDrift(
 }
 
 interface Wiring {
-  readonly claim: pulumi.CustomResource;
+  readonly reservation: pulumi.CustomResource;
   readonly keys: pulumi.Input<string>[];
   readonly links?: readonly string[];
-  readonly holds: Holds;
+  readonly holds: RebuildHolds;
 }
 
 function declareVm(
   id: string,
-  { plan, situation, template, transform }: MemberArgs,
-  { claim, keys, links, holds }: Wiring,
+  { spec, placement, template, transform }: MemberArgs,
+  { reservation, keys, links, holds }: Wiring,
   parent: pulumi.Resource,
 ): { vm: proxmoxve.VmLegacy; revision: pulumi.Output<string> } {
   const { proxmox } = template;
-  const { member, datastore } = plan;
-  const source = situation.then(({ host }) => template.sourceFor(host));
+  const { member, datastore } = spec;
+  const source = placement.then(({ host }) => template.sourceFor(host));
   const hardware = source.then((from) => from && template.hardwareOf(from));
   // The provider would power an existing VM off to move its cloud-init drive. `ignoreChanges` can't prevent that, as the
   // engine carries an ignored nested value over to a rebuild.
-  const cloudInit = Promise.all([proxmox.inventory, situation, hardware]).then(
+  const cloudInit = Promise.all([proxmox.inventory, placement, hardware]).then(
     async ([inventory, { needs }, known]) => {
-      if (inventory && needs !== 'nothing') return cloudInitSlot(plan, known);
+      if (inventory && needs !== 'nothing') return cloudInitSlot(spec, known);
       const drive = (await inventory?.inspect(member.vmId))?.config[SCSI_CLOUD_INIT_SLOT];
       return drive?.includes('cloudinit') ? SCSI_CLOUD_INIT_SLOT : undefined;
     },
   );
-  const owned = proxmox.ownedBy(claim, member.generation);
+  const owned = proxmox.ownedBy(reservation, member.generation);
 
   // Proxmox can clone to another host only from shared storage onto shared storage. So the clone starts on the
   // template's storage, and the provider then moves the root disk.
-  const cloneDatastore = Promise.all([proxmox.inventory, situation, source, hardware]).then(
+  const cloneDatastore = Promise.all([proxmox.inventory, placement, source, hardware]).then(
     ([inventory, { host }, from, { datastore: origin = datastore } = {}]) =>
       from?.host !== host && inventory?.isShared(host, origin) && !inventory.isShared(host, datastore)
         ? origin
         : datastore,
   );
 
-  const waitsFor = async (): Promise<pulumi.Resource[]> => {
+  const dependencies = async (): Promise<pulumi.Resource[]> => {
     const [inventory, { host, needs }, from] = await Promise.all([
       proxmox.inventory,
-      situation,
+      placement,
       source,
       proxmox.preflightPassed(),
     ]);
-    const turn = holds.read();
+    const heldBy = holds.read();
     if (needs !== 'nothing') await dataGuard().passed();
     const templateVm = from && template.makerOf(from);
     const datastores = [...new Set([await cloneDatastore, datastore])];
@@ -212,12 +212,12 @@ function declareVm(
     const before = templateVm ? [templateVm] : [];
     if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
     const queues = needs === 'rebuild' ? storages.map((storage) => proxmox.clones.end(storage)) : [];
-    return [...before, ...turn, ...(await Promise.all(queues)).flat()];
+    return [...before, ...heldBy, ...(await Promise.all(queues)).flat()];
   };
 
   const args: proxmoxve.VmLegacyArgs = {
-    ...vmArgs(plan, keys, cloudInit),
-    nodeName: situation.then(({ host }) => host),
+    ...vmArgs(spec, keys, cloudInit),
+    nodeName: placement.then(({ host }) => host),
     clone: {
       vmId: pulumi.output(source.then((from) => from?.vmId ?? unknown<number>())),
       nodeName: pulumi.output(source.then((from) => from?.host ?? unknown<string>())),
@@ -230,8 +230,8 @@ function declareVm(
   const options: pulumi.CustomResourceOptions = {
     ...owned.options,
     parent,
-    ignoreChanges: [...KEPT_BY_VM],
-    replacementTrigger: pulumi.interpolate`${claim.id} ${member.generation} ${digest(builtInOf(plan))}`,
+    ignoreChanges: [...CLONE_ONLY_ARGS],
+    replacementTrigger: pulumi.interpolate`${reservation.id} ${member.generation} ${digest(builtInOf(spec))}`,
   };
   transform?.(args, options, member.name);
   // Only new clones get the guest agent's device, as only they get its package. So enabling it restarts no VM.
@@ -241,8 +241,8 @@ function declareVm(
     { ...args, ...agent, description: owned.describe(args) },
     // The promise is inside an array. Pulumi would turn a bare one into an Output, and walk through the whole pool.
     pulumi.mergeOptions(options, {
-      dependsOn: [waitsFor() as Promise<never>],
-      ignoreChanges: [...keptBootOrder(args), ...(agent ? ['agent'] : [])],
+      dependsOn: [dependencies() as Promise<never>],
+      ignoreChanges: [...ignoredBootOrder(args), ...(agent ? ['agent'] : [])],
     }),
   );
   return { vm, revision: restartRevision(args, links) };

@@ -49,7 +49,7 @@ export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'de
 interface Parts extends FileSources {
   readonly name: string;
   readonly args: RabbitMqHaArgs;
-  readonly place: InputsOf<BrokersRef>;
+  readonly brokersRef: InputsOf<BrokersRef>;
 }
 
 /**
@@ -80,14 +80,14 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const version = savedStack().then((saved) => brokerVersion(settings, saved, name));
     const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }));
     const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
-    const place = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
-    const parts = { name, args, settings, place, credentials, version, definitions, secretConfig };
+    const brokersRef = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
+    const parts = { name, args, settings, brokersRef, credentials, version, definitions, secretConfig };
 
-    const terms = this.declareTerms(parts);
-    const claims = this.declareClaims(parts, terms);
-    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: terms });
+    const preflight = this.declarePreflight(parts);
+    const pvcs = this.declarePvcs(parts, preflight);
+    const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: preflight });
     const files = renderFiles(name, parts);
-    const { statefulSet, gate } = this.declareBrokers(parts, files, claims, objectOptions);
+    const { statefulSet, gate } = this.declareBrokers(parts, files, pvcs, objectOptions);
     const service = serviceArgs(settings);
     const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
     transform?.service?.(service, serviceOptions, name);
@@ -98,12 +98,13 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     this.username = settings.username;
     this.password = credentials.password;
     const { replicas, username, timeout: seconds } = settings;
+    // This changes whenever a broker may have restarted, so that the last step checks the cluster again.
     const disturbed = pulumi
-      .all([statefulSet.metadata.uid, ...[gate, ...claims].map(({ result }) => result)])
+      .all([statefulSet.metadata.uid, ...[gate, ...pvcs].map(({ result }) => result)])
       .apply(digest);
     const grants = definitions.then(({ render }) => grantsIn(render('', '')));
     const expected = {
-      ...place,
+      ...brokersRef,
       replicas,
       seconds,
       username,
@@ -152,11 +153,19 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     return withdrawn;
   }
 
-  private declareTerms({ name, args, settings, place, credentials, version, definitions }: Parts): pulumi.Resource {
+  private declarePreflight({
+    name,
+    args,
+    settings,
+    brokersRef,
+    credentials,
+    version,
+    definitions,
+  }: Parts): pulumi.Resource {
     const { replicas, nodeSelector } = settings;
     const { className } = args.storage;
-    const terms = {
-      ...place,
+    const inputs = {
+      ...brokersRef,
       ...{ replicas, version, className, nodeSelector, tolerations: taintsOf(settings.tolerations) },
       cookieDigest: credentials.cookie.apply(digest),
       nodesAreFinal: !args.cluster.anchor,
@@ -165,24 +174,24 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       refuse(`RabbitMqHa "${name}"`, [...problems, ...exposureProblems(settings, saved, name)]);
       return [];
     });
-    return new Step(rabbitMqPreflight, name, terms, { parent: this, dependsOn });
+    return new Step(rabbitMqPreflight, name, inputs, { parent: this, dependsOn });
   }
 
-  private declareClaims({ name, args, settings, place }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
+  private declarePvcs({ name, args, settings, brokersRef }: Parts, dependsOn: pulumi.Resource): Step<object, string>[] {
     const { replicas, keepData } = settings;
     const { className } = args.storage;
-    const namespaceInputs = { kubeconfig: place.kubeconfig, name: settings.namespace };
+    const namespaceInputs = { kubeconfig: brokersRef.kubeconfig, name: settings.namespace };
     const namespace = new Step(sharedNamespace, name, namespaceInputs, { parent: this, dependsOn });
     return Array.from({ length: replicas }, (_, ordinal) => {
-      const inputs = { ...place, ordinal, replicas, className, sizeGiB: settings.volume, keepData };
+      const inputs = { ...brokersRef, ordinal, replicas, className, sizeGiB: settings.volume, keepData };
       return new Step(brokerPvc, `${name}-${ordinal}`, inputs, { parent: this, dependsOn: namespace });
     });
   }
 
   private declareBrokers(
-    { name, args, settings, place, version }: Parts,
+    { name, args, settings, brokersRef, version }: Parts,
     files: Files,
-    claims: pulumi.Resource[],
+    pvcs: pulumi.Resource[],
     objectOptions: pulumi.CustomResourceOptions,
   ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
     const { replicas, timeout: seconds, force } = settings;
@@ -201,15 +210,15 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     const gate = new Step(
       rollGate,
       name,
-      { ...place, replicas, version, seconds, force, revision, pod },
-      { parent: this, dependsOn: claims },
+      { ...brokersRef, replicas, version, seconds, force, revision, pod },
+      { parent: this, dependsOn: pvcs },
     );
     const dependsOn = [
       gate,
       // The files wait for the gate. If it refuses the roll, they keep their names, and undoing the edit restarts
       // nothing.
       ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: gate }),
-      ...declarePeers(name, settings, { ...objectOptions, dependsOn: claims }),
+      ...declarePeers(name, settings, { ...objectOptions, dependsOn: pvcs }),
     ];
     return {
       statefulSet: new k8s.apps.v1.StatefulSet(name, set, pulumi.mergeOptions(setOptions, { dependsOn })),

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { holdsMajority, StepInputs, willDeleteClaim } from '../../../lib/contracts/steps';
 import { demandConsent } from '../../../lib/data-loss/consent';
 import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
-import type { PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
+import type { PersistentVolume, PersistentVolumeClaim, Pod } from '../../../lib/kubernetes/objects';
 import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { waitFor } from '../../../lib/retry';
@@ -14,20 +14,6 @@ const SECONDS = 600;
 const LAST_STOP_SECONDS = 30;
 
 type PvcInputs = StepInputs['Claim'] & BrokersRef & { readonly ordinal: number; readonly className: string };
-
-interface Requirement {
-  readonly key: string;
-  readonly values?: readonly string[];
-}
-
-interface Volume {
-  readonly spec: {
-    readonly csi?: object;
-    readonly nodeAffinity?: {
-      readonly required: { readonly nodeSelectorTerms: { matchExpressions?: Requirement[] }[] };
-    };
-  };
-}
 
 export const claimSpec = (className: string, sizeGiB: number): object => ({
   accessModes: ['ReadWriteOnce'],
@@ -47,15 +33,15 @@ export const brokerPvc: Lifecycle<PvcInputs, { result: string }> = {
       ? [`volume can't shrink from ${olds.sizeGiB}GiB to ${news.sizeGiB}GiB; set it back`]
       : [],
 
-  needsUpdate: async (news) => !isUnknown(news.kubeconfig) && (await needsCare(news).catch(() => false)),
-  create: (news) => ensure(news, ''),
-  update: (olds, news) => ensure(news, olds.result),
+  needsUpdate: async (news) => !isUnknown(news.kubeconfig) && (await needsRepair(news).catch(() => false)),
+  create: (news) => ensurePvc(news, ''),
+  update: (olds, news) => ensurePvc(news, olds.result),
 
   async delete(olds, id) {
     if (await waitFor('the Kubernetes API', SECONDS, () => holdsData(olds))) demandConsent([claimLoss(olds, id)]);
     const brokers = await Brokers.at(olds);
-    await waitFor(`${brokers.podName(olds.ordinal)} to stop and give up its claim`, SECONDS, async () => {
-      await demandNoPod(brokers, olds.ordinal);
+    await waitFor(`${brokers.podName(olds.ordinal)} to stop, and its claim to be released`, SECONDS, async () => {
+      await requirePodGone(brokers, olds.ordinal);
       const path = brokers.claimPath(olds.ordinal);
       if (!willDeleteClaim(olds) || !(await brokers.api.find(path))) return;
       await brokers.api.remove(path);
@@ -64,7 +50,7 @@ export const brokerPvc: Lifecycle<PvcInputs, { result: string }> = {
   },
 };
 
-async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<void> {
+async function requirePodGone({ api, podPath }: Brokers, ordinal: number): Promise<void> {
   const pod = await api.find<Pod>(podPath(ordinal));
   if (!pod) return;
   const { deletionTimestamp } = pod.metadata;
@@ -76,26 +62,28 @@ async function demandNoPod({ api, podPath }: Brokers, ordinal: number): Promise<
   throw new Error('its pod is still there');
 }
 
-async function needsCare(news: PvcInputs): Promise<boolean> {
+async function needsRepair(news: PvcInputs): Promise<boolean> {
   const brokers = await Brokers.at(news);
-  const claim = await brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(news.ordinal));
-  if (!claim || isTooSmall(claim, news)) return true;
-  const lost = await lostNode(brokers, claim);
+  const pvc = await brokers.api.find<PersistentVolumeClaim>(brokers.claimPath(news.ordinal));
+  if (!pvc || isTooSmall(pvc, news)) return true;
+  const lost = await lostNode(brokers, pvc);
   if (!lost) return false;
-  const canRefill = await othersHoldTheData(brokers, news);
-  const outcome = canRefill ? 'It gets a new one, and copies the queues from the others.' : 'No majority holds a copy.';
+  const canRefill = await hasReadyMajority(brokers, news);
+  const outcome = canRefill
+    ? 'The broker gets a new volume, and copies the queues from the other brokers.'
+    : 'The volume is not replaced until a majority of the brokers is ready; bring the other brokers back.';
   console.warn(`The volume of ${brokers.podName(news.ordinal)} was on ${lost}, which has left the cluster. ${outcome}`);
   return canRefill;
 }
 
-async function ensure(news: PvcInputs, result: string): Promise<{ result: string }> {
+async function ensurePvc(news: PvcInputs, result: string): Promise<{ result: string }> {
   const { name, ordinal, className, sizeGiB } = news;
   const brokers = await Brokers.at(news);
   const { api } = brokers;
   const path = brokers.claimPath(ordinal);
   await waitFor(`claim ${claimName(name, ordinal)}`, SECONDS, async () => {
-    const claim = await api.find<PersistentVolumeClaim>(path);
-    if (!claim) {
+    const pvc = await api.find<PersistentVolumeClaim>(path);
+    if (!pvc) {
       const body = {
         metadata: { name: claimName(name, ordinal), labels: selectorOf(name) },
         spec: claimSpec(className, sizeGiB),
@@ -104,14 +92,14 @@ async function ensure(news: PvcInputs, result: string): Promise<{ result: string
         .call('POST', `${brokers.path}/persistentvolumeclaims`, body)
         .catch(tolerate(409))
         .catch(permanentIfRefused);
-    } else if (claim.metadata.deletionTimestamp) {
+    } else if (pvc.metadata.deletionTimestamp) {
       throw new Error('an earlier one is still being deleted');
-    } else if ((await lostNode(brokers, claim)) && (await othersHoldTheData(brokers, news))) {
+    } else if ((await lostNode(brokers, pvc)) && (await hasReadyMajority(brokers, news))) {
       result = randomUUID();
       await api.remove(path);
       await api.remove(brokers.podPath(ordinal));
       throw new Error('it is being replaced');
-    } else if (isTooSmall(claim, news)) {
+    } else if (isTooSmall(pvc, news)) {
       await api
         .call('PATCH', path, { spec: { resources: { requests: { storage: `${sizeGiB}Gi` } } } })
         .catch(permanentIfRefused);
@@ -128,8 +116,10 @@ function isTooSmall({ spec }: PersistentVolumeClaim, { sizeGiB }: PvcInputs): bo
 
 /** Returns the node that held the PVC's local volume, if that node has left the cluster. */
 async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Promise<string | undefined> {
-  const volume = spec.volumeName ? await api.find<Volume>(`/api/v1/persistentvolumes/${spec.volumeName}`) : undefined;
-  const [term] = volume?.spec.nodeAffinity?.required.nodeSelectorTerms ?? [];
+  const volume = spec.volumeName
+    ? await api.find<PersistentVolume>(`/api/v1/persistentvolumes/${spec.volumeName}`)
+    : undefined;
+  const [term] = volume?.spec.nodeAffinity?.required?.nodeSelectorTerms ?? [];
   const [node] = term?.matchExpressions?.find(({ key }) => key === 'kubernetes.io/hostname')?.values ?? [];
   if (!node || volume?.spec.csi) return undefined;
   return (await api.list(`/api/v1/nodes?labelSelector=kubernetes.io/hostname%3D${node}`)).length === 0
@@ -137,6 +127,6 @@ async function lostNode({ api }: Brokers, { spec }: PersistentVolumeClaim): Prom
     : undefined;
 }
 
-async function othersHoldTheData(brokers: Brokers, { replicas }: PvcInputs): Promise<boolean> {
+async function hasReadyMajority(brokers: Brokers, { replicas }: PvcInputs): Promise<boolean> {
   return holdsMajority((await brokers.pods(replicas)).filter((pod) => !whyNotReady(pod)).length, replicas);
 }

@@ -32,19 +32,19 @@ export const rollGate: Lifecycle<GateInputs, { result: string }> = {
   create: () => Promise.resolve({ result: '' }),
   async update(olds, news) {
     await pullImage(await Brokers.at(news), olds.replicas, news.pod, news.seconds);
-    if (!news.force) await awaitSpare(olds, news);
+    if (!news.force) await awaitSpareBroker(olds, news);
     return { result: randomUUID() };
   },
 };
 
-async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
+async function awaitSpareBroker(olds: GateInputs, news: GateInputs): Promise<void> {
   const brokers = await Brokers.at(news);
   const remedy = 'bring it back first, or set force';
   await waitFor(`${news.name} to be able to spare a broker`, Math.min(news.seconds, 300), async () => {
-    const faults = (await brokers.pods(olds.replicas)).map(whyNotReady);
-    const ordinal = blockerOf(faults);
-    if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${faults[ordinal]}; ${remedy}`);
-    if (olds.version !== news.version && !faults.some(Boolean)) await brokers.enableFeatureFlags();
+    const notReady = (await brokers.pods(olds.replicas)).map(whyNotReady);
+    const ordinal = blockerOf(notReady);
+    if (ordinal !== undefined) throw new Error(`${brokers.podName(ordinal)} ${notReady[ordinal]}; ${remedy}`);
+    if (olds.version !== news.version && !notReady.some(Boolean)) await brokers.enableFeatureFlags();
   });
 }
 
@@ -52,9 +52,9 @@ async function awaitSpare(olds: GateInputs, news: GateInputs): Promise<void> {
  * Returns the ordinal of a broker that is down and blocks the roll. A roll starts at the highest ordinal and waits for
  * each broker, so brokers that are down at the end of the list don't block it: it repairs them first.
  */
-export function blockerOf(faults: readonly (string | undefined)[]): number | undefined {
-  const firstDown = faults.findIndex(Boolean);
-  return firstDown >= 0 && firstDown < faults.lastIndexOf(undefined) ? firstDown : undefined;
+export function blockerOf(notReady: readonly (string | undefined)[]): number | undefined {
+  const firstDown = notReady.findIndex(Boolean);
+  return firstDown >= 0 && firstDown < notReady.lastIndexOf(undefined) ? firstDown : undefined;
 }
 
 /** Pulls a new image on each running broker's node first, so that a missing image stops no broker. */

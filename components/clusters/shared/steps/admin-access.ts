@@ -66,7 +66,7 @@ async function grant({ context, group }: AdminInputs): Promise<object> {
   if (!group.startsWith(ADMIN_GROUP_PREFIX)) return {};
   const kubernetes = new ControlPlaneClient(context);
   const roleRef = { apiGroup, kind: 'ClusterRole', name: 'cluster-admin' };
-  await waitFor('Kubernetes to admit the kubeconfig', context.healthSeconds, async () => {
+  await waitFor('Kubernetes to grant access to the kubeconfig', context.healthSeconds, async () => {
     await kubernetes.call('POST', BINDINGS, { metadata: { name: OUR_BINDING }, roleRef }).catch(tolerate(409));
     const { subjects = [] } = await kubernetes.call<Binding>('GET', `${BINDINGS}/${OUR_BINDING}`);
     const wanted = [...subjects.filter(({ name }) => name !== group), { apiGroup, kind: 'Group', name: group }];

@@ -20,8 +20,8 @@ export const tokenFrom = (hex: string): string => `${hex.slice(0, 6)}.${hex.slic
 export const bootstrapToken: Lifecycle<BootstrapTokenInputs> = {
   kind: 'Ticket',
   notStored: ['context', 'token'],
-  create: issue,
-  update: (_olds, news) => issue(news),
+  create: issueToken,
+  update: (_olds, news) => issueToken(news),
 
   async needsUpdate({ context, node }) {
     if (isUnknown(context)) return false;
@@ -58,14 +58,14 @@ export async function grantToken(kubernetes: ControlPlaneClient, node: string, t
   await kubernetes.call('POST', SECRETS, tokenSecret(node, token, minutes));
 }
 
-async function issue({ context, node, token, machineId }: BootstrapTokenInputs): Promise<object> {
+async function issueToken({ context, node, token, machineId }: BootstrapTokenInputs): Promise<object> {
   const kubernetes = new ControlPlaneClient(context, node.address);
   const nodes = await waitFor('the Kubernetes API', context.healthSeconds, async () => {
     await grantToken(kubernetes, node.name, token);
     return nodesAtStart(context).catch(() => listNodes(context));
   }).catch((error: unknown) => {
     const remedy =
-      'This cluster once existed, so no new one is founded: bring its control planes back, or set cluster.restore';
+      'This cluster once existed, so it is not created again: bring its control planes back, or set cluster.restore';
     throw new Error(`${node.name} can't join: ${messageOf(error)}. ${remedy}`, { cause: error });
   });
   refuseDuplicateMachineId(node.name, machineId, nodes);
@@ -78,10 +78,10 @@ export function refuseDuplicateMachineId(name: string, machineId: string, nodes:
   const joined = [...nodes.values()].find(
     ({ status, metadata }) => status.nodeInfo?.machineID === machineId && metadata.name !== name,
   );
-  const twin = joined?.metadata.name ?? joiningNodes.get(machineId) ?? name;
-  if (twin !== name) {
+  const duplicate = joined?.metadata.name ?? joiningNodes.get(machineId) ?? name;
+  if (duplicate !== name) {
     throw new Error(
-      `${name} has the machine ID of ${twin}. Empty /etc/machine-id in their image, then rebuild ${name}`,
+      `${name} has the machine ID of ${duplicate}. Empty /etc/machine-id in their image, then rebuild ${name}`,
     );
   }
   joiningNodes.set(machineId, name);

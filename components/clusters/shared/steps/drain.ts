@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Release, releaseText } from '../../../../lib/contracts/distribution';
 import { OUTAGE_WARNINGS } from '../../../../lib/contracts/preview';
 import { StepInputs, willDrain } from '../../../../lib/contracts/steps';
+import type { Pod } from '../../../../lib/kubernetes/objects';
 import { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../../lib/pulumi/unofficial/sdk';
 import { NodeInputs, traitsOf } from '../context';
@@ -58,10 +59,6 @@ export function unsafeUpgrade(from: Release, to: Release): string | undefined {
   return isOlder
     ? `${step} is a downgrade, which Kubernetes doesn't support; set it back, and if that upgrade failed, correct its cause and run it again`
     : undefined;
-}
-
-interface Pod {
-  readonly spec: { readonly containers: readonly { readonly image: string }[] };
 }
 
 /**

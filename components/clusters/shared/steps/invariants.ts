@@ -83,7 +83,7 @@ export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInp
     const isRebuilt = before !== undefined && before.generation !== node.generation;
     const holder = oldIdAt.get(node.address);
     if (holder !== undefined && holder !== id) {
-      yield `${node.name} would take ${node.address} from ${holder}, which leaves only afterwards; if you renamed a pool, rename it back, since a new name means new machines; otherwise remove ${holder} in a run of its own first`;
+      yield `${node.name} would take ${node.address} from ${holder}, which is removed only later in the run; if you renamed a pool, rename it back, since a new name means new machines; otherwise remove ${holder} in a run of its own first`;
     }
     if (before && !isRebuilt && (['role', 'address', 'name'] as const).some((key) => before[key] !== node[key])) {
       yield `${before.name} can't change its name, address or role in place; rebuild it, or remove it and add another`;
@@ -106,6 +106,8 @@ export const clusterInvariants: Lifecycle<InvariantsInputs> = {
   kind: 'Charter',
   check(news, olds) {
     if (olds) return [...invariantViolations(olds, news)];
-    return news.restore ? ['restore needs the stack that made the snapshot, and this one has no cluster yet'] : [];
+    return news.restore
+      ? ['this stack has no cluster to restore yet; set restore in the stack that made the snapshot, or remove it']
+      : [];
   },
 };

@@ -10,13 +10,13 @@ import { type ClusterContext, currentContext, type NodeInputs, timeoutFactorOf, 
 import { ControlPlaneClient } from '../control-plane-client';
 import { OpenDatastore } from '../datastore';
 import { drainWhenSafe } from '../drain-when-safe';
-import { demandVolumeConsent, renewClaim } from '../local-volumes';
+import { requireVolumeConsent, recreatePvc } from '../local-volumes';
 import { removalLimiterOf } from '../removal-limiter';
 
 export const INSPECT = script(__dirname, 'inspect', 60);
 const RELEASE_VIP = script(__dirname, 'release-vip', 60);
 const MAX_CLOCK_SKEW_SECONDS = 30;
-const TARGET_SECONDS = 20;
+const CONSENT_SECONDS = 20;
 
 interface MemberInputs extends NodeInputs {
   readonly login: SshLogin;
@@ -46,7 +46,7 @@ export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInp
     const context = currentContext.orSaved(saved);
     const login = { ...savedLogin, bastion: savedLogin.bastion && (context.bastion ?? savedLogin.bastion) };
     const kubernetes = new ControlPlaneClient(context, node.address);
-    const known = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
+    const live = await waitFor('the Kubernetes API', context.healthSeconds, () => kubernetes.node(node.name)).catch(
       (error: unknown) => {
         const remedy = `Bring a majority of the control planes back, ${traitsOf(context).hasSnapshots ? 'restore a snapshot, ' : ''}or destroy the stack`;
         throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
@@ -54,8 +54,8 @@ export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInp
     );
     const work = (): Promise<void> => leave(context, openDatastore, node, login, allowed);
     // A worker that is down or cordoned skips the queue. It is already unavailable, and others may be waiting for it.
-    const isOut = !node.controlPlane && (!known || known.spec.unschedulable || kubernetes.faultOf(known));
-    await (isOut ? work() : removalLimiterOf(context).run(node, work));
+    const isUnavailable = !node.controlPlane && (!live || live.spec.unschedulable || kubernetes.whyDown(live));
+    await (isUnavailable ? work() : removalLimiterOf(context).run(node, work));
   },
 });
 
@@ -79,7 +79,7 @@ async function inspect({ context, node, login }: MemberInputs): Promise<{ result
  * the cluster's other steps, and a node that was rebuilt in such a run could not join again.
  */
 function awaitConsent({ name }: NodeRef): Promise<readonly string[]> {
-  return waitFor("the cluster's own steps", TARGET_SECONDS, () => {
+  return waitFor("the cluster's other steps", CONSENT_SECONDS, () => {
     const allowed = consentOfThisRun();
     if (allowed) return Promise.resolve(allowed);
     throw new Error(`this run leaves them out, so ${name} was not touched; run it without --target or --exclude`);
@@ -94,10 +94,10 @@ async function leave(
   allowed: readonly string[],
 ): Promise<void> {
   const kubernetes = new ControlPlaneClient(context, node.address);
-  await demandVolumeConsent(context, node, allowed);
+  await requireVolumeConsent(context, node, allowed);
   await drainWhenSafe(context, openDatastore, node, true);
   // Check again: a pod may have got a new volume here before the cordon, or a broker may have failed during the drain.
-  const lost = await demandVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
+  const lost = await requireVolumeConsent(context, node, allowed).catch(async (error: unknown) => {
     await kubernetes.uncordon(node.name);
     throw error;
   });
@@ -107,8 +107,8 @@ async function leave(
     const store = openDatastore(context, node.address);
     await waitFor(`${node.name} to leave ${store.name}`, context.healthSeconds, () => store.remove(node, login));
   }
-  await waitFor(`Kubernetes to forget ${node.name}`, context.healthSeconds, () =>
+  await waitFor(`Kubernetes to delete the node ${node.name}`, context.healthSeconds, () =>
     kubernetes.call('DELETE', `/api/v1/nodes/${node.name}`).catch(tolerate(404)),
   );
-  for (const volume of lost) await renewClaim(context, node, volume);
+  for (const volume of lost) await recreatePvc(context, node, volume);
 }

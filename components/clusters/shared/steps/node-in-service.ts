@@ -38,8 +38,8 @@ async function putInService(
 ): Promise<object> {
   const { context, node, drained } = news;
   const kubernetes = new ControlPlaneClient(context, node.address);
-  await waitFor(`${node.name} to take its labels`, context.healthSeconds, async () => {
-    await kubernetes.patchNode(node.name, labelsAndTaintsPatch(await registered(kubernetes, node.name), news, olds));
+  await waitFor(`the labels and taints of ${node.name} to be set`, context.healthSeconds, async () => {
+    await kubernetes.patchNode(node.name, labelsAndTaintsPatch(await requireNode(kubernetes, node.name), news, olds));
     if (news.token) await revokeToken(kubernetes, news.token);
   });
   if (drained && drained !== olds?.drained) await awaitHealth(kubernetes, openDatastore(context), news);
@@ -47,7 +47,7 @@ async function putInService(
   return {};
 }
 
-async function registered(kubernetes: ControlPlaneClient, name: string): Promise<KubeNode> {
+async function requireNode(kubernetes: ControlPlaneClient, name: string): Promise<KubeNode> {
   const live = await kubernetes.node(name);
   if (!live) throw new Error('Kubernetes has no such node; if it was deleted, rebuild it');
   return live;
@@ -56,9 +56,9 @@ async function registered(kubernetes: ControlPlaneClient, name: string): Promise
 /** Returns a patch that changes only the labels and taints that the stack sets, or set in its last run. */
 export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, before?: NodeMetadata): object {
   const dropped = [...Object.keys(before?.labels ?? {}), ...wanted.unwanted].map((key): [string, null] => [key, null]);
-  const ours = [...(before?.taints ?? []), ...wanted.taints];
+  const managed = [...(before?.taints ?? []), ...wanted.taints];
   const others = live.spec.taints?.filter(
-    (taint) => !ours.some(({ key, effect }) => key === taint.key && effect === taint.effect),
+    (taint) => !managed.some(({ key, effect }) => key === taint.key && effect === taint.effect),
   );
   return {
     // A merge patch replaces the whole list of taints, so it must fail if the node has changed since it was read.
@@ -87,8 +87,8 @@ async function awaitHealth(
     const { renewTime } = (await kubernetes.call<{ spec: { renewTime: string } }>('GET', leasePath)).spec;
     firstSeen ??= renewTime;
     if (renewTime === firstSeen && !(await store.bytesIfFull?.())) throw new Error('its kubelet has sent no heartbeat');
-    const fault = kubernetes.faultOf(await registered(kubernetes, node.name));
-    if (fault) throw new Error(fault);
+    const reason = kubernetes.whyDown(await requireNode(kubernetes, node.name));
+    if (reason) throw new Error(reason);
     if (!node.controlPlane) return;
     await store.checkHealth(node.address);
     await kubernetes.callAt(node.address, 'GET', '/readyz');

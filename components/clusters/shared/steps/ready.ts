@@ -29,16 +29,19 @@ export const clusterReady: Lifecycle<ReadyInputs> = {
   update: (olds, news) => awaitNodes(news, olds.incarnations),
 };
 
-async function awaitNodes({ context, incarnations }: ReadyInputs, known: ReadyInputs['incarnations']): Promise<object> {
+async function awaitNodes(
+  { context, incarnations }: ReadyInputs,
+  before: ReadyInputs['incarnations'],
+): Promise<object> {
   const kubernetes = new ControlPlaneClient(context);
-  const names = Object.keys(incarnations).filter((name) => known[name] !== incarnations[name]);
+  const names = Object.keys(incarnations).filter((name) => before[name] !== incarnations[name]);
   await waitFor('the new nodes to be Ready', READY_SECONDS * timeoutFactorOf(context.healthSeconds), async () => {
-    const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.faultOf(node)]));
-    const faults = names.flatMap((name) => {
-      const fault = live.has(name) ? live.get(name) : 'not registered';
-      return fault ? [`${name}: ${fault}`] : [];
+    const live = new Map((await kubernetes.nodes()).map((node) => [node.metadata.name, kubernetes.whyDown(node)]));
+    const notReady = names.flatMap((name) => {
+      const reason = live.has(name) ? live.get(name) : 'not registered';
+      return reason ? [`${name}: ${reason}`] : [];
     });
-    if (faults.length > 0) throw new Error(faults.slice(0, 10).join('; '));
+    if (notReady.length > 0) throw new Error(notReady.slice(0, 10).join('; '));
   });
   return {};
 }

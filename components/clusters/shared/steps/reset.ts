@@ -15,11 +15,13 @@ export interface ResetInputs {
  * Returns a step whose deletion cleans a machine that outlives its node. It only warns if the machine doesn't answer,
  * so that a dead machine blocks no removal and no destroy.
  */
-export const resetStep = (kind: StepKind, script: Script, byHand: string): Lifecycle<ResetInputs> => ({
+export const resetStep = (kind: StepKind, script: Script, manualCommand: string): Lifecycle<ResetInputs> => ({
   kind,
   async delete({ name, address, login }) {
     await runScript(name, login, script, { ADDRESS: address }).catch((error: unknown) => {
-      console.warn(`${name} was not reset (${messageOf(error)}); run "${byHand}" on it before you use it again.`);
+      console.warn(
+        `${name} was not reset (${messageOf(error)}); run "${manualCommand}" on it before you use it again.`,
+      );
     });
   },
 });

@@ -30,7 +30,7 @@ test('a library user gets every problem of the arguments at once', () => {
   ]);
 });
 
-describe('in a cluster that runs', () => {
+describe('in a running cluster', () => {
   const three = [cp(1), cp(2), cp(3), worker];
   const breaches = (before: object, after: object, restore?: string) => [
     ...invariantViolations(
@@ -83,7 +83,7 @@ describe('in a cluster that runs', () => {
     expect(breaches({}, { release: '1-36-8', nodes: [...three, plainNode('new', 112)] })).toEqual([]);
   });
 
-  test('control planes may all be rebuilt, since they go in turn; but not during a restore', () => {
+  test('control planes may all be rebuilt, since they take turns, but not during a restore', () => {
     const nodes = [1, 2, 3].map((number) => cp(number, { generation: '1' }));
     expect(breaches({}, { nodes })).toEqual([]);
     expect(breaches({}, { nodes }, 'snapshot')).toHaveLength(3);

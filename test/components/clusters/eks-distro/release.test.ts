@@ -75,7 +75,7 @@ describe('a manifest is refused', () => {
   });
 
   test("when it is a proxy's error page", () => {
-    expect(() => parseManifest('<html>Forbidden</html>')).toThrow(/no release manifest/);
+    expect(() => parseManifest('<html>Forbidden</html>')).toThrow(/not a release manifest/);
   });
 });
 

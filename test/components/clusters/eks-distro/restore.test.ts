@@ -23,7 +23,7 @@ test('a restore is refused in the preview and again before the first halt while 
   close();
 });
 
-describe('a restore that leaves the stack file', () => {
+describe('removing a restore from the stack file', () => {
   const nodes = ADDRESSES.map((address, i) => ({
     id: `cp-${i + 1}`,
     name: `cp-${i + 1}`,
@@ -52,21 +52,21 @@ describe('a restore that leaves the stack file', () => {
     return refusal;
   }
 
-  test('is refused while a control plane has not come back, with both ways forward', async () => {
+  test('is refused while a control plane has not come back, and the error gives both remedies', async () => {
     cluster.down.add(ADDRESSES[2]);
     expect(await drop(2)).toMatch(/Set it back to {"node":"a.db"}.*{"node":"before-restore-0a1b2c3d.db"}/);
     expect(await drop(2, { node: 'another.db' })).toBe('');
     expect(await drop(3)).toBe('');
   });
 
-  test('may go if the cluster is whole, whatever the state says', async () => {
+  test('is allowed if the cluster is up, whatever the state says', async () => {
     expect(await drop(0)).toBe('');
     cluster.objects.delete('/api/v1/nodes/cp-2');
     expect(await drop(0)).toContain('is not finished');
   });
 });
 
-test("a rotation admits the new kubeconfig first, and then unbinds every earlier one but no control plane's", async () => {
+test("a rotation binds the new kubeconfig first, then unbinds earlier ones, and keeps kubeadm's users", async () => {
   const bindings = '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings';
   cluster.objects.set(`${bindings}/kubeadm:cluster-admins`, {
     subjects: [{ kind: 'Group', name: 'kubeadm:cluster-admins' }],

@@ -6,7 +6,7 @@ import { quote } from '../../../../lib/ssh/script';
 
 const SCRIPTS = join(__dirname, '../../../../components/clusters/eks-distro/scripts');
 const prelude = readFileSync(join(SCRIPTS, '../../../../lib/ssh/scripts/prelude.sh'), 'utf8');
-// Its functions, without the lock and the log that need root.
+// The tests load only the script's functions, because its lock and its log need root.
 const FUNCTIONS = prelude.slice(prelude.indexOf('report() {'), prelude.indexOf('mkdir -p "$STATE"'));
 
 let folder: string;
@@ -80,7 +80,7 @@ describe('a pull', () => {
     expect(pull(60, REFUSED, REFUSED).stdout).toMatch(/^(pause [1-3]\.\d\n){2}first\nsecond\n$/);
   });
 
-  test('says at its deadline what it waited for', () => {
+  test('that times out says what it waited for', () => {
     expect(pull(0, REFUSED).stderr).toBe(`error: waited 0 s for the registry to serve first: ${REFUSED}\n`);
   });
 

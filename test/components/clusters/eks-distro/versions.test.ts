@@ -1,5 +1,5 @@
 import * as eksd from '../../../../components';
-import { ciliumStepRule, containerdRule, reachedVersions } from '../../../../components/clusters/eks-distro/versions';
+import { ciliumStepRule, containerdRule, deployedVersions } from '../../../../components/clusters/eks-distro/versions';
 import { SavedStack } from '../../../../lib/pulumi/saved-stack';
 import { stateOf } from '../../../lib/kubernetes/state';
 import { declare } from '../../../support/program';
@@ -24,14 +24,14 @@ test('a cluster keeps the versions that it first got, until one is set', async (
   expect(versionsIn(await run({}))).toEqual(['2.3.4', '1.4.3', '1.20.0']);
 });
 
-test('a released stack has them in the steps that install them', () => {
+test('a stack in format 1 has its versions in the steps that install them', () => {
   const saved = (type: string, name: string, outputs: object) => ({ urn: `a::b::${type}::${name}`, type, outputs });
   const state = new SavedStack([
     saved('pulumi-nodejs:dynamic/proxmox-eksd:Ready', 'own', {}),
     saved('pulumi-nodejs:dynamic/proxmox-eksd:Release', 'own', { versions: { containerd: '2.2.1', runc: '1.3.0' } }),
     saved('kubernetes:helm.sh/v3:Release', 'own-cilium', { version: '1.19.2' }),
   ]);
-  expect(reachedVersions(state, 'own')).toEqual({ containerd: '2.2.1', runc: '1.3.0', cilium: '1.19.2' });
+  expect(deployedVersions(state, 'own')).toEqual({ containerd: '2.2.1', runc: '1.3.0', cilium: '1.19.2' });
 });
 
 test('a kept containerd must suit a new release, and Cilium skips no minor version', () => {

@@ -19,7 +19,7 @@ const args = (more = {}): any => ({
   ...more,
 });
 
-test('the URNs and the revision are pinned, and what holds a secret is one', async () => {
+test('the URNs and the revision are pinned, and inputs that hold a secret are marked secret', async () => {
   const declared = await declare(() => new MicroK8sCluster('cluster', args()));
   expect([...declared.values()].map(({ urn }) => urn.split('::').slice(2).join('::')).sort()).toMatchSnapshot();
   const passwords = { registries: {}, proxy: '' };
@@ -27,13 +27,15 @@ test('the URNs and the revision are pinned, and what holds a secret is one', asy
   expect(declared.get('Join cluster-worker').secretInputs.sort()).toEqual(['context', 'login', 'values']);
   expect(JSON.stringify(declared.get('Join cluster-worker').inputs.values)).not.toMatch(/key of|secretbox/);
   expect(declared.get('Node cluster-worker').inputs.labels).toMatchObject({ 'topology.kubernetes.io/zone': 'z' });
-  // Or a rebuild of one control plane would wait for the next, which waits for it.
+  // If the anchor waited for a node's script, the rebuilds of two control planes would wait for each other.
   expect([...ancestors(declared, 'Cluster cluster')].filter((label) => label.startsWith('Command'))).toEqual([]);
 });
 
-test('a running cluster keeps its distribution, under any name, and leaves other clusters theirs', async () => {
-  const charter = (name: string, address: string, more = {}) => ({
-    charter: { outputs: { fixed: { name, ...more }, nodes: { cp: { address } } } },
+test('a running cluster keeps its distribution, under any name, and other clusters may have another', async () => {
+  const savedCluster = (component: string, name: string, address: string) => ({
+    [`urn:pulumi:test::project::proxmox-eksd:index:${component}$pulumi-nodejs:dynamic/proxmox-eksd:Charter::${name}`]: {
+      outputs: { fixed: { name }, nodes: { cp: { address } } },
+    },
     other: { outputs: {} },
   });
   const verdict = async (saved: object, wanted: any) => {
@@ -42,11 +44,13 @@ test('a running cluster keeps its distribution, under any name, and leaves other
     await declare(() => pulumi.output((result = attempt())), saved);
     return result;
   };
-  expect(await verdict(charter('cluster', '10.0.0.1'), 'microk8s')).toMatch(/can't change from eks-distro to microk8s/);
-  const micro = charter('former', '192.168.30.101', { distribution: 'microk8s' });
+  expect(await verdict(savedCluster('EksDistroCluster', 'cluster', '10.0.0.1'), 'microk8s')).toMatch(
+    /can't change from eks-distro to microk8s/,
+  );
+  const micro = savedCluster('MicroK8sCluster', 'former', '192.168.30.101');
   expect(await verdict(micro, 'eks-distro')).toMatch(/can't change from microk8s to eks-distro/);
   expect(await verdict(micro, 'microk8s')).toBeUndefined();
-  expect(await verdict(charter('other', '10.0.0.1'), 'microk8s')).toBeUndefined();
+  expect(await verdict(savedCluster('EksDistroCluster', 'other', '10.0.0.1'), 'microk8s')).toBeUndefined();
 });
 
 test('every script parses as it is sent', () => {
@@ -57,7 +61,7 @@ test('every script parses as it is sent', () => {
   });
 });
 
-test("our flags replace MicroK8s's own, twice is as once, and taking them back restores the file", () => {
+test("our flags replace MicroK8s's own, applying them twice changes nothing, and removing them restores the file", () => {
   const folder = mkdtempSync(join(tmpdir(), 'flags-'));
   const file = join(folder, 'flags');
   const library = readFileSync('components/clusters/microk8s/scripts/settings.sh', 'utf8');

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { addonWords } from '../../../../components/clusters/microk8s/addons';
+import { addonArguments } from '../../../../components/clusters/microk8s/addons';
 import { readArgs } from '../../../../components/clusters/microk8s/args';
 import { dqliteRisk, parseMembers } from '../../../../components/clusters/microk8s/dqlite';
 import { unsafeUpgrade } from '../../../../components/clusters/shared/steps/drain';
@@ -19,7 +19,7 @@ const settings = (more: object) => {
   return readArgs('test', args);
 };
 
-test('the stage names the distribution, gives the firewall its port and pods, and leaves the component its own keys', () => {
+test('the config picks MicroK8s, gives the firewall its port and pod subnet, and passes on only its keys', () => {
   expect(check({ distribution: ' MicroK8s ' }, (config) => (config.firewall = { ssh: '192.168.30.1' }))).toMatchObject({
     distribution: 'microk8s',
     firewall: { apiPort: 16443, clusterRanges: ['10.1.0.0/16', '192.168.30.220'] },
@@ -30,14 +30,14 @@ test('the stage names the distribution, gives the firewall its port and pods, an
   expect([distribution, 'Distribution' in cluster]).toEqual(['eks-distro', false]);
 });
 
-test("the other distribution's keys are named, with every other problem", () => {
+test('keys of the other distribution are reported together with every other problem', () => {
   const problems = problemsOf(() =>
     check({ Release: '1-36-7', backup: {}, vip: '10.0.0.1' }, ({ pools }) => (pools.cp.count = 5)),
   );
   expect(problems).toEqual([
     "cluster.Release: is only for distribution eks-distro, and this cluster's is microk8s; remove it",
     "cluster.backup: is only for distribution eks-distro, and this cluster's is microk8s; remove it",
-    'pools: there are 5 control planes; have 1 or 3 nodes with the role control-plane',
+    'pools: there are 5 control planes; give the role control-plane to 1 or 3 nodes',
     expect.stringMatching(/^cluster.vip: 10.0.0.1 is not a host address/),
   ]);
   expect(problemsOf(() => check({ distribution: undefined, release: '1-36-7' }))).toEqual([
@@ -66,9 +66,9 @@ test.each([
   [{ addons: ['ingress', 'istio'] }, /^addons\[1\]: MicroK8s has no core add-on "istio"/],
   [{ addons: ['ingress', 'Ingress'] }, /^addons\[1\]: repeats ingress/],
   [{ addons: 'metallb' }, /needs its addresses/],
-  [{ addons: 'kube-ovn' }, /changes the node that enables it/],
+  [{ addons: 'kube-ovn' }, /changes only the node that enables it/],
   [{ addons: 'dns:1.1.1.1' }, /dns is always on/],
-  [{ apiServer: { extraArgs: { 'authorization-mode': 'AlwaysAllow' } } }, /follows from the cluster's other settings/],
+  [{ apiServer: { extraArgs: { 'authorization-mode': 'AlwaysAllow' } } }, /is set from the cluster's other settings/],
   [{ kubelet: { extraArgs: { 'system-reserved': 'cpu=1, memory=1Gi' } } }, /has a space or a quote/],
   [{ serviceSubnet: '10.152.183.0/29' }, /use \/12 to \/28/],
   [{ podSubnet: '10.1.0.0/26' }, /no \/26 for each of 2 nodes; use a \/25/],
@@ -76,9 +76,9 @@ test.each([
   expect(problemsOf(() => settings(more))).toEqual([expect.stringMatching(cause)]);
 });
 
-test('add-ons reach MicroK8s as it takes them, less those that are always on', () => {
+test('add-ons are passed to MicroK8s as NAME:ARGUMENT, except for those that are always on', () => {
   const addons = ['DNS', 'core/dashboard', 'metallb: 10.0.0.1-10.0.0.9', 'rbac'];
-  expect(addonWords(settings({ addons }))).toEqual(['dashboard', 'metallb:10.0.0.1-10.0.0.9']);
+  expect(addonArguments(settings({ addons }))).toEqual(['dashboard', 'metallb:10.0.0.1-10.0.0.9']);
 });
 
 test('a channel goes up by one minor version at most', () => {
@@ -88,7 +88,7 @@ test('a channel goes up by one minor version at most', () => {
   expect(to(33)).toMatch(/is a downgrade/);
 });
 
-// v: a voter, s: a spare; in capitals if it is down. The first is the one to go.
+// v is a voter and s a spare, in capitals if it is down. The first member is the one that is taken down.
 test.each([
   ['v', false, undefined],
   ['v', true, /last dqlite member/],
@@ -98,13 +98,13 @@ test.each([
   ['Vvv', true, undefined],
   ['vvV', false, /lose its majority, because 10.0.0.2 is down/],
   ['vvV', true, /lose its majority/],
-  ['vvs', false, /yet to settle/],
-  ['vss', false, /yet to settle/],
-  ['vv', true, /yet to settle/],
+  ['vvs', false, /still assigning its roles/],
+  ['vss', false, /still assigning its roles/],
+  ['vv', true, /still assigning its roles/],
   ['vs', true, undefined],
   ['sv', true, undefined],
   ['vS', true, /lose its majority/],
-])('dqlite with %s, for good: %s', (states, permanent, risk) => {
+])('dqlite with %s, removed permanently: %s', (states, permanent, risk) => {
   const rows = [...states].map(
     (state, i) => `10.0.0.${i} ${/v/i.test(state) ? 'voter' : 'spare'} ${/[vs]/.test(state) ? 'up' : 'down'}`,
   );

@@ -10,10 +10,11 @@ const fake = useFakeCluster();
 let cluster: FakeCluster;
 beforeEach(() => void (cluster = fake.current));
 
-const drain = (name: string, context = {}) => drainWhenSafe(cluster.context(context), openEtcd, cluster.subject(name), false);
+const drain = (name: string, context = {}) =>
+  drainWhenSafe(cluster.context(context), openEtcd, cluster.subject(name), false);
 
 describe('a drain', () => {
-  test("cordons the node, and evicts its pods but for a DaemonSet's", async () => {
+  test("cordons the node, and evicts its pods except for a DaemonSet's", async () => {
     cluster.addPod('shop/web', 'worker-1');
     cluster.addPod('shop/elsewhere', 'worker-2');
     cluster.addPod('shop/agent', 'worker-1', { ownerReferences: [{ kind: 'DaemonSet', controller: true }] });
@@ -31,7 +32,7 @@ describe('a drain', () => {
   });
 
   test.each([
-    ['a pod without a controller', { ownerReferences: [] }, 'no controller would bring back pod shop/web'],
+    ['a pod without a controller', { ownerReferences: [] }, 'pod shop/web has no controller to recreate it'],
     ['a budget', {}, "pod shop/web can't be evicted: The disruption budget needs it"],
   ])('that %s blocks says so, and uncordons the node', async (_what, pod, reason) => {
     cluster.addPod('shop/web', 'worker-1', pod);
@@ -53,10 +54,10 @@ describe('another node', () => {
   test.each([
     ['not Ready', () => cluster.setNotReady('worker-2')],
     ['cordoned', () => (cluster.node('worker-2').spec.unschedulable = true)],
-  ])('that is %s counts as out', async (state, takeOutByHand) => {
+  ])('that is %s counts as unavailable', async (state, takeOutByHand) => {
     takeOutByHand();
-    await expect(drain('worker-1')).rejects.toThrow(`worker-2 (${state}) is out already`);
-    await expect(drain('cp-1', { maxUnavailable: 2 })).rejects.toThrow('is out already');
+    await expect(drain('worker-1')).rejects.toThrow(`worker-2 (${state}) is already unavailable`);
+    await expect(drain('cp-1', { maxUnavailable: 2 })).rejects.toThrow('is already unavailable');
     await drain('worker-2');
     expect(cluster.changes).toEqual([]);
     await drain('worker-1', { maxUnavailable: 2 });
@@ -76,7 +77,7 @@ describe('a control plane', () => {
     },
   );
 
-  test('of a full etcd takes a larger quota undrained, and no other edit goes on', async () => {
+  test('of a full etcd gets a larger quota without a drain, and any other edit is refused', async () => {
     cluster.fullAtBytes = 1000;
     await drain('cp-1', { etcdQuotaBytes: 2000 });
     await expect(drain('cp-1', { etcdQuotaBytes: 1001 })).rejects.toThrow('quota-backend-bytes to 1250 or more');

@@ -19,7 +19,10 @@ function remove(name: string, allowDataLoss: string[] = [], context = {}) {
   rememberConsent(allowDataLoss);
   const node = cluster.subject(name);
   const login = { host: node.address, user: 'ops', privateKey: '' };
-  return clusterMember(openEtcd).delete({ context: cluster.context(context), node, login, incarnation: '', result: '' }, 'id');
+  return clusterMember(openEtcd).delete(
+    { context: cluster.context(context), node, login, incarnation: '', result: '' },
+    'id',
+  );
 }
 
 test('a control plane is drained, leaves etcd, and only then Kubernetes', async () => {
@@ -27,7 +30,7 @@ test('a control plane is drained, leaves etcd, and only then Kubernetes', async 
   expect(cluster.changes).toEqual(['cordon cp-2', `remove member ${ADDRESSES[1]}`, 'delete nodes cp-2']);
 });
 
-test('a dead control plane goes without a drain, and the last one never', async () => {
+test('a dead control plane is removed without a drain, and the last one is never removed', async () => {
   cluster.down.add(ADDRESSES[2]);
   cluster.setNotReady('cp-3');
   await remove('cp-3');
@@ -49,16 +52,16 @@ test('a new login is saved, so that a later removal has it', async () => {
 describe('a node with a local volume', () => {
   beforeEach(() => cluster.addVolume('shop/data', { node: 'worker-1' }));
 
-  test('is not touched without an entry, even by force, while the others go', async () => {
+  test('is not removed without consent, even by force, while other nodes are', async () => {
     expect(await failureOf(remove('worker-1', [], { force: true }))).toContain(
-      'claim shop/data would go with worker-1',
+      'claim shop/data would be deleted with worker-1',
     );
     expect(cluster.changes).toEqual([]);
     await remove('worker-2');
     expect(cluster.node('worker-2')).toBeUndefined();
   });
 
-  test('goes with its entry, and leaves an unbound claim that the entry does not cover', async () => {
+  test('is removed with consent, and leaves an unbound PVC that the consent does not cover', async () => {
     const entries = entriesIn(await failureOf(remove('worker-1')));
     cluster.addPod('shop/finished', 'worker-1', {
       volumes: [{ persistentVolumeClaim: { claimName: 'data' } }],
@@ -74,12 +77,12 @@ describe('a node with a local volume', () => {
 
     cluster.addNode('worker-1');
     cluster.addVolume('shop/data', { node: 'worker-1' });
-    await expect(remove('worker-1', entries)).rejects.toThrow('claim shop/data would go');
+    await expect(remove('worker-1', entries)).rejects.toThrow('claim shop/data would be deleted');
   });
 
   test('stays, uncordoned, if it gets the volume just before its cordon', async () => {
     cluster.onChange = (change) => change === 'cordon worker-2' && cluster.addVolume('shop/late', { node: 'worker-2' });
-    await expect(remove('worker-2')).rejects.toThrow('claim shop/late would go');
+    await expect(remove('worker-2')).rejects.toThrow('claim shop/late would be deleted');
     expect(cluster.changes).toEqual(['cordon worker-2', 'uncordon worker-2']);
   });
 });
@@ -105,7 +108,7 @@ describe("brokers' volumes", () => {
     expect(await lost({ removed: ['worker-2'] })).toEqual(['1']);
   });
 
-  test('one of three goes only while the other two are ready', async () => {
+  test('one of three is deleted only while the other two are ready', async () => {
     const [, second] = cluster.addBrokers(3);
     second.status.conditions[0].status = 'False';
     await expect(remove('worker-1', [], { force: true })).rejects.toThrow('leaves 1 of 3 brokers');

@@ -6,7 +6,7 @@ import { labelsAndTaintsPatch } from '../../../../components/clusters/shared/ste
 import { PROPERTY } from '../../../support/stack';
 
 describe('etcd', () => {
-  // u: up, d: down, l: a learner. The first is the one to go.
+  // u is up, d is down and l is a learner. The first member is the one that is taken down.
   const members = (states: string) =>
     [...states].map((state, i) => ({ id: `${i}`, address: `${i}`, healthy: state !== 'd', voting: state !== 'l' }));
 
@@ -21,7 +21,7 @@ describe('etcd', () => {
     ['uuuud', true, true],
     ['uuudd', false, false],
     ['uuud', false, true],
-  ])('with members %s, can spare the first for a while: %s, and for good: %s', (states, forAWhile, permanent) => {
+  ])('with members %s, can spare the first temporarily: %s, and permanently: %s', (states, forAWhile, permanent) => {
     expect([false, true].map((lasting) => !quorumRisk(members(states), '0', lasting))).toEqual([forAWhile, permanent]);
   });
 });
@@ -33,11 +33,11 @@ describe('removals', () => {
     const node = fc.record({ controlPlane: fc.boolean(), ticks: fc.nat(4) });
     await fc.assert(
       fc.asyncProperty(fc.array(node, { maxLength: 12 }), fc.integer({ min: 1, max: 4 }), async (nodes, limit) => {
-        const turns = new RemovalLimiter(limit);
+        const limiter = new RemovalLimiter(limit);
         const out = new Set<(typeof nodes)[number]>();
         let done = 0;
         const remove = (removal: (typeof nodes)[number]) =>
-          turns.run(subject(removal.controlPlane), async () => {
+          limiter.run(subject(removal.controlPlane), async () => {
             out.add(removal);
             expect(out.size).toBeLessThanOrEqual([...out].some(({ controlPlane }) => controlPlane) ? 1 : limit);
             for (let i = 0; i < removal.ticks; i++) await tick();
@@ -52,15 +52,15 @@ describe('removals', () => {
   });
 
   test('stop at the first failure', async () => {
-    const turns = new RemovalLimiter(1);
+    const limiter = new RemovalLimiter(1);
     const second = jest.fn();
     const results = await Promise.allSettled([
-      turns.run(subject(false, 1), () => Promise.reject(new Error('blocked'))),
-      turns.run(subject(false, 2), second),
+      limiter.run(subject(false, 1), () => Promise.reject(new Error('blocked'))),
+      limiter.run(subject(false, 2), second),
     ]);
     expect(results.map((result: any) => result.reason.message)).toEqual([
       'blocked',
-      'node-2 was left as it is, because node-1 could not be removed',
+      'node-2 was not removed, because node-1 could not be removed',
     ]);
     expect(second).not.toHaveBeenCalled();
   });

@@ -137,7 +137,7 @@ describe('the steps on a VM', () => {
       ['size=20G', 'size=5G', volume].map((text) => expect.stringContaining(text)),
     );
     await expect(vmDisks.create({ ...reference(), disks: [disk('scsi2', 50)] })).rejects.toThrow(
-      /another's volume on scsi2/,
+      /belongs to something else on scsi2/,
     );
   });
 

@@ -73,7 +73,7 @@ describe('an edit of a member that exists', () => {
     [{ disks: [{ ...root, sizeGiB: 39 }, data] }, /scsi0 can't shrink/],
     [{ disks: [root] }, /scsi1 can't be removed/],
     [{ disks: [root, { ...data, datastore: 'ceph' }] }, /scsi1 can't move/],
-    [{ disks: [root, { ...data, mount: '/other' }] }, /scsi1 can't leave its mount point/],
+    [{ disks: [root, { ...data, mount: '/other' }] }, /scsi1 can't change its mount point/],
     [{ builtIn: { vlan: 40 } }, /vlan can't change in place/],
   ])('needs a rebuild: %j', (change, reason) => {
     expect(unsafeChanges(olds, { ...olds, ...change })).toEqual([expect.stringMatching(reason)]);

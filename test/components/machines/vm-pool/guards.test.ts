@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { ProxmoxInventory } from '../../../../components/machines/connection/inventory';
 import { SavedVms } from '../../../../components/machines/connection/state';
 import { takenAddresses } from '../../../../components/machines/vm-pool/addresses';
-import { reachedBy } from '../../../../components/machines/vm-pool/reached';
+import { actualVmOf } from '../../../../components/machines/vm-pool/reached';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
 import { spaceProblems } from '../../../../components/machines/vm-pool/preflight';
 import { README_GRANTS } from '../../../../lab/proxmox/access';
@@ -100,7 +100,7 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
     const news: any = { ...built, ...wanted };
     return unsafeChanges({ ...built, ...asked } as any, {
       ...news,
-      reached: reachedBy('w', saved, vm, news.keyRotation),
+      reached: actualVmOf('w', saved, vm, news.keyRotation),
     });
   }
 
@@ -120,8 +120,8 @@ describe('an edit is judged by what the VM has, and not by what a failed run ask
 
   test.each([
     ["can't be removed in place", { disks: [root, data] }, {}, attached],
-    ['can go only from 0 to 1', { keyRotation: 1 }, { keyRotation: 2 }, {}],
-    ['can go only from 1 to 2', { keyRotation: 1 }, {}, { steps: { 'Command w-key-1': {} } }],
+    ['can only be raised from 0 to 1', { keyRotation: 1 }, { keyRotation: 2 }, {}],
+    ['can only be raised from 1 to 2', { keyRotation: 1 }, {}, { steps: { 'Command w-key-1': {} } }],
     ["address can't change in place", rebuilt, { builtIn: rebuilt.builtIn }, {}],
   ])('the edit is still refused, with "%s"', (reason, asked, wanted, live) => {
     expect(refusals(asked, wanted, live)).toEqual([expect.stringContaining(reason)]);
