@@ -20,7 +20,6 @@ import type { SavedNode } from '../../components/machines/inspect';
 import { dataDiskFaults, savedNodes, vmStatus } from '../../components/machines/inspect';
 import type { BrokerStatus } from '../../components/workloads/inspect';
 import { workloadStatus } from '../../components/workloads/inspect';
-import type { StepInputs, StepKind } from '../../lib/contracts/steps';
 import { probe, type ProbeResult } from '../../lib/probe';
 import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
@@ -72,7 +71,7 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
   const { context, vip } = savedCluster(saved) ?? {};
   const seconds = probeSeconds(context);
   const parts = await Promise.all([
-    nodesPart(nodes, env, drainedByRun(saved), context),
+    nodesPart(nodes, env, context),
     apiPart(nodes, context, vip),
     etcdPart(nodes, context),
     // MicroK8s has no timers for snapshots and certificates.
@@ -89,28 +88,13 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
   return { healthy: problems.length === 0, ...parts[0], ...parts[2], ...parts[3], ...parts[4], problems };
 }
 
-/** The names of the nodes that a run has drained, and has not yet returned to service. */
-export function drainedByRun(saved: SavedStack): Set<string> {
-  const inService = saved.byName<object, StepInputs['Node']>('Node' satisfies StepKind);
-  const drains = [...saved.byName<StepInputs['Drain'], { result?: string }>('Drain' satisfies StepKind)];
-  const unfinished = drains.filter(
-    ([id, { outputs }]) => outputs.result && outputs.result !== inService.get(id)?.outputs.drained,
-  );
-  return new Set(unfinished.map(([, { inputs }]) => inputs.node.name));
-}
-
-export function cordonProblem({ cordoned, fault }: KubeletStatus, isDrainedByRun: boolean): string | undefined {
+export function cordonProblem({ cordoned, cordonedByRun, fault }: KubeletStatus): string | undefined {
   if (!cordoned) return undefined;
-  if (!isDrainedByRun) return fault ? undefined : 'cordoned, so it takes no new pods; `kubectl uncordon` ends that';
+  if (!cordonedByRun) return fault ? undefined : 'cordoned, so it takes no new pods; `kubectl uncordon` ends that';
   return 'cordoned by a run that failed or is still under way; if it failed, fix the cause and run `proxmox-eksd up`';
 }
 
-async function nodesPart(
-  nodes: SavedNode[],
-  env: NodeJS.ProcessEnv,
-  drained: ReadonlySet<string>,
-  context?: ClusterContext,
-): Promise<Part<'nodes'>> {
+async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: ClusterContext): Promise<Part<'nodes'>> {
   const [vms, kubelets] = await Promise.all([
     vmStatus(nodes, env[TOKEN_VARIABLE] ?? ''),
     context && probe('the Kubernetes API', kubeletStatus(context), probeSeconds(context)),
@@ -118,9 +102,10 @@ async function nodesPart(
   const problems = [...problem('Proxmox', vms.error), ...problem('Kubernetes', kubelets?.error)];
   const described = nodes.map(({ name, address, role, pool, vmId, host }, i): NodeStatus => {
     const [vm, kubelet] = [vms.value?.[i], kubelets?.value?.get(name)];
-    const { cordoned, version, fault } = kubelet ?? { fault: kubelets?.value && 'not registered in Kubernetes' };
-    const cordonedByRun = cordoned && drained.has(name);
-    const cordon = kubelet && cordonProblem(kubelet, drained.has(name));
+    const { cordoned, cordonedByRun, version, fault } = kubelet ?? {
+      fault: kubelets?.value && 'not registered in Kubernetes',
+    };
+    const cordon = kubelet && cordonProblem(kubelet);
     problems.push(...problem(name, vm?.fault), ...problem(name, fault), ...problem(name, cordon));
     const kubernetes = !kubelets?.value ? 'unknown' : !kubelet ? 'absent' : fault ? 'NotReady' : 'Ready';
     return {
@@ -187,8 +172,8 @@ async function jobsPart(
 
 async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<never>> {
   const problems = nodes.map(async (node) => {
-    const { value: faults = [], error: fault } = await probe('SSH', dataDiskFaults(node, seconds), seconds);
-    return [...problem(`The data disks of ${node.name}`, fault), ...faults.flatMap((one) => problem(node.name, one))];
+    const { value: faults = [], error } = await probe('SSH', dataDiskFaults(node, seconds), seconds);
+    return [...problem(`The data disks of ${node.name}`, error), ...faults.flatMap((one) => problem(node.name, one))];
   });
   return { problems: (await Promise.all(problems)).flat() };
 }

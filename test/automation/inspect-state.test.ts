@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { parse } from 'yaml';
 import { findNode } from '../../automation/client/find-node';
 import { reachableIn } from '../../automation/inspect/ssh';
-import { cordonProblem, drainedByRun, statusOf } from '../../automation/inspect/status';
+import { cordonProblem, statusOf } from '../../automation/inspect/status';
 import { statusText } from '../../automation/inspect/text';
 import { probeSeconds, parseReport } from '../../components/clusters/inspect';
 import { pinnedInventory, savedNodes } from '../../components/machines/inspect';
@@ -164,23 +164,11 @@ test('status names a node whose data disk is not mounted, and one that it could 
 });
 
 test('status tells a node that a failed run left cordoned from one that somebody else cordoned', () => {
-  const steps = (id: string, result: string, drained: string) =>
-    Object.entries({ Drain: { result }, Node: { drained } }).map(([kind, outputs]) => ({
-      ...{ urn: `urn:pulumi:s::p::x:${kind}::cluster-${id}`, type: `x:${kind}` },
-      ...{ inputs: { node: { name: `prod-${id}` } }, outputs },
-    }));
-  const saved = new SavedStack([
-    ...steps('a', 'second', 'first'),
-    ...steps('b', 'first', 'first'),
-    ...steps('c', '', ''),
-  ]);
-  const cordoned = { cordoned: true };
-  expect(['a', 'b', 'c'].map((id) => cordonProblem(cordoned, drainedByRun(saved).has(`prod-${id}`)))).toEqual([
+  expect([true, false].map((cordonedByRun) => cordonProblem({ cordoned: true, cordonedByRun }))).toEqual([
     expect.stringMatching(/^cordoned by a run that failed.*proxmox-eksd up/),
     expect.stringContaining('kubectl uncordon'),
-    expect.stringContaining('kubectl uncordon'),
   ]);
-  expect(cordonProblem({ cordoned: false }, true)).toBeUndefined();
+  expect(cordonProblem({ cordoned: false, cordonedByRun: false })).toBeUndefined();
 });
 
 test('status says plainly that an empty stack has no cluster', async () => {
