@@ -1,5 +1,6 @@
 // The config as the Pulumi program reads it: the checked sections, and the secrets as secret outputs.
 import * as pulumi from '@pulumi/pulumi';
+import { secretConfigKeys } from '../lib/pulumi/unofficial/sdk';
 import { vaultSecrets } from '../lib/vault';
 import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './ignored-keys';
 import { type SecretKey, secretKeyOf } from './schema';
@@ -53,8 +54,7 @@ export function readStackConfig(): ProgramConfig {
   const written = new Map(
     Object.entries(file.config ?? {}).map(([key, value]) => [keyInProject(config.name, key), value]),
   );
-  // The SDK doesn't export its test of whether a key is secret.
-  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? '[]') as string[];
+  const secretKeys = secretConfigKeys();
   const secureTexts = keys
     .filter((key) => secretKeys.includes(prefix + key))
     .flatMap((key) => secureTextsOf(input[key], written.get(key)));

@@ -4,24 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Document } from 'yaml';
 import type { StackConfig } from '../../config/tooling';
 import { isMapping } from '../../lib/schema/normalize';
-import { ConfigError } from '../client/errors';
+import { ConfigError, type StackEdit } from '../client/errors';
 import { type Project, readProject, stackFileOf } from '../client/project';
 import { checkValues, needsDecrypting, ownKey, sectionsOf } from './config';
 import { editYaml, type Key, nested, sameKey } from './yaml-edit';
 import { bytesOf, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
-
-/** One change that a command made in a stack file. */
-export interface StackEdit {
-  readonly file: string;
-  /** The key that changed, such as `pools.worker.count`. */
-  readonly path: string;
-  /** This is absent if the key was added. */
-  readonly before?: unknown;
-  /** This is absent if the key was removed. */
-  readonly after?: unknown;
-  /** A unified diff without context. */
-  readonly diff: string;
-}
 
 /** Sets the key at `path`, which starts at a section. A change without a value removes the key. */
 export interface Change {

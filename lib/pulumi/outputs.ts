@@ -29,10 +29,6 @@ export const savedStack = oncePerRun(async () => {
 });
 
 /** Returns the outputs of each of this stack's resources, as they were when the run began. */
-export async function savedOutputs<T>(): Promise<T[]> {
-  return [...(await savedOutputsByUrn<T>()).values()];
-}
-
 export function savedOutputsByUrn<T>(): Promise<Map<string, T>> {
   return reading() as Promise<Map<string, T>>;
 }

@@ -2,6 +2,7 @@ import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { Unreachable } from '../http';
 import { savedOutputsByUrn } from '../pulumi/outputs';
+import { unknown } from '../pulumi/unofficial/sdk';
 import { messageOf } from '../retry';
 import { VaultNotConfigured, readVault, readVaultSettings } from './read';
 import type { vaultSchema } from './settings';
@@ -32,5 +33,5 @@ async function skipIfNew(error: unknown): Promise<Record<string, string>> {
     throw new pulumi.RunError(messageOf(error));
   }
   await pulumi.log.warn(`Skipped reading from Vault: ${messageOf(error)}`);
-  return pulumi.unknown as Record<string, string>;
+  return unknown<Record<string, string>>();
 }

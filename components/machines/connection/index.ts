@@ -6,7 +6,7 @@ import { Unreachable } from '../../../lib/http';
 import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../lib/proxmox/ownership';
 import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
-import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
+import { unknown, valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { InputsOf } from '../../../lib/pulumi/step';
 import { messageOf } from '../../../lib/retry';
 import { type Problem, SettingsError } from '../../../lib/schema/problems';
@@ -61,7 +61,7 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     this.addPreflight(subject, (inventory) => [...inventory.problemsWith(settings)]);
 
     // The provider can't be configured without a token. With an unknown one, the preview still lists every resource.
-    const providerToken = hasToken ? token : (pulumi.output(pulumi.unknown) as pulumi.Output<string>);
+    const providerToken = hasToken ? token : pulumi.output(unknown<string>());
     const providerArgs = { endpoint, insecure, apiToken: providerToken };
     this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.preflightPassed() });
     this.registerOutputs({});

@@ -1,4 +1,5 @@
-import { closest, distance } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
+import { nearKey } from '../../../../lib/schema/unknown-key';
 import { child, quote, type Report } from './report';
 import { type Field, normalizeKey } from './scalars';
 
@@ -65,8 +66,14 @@ export function table<S extends Shape>(shape: S, other: (key: string) => Field<u
 }
 
 export function unknownKey(shape: Shape): (key: string) => Field<never> {
-  return (key) => (_value, path, report) =>
-    report.refuse(path, `is not a known key; the nearest is "${closest(key.slice(0, 100), Object.keys(shape))}"`);
+  const known = Object.keys(shape);
+  return (key) => (_value, path, report) => {
+    const near = nearKey(key, known);
+    return report.refuse(
+      path,
+      `is not a known key; ${near ? `the nearest is "${near}"` : `use one of ${known.join(', ')}`}`,
+    );
+  };
 }
 
 /** Drops an unknown key as RabbitMQ does, and reports that. A key that looks like a typo is an error. */
