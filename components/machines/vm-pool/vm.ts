@@ -16,7 +16,7 @@ import { setUpGuest } from './guest';
 import { guardMember } from './losses';
 import type { Member } from './members';
 import type { VmPlacement } from './preflight';
-import { actualVmOf } from './reached';
+import { actualVmOf } from './actual-vm';
 import { poolVmReservation } from './reservation';
 import {
   builtInOf,

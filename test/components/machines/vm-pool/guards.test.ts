@@ -3,7 +3,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { ProxmoxInventory } from '../../../../components/machines/connection/inventory';
 import { SavedVms } from '../../../../components/machines/connection/state';
 import { takenAddresses } from '../../../../components/machines/vm-pool/addresses';
-import { actualVmOf } from '../../../../components/machines/vm-pool/reached';
+import { actualVmOf } from '../../../../components/machines/vm-pool/actual-vm';
 import { unsafeChanges } from '../../../../components/machines/vm-pool/reservation';
 import { spaceProblems } from '../../../../components/machines/vm-pool/preflight';
 import { README_GRANTS } from '../../../../lab/proxmox/access';
