@@ -1,4 +1,4 @@
-// What the command line needs in order to look at a stack's clusters from outside the Pulumi program.
+// The command line uses these exports to inspect a stack's clusters from outside the Pulumi program.
 export { openDatastore } from './datastores';
 export { snapshotTakers } from './eks-distro/snapshot-now';
 export * from './eks-distro/status';

@@ -2,6 +2,7 @@ import type { NodeRef } from '../../../lib/contracts/steps';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import type { ClusterContext } from './context';
 
+/** A member of etcd or dqlite. Each control plane runs one. */
 export interface StoreMember {
   readonly address: string;
   readonly voting: boolean;
@@ -51,6 +52,7 @@ export interface EtcdStatus {
   readonly role?: 'leader' | 'follower' | 'learner' | 'voter' | 'spare' | 'no member';
   readonly version?: string;
   readonly dbBytes?: number;
+  /** Why the member is unhealthy. It is undefined for a healthy member. */
   readonly fault?: string;
 }
 

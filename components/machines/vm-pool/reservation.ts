@@ -19,6 +19,7 @@ export interface ActualVm extends Partial<
 type PlannedInputs = StepInputs['MemberClaim'];
 
 export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInputs {
+  /** The edit is compared with this, so that a failed run's request doesn't block its own correction. */
   readonly reached?: ActualVm;
   readonly generation: string;
   readonly builtIn: BuiltIn;

@@ -67,10 +67,10 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
   const builtIn = builtInOf(spec);
-  const reached = proxmox.inventory.then(async (inventory) =>
+  const actual = proxmox.inventory.then(async (inventory) =>
     actualVmOf(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
   );
-  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached };
+  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached: actual };
   const reservation = new Step(
     poolVmReservation,
     id,

@@ -60,7 +60,7 @@ describe('removals', () => {
     ]);
     expect(results.map((result: any) => result.reason.message)).toEqual([
       'blocked',
-      'node-2 was not removed, because node-1 could not be removed',
+      'node-2 was not removed, because node-1 could not be removed; fix that first',
     ]);
     expect(second).not.toHaveBeenCalled();
   });
