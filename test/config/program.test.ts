@@ -1,4 +1,5 @@
 // What the program itself makes of the config that Pulumi hands it.
+import vm from 'node:vm';
 import * as pulumi from '@pulumi/pulumi';
 import { checkStack } from '../../config';
 import { keepSecret, secureTextsOf } from '../../config/secure-values';
@@ -85,20 +86,22 @@ test.each([
     { rabbitmq: { service: { type: 'NodePort', nodePorts: { amqp: 30672 } } } },
     /Set tls to false/,
   ],
-  [
-    'a pattern that would match for ever',
-    {
-      rabbitmq: {
-        definitions: {
-          queues: [{ name: `${'a'.repeat(60)}!` }],
-          policies: [{ name: 'p', pattern: '^(a+)+$', definition: { expires: 1 } }],
-        },
-      },
-    },
-    /pattern: takes too long/,
-  ],
 ])('%s is refused', (_what, sections, problem) => {
   expect(problemsOf(() => checkStack('It', { ...example(), ...sections }))).toEqual([expect.stringMatching(problem)]);
+});
+
+test('a pattern that would match for ever is refused', () => {
+  const { runInContext } = vm;
+  const hurried = jest
+    .spyOn(vm, 'runInContext')
+    .mockImplementation((code, context, { timeout }: any) => runInContext(code, context, { timeout: timeout / 20 }));
+  const definitions = {
+    queues: [{ name: `${'a'.repeat(60)}!` }],
+    policies: [{ name: 'p', pattern: '^(a+)+$', definition: { expires: 1 } }],
+  };
+  const problems = problemsOf(() => checkStack('It', { ...example(), rabbitmq: { definitions } }));
+  hurried.mockRestore();
+  expect(problems).toEqual([expect.stringMatching(/pattern: takes too long/)]);
 });
 
 test('997 members with names of their own are checked in seconds', () => {
