@@ -1,7 +1,7 @@
 import type { StepEventMetadata } from '@pulumi/pulumi/automation';
 import { componentType, initScriptName, parseScriptName, restorePrefix, stepType } from '../../lib/contracts/names';
 import { NODE_SCRIPTS, type StepKind, STEPS, type StepWords } from '../../lib/contracts/steps';
-import { hasOnlyMoved, kindOf, nameOf, SCRIPT_TYPE, typeOf, VM_TYPE } from './resources';
+import { hasOnlyMoved, kindOf, nameOf, SCRIPT_TYPE, typeOf, UNKNOWN, VM_TYPE } from './resources';
 
 /** One thing that a run is doing, such as `cp-01` and `draining`. */
 export interface Activity {
@@ -40,7 +40,9 @@ export function shortNodeName(stepName: string, parentUrn: string): string {
 export function describeStep({ op, type, urn, old, new: next }: StepEventMetadata): Activity | undefined {
   const work = WORK[op];
   const parent = (next ?? old)?.parent ?? '';
-  if (!work || hasOnlyMoved(old?.inputs, next?.inputs)) return undefined;
+  // A Drain step's revision is masked, so its events can't show whether it has only moved. The plan knows.
+  const isIdle = type !== stepType('Drain') && hasOnlyMoved(old?.inputs, next?.inputs);
+  if (!work || isIdle) return undefined;
   const [name, owner] = [nameOf(urn), nameOf(parent)];
   const ofNode = (stepName: string, activity?: string): Activity | undefined =>
     activity ? { subject: shortNodeName(stepName, parent), activity, isNode: true } : undefined;
@@ -65,9 +67,10 @@ export function describeStep({ op, type, urn, old, new: next }: StepEventMetadat
     if (name === initScriptName(owner)) return ofOwner('bootstrapping the first control plane');
     if (name.startsWith(restorePrefix(owner))) return ofOwner('restoring the snapshot');
     const parsed = parseScriptName(name);
-    // A node that has just joined already has its configuration.
-    if (!parsed || (parsed.script === 'configure' && !next?.inputs.create)) return undefined;
-    if (parsed.script === 'configure' && op === 'create-replacement') return undefined;
+    // A node that has just joined already has its configuration, so that script has no command, or none known yet.
+    const command: unknown = next?.inputs.create;
+    const hasJustJoined = !command || (work === 'create' && command === UNKNOWN);
+    if (!parsed || (parsed.script === 'configure' && (hasJustJoined || op === 'create-replacement'))) return undefined;
     return ofNode(parsed.stepName, NODE_SCRIPTS[parsed.script].activity);
   }
   if (type.startsWith('proxmoxve:')) return ofOwner(work === 'create' ? 'fetching the cloud image' : undefined);

@@ -1,11 +1,11 @@
-import { PROXMOX_CSI_DRIVER, REGION_LABEL } from '../../lib/contracts/names';
+import { componentType, PROXMOX_CSI_DRIVER, REGION_LABEL } from '../../lib/contracts/names';
 import { ProxmoxCsiOutputs } from '../../lib/contracts/preview';
 import { DiskSpec, willDeleteClaim } from '../../lib/contracts/steps';
 import { brokerLosses } from './brokers';
 import type { Cluster } from './clusters';
 import { losesDisks, type Machine } from './machines';
 import { wipes } from './nodes';
-import { latest, type Resource, type Resources } from './resources';
+import { latest, type Resource, type Resources, typeOf } from './resources';
 import { byName, groupBy, nameList, sharedLines } from './words';
 
 const diskText = ({ slot, sizeGiB, mount }: DiskSpec, index: number): string =>
@@ -76,7 +76,11 @@ const isCustom = (group: string): boolean =>
   /^(gateway\.networking|snapshot\.storage)\./.test(group) ||
   (group.includes('.') && !/(\.k8s\.io|^helm\.sh)$/.test(group));
 
-function objectLoss({ type, kind, name, operation, before, retained }: Resource): string[] {
+/** The namespace of a storage component holds only its driver. */
+const DRIVER_OWNERS = [componentType('LocalStorage'), componentType('ProxmoxCsiStorage')];
+
+function objectLoss({ type, kind, name, parent, operation, before, retained }: Resource): string[] {
+  if (kind === 'Namespace' && DRIVER_OWNERS.includes(typeOf(parent))) return [];
   const [, group] = /^kubernetes:([^/]+)\//.exec(type) ?? [];
   if (!group || retained || kind.endsWith('Patch') || (operation !== 'delete' && operation !== 'replace')) return [];
   const contents = isCustom(group) ? 'whatever its operator keeps for it' : CONTENTS[kind];

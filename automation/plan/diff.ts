@@ -45,6 +45,15 @@ function propertiesOf({ before, after, changedKeys }: Resource): string[] {
   return [...differences(before, after), ...secrets.map((key) => `${key}: ${show(before[key])} → ${show(after[key])}`)];
 }
 
+/** The path at the start of a line from `differences`. */
+export const pathOf = (line: string): string => line.slice(0, line.indexOf(': '));
+
+/** Whether the resource is updated, and the path of every input that changes matches the pattern. */
+export function updatesOnly(resource: Resource, paths: RegExp): boolean {
+  const changed = resource.operation === 'update' ? propertiesOf(resource).map(pathOf) : [];
+  return changed.length > 0 && changed.every((path) => paths.test(path));
+}
+
 export function resourceChanges(resources: Resources): ResourceChange[] {
   return resources.all.flatMap((resource) => {
     const { operation, type, name } = resource;

@@ -1,6 +1,6 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
 import { STEP_TYPE_PREFIX } from '../../lib/contracts/names';
-import { differences } from './diff';
+import { differences, pathOf } from './diff';
 import { kindOf, nameOf, VM_TYPE, type Resources } from './resources';
 
 function findings({ urn, type, old, new: found }: StepEventMetadata, resources: Resources): string[] {
@@ -14,7 +14,6 @@ function findings({ urn, type, old, new: found }: StepEventMetadata, resources: 
   // Many properties change by themselves, such as a status. Report only those that the run would put back.
   const resource = resources.get(urn);
   if (resource?.operation !== 'update' && resource?.operation !== 'replace') return lines;
-  const pathOf = (line: string): string => line.slice(0, line.indexOf(': '));
   const undone = new Set([...differences(found.outputs, resource.after)].map(pathOf));
   const wanted = new Set([...differences(old?.outputs, resource.after)].map(pathOf));
   const isUndone = (path: string): boolean => undone.has(path) && !wanted.has(path) && path !== 'nodeName';

@@ -4,30 +4,20 @@ import {
   COMPONENTS,
   ComponentKind,
   STEP_TYPE_PREFIX,
-  adminCertificateName,
   componentType,
   parseScriptName,
   restorePrefix,
   stepType,
 } from '../../lib/contracts/names';
 import { RabbitMqPreview } from '../../lib/contracts/preview';
-import { NODE_SCRIPTS, STEPS, StepKind, StepWords } from '../../lib/contracts/steps';
+import { NODE_SCRIPTS } from '../../lib/contracts/steps';
 import { restartsBrokers } from './brokers';
 import { Cluster } from './clusters';
 import { Machine, hardwareShifts } from './machines';
-import {
-  Resource,
-  Resources,
-  SCRIPT_TYPE,
-  STACK_TYPE,
-  UNKNOWN,
-  VM_TYPE,
-  hasOnlyMoved,
-  latest,
-  nameOf,
-} from './resources';
+import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
+import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
 import { Operation, Stage } from './types';
-import { byName, groupBy, nameList, sharedLines, shift } from './words';
+import { byName, groupBy, nameList, sharedLines, shift, withAnd } from './words';
 
 /** The changes to nodes that need no drain, each with the node's name. */
 function liveNodeChanges(resources: Resources, machines: readonly Machine[]): [string, string][] {
@@ -45,18 +35,27 @@ function ownerOf(resources: Resources, resource: Resource): Resource {
   return parent && parent.type !== STACK_TYPE ? ownerOf(resources, parent) : resource;
 }
 
-/** Returns undefined for a step that only checks, records or waits. */
-function labelOf({ type, kind, name, parent, before, after }: Resource): string | undefined {
-  if (type.startsWith(STEP_TYPE_PREFIX)) return (STEPS[kind as StepKind] as StepWords | undefined)?.label;
-  if (type === SCRIPT_TYPE) {
-    // The quorum and data loss sections describe a restore.
-    if (name.startsWith(restorePrefix(nameOf(parent)))) return undefined;
-    const script = parseScriptName(name)?.script;
-    return script ? NODE_SCRIPTS[script].label : `the script ${name}`;
-  }
+/** Helm's name for a release, which is shorter than the resource's. */
+const chartOf = ({ name, before, after }: Resource): string => {
+  const release = (after ?? before)?.name;
+  return `the chart ${typeof release === 'string' && release !== UNKNOWN ? release : name}`;
+};
+
+function scriptLabel({ name, parent, operation }: Resource): string | undefined {
+  const script = parseScriptName(name)?.script;
+  // No script runs when its resource is deleted. Other sections describe a restore, and the joins that follow it.
+  if (operation === 'delete' || script === 'join' || name.startsWith(restorePrefix(nameOf(parent)))) return undefined;
+  return script ? NODE_SCRIPTS[script].label : `the script ${name}`;
+}
+
+/** Returns undefined for a change that an operator wouldn't notice, such as that of a step that only checks or waits. */
+function labelOf(resource: Resource): string | undefined {
+  const { type, kind, name, before, after } = resource;
+  if (type.startsWith(STEP_TYPE_PREFIX)) return wordsOf(resource)?.label;
+  if (type === SCRIPT_TYPE) return scriptLabel(resource);
   if (type === VM_TYPE) return `VM ${name}`;
-  if (type.startsWith('pulumi:providers:')) return `the ${kind}'s settings`;
-  if (type.startsWith('kubernetes:helm')) return `the chart ${name}`;
+  if (type.startsWith('pulumi:providers:')) return before && after && `the ${kind}'s settings`;
+  if (type.startsWith('kubernetes:helm')) return chartOf(resource);
   const { metadata } = (after ?? before ?? {}) as { metadata?: { name?: unknown } };
   return `${kind} ${typeof metadata?.name === 'string' && metadata.name !== UNKNOWN ? metadata.name : name}`;
 }
@@ -66,9 +65,6 @@ interface Explanation {
   readonly sentences: readonly string[];
   readonly covers?: (resource: Resource) => boolean;
 }
-
-const isNewAdminCertificate = ({ type, name, parent, operation }: Resource): boolean =>
-  operation !== 'same' && type.startsWith('tls:') && name === adminCertificateName(nameOf(parent));
 
 function explainKubeconfig(_owner: Resource, parts: readonly Resource[]): Explanation {
   const replaced = parts.filter(isNewAdminCertificate).map(({ kind }) => kind);
@@ -83,9 +79,10 @@ function explainKubeconfig(_owner: Resource, parts: readonly Resource[]): Explan
   };
 }
 
-function explainSshKey(owner: Resource, parts: readonly Resource[]): Explanation {
-  const isRotated = owner.type === componentType('SshAccess') && parts.some(({ operation }) => operation === 'create');
-  return isRotated ? { sentences: ["the stack's SSH key is rotated"], covers: () => true } : { sentences: [] };
+function explainSshKey(_owner: Resource, parts: readonly Resource[]): Explanation {
+  return parts.some(isNewSshKey)
+    ? { sentences: ["the stack's SSH key is rotated on every node"], covers: () => true }
+    : { sentences: [] };
 }
 
 function explainRabbitMq(owner: Resource, _parts: readonly Resource[], resources: Resources): Explanation {
@@ -101,8 +98,8 @@ function explainRabbitMq(owner: Resource, _parts: readonly Resource[], resources
       ...shift('version', gate.before?.version, gate.after?.version),
       ...scales,
       ...resizes,
-      ...(added.length > 0 ? [`adds ${added.join(', ')}`] : []),
-      ...(removed.length > 0 ? [`no longer declares ${removed.join(', ')}`] : []),
+      ...(added.length > 0 ? [`adds ${withAnd(added.join(', '))}`] : []),
+      ...(removed.length > 0 ? [`no longer declares ${withAnd(removed.join(', '))}`] : []),
       ...(restarts ? ['the brokers restart one at a time'] : []),
     ],
     covers: ({ type, kind }) =>
@@ -117,22 +114,14 @@ function explainCharts(_owner: Resource, parts: readonly Resource[]): Explanatio
       type.startsWith('kubernetes:helm') && before && after && before.version !== after.version,
   );
   return {
-    sentences: upgraded.flatMap(({ name, before, after }) =>
-      shift(`the chart ${name}`, before?.version as string, after?.version as string),
+    sentences: upgraded.flatMap((chart) =>
+      shift(chartOf(chart), chart.before?.version as string, chart.after?.version as string),
     ),
     covers: (resource) => upgraded.includes(resource),
   };
 }
 
 const VERBS: Record<Operation, string> = { create: 'adds', update: 'updates', replace: 'replaces', delete: 'removes' };
-
-/** A new kubeconfig updates every step and provider that takes it, which changes nothing in the cluster. */
-function isRecheck({ type, operation, before, after }: Resource): boolean {
-  if (operation !== 'update') return false;
-  const takesKubeconfig = type.startsWith(STEP_TYPE_PREFIX) || type === 'pulumi:providers:kubernetes';
-  const onlyKubeconfig = isDeepStrictEqual({ ...before, kubeconfig: '' }, { ...after, kubeconfig: '' });
-  return takesKubeconfig && after?.kubeconfig !== undefined && onlyKubeconfig;
-}
 
 function describe(resources: Resources, owner: Resource, parts: readonly Resource[]): string[] {
   const label = owner.type === componentType(owner.kind as ComponentKind) && COMPONENTS[owner.kind as ComponentKind];
@@ -144,13 +133,10 @@ function describe(resources: Resources, owner: Resource, parts: readonly Resourc
   const explanations = [explainKubeconfig, explainSshKey, explainRabbitMq, explainCharts].map((explain) =>
     explain(owner, parts, resources),
   );
-  const hasNewKubeconfig = resources.all.some(isNewAdminCertificate);
-  const rest = parts.filter(
-    (part) => !(hasNewKubeconfig && isRecheck(part)) && !explanations.some(({ covers }) => covers?.(part)),
-  );
+  const rest = parts.filter((part) => !explanations.some(({ covers }) => covers?.(part)));
   const operations = [...groupBy(rest, ({ operation }) => operation)].flatMap(([operation, group]) => {
     const labels = new Set(group.flatMap((part) => labelOf(part) ?? []));
-    return labels.size > 0 ? `${VERBS[operation as Operation]} ${nameList([...labels].sort(byName))}` : [];
+    return labels.size > 0 ? `${VERBS[operation as Operation]} ${withAnd(nameList([...labels].sort(byName)))}` : [];
   });
   const sentences = [...explanations.flatMap((explanation) => explanation.sentences), ...operations];
   return sentences.length > 0 ? [`${title}: ${sentences.join('; ')}`] : [];
@@ -167,18 +153,11 @@ export function otherChanges(
   const staged = new Set(stages.flatMap(({ nodes }) => nodes.map(({ name }) => name)));
   const live = liveNodeChanges(resources, machines).filter(([name]) => !staged.has(name));
   const described = new Set([...staged, ...live.map(([name]) => name)]);
-  const describedSteps = new Set(
-    [
-      ...machines.filter(({ name }) => described.has(name)).map(({ vm }) => vm),
-      ...clusters.flatMap(({ members }) => members.filter((member) => described.has(latest(member).node.name))),
-    ].map(({ parent, name }) => `${parent} ${name}`),
-  );
-  const isDescribed = ({ type, parent, name }: Resource): boolean =>
-    describedSteps.has(`${parent} ${(type === SCRIPT_TYPE && parseScriptName(name)?.stepName) || name}`);
+  const isSideEffect = sideEffectsIn(resources, clusters, machines, described);
 
   const changed = resources.all.filter(({ operation, type }) => operation !== 'same' && type !== STACK_TYPE);
   const rest = changed.filter(
-    (one) => one.type !== componentType('VmPool') && !isDescribed(one) && !hasOnlyMoved(one.before, one.after),
+    (one) => one.type !== componentType('VmPool') && !isSideEffect(one) && !hasOnlyMoved(one.before, one.after),
   );
   const lines = [...groupBy(rest, (resource) => ownerOf(resources, resource).urn)].flatMap(([urn, parts]) =>
     describe(resources, resources.get(urn) as Resource, parts),

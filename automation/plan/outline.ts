@@ -1,5 +1,5 @@
 import type { HostChange, NodeAction, NodeChange, Plan, Quorum, Size, Stage } from './types';
-import { count, groupBy, nameList, runsOf } from './words';
+import { count, groupBy, nameList, runsOf, withAnd } from './words';
 
 /** A line, followed by the lines that are indented beneath it. */
 export type Item = readonly [string, ...string[]];
@@ -44,10 +44,7 @@ function verbsOf({ action, drained, restarted }: NodeChange): string {
     action === 'remove' ? 'destroy' : action,
     ...(restarted && action !== 'restart' ? ['restart'] : []),
   ];
-  return verbs
-    .join(', ')
-    .replace(/, (\w+)$/, ' and $1')
-    .replace(/^\w/, (letter) => letter.toUpperCase());
+  return withAnd(verbs.join(', ')).replace(/^\w/, (letter) => letter.toUpperCase());
 }
 
 function paceOf({ kind, nodes, atOnce }: Stage, plan: Plan): string[] {

@@ -45,3 +45,6 @@ export function sharedLines(entries: readonly (readonly [name: string, text: str
     ([text, group]) => `${nameList(group.map(([name]) => name).sort(byName))}: ${text}`,
   );
 }
+
+/** Turns `a, b, c` into `a, b and c`. */
+export const withAnd = (list: string): string => list.replace(/, ([^,]*)$/, ' and $1');
