@@ -1,6 +1,24 @@
 import { parsers } from 'prettier/plugins/markdown';
 import { exitCodeOf, makePlan, type Plan, renderMarkdown, renderText } from '../../automation/plan';
-import { component, eventsOf, planOf, resource, said, secret, step, UNKNOWN, withBrokers } from './plan-events';
+import { describeStep } from '../../automation/plan/activity';
+import { parseScriptName, PROXMOX_CSI_DRIVER } from '../../lib/contracts/names';
+import { NODE_SCRIPTS } from '../../lib/contracts/steps';
+import { nameOf } from '../released/program';
+import { type Change, eventsOf, secret, unchanged, UNKNOWN } from './plan-engine';
+import {
+  brokersOn,
+  large,
+  only,
+  placed,
+  planOf,
+  previews,
+  refreshOf,
+  removing,
+  small,
+  withInputs,
+  withRollout,
+  withWorkers,
+} from './plan-previews';
 
 const section = (plan: Plan, title: string) =>
   renderText(plan)
@@ -12,205 +30,276 @@ const section = (plan: Plan, title: string) =>
 const order = (plan: Plan) => section(plan, 'Nodes');
 const quorum = (plan: Plan, service: string) => section(plan, 'Quorum')?.find((line) => line.startsWith(service));
 
-test('a mixed edit reads at a glance', () => {
-  const plan = planOf({ ...withBrokers(3), workers: 4 }, { workers: 5, memory: 6, nodes: { 'worker-04': false } });
-  expect(renderText(plan)).toMatchInlineSnapshot(`
-   "Plan for test: 1 node added, 6 restarted, 1 destroyed; DATA IS DELETED
+const said = (severity: string, message: string): any => ({ diagnosticEvent: { severity, message } });
+
+/** A resource of the user's own, which the plan knows nothing about. */
+function resource(type: string, name: string, inputs = {}, more = {}) {
+  return { type, urn: `urn:pulumi:test::proxmox-eksd::${type}::${name}`, parent: '', inputs, outputs: {}, ...more };
+}
+function change(op: Change['op'], old?: any, next?: any, diffs?: string[]): Change {
+  const { urn, type } = next ?? old;
+  return { op, urn, type, old, new: next, diffs };
+}
+
+/** The part of a preview that is about these nodes or components. */
+const part = (name: keyof typeof previews, pattern: RegExp) => async () => only(pattern, await previews[name]());
+const forced = (changes: Change[]) => withRollout(changes, { force: true });
+const unforced = (changes: Change[]) => withRollout(changes, { force: false });
+const nothingPlaced = (changes: Change[]) => placed(changes, brokersOn());
+
+/** Puts one broker, or three, on the large stack's first workers. */
+function withBrokers(changes: Change[], replicas: number) {
+  const workers = [1, 2, 3].slice(0, replicas).map((number) => `eksd-prod-worker-0${number}`);
+  return placed(withInputs(changes, 'Gate', { replicas }), brokersOn(...workers));
+}
+
+test('a mixed edit reads at a glance', async () => {
+  const changes = placed(await previews.mixed(), brokersOn('eksd-prod-worker-01', 'eksd-prod-worker-02', 'elsewhere'));
+  expect(renderText(planOf(changes))).toMatchInlineSnapshot(`
+   "Plan for test: 1 node added, 5 restarted, 1 destroyed; DATA IS DELETED
 
    Nodes, in order
-     1. Add worker-05, while the next steps run
-     2. Drain and restart cp-01, cp-02, cp-03 (memory 4 → 6 GiB), one at a time
-     3. Drain and restart worker-01, worker-02, worker-03 (memory 4 → 6 GiB), one at a time
-     4. Drain and destroy worker-04
+     1. Add worker-04, while the next steps run
+     2. Drain and restart cp-01, cp-02, cp-03 (memory 8 → 12 GiB), one at a time
+     3. Drain and restart worker-01, worker-02 (memory 16 → 20 GiB), one at a time
+     4. Drain and destroy worker-03
 
    Quorum
-     etcd keeps it: 2 of 3 members stay up
-     RabbitMQ mq/mq keeps it: brokers restart one at a time, so 2 of 3 stay up
+     etcd keeps quorum: 2 of 3 members stay up
+     RabbitMQ rabbitmq/rabbitmq keeps quorum: brokers restart one at a time, so 2 of 3 stay up
 
-   Data that goes
-     worker-04: root disk (20 GiB)
+   Data loss
+     worker-03: root disk (80 GiB)
 
    Hosts
-     pve-01: cores 6 → 4 (-2), disk 60 → 40 GiB (-20)
-     pve-02: cores 4 → 6 (+2), memory 8 → 18 GiB (+10), disk 40 → 60 GiB (+20)
-     pve-03: memory 8 → 12 GiB (+4)
+     pve-01: memory 24 → 32 GiB (+8)
+     pve-02: memory 24 → 32 GiB (+8)
+     pve-03: memory 24 → 32 GiB (+8)
 
-   Pulumi resources: 7 to create, 18 to update, 7 to delete
+   Pulumi resources: 14 to create, 32 to update, 14 to delete
    "
   `);
+  const plan = makePlan({ stack: 'test', events: eventsOf(changes) });
   expect(JSON.parse(JSON.stringify(plan))).toEqual(plan);
 });
 
-test.each([
-  [0, {}],
-  [2, { workers: 4 }],
-  [2, { disk: 30 }],
-  [3, { workers: 2 }],
-  [3, { nodes: { 'cp-02': { rebuild: 1 } } }],
-])('exits with %i for %j', (code, edit) => expect(exitCodeOf(planOf({}, edit))).toBe(code));
+test('a host shows each measure that grows or shrinks', async () => {
+  expect(section(planOf(await part('retirement', /cp-02|worker-04/)()), 'Hosts')).toEqual([
+    'pve-01: cores 12 → 20 (+8), memory 24 → 40 GiB (+16), disk 120 → 200 GiB (+80)',
+    'pve-02: cores 12 → 8 (-4), memory 24 → 16 GiB (-8), disk 120 → 80 GiB (-40)',
+  ]);
+});
 
 test.each([
-  [
-    {},
-    { hostpcis: [{ mapping: 'gpu', mdev: 'nvidia-63' }, { mapping: 'nic' }] },
-    'PCI devices none → gpu/nvidia-63 + nic',
-  ],
-  [{ networkDevices: [{}] }, { networkDevices: [{}, {}] }, 'interfaces 1 → 2'],
-  [
-    { initialization: { dns: { servers: ['10.0.0.1'] } } },
-    { initialization: { dns: { servers: ['10.0.0.1', '10.0.0.2'], domain: 'example.net' } } },
-    'DNS 10.0.0.1 → 10.0.0.1 + 10.0.0.2, search domain none → example.net',
-  ],
-])('a restart from %j to %j has its reason', (before, after, reason) => {
-  const fitted = (fittings: object) => ({ nodes: { 'worker-01': { fittings } } });
-  expect(order(planOf(fitted(before), fitted(after)))).toEqual([`1. Drain and restart worker-01 (${reason})`]);
+  [0, 'no edit', async () => unchanged(await large())],
+  [2, 'a new worker', part('mixed', /worker-04/)],
+  [2, 'a larger disk', part('noDrain', /VmPool/)],
+  [3, 'a retired worker', part('mixed', /worker-03/)],
+  [3, 'a rebuild', part('kubeletAndRebuilds', /cp-02/)],
+])('exits with %i for %s', async (code, _, changes) => expect(exitCodeOf(planOf(await changes()))).toBe(code));
+
+test('a restart has its reasons', async () => {
+  const dns = 'DNS 192.168.30.1 → 192.168.30.1 + 192.168.30.2, search domain none → example.net';
+  expect(order(planOf(await previews.hardware()))).toEqual([
+    '1. Add cp-02, cp-03, one at a time, while the next steps run',
+    `2. Drain and restart cp-01 (${dns})`,
+    `3. Drain and restart gpu-02 (PCI devices none → gpu/nvidia-63 + nic, interfaces 2 → 3, ${dns})`,
+  ]);
 });
 
 describe('order', () => {
-  test('control planes go first and alone, then the workers in their lanes', () => {
-    expect(order(planOf({ workers: 5, maxUnavailable: 2 }, { release: 34, memory: 6 }))).toEqual([
-      '1. Drain, upgrade and restart cp-01, cp-02, cp-03 (release 1-33-9 → 1-34-9, memory 4 → 6 GiB), one at a time',
-      '2. Drain, upgrade and restart worker-01 to worker-05 (release 1-33-9 → 1-34-9, memory 4 → 6 GiB), 2 at a time',
+  test('control planes go first and alone, then the workers in their lanes', async () => {
+    // The engine's order is not that of the turns.
+    expect(order(planOf(withWorkers(await previews.upgrade(), 5).toReversed()))).toEqual([
+      '1. Drain, upgrade and restart cp-01, cp-02, cp-03 (release 1-36-7 → 1-36-8, memory 8 → 12 GiB), one at a time',
+      '2. Drain, upgrade and restart worker-01 to worker-05 (release 1-36-7 → 1-36-8, memory 16 → 20 GiB), 2 at a time',
     ]);
   });
 
   test.each([
     ['worker-03', 'one at a time'],
     ['worker-02', 'side by side'],
-  ])('in two lanes, worker-01 and %s go %s', (other, pace) => {
-    const plan = planOf({ maxUnavailable: 2 }, { nodes: { 'worker-01': { kubelet: 'new' }, [other]: { rebuild: 1 } } });
-    expect(order(plan)).toEqual([
+  ])('in two lanes, worker-01 and %s go %s', async (other, pace) => {
+    const changes = only(new RegExp(`worker-01|${other}`), await previews.kubeletAndRebuilds());
+    expect(order(planOf(withRollout(changes, { maxUnavailable: 2 })))).toEqual([
       `1. 2 nodes, ${pace}:`,
       'Drain and reconfigure worker-01',
       `Drain and rebuild ${other}`,
     ]);
   });
 
-  test('removals have no order, and a control plane among them goes alone', () => {
-    expect(order(planOf({ maxUnavailable: 2 }, { cp: 1, workers: 1 }))).toEqual([
+  test('a kubelet setting reconfigures a node, although the events mask its revision', async () => {
+    const changes = await part('kubeletAndRebuilds', /cp-01/)();
+    const drain = changes.find(({ urn }) => urn.endsWith(':Drain::cluster-cp-01'));
+    expect(drain.new.inputs).toEqual(drain.old.inputs);
+    expect(order(planOf(changes))).toEqual(['1. Drain and reconfigure cp-01']);
+  });
+
+  test('removals have no order, and a control plane among them goes alone', async () => {
+    const changes = withRollout(await part('retirement', /(cp|worker)-0[23]/)(), { maxUnavailable: 2 });
+    expect(order(planOf(changes))).toEqual([
       '1. Drain and destroy cp-02, cp-03, worker-02, worker-03, workers 2 at a time and each control plane alone, in any order',
     ]);
   });
 
-  test('a node that a failed run left drained is resumed', () => {
-    const plan = planOf({}, { nodes: { 'cp-02': { drained: 'by the failed run' } } });
-    expect(order(plan)).toEqual(['1. Resume cp-02 (drained by an earlier run)']);
+  test('a node that a failed run left drained is resumed', async () => {
+    expect(order(planOf(await part('trouble', /cp-03/)()))).toEqual(['1. Resume cp-03 (drained by an earlier run)']);
   });
 
-  test('a larger disk and new labels drain nothing', () => {
-    const plan = planOf({ cp: 1, workers: 4 }, { disk: 30, region: 'other' });
+  test('a larger disk and new labels drain nothing', async () => {
+    const plan = planOf(withWorkers(await part('noDrain', /cp-01|worker/)(), 4));
     expect(plan).toMatchObject({ stages: [], quorum: [], outcome: 'change' });
-    expect(plan.other).toEqual(
-      ['disk 20 → 30 GiB', 'new labels'].map((text) => `cp-01, worker-01 to worker-04: ${text}`),
-    );
+    expect(plan.other).toEqual([
+      'worker-01 to worker-04: disk 80 → 90 GiB',
+      'cp-01, worker-01 to worker-04: new labels',
+    ]);
   });
 
-  test('a cluster that goes is not drained', () => {
-    const plan = planOf({ cp: 1, workers: 1 }, { cp: 0, workers: 0 });
-    expect(order(plan)).toEqual(['1. Destroy cp-01, worker-01, side by side']);
-    expect(plan.dataLoss).toContain('Cluster cluster: all of etcd, and every node-local volume');
+  test('a cluster that goes is not drained', async () => {
+    const plan = planOf(removing(/./, await small()));
+    expect(order(plan)).toEqual(['1. Destroy cp-01, gpu-02, side by side']);
+    expect(plan.dataLoss).toContain('Cluster cluster: every Kubernetes object and every node-local volume');
+  });
+
+  test("MicroK8s's upgrade is told by its channel, and its quorum is dqlite's", async () => {
+    const plan = planOf(await previews.microK8s());
+    expect(order(plan)[0]).toBe(
+      '1. Drain and upgrade cp-01, cp-02, cp-03 (release 1.36/stable → 1.37/stable), one at a time',
+    );
+    expect(quorum(plan, 'dqlite')).toBe('dqlite keeps quorum: 2 of 3 members stay up');
   });
 });
 
 describe('quorum', () => {
   test.each([
-    [{}, { memory: 6 }, [], 'keeps it: 2 of 3 members stay up'],
-    [{ cp: 1 }, { memory: 6 }, [], 'LOSES it: no other member stands in for cp-01'],
-    [{ cp: 1 }, { cp: 3, memory: 6 }, [], 'LOSES it'],
-    [{ cp: 1 }, { cp: 3 }, [], 'keeps it: members go 1 → 3'],
-    [{}, { cp: 1 }, [], 'keeps it: members go 3 → 1, one at a time; the last has no spare'],
-    [{ cp: 1 }, { workers: 2 }, [], 'keeps it: no member is touched'],
-    [{}, {}, ['cp-01'], 'keeps it: 2 of 3'],
-    [{}, {}, ['cp-01', 'cp-02'], 'LOSES it: 2 of 3 members are gone'],
-    [{}, { restore: 'monday.db' }, [], 'LOSES it: every control plane stops'],
-  ])('etcd of %j, edited to %j with %j gone, %s', (before, edit, gone, verdict) => {
-    expect(quorum(planOf(before, edit, gone), 'etcd')).toContain(`etcd ${verdict}`);
+    ['three restart', previews.mixed, 'keeps quorum: 2 of 3 members stay up'],
+    ['the only one restarts', part('hardware', /cp-01/), 'loses quorum: cp-01 is the only control plane'],
+    ['the only one restarts while two join', previews.hardware, 'loses quorum'],
+    ['two join', part('hardware', /cp-0[23]/), 'keeps quorum: members go 1 → 3'],
+    ['two leave', previews.retirement, 'keeps quorum: members go 3 → 1, one at a time; the last member has no spare'],
+    ['only a worker changes', previews.rebuild, 'keeps quorum: no member is touched'],
+    ['one is gone', part('trouble', /cp-01/), 'keeps quorum: 2 of 3'],
+    ['two are gone', part('trouble', /cp-0[12]/), 'loses quorum: 2 of 3 members are gone'],
+    ['a snapshot is restored', previews.restore, 'loses quorum: every control plane stops'],
+  ])("etcd's, when %s", async (_, changes, verdict) => {
+    expect(quorum(planOf(await changes()), 'etcd')).toContain(`etcd ${verdict}`);
   });
 
-  const retire = (...names: string[]) => ({ nodes: Object.fromEntries(names.map((name) => [name, false])) });
+  const newVersion = part('noDrain', /RabbitMqHa/);
+  const retiring =
+    (numbers: string, force = unforced) =>
+    async () =>
+      force(await part('retirement', new RegExp(`worker-0[${numbers}]`))());
   test.each([
-    [3, { version: '4.2.5' }, 'keeps it: brokers restart one at a time, so 2 of 3 stay up'],
-    [3, { release: 34 }, 'keeps it: brokers restart one at a time'],
-    [3, { release: 34, force: true }, 'MAY LOSE it: cluster.rollout.force'],
-    [3, retire('worker-02'), "keeps it: 2 of 3 brokers stay up; mq/mq-1 can't start until you add a worker"],
-    [3, retire('worker-01', 'worker-02'), 'MAY LOSE it: mq/mq-0, mq/mq-1 lose their nodes'],
-    [3, { ...retire('worker-01', 'worker-02'), force: true }, 'LOSES it: 2 of 3 brokers lose their volumes'],
-    [1, { version: '4.2.5' }, 'LOSES it: its only broker is down while it restarts'],
-    [1, { memory: 6 }, 'LOSES it: its only broker is down when worker-01 is drained'],
-    [1, retire('worker-02'), 'keeps it: no broker is touched'],
-    [1, retire('worker-01'), 'LOSES it: its only broker is left without a node'],
-    [1, { ...retire('worker-02'), tenants: UNKNOWN }, 'MAY LOSE it: its only broker is down if'],
-  ])('RabbitMQ with %i, edited to %j, %s', (brokers, edit, verdict) => {
-    expect(quorum(planOf(withBrokers(brokers), edit), 'RabbitMQ')).toContain(`RabbitMQ mq/mq ${verdict}`);
+    [3, 'a new version', newVersion, 'keeps quorum: brokers restart one at a time, so 2 of 3 stay up'],
+    [3, 'an upgrade', previews.upgrade, 'keeps quorum: brokers restart one at a time'],
+    [3, 'a forced upgrade', async () => forced(await previews.upgrade()), 'may lose quorum: cluster.rollout.force'],
+    [
+      3,
+      'one retired',
+      retiring('2'),
+      "keeps quorum: 2 of 3 brokers stay up; rabbitmq/rabbitmq-1 can't start until you add a worker",
+    ],
+    [3, 'two retired', retiring('12'), 'may lose quorum: rabbitmq/rabbitmq-0, rabbitmq/rabbitmq-1 lose their nodes'],
+    [3, 'two retired by force', retiring('12', forced), 'loses quorum: 2 of 3 brokers lose their volumes'],
+    [1, 'a new version', newVersion, 'loses quorum: its only broker is down while it restarts'],
+    [1, 'more memory', previews.mixed, 'loses quorum: its only broker is down when worker-01 is drained'],
+    [1, 'another worker retired', retiring('2'), 'keeps quorum: no broker is touched'],
+    [1, 'its worker retired', retiring('1'), 'loses quorum: its only broker is left without a node'],
+  ])("RabbitMQ's, with %i brokers and %s", async (brokers, _, changes, verdict) => {
+    const plan = planOf(withBrokers(await changes(), brokers));
+    expect(quorum(plan, 'RabbitMQ')).toContain(`RabbitMQ rabbitmq/rabbitmq ${verdict}`);
+  });
+
+  test.each([undefined, UNKNOWN])('a lone broker may be down if its placement is %s', async (placement: any) => {
+    const plan = planOf(placed(withBrokers(await retiring('2')(), 1), placement));
+    expect(quorum(plan, 'RabbitMQ')).toContain('may lose quorum: its only broker is down if');
   });
 
   test.each([
-    [1, ['worker-01'], 'lost'],
-    [3, ['worker-01'], 'kept'],
-    [3, ['worker-01', 'worker-03'], 'lost'],
-  ])("with %i brokers and the VMs %j gone, RabbitMQ's is %s", (brokers, gone, verdict) => {
-    expect(planOf(withBrokers(brokers), {}, gone).quorum[1].verdict).toBe(verdict);
+    [1, /worker-01/, 'lost'],
+    [3, /worker-01/, 'kept'],
+    [3, /worker-0[13]/, 'lost'],
+  ])("with %i brokers and the VMs %s gone, RabbitMQ's is %s", async (brokers, gone, verdict) => {
+    expect(planOf(withBrokers(await part('trouble', gone)(), brokers)).quorum[1].verdict).toBe(verdict);
   });
 
-  test("another stack's brokers count too", () => {
-    const plan = planOf({ ...withBrokers(1), brokers: 0 }, { memory: 6 });
-    expect(renderText(plan)).toContain('Plan for test: 6 nodes restarted; RabbitMQ mq/mq GOES DOWN\n');
+  test("another stack's brokers count too", async () => {
+    const changes = (await previews.upgrade()).filter(({ urn }) => !urn.includes('RabbitMqHa'));
+    expect(renderText(planOf(withBrokers(changes, 1)))).toContain(
+      'Plan for test: 6 nodes upgraded; RabbitMQ rabbitmq/rabbitmq GOES DOWN\n',
+    );
   });
 });
 
 describe('data', () => {
-  const rebuild = { nodes: { 'worker-01': { rebuild: 1 } } };
-
-  test("a rebuild takes the disks, the local volumes and a lone broker's messages", () => {
-    const dataDisks = [{ slot: 'scsi1', sizeGiB: 500, mount: '/data' }];
-    expect(planOf({ ...withBrokers(1), nodes: { 'worker-01': { dataDisks } } }, rebuild).dataLoss).toEqual([
-      'worker-01: root disk (20 GiB), data disk /data (500 GiB)',
-      "RabbitMQ mq/mq: every queue and message, as its only broker's volume is on worker-01",
-      'worker-01: the node-local volume mq/data-mq-0',
+  test("a rebuild takes the disks, the local volumes and a lone broker's messages", async () => {
+    expect(planOf(placed(await previews.rebuild(), brokersOn('options-gpu-02'))).dataLoss).toEqual([
+      'gpu-02: root disk (40 GiB), data disk /var/lib/data (50 GiB)',
+      "RabbitMQ rabbitmq/rabbitmq: every queue and message, as its only broker's volume is on gpu-02",
+      'gpu-02: the node-local volume rabbitmq/data-rabbitmq-0',
     ]);
   });
 
-  test("without the cluster's answer, it says what may go", () => {
-    expect(planOf({ brokers: 1, tenants: undefined }, rebuild).dataLoss.slice(1)).toEqual([
-      'RabbitMQ mq/mq: every queue and message, if its only broker is on one of these nodes',
-      "worker-01: any node-local volumes; the cluster couldn't be asked",
+  test("without the cluster's answer, it says what may go", async () => {
+    const changes = withInputs(await part('kubeletAndRebuilds', /worker-02/)(), 'Gate', { replicas: 1 });
+    expect(planOf(changes).dataLoss.slice(1)).toEqual([
+      'RabbitMQ rabbitmq/rabbitmq: every queue and message, if its only broker is on one of these nodes',
+      "worker-02: any node-local volumes; the cluster couldn't be asked",
     ]);
   });
 
-  test('a VM that is gone already loses nothing more', () => {
-    const plan = planOf(withBrokers(1), {}, ['worker-01']);
+  test.each([
+    ['worker-01', 'the classic queues of 1 broker; quorum queues have copies on the others'],
+    [
+      'worker-0[12]',
+      'the classic queues of 2 brokers; quorum queues are left with 1 of 3 copies, which is no majority',
+    ],
+    ['worker', 'every queue and message, as no broker keeps its volume'],
+  ])("retiring the brokers' %s by force loses %s", async (workers, loss) => {
+    const { dataLoss } = planOf(withBrokers(await part('retirement', new RegExp(workers))(), 3));
+    expect(dataLoss.filter((line) => line.startsWith('RabbitMQ'))).toEqual([`RabbitMQ rabbitmq/rabbitmq: ${loss}`]);
+  });
+
+  test('a VM that is gone already loses nothing more', async () => {
+    const vm = unchanged(await large()).find(({ urn }) => urn.endsWith('VmLegacy::worker-01'));
+    const plan = planOf(withBrokers(await part('trouble', /worker-01/)(), 1), refreshOf(vm.old));
     expect(plan).toMatchObject({ outcome: 'change', dataLoss: [], drift: ['VM worker-01 is gone'] });
+    expect(plan.stages[0].nodes[0].vmGone).toBe(true);
     expect(order(plan)).toEqual(['1. Rebuild worker-01 (its VM is gone from Proxmox)']);
   });
 
-  test("the brokers' claims go with their section, unless keepData was applied", () => {
-    expect(planOf({ brokers: 3 }, { brokers: 0 }).dataLoss).toEqual([
-      "RabbitMQ mq/mq: every queue and message, with the brokers' claims (3 × 10 GiB)",
-    ]);
-    expect(planOf({ brokers: 3, keepData: true }, { brokers: 0 }).dataLoss).toEqual([]);
-  });
-
-  test('a restore discards what is newer, once', () => {
-    const restore = { restore: 'monday.db' };
-    expect(planOf({}, restore).dataLoss).toEqual(['etcd: all that was written after the snapshot monday.db']);
-    expect(planOf(restore, { workers: 4 }).dataLoss).toEqual([]);
-  });
-
-  test('a new region cuts off Proxmox CSI volumes, if there are any', () => {
-    const lost = ["Proxmox CSI volumes: tied to the region site, they can't be attached in other"];
-    const tenants = { brokers: [], volumes: [{ claim: 'a/b', driver: 'csi.proxmox.sinextra.dev' }] };
-    const driver = (region: string) => ({
-      more: [resource(component('ProxmoxCsiStorage'), 's', {}, { outputs: { region } })],
+  test("the brokers' claims go with their section, unless keepData was applied", async () => {
+    // The storage and the cluster's provider go too, as nothing else uses them.
+    const changes = removing(/RabbitMqHa|LocalStorage|providers:kubernetes::cluster$/, await large());
+    expect(planOf(changes)).toMatchObject({
+      dataLoss: ["RabbitMQ rabbitmq/rabbitmq: every queue and message, with the brokers' claims (3 × 10 GiB)"],
+      other: ['Local storage: removed', 'RabbitMQ: removed'],
     });
-    expect(planOf({ tenants }, { region: 'other' }).dataLoss).toEqual(lost);
-    expect(planOf({ cp: 0, workers: 0, ...driver('site') }, driver('other')).dataLoss).toEqual(lost);
-    expect(planOf(driver('site'), { region: 'other', ...driver('other') }).dataLoss).toEqual([]);
+    expect(planOf(withInputs(changes, 'Claim', { keepData: true })).dataLoss).toEqual([]);
+  });
+
+  test('a restore discards what is newer, once', async () => {
+    const changes = await previews.restore();
+    expect(planOf(changes).dataLoss).toEqual(['etcd: everything that was written after the snapshot monday.db']);
+    expect(planOf(changes.map((done) => change('same', done.new, done.new))).dataLoss).toEqual([]);
+  });
+
+  test('a new region cuts off Proxmox CSI volumes, if there are any', async () => {
+    const lost = (from: string) => [`Proxmox CSI volumes: tied to the region ${from}, they can't be attached in other`];
+    const nodes = await part('noDrain', /:Node::/)();
+    const { old } = unchanged(await small()).find(({ type }) => type.endsWith(':ProxmoxCsiStorage'));
+    const driver = change('same', old, { ...old, outputs: { ...old.outputs, region: 'other' } });
+    const volumes = [{ claim: 'a/b', driver: PROXMOX_CSI_DRIVER }];
+    expect(planOf(placed(nodes, { brokers: [], volumes })).dataLoss).toEqual(lost('eksd-prod'));
+    expect(planOf([driver]).dataLoss).toEqual(lost('options'));
+    expect(planOf(nothingPlaced([...nodes, driver])).dataLoss).toEqual([]);
   });
 
   test('namespaces, CRDs and custom resources count, unless they are retained', () => {
     const object = (type: string, name: string, more = {}) =>
-      resource(`kubernetes:${type}`, name, { metadata: { name } }, more);
-    const more = [
+      change('delete', resource(`kubernetes:${type}`, name, { metadata: { name } }, more));
+    const changes = [
       object('core/v1:Namespace', 'shop'),
       object('apiextensions.k8s.io/v1:CustomResourceDefinition', 'books.example.net'),
       object('apiextensions.k8s.io/v1:CustomResourceDefinition', 'kept.example.net', { retainOnDelete: true }),
@@ -218,7 +307,7 @@ describe('data', () => {
       object('rbac.authorization.k8s.io/v1:Role', 'reader'),
       object('helm.sh/v3:Release', 'chart'),
     ];
-    expect(planOf({ more }, { more: [] }).dataLoss.map((line) => line.split(':')[0])).toEqual([
+    expect(planOf(changes).dataLoss.map((line) => line.split(':')[0])).toEqual([
       'Namespace shop',
       'CustomResourceDefinition books.example.net',
       'Book sample',
@@ -226,37 +315,134 @@ describe('data', () => {
   });
 });
 
-test('other changes take a line for each component', () => {
-  const rancher = resource(component('RancherImport'), 'rancher');
-  const listing = (name: string) => resource(step('RancherCluster'), 'rancher', { name }, { parent: rancher.urn });
-  const operator = resource(component('KubernetesOperator'), 'books');
-  const plan = planOf(
-    { brokers: 3, more: [rancher, listing('a')] },
-    { version: '4.2.5', more: [rancher, listing('b'), operator] },
+describe('other changes', () => {
+  test('take a line for each component, and name the queues that come and go', async () => {
+    expect(planOf(await part('noDrain', /Operator|RabbitMqHa|Rancher/)()).other).toEqual([
+      'Operator books: added',
+      'RabbitMQ: version 4.4.0 → 4.4.1; adds queue invoices; no longer declares queue orders; the brokers restart one at a time',
+      "Rancher import: updates Rancher's agent and the cluster's entry in Rancher",
+    ]);
+  });
+
+  test('name a rotated kubeconfig and SSH key, and not all that takes them', async () => {
+    expect(planOf(await previews.rotation())).toMatchObject({
+      stages: [],
+      quorum: [],
+      other: [
+        'Cluster: the admin kubeconfig is rotated, so hand out the new one',
+        "SSH access: the stack's SSH key is rotated on every node",
+      ],
+    });
+  });
+
+  test('still name a script that changes together with the SSH key', async () => {
+    const changes = (await previews.rotation()).map((one) =>
+      one.urn.endsWith('-timers') ? { ...one, diffs: [...one.diffs, 'stdin'] } : one,
+    );
+    expect(planOf(changes).other[0]).toContain('updates snapshot and certificate timers');
+  });
+
+  test.each([
+    'mixed',
+    'upgrade',
+    'kubeletAndRebuilds',
+    'retirement',
+    'trouble',
+    'hardware',
+    'rebuild',
+    'restore',
+    'microK8s',
+  ])('are empty for the preview %s, which the other sections describe', async (name) =>
+    expect(planOf(await previews[name]()).other).toEqual([]),
   );
-  expect(plan.other).toEqual([
-    'KubernetesOperator books: added',
-    'RabbitMqHa rabbitmq: version 4.1.3 → 4.2.5; update Gate, StatefulSet',
-    'RancherImport rancher: update RancherCluster',
-  ]);
+});
+
+const activitiesOf = (changes: Change[]) =>
+  eventsOf(changes)
+    .flatMap(({ resourcePreEvent }) => (resourcePreEvent && describeStep(resourcePreEvent.metadata)) ?? [])
+    .map(({ subject, activity }) => `${subject}: ${activity}`);
+
+describe('a move between the package and a checkout', () => {
+  const other = ["The stack's steps will load their code from its new location. This changes only the state."];
+
+  test('updates the steps alone, and disturbs nothing', async () => {
+    const plan = planOf(await previews.move());
+    expect(plan).toMatchObject({ outcome: 'change', stages: [], quorum: [], dataLoss: [], hosts: [], other });
+    const changed = new Set(plan.resources.map(({ operation, type }) => `${operation} ${type.split('/')[0]}`));
+    expect([...changed]).toEqual(['update pulumi-nodejs:dynamic']);
+  });
+
+  test('hides no drain that an edit causes', async () => {
+    const changes = await previews.moveAndKubelet();
+    expect(order(planOf(changes))).toEqual(['1. Drain and reconfigure cp-01', '2. Drain and reconfigure gpu-02']);
+    expect(planOf(changes).other).toEqual(other);
+    expect(activitiesOf(changes)).toEqual(expect.arrayContaining(['cp-01: draining', 'gpu-02: draining']));
+  });
+});
+
+describe("a step's activity", () => {
+  test.each([
+    [
+      'worker-04',
+      [
+        'creating the VM',
+        'waiting for SSH',
+        'setting up SSH keys and disks',
+        'installing packages and staging files',
+        'joining the cluster',
+      ],
+    ],
+    [
+      'worker-01',
+      [
+        "changing the VM's settings",
+        'updating its disks',
+        'draining',
+        'applying the new configuration',
+        'restarting the VM',
+        'returning to service',
+      ],
+    ],
+    ['worker-03', ['deleting the VM', 'draining, and leaving the cluster']],
+  ])('is told for %s in a mixed edit', async (node, activities) => {
+    const told = activitiesOf(await part('mixed', new RegExp(node))());
+    expect(told.sort()).toEqual(activities.map((activity) => `${node}: ${activity}`).sort());
+  });
+
+  test("belongs to a component unless it is a node's", async () => {
+    expect(activitiesOf(await previews.restore())).toContain('cluster: restoring the snapshot');
+    expect(activitiesOf(await previews.noDrain())).toEqual(
+      expect.arrayContaining(['rabbitmq: updating the brokers, one at a time', 'rancher: registering the cluster']),
+    );
+  });
+
+  test("every script of a node has a name that parses, and is told under the node's name", async () => {
+    const seen = new Set<string>();
+    for (const name of ['mixed', 'restore', 'rotation', 'microK8s']) {
+      const scripts = (await previews[name]()).filter(({ type }) => type === 'command:remote:Command');
+      for (const script of scripts.filter(({ urn, new: next }) => next && !/::cluster-(init$|restore-)/.test(urn))) {
+        seen.add(parseScriptName(nameOf(script.urn))?.script);
+        const running = { ...script.new, inputs: { create: 'a command' } };
+        const node = /(cp|worker|gpu)-\d\d/.exec(nameOf(script.urn))[0];
+        expect(describeStep({ ...script, op: 'update', new: running })).toMatchObject({ subject: node, isNode: true });
+      }
+    }
+    expect([...seen].sort()).toEqual(Object.keys(NODE_SCRIPTS).sort());
+  });
 });
 
 test('drift is what a refresh found and the run puts back, not what changes by itself or by the edit', () => {
   const object = (inputs, outputs) => resource('kubernetes:apps/v1:Deployment', 'web', inputs, { outputs });
   const saved = object({ replicas: 2, image: 'a' }, { replicas: 2, image: 'a', status: 'old' });
   const found = object({ replicas: 1, image: 'a' }, { replicas: 1, image: 'a', status: 'new' });
-  const metadata = { op: 'refresh', urn: saved.urn, type: saved.type, old: saved, new: found };
-  const events = [
-    ...[{ resourcePreEvent: { metadata } }, { resOutputsEvent: { metadata } }],
-    ...eventsOf({ more: [found] }, { more: [object({ replicas: 2, image: 'b' }, {})] }),
-  ];
-  expect(makePlan({ stack: 'test', events }).drift).toEqual(['Deployment web: replicas: 2 → 1']);
+  const edit = change('update', found, object({ replicas: 2, image: 'b' }, {}));
+  expect(planOf([edit], refreshOf(saved, found)).drift).toEqual(['Deployment web: replicas: 2 → 1']);
 });
 
 describe('a failed preview', () => {
-  test("gives the engine's refusals and warnings, and no summary of the half that it saw", () => {
+  test("gives the engine's refusals and warnings, and no summary of the half that it saw", async () => {
     const events = [
-      ...eventsOf({}, { memory: 6 }),
+      ...eventsOf(await previews.mixed()),
       said('debug', 'noise'),
       said('info#err', 'Skipped the live check\n'),
       said(
@@ -289,11 +475,11 @@ describe('Markdown', () => {
   test('masks secrets, even if the events hold them', () => {
     const holder = (plaintext: string, more = {}) =>
       resource('x:y:Z', 'z', { token: secret({ plaintext }), list: [{ key: secret({ plaintext }) }], ...more });
-    const plan = planOf({ more: [holder('planted 1')] }, { more: [holder('planted 2', { id: UNKNOWN })] });
+    const plan = planOf([change('update', holder('planted 1'), holder('planted 2', { id: UNKNOWN }))]);
     expect(renderMarkdown(plan)).toContain(
       'token: [secret] → [secret]\n    list[0].key: [secret] → [secret]\n    id: none → [unknown]',
     );
-    expect(JSON.stringify([plan, planOf({}, { more: [holder('planted')] })])).not.toContain('planted');
+    expect(JSON.stringify([plan, planOf([change('create', undefined, holder('planted'))])])).not.toContain('planted');
   });
 
   test.each([
@@ -304,7 +490,10 @@ describe('Markdown', () => {
     '[a](https://example.net) www.example.net',
     '1. *a* ~~b~~ $c$ &amp; \\',
   ])('keeps %j as text', async (text) => {
-    const events = [...eventsOf({}, { more: [resource('x:y:Z', text, { [text]: text })] }), said('warning', text)];
+    const events = [
+      ...eventsOf([change('create', undefined, resource('x:y:Z', text, { [text]: text }))]),
+      said('warning', text),
+    ];
     for (const failure of [undefined, text]) {
       const nodes = await nodesOf(makePlan({ stack: text, events, failure }));
       const of = (type: string) => nodes.filter((node) => node.type === type);
@@ -319,29 +508,22 @@ describe('Markdown', () => {
     }
   });
 
-  test('with 500 workers, the diff is cut and the summary is whole', () => {
-    const text = renderMarkdown(planOf({ workers: 500, maxUnavailable: 10 }, { memory: 6 }));
+  test('with 500 workers, the diff is cut and the summary is whole', async () => {
+    const text = renderMarkdown(
+      planOf(withRollout(withWorkers(await previews.upgrade(), 500), { maxUnavailable: 10 })),
+    );
     expect(text.length).toBeLessThan(65_000);
-    expect(text).toContain('2. Drain and restart worker-01 to worker-500 (memory 4 → 6 GiB), 10 at a time\n');
-    expect(text).toMatch(/pve-03: memory 668 → 1002 GiB[^]*<details>[^]*the rest doesn't fit\n```\n\n<\/details>\n$/);
+    expect(text).toContain(
+      '2. Drain, upgrade and restart worker-01 to worker-500 (release 1-36-7 → 1-36-8, memory 16 → 20 GiB), 10 at a time\n',
+    );
+    expect(text).toMatch(/pve-03: memory 2664 → 3332 GiB[^]*<details>[^]*the rest doesn't fit\n```\n\n<\/details>\n$/);
   });
 
-  test('a summary that is too long by itself keeps every section, and says how much is left out', () => {
+  test('a summary that is too long by itself keeps every section, and says how much is left out', async () => {
     const lines = Array.from({ length: 2000 }, (_, i) => `${i} ${'`'.repeat(i)}`);
-    const text = renderMarkdown({ ...planOf({}, { workers: 2 }), errors: lines, dataLoss: lines, warnings: lines });
+    const plan = planOf(await part('mixed', /worker-03/)());
+    const text = renderMarkdown({ ...plan, errors: lines, dataLoss: lines, warnings: lines });
     expect(text.length).toBeLessThan(65_000);
-    expect(text).toMatch(/Drain and destroy worker-03[^]*Data that goes[^]*and \d+ more[^]*Hosts[^]*Warnings/);
+    expect(text).toMatch(/Drain and destroy worker-03[^]*Data loss[^]*and \d+ more[^]*Hosts[^]*Warnings/);
   });
-});
-
-test("MicroK8s's upgrade is told by its channel, and its quorum is dqlite's", () => {
-  const text = JSON.stringify(eventsOf({}, { release: 34 }));
-  const events = JSON.parse(
-    text.replaceAll('EksDistroCluster', 'MicroK8sCluster').replaceAll('"number":9', '"number":"stable"'),
-  );
-  const plan = makePlan({ stack: 'test', events });
-  expect(order(plan)[0]).toBe(
-    '1. Drain and upgrade cp-01, cp-02, cp-03 (release 1.33/stable → 1.34/stable), one at a time',
-  );
-  expect(quorum(plan, 'dqlite')).toBe('dqlite keeps it: 2 of 3 members stay up');
 });
