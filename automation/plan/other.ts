@@ -54,6 +54,7 @@ function labelOf(resource: Resource): string | undefined {
   if (type.startsWith(STEP_TYPE_PREFIX)) return wordsOf(resource)?.label;
   if (type === SCRIPT_TYPE) return scriptLabel(resource);
   if (type === VM_TYPE) return `VM ${name}`;
+  if (type.startsWith('proxmoxve:download/')) return 'the downloaded image';
   if (type.startsWith('pulumi:providers:')) return before && after && `the ${kind}'s settings`;
   if (type.startsWith('kubernetes:helm')) return chartOf(resource);
   const { metadata } = (after ?? before ?? {}) as { metadata?: { name?: unknown } };

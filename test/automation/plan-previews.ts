@@ -20,7 +20,10 @@ export const small = once(() => {
   return settled('options', { ...edits, 'rabbitmq.service.management': true }, /AwsIssuer|ProxmoxHa/);
 });
 
-const microK8s = once(() => settled('microk8s', { rabbitmq: null }, /RabbitMqHa|LocalStorage|providers:kubernetes/));
+/** Three control planes, and nothing else. */
+const microK8s = once(() =>
+  settled('microk8s', { rabbitmq: null, 'pools.worker': null }, /worker-|RabbitMqHa|LocalStorage|providers:kubernetes/),
+);
 
 /** The state that the package would have saved, where this checkout saves a path. */
 function fromPackage(stack: Stack): Stack {
