@@ -1,3 +1,5 @@
+const { availableParallelism } = require('node:os');
+
 const shared = {
   transform: { '\\.ts$': '@sucrase/jest-plugin' },
   modulePathIgnorePatterns: ['<rootDir>/dist'],
@@ -5,8 +7,8 @@ const shared = {
 
 module.exports = {
   testTimeout: 30_000,
-  // By default jest leaves one core idle, which on two is half of them.
-  maxWorkers: '100%',
+  // The tests wait for their servers much of the time, so there are more workers than cores.
+  maxWorkers: availableParallelism() + 1,
   projects: [
     {
       ...shared,

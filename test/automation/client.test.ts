@@ -11,7 +11,9 @@ const SCALED = DEV.replace('worker: { count: 1', 'worker: { count: 2');
 const urn = 'urn:pulumi:prod::proxmox-eksd::command:remote:Command::join';
 const emit = (event: object) => `echo '${JSON.stringify(event)}'`;
 const BEGIN = emit({
-  resourcePreEvent: { metadata: { op: 'create', urn, type: 'command:remote:Command', new: { custom: true } } },
+  resourcePreEvent: {
+    metadata: { op: 'create', urn, type: 'command:remote:Command', new: { custom: true, inputs: {} } },
+  },
 });
 
 function stack(UP = '', pulumiCommand = join(__dirname, 'pulumi.sh')) {

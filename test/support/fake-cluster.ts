@@ -192,6 +192,7 @@ export class FakeCluster {
 export function useFakeCluster(): { current: FakeCluster } {
   const holder = { current: undefined };
   let [server, credentials, redirect] = [] as any[];
+  const sockets = [];
   beforeAll(async () => {
     const tls = await throwawayCertificate(...ADDRESSES);
     credentials = { ca: tls.cert, ...tls };
@@ -204,6 +205,8 @@ export function useFakeCluster(): { current: FakeCluster } {
       );
       response.writeHead(status).end(JSON.stringify(reply));
     });
+    // `closeAllConnections` misses a connection that is still in its handshake, which would keep jest's worker alive.
+    server.on('connection', (socket) => sockets.push(socket));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const { connect } = Socket.prototype;
     redirect = jest.spyOn(Socket.prototype, 'connect').mockImplementation(function (...args: any[]) {
@@ -228,7 +231,8 @@ export function useFakeCluster(): { current: FakeCluster } {
   });
   afterAll(() => {
     redirect.mockRestore();
-    server.close().closeAllConnections();
+    server.close();
+    for (const socket of sockets) socket.destroy();
   });
   return holder;
 }

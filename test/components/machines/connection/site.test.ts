@@ -8,12 +8,15 @@ import { ProxmoxApi } from '../../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { engineFor } from '../../../lab/plugins/engine';
 import { startTestProxmox, type TestProxmox } from '../../../lab/proxmox/fixture';
+import { skipPauses } from '../../../support/pauses';
 import { declare } from '../../../support/program';
 import { example } from '../../../support/stack';
 
 // How templates and pools fare on a site that is not at its best: hosts that hang, locks, and mixed storage.
 
 const IMAGE = { url: 'https://example.net/os.qcow2', sha256: 'a'.repeat(64) };
+
+skipPauses();
 
 let pve: TestProxmox;
 let saved: Record<string, { outputs: any }>;

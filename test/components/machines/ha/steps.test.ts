@@ -4,6 +4,9 @@ import { vmRestart } from '../../../../components/machines/vm-pool/vm-steps';
 import { LEAST_PRIVILEGE } from '../../../../lab/proxmox/access';
 import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { startTestProxmox } from '../../../lab/proxmox/fixture';
+import { skipPauses } from '../../../support/pauses';
+
+skipPauses();
 
 let proxmox, access;
 beforeEach(async () => {

@@ -121,6 +121,7 @@ test.each([
 });
 
 test('the users and permissions that an earlier run imported, even a failed one, are withdrawn', async () => {
+  const warn = jest.spyOn(console, 'warn').mockImplementation();
   const grant = (user: string, vhost: string) => ({ user, vhost, configure: '', write: '', read: '' });
   const definitions = (...grants) => ({
     users: [...new Set(grants.map(({ user }) => user))].map((name) => ({ name, password: 'secret' })),
@@ -140,4 +141,5 @@ test('the users and permissions that an earlier run imported, even a failed one,
     { user: 'kept', vhost: 'old' },
     { user: 'added' },
   ]);
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining('user "added" was removed from the definitions'));
 });
