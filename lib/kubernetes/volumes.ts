@@ -2,7 +2,6 @@ import { REGION_LABEL } from '../contracts/names';
 import { entryFor, type Loss } from '../data-loss/consent';
 import type { PersistentVolume } from './objects';
 
-
 /** The method that `KubernetesApi` and the control planes' client have in common. */
 export interface ApiCaller {
   call<T>(method: string, path: string, body?: object): Promise<T>;
