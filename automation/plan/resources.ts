@@ -1,7 +1,7 @@
 import type { EngineEvent, StepEventMetadata } from '@pulumi/pulumi/automation';
 import { isDeepStrictEqual } from 'node:util';
 import { ComponentKind, componentType, stepType } from '../../lib/contracts/names';
-import { StepInputs } from '../../lib/contracts/steps';
+import { FOUND_INTACT, StepInputs } from '../../lib/contracts/steps';
 import type { Operation } from './types';
 
 export type Properties = Record<string, unknown>;
@@ -45,7 +45,8 @@ export const typeOf = (urn: string): string => urn.split('::')[2]?.split('$').at
  */
 export function hasOnlyMoved(before?: Properties, after?: Properties): boolean {
   if (!before || !after || before.__provider === after.__provider) return false;
-  return isDeepStrictEqual({ ...before, __provider: '' }, { ...after, __provider: '' });
+  const found = Object.entries(FOUND_INTACT).filter(([key, value]) => after[key] === value);
+  return isDeepStrictEqual({ ...before, ...Object.fromEntries(found), __provider: after.__provider }, after);
 }
 
 export const latest = <T>({ before, after }: Resource<T>): T => (after ?? before) as T;

@@ -18,7 +18,7 @@ const always = (activity: string): StepWords => ({ create: activity, update: act
 
 export const STEPS = {
   // Machines
-  VmClaim: { label: "a template's VMID" },
+  VmClaim: {},
   ImagePin: { label: 'the cloud image' },
   TemplateBuild: { label: 'the built template', ...always('building the template') },
   MemberClaim: { perNode: true },
@@ -146,6 +146,12 @@ export interface StepInputs {
     readonly force: boolean;
   };
 }
+
+/**
+ * Some inputs say what a run has found in Proxmox. They take these values in the run after the one that creates a VM,
+ * which asks no work of their steps.
+ */
+export const FOUND_INTACT = { taken: true, standing: 'ours', isBuilt: true } as const;
 
 export type DrainDecisionInputs = Revisions & Pick<NodeIdentity, 'incarnation'>;
 

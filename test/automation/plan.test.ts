@@ -372,6 +372,22 @@ describe('a move between the package and a checkout', () => {
     expect([...changed]).toEqual(['update pulumi-nodejs:dynamic']);
   });
 
+  test.each([
+    [true, []],
+    [false, ['Template: updates the built template']],
+  ])(
+    'right after the creation, names a template only if it must be built again (found: %s)',
+    async (isBuilt, lines) => {
+      const found = (side, inputs) => ({ ...side, inputs: { ...side.inputs, ...inputs } });
+      const changes = (await previews.move()).map((one) => {
+        if (one.type.endsWith(':VmClaim')) return { ...one, old: found(one.old, { taken: false }) };
+        if (!one.type.endsWith(':TemplateBuild')) return one;
+        return { ...one, old: found(one.old, { isBuilt: !isBuilt }), new: found(one.new, { isBuilt }) };
+      });
+      expect(planOf(changes).other).toEqual([...lines, ...other]);
+    },
+  );
+
   test('hides no drain that an edit causes', async () => {
     const changes = await previews.moveAndKubelet();
     expect(order(planOf(changes))).toEqual(['1. Drain and reconfigure cp-01', '2. Drain and reconfigure gpu-02']);
