@@ -35,6 +35,13 @@ const newestOf = ({ running }: Row): { activity: string; since: number } | undef
 const rowText = ({ subject, node }: Row, state: string): string =>
   `${subject}: ${state}${node && node.total > 1 ? ` (node ${node.number} of ${node.total})` : ''}`;
 
+/** Rows stand in the order in which they started, except that the nodes swap places to follow the plan. */
+function inPlanOrder(rows: readonly Row[]): Row[] {
+  const nodes = rows.filter(({ node }) => node).sort((a, b) => (a.node?.number ?? 0) - (b.node?.number ?? 0));
+  let next = 0;
+  return rows.map((row) => (row.node ? nodes[next++] : row));
+}
+
 const stepsText = ({ steps }: Phase): string[] => (steps ? [`${steps.done} of ${steps.total} steps done`] : []);
 
 /** Follows the events of a run. A subclass decides how they look. */
@@ -170,7 +177,7 @@ class LiveView extends ProgressView {
     };
     // Lines that scroll off the screen can't be redrawn, so the least urgent rows are left out.
     const urgency = (row: Row): number => (row.outcome === 'failed' ? 3 : row.outcome ? 0 : newestOf(row) ? 2 : 1);
-    const rows = [...phase.rows.values()];
+    const rows = inPlanOrder([...phase.rows.values()]);
     const room = Math.max((this.stream.rows || 24) - 3, 1);
     const shown = new Set([...rows].sort((a, b) => urgency(b) - urgency(a)).slice(0, room));
     const lines = [

@@ -119,6 +119,18 @@ describe('at a terminal', () => {
     expect(jest.getTimerCount()).toBe(0);
   });
 
+  test("nodes stand in the plan's order, whichever starts first", () => {
+    const run = watching(planOf(nodes), nodes.flatMap(roll), { isTTY: true });
+    run.feed(['cp-03', 'cp-01', 'cp-02'].map((node) => begin(roll(node)[1])));
+    jest.advanceTimersByTime(1000);
+    expect(
+      run
+        .frame()
+        .join()
+        .match(/cp-\d+/g),
+    ).toEqual(nodes);
+  });
+
   test('a small window keeps the rows that are busy', () => {
     const run = watching(planOf(nodes), nodes.flatMap(roll), { isTTY: true, rows: 4, columns: 20 });
     run.feed([...whole(['cp-01', 'cp-02'].flatMap(roll)), begin(roll('cp-03')[1])]);
