@@ -1,4 +1,5 @@
 import type { StepEventMetadata } from '@pulumi/pulumi/automation';
+import { isDeepStrictEqual } from 'node:util';
 import { componentType, initScriptName, parseScriptName, restorePrefix, stepType } from '../../lib/contracts/names';
 import { NODE_SCRIPTS, type StepKind, STEPS, type StepWords } from '../../lib/contracts/steps';
 import { hasOnlyMoved, kindOf, nameOf, SCRIPT_TYPE, typeOf, UNKNOWN, VM_TYPE } from './resources';
@@ -51,6 +52,8 @@ export function describeStep({ op, type, urn, old, new: next }: StepEventMetadat
 
   const kind = kindOf(type) as StepKind;
   if (type === stepType(kind)) {
+    // This step also records the VM's other settings.
+    if (kind === 'VmDisks' && isDeepStrictEqual(old?.inputs.disks, next?.inputs.disks)) return undefined;
     const words: StepWords | undefined = STEPS[kind];
     const found = words?.perNode ? ofNode(name, words[work]) : ofOwner(words?.[work]);
     return found && { ...found, kind };

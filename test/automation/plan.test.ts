@@ -412,7 +412,6 @@ describe("a step's activity", () => {
       'worker-01',
       [
         "changing the VM's settings",
-        'updating its disks',
         'draining',
         'applying the new configuration',
         'restarting the VM',
@@ -423,6 +422,10 @@ describe("a step's activity", () => {
   ])('is told for %s in a mixed edit', async (node, activities) => {
     const told = activitiesOf(await part('mixed', new RegExp(node))());
     expect(told.sort()).toEqual(activities.map((activity) => `${node}: ${activity}`).sort());
+  });
+
+  test('speaks of disks when one grows', async () => {
+    expect(activitiesOf(await previews.noDrain())).toContain('worker-01: updating its disks');
   });
 
   test("belongs to a component unless it is a node's", async () => {
