@@ -82,7 +82,7 @@ function judge(set: BrokerSet, drains: boolean, force: boolean): Finding {
   if (replicas === 1) return judgeLone(set, drains);
   const stranded = (brokers ?? []).filter(({ store }) => store?.action === 'remove').map(({ pod }) => pod);
   const evicted = brokers?.filter(({ host }) => host?.drained).length ?? (drains ? replicas : 0);
-  const remedy = `${nameList(stranded)} can't start until you add a worker in the same zone and run up again`;
+  const remedy = `${nameList(stranded)} can't start until you run up again, with another worker in the same zone`;
 
   if (stranded.length > 1 && !force) {
     return ['at-risk', `${nameList(stranded)} lose their nodes, so the disruption budget stops the run at the second`];

@@ -1,8 +1,16 @@
 import type { Cluster } from './clusters';
 import type { Quorum } from './types';
-import { shift } from './words';
+import { nameList, shift, withAnd } from './words';
 
 type Finding = [Quorum['verdict'], string];
+
+/** A restore starts etcd again on the first control plane, and resets the others. */
+function restoreReason({ members, rollout: { order } }: Cluster): string {
+  const kept = members.flatMap(({ before, after }) => (before && after?.node.controlPlane ? after.node.name : []));
+  const others = order.slice(1).filter((name) => kept.includes(name));
+  const rejoin = others.length > 0 ? `; ${withAnd(nameList(others))} will be reset and join ${order[0]} again` : '';
+  return `every control plane stops for the restore, so the API is down${rejoin}`;
+}
 
 function judge(cluster: Cluster): Finding {
   const { members, changes, snapshot } = cluster;
@@ -13,7 +21,7 @@ function judge(cluster: Cluster): Finding {
   const [rolled] = own.filter(({ action }) => action !== 'add' && action !== 'remove');
 
   if (after === 0) return ['lost', 'the cluster is destroyed'];
-  if (snapshot !== undefined) return ['lost', 'every control plane stops for the restore, so the API is down'];
+  if (snapshot !== undefined) return ['lost', restoreReason(cluster)];
   if (gone * 2 >= before) {
     const unless = cluster.traits.hasSnapshots ? ' unless cluster.restore is set' : '';
     return ['lost', `${gone} of ${before} members are gone, so the run stops${unless}`];

@@ -88,6 +88,7 @@ export const previews = {
   }),
   rebuild: previewOf(small, { 'pools.gpu.members.2.rebuild': 2, allowDataLoss: ['disk/vm-412/scsi1@c57ab20f'] }),
   restore: previewOf(small, { 'cluster.restore.node': 'monday.db' }),
+  restoreThree: previewOf(large, { 'cluster.restore.node': 'monday.db' }),
   rotation: previewOf(small, { 'cluster.rotateAdmin': 2, 'ssh.rotate': 2 }),
   move: previewOf(small, {}, fromPackage),
   moveAndKubelet: previewOf(small, KUBELET, fromPackage),

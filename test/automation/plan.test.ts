@@ -181,6 +181,11 @@ describe('quorum', () => {
     ['one is gone', part('trouble', /cp-01/), 'keeps quorum: 2 of 3'],
     ['two are gone', part('trouble', /cp-0[12]/), 'loses quorum: 2 of 3 members are gone'],
     ['a snapshot is restored', previews.restore, 'loses quorum: every control plane stops'],
+    [
+      'three are restored',
+      previews.restoreThree,
+      'loses quorum: every control plane stops for the restore, so the API is down; cp-02 and cp-03 will be reset and join cp-01 again',
+    ],
   ])("etcd's, when %s", async (_, changes, verdict) => {
     expect(quorum(planOf(await changes()), 'etcd')).toContain(`etcd ${verdict}`);
   });
@@ -198,7 +203,7 @@ describe('quorum', () => {
       3,
       'one retired',
       retiring('2'),
-      "keeps quorum: 2 of 3 brokers stay up; rabbitmq/rabbitmq-1 can't start until you add a worker",
+      "keeps quorum: 2 of 3 brokers stay up; rabbitmq/rabbitmq-1 can't start until you run up again",
     ],
     [3, 'two retired', retiring('12'), 'may lose quorum: rabbitmq/rabbitmq-0, rabbitmq/rabbitmq-1 lose their nodes'],
     [3, 'two retired by force', retiring('12', forced), 'loses quorum: 2 of 3 brokers lose their volumes'],

@@ -10,7 +10,10 @@ const rabbit = new RabbitMq(stack, cluster);
 const CONTROL_PLANES = ['ha-cp-01', 'ha-cp-02', 'ha-cp-03'];
 const WORKERS = ['ha-worker-01', 'ha-worker-02', 'ha-worker-03'];
 const NODES = [...CONTROL_PLANES, ...WORKERS];
-const VM_NAMES = Object.fromEntries([401, 402, 403, 411, 412, 413].map((vmId, i) => [vmId, NODES[i]]));
+const VM_NAMES = {
+  ...Object.fromEntries([401, 402, 403, 411, 412, 413].map((vmId, i) => [vmId, NODES[i]])),
+  414: 'ha-worker-04',
+};
 const BOTH_KEPT = ['etcd kept', 'RabbitMQ rabbitmq/rabbitmq kept'];
 const { planThenUp } = planChecker(stack, cluster, VM_NAMES);
 
@@ -114,7 +117,7 @@ describe('with three control planes and three brokers, the plan agrees with what
     const { snapshot } = JSON.parse((await cli('backup', '--json')).stdout);
     await cluster.kubectl('create configmap later');
     const { planned, seen } = await planThenUp((config) => (config.cluster.restore = { node: snapshot }));
-    expect(seen).toMatchObject({ cordoned: [], deleted: [], restarted: [] });
+    expect(seen).toMatchObject({ cordoned: [], deleted: [], restarted: [], joined: CONTROL_PLANES.slice(1) });
     expect(planned).toMatchObject({ exitCode: 3, other: [], dataLoss: [expect.stringContaining(snapshot)] });
     expect(verdicts(planned)).toEqual(['etcd lost']);
     expect(await cluster.read('get configmaps earlier later --ignore-not-found --output name')).toBe(
@@ -128,7 +131,10 @@ describe('with three control planes and three brokers, the plan agrees with what
 
   slow("for the retirement of a broker's worker", async () => {
     const broker = await brokerOn('ha-worker-03');
-    const { planned, seen } = await planThenUp(({ pools }) => (pools.worker.retired = [3]));
+    const { planned, seen } = await planThenUp(({ pools: { worker } }) =>
+      Object.assign(worker, { count: 4, retired: [3], members: { ...worker.members, 4: { host: 'pve-03' } } }),
+    );
+    expect(seen.joined).toEqual(['ha-worker-04']);
     expect(seen).toMatchObject({ cordoned: ['ha-worker-03'], left: ['ha-worker-03'], deleted: ['ha-worker-03'] });
     expect(planned).toMatchObject({ exitCode: 3, other: [] });
     expect(verdicts(planned)).toEqual(BOTH_KEPT);
@@ -137,5 +143,9 @@ describe('with three control planes and three brokers, the plan agrees with what
     expect(running.map(({ metadata }) => metadata.name)).toEqual(
       ['rabbitmq-0', 'rabbitmq-1', 'rabbitmq-2'].filter((name) => name !== broker),
     );
+
+    await planThenUp(() => undefined);
+    expect(await brokerOn('ha-worker-04')).toBe(broker);
+    await expectDataAndQuorum();
   });
 });

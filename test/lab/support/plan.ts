@@ -98,20 +98,21 @@ export function planChecker(stack: Stack, cluster: Cluster, vmNames: Record<numb
   }
 
   /** The same, as the plan foretells it. */
-  function foretold({ stages, hosts }: Plan) {
+  function foretold({ stages, hosts, quorum }: Plan) {
     const nodes = stages.flatMap((stage) => stage.nodes);
     const names = (pick) => nodes.filter(pick).map(({ name }) => name);
     const made = names(({ action }) => ['add', 'rebuild'].includes(action));
     const ended = names(({ action }) => ['remove', 'rebuild'].includes(action));
+    const reset = /; (.*) will be reset and join/.exec(quorum[0]?.reason)?.[1].split(/, | and /) ?? [];
     return {
       cordoned: names(({ drained }) => drained),
       mostOut: Math.max(0, ...stages.filter((stage) => stage.nodes[0].drained).map(({ atOnce }) => atOnce)),
       cloned: made,
-      joined: made,
+      joined: [...made, ...reset],
       restarted: names(({ restarted }) => restarted),
       upgraded: names(({ action }) => action === 'upgrade'),
       deleted: ended,
-      left: ended,
+      left: [...ended, ...reset],
       hosts,
     };
   }
