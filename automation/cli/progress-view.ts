@@ -39,7 +39,7 @@ const rowText = ({ subject, node }: Row, state: string): string =>
 function inPlanOrder(rows: readonly Row[]): Row[] {
   const nodes = rows.filter(({ node }) => node).sort((a, b) => (a.node?.number ?? 0) - (b.node?.number ?? 0));
   let next = 0;
-  return rows.map((row) => (row.node ? nodes[next++] : row));
+  return rows.map((row) => (row.node ? (nodes[next++] ?? row) : row));
 }
 
 const stepsText = ({ steps }: Phase): string[] => (steps ? [`${steps.done} of ${steps.total} steps done`] : []);
