@@ -1,4 +1,5 @@
 import * as lab from '../../lab';
+import { entriesIn } from '../support/refusal';
 import { Cluster } from './support/cluster';
 import { planChecker, verdicts } from './support/plan';
 import { deleteVmByHand, proxmox, proxmoxRequest, slow, Stack } from './support/stack';
@@ -8,6 +9,13 @@ const cluster = new Cluster('plan', '192.168.30.170');
 const [CP, ONE, TWO] = ['plan-cp-01', 'plan-worker-01', 'plan-worker-02'];
 const NAMES = { 671: CP, 681: ONE, 682: TWO };
 const { plan, foretold, observeUp, planThenUp } = planChecker(stack, cluster, NAMES);
+
+/** The same edit, with the entries of `allowDataLoss` that its refusal asks for. */
+async function consented(change) {
+  const allowDataLoss = entriesIn(await stack.refusal(change));
+  expect(allowDataLoss).not.toEqual([]);
+  return (config) => change(Object.assign(config, { allowDataLoss }));
+}
 
 beforeAll(async () => {
   await stack.reset();
@@ -57,7 +65,7 @@ describe('the plan agrees with what `up` then does', () => {
     expect(verdicts(elsewhere)).toEqual(['etcd kept', 'RabbitMQ rabbitmq/rabbitmq kept']);
     expect(elsewhere.dataLoss).toHaveLength(1);
 
-    const { planned } = await planThenUp(rebuild(home));
+    const { planned } = await planThenUp(await consented(rebuild(home)));
     expect(verdicts(planned)).toEqual(['etcd kept', 'RabbitMQ rabbitmq/rabbitmq lost']);
     expect(planned.dataLoss).toEqual([
       `${home}: root disk (20 GiB)`,
@@ -67,9 +75,10 @@ describe('the plan agrees with what `up` then does', () => {
     await cluster.kubectl('wait --namespace rabbitmq pod/rabbitmq-0 --for condition=Ready --timeout 300s');
     expect(await rabbitmqctl('list_vhosts')).not.toContain('doomed');
 
-    stack.edit((config) => delete config.rabbitmq);
+    stack.edit(await consented((config) => delete config.rabbitmq));
     expect((await plan()).dataLoss[0]).toMatch(/every queue and message, with the brokers' claims/);
     await stack.must('up', '--yes', '--skip-preview');
+    stack.edit((config) => delete config.allowDataLoss);
   });
 
   slow('for drift, which only a refresh finds', async () => {
