@@ -35,7 +35,7 @@ const newestOf = ({ running }: Row): { activity: string; since: number } | undef
 const rowText = ({ subject, node }: Row, state: string): string =>
   `${subject}: ${state}${node && node.total > 1 ? ` (node ${node.number} of ${node.total})` : ''}`;
 
-/** Rows stand in the order in which they started, except that the nodes swap places to follow the plan. */
+/** Sorts the nodes' rows into the plan's order, and leaves the other rows where they are. */
 function inPlanOrder(rows: readonly Row[]): Row[] {
   const nodes = rows.filter(({ node }) => node).sort((a, b) => (a.node?.number ?? 0) - (b.node?.number ?? 0));
   let next = 0;

@@ -52,7 +52,7 @@ export function describeStep({ op, type, urn, old, new: next }: StepEventMetadat
 
   const kind = kindOf(type) as StepKind;
   if (type === stepType(kind)) {
-    // This step also records the VM's other settings.
+    // VmDisks also records the VM's other settings, so it is updated even when no disk changes.
     if (kind === 'VmDisks' && isDeepStrictEqual(old?.inputs.disks, next?.inputs.disks)) return undefined;
     const words: StepWords | undefined = STEPS[kind];
     const found = words?.perNode ? ofNode(name, words[work]) : ofOwner(words?.[work]);

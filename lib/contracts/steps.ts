@@ -148,8 +148,8 @@ export interface StepInputs {
 }
 
 /**
- * Some inputs say what a run has found in Proxmox. They take these values in the run after the one that creates a VM,
- * which asks no work of their steps.
+ * These inputs say what a run has found in Proxmox, and have these values when the VM is intact. They change to them in
+ * the first run after the VM is created, and the steps do no work for that change.
  */
 export const FOUND_INTACT = { taken: true, standing: 'ours', isBuilt: true } as const;
 
