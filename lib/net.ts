@@ -1,4 +1,4 @@
-import { IPv4 } from 'ipaddr.js';
+import { IPv4, IPv6 } from 'ipaddr.js';
 
 export const isAddress = (text: string): boolean => IPv4.isValidFourPartDecimal(text);
 
@@ -50,6 +50,57 @@ export class Subnet {
   /** Splits the subnet into `count` equal blocks, and returns the one at `index`. */
   block(index: number, count: number): Subnet {
     return new Subnet(this.first + (index * this.size) / count, this.prefixLength + Math.log2(count));
+  }
+
+  toString(): string {
+    return `${this.addressAt(0)}/${this.prefixLength}`;
+  }
+}
+
+/** Returns an IPv6 address in its shortest form, or undefined if the text is none. A zone such as `%eth0` is refused. */
+export const parseIpv6Address = (text: string): string | undefined =>
+  IPv6.isValid(text) && !text.includes('%') ? IPv6.parse(text).toRFC5952String() : undefined;
+
+const ipv6ToNumber = (address: string): bigint =>
+  IPv6.parse(address).parts.reduce((value, part) => (value << 16n) + BigInt(part), 0n);
+
+const numberToIpv6 = (value: bigint): string =>
+  new IPv6([...Buffer.from(value.toString(16).padStart(32, '0'), 'hex')]).toRFC5952String();
+
+export class Ipv6Subnet {
+  private readonly size: bigint;
+
+  private constructor(
+    private readonly first: bigint,
+    readonly prefixLength: number,
+  ) {
+    this.size = 1n << BigInt(128 - prefixLength);
+  }
+
+  /** Parses a CIDR block. Returns undefined if host bits are set, since that is probably a typing error. */
+  static parse(text: string): Ipv6Subnet | undefined {
+    if (!IPv6.isValidCIDR(text) || text.includes('%')) return undefined;
+    const [address, prefixLength] = IPv6.parseCIDR(text);
+    const subnet = new Ipv6Subnet(ipv6ToNumber(address.toString()), prefixLength);
+    return subnet.first % subnet.size === 0n ? subnet : undefined;
+  }
+
+  addressAt(offset: number): string {
+    return numberToIpv6(this.first + BigInt(offset));
+  }
+
+  contains(address: string): boolean {
+    const offset = ipv6ToNumber(address) - this.first;
+    return offset >= 0n && offset < this.size;
+  }
+
+  overlaps(other: Ipv6Subnet): boolean {
+    return this.contains(other.addressAt(0)) || other.contains(this.addressAt(0));
+  }
+
+  /** Splits the subnet into blocks with a longer prefix, and returns the one at `index`. */
+  block(index: number, prefixLength: number): Ipv6Subnet {
+    return new Ipv6Subnet(this.first + (BigInt(index) << BigInt(128 - prefixLength)), prefixLength);
   }
 
   toString(): string {

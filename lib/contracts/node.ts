@@ -18,6 +18,12 @@ export interface ClusterNode {
   /** This is part of the names of the node's Pulumi resources, so it must never change. It defaults to `name`. */
   readonly id?: string;
   readonly address: string;
+  /** The subnet of `address`, if it is not the cluster's `nodeSubnet`. The control planes must all be on `nodeSubnet`. */
+  readonly subnet?: string;
+  /** The node's IPv6 address, on the same interface as `address`. If every node has one, the cluster is dual stack. */
+  readonly ipv6Address?: string;
+  /** The subnet of `ipv6Address`. */
+  readonly ipv6Subnet?: string;
   readonly role: Role;
   /** The failure domain, which becomes the label `topology.kubernetes.io/zone`. */
   readonly zone?: pulumi.Input<string>;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { edit } from '../schema/edit-cost';
-import { integer, matching, parsed } from '../schema/fields';
+import { existingFile, integer, matching, parsed } from '../schema/fields';
 import { collisions, type Problem } from '../schema/problems';
 
 export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
@@ -42,6 +42,11 @@ export const proxmoxSchema = z.object({
    * rights to VMs outside it. To move existing VMs into it, the token also needs `Pool.Allocate`.
    */
   resourcePool: edit('live', resourcePoolId.optional()),
+  /**
+   * The path of the certificate of the CA that signed Proxmox's own. On a host, it is `/etc/pve/pve-root-ca.pem`. The
+   * program, the `proxmoxve` plugin and the command line all trust it.
+   */
+  caFile: edit('live', existingFile.optional()),
   /** Skips the verification of Proxmox's TLS certificate. */
   insecure: edit('live', z.boolean().default(false)),
 });

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { z } from 'zod';
-import { isAddress, Subnet } from '../net';
+import { Ipv6Subnet, isAddress, parseIpv6Address, Subnet } from '../net';
 import { projectPath } from './project';
 
 type TextField<T> = z.ZodPipe<z.ZodString, z.ZodTransform<T, string>>;
@@ -58,6 +58,13 @@ export const address = parsed(
 export const subnet = parsed(
   (text) => Subnet.parse(text),
   'an IPv4 network address and its prefix length, such as 192.168.30.0/24',
+);
+
+export const ipv6Address = parsed(parseIpv6Address, 'an IPv6 address with no prefix length, such as 2001:db8:30::1');
+
+export const ipv6Subnet = parsed(
+  (text) => Ipv6Subnet.parse(text),
+  'an IPv6 network address and its prefix length, such as 2001:db8:30::/64',
 );
 
 /** Never echoed, since people put passwords in URLs. */

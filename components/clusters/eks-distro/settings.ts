@@ -6,6 +6,7 @@ import {
   existingFile,
   freeForm,
   integer,
+  ipv6Subnet,
   matching,
   parsed,
   subnet,
@@ -46,6 +47,18 @@ export const clusterSchema = z.object({
   podSubnet: edit('never', subnet.prefault('10.244.0.0/16')),
   /** The range that Services get their cluster IPs from. */
   serviceSubnet: edit('never', subnet.prefault('10.96.0.0/12')),
+  /** The IPv6 ranges of a [dual-stack cluster](sites.md#dual-stack). They apply only if `network.ipv6` is set. */
+  ipv6: edit(
+    'never',
+    z
+      .object({
+        /** The range that pods get their IPv6 addresses from. Each node takes a /64 of it. */
+        podSubnet: ipv6Subnet.prefault('fd00:10:244::/48'),
+        /** The range that Services get their IPv6 cluster IPs from. */
+        serviceSubnet: ipv6Subnet.prefault('fd00:10:96::/112'),
+      })
+      .prefault({}),
+  ),
   /**
    * The plugin that provides the pod network. `routed` uses static routes and does not enforce NetworkPolicy. With
    * `none`, nodes stay NotReady until you install a plugin yourself.
