@@ -39,7 +39,8 @@ export function commonInvariants(
   settings: NodeClusterSettings,
   own: InvariantsInputs['fixed'] = {},
 ): Pick<InvariantsInputs, 'fixed' | 'nodes'> {
-  const declared = Object.fromEntries(keysWithCost('never', schema).map((path) => [path, fixedValue(settings, path)]));
+  const paths = keysWithCost('never', schema).filter((path) => !path.startsWith('ipv6.'));
+  const declared = Object.fromEntries(paths.map((path) => [path, fixedValue(settings, path)]));
   const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, ListedNode] => [
     id,
     { role, address, name: nodeName, generation },
