@@ -1,6 +1,7 @@
 // What config/ needs of the machines beside their settings and rules. Nothing here loads a Pulumi provider's SDK.
 import type { RequiredArtifacts } from '../../lib/contracts/artifacts';
 
+export { ipv6AddressOf, networkOf } from './network';
 export { templateArtifacts } from './template/artifacts';
 export { builderAddresses, builderProblems, thickVmIds, thinVmIds } from './template/customize';
 export { interfaceAllocations } from './vm-pool/devices';

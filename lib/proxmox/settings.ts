@@ -5,6 +5,7 @@ import { collisions, type Problem } from '../schema/problems';
 
 export const hostName = matching(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/i, "the host's name as Proxmox shows it");
 export const datastoreId = matching(/^[a-z][\w.-]*[a-z0-9]$/i, 'a storage ID as Proxmox shows it, such as local-lvm');
+export const bridge = matching(/^[a-z][\w.-]{0,14}$/i, 'the name of a bridge or VNet, such as vmbr0');
 export const resourcePoolId = matching(/^[\w.-]+(\/[\w.-]+){0,2}$/, "a resource pool's ID");
 export const MAX_VM_ID = 999_999_999;
 /** The Proxmox CSI plugin names its volumes after this VMID, so a VM that had it would own them. */
@@ -23,6 +24,17 @@ const endpoint = parsed(
   false,
 );
 
+const hostSettingsSchema = z.object({
+  /** The storage that holds the disks of the VMs that are created on this host. @default `proxmox.datastore` */
+  datastore: datastoreId.optional(),
+  /** The storage that holds cloud images on this host. @default `proxmox.imageDatastore` */
+  imageDatastore: datastoreId.optional(),
+  /** The bridge or VNet of the VMs that are created on this host. @default `network.bridge` */
+  bridge: bridge.optional(),
+});
+
+export type HostSettings = z.output<typeof hostSettingsSchema>;
+
 export const proxmoxSchema = z.object({
   /** The URL of the API on any Proxmox host, such as `https://pve.example.net:8006`. */
   endpoint: edit('live', endpoint),
@@ -31,12 +43,20 @@ export const proxmoxSchema = z.object({
    * moves no existing VM.
    */
   hosts: edit('new', hostList),
-  /** The Proxmox storage that holds the disks of the VMs. */
+  /** The Proxmox storage that holds the disks of the VMs, unless their member, pool or host names another. */
   datastore: edit('rebuild', datastoreId),
-  /** Whether all hosts share `datastore`. If they do, one template on the first host serves them all. */
+  /**
+   * Whether all hosts share `datastore`. If they do, one template there serves them all, also those whose VMs are on
+   * another datastore.
+   */
   sharedDatastore: edit('new', z.boolean().default(false)),
   /** The Proxmox storage that holds cloud images. It must allow the content type `import`. */
   imageDatastore: edit('new', datastoreId.default('local')),
+  /**
+   * Settings for [hosts that differ](sites.md#uneven-hosts) from the others. `NAME` is one of `hosts`. A pool's or a
+   * member's own setting comes first. An existing VM keeps its datastore and bridge until it is rebuilt.
+   */
+  hostSettings: edit('new', z.record(hostName, hostSettingsSchema).default({})),
   /**
    * An existing Proxmox resource pool for the stack's templates and VMs. The API token that the manual sets up has no
    * rights to VMs outside it. To move existing VMs into it, the token also needs `Pool.Allocate`.
@@ -57,3 +77,15 @@ export function repeatedHosts({ hosts = [] }: { hosts?: readonly string[] }): Pr
   const entries = hosts.map((host, i) => ({ value: host.toLowerCase(), holder: `entry ${i}`, path: `hosts[${i}]` }));
   return collisions('the host', entries);
 }
+
+export function unlistedHostSettings({ hosts, hostSettings }: ProxmoxSettings): Problem[] {
+  return Object.keys(hostSettings)
+    .filter((host) => !hosts.includes(host))
+    .map((host) => ({
+      path: `hostSettings.${host}`,
+      message: `"${host}" is not among proxmox.hosts (${hosts.join(', ')}); correct the name, or add the host there`,
+    }));
+}
+
+export const settingsOfHost = ({ hostSettings }: ProxmoxSettings, host: string): HostSettings =>
+  (Object.hasOwn(hostSettings, host) && hostSettings[host]) || {};

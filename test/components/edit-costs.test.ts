@@ -6,6 +6,7 @@ import * as eksd from '../../components';
 import { clusterSchema } from '../../components/clusters/eks-distro/settings';
 import { microK8sSchema } from '../../components/clusters/microk8s/settings';
 import { commonInvariants, invariantViolations } from '../../components/clusters/shared/steps/invariants';
+import { networkOf } from '../../components/machines/network';
 import { networkSchema } from '../../components/machines/network/settings';
 import { sshSchema } from '../../components/machines/ssh-access/settings';
 import { linksOf, linkText } from '../../components/machines/vm-pool/devices';
@@ -38,9 +39,10 @@ async function keysWithoutEffect(
 describe('a VM', () => {
   const schema = z.object({ proxmox: proxmoxSchema, network: networkSchema, ssh: sshSchema, pool: poolSchema });
   const link = { bridge: 'vmbr1', subnet: '10.9.0.0/24', firstAddress: '10.9.0.1' };
+  const ipv6 = { subnet: '2001:db8:30::/64', gateway: 'fe80::1' };
   const BASE = {
     proxmox: { endpoint: 'https://pve.example.net', hosts: ['pve-01'], datastore: 'local-lvm' },
-    network: { subnet: '192.168.30.0/24', gateway: '192.168.30.1' },
+    network: { subnet: '192.168.30.0/24', gateway: '192.168.30.1', ipv6 },
     ssh: {},
     pool: {
       count: 1,
@@ -57,7 +59,7 @@ describe('a VM', () => {
   function specAfter(change: object) {
     const { proxmox, network, ssh, pool } = readSettings('test', schema, edited(BASE, change));
     const [member] = membersOf(pool, () => 'pool');
-    const spec = { member, pool, network, datastore: pool.datastore ?? proxmox.datastore, user: ssh.user };
+    const spec = { member, pool, network: networkOf(network, pool), datastore: member.datastore ?? proxmox.datastore, user: ssh.user };
     return { ...spec, links: linksOf(pool, member).map(linkText) };
   }
   function restartRevisionAfter(change: object) {
@@ -76,6 +78,9 @@ describe('a VM', () => {
     const samples = {
       'network.dns': network({ dns: ['192.168.30.2'] }),
       'network.searchDomain': network({ searchDomain: 'example.net' }),
+      'pool.network.dns': pool(network({ dns: ['192.168.30.2'] })),
+      'pool.network.searchDomain': pool(network({ searchDomain: 'example.net' })),
+      'pool.members.NAME.pciDevices': member({ pciDevices: [{ mapping: 'gpu' }] }),
       'pool.cores': pool({ cores: 3 }),
       'pool.cpuType': pool({ cpuType: 'host' }),
       'pool.memory': pool({ memory: '5GiB' }),
@@ -99,6 +104,18 @@ describe('a VM', () => {
       'network.bridge': network({ bridge: 'vmbr2' }),
       'network.vlan': network({ vlan: 30 }),
       'network.mtu': network({ mtu: 1400 }),
+      'network.ipv6.subnet': network({ ipv6: { subnet: '2001:db8:31::/64' } }),
+      'network.ipv6.gateway': network({ ipv6: { gateway: 'fe80::2' } }),
+      'pool.network.subnet': pool(network({ subnet: '192.168.30.0/25' })),
+      'pool.network.gateway': pool(network({ gateway: '192.168.30.2' })),
+      'pool.network.bridge': pool(network({ bridge: 'vmbr2' })),
+      'pool.network.vlan': pool(network({ vlan: 30 })),
+      'pool.network.mtu': pool(network({ mtu: 1400 })),
+      'pool.network.ipv6.subnet': pool(network({ ipv6: { ...ipv6, subnet: '2001:db8:31::/64' } })),
+      'pool.network.ipv6.gateway': pool(network({ ipv6: { ...ipv6, gateway: 'fe80::2' } })),
+      'pool.members.NAME.ipv6Address': member({ ipv6Address: '2001:db8:30::5' }),
+      'pool.members.NAME.macAddress': member({ macAddress: '02:00:00:00:00:01' }),
+      'pool.members.NAME.datastore': member({ datastore: 'other' }),
       'ssh.user': { ssh: { user: 'ops' } },
       'pool.role': pool({ role: 'control-plane' }),
       'pool.machine': pool({ machine: 'q35' }),

@@ -9,7 +9,7 @@ const MAX_PCI_DEVICES = 16;
 // Proxmox allows 32 interfaces, and the first is the node's primary one.
 const MAX_INTERFACES = 31;
 
-export function hostPcis({ pciDevices, machine }: Pool): VmLegacyArgs['hostpcis'] {
+export function hostPcis({ machine }: Pool, { pciDevices }: Member): VmLegacyArgs['hostpcis'] {
   if (pciDevices.length === 0) return undefined;
   // A VM with PCI Express starts only with the machine type q35. The provider's default for `rombar` would hide the
   // device's ROM.

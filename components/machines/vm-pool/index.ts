@@ -9,7 +9,8 @@ import { type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
 import type { ProxmoxInventory } from '../connection/inventory';
-import { networkSchema } from '../network/settings';
+import { networkOf } from '../network';
+import { networkSchema, poolNetworkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, takenAddresses } from './addresses';
@@ -21,7 +22,10 @@ import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';
 
 const argsSchema = poolSchema.extend({
+  /** The site's network. A host's own bridge overrides its `bridge`. */
   network: networkSchema,
+  /** What differs from `network` for this pool. In a stack file, this is the pool's `network`. */
+  ownNetwork: poolNetworkSchema.optional(),
   /** Members are named `<namePrefix>-01`, `-02` and so on. The prefix defaults to the pool's name. */
   namePrefix: dnsLabel,
 });
@@ -56,7 +60,8 @@ export class VmPool extends pulumi.ComponentResource {
       checkPool(pool, members, pool.hosts ?? proxmox.settings.hosts, inventory),
     );
     const datastore = pool.datastore ?? proxmox.settings.datastore;
-    const specs = members.map((member) => ({ pool, network: pool.network, datastore, user: ssh.user, member }));
+    const network = networkOf(settings.network, { network: settings.ownNetwork });
+    const specs = members.map((member) => ({ pool, network, datastore, user: ssh.user, member }));
     const addressProblems = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
       const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
       return takenAddresses(wanted, pool.network, inventory, bastion);

@@ -1,5 +1,5 @@
 import { addressToNumber, numberToAddress } from '../../../lib/net';
-import type { MemberOverride, Pool } from './settings';
+import type { MemberOverride, PciDevice, Pool } from './settings';
 
 /**
  * A member is one VM of a pool. Its properties are getters, so a validation rule reads only the settings that it needs,
@@ -28,6 +28,24 @@ export class Member {
 
   get address(): string {
     return this.overrides.address ?? numberToAddress(addressToNumber(this.pool.firstAddress) + this.number - 1);
+  }
+
+  /** The member's own IPv6 address, if it has one. `ipv6AddressOf` also knows the default. */
+  get ipv6Address(): string | undefined {
+    return this.overrides.ipv6Address;
+  }
+
+  get macAddress(): string | undefined {
+    return this.overrides.macAddress;
+  }
+
+  /** The datastore that the member or its pool names. Without one, the member's host decides. */
+  get datastore(): string | undefined {
+    return this.overrides.datastore ?? this.pool.datastore;
+  }
+
+  get pciDevices(): readonly PciDevice[] {
+    return this.overrides.pciDevices ?? this.pool.pciDevices;
   }
 
   get vmId(): number {

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { MAX_NODES } from '../../../lib/contracts/node';
-import { datastoreId, hostList, hostName, resourcePoolId, vmId } from '../../../lib/proxmox/settings';
+import { bridge, datastoreId, hostList, hostName, resourcePoolId, vmId } from '../../../lib/proxmox/settings';
 import { edit } from '../../../lib/schema/edit-cost';
 import {
   address,
   counter,
   dnsLabel,
   integer,
+  ipv6Address,
   lowerCase,
   matching,
   parsed,
@@ -15,7 +16,7 @@ import {
   subnet,
 } from '../../../lib/schema/fields';
 import { labels, role, taints } from '../../../lib/schema/kubernetes';
-import { bridge, mtu, vlan } from '../network/settings';
+import { mtu, poolNetworkSchema, vlan } from '../network/settings';
 import { publicKey } from '../ssh-access/settings';
 
 const cores = integer(1, 512);
@@ -27,11 +28,32 @@ const mountPoint = parsed(
 /** A member's number, or its name. */
 const memberReference = lowerCase(/^[a-z0-9-]{1,63}$/, "a member's number or name");
 
+/** Takes the spellings of Linux, Windows and Cisco, and gives Proxmox's. */
+const macAddress = parsed((text) => {
+  const isSpelt = /^(\w\w([:-])(\w\w\2){4}\w\w|\w{4}([.-])\w{4}\4\w{4}|\w{12})$/.test(text);
+  const digits = text.replace(/[:.-]/g, '').toUpperCase();
+  const isUnicast = /^(?!0+$)[\dA-F][02468ACE][\dA-F]{10}$/.test(digits);
+  return isSpelt && isUnicast ? digits.match(/../g)?.join(':') : undefined;
+}, 'a unicast MAC address in quotes, such as "02:00:00:00:00:01"; one with an odd first byte is multicast');
+
+const pciDeviceSchema = z.object({
+  /**
+   * The name of an existing PCI resource mapping in Proxmox. Each VM takes any free device of that mapping on its host.
+   */
+  mapping: matching(/^[a-z][\w-]{1,127}$/i, "a PCI resource mapping's name"),
+  /** The type of mediated device, for a GPU that several VMs share. */
+  mdev: matching(/^[\w-]+$/, 'a type such as nvidia-63').optional(),
+});
+
 const memberSchema = z.object({
   /** The name of this member's VM and of its Kubernetes node. @default `CLUSTER-POOL-0N` */
   name: edit('rebuild', dnsLabel.optional()),
   /** The IP address of this member. @default counted from `firstAddress` */
   address: edit('rebuild', address.optional()),
+  /** The IPv6 address of this member, in a dual-stack cluster. @default made from its IPv4 address */
+  ipv6Address: edit('rebuild', ipv6Address.optional()),
+  /** The MAC address of this member's first interface. A rebuild keeps it. @default chosen by Proxmox for each clone */
+  macAddress: edit('rebuild', macAddress.optional()),
   /** The Proxmox VMID of this member. @default counted from `firstVmId` */
   vmId: edit('never', vmId.optional()),
   /** The Proxmox host on which this member's VM is created. @default the host with the fewest members */
@@ -45,6 +67,10 @@ const memberSchema = z.object({
    * @default the pool's `disk`
    */
   disk: edit('live', sizeGiB.optional()),
+  /** The Proxmox storage that holds this member's disks. @default the pool's `datastore` */
+  datastore: edit('rebuild', datastoreId.optional()),
+  /** The PCI devices of this member, in place of the pool's. An empty list gives it none. */
+  pciDevices: edit('restart', z.array(pciDeviceSchema).optional()),
   /** Raise this counter to rebuild this member from the current template. A rebuild wipes the member's disks. */
   rebuild: edit('action', counter),
 });
@@ -63,15 +89,6 @@ const interfaceSchema = z.object({
   subnet: edit('rebuild', subnet.optional()),
   /** The address of member 1 on this interface. Each later member takes the next address. */
   firstAddress: edit('rebuild', address.optional()),
-});
-
-const pciDeviceSchema = z.object({
-  /**
-   * The name of an existing PCI resource mapping in Proxmox. Each VM takes any free device of that mapping on its host.
-   */
-  mapping: matching(/^[a-z][\w-]{1,127}$/i, "a PCI resource mapping's name"),
-  /** The type of mediated device, for a GPU that several VMs share. */
-  mdev: matching(/^[\w-]+$/, 'a type such as nvidia-63').optional(),
 });
 
 export const poolSchema = z.object({
@@ -109,7 +126,7 @@ export const poolSchema = z.object({
            * is already set needs a rebuild.
            */
           mount: mountPoint.optional(),
-          /** The Proxmox storage that holds this disk. @default the pool's `datastore` */
+          /** The Proxmox storage that holds this disk. @default that of the VM's root disk */
           datastore: edit('rebuild', datastoreId.optional()),
         }),
       )
@@ -128,13 +145,15 @@ export const poolSchema = z.object({
    * the VMs. Any other change needs a rebuild.
    */
   interfaces: edit('restart', z.array(interfaceSchema).default([])),
+  /** Puts the pool on [another network](sites.md#more-than-one-network). Each key overrides that of `network`. */
+  network: poolNetworkSchema.optional(),
   /** The IP address of member 1. Each later member takes the next address. */
   firstAddress: edit('rebuild', address),
   /** The Proxmox VMID of member 1. Each later member takes the next VMID. */
   firstVmId: edit('never', vmId),
   /** The Proxmox hosts that the pool's VMs are spread over. @default `proxmox.hosts` */
   hosts: edit('new', hostList.optional()),
-  /** The Proxmox storage that holds the pool's disks. @default `proxmox.datastore` */
+  /** The Proxmox storage that holds the pool's disks. @default the host's `datastore`, or `proxmox.datastore` */
   datastore: edit('rebuild', datastoreId.optional()),
   /** Extra Proxmox tags for each VM. Every VM also has the tag `proxmox-eksd`. */
   tags: edit('live', z.array(lowerCase(/^[a-z0-9_][a-z0-9_+.-]*$/, 'letters, digits and _ + . -')).default([])),
@@ -169,4 +188,5 @@ export const poolSchema = z.object({
 
 export type Pool = z.output<typeof poolSchema>;
 export type Interface = z.output<typeof interfaceSchema>;
+export type PciDevice = z.output<typeof pciDeviceSchema>;
 export type MemberOverride = z.output<typeof memberSchema>;

@@ -9,6 +9,7 @@ import {
   ROOT_DISK,
   SCSI_CLOUD_INIT_SLOT,
 } from '../../../lib/proxmox/hardware';
+import { ipv6AddressOf } from '../network';
 import type { Network } from '../network/settings';
 import type { SourceHardware } from '../template';
 import { hostPcis, linksOf } from './devices';
@@ -37,11 +38,32 @@ export function disksOf({ member, pool, datastore }: VmSpec): DiskSpec[] {
 
 const addressOf = ({ member, network }: VmSpec): string => `${member.address}/${network.subnet.prefixLength}`;
 
+function ipv6Of({ member, network }: VmSpec): { address: string; gateway: string } | undefined {
+  const { ipv6 } = network;
+  return ipv6 && { address: `${ipv6AddressOf(network, member)}/${ipv6.subnet.prefixLength}`, gateway: ipv6.gateway };
+}
+
 export function builtInOf(spec: VmSpec): BuiltIn {
   const { gateway, bridge, vlan = 'none', mtu = 'default' } = spec.network;
   const { member, pool, user } = spec;
-  const machine = pool.machine && { machine: pool.machine };
-  return { name: member.name, role: pool.role, address: addressOf(spec), gateway, bridge, vlan, mtu, user, ...machine };
+  const ipv6 = ipv6Of(spec);
+  // A key that is not set stays out, since a digest of the result decides whether the VM is replaced.
+  const optional = {
+    ...(pool.machine && { machine: pool.machine }),
+    ...(member.macAddress && { macAddress: member.macAddress }),
+    ...(ipv6 && { ipv6Address: ipv6.address, ipv6Gateway: ipv6.gateway }),
+  };
+  return {
+    name: member.name,
+    role: pool.role,
+    address: addressOf(spec),
+    gateway,
+    bridge,
+    vlan,
+    mtu,
+    user,
+    ...optional,
+  };
 }
 
 /** Returns the slot for a new clone's cloud-init drive, or undefined to keep the template's slot. */
@@ -63,7 +85,7 @@ export function vmArgs(
   return {
     ...commonHardware(),
     machine: pool.machine,
-    hostpcis: hostPcis(pool),
+    hostpcis: hostPcis(pool, member),
     name: member.name,
     vmId: member.vmId,
     poolId: pool.resourcePool,
@@ -86,7 +108,7 @@ export function vmArgs(
       userAccount: { username: user, keys },
       dns: { servers: network.dns.length > 0 ? network.dns : [network.gateway], domain: network.searchDomain },
       ipConfigs: [
-        { ipv4: { address: addressOf(spec), gateway: network.gateway } },
+        { ipv4: { address: addressOf(spec), gateway: network.gateway }, ipv6: ipv6Of(spec) },
         ...addressed.map(({ address }) => (address ? { ipv4: { address } } : {})),
       ],
     },

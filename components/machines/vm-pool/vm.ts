@@ -9,6 +9,7 @@ import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { unknown } from '../../../lib/pulumi/unofficial/sdk';
 import type { ProxmoxInventory } from '../connection/inventory';
+import { ipv6AddressOf } from '../network';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
 import { linksOf, linkText } from './devices';
@@ -58,7 +59,7 @@ export interface MemberArgs {
 /** Declares one member of a pool: its VMID's reservation, its VM, its disks and the steps inside the guest. */
 export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
   const { poolName, spec, template, ssh } = args;
-  const { member, pool } = spec;
+  const { member, pool, network } = spec;
   const { vmId, name, address, generation } = member;
   const { proxmox } = template;
   const id = `${poolName}-${member.suffix}`;
@@ -96,12 +97,15 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     ...setUpGuest(id, { machine, ssh, keys, disks, hardware, reference }, parent),
     id,
     address,
+    subnet: network.subnet.toString(),
+    ipv6Address: ipv6AddressOf(network, member),
+    ipv6Subnet: network.ipv6?.subnet.toString(),
     generation,
     vm,
     vmId,
     reference,
     datastores: disks.map(({ datastore }) => datastore),
-    hasDevices: pool.pciDevices.length > 0,
+    hasDevices: member.pciDevices.length > 0,
     pool: poolName,
     role: pool.role,
     zone: vm.nodeName,
