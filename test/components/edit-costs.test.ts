@@ -59,7 +59,13 @@ describe('a VM', () => {
   function specAfter(change: object) {
     const { proxmox, network, ssh, pool } = readSettings('test', schema, edited(BASE, change));
     const [member] = membersOf(pool, () => 'pool');
-    const spec = { member, pool, network: networkOf(network, pool), datastore: member.datastore ?? proxmox.datastore, user: ssh.user };
+    const spec = {
+      member,
+      pool,
+      network: networkOf(network, pool),
+      datastore: member.datastore ?? proxmox.datastore,
+      user: ssh.user,
+    };
     return { ...spec, links: linksOf(pool, member).map(linkText) };
   }
   function restartRevisionAfter(change: object) {
