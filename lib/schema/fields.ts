@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import ms from 'ms';
 import { z } from 'zod';
 import { Ipv6Subnet, isAddress, parseIpv6Address, Subnet } from '../net';
 import { projectPath } from './project';
@@ -34,7 +35,8 @@ const MIB_PER_UNIT: Record<string, number> = { m: 1, g: 1024, t: 1024 ** 2 };
 /** `8G`, `8GB` and `8GiB` are alike, as in Proxmox. A bare number could be MiB or GiB, so it is refused. */
 function size(unitMiB: number, remedy: string): TextField<number> {
   return parsed((text) => {
-    const [, amount, unit = ''] = /^(\d{1,9}(?:\.\d+)?)\s*([mgt])i?b?$/.exec(text.toLowerCase()) ?? [];
+    const [, amount, unit = ''] =
+      /^(\d{1,9}(?:\.\d+)?)\s*([mgt])(?:i?b?|(?:ega|ebi|iga|ibi|era)bytes?)$/.exec(text.toLowerCase()) ?? [];
     const units = (Number(amount) * (MIB_PER_UNIT[unit] ?? NaN)) / unitMiB;
     return Number.isInteger(units) && units > 0 ? units : undefined;
   }, remedy);
@@ -43,12 +45,17 @@ function size(unitMiB: number, remedy: string): TextField<number> {
 export const sizeMiB = size(1, 'a size with its unit, such as 8GiB or 512MiB');
 export const sizeGiB = size(1024, 'a whole number of GiB with its unit, such as 40GiB');
 
-const SECONDS_PER_UNIT: Record<string, number> = { s: 1, m: 60, h: 3600 };
+const MAX_SECONDS = 100_000 * 3600;
 
-export const durationSeconds = parsed((text) => {
-  const [, amount, unit = ''] = /^(\d{1,5})\s*(s|m|h)(?:ec|in)?$/.exec(text.toLowerCase()) ?? [];
-  return Number(amount) * (SECONDS_PER_UNIT[unit] ?? NaN) || undefined;
-}, 'a time with its unit, such as 90s or 5m');
+/** Adds up terms such as `1h` and `30 minutes`. A bare number, a month and a year have no certain length. */
+function parseDuration(text: string): number | undefined {
+  const terms = text.split(/(?<=[a-z]),? *(?:and )?(?=\d)/i);
+  const lengths = terms.map((term) => (/^[\d.]+ *[smhdw][a-z]*$/i.test(term) ? ms(term as ms.StringValue) : NaN));
+  const seconds = Math.round(lengths.reduce((sum, length) => sum + length, 0)) / 1000;
+  return Number.isInteger(seconds) && seconds > 0 && seconds < MAX_SECONDS ? seconds : undefined;
+}
+
+export const durationSeconds = parsed(parseDuration, 'a time with its unit, such as 90s, 5m, 1h30m or 1d');
 
 export const address = parsed(
   (text) => (isAddress(text) ? text : undefined),

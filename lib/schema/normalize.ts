@@ -3,11 +3,13 @@ import { isOmissible } from './edit-cost';
 
 type Schema = z.core.$ZodType;
 
+// Proxmox separates tags with semicolons, and name servers with spaces.
+const SEPARATORS = [/\n/, /[,;\n]/, /[,;\s]/];
 const BOOLEANS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 
 /**
  * Turns settings as people type them into the schema's input type. It corrects the letter case of keys, trims and
- * converts scalars, wraps a single value that stands for a list, and drops optional keys that have no value.
+ * converts scalars, makes a list of a single value that stands for one, and drops optional keys that have no value.
  *
  * It leaves everything else as it is, for `parseSettings` to report. So the result has its type only once that passes.
  */
@@ -29,10 +31,20 @@ export const isMapping = (value: unknown): value is Record<string, unknown> =>
 
 export const takesMapping = (schema: Schema): boolean => schema instanceof z.ZodObject || schema instanceof z.ZodRecord;
 
-/** Of a union between a mapping and a single value, the option that has the form of `value`. Otherwise `schema`. */
+type Form = 'mapping' | 'list' | 'single value';
+
+const formOf = (value: unknown): Form =>
+  isMapping(value) ? 'mapping' : Array.isArray(value) ? 'list' : 'single value';
+
+export const formTakenBy = (schema: Schema): Form =>
+  takesMapping(schema) ? 'mapping' : schema instanceof z.ZodArray ? 'list' : 'single value';
+
+/** Of a union between a mapping, a list and a single value, the option that has the form of `value`. Otherwise `schema`. */
 export function optionFor(schema: Schema, value: unknown): Schema {
-  if (!(schema instanceof z.ZodUnion) || !schema.options.some(takesMapping)) return schema;
-  return schema.options.find((option) => takesMapping(option) === isMapping(value)) ?? schema;
+  if (!(schema instanceof z.ZodUnion)) return schema;
+  const taking = (form: Form): Schema | undefined => schema.options.find((option) => formTakenBy(option) === form);
+  if (!taking('mapping') && !taking('list')) return schema;
+  return taking(formOf(value)) ?? taking('single value') ?? taking('list') ?? schema;
 }
 
 function normalizeValue(declared: Schema, value: unknown): unknown {
@@ -42,10 +54,21 @@ function normalizeValue(declared: Schema, value: unknown): unknown {
   if (schema instanceof z.ZodObject && isMapping(value)) return normalizeObject(schema, value);
   if (schema instanceof z.ZodRecord && isMapping(value)) return normalizeRecord(schema, value);
   if (schema instanceof z.ZodArray) {
-    const items: unknown[] = Array.isArray(value) ? value : [value];
+    const items: unknown[] = Array.isArray(value) ? value : itemsIn(value, schema.element);
     return items.map((item) => normalize(schema.element, item));
   }
   return normalizeScalar(schema, value);
+}
+
+/**
+ * The items that one value stands for. A text such as `a, b` is split only if it can't be one item and each of its parts
+ * can, so an item that may hold a comma stays whole.
+ */
+function itemsIn(value: unknown, element: Schema): unknown[] {
+  const isItem = (text: string): boolean => z.safeParse(element, normalize(element, text)).success;
+  if (typeof value !== 'string' || isItem(value)) return [value];
+  const splits = SEPARATORS.map((separator) => value.split(separator).filter((part) => part.trim()));
+  return splits.find((parts) => parts.length > 0 && parts.every(isItem)) ?? [value];
 }
 
 function normalizeObject(schema: z.ZodObject, mapping: object): object {
@@ -86,7 +109,7 @@ function normalizeScalar(schema: Schema, value: unknown): unknown {
   if (schema instanceof z.ZodPipe) return normalizeScalar(schema.in, value);
   if (typeof value === 'object') return value;
   const text = `${value as string}`.trim();
-  if (schema instanceof z.ZodNumber) return /^\+?\d+$/.test(text) ? Number(text) : value;
+  if (schema instanceof z.ZodNumber) return /^[+-]?\d+$/.test(text) ? Number(text) : value;
   if (schema instanceof z.ZodBoolean) return BOOLEANS[text.toLowerCase()] ?? value;
   if (schema instanceof z.ZodEnum) return knownKey(text, schema.options.map(String)) ?? value;
   return schema instanceof z.ZodString ? text : value;

@@ -7,9 +7,13 @@ export interface Problem {
   readonly message: string;
 }
 
+const MAX_LISTED = 100;
+
 export function problemsText(subject: string, problems: readonly Problem[]): string {
   const count = problems.length === 1 ? 'a problem' : `${problems.length} problems`;
-  return [`${subject} has ${count}:`, ...problems.map(({ path, message }) => `  - ${path}: ${message}`)].join('\n');
+  const lines = problems.slice(0, MAX_LISTED).map(({ path, message }) => `  - ${path}: ${message}`);
+  const rest = problems.length > MAX_LISTED ? [`  and ${problems.length - MAX_LISTED} more`] : [];
+  return [`${subject} has ${count}:`, ...lines, ...rest].join('\n');
 }
 
 /** Bad input. Pulumi prints a RunError without a stack trace. */

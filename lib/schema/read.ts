@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { redact } from '../redact';
 import { isOmissible } from './edit-cost';
-import { isMapping, knownKey, normalize, optionFor, takesMapping } from './normalize';
+import { formTakenBy, isMapping, knownKey, normalize, optionFor, takesMapping } from './normalize';
 import { type Problem, refuse, under } from './problems';
 import { unknownKeyMessage } from './unknown-key';
 
@@ -88,7 +88,7 @@ function parse(declared: Schema, value: unknown, path: string, walk: Walk): unkn
     const entries = value.map((item, i): Entry => [i, parse(schema.element, item, `${path}[${i}]`, walk)]);
     return fill([], entries);
   }
-  const result = z.safeParse(schema, value, { error: (issue) => wrongType(schema, issue) });
+  const result = z.safeParse(schema, value, { error: (issue) => wrongType(declared, issue) });
   if (result.success) return result.data;
   walk.problems.push({ path, message: result.error.issues[0]?.message ?? 'is not valid' });
   return BAD;
@@ -136,6 +136,8 @@ function fill(target: object, entries: readonly Entry[]): object {
 function wrongType(schema: Schema, issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'invalid_value') return `is ${JSON.stringify(issue.input)}; use ${issue.values.join(' or ')}`;
   if (issue.code !== 'invalid_type') return undefined;
+  if (schema instanceof z.ZodUnion && typeof issue.input === 'object')
+    return `must be a ${[...new Set(schema.options.map(formTakenBy))].join(' or a ')}`;
   if (takesMapping(schema)) return `must be a mapping${requiredKeys(schema)}`;
   return issue.expected === 'boolean' ? 'must be true or false' : 'must be a single value, not a list or a mapping';
 }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { z } from 'zod';
 import { edit } from '../../../lib/schema/edit-cost';
-import { dnsLabel, freeForm, integer, sizeGiB } from '../../../lib/schema/fields';
+import { address, dnsLabel, freeForm, integer, oneLine, sizeGiB } from '../../../lib/schema/fields';
 import { normalize } from '../../../lib/schema/normalize';
 import { readSettings } from '../../../lib/schema/read';
 import { problemsOf, PROPERTY } from '../../support/stack';
@@ -55,4 +55,38 @@ test('settings mean the same after normalize, which components rely on', () => {
     }),
     PROPERTY,
   );
+});
+
+describe('a key that takes a text or a list of texts', () => {
+  const flags = z.object({ args: z.record(z.string(), z.union([oneLine, z.array(oneLine)])) });
+
+  test('keeps the form that it was given in, and its commas', () => {
+    const args = { a: ' x,y ', b: [1, 'x, y'], c: true, d: null };
+    expect(readSettings('It', flags, { args })).toEqual({ args: { a: 'x,y', b: ['1', 'x, y'], c: 'true', d: '' } });
+  });
+
+  test('names the item that is wrong, or the forms that it takes', () => {
+    expect(problemsOf(() => readSettings('It', flags, { args: { a: { b: 1 }, c: ['x', ['y']], d: 'x\ny' } }))).toEqual([
+      'args.a: must be a single value or a list',
+      'args.c[1]: must be a single value, not a list or a mapping',
+      'args.d: is "x\\ny"; use one line of text',
+    ]);
+  });
+});
+
+test.each([
+  [address, '10.0.0.1, 10.0.0.2,', ['10.0.0.1', '10.0.0.2']],
+  [address, '10.0.0.1 10.0.0.2', ['10.0.0.1', '10.0.0.2']],
+  [dnsLabel, 'a;b', ['a', 'b']],
+  [integer(1, 9), '1,2', [1, 2]],
+  [oneLine, 'echo a, b', ['echo a, b']],
+  [oneLine, 'a, b\nc\n', ['a, b', 'c']],
+  [address, '10.0.0.1, none', ['10.0.0.1, none']],
+])('a text in place of a list is split only where no item can hold the separator: %#', (item, text, items) => {
+  expect(normalize(z.array(item), text)).toEqual(items);
+});
+
+test('a long list of problems is cut off, and says how many there are', () => {
+  const pools = Object.fromEntries(Array.from({ length: 500 }, (_, i) => [`p${i}`, {}]));
+  expect(() => readSettings('It', schema, { pools })).toThrow(/^It has 500 problems:\n(.*\n){100} {2}and 400 more$/);
 });
