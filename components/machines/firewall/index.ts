@@ -10,12 +10,13 @@ import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
 import { firstContact } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
-import { blocksOf, ipv4Rules, uncoveredNodeProblems, type Policy } from './rules';
-import { firewallSchema } from './settings';
+import { type AddressRange, blocksOf, type Family } from './ranges';
+import { type Policy, rulesFor, uncoveredNodeProblems, usesIpv6, withIpv6Nodes } from './rules';
+import { firewallSchema, range } from './settings';
 import { nodeFirewall } from './step';
 
 const argsSchema = firewallSchema.extend({
-  /** The cluster's addresses other than the nodes': the pod subnet and the VIP. */
+  /** The cluster's addresses other than the nodes': the pod subnet of each family, and the VIP. */
   clusterRanges: firewallSchema.shape.ssh,
   apiPort: integer(1, 65535).default(6443),
   mirrors: mirrorsSchema.prefault({}),
@@ -35,12 +36,13 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
 
   constructor(name: string, args: NodeFirewallArgs<Node>, options?: pulumi.ComponentResourceOptions) {
     const { nodes, proxyPassword, ...plain } = args;
-    const policy = readSettings(`NodeFirewall "${name}"`, argsSchema, plain, [
+    const settings = readSettings(`NodeFirewall "${name}"`, argsSchema, plain, [
       ({ nodeRanges }) => uncoveredNodeProblems(nodeRanges, nodes),
     ]);
     super('proxmox-eksd:index:NodeFirewall', name, {}, options);
 
-    const apt = pulumi.secret(proxyPassword ?? '').apply((password) => machineMirrors(policy.mirrors, password));
+    const policy = { ...settings, nodeRanges: withIpv6Nodes(settings.nodeRanges, nodes) };
+    const apt = pulumi.secret(proxyPassword ?? '').apply((password) => machineMirrors(settings.mirrors, password));
     this.nodes = nodes.map((node) => this.protect(`${name}-${node.id ?? node.name}`, node, policy, apt));
     this.registerOutputs({});
   }
@@ -49,15 +51,17 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
     const { connection } = node.connection.hostKey
       ? node
       : firstContact(scriptName(name, 'contact'), node, { parent: this }).machine;
-    let podSubnet: string | undefined;
+    const podSubnets: AddressRange[] = [];
+    const traits = { role: node.role, sshPort: connection.port ?? 22, podSubnets };
+    // The rules are rendered a tick later, after the cluster's constructor has had its chance to call `admitPodTraffic`.
+    const render = (family: Family): Promise<string> => Promise.resolve().then(() => rulesFor(family, policy, traits));
     const inputs = {
       name: node.name,
       login: resolveLogin(connection),
       incarnation: node.incarnation ?? '',
-      // The rules are rendered a tick later, after the cluster's constructor has had its chance to call
-      // `admitPodTraffic`.
-      rules: Promise.resolve().then(() => ipv4Rules(policy, node.role, connection.port ?? 22, podSubnet)),
-      admitted: blocksOf([...policy.ssh, ...policy.nodeRanges]),
+      rules: render(4),
+      ...(usesIpv6(policy) && { ipv6Rules: render(6) }),
+      admitted: ([4, 6] as const).flatMap((family) => blocksOf([...policy.ssh, ...policy.nodeRanges], family)),
       apt,
     };
     const step = new Step(nodeFirewall, name, inputs, { parent: this });
@@ -65,7 +69,7 @@ export class NodeFirewall<Node extends ClusterNode = ClusterNode> extends pulumi
     // firewall previews no change to the cluster.
     const hostKey = pulumi.all([connection.hostKey, step.urn]).apply(([key]) => key as string);
     const admitPodTraffic = (subnet: string): void => {
-      podSubnet = subnet;
+      podSubnets.push(range.parse(subnet));
       this.warnOfNodePorts(policy);
     };
     return { ...node, connection: { ...connection, hostKey }, admitPodTraffic };

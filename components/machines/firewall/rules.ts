@@ -1,6 +1,7 @@
-import { addressToNumber, numberToAddress, type Range } from '../../../lib/net';
+import type { ClusterNode } from '../../../lib/contracts/node';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { Problem } from '../../../lib/schema/problems';
+import { type AddressRange, blocksOf, contains, covers, type Family, parseAddressRange } from './ranges';
 import type { FirewallSettings, Port } from './settings';
 
 const CHAIN = 'PROXMOX-EKSD';
@@ -9,19 +10,27 @@ const ETCD_PORT = 2379;
 const tcp = (port: number): Port => ({ protocol: 'tcp', first: port, last: port });
 const NODE_PORTS = ['tcp', 'udp'].map((protocol) => ({ protocol, first: 30000, last: 32767 }));
 
+/** ICMP and DHCP's replies. IPv6 can't work without ICMPv6, which carries neighbour discovery and the path's MTU. */
+const NETWORK_CONTROL = {
+  4: ['-p icmp', '-p udp --sport 67 --dport 68'],
+  6: ['-p ipv6-icmp', '-s fe80::/10 -p udp --sport 547 --dport 546'],
+};
+
 export interface Policy extends FirewallSettings {
-  /** The cluster's addresses other than the nodes': the pod subnet and the VIP. */
-  readonly clusterRanges: readonly Range[];
+  /** The cluster's addresses other than the nodes': the pod subnets and the VIP. */
+  readonly clusterRanges: readonly AddressRange[];
   readonly apiPort: number;
 }
 
-function allow(from: readonly Range[], ports: readonly Port[]): string[] {
-  return blocksOf(from).flatMap((block) =>
-    ports.map(
-      ({ protocol, first, last }) =>
-        `-s ${block} -p ${protocol} --dport ${first === last ? first : `${first}:${last}`}`,
-    ),
-  );
+/** What differs between the rules of two nodes. */
+export interface NodeTraits {
+  readonly role: Role;
+  readonly sshPort: number;
+  /**
+   * These are set if the CNI plugin rewrites a Service's packets before the rules see them, as Cilium does: such packets
+   * arrive addressed to a pod.
+   */
+  readonly podSubnets: readonly AddressRange[];
 }
 
 // The mangle table sees a packet before kube-proxy redirects it to a pod, so these rules cover NodePorts too.
@@ -32,17 +41,22 @@ function table(allowed: readonly string[]): string {
 }
 
 /**
- * Renders a node's rules for iptables-restore. They list ranges and not nodes, so adding a node changes no other node's
- * rules. `podSubnet` is set if the CNI plugin rewrites a Service's packets before these rules see them, as Cilium does:
- * such packets arrive addressed to a pod.
+ * Renders a node's rules for iptables-restore or ip6tables-restore. They list ranges and not nodes, so adding a node
+ * changes no other node's rules.
  */
-export function ipv4Rules(policy: Policy, role: Role, sshPort: number, podSubnet?: string): string {
+export function rulesFor(family: Family, policy: Policy, { role, sshPort, podSubnets }: NodeTraits): string {
   const { ssh, api, apiPort } = policy;
+  const allow = (from: readonly AddressRange[], ports: readonly Port[]): string[] =>
+    blocksOf(from, family).flatMap((block) =>
+      ports.map(
+        ({ protocol, first, last }) =>
+          `-s ${block} -p ${protocol} --dport ${first === last ? first : `${first}:${last}`}`,
+      ),
+    );
   return table([
-    ...blocksOf([...policy.nodeRanges, ...policy.clusterRanges]).map((block) => `-s ${block}`),
-    ...(podSubnet ? [`-d ${podSubnet}`] : []),
-    '-p icmp',
-    '-p udp --sport 67 --dport 68',
+    ...blocksOf([...policy.nodeRanges, ...policy.clusterRanges], family).map((block) => `-s ${block}`),
+    ...blocksOf(podSubnets, family).map((block) => `-d ${block}`),
+    ...NETWORK_CONTROL[family],
     ...allow(ssh, [tcp(sshPort)]),
     ...(role === 'control-plane' ? [...allow([...ssh, ...api], [tcp(apiPort)]), ...allow(ssh, [tcp(ETCD_PORT)])] : []),
     ...allow(policy.nodePorts, NODE_PORTS),
@@ -50,35 +64,38 @@ export function ipv4Rules(policy: Policy, role: Role, sshPort: number, podSubnet
   ]);
 }
 
-/** The cluster doesn't use IPv6, but sshd and the kubelet listen on it, so everything but ICMP is dropped. */
-export const IPV6_RULES = table(['-p ipv6-icmp']);
+/** The IPv6 rules if nothing uses IPv6. sshd and the kubelet listen on it anyway, so everything but ICMP is dropped. */
+export const IPV6_CLOSED = table(['-p ipv6-icmp']);
 
-const covers = (ranges: readonly Range[], address: string): boolean =>
-  ranges.some(([first, last]) => first <= addressToNumber(address) && addressToNumber(address) <= last);
+export const usesIpv6 = ({ nodeRanges, clusterRanges, ssh, api, nodePorts, open }: Policy): boolean =>
+  [nodeRanges, clusterRanges, ssh, api, nodePorts, ...open.map(({ from }) => from)]
+    .flat()
+    .some(({ family }) => family === 6);
 
 /**
- * Converts address ranges to the fewest CIDR blocks that cover them exactly, since not every kernel can match a range.
+ * Adds ranges that cover the nodes' IPv6 addresses. A node's default address ends in its IPv4 address, so its IPv4 range
+ * is repeated in its IPv6 subnet, which leaves the same room to grow. Any other address is listed by itself.
  */
-export function blocksOf(ranges: readonly Range[]): string[] {
-  const merged: [number, number][] = [];
-  for (const [first, last] of ranges.toSorted(([one], [other]) => one - other)) {
-    const previous = merged.at(-1);
-    if (previous && first <= previous[1] + 1) previous[1] = Math.max(previous[1], last);
-    else merged.push([first, last]);
-  }
-  const blocks: string[] = [];
-  for (const [first, last] of merged) {
-    for (let start = first, bits = 32; start <= last; start += 2 ** bits, bits = 32) {
-      while (start % 2 ** bits !== 0 || start + 2 ** bits - 1 > last) bits--;
-      blocks.push(`${numberToAddress(start)}/${32 - bits}`);
-    }
-  }
-  return blocks;
+export function withIpv6Nodes(
+  ranges: readonly AddressRange[],
+  nodes: readonly Pick<ClusterNode, 'address' | 'ipv6Address' | 'ipv6Subnet'>[],
+): AddressRange[] {
+  const added = nodes.flatMap((node): AddressRange[] => {
+    const [ipv4, ipv6, subnet] = [node.address, node.ipv6Address, node.ipv6Subnet].map((text = '') =>
+      parseAddressRange(text),
+    );
+    if (!ipv4 || !ipv6) return [];
+    if (!subnet || subnet.first + ipv4.first !== ipv6.first) return [ipv6];
+    return ranges
+      .filter((range) => contains(range, ipv4))
+      .map(({ first, last }) => ({ family: 6, first: subnet.first + first, last: subnet.first + last }));
+  });
+  return [...ranges, ...added];
 }
 
 /** Reports the nodes whose address is outside `nodeRanges`. */
 export function uncoveredNodeProblems(
-  ranges: readonly Range[],
+  ranges: readonly AddressRange[],
   nodes: readonly { name: string; address: string }[],
 ): Problem[] {
   const outside = nodes.filter(({ address }) => !covers(ranges, address));

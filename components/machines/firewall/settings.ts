@@ -1,8 +1,11 @@
 import { z } from 'zod';
-import { parseRange } from '../../../lib/net';
 import { parsed } from '../../../lib/schema/fields';
+import { parseAddressRange } from './ranges';
 
-const range = parsed(parseRange, 'an IPv4 address, FIRST-LAST, or a network such as 192.168.10.0/24');
+export const range = parsed(
+  parseAddressRange,
+  'an address, FIRST-LAST, or a network such as 192.168.10.0/24 or 2001:db8::/64',
+);
 const ranges = z.array(range);
 const someRanges = ranges.min(1, 'is empty; list an address or a range');
 
@@ -26,7 +29,10 @@ export const firewallSchema = z.object({
    * bastion.
    */
   ssh: someRanges,
-  /** Extra addresses that may reach the Kubernetes API. */
+  /**
+   * Extra addresses that may reach the Kubernetes API. With [a load balancer of your
+   * own](firewall.md#behind-your-own-load-balancer), list the addresses from which it connects.
+   */
   api: ranges.default([]),
   /**
    * The addresses that may reach the ports 30000 to 32767, by TCP and UDP. With Cilium, [these ports are open to
@@ -46,6 +52,7 @@ export const firewallSchema = z.object({
     .default([]),
   /**
    * The address ranges of the nodes, including nodes that you will add later. These addresses may reach every port.
+   * The nodes' [IPv6 addresses](firewall.md#ipv6) follow from them.
    * @default in a stack file, ranges that leave each pool room to grow
    */
   nodeRanges: ranges.default([]),

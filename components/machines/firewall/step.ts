@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
-import { isAddress, Subnet } from '../../../lib/net';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script, type ScriptValues } from '../../../lib/ssh/script';
 import { runReadOnly, runScript } from '../../../lib/ssh/session';
-import { IPV6_RULES } from './rules';
+import { covers, parseAddressRange } from './ranges';
+import { IPV6_CLOSED } from './rules';
 
 const CLIENT = script(__dirname, 'client', 30);
 const FIREWALL = script(__dirname, 'firewall', 1200, [MIRRORS_LIBRARY]);
@@ -20,23 +20,26 @@ interface FirewallInputs {
   readonly login: SshLogin;
   readonly incarnation: string;
   readonly rules: string;
+  /** Without these, IPv6 is closed. */
+  readonly ipv6Rules?: string;
   /** The CIDR blocks from which SSH stays open. */
   readonly admitted: readonly string[];
   /** The apt mirror and proxy settings, for installing iptables on a machine that lacks it. */
   readonly apt: ScriptValues;
 }
 
-async function apply({ name, login, rules, admitted, apt }: FirewallInputs): Promise<object> {
+async function apply({ name, login, rules, ipv6Rules = IPV6_CLOSED, admitted, apt }: FirewallInputs): Promise<object> {
   // The node reports Pulumi's address, since NAT or a bastion may change it on the way.
   const client = await waitFor(`SSH on ${name}`, CONTACT_SECONDS, () => runReadOnly(name, login, CLIENT, {}));
 
-  if (!isAddress(client) || !admitted.some((block) => Subnet.parse(block)?.contains(client))) {
+  const ranges = admitted.flatMap((block) => parseAddressRange(block) ?? []);
+  if (!covers(ranges, client)) {
     throw new Error(
       `These rules would lock Pulumi out of ${name}, which sees it as ${client}; add that address to firewall.ssh`,
     );
   }
   const LOADER = readFileSync(join(__dirname, 'scripts/load.sh'), 'utf8');
-  await runScript(name, login, FIREWALL, { ...apt, IPV4: rules, IPV6: IPV6_RULES, LOADER });
+  await runScript(name, login, FIREWALL, { ...apt, IPV4: rules, IPV6: ipv6Rules, LOADER });
   return {};
 }
 

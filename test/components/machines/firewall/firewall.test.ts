@@ -1,23 +1,27 @@
 import * as pulumi from '@pulumi/pulumi';
 import fc from 'fast-check';
 import { EksDistroCluster, NodeFirewall } from '../../../../components';
-import { blocksOf } from '../../../../components/machines/firewall/rules';
+import { blocksOf, parseAddressRange } from '../../../../components/machines/firewall/ranges';
 import { checkStack } from '../../../../config';
-import { addressToNumber, Subnet } from '../../../../lib/net';
 import { ancestors, declare } from '../../../support/program';
 import { clusterArgs, example, problemsOf, PROPERTY } from '../../../support/stack';
 
-test('the CIDR blocks cover each address of the ranges once, and no other address', () => {
+test.each([
+  [4, 32],
+  [6, 128],
+])('the IPv%i CIDR blocks cover each address of the ranges once, and no other address', (family, bits) => {
   const ends = fc.tuple(fc.nat(300), fc.nat(300)).map((pair) => pair.sort((a, b) => a - b));
-  const holdsExactly = (ranges) => {
-    const held = blocksOf(ranges).flatMap((text) => {
-      const block = Subnet.parse(text);
-      return Array.from({ length: block.size }, (_, offset) => addressToNumber(block.addressAt(0)) + offset);
+  const holdsExactly = (pairs) => {
+    const ranges = pairs.map(([first, last]) => ({ family, first: BigInt(first), last: BigInt(last) }));
+    const held = blocksOf(ranges, family).flatMap((text) => {
+      const { first, last } = parseAddressRange(text);
+      return Array.from({ length: Number(last - first) + 1 }, (_, offset) => Number(first) + offset);
     });
-    expect(held).toEqual([...Array(301).keys()].filter((n) => ranges.some(([first, last]) => first <= n && n <= last)));
+    expect(held).toEqual([...Array(301).keys()].filter((n) => pairs.some(([first, last]) => first <= n && n <= last)));
   };
   fc.assert(fc.property(fc.array(ends, { maxLength: 4 }), holdsExactly), { ...PROPERTY, numRuns: 50 });
-  expect(blocksOf([[0, 2 ** 32 - 1]])).toEqual(['0.0.0.0/0']);
+  const everything = { family, first: 0n, last: 2n ** BigInt(bits) - 1n };
+  expect(blocksOf([everything], family)).toEqual([family === 4 ? '0.0.0.0/0' : '::/0']);
 });
 
 test('a node gets its rules before the cluster touches it, and a worker has no API port', async () => {
@@ -71,6 +75,62 @@ test.each([
   warn.mockRestore();
 });
 
+describe('IPv6', () => {
+  const [cp, worker] = clusterArgs().nodes;
+  const dualStack = (node, address, prefix = '2001:db8:30::') => ({
+    ...node,
+    address,
+    ipv6Subnet: `${prefix}/64`,
+    ipv6Address: prefix + address,
+  });
+
+  async function inputsOf(args, podSubnets = []) {
+    const declared = await declare(() => {
+      const nodeRanges = ['192.168.30.96/27', '192.168.40.32/27'];
+      const { nodes } = new NodeFirewall('wall', { nodeRanges, clusterRanges: ['10.244.0.0/16'], ...args });
+      for (const subnet of podSubnets) nodes[0].admitPodTraffic(subnet);
+    });
+    return declared.get('Firewall wall-cp').inputs;
+  }
+  const matches = (rules) => rules.match(/ -[sd] .*(?= -j RETURN)/g).map((match) => match.trim());
+
+  test('a cluster that does not use it has no input for it', async () => {
+    expect(await inputsOf({ nodes: [cp, worker], ssh: ['10.0.0.1'] })).not.toHaveProperty('ipv6Rules');
+  });
+
+  test("each family's rules have its own nodes, pods and listed ranges", async () => {
+    const { rules, ipv6Rules, admitted } = await inputsOf(
+      {
+        nodes: [dualStack(cp, '192.168.30.101'), dualStack(worker, '192.168.40.33', '2001:db8:40::')],
+        clusterRanges: ['10.244.0.0/16', 'fd00:10:244::/48'],
+        ssh: ['10.0.0.1', '2001:DB8:10::2 - 2001:db8:10::3'],
+        open: [{ ports: [443], from: ['::/0'] }],
+      },
+      ['10.244.0.0/16', 'fd00:10:244::/48'],
+    );
+    expect(matches(ipv6Rules)).toEqual([
+      '-s 2001:db8:30::c0a8:1e60/123',
+      '-s 2001:db8:40::c0a8:2820/123',
+      '-s fd00:10:244::/48',
+      '-d fd00:10:244::/48',
+      '-s fe80::/10 -p udp --sport 547 --dport 546',
+      ...[22, 6443, 2379].map((port) => `-s 2001:db8:10::2/127 -p tcp --dport ${port}`),
+      '-s ::/0 -p tcp --dport 443',
+    ]);
+    expect(rules).toContain('-d 10.244.0.0/16');
+    expect(rules).not.toMatch(/::|443 .*\n.*DROP/);
+    expect(admitted).toContain('2001:db8:10::2/127');
+  });
+
+  test('a further node changes no rule, unless it has an address of its own', async () => {
+    const rulesWith = async (...others) =>
+      matches((await inputsOf({ nodes: [dualStack(cp, '192.168.30.101'), ...others], ssh: ['10.0.0.1'] })).ipv6Rules);
+    const [alone, next] = [await rulesWith(), dualStack(worker, '192.168.30.111')];
+    expect(await rulesWith(next)).toEqual(alone);
+    expect(await rulesWith({ ...next, ipv6Address: '2001:db8:30::7' })).toEqual(['-s 2001:db8:30::7/128', ...alone]);
+  });
+});
+
 function nodeRanges(change: (stack: any) => unknown) {
   const stack = { ...example(), firewall: { ssh: '10.0.0.1' } };
   change(stack);
@@ -86,13 +146,21 @@ test("scaling within a pool's spare addresses changes no range, and the gateway 
   expect(nodeRanges(atTheEnd).slice(1)).toEqual(['192.168.30.240-192.168.30.249', '192.168.30.251-192.168.30.254']);
 });
 
+test("a dual-stack cluster's pods are trusted in both families", () => {
+  const stack = { ...example(), firewall: { ssh: '2001:db8:10::/64' } };
+  const clusterRanges = () => checkStack('test', stack).clusterStage.firewall.clusterRanges;
+  expect(clusterRanges()).toEqual(['10.244.0.0/16', stack.cluster.vip]);
+  stack.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: '2001:db8:30::1' };
+  expect(clusterRanges()).toEqual(['10.244.0.0/16', 'fd00:10:244::/48', stack.cluster.vip]);
+});
+
 test('every problem of the section is reported at once', () => {
-  const firewall = { api: '10.0.0.1/8', open: { ports: 70000, from: '::/0' }, nodeRanges: '192.168.30.96/28' };
+  const firewall = { api: '10.0.0.1/8', open: { ports: 70000, from: '::1/0' }, nodeRanges: '192.168.30.96/28' };
   expect(problemsOf(() => checkStack('test', { ...example(), firewall })).map((text) => text.split(';')[0])).toEqual([
     'firewall.ssh: is missing',
     'firewall.api[0]: is "10.0.0.1/8"',
     'firewall.open[0].ports[0]: is "70000"',
-    'firewall.open[0].from[0]: is "::/0"',
+    'firewall.open[0].from[0]: is "::1/0"',
     'firewall.nodeRanges: does not cover worker-02 (192.168.30.112), worker-03 (192.168.30.113), whose traffic the other nodes would drop',
   ]);
 });
