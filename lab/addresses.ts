@@ -3,6 +3,14 @@ export const PROXMOX_ADDRESSES: readonly string[] = ['192.168.10.11', '192.168.1
 export const PROXMOX_PORT = 8006;
 export const BRIDGE = 'vmbr0';
 export const GATEWAY = '192.168.30.1';
+export const IPV6_GATEWAY = '2001:db8:30::1';
+/** A second subnet on the same switch. Its traffic to the first one passes through the gateway. */
+export const ROUTED_VLAN = {
+  id: 40,
+  subnet: '192.168.40.0/24',
+  gateway: '192.168.40.1',
+  ipv6Gateway: '2001:db8:40::1',
+};
 export const MIRROR_URL = `https://${GATEWAY}`;
 export const RANCHER_PORT = 8443;
 export const RANCHER_URL = `https://${GATEWAY}:${RANCHER_PORT}`;

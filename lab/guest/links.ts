@@ -1,20 +1,24 @@
 import execa from 'execa';
+import { BRIDGE, ROUTED_VLAN } from '../addresses';
 import { run } from '../processes';
 import type { Boot, Link } from '../proxmox/hypervisor';
 
 export const tapOf = (vmId: number, { index }: Link): string => (index === 0 ? `tap${vmId}` : `tap${vmId}i${index}`);
 
+export const vlanBridge = (bridge: string, vlan: number): string => `${bridge}v${vlan}`;
+
 /** To Proxmox, an MTU of 1 means the bridge's. */
 export const mtuOf = ({ mtu }: Link): string => String(mtu && mtu > 1 ? mtu : 1500);
 
 /**
- * Each VLAN of an additional NIC gets its own bridge. The first NIC must reach the gateway, so its VLAN tag is ignored.
+ * Each VLAN is a bridge of its own. On the first NIC, any tag but the routed VLAN's means the gateway's first subnet, so
+ * that a stack file can keep the tag of its real site.
  */
 async function bridgeOf({ index, bridge, vlan }: Link): Promise<string> {
-  if (index === 0 || !vlan) return bridge;
-  const name = `${bridge}v${vlan}`;
+  const isFirstSubnet = index === 0 && bridge === BRIDGE && vlan !== ROUTED_VLAN.id;
+  const name = vlan && !isFirstSubnet ? vlanBridge(bridge, vlan) : bridge;
   // An earlier guest may have created the bridge already.
-  await execa('ip', ['link', 'add', name, 'up', 'type', 'bridge'], { reject: false });
+  if (name !== BRIDGE) await execa('ip', ['link', 'add', name, 'up', 'type', 'bridge'], { reject: false });
   return name;
 }
 

@@ -38,15 +38,25 @@ function networkSettings(config: Properties): object {
     const ipconfig = isNicSlot(slot) && config[slot.replace('net', 'ipconfig')];
     if (!ipconfig) return [];
     const name = slot.replace('net', 'eth');
-    return { type: 'physical', name, mac_address: parseNic(nic).mac?.toLowerCase(), subnets: [subnet(ipconfig)] };
+    return { type: 'physical', name, mac_address: parseNic(nic).mac?.toLowerCase(), subnets: subnets(ipconfig) };
   });
   const { nameserver, searchdomain } = { ...HOST_DNS, ...config };
   const dns = { type: 'nameserver', address: parseList(nameserver), search: parseList(searchdomain) };
   return { version: 1, config: [...interfaces, dns] };
 }
 
-function subnet(ipconfig: string): object {
-  const { ip = 'dhcp', gw } = parseProperties(ipconfig);
+function subnets(ipconfig: string): object[] {
+  const { ip, gw, ip6, gw6 } = parseProperties(ipconfig);
+  if (!ip && !ip6) return [ipv4Subnet('dhcp'), ipv6Subnet('dhcp')];
+  return [...(ip ? [ipv4Subnet(ip, gw)] : []), ...(ip6 ? [ipv6Subnet(ip6, gw6)] : [])];
+}
+
+function ipv6Subnet(address: string, gateway?: string): object {
+  if (address === 'dhcp') return { type: 'dhcp6' };
+  return address === 'auto' ? { type: 'ipv6_slaac' } : { type: 'static6', address, gateway };
+}
+
+function ipv4Subnet(ip: string, gw?: string): object {
   if (ip === 'dhcp') return { type: 'dhcp4' };
   const [address, prefixLength] = IPv4.parseCIDR(ip);
   const netmask = IPv4.subnetMaskFromPrefixLength(prefixLength);

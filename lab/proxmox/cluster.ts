@@ -1,13 +1,13 @@
+import { BRIDGE } from '../addresses';
 import { Access } from './access';
 import { ApiError, refuse } from './errors';
 import { Ha, sidOf } from './ha';
 import type { Hypervisor } from './hypervisor';
-import { stockStorages, Storage, storageIdOf, type Volume } from './storage';
+import { isSharedType, stockStorages, Storage, storageIdOf, type StorageType, type Volume } from './storage';
 import { Tasks } from './tasks';
 import { type Drive, formatDrive, isCloudInitDrive, type Vm } from './vm';
 
 export const HOSTS = ['pve-01', 'pve-02', 'pve-03'];
-export const BRIDGE = 'vmbr0';
 export const POOLS = ['eksd', 'lab'];
 
 export const HOST_CPUS = 64;
@@ -18,11 +18,15 @@ export interface Host {
   hung?: boolean;
   /** A silent host's pvestatd is stuck, so listings lack what the host reports about itself and its VMs. */
   silent?: boolean;
+  /** The host's bridges, each with the switch that it is plugged into. Only the switch `BRIDGE` has a gateway. */
+  bridges: Record<string, string>;
 }
+
+const stockHost = (): Host => ({ online: true, bridges: { [BRIDGE]: BRIDGE } });
 
 /** The whole state of the simulated Proxmox cluster. */
 export class Cluster {
-  readonly hosts = new Map<string, Host>(HOSTS.map((name) => [name, { online: true }]));
+  readonly hosts = new Map<string, Host>(HOSTS.map((name) => [name, stockHost()]));
   readonly vms = new Map<number, Vm>();
   readonly access = new Access((vmid) => this.vms.get(vmid)?.pool);
   readonly ha = new Ha();
@@ -53,7 +57,34 @@ export class Cluster {
     const [model] = this.hosts.keys();
     const local = this.storages.filter((storage) => storage.node === model);
     this.storages.push(...local.map(({ id, type, content }) => new Storage(id, type, [...content], node)));
-    this.hosts.set(node, { online: true });
+    this.hosts.set(node, stockHost());
+  }
+
+  /** Limits a storage to exactly these hosts, and creates it where it is missing. No hosts removes it. */
+  setStorage(id: string, type: StorageType, content: readonly string[], hosts: readonly string[]): void {
+    const places = isSharedType(type) && hosts.length > 0 ? [undefined] : hosts;
+    const wanted = places.map((node) => new Storage(id, type, [...content], node));
+    for (const old of this.storages.filter((storage) => storage.id === id)) {
+      const successor = wanted.find(({ node }) => node === old.node && type === old.type);
+      if (!successor && old.volumes.size > 0)
+        refuse(`storage '${id}' still has volumes on ${old.node ?? 'its server'}`);
+      for (const volume of old.volumes.values()) successor?.add(volume);
+    }
+    if (isSharedType(type)) for (const storage of wanted) storage.onlyOn = hosts;
+    this.storages = [...this.storages.filter((storage) => storage.id !== id), ...wanted];
+  }
+
+  /** Gives every host the bridges and storages that it had at the start. Their volumes stay. */
+  resetHosts(): void {
+    const hosts = [...this.hosts.keys()];
+    const stock = stockStorages(hosts);
+    for (const { id, type } of this.storages) {
+      if (!stock.some((storage) => storage.id === id)) this.setStorage(id, type, [], []);
+    }
+    for (const { id, type, content } of stock) {
+      this.setStorage(id, type, this.storages.find((storage) => storage.id === id)?.content ?? content, hosts);
+    }
+    for (const host of this.hosts.values()) host.bridges = stockHost().bridges;
   }
 
   demandOnline(node: string): void {
@@ -71,11 +102,13 @@ export class Cluster {
   }
 
   storagesOf(node: string): Storage[] {
-    return this.storages.filter((storage) => storage.shared || storage.node === node);
+    return this.storages.filter((storage) => storage.isOn(node));
   }
 
   storage(node: string, id: string): Storage {
-    return this.storagesOf(node).find((storage) => storage.id === id) ?? refuse(`storage '${id}' does not exist`);
+    const named = this.storages.filter((storage) => storage.id === id);
+    if (named.length === 0) refuse(`storage '${id}' does not exist`);
+    return named.find((storage) => storage.isOn(node)) ?? refuse(`storage '${id}' is not available on node '${node}'`);
   }
 
   volume(node: string, volid: string): Volume {
@@ -89,8 +122,8 @@ export class Cluster {
   allowImport(id: string): void {
     const storages = this.storages.filter((storage) => storage.id === id);
     if (storages.length === 0) refuse(`storage '${id}' does not exist`);
-    for (const { type, content } of storages) {
-      if (type === 'lvmthin') refuse(`storage does not support content type 'import'`);
+    for (const { isFileBased, content } of storages) {
+      if (!isFileBased) refuse(`storage does not support content type 'import'`);
       if (!content.includes('import')) content.push('import');
     }
   }
@@ -145,7 +178,7 @@ export class Cluster {
   copyDrive(source: Vm, drive: Drive, target: Vm, storage: Storage): void {
     const { size, format } = this.volume(source.node, drive.file);
     const kind = isCloudInitDrive(drive) ? 'cloudinit' : 'disk';
-    const copy = storage.allocate(target.vmid, size, kind, storage.type === 'lvmthin' ? 'raw' : format);
+    const copy = storage.allocate(target.vmid, size, kind, storage.isFileBased ? format : 'raw');
     target.config[drive.slot] = formatDrive(drive, copy);
   }
 
@@ -153,10 +186,19 @@ export class Cluster {
   migrate(vm: Vm, target: string, targetStorageId?: string): void {
     this.demandOnline(target);
     if (target === vm.node) refuse('target is local node.');
-    for (const drive of vm.drives) {
+    const moves = vm.drives.flatMap((drive) => {
       const from = this.storage(vm.node, storageIdOf(drive.file));
-      if (from.shared) continue;
-      const to = this.storage(target, targetStorageId ?? from.id);
+      const to = this.storage(target, from.shared ? from.id : (targetStorageId ?? from.id));
+      return from.shared ? [] : [{ drive, from, to }];
+    });
+    for (const { drive, from, to } of moves) {
+      // QEMU mirrors the disks of a running VM. Other volumes go as a stream, and ZFS reads and writes only its own.
+      const isMirrored = this.isRunning(vm) && !isCloudInitDrive(drive);
+      if (!isMirrored && (from.type === 'zfspool') !== (to.type === 'zfspool')) {
+        refuse(`cannot migrate from storage type '${from.type}' to '${to.type}'`);
+      }
+    }
+    for (const { drive, from, to } of moves) {
       if (to.id === from.id) to.add(from.volume(drive.file));
       else this.copyDrive(vm, drive, vm, to);
       from.volumes.delete(drive.file);

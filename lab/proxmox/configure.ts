@@ -78,7 +78,7 @@ function provideVolume(cluster: Cluster, vm: Vm, { slot, file, options }: Drive)
   if (request === 'cloudinit') {
     const existing = vm.drives.find(isCloudInitDrive);
     if (existing) refuse(`${slot} - cloud-init drive is already attached at '${existing.slot}'`);
-    return storage.allocate(vm.vmid, SMALL_VOLUME_BYTES, 'cloudinit', storage.type === 'lvmthin' ? 'raw' : 'qcow2');
+    return storage.allocate(vm.vmid, SMALL_VOLUME_BYTES, 'cloudinit', storage.isFileBased ? 'qcow2' : 'raw');
   }
   if (!/^[\d.]+$/.test(request)) return storage.volume(file);
 

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { messageOf } from '../../lib/retry';
 import type { Grants } from './access';
 import { ProxmoxClient } from './client';
-import type { ForeignDisk, Inventory, LooseVolume, StrangersVm } from './routes/lab';
+import type { ForeignDisk, Inventory, LooseVolume, StorageSettings, StrangersVm } from './routes/lab';
 import type { Fault, LoggedRequest } from './traffic';
 
 export type { Inventory, LoggedRequest };
@@ -53,6 +53,26 @@ export class ProxmoxControl {
   /** Sets a PCI mapping, with one device for each entry of `hosts`. */
   mapDevices(id: string, hosts: readonly string[]): Promise<void> {
     return this.transport.request('PUT', `/lab/mappings/${id}`, { hosts: hosts.join() });
+  }
+
+  /** Adds a storage, or changes which hosts have it. The token gets no privileges on it. */
+  setStorage(id: string, settings: z.input<typeof StorageSettings>): Promise<void> {
+    return this.transport.request('PUT', `/lab/storages/${id}`, settings);
+  }
+
+  /** Replaces a host's bridges. Each is plugged into the named switch, and the switch `vmbr0` has the gateway. */
+  setBridges(host: string, bridges: Record<string, string>): Promise<void> {
+    return this.transport.request('PUT', `/lab/hosts/${host}/bridges`, bridges);
+  }
+
+  /** Undoes `setStorage` and `setBridges`. It fails while an added storage has volumes. */
+  resetHosts(): Promise<void> {
+    return this.transport.request('POST', '/lab/reset-hosts');
+  }
+
+  /** Sets the addresses of a name in the lab's DNS. An empty list removes the name. */
+  setDnsRecords(name: string, addresses: readonly string[]): Promise<void> {
+    return this.transport.request('PUT', `/lab/dns/${name}`, { addresses });
   }
 
   allowImport(storage: string): Promise<void> {

@@ -19,6 +19,7 @@ export interface Link {
   /** The NIC's number, which is 0 for `net0`. */
   readonly index: number;
   readonly mac: string;
+  /** The lab's own bridge, which stands for the switch behind the host's bridge. */
   readonly bridge: string;
   readonly vlan?: number;
   readonly mtu?: number;

@@ -1,5 +1,5 @@
 import { cloudInitFiles } from './cloud-init';
-import { BRIDGE, type Cluster } from './cluster';
+import type { Cluster } from './cluster';
 import { demandDevices } from './devices';
 import { refuse } from './errors';
 import { type DataDisk, type Link, ROOT_DISK } from './hypervisor';
@@ -18,7 +18,7 @@ export async function start(cluster: Cluster, vm: Vm): Promise<void> {
     cores: Number(vm.config.cores ?? 1) * Number(vm.config.sockets ?? 1),
     memoryMiB: Number(vm.config.memory ?? 512),
     rootDiskBytes: rootDiskBytes(vm),
-    nics: links(vm),
+    nics: links(cluster, vm),
     cloudInit: vm.drives.some(isCloudInitDrive) ? cloudInitFiles(vm) : undefined,
     dataDisks: dataDisks(vm),
   });
@@ -58,14 +58,15 @@ function dataDisks(vm: Vm): DataDisk[] {
     .map(({ slot, options }) => ({ slot, serial: options.serial, sizeBytes: parseSize(options.size ?? '0') }));
 }
 
-function links({ config }: Vm): Link[] {
+function links(cluster: Cluster, { node, config }: Vm): Link[] {
   return Object.entries(config)
     .filter(([key]) => isNicSlot(key))
     .map(([slot, text]) => {
       const { mac = '', options } = parseNic(text);
       // Proxmox accepts any bridge name in a VM's settings, and checks it only when the VM starts.
-      if (options.bridge !== BRIDGE) refuse(`bridge '${options.bridge}' does not exist`);
+      const bridge =
+        cluster.host(node).bridges[options.bridge ?? ''] ?? refuse(`bridge '${options.bridge}' does not exist`);
       const [vlan, mtu] = [Number(options.tag) || undefined, Number(options.mtu) || undefined];
-      return { index: Number(slot.slice('net'.length)), mac, bridge: BRIDGE, vlan, mtu };
+      return { index: Number(slot.slice('net'.length)), mac, bridge, vlan, mtu };
     });
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { isIP } from 'node:net';
 import Ajv, { type ErrorObject, type SchemaObject, type ValidateFunction } from 'ajv';
+import { IPv4, IPv6 } from 'ipaddr.js';
 import { rejectParameters } from './errors';
 import { parseList, parseProperties, type Properties } from './property-string';
 
@@ -25,6 +26,22 @@ type Paths = Record<string, Record<string, { parameters: { properties?: Paramete
 
 const PCI_PART = /^((host|mdev|romfile)=[^,]+|mapping=[a-z][\w-]+|(pcie|rombar|x-vga|legacy-igd)=[01])$/i;
 
+function isIpConfig(value: string): boolean {
+  const { ip, gw, ip6, gw6, ...unknown } = parseProperties(value);
+  const isFamily = (
+    family: typeof IPv4 | typeof IPv6,
+    keywords: string[],
+    address?: string,
+    gateway?: string,
+  ): boolean =>
+    address === undefined || keywords.includes(address)
+      ? gateway === undefined
+      : family.isValidCIDR(address) && (gateway === undefined || family.isValid(gateway));
+  return (
+    Object.keys(unknown).length === 0 && isFamily(IPv4, ['dhcp'], ip, gw) && isFamily(IPv6, ['dhcp', 'auto'], ip6, gw6)
+  );
+}
+
 /** The named formats that a mistake in a stack file could break. */
 const FORMATS: Record<string, (value: string) => boolean> = {
   'address-list': (value) => parseList(value).every((address) => isIP(address)),
@@ -35,6 +52,7 @@ const FORMATS: Record<string, (value: string) => boolean> = {
   'pve-ha-resource-or-vm-id': (value) => /^((vm|ct):)?\d+$/.test(value),
   'pve-qm-hostpci': (value) => value.split(',').every((part) => PCI_PART.test(part)),
   'pve-tag-list': (value) => parseList(value).every((tag) => /^\w[\w+.-]*$/.test(tag)),
+  'pve-qm-ipconfig': isIpConfig,
   urlencoded: (value) => /^[-%\w.!~*'()]*$/.test(value),
 };
 

@@ -33,6 +33,8 @@ export interface ProxmoxOptions {
   readonly hypervisor: Hypervisor;
   /** Proxmox's API schema. Requests are checked against it, if given. */
   readonly schemaFile?: string;
+  /** Controls for the lab's other services, to serve beside Proxmox's own. */
+  readonly controls?: Routes;
 }
 
 export interface Proxmox {
@@ -73,10 +75,10 @@ async function closeServer(server: Server): Promise<void> {
   await closed;
 }
 
-function createListener(cluster: Cluster, { token, schemaFile }: ProxmoxOptions): RequestListener {
+function createListener(cluster: Cluster, { token, schemaFile, controls: others }: ProxmoxOptions): RequestListener {
   const schema = schemaFile ? ApiSchema.of(schemaFile) : undefined;
   const traffic = new Traffic();
-  const controls = labRoutes(cluster, traffic);
+  const controls = { ...labRoutes(cluster, traffic), ...others };
   const areas = [clusterRoutes, haRoutes, hostRoutes, storageRoutes, imageRoutes, vmRoutes, cloneRoutes, diskRoutes];
   const api = areas.reduce<Routes>((all, routes) => ({ ...all, ...routes(cluster) }), {});
 

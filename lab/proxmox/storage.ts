@@ -13,6 +13,10 @@ export interface Volume {
   readonly image?: { readonly virtualSize: number; readonly checksums: Record<string, string> };
 }
 
+export const STORAGE_TYPES = ['dir', 'lvmthin', 'zfspool', 'nfs', 'rbd'] as const;
+export type StorageType = (typeof STORAGE_TYPES)[number];
+export const isSharedType = (type: StorageType): boolean => type === 'nfs' || type === 'rbd';
+
 // Proxmox waits 10 s for a lock. Both times are scaled down, and a copy outlasts the wait, as on slow disks.
 const LOCK_WAIT_MS = 50;
 const COPY_MS = 500;
@@ -22,11 +26,13 @@ export class Storage {
   readonly volumes = new Map<string, Volume>();
   /** An inactive storage says so in its status, and fails a search of all storages. */
   active = true;
+  /** Shared storage can be limited to some hosts. */
+  onlyOn?: readonly string[];
   private locked = false;
 
   constructor(
     readonly id: string,
-    readonly type: 'dir' | 'lvmthin' | 'nfs',
+    readonly type: StorageType,
     readonly content: string[],
     /** Shared storage has no host. */
     readonly node?: string,
@@ -34,6 +40,15 @@ export class Storage {
 
   get shared(): boolean {
     return this.node === undefined;
+  }
+
+  isOn(node: string): boolean {
+    return this.shared ? (this.onlyOn?.includes(node) ?? true) : this.node === node;
+  }
+
+  /** Only a storage that is a file system holds files, and disks in a format other than raw. */
+  get isFileBased(): boolean {
+    return this.type === 'dir' || this.type === 'nfs';
   }
 
   volume(volid: string): Volume {
@@ -47,13 +62,13 @@ export class Storage {
   /** Makes a disk under the VM's first free number, or its cloud-init drive. */
   allocate(vmid: number, size: number, kind: 'disk' | 'cloudinit' = 'disk', format = 'raw'): Volume {
     this.demandImages();
-    if (this.type === 'lvmthin' && format !== 'raw') refuse(`unsupported format '${format}'`);
+    if (!this.isFileBased && format !== 'raw') refuse(`unsupported format '${format}'`);
     const isTaken = (number: number): boolean =>
       [...this.volumes.keys()].some((volid) => new RegExp(`-${vmid}-disk-${number}\\b`).test(volid));
     let number = 0;
     while (isTaken(number)) number++;
     const name = kind === 'disk' ? `vm-${vmid}-disk-${number}` : `vm-${vmid}-cloudinit`;
-    const path = this.type === 'lvmthin' ? name : `${vmid}/${name}.${format}`;
+    const path = this.isFileBased ? `${vmid}/${name}.${format}` : name;
     return this.add({ volid: `${this.id}:${path}`, content: 'images', format, size, vmid });
   }
 

@@ -38,8 +38,8 @@ export function parseNic(text: string): Nic {
 }
 
 export function formatNic({ model, mac, options }: Nic): string {
-  const address = mac ?? `BC:24:11${randomBytes(3).toString('hex').replace(/../g, ':$&')}`;
-  return formatProperties(`${model}=${address.toUpperCase()}`, options);
+  const address = mac ?? `BC:24:11${randomBytes(3).toString('hex').toUpperCase().replace(/../g, ':$&')}`;
+  return formatProperties(`${model}=${address}`, options);
 }
 
 export class Vm {

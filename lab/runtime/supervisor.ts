@@ -3,31 +3,17 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { BRIDGE, GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT, RANCHER_PORT, RANCHER_URL } from '../addresses';
+import { GATEWAY, PROXMOX_ADDRESSES, PROXMOX_PORT, RANCHER_PORT, RANCHER_URL } from '../addresses';
 import { type HypervisorName, HYPERVISORS } from '../guest/hypervisors';
 import { startRegistry } from '../mirror/registry';
 import { serveFolder } from '../mirror/server';
 import { paths } from '../paths';
-import { run } from '../processes';
 import { startProxmox } from '../proxmox/server';
 import { startRancher } from '../rancher/server';
 import { stockState } from '../rancher/state';
-import { startDns } from './dns';
+import { Dns } from './dns';
+import { createNetwork, nameServers } from './network';
 import { readSecrets } from './record';
-
-async function createNetwork(): Promise<void> {
-  const commands = [
-    'link set lo up',
-    ...PROXMOX_ADDRESSES.map((address) => `address add ${address}/32 dev lo`),
-    // A bridge without its own MAC address takes that of a port, and changes it as guests come and go.
-    `link add ${BRIDGE} address 02:00:00:00:00:01 up type bridge mcast_snooping 0`,
-    `address add ${GATEWAY}/24 dev ${BRIDGE}`,
-  ];
-  await run(['ip', '-batch', '-'], { input: commands.join('\n') });
-  // The lab has no route out. With forwarding on, the gateway says so at once; otherwise it would drop the packet
-  // silently.
-  writeFileSync('/proc/sys/net/ipv4/ip_forward', '1');
-}
 
 function proxmoxSchema(): string | undefined {
   const folder = process.env.REFERENCE_DATA;
@@ -40,7 +26,8 @@ async function main(hypervisor: HypervisorName): Promise<void> {
   const ca = readFileSync(paths.caFile, 'utf8');
 
   await createNetwork();
-  await startDns(GATEWAY);
+  const dns = new Dns();
+  for (const address of nameServers()) await dns.listen(address);
   await once(createServer(tls, serveFolder(paths.mirror)).listen(443, GATEWAY), 'listening');
   await startRegistry(registryPassword);
   const proxmox = await startProxmox({
@@ -51,6 +38,7 @@ async function main(hypervisor: HypervisorName): Promise<void> {
     token: proxmoxToken,
     hypervisor: HYPERVISORS[hypervisor].create(),
     schemaFile: proxmoxSchema(),
+    controls: dns.controls,
   });
   await proxmox.allowImport('local');
   const rancher = stockState({ ...tls, ca }, rancherToken);

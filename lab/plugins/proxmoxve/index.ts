@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
 import { z } from 'zod';
 import { ProxmoxClient } from '../../proxmox/client';
 import { ApiError } from '../../proxmox/errors';
@@ -20,20 +21,31 @@ export const plugin: Plugin = (values) => {
   const { data: config, error } = Config.safeParse(values);
   if (error) throw new Error(`the lab's stand-in plugin can't be configured so: ${z.prettifyError(error)}`);
 
-  const { PROXMOX_VE_ENDPOINT, PROXMOX_VE_API_TOKEN, PROXMOX_VE_INSECURE, SSL_CERT_FILE } = process.env;
+  const { PROXMOX_VE_ENDPOINT, PROXMOX_VE_API_TOKEN, PROXMOX_VE_INSECURE } = process.env;
   const { endpoint = PROXMOX_VE_ENDPOINT, apiToken: token = PROXMOX_VE_API_TOKEN } = config;
   if (!endpoint) throw new Error('Missing Proxmox VE API Endpoint');
   if (!token) throw new Error('Unable to create Proxmox VE API credentials');
   const insecure = config.insecure ?? /^(true|1)$/.test(PROXMOX_VE_INSECURE ?? '');
-  const ca = SSL_CERT_FILE ? readFileSync(SSL_CERT_FILE, 'utf8') : undefined;
 
-  const api = labOnly(new ProxmoxClient({ endpoint, token, insecure, ca }), endpoint);
+  const api = labOnly(new ProxmoxClient({ endpoint, token, insecure, ca: trustedCertificates() }), endpoint);
   return {
     'proxmoxve:download/file:File': downloadedFile(api),
     'proxmoxve:index/fileLegacy:FileLegacy': uploadedFile(api),
     'proxmoxve:index/vmLegacy:VmLegacy': virtualMachine(api),
   };
 };
+
+/** As Go does, this reads SSL_CERT_FILE and each file in the folders of SSL_CERT_DIR, and skips what is missing. */
+function trustedCertificates(): string | undefined {
+  const { SSL_CERT_FILE = '', SSL_CERT_DIR = '' } = process.env;
+  const inFolders = SSL_CERT_DIR.split(delimiter)
+    .filter((folder) => statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
+  const certificates = [SSL_CERT_FILE, ...inFolders]
+    .filter((file) => statSync(file, { throwIfNoEntry: false })?.isFile())
+    .flatMap((file) => readFileSync(file, 'utf8').match(/^-----BEGIN CERTIFICATE[^]+?END CERTIFICATE-----/gm) ?? []);
+  return certificates.join('\n') || undefined;
+}
 
 /** Checks the server at first use and not at configuration, because a preview must work when nothing is reachable. */
 function labOnly(client: ProxmoxClient, endpoint: string): Api {

@@ -1,4 +1,5 @@
 import type { ProxmoxClient } from '../../proxmox/client';
+import { storageIdOf } from '../../proxmox/storage';
 import { DEFAULT_ATTEMPTS, retrying } from './api';
 import { cloudInitSlotIn, disksIn, VmHandle } from './vm-handle';
 import type { VmInputs } from './vm-inputs';
@@ -65,6 +66,9 @@ async function adaptClone(handle: VmHandle, vm: VmInputs): Promise<void> {
 
   const config = await handle.config();
   if (vm.efiDisk && !config.efidisk0) await handle.configure({ efidisk0: efiDiskSetting(vm) });
+  else if (vm.efiDisk && storageIdOf(config.efidisk0 ?? '') !== vm.efiDisk.datastoreId) {
+    await handle.task('POST', '/move_disk', { disk: 'efidisk0', storage: vm.efiDisk.datastoreId, delete: true });
+  }
   for (const disk of vm.disks) {
     const { interface: slot, datastoreId, size } = disk;
     const inherited = disksIn(config).get(slot);

@@ -24,7 +24,14 @@ const NetworkDevice = z.strictObject({
   model: z.literal('virtio').default('virtio'),
   vlanId: z.int().default(0),
   mtu: z.int().default(0),
+  /** Proxmox makes one up if this is unset. */
+  macAddress: z
+    .string()
+    .regex(/^[\da-f]{2}(:[\da-f]{2}){5}$/i)
+    .optional(),
 });
+
+const IpAddress = z.strictObject({ address: z.string(), gateway: z.string().optional() });
 
 const Initialization = z.strictObject({
   datastoreId,
@@ -34,9 +41,7 @@ const Initialization = z.strictObject({
     .optional(),
   upgrade: z.boolean().default(true),
   dns: z.strictObject({ domain: z.string().default(''), servers: z.array(z.string()).default([]) }).optional(),
-  ipConfigs: z
-    .array(z.strictObject({ ipv4: z.strictObject({ address: z.string(), gateway: z.string().optional() }).optional() }))
-    .default([]),
+  ipConfigs: z.array(z.strictObject({ ipv4: IpAddress.optional(), ipv6: IpAddress.optional() })).default([]),
   userAccount: z.strictObject({ username: z.string(), keys: z.array(z.string()).default([]) }).optional(),
 });
 
@@ -112,6 +117,4 @@ export const VmInputs = z.strictObject({
 });
 export type VmInputs = z.output<typeof VmInputs>;
 
-export type VmState = Omit<VmInputs, 'networkDevices'> & {
-  networkDevices: (z.output<typeof NetworkDevice> & { macAddress?: string })[];
-};
+export type VmState = VmInputs;

@@ -81,7 +81,10 @@ function readInitialization(
   return {
     ...known,
     dns: nameserver || searchdomain ? { domain: searchdomain, servers: parseList(nameserver) } : undefined,
-    ipConfigs: ipConfigs.map(({ ip, gw }) => (ip ? { ipv4: { address: ip, gateway: gw } } : {})),
+    ipConfigs: ipConfigs.map(({ ip, gw, ip6, gw6 }) => ({
+      ...(ip && { ipv4: { address: ip, gateway: gw } }),
+      ...(ip6 && { ipv6: { address: ip6, gateway: gw6 } }),
+    })),
     userAccount: ciuser ? { username: ciuser, keys } : undefined,
   };
 }

@@ -34,7 +34,9 @@ const SETTINGS: Record<string, (vm: VmState) => Params> = {
       properties({ model, bridge, firewall: false, macaddr: macAddress, tag: vlanId || '', mtu: mtu || '' }),
     ),
   initialization: ({ initialization: { dns, ipConfigs = [], userAccount, upgrade } = {} }) => ({
-    ...numbered('ipconfig', ipConfigs, ({ ipv4 }) => properties({ gw: ipv4?.gateway, ip: ipv4?.address })),
+    ...numbered('ipconfig', ipConfigs, ({ ipv4, ipv6 }) =>
+      properties({ gw: ipv4?.gateway, gw6: ipv6?.gateway, ip: ipv4?.address, ip6: ipv6?.address }),
+    ),
     nameserver: dns?.servers.join(' ') || undefined,
     searchdomain: dns?.domain || undefined,
     ciuser: userAccount?.username,

@@ -8,6 +8,8 @@ import { VmInputs, type VmState } from './vm-inputs';
 import { read } from './vm-read';
 import { update } from './vm-update';
 
+const MAC_ADDRESSES = Array.from({ length: 32 }, (_, index) => `networkDevices[${index}].macAddress`);
+
 export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
   const handleOf = async ({ nodeName, vmId }: VmInputs): Promise<VmHandle> => new VmHandle(await api(), nodeName, vmId);
 
@@ -17,12 +19,8 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     replacesOn: (input) => ['clone', 'vmId', 'nodeName', 'efiDisk'].includes(input),
     // The real plugin deletes first for any VM with an explicit name.
     deletesFirst: true,
-    keptIfUnset: ['poolId', 'initialization.interface'],
-    inputsOf: (vm) => ({
-      ...vm,
-      hostpcis: vm.hostpcis ?? [],
-      networkDevices: vm.networkDevices.map((nic) => ({ ...nic, macAddress: undefined })),
-    }),
+    keptIfUnset: ['poolId', 'initialization.interface', ...MAC_ADDRESSES],
+    inputsOf: (vm) => ({ ...vm, hostpcis: vm.hostpcis ?? [] }),
     refreshInputs,
     preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, UNKNOWN) }),
 
@@ -70,7 +68,7 @@ function refreshInputs(saved: Values, { nodeName, disks }: VmState): Values {
   return { ...saved, nodeName, disks: listed?.map((disk) => (exists(disk) ? disk : {})) };
 }
 
-/** Devices keep their addresses through an update. */
+/** A device without a fixed address keeps its own through an update. */
 function withMacAddresses(
   { networkDevices }: Values,
   state: VmState | undefined,
@@ -78,5 +76,8 @@ function withMacAddresses(
 ): VmState['networkDevices'] {
   const devices = networkDevices as VmState['networkDevices'];
   if (!Array.isArray(devices)) return devices;
-  return devices.map((nic, index) => ({ ...nic, macAddress: state?.networkDevices[index]?.macAddress ?? otherwise }));
+  return devices.map((nic, index) => ({
+    ...nic,
+    macAddress: nic.macAddress ?? state?.networkDevices[index]?.macAddress ?? otherwise,
+  }));
 }

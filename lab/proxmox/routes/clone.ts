@@ -26,6 +26,11 @@ export function cloneRoutes(cluster: Cluster): Routes {
       const { target = '', targetstorage, online } = call.params;
       vm.demandUnlocked();
       if (cluster.isRunning(vm) && !isOn(online)) refuse("can't migrate running VM without --online");
+      if (targetstorage) {
+        cluster.access.demand(`/vms/${vm.vmid}`, 'VM.Config.Disk');
+        cluster.storage(target, targetstorage).demandImages();
+        cluster.access.demand(`/storage/${targetstorage}`, 'Datastore.AllocateSpace');
+      }
       return cluster.tasks.start(vm.node, 'qmigrate', vm.vmid, () => cluster.migrate(vm, target, targetstorage));
     },
   };
@@ -66,8 +71,9 @@ function storageForCopy(cluster: Cluster, source: Vm, drive: Drive, target: stri
   cluster.access.demand(`/storage/${to.id}`, 'Datastore.AllocateSpace');
   to.demandImages();
   if (target === source.node) return to;
+  if (id && !cluster.storage(target, id).shared) refuse(`can't clone to non-shared storage '${id}'`);
   if (!from.shared) refuse(`can't clone VM to node '${target}' (VM uses local storage)`);
-  return to.shared ? to : refuse(`can't clone to non-shared storage '${to.id}'`);
+  return cluster.storage(target, to.id);
 }
 
 function inheritedConfig(cluster: Cluster, source: Vm, { name, description }: Properties): Properties {

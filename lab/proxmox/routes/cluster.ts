@@ -40,7 +40,12 @@ export function clusterRoutes(cluster: Cluster): Routes {
     },
 
     // Any user may call this, even about a VM that the user can't see.
-    'GET /cluster/nextid': ({ params: { vmid = refuse('the lab only checks a given vmid') } }) => {
+    'GET /cluster/nextid': ({ params: { vmid } }) => {
+      if (!vmid) {
+        let free = 100;
+        while (cluster.vms.has(free)) free++;
+        return String(free);
+      }
       if (cluster.vms.has(Number(vmid))) rejectParameters({ vmid: `VM ${vmid} already exists` });
       return vmid;
     },

@@ -1,13 +1,16 @@
-import { BRIDGE, type Cluster, HOST_CPUS } from '../cluster';
+import { BRIDGE, GATEWAY } from '../../addresses';
+import { type Cluster, HOST_CPUS, HOSTS } from '../cluster';
 import { GIB } from '../property-string';
 import type { Routes } from '../router';
 
 const MEMORY = 128 * GIB;
 const OWN_MEMORY = 2 * GIB;
-const INTERFACES = [
-  { iface: 'eno1', type: 'eth', active: 1 },
-  { iface: BRIDGE, type: 'bridge', active: 1, autostart: 1, bridge_ports: 'eno1' },
-];
+
+/** A host's address on the guests' subnet is only listed. Nothing answers there. */
+function addressOf(node: string): object {
+  const address = GATEWAY.replace(/\d+$/, String(11 + HOSTS.indexOf(node)));
+  return { method: 'static', address, netmask: '24', cidr: `${address}/24`, gateway: GATEWAY };
+}
 
 export function hostRoutes(cluster: Cluster): Routes {
   const { access } = cluster;
@@ -16,6 +19,21 @@ export function hostRoutes(cluster: Cluster): Routes {
     const running = cluster.vmsOn(node).filter((vm) => cluster.isRunning(vm));
     const guests = running.reduce((sum, { config }) => sum + Number(config.memory ?? 512) * 2 ** 20, 0);
     return Math.min(MEMORY, OWN_MEMORY + guests);
+  }
+
+  function interfacesOf(node: string): { iface: string; type: string }[] {
+    return Object.entries(cluster.host(node).bridges).flatMap(([iface, behind], index) => [
+      { iface: `eno${index + 1}`, type: 'eth', active: 1 },
+      {
+        iface,
+        type: 'bridge',
+        active: 1,
+        autostart: 1,
+        bridge_ports: `eno${index + 1}`,
+        bridge_vlan_aware: 1,
+        ...(behind === BRIDGE && addressOf(node)),
+      },
+    ]);
   }
 
   /** A privilege on one of the bridge's VLANs is enough to see the bridge. */
@@ -36,11 +54,16 @@ export function hostRoutes(cluster: Cluster): Routes {
           access.allows(`/nodes/${node}`, 'Sys.Audit') && { maxcpu: HOST_CPUS, maxmem: MEMORY, mem: usedMemory(node) }),
       })),
 
-    'GET /nodes/{node}/network': ({ params }) => {
+    'GET /nodes/{node}/dns': ({ node }) => {
+      access.demand(`/nodes/${node}`, 'Sys.Audit');
+      return { search: 'lab.invalid', dns1: GATEWAY };
+    },
+
+    'GET /nodes/{node}/network': ({ node, params }) => {
       const wanted = params.type?.replace(/^any_(local_)?|^include_sdn$/, '');
-      return INTERFACES.filter(({ type }) => !wanted || type === wanted).filter(
-        ({ iface, type }) => type !== 'bridge' || maySeeBridge(iface),
-      );
+      return interfacesOf(node)
+        .filter(({ type }) => !wanted || type === wanted)
+        .filter(({ iface, type }) => type !== 'bridge' || maySeeBridge(iface));
     },
   };
 }

@@ -25,7 +25,7 @@ export function imageRoutes(cluster: Cluster): Routes {
     const { storage: id = '', content = '', filename = '' } = params;
     access.demand(`/storage/${id}`, 'Datastore.AllocateTemplate');
     const storage = cluster.storage(node, id);
-    if (storage.type === 'lvmthin') refuse(`can't upload to storage type '${storage.type}', not a file based storage!`);
+    if (!storage.isFileBased) refuse(`can't upload to storage type '${storage.type}', not a file based storage!`);
     if (!storage.content.includes(content)) refuse(`storage '${id}' is not configured for content-type '${content}'`);
     const name = basename(filename).replace(/[^\w.-]/g, '_');
     const format = extname(name).slice(1);

@@ -6,7 +6,7 @@ import { refuse } from '../errors';
 import * as power from '../power';
 import { GIB, isOn, parseList, type Properties } from '../property-string';
 import type { Call, Routes } from '../router';
-import type { Volume } from '../storage';
+import { STORAGE_TYPES, type Volume } from '../storage';
 import { Fault, type Traffic } from '../traffic';
 import { Vm } from '../vm';
 
@@ -45,6 +45,16 @@ export const LooseVolume = z.strictObject({
   storage: z.string(),
 });
 
+export const StorageSettings = z.strictObject({
+  type: z.enum(STORAGE_TYPES),
+  content: z.array(z.string()).default(['images', 'rootdir']),
+  /** The hosts that have the storage, by default all. An empty list removes it. */
+  hosts: z.array(z.string()).optional(),
+});
+
+/** A switch's name becomes part of the name of a network interface, which has at most 15 characters. */
+const Bridges = z.record(z.string(), z.string().regex(/^[a-z][a-z\d]{0,9}$/));
+
 /** The VMID under which the Proxmox CSI driver keeps its volumes. */
 const CSI_OWNER = 9999;
 
@@ -74,6 +84,16 @@ export function labRoutes(cluster: Cluster, traffic: Traffic): Routes {
     'POST /lab/storages/{storage}/mount': ({ params }) =>
       cluster.storages.filter(({ id }) => id === params.storage).forEach((storage) => (storage.active = true)),
     'PUT /lab/ha/rebalance': ({ params }) => void (cluster.ha.rebalanceTo = params.host),
+
+    'PUT /lab/storages/{storage}': ({ params: { storage = '' }, json }) => {
+      const { type, content, hosts = [...cluster.hosts.keys()] } = StorageSettings.parse(json);
+      cluster.setStorage(storage, type, content, hosts);
+    },
+
+    'PUT /lab/hosts/{host}/bridges': ({ params: { host = '' }, json }) =>
+      void (cluster.host(host).bridges = Bridges.parse(json)),
+
+    'POST /lab/reset-hosts': () => cluster.resetHosts(),
 
     'POST /lab/volumes': ({ json }) => {
       const { vmid, node, storage } = LooseVolume.parse(json);

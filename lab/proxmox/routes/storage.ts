@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster';
-import { GIB } from '../property-string';
+import { rejectParameters } from '../errors';
+import { GIB, parseList } from '../property-string';
 import type { Call, Routes } from '../router';
 import type { Storage } from '../storage';
 
@@ -12,15 +13,40 @@ export function storageRoutes(cluster: Cluster): Routes {
     return cluster.storage(node, storage);
   }
 
-  return {
-    'GET /nodes/{node}/storage': ({ node, params: { content, storage: wanted } }) =>
-      cluster
-        .storagesOf(node)
-        .filter(({ id }) => cluster.access.allows(`/storage/${id}`, ...MAY_SEE) && id === (wanted ?? id))
-        .filter((storage) => !content || storage.content.includes(content))
-        .map((storage) => ({ storage: storage.id, ...status(storage) })),
+  /** The storage settings are the cluster's, so a host also lists the storages of other hosts, as disabled. */
+  function knownTo(node: string): Storage[] {
+    const byId = new Map([...cluster.storages, ...cluster.storagesOf(node)].map((storage) => [storage.id, storage]));
+    return [...byId.values()];
+  }
 
-    'GET /nodes/{node}/storage/{storage}/status': (call) => status(storageOf(call, ...MAY_SEE)),
+  const isVisible = ({ id }: Storage): boolean => cluster.access.allows(`/storage/${id}`, ...MAY_SEE);
+
+  return {
+    'GET /storage': ({ params }) =>
+      knownTo('')
+        .filter((storage) => isVisible(storage) && storage.type === (params.type ?? storage.type))
+        .map(({ id, type, content, shared }) => {
+          const hosts = [...cluster.hosts.keys()].filter((node) =>
+            cluster.storagesOf(node).some((own) => own.id === id),
+          );
+          const nodes = hosts.length < cluster.hosts.size ? hosts.join() : undefined;
+          return { storage: id, type, content: content.join(), nodes, ...(shared && { shared: 1 }) };
+        }),
+
+    'GET /nodes/{node}/storage': ({ node, params: { content, storage: wanted } }) =>
+      knownTo(node)
+        .filter((storage) => isVisible(storage) && storage.id === (wanted ?? storage.id))
+        .filter(
+          (storage) =>
+            !content || (storage.isOn(node) && parseList(content).some((kind) => storage.content.includes(kind))),
+        )
+        .map((storage) => ({ storage: storage.id, ...status(storage, node) })),
+
+    'GET /nodes/{node}/storage/{storage}/status': ({ node, params }) => {
+      cluster.access.demand(`/storage/${params.storage}`, ...MAY_SEE);
+      const storage = knownTo(node).find(({ id }) => id === params.storage);
+      return status(storage ?? rejectParameters({ storage: 'No such storage.' }), node);
+    },
 
     'GET /nodes/{node}/storage/{storage}/content': (call) =>
       [...storageOf(call, ...MAY_SEE).volumes.values()]
@@ -49,10 +75,20 @@ export function storageRoutes(cluster: Cluster): Routes {
 const volidOf = ({ params: { storage, volume = '' } }: Call): string =>
   volume.includes(':') ? volume : `${storage}:${volume}`;
 
-function status({ type, content, shared, volumes, active }: Storage): object {
+function status(storage: Storage, node: string): object {
+  const { type, content, shared, volumes } = storage;
+  const enabled = storage.isOn(node);
+  const active = enabled && storage.active;
   const used = [...volumes.values()].reduce((sum, { size }) => sum + size, 0);
   const space = active
     ? { total: CAPACITY, used, avail: Math.max(0, CAPACITY - used) }
     : { total: 0, used: 0, avail: 0 };
-  return { type, content: content.join(','), shared: Number(shared), active: Number(active), enabled: 1, ...space };
+  return {
+    type,
+    content: content.join(','),
+    shared: Number(shared),
+    active: Number(active),
+    enabled: Number(enabled),
+    ...space,
+  };
 }

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { parse } from 'yaml';
 import { plugin } from '../../../lab/plugins/proxmoxve';
 import { PartialFailure } from '../../../lab/plugins/resource';
 import { UNKNOWN } from '../../../lab/plugins/values';
@@ -83,6 +84,26 @@ test('devices and interfaces read back as they were given, and come and go under
   expect(vms.diff(await vms.read(updated), linked, ignored).changes).toEqual([]);
   expect(updated.networkDevices[0]).toEqual(state.networkDevices[0]);
   expect((await pve.control.inventory()).vms[0].pending).toEqual({ hostpci0: null });
+});
+
+test('a fixed MAC address and an IPv6 address reach the guest, and read back as they were given', async () => {
+  await createTemplate();
+  const ipv6 = { address: '2001:db8::5/64', gateway: '2001:db8::1' };
+  const inputs = {
+    ...CLONE,
+    networkDevices: [{ macAddress: '02:00:00:00:00:0a' }],
+    initialization: { ipConfigs: [{ ...NODE.initialization.ipConfigs[0], ipv6 }] },
+  };
+  const state = await vms.create(inputs);
+  const { nics, cloudInit } = pve.hypervisor.running.get(401)!;
+  expect(nics[0].mac).toBe('02:00:00:00:00:0a');
+  expect(parse(cloudInit!.networkConfig).config[0].subnets).toMatchObject([
+    { type: 'static' },
+    { type: 'static6', ...ipv6 },
+  ]);
+  expect(vms.diff(await vms.read(state), inputs, ignored).changes).toEqual([]);
+  const changed = { ...inputs, networkDevices: [{ macAddress: '02:00:00:00:00:0b' }] };
+  expect(vms.diff(state, changed, ignored).changes).toEqual(['networkDevices']);
 });
 
 describe("the original's faults", () => {

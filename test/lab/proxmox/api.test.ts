@@ -68,6 +68,64 @@ describe('clones', () => {
   });
 });
 
+describe('uneven hosts', () => {
+  const storagesOf = async (node: string, params = {}) =>
+    Object.fromEntries(
+      (await pve.client.request<any[]>('GET', `/nodes/${node}/storage`, params)).map((each) => [each.storage, each]),
+    );
+  const migrate = (params = {}) => pve.client.runTask('POST', `${VM}/migrate`, { target: 'pve-03', ...params });
+
+  beforeEach(async () => {
+    await pve.control.setPrivileges({
+      ...LEAST_PRIVILEGE,
+      '/storage': ['Datastore.AllocateSpace'],
+      '/sdn': ['SDN.Use'],
+    });
+    await pve.control.setStorage('local-lvm', { type: 'lvmthin', hosts: ['pve-01', 'pve-02'] });
+    await pve.control.setStorage('tank', { type: 'zfspool', hosts: ['pve-03'] });
+  });
+
+  test("a host lists another's storage as disabled, until the hosts are reset", async () => {
+    expect(await storagesOf('pve-03')).toMatchObject({
+      'local-lvm': { enabled: 0, active: 0, total: 0 },
+      tank: { type: 'zfspool', enabled: 1, active: 1 },
+    });
+    expect(Object.keys(await storagesOf('pve-03', { content: 'images' })).sort()).toEqual(['shared', 'tank']);
+    await pve.control.resetHosts();
+    const storages = await storagesOf('pve-03');
+    expect([storages['local-lvm'].enabled, storages.tank]).toEqual([1, undefined]);
+  });
+
+  test('a stopped VM migrates neither to a host without its storage, nor from LVM to ZFS', async () => {
+    await create(401);
+    await expect(migrate()).rejects.toThrow("storage 'local-lvm' is not available on node 'pve-03'");
+    await expect(migrate({ targetstorage: 'tank' })).rejects.toThrow("from storage type 'lvmthin' to 'zfspool'");
+    await pve.control.setStorage('thin', { type: 'lvmthin', hosts: ['pve-03'] });
+    await migrate({ targetstorage: 'thin' });
+    expect((await pve.control.inventory()).vms).toMatchObject([
+      { node: 'pve-03', config: { scsi0: 'thin:vm-401-disk-0,size=8G' } },
+    ]);
+    await expect(pve.control.resetHosts()).rejects.toThrow("'thin' still has volumes");
+  });
+
+  test('a template on shared storage is cloned to another host only on shared storage', async () => {
+    await create(9000, { scsi0: 'shared:8', ide2: 'shared:cloudinit' });
+    const clone = (storage: string, target: string) =>
+      pve.client.runTask('POST', `${TEMPLATE}/clone`, { newid: 401, full: true, target, storage });
+    await expect(clone('tank', 'pve-03')).rejects.toThrow("storage 'tank' is not available on node 'pve-01'");
+    await expect(clone('local-lvm', 'pve-02')).rejects.toThrow("can't clone to non-shared storage 'local-lvm'");
+    await clone('shared', 'pve-03');
+  });
+
+  test('a VM starts only on a bridge that its host has', async () => {
+    await pve.control.setBridges('pve-01', { vmbr1: 'vmbr0' });
+    await expect(boot()).rejects.toThrow("bridge 'vmbr0' does not exist");
+    await pve.client.request('PUT', `${VM}/config`, { net0: 'virtio,bridge=vmbr1,tag=40' });
+    await pve.client.runTask('POST', `${VM}/status/start`);
+    expect(pve.hypervisor.running.get(401)?.nics).toMatchObject([{ bridge: 'vmbr0', vlan: 40 }]);
+  });
+});
+
 describe('a running VM', () => {
   test('gets more memory only at a reboot, but a disk at once', async () => {
     await boot();
@@ -167,6 +225,8 @@ test('an injected fault hits as often as asked, and is logged', async () => {
   ['name', 'under_score'],
   ['net0', 'virtio,bridge=vmbr0,tag=5000'],
   ['scsi0', 'local-lvm:8,fast=1'],
+  ['ipconfig0', 'ip6=2001:db8::5'],
+  ['ipconfig0', 'ip=10.0.0.5/24,gw6=2001:db8::1'],
 ])('the schema in $REFERENCE_DATA refuses %s=%s', async (name, value) => {
   await expect(create(401, { [name]: value })).rejects.toMatchObject({
     status: 400,

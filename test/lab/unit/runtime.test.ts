@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
+import { decode, encode } from 'dns-packet';
 import { parse } from 'yaml';
 import { guestCapabilities } from '../../../lab/guest/container';
 import { findRelease } from '../../../lab/mirror/releases';
-import { noSuchName } from '../../../lab/runtime/dns';
+import { Dns } from '../../../lab/runtime/dns';
 import { applyOverrides } from '../../../lab/stacks/overrides';
 
 describe("the lab's copy of a stack file", () => {
@@ -20,7 +21,8 @@ describe("the lab's copy of a stack file", () => {
     const tracked = 'config:\n  proxmox-eksd:clusterStack: dev\n  proxmox-eksd:rabbitmq:\n';
     expect(parse(applyOverrides(tracked, encrypted)).config).toEqual({
       'proxmox-eksd:clusterStack': 'dev',
-      'proxmox-eksd:rabbitmq': { version: '4.2.5' },
+      // A nearly full host also gets a lower disk limit.
+      'proxmox-eksd:rabbitmq': expect.objectContaining({ version: '4.2.5' }),
     });
   });
 
@@ -56,7 +58,18 @@ test("a guest gets the host's capabilities, but none over its clock or modules",
 
 test('DNS answers NXDOMAIN under the ID and question of the query', () => {
   const rest = '0001000000000000' + '0161047465737400' + '00010001';
-  expect(noSuchName(Buffer.from(`abcd0120${rest}`, 'hex')).toString('hex')).toBe(`abcd8183${rest}`);
+  expect(new Dns().reply(Buffer.from(`abcd0120${rest}`, 'hex')).toString('hex')).toBe(`abcd8183${rest}`);
+});
+
+test("DNS answers with a name's records of the type that is asked for, until they are removed", () => {
+  const dns = new Dns();
+  const ask = (type) => decode(dns.reply(encode({ type: 'query', questions: [{ name: 'API.example.net', type }] })));
+  dns.set('api.example.net', ['192.168.30.50', '2001:db8:30::50']);
+  expect(ask('A')).toMatchObject({ rcode: 'NOERROR', answers: [{ data: '192.168.30.50' }] });
+  expect(ask('AAAA')).toMatchObject({ rcode: 'NOERROR', answers: [{ data: '2001:db8:30::50' }] });
+  expect(ask('MX')).toMatchObject({ rcode: 'NOERROR', answers: [] });
+  dns.set('api.example.net', []);
+  expect(ask('A')).toMatchObject({ rcode: 'NXDOMAIN', answers: [] });
 });
 
 test('an unknown release is refused, with those that there are', () => {

@@ -47,6 +47,8 @@ spec:
             - { name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }
             - { name: KUBERNETES_SERVICE_HOST, value: '{{ required "Set k8sServiceHost" .Values.k8sServiceHost }}' }
             - { name: KUBERNETES_SERVICE_PORT, value: '{{ required "Set k8sServicePort" .Values.k8sServicePort }}' }
+            - { name: ROUTING_MODE, value: '{{ .Values.routingMode }}' }
+            - { name: IPV6, value: '{{ .Values.ipv6.enabled }}' }
           volumeMounts:
             - { name: host, mountPath: /host, mountPropagation: HostToContainer }
             - { name: agent, mountPath: /host/run/cilium-agent }
