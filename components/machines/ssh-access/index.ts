@@ -34,7 +34,7 @@ export class SshAccess extends pulumi.ComponentResource {
     this.user = settings.user;
     this.privateKey = key.privateKeyOpenssh;
     this.publicKey = key.publicKeyOpenssh.apply((line) => line.trim());
-    this.authorizedKeys = settings.authorizedKeys;
+    this.authorizedKeys = settings.authorizedKeys.flatMap((lines) => lines.split('\n'));
     this.rotation = settings.rotate;
     this.previousPrivateKey = settings.rotate > 0 ? keyOf(settings.rotate - 1).privateKeyOpenssh : undefined;
     this.bastion = settings.bastion && {
