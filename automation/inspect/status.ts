@@ -20,6 +20,7 @@ import type { SavedNode } from '../../components/machines/inspect';
 import { dataDiskFaults, savedNodes, vmStatus } from '../../components/machines/inspect';
 import type { BrokerStatus } from '../../components/workloads/inspect';
 import { workloadStatus } from '../../components/workloads/inspect';
+import { inProject } from '../../config/tooling';
 import { probe, type ProbeResult } from '../../lib/probe';
 import { TOKEN_VARIABLE } from '../../lib/proxmox/api';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
@@ -63,7 +64,8 @@ const problem = (subject: string, message?: string): StatusProblem[] => (message
 
 /** Checks the stack's nodes, disks, etcd, certificates, snapshots and brokers. It reads the state, not the stack file. */
 export async function status(client: StackClient): Promise<Status> {
-  return statusOf(await savedStack(client), client.env);
+  const saved = await savedStack(client);
+  return inProject(client.dir, () => statusOf(saved, client.env));
 }
 
 export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promise<Status> {

@@ -65,20 +65,6 @@ jobs:
           # In proxmox-eksd's own repository, npm links no command.
           test -e node_modules/.bin/proxmox-eksd || ln -s ../../dist/automation/cli/main.js node_modules/.bin/proxmox-eksd
           echo "$PWD/node_modules/.bin" >>"$GITHUB_PATH"
-      - name: Trust Proxmox
-        if: vars.PROXMOX_CA != ''
-        env:
-          PROXMOX_CA: ${{ vars.PROXMOX_CA }}
-        run: |
-          if [[ $PROXMOX_CA != *'-----BEGIN CERTIFICATE-----'* ]]; then
-            echo '::error::The variable PROXMOX_CA holds no certificate; set it to the text of /etc/pve/pve-root-ca.pem.'
-            exit 1
-          fi
-          mkdir -p "$RUNNER_TEMP/ca"
-          printf '%s\n' "$PROXMOX_CA" | cat - "${NODE_EXTRA_CA_CERTS:-/dev/null}" >"$RUNNER_TEMP/ca/extra.pem"
-          # Node reads the first variable, and Pulumi's plugins the second. Both keep the CAs that the runner trusts.
-          echo "NODE_EXTRA_CA_CERTS=$RUNNER_TEMP/ca/extra.pem" >>"$GITHUB_ENV"
-          echo "SSL_CERT_DIR=$RUNNER_TEMP/ca:${SSL_CERT_DIR:-/etc/ssl/certs:/etc/pki/tls/certs}" >>"$GITHUB_ENV"
 
       - name: Plan
         env:

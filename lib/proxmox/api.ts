@@ -2,6 +2,9 @@ import pLimit from 'p-limit';
 import { Agent } from 'undici';
 import { send, Unreachable } from '../http';
 import { messageOf, waitFor } from '../retry';
+import { certificatesIn } from '../schema/certificates';
+import { projectPath } from '../schema/project';
+import { CA_ON_A_HOST } from './trust';
 
 export const TOKEN_VARIABLE = 'PROXMOX_VE_API_TOKEN';
 
@@ -10,6 +13,8 @@ export interface ProxmoxAccess {
   readonly key: string;
   readonly endpoint: string;
   readonly insecure: boolean;
+  /** The state holds the CA's path and not its text, so that a refresh or destroy trusts what the file holds now. */
+  readonly caFile?: string;
   /** It defaults to the environment variable PROXMOX_VE_API_TOKEN. */
   readonly apiToken?: string;
 }
@@ -45,14 +50,15 @@ export class ProxmoxApi {
   // These are `#` fields because Pulumi writes all other fields to the state if a program exports a component that
   // holds this client.
   readonly #access: ProxmoxAccess;
-  readonly #dispatcher: Agent;
   readonly #seconds: number;
+  readonly #caPath?: string;
+  #dispatcher?: Agent;
 
   /** `seconds` is the deadline of each request. */
   constructor(access: ProxmoxAccess, seconds = 60) {
     this.#seconds = seconds;
     this.#access = access;
-    this.#dispatcher = new Agent({ connect: { rejectUnauthorized: !access.insecure, timeout: 5000 } });
+    this.#caPath = access.caFile && projectPath(access.caFile);
   }
 
   get<T>(path: string): Promise<T> {
@@ -68,13 +74,15 @@ export class ProxmoxApi {
     const form = Object.entries(parameters ?? {}).map(([name, value]): [string, string] => [name, String(value)]);
     const request = {
       method,
-      dispatcher: this.#dispatcher,
+      dispatcher: (this.#dispatcher ??= this.connect()),
       seconds: this.#seconds,
       headers: { authorization: `PVEAPIToken=${token}`, 'content-type': 'application/x-www-form-urlencoded' },
       body: parameters && new URLSearchParams(form).toString(),
     };
     const { status, statusText, text } = await limitRequests(() =>
-      send(`${this.#access.endpoint}/api2/json${path}`, request).catch(explainCertificate),
+      send(`${this.#access.endpoint}/api2/json${path}`, request).catch((error) =>
+        explainCertificate(error, this.#access),
+      ),
     );
     if (status === 200) return (JSON.parse(text) as { data: T }).data;
     if (status === 401) throw new Error('Proxmox refused the API token; check its ID, secret and expiry');
@@ -103,6 +111,17 @@ export class ProxmoxApi {
     return this.token().replace(/(![\w.-]+)=.*/, '$1');
   }
 
+  private connect(): Agent {
+    try {
+      const ca = this.#caPath && certificatesIn(this.#caPath);
+      if (ca === '') throw new Error('it holds no certificate');
+      return new Agent({ connect: { ca, rejectUnauthorized: !this.#access.insecure, timeout: 5000 } });
+    } catch (error) {
+      const remedy = `put a copy of a host's ${CA_ON_A_HOST} there, or change proxmox.caFile and run \`up\``;
+      throw new Error(`Can't read Proxmox's CA in ${this.#caPath} (${messageOf(error)}); ${remedy}`, { cause: error });
+    }
+  }
+
   private token(): string {
     const token = (this.#access.apiToken ?? process.env[TOKEN_VARIABLE])?.trim();
     if (token && /^[^\s@]\S*@\S+![\w.-]+=\S+$/.test(token)) return token;
@@ -118,14 +137,19 @@ const CERTIFICATE_REMEDIES: [RegExp, string][] = [
       'full domain name and main address',
   ],
   [/certificate has expired/i, 'Renew it; for the default certificate, run "pvecm updatecerts --force" on that host'],
-  [
-    /certificate/i,
-    'By default Proxmox signs its certificate with its own CA: copy /etc/pve/pve-root-ca.pem from a host and ' +
-      'add it to the CAs of the system and to NODE_EXTRA_CA_CERTS, or set proxmox.insecure',
-  ],
 ];
 
-function explainCertificate(error: unknown): never {
-  const remedy = CERTIFICATE_REMEDIES.find(([pattern]) => pattern.test(messageOf(error)))?.[1];
-  throw remedy ? new Error(`${messageOf(error)}. ${remedy}`, { cause: error }) : error;
+function trustRemedy({ caFile }: ProxmoxAccess): string {
+  return caFile
+    ? `No CA in ${caFile} signed Proxmox's certificate: replace the file with a host's ${CA_ON_A_HOST}. If Proxmox ` +
+        'has a certificate from a public CA, remove proxmox.caFile'
+    : `By default Proxmox signs its certificate with its own CA: copy ${CA_ON_A_HOST} from a host to the project, and ` +
+        'set proxmox.caFile to it. To skip the check, set proxmox.insecure';
+}
+
+function explainCertificate(error: unknown, access: ProxmoxAccess): never {
+  const message = messageOf(error);
+  if (!/certificate/i.test(message)) throw error;
+  const remedy = CERTIFICATE_REMEDIES.find(([pattern]) => pattern.test(message))?.[1] ?? trustRemedy(access);
+  throw new Error(`${message}. ${remedy}`, { cause: error });
 }

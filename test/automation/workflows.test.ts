@@ -1,13 +1,11 @@
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { createServer as createTlsServer } from 'node:https';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import execa from 'execa';
 import { parse } from 'yaml';
-import { throwawayCertificate } from '../lab/proxmox/fixture';
 
 const read = (file: string) => parse(readFileSync(file, 'utf8'));
 const workflow = (name: string) => read(`examples/workflows/${name}.yml`);
@@ -39,33 +37,6 @@ describe.each(['plan', 'apply', 'drift'])('the %s workflow', (name) => {
     const install = job.steps.find(({ uses }) => uses?.startsWith('pulumi/actions'));
     expect(install.with['pulumi-version']).toBe(read('package.json').peerDependencies['@pulumi/pulumi']);
     expect(job.steps.map(({ env }) => env?.PULUMI_ACCESS_TOKEN)).toContain('${{ secrets.PULUMI_ACCESS_TOKEN }}');
-  });
-
-  test("trusts Proxmox's CA, and the runner's own, before it runs Pulumi", async () => {
-    const [proxmox, runners] = await Promise.all([throwawayCertificate(), throwawayCertificate()]);
-    const [RUNNER_TEMP, GITHUB_ENV, NODE_EXTRA_CA_CERTS] = ['temp', 'env', 'own.pem'].map((file) =>
-      join(folder, name + file),
-    );
-    writeFileSync(NODE_EXTRA_CA_CERTS, runners.cert);
-    const trust = (PROXMOX_CA: string) =>
-      execa('bash', ['-e', '-c', script(name, 'Trust Proxmox')], {
-        env: { RUNNER_TEMP, GITHUB_ENV, NODE_EXTRA_CA_CERTS, PROXMOX_CA },
-      });
-    await expect(trust('/etc/pve/pve-root-ca.pem')).rejects.toThrow('holds no certificate');
-    await trust(proxmox.cert.replaceAll('\n', '\r\n'));
-
-    const lines = readFileSync(GITHUB_ENV, 'utf8').trim().split('\n');
-    const env = Object.fromEntries(lines.map((line) => line.split('=')));
-    const server = createTlsServer(proxmox, (_, response) => response.end('trusted'));
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    const request = `fetch('https://127.0.0.1:${(server.address() as any).port}').then((r) => r.text()).then(console.log)`;
-    const { stdout } = await execa(process.execPath, ['--eval', request], { env }).finally(() => server.close());
-    expect(stdout).toBe('trusted');
-    expect(readFileSync(env.NODE_EXTRA_CA_CERTS, 'utf8')).toContain(runners.cert);
-    // Go reads every file in these folders.
-    expect(env.SSL_CERT_DIR.split(':')[0]).toBe(dirname(env.NODE_EXTRA_CA_CERTS));
-    const at = (isIt: (step: any) => unknown) => job.steps.findIndex(isIt);
-    expect(at((step) => step.name === 'Trust Proxmox')).toBeLessThan(at((step) => step.env?.PULUMI_BACKEND_URL));
   });
 });
 

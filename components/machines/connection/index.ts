@@ -6,6 +6,7 @@ import { Unreachable } from '../../../lib/http';
 import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../lib/proxmox/ownership';
 import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
+import { pluginTrust, portablePath, trustProblems } from '../../../lib/proxmox/trust';
 import { unknown, valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { InputsOf } from '../../../lib/pulumi/step';
 import { messageOf } from '../../../lib/retry';
@@ -47,14 +48,15 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
   constructor(name: string, args: ProxmoxConnectionArgs, options?: pulumi.ComponentResourceOptions) {
     const { apiToken, ...plain } = args;
     const subject = `ProxmoxConnection "${name}"`;
-    const settings = readSettings(subject, proxmoxSchema, plain, [repeatedHosts]);
+    const settings = readSettings(subject, proxmoxSchema, plain, [repeatedHosts, trustProblems]);
     super('proxmox-eksd:index:ProxmoxConnection', name, {}, options);
 
     const { endpoint, insecure } = settings;
+    const caFile = settings.caFile && portablePath(settings.caFile);
     const token = apiToken === undefined ? undefined : pulumi.secret(apiToken).apply((text) => text.trim());
     const hasToken = token !== undefined || Boolean(process.env[TOKEN_VARIABLE]);
     this.settings = settings;
-    this.access = pulumi.secret({ key: name, endpoint, insecure, apiToken: token });
+    this.access = pulumi.secret({ key: name, endpoint, insecure, apiToken: token, ...(caFile && { caFile }) });
     const reading = this.readInventory(hasToken);
     this.inventory = reading.catch(() => undefined);
     this.failures.push(reading.then(() => undefined, messageOf));
@@ -63,7 +65,10 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
     // The provider can't be configured without a token. With an unknown one, the preview still lists every resource.
     const providerToken = hasToken ? token : pulumi.output(unknown<string>());
     const providerArgs = { endpoint, insecure, apiToken: providerToken };
-    this.provider = new proxmoxve.Provider(name, providerArgs, { parent: this, dependsOn: this.preflightPassed() });
+    const { envVarMappings, warning } = caFile ? pluginTrust(caFile, process.env) : {};
+    if (warning) void pulumi.log.warn(warning, this);
+    const providerOptions = { parent: this, dependsOn: this.preflightPassed(), envVarMappings };
+    this.provider = new proxmoxve.Provider(name, providerArgs, providerOptions);
     this.registerOutputs({});
   }
 

@@ -23,7 +23,7 @@ export const proxmoxCsiSchema = z.object({
   /**
    * A PEM file with the CA that signed Proxmox's certificate. On a stock Proxmox, use a copy of
    * `/etc/pve/pve-root-ca.pem`.
-   * @default the public CAs
+   * @default `proxmox.caFile` in a stack file without `insecure`, else the public CAs
    */
   caFile: existingFile.optional(),
   /**
