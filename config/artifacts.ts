@@ -27,9 +27,13 @@ export async function clusterArtifacts(
   return [VM_ARTIFACTS, ...(stack.awsIssuer ? [ISSUER_ARTIFACTS] : []), ofTemplate, ...ofDistribution];
 }
 
-export function workloadArtifacts({ parsed }: StackConfig, saved: SavedStack): RequiredArtifacts[] {
+export function workloadArtifacts(
+  { parsed }: StackConfig,
+  saved: SavedStack,
+  mirrors: Mirrors = parsed.mirrors,
+): RequiredArtifacts[] {
   return WORKLOADS.flatMap((workload) => {
     const section = parsed[workload.key];
-    return section ? workload.artifacts(section, saved) : [];
+    return section ? workload.artifacts(section, saved, mirrors) : [];
   });
 }

@@ -52,7 +52,7 @@ export async function artifactsOf(
   const original = { ...mirrors, artifacts: undefined, charts: undefined };
   const readFrom = upstream ? original : mirrors;
   const ofCluster = await inProject(dir, () => clusterArtifacts(settings, readFrom, saved));
-  const parts = [...ofCluster, ...inProject(dir, () => workloadArtifacts(settings, saved))];
+  const parts = [...ofCluster, ...inProject(dir, () => workloadArtifacts(settings, saved, readFrom))];
   const all = <Key extends keyof RequiredArtifacts>(key: Key): NonNullable<RequiredArtifacts[Key]>[number][] =>
     parts.flatMap<NonNullable<RequiredArtifacts[Key]>[number]>((part) => part[key] ?? []);
 

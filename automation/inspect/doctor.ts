@@ -1,6 +1,6 @@
 import { diagnoseProxmox, type Finding, type ProxmoxDiagnosis } from '../../components/machines/inspect';
 import { diagnoseWorkloads, type WorkloadKey } from '../../components/workloads/inspect';
-import { clusterArtifacts, inProject, secretsInVault, type StackConfig } from '../../config/tooling';
+import { clusterArtifacts, workloadArtifacts, inProject, secretsInVault, type StackConfig } from '../../config/tooling';
 import { probe } from '../../lib/probe';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { StackClient } from '../client';
@@ -53,7 +53,8 @@ export async function diagnose({ dir, env, settings, secrets, saved }: DoctorInp
 
 /** Reads the manifests and checksum lists that the next `up` would read. What hosts and nodes download is not tried. */
 async function downloadProblems(settings: StackConfig, saved: SavedStack): Promise<Finding[]> {
-  const parts = await clusterArtifacts(settings, settings.parsed.mirrors, saved);
+  const ofWorkloads = workloadArtifacts(settings, saved);
+  const parts = [...(await clusterArtifacts(settings, settings.parsed.mirrors, saved)), ...ofWorkloads];
   const remedy = "check this machine's network and HTTPS_PROXY, or set this key to a mirror that has the file";
   return parts
     .flatMap(({ problems = [] }) => problems)

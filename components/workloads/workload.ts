@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { RequiredArtifacts } from '../../lib/contracts/artifacts';
+import type { Mirrors } from '../../lib/mirrors/settings';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type { Problem } from '../../lib/schema/problems';
 import type { BrokerStatus } from './rabbitmq/status';
@@ -10,6 +11,8 @@ export interface WorkloadContext {
   readonly createsCluster: boolean;
   /** Tells whether a secret is set, in the stack file or in Vault. The checks never see its value. */
   hasSecret(this: void, key: string): boolean;
+  /** Call this inside a rule, which ends if the section is invalid. */
+  mirrors(this: void): Mirrors;
 }
 
 export interface DoctorContext {
@@ -37,8 +40,8 @@ export interface Workload<Key extends string = string, Schema extends z.ZodType 
   readonly schema: Schema;
   /** Returns the problems that span fields. Each path starts at the top of the stack file. */
   validate(section: NonNullable<z.output<Schema>>, context: WorkloadContext): Problem[];
-  /** Lists what a site without internet must mirror for this section. */
-  artifacts(section: NonNullable<z.output<Schema>>, saved: SavedStack): RequiredArtifacts[];
+  /** Lists what a site without internet must mirror for this section. What it must read for that comes from `mirrors`. */
+  artifacts(section: NonNullable<z.output<Schema>>, saved: SavedStack, mirrors: Mirrors): RequiredArtifacts[];
   /** Asks an outside service whether it can take this section, before the first `up`. */
   doctor?(section: NonNullable<z.output<Schema>>, context: DoctorContext): Promise<Problem[]>;
   /** Reports how the deployed workload is doing. It reads the state alone, and is called for every stack. */

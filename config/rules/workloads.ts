@@ -13,7 +13,7 @@ export function workloadRules({ createsCluster }: { createsCluster: boolean }): 
   return WORKLOADS.map((workload) => (stack) => {
     const section = stack[workload.key];
     const hasSecret = (key: string): boolean => SECRET_KEYS.some((secret) => secret === key && stack[secret]);
-    return section ? workload.validate(section, { createsCluster, hasSecret }) : [];
+    return section ? workload.validate(section, { createsCluster, hasSecret, mirrors: () => stack.mirrors }) : [];
   });
 }
 

@@ -2,24 +2,29 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { type KubernetesCluster, workloadProviderOf } from '../../../lib/contracts/cluster';
+import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
+import { mirrorsSchema } from '../../../lib/mirrors/settings';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { readSettings } from '../../../lib/schema/read';
+import { failedDownloads } from './contents';
 import { declareResources } from './custom-resources';
+import { mayBlockJobs } from './jobs';
 import { layOutOperator } from './layout';
+import { moveLosses } from './losses';
 import { managerReady } from './manager';
 import { operatorNamespace } from './namespace';
-import { DEPLOYMENT, type KubeObject, typeOf } from './objects';
+import { DEPLOYMENT, JOB, type KubeObject, typeOf } from './objects';
 import { DELETED_WITH, operatorPreflight, preflightInputsOf, samplesOf } from './preflight';
 import { declareObject, type ObjectResource, type OperatorContext, withAnnotations } from './resource';
-import { operatorRules, passwordRule } from './rules';
-import { operatorSchema, providedGroups } from './settings';
+import { downloadRule, operatorRules, passwordRule } from './rules';
+import { clusterScopedKinds, operatorSchema, providedGroups } from './settings';
 
-const argsSchema = operatorSchema.extend({ providedGroups });
+const argsSchema = operatorSchema.extend({ providedGroups, clusterScopedKinds, mirrors: mirrorsSchema.prefault({}) });
 
-export interface KubernetesOperatorArgs extends z.input<typeof argsSchema> {
+export interface KubernetesOperatorArgs extends z.input<typeof argsSchema>, ConsentArgs {
   readonly cluster: KubernetesCluster;
   /** The registry password that goes with `login`. */
   readonly password?: pulumi.Input<string>;
@@ -33,14 +38,18 @@ export interface KubernetesOperatorArgs extends z.input<typeof argsSchema> {
  */
 export class KubernetesOperator extends pulumi.ComponentResource {
   constructor(name: string, args: KubernetesOperatorArgs, options?: pulumi.ComponentResourceOptions) {
-    const { cluster, password, transform, ...plain } = args;
+    const { cluster, password, transform, allowDataLoss, ...plain } = args;
     const settings = readSettings(`KubernetesOperator "${name}"`, argsSchema, plain, [
+      (parsed) => downloadRule(parsed, () => parsed.mirrors),
+      failedDownloads,
       ...operatorRules,
       (parsed) => passwordRule(name, parsed, password !== undefined),
     ]);
     super('proxmox-eksd:index:KubernetesOperator', name, {}, options);
 
-    const layout = layOutOperator(settings, pullSecretName(name));
+    const layout = layOutOperator(settings, pullSecretName(name), settings.clusterScopedKinds);
+    dataGuard().allow(`KubernetesOperator "${name}"`, allowDataLoss);
+    dataGuard().check((saved) => moveLosses(name, layout, saved));
     const base = { name, parent: this, cluster, settings, layout };
     const preflight = declarePreflight(base, settings.providedGroups);
     const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: preflight });
@@ -64,7 +73,12 @@ function declarePreflight(
   const { timeout: seconds, deleteCrds } = settings;
   const ownCluster = anchor && workloadProviderOf(cluster).id;
   const inputs = { name, kubeconfig, ownCluster, seconds, deleteCrds, providedGroups };
-  return new Step(operatorPreflight, name, { ...inputs, ...preflightInputsOf(layout) }, { parent });
+  return new Step(
+    operatorPreflight,
+    name,
+    { ...inputs, ...preflightInputsOf(layout) },
+    { parent, dependsOn: dataGuard().passed() },
+  );
 }
 
 function declareNamespaces(
@@ -103,16 +117,21 @@ function declareManager(
   const { name, parent, cluster, settings, layout } = context;
   const { timeout: seconds, deleteCrds } = settings;
   const before = [...prerequisites, ...crds];
-  const declareStage = (objects: readonly KubeObject[]): ObjectResource[] => {
-    const dependsOn = [...before];
+  const declareStage = (objects: readonly KubeObject[], dependsOn = [...before]): ObjectResource[] => {
     const resources = objects.map((object) => declareObject(context, object, { dependsOn }));
     before.push(...resources);
     return resources;
   };
   declareStage([...layout.supportObjects, ...loginSecrets]);
-  const deployments = declareStage(layout.workloads).filter(({ object }) => typeOf(object) === DEPLOYMENT);
+  const support = [...before];
+  const jobs = layout.workloads.filter((object) => typeOf(object) === JOB);
+  const workloads = declareStage(layout.workloads.filter((object) => typeOf(object) !== JOB));
+  const deployments = workloads.filter(({ object }) => typeOf(object) === DEPLOYMENT);
   // The webhooks come before the wait, because some managers turn ready only after injecting their CA into them.
-  declareStage(layout.webhooks);
+  // A Job may write that CA, and the certificate that a StatefulSet or DaemonSet waits for. So with Jobs, the webhooks
+  // follow only the Deployments, which are not awaited yet.
+  const webhooks = declareStage(layout.webhooks, jobs.length > 0 ? [...support, ...deployments] : undefined);
+  declareStage(jobs, layout.webhooks.some(mayBlockJobs) ? support : [...support, ...webhooks]);
 
   const inputs = {
     kubeconfig: cluster.kubeconfig,

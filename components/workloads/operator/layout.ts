@@ -1,7 +1,9 @@
 import { registryOf } from '../../../lib/mirrors/locate';
-import { manifestOf, resourcesOf } from './contents';
+import { contentsOf, manifestObjects, resourceParts } from './contents';
 import { imageFor } from './images';
-import { containersOf, CRD, type CrdKind, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import { withoutEmptyCa } from './jobs';
+import { containersOf, CRD, type CrdKind, identityOf, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import { hasKnownScope } from './placement';
 import type { Condition, OperatorSettings } from './settings';
 
 export interface LaidOutResource {
@@ -22,14 +24,21 @@ export interface OperatorLayout {
   readonly webhooks: readonly KubeObject[];
   readonly resources: readonly LaidOutResource[];
   readonly kinds: readonly CrdKind[];
+  /** The objects that were given `namespace` although only the cluster knows whether their kind has one. */
+  readonly ofUnknownScope: ReadonlySet<string>;
   /** The namespaces that have a pod which uses the pull Secret. */
   readonly pullSecretNamespaces: readonly string[];
 }
 
 const WEBHOOK_TYPES = /^(\w+WebhookConfiguration\.admissionregistration|APIService\.apiregistration)\.k8s\.io$/;
 
-export function layOutOperator(settings: OperatorSettings, pullSecret: string): OperatorLayout {
-  const manifest = manifestOf(settings).objects;
+export function layOutOperator(
+  settings: OperatorSettings,
+  pullSecret: string,
+  clusterScopedKinds: readonly string[] = [],
+): OperatorLayout {
+  const contents = contentsOf(settings, clusterScopedKinds);
+  const manifest = contents.manifest.flatMap(({ objects }) => objects);
   const kinds = kindsOf(manifest);
   const stageOf = (object: KubeObject): keyof OperatorLayout => {
     const type = typeOf(object);
@@ -41,23 +50,27 @@ export function layOutOperator(settings: OperatorSettings, pullSecret: string): 
   };
   const staged = (stage: keyof OperatorLayout): KubeObject[] => manifest.filter((object) => stageOf(object) === stage);
 
-  const given = [...resourcesOf(settings)].flatMap(({ objects, waitFor, timeout = settings.timeout }) =>
+  const given = contents.resources.flatMap(({ objects, waitFor, timeout = settings.timeout }) =>
     objects.map((object) => ({ object, waitFor, seconds: timeout })),
   );
   const all = [...manifest, ...given.map(({ object }) => object)];
   const workloads = staged('workloads');
   const pullSecretNamespaces = workloads.filter((object) => setImages(object, settings, pullSecret));
+  const written = [...manifestObjects(settings), ...[...resourceParts(settings)].flatMap(({ objects }) => objects)];
+  const unplaced = new Set(written.map(identityOf));
+  const foreign = all.filter((object) => !hasKnownScope(object) && !kinds.some(({ type }) => type === typeOf(object)));
   return {
     namespaces: namespacesOf(all),
-    crds: staged('crds'),
+    crds: staged('crds').map(withoutEmptyCa),
     supportObjects: staged('supportObjects'),
     workloads,
-    webhooks: staged('webhooks'),
+    webhooks: staged('webhooks').map(withoutEmptyCa),
     resources: [
       ...staged('resources').map((object) => ({ object, seconds: settings.timeout })),
       ...given.filter(({ object }) => typeOf(object) !== 'Namespace'),
     ],
     kinds,
+    ofUnknownScope: new Set(foreign.map(identityOf).filter((identity) => !unplaced.has(identity))),
     pullSecretNamespaces: [...new Set(pullSecretNamespaces.map(({ metadata }) => metadata.namespace || 'default'))],
   };
 }

@@ -55,7 +55,8 @@ export interface CrdKind {
 
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
 export const DEPLOYMENT = 'Deployment.apps';
-const WORKLOADS = [DEPLOYMENT, 'StatefulSet.apps', 'DaemonSet.apps', 'Job.batch'];
+export const JOB = 'Job.batch';
+const WORKLOADS = [DEPLOYMENT, 'StatefulSet.apps', 'DaemonSet.apps', JOB];
 const CRON_JOB = 'CronJob.batch';
 const SCHEMAS = new Map<string, z.ZodType>([
   ...WORKLOADS.map((type) => [type, workload] as const),
@@ -68,6 +69,10 @@ export const versionOf = ({ apiVersion }: TypeMeta): string => apiVersion.split(
 
 /** Returns the kind and group without the version, such as `Deployment.apps` or `Secret`. */
 export const typeOf = (object: TypeMeta): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
+
+/** Kubernetes' own API groups have no dot, or end in k8s.io. A few CRDs' groups end so too. */
+export const isCustom = (object: TypeMeta): boolean =>
+  groupOf(object).includes('.') && !groupOf(object).endsWith('.k8s.io');
 
 /** Returns `namespace/name`, or only the name if the namespace is `default` or is not set. */
 export function namespacedName({ metadata: { name, namespace } }: KubeObject): string {

@@ -6,7 +6,7 @@ import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import type { OperatorLayout } from './layout';
 import { listCustomObjects, shortList } from './live';
-import { DEPLOYMENT, groupOf, type CrdKind, type KubeObject, typeOf } from './objects';
+import { DEPLOYMENT, groupOf, isCustom, type CrdKind, type KubeObject, typeOf } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
 /** This annotation on a CRD names the operator whose `deleteCrds` would delete the CRD. */
@@ -133,7 +133,7 @@ const oneOfEachKind = (objects: readonly KubeObject[]): KubeObject[] => [
 
 /** Returns one custom resource of each kind, for a dry run against the webhooks. Built-in kinds need none. */
 export function samplesOf(objects: readonly KubeObject[]): TypeMeta[] {
-  const custom = objects.filter((object) => groupOf(object).includes('.') && !groupOf(object).endsWith('.k8s.io'));
+  const custom = objects.filter(isCustom);
   return oneOfEachKind(custom).map(({ metadata, ...sample }) => sample);
 }
 

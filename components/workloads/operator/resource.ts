@@ -4,10 +4,11 @@ import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import type { ObjectMeta } from '../../../lib/kubernetes/objects';
 import type { Transform } from '../../../lib/pulumi/transform';
+import { keptJob } from './jobs';
 import type { OperatorLayout } from './layout';
 import type { ObjectRef } from './live';
 import { recordIfClaim } from './losses';
-import { DEPLOYMENT, groupOf, type KubeObject, namespacedName, typeOf, versionOf } from './objects';
+import { DEPLOYMENT, groupOf, identityOf, JOB, type KubeObject, namespacedName, typeOf, versionOf } from './objects';
 import type { OperatorSettings } from './settings';
 
 // The kubernetes provider would wait for the pods behind these kinds. Those pods are either created later, or awaited
@@ -23,19 +24,26 @@ const SECRET_FIELDS = ['data', 'stringData'];
 export class ObjectResource extends pulumi.CustomResource {
   declare private readonly metadata: pulumi.Output<ObjectMeta>;
 
-  /** `versions` lists the API versions that the object may have had, so that a new `apiVersion` updates it in place. */
+  /**
+   * `versions` lists the API versions that the object may have had, so that a new `apiVersion` updates it in place.
+   * If it may be cluster-scoped, its namespace stays out of the resource's name, since a change would not move it.
+   */
   constructor(
     operator: string,
     readonly object: KubeObject,
     options: pulumi.CustomResourceOptions,
-    versions: readonly string[] = [],
+    { versions = [], mayBeClusterScoped }: { versions?: readonly string[]; mayBeClusterScoped: boolean },
   ) {
     const token = (version: string): string => `kubernetes:${groupOf(object) || 'core'}/${version}:${object.kind}`;
     const others = [...new Set([...versions, ...USUAL_VERSIONS])].filter((version) => version !== versionOf(object));
     const secrets = typeOf(object) === 'Secret' ? SECRET_FIELDS.filter((field) => object[field]) : [];
     const inputs = { ...object, ...Object.fromEntries(secrets.map((field) => [field, pulumi.secret(object[field])])) };
-    super(token(versionOf(object)), `${operator}/${namespacedName(object)}`, inputs, {
-      aliases: others.map((version) => ({ type: token(version) })),
+    const fullName = `${operator}/${namespacedName(object)}`;
+    super(token(versionOf(object)), mayBeClusterScoped ? `${operator}/${object.metadata.name}` : fullName, inputs, {
+      aliases: [
+        ...others.map((version) => ({ type: token(version) })),
+        ...(mayBeClusterScoped ? [{ name: fullName }] : []),
+      ],
       additionalSecretOutputs: secrets.length > 0 ? SECRET_FIELDS : [],
       ...options,
     });
@@ -75,10 +83,14 @@ export function declareObject(
   overrides: pulumi.CustomResourceOptions,
   seconds: number = settings.timeout,
 ): ObjectResource {
-  const object = UNAWAITED.includes(typeOf(given)) ? withAnnotations(given, { 'pulumi.com/skipAwait': 'true' }) : given;
+  const [kept, jobOptions] = typeOf(given) === JOB ? keptJob(given, layout.webhooks) : [given];
+  const object = UNAWAITED.includes(typeOf(kept)) ? withAnnotations(kept, { 'pulumi.com/skipAwait': 'true' }) : kept;
   const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
-  const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...overrides };
+  const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...jobOptions, ...overrides };
   transform?.(object, options, name);
   recordIfClaim(dataGuard(), object);
-  return new ObjectResource(name, object, options, layout.kinds.find(({ type }) => type === typeOf(object))?.versions);
+  return new ObjectResource(name, object, options, {
+    versions: layout.kinds.find(({ type }) => type === typeOf(object))?.versions,
+    mayBeClusterScoped: layout.ofUnknownScope.has(identityOf(given)),
+  });
 }

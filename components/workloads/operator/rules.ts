@@ -1,15 +1,26 @@
+import { artifactSource } from '../../../lib/mirrors/download';
 import { registryOf } from '../../../lib/mirrors/locate';
+import type { Mirrors } from '../../../lib/mirrors/settings';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
-import { problemsOf, manifestOf, type ObjectSource, sourcesOf, resourcesOf } from './contents';
+import { downloadManifest, isManifestWhole, manifestObjects, manifestParts, type ObjectSource } from './contents';
+import { problemsOf, resourceParts, sourcesOf } from './contents';
 import { imageFor, imageProblems } from './images';
 import { shortList } from './live';
 import { containersOf, identityOf, kindsOf, typeOf, versionOf } from './objects';
+import { misplacedObjects } from './placement';
 import type { OperatorSettings } from './settings';
 
+/** This must run before `operatorRules`, which judge what it has downloaded. */
+export function downloadRule(settings: OperatorSettings, mirrors: () => Mirrors): Problem[] {
+  downloadManifest(settings, () => artifactSource(mirrors()));
+  return [];
+}
+
 export const operatorRules: Rule<OperatorSettings>[] = [
-  (settings) => problemsOf(manifestOf(settings)),
+  (settings) => manifestParts(settings).flatMap(problemsOf),
   resourceProblems,
+  namespaceRule,
   imagesRule,
   loginRule,
   (settings) => repeats(sourcesOf(settings)),
@@ -17,18 +28,20 @@ export const operatorRules: Rule<OperatorSettings>[] = [
 ];
 
 function* resourceProblems(settings: OperatorSettings): Iterable<Problem> {
-  for (const source of resourcesOf(settings)) yield* problemsOf(source);
+  for (const source of resourceParts(settings)) yield* problemsOf(source);
+}
+
+function namespaceRule(settings: OperatorSettings): Iterable<Problem> {
+  return isManifestWhole(settings) ? misplacedObjects(manifestObjects(settings), settings.namespace) : [];
 }
 
 function imagesRule(settings: OperatorSettings): Iterable<Problem> {
-  const { objects, errors } = manifestOf(settings);
-  return errors.length > 0 ? [] : imageProblems(settings.images, objects);
+  return isManifestWhole(settings) ? imageProblems(settings.images, manifestObjects(settings)) : [];
 }
 
 function* loginRule(settings: OperatorSettings): Iterable<Problem> {
-  const { objects, errors } = manifestOf(settings);
-  if (!settings.login || errors.length > 0) return;
-  const used = objects.flatMap((object) =>
+  if (!settings.login || !isManifestWhole(settings)) return;
+  const used = manifestObjects(settings).flatMap((object) =>
     containersOf(object).map((container) => registryOf(imageFor(settings.images, object, container))),
   );
   if (!used.includes(settings.login.registry)) {
@@ -57,7 +70,7 @@ export function* repeats(
 }
 
 function* servedVersions(settings: OperatorSettings): Iterable<Problem> {
-  const kinds = kindsOf(manifestOf(settings).objects);
+  const kinds = kindsOf(manifestObjects(settings));
   for (const { path, objects } of sourcesOf(settings)) {
     for (const object of objects) {
       const served = kinds.find(({ type }) => type === typeOf(object))?.served;

@@ -1,14 +1,17 @@
 import { z } from 'zod';
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
+import { artifactSource } from '../../../lib/mirrors/download';
+import type { Mirrors } from '../../../lib/mirrors/settings';
 import { edit } from '../../../lib/schema/edit-cost';
 import { dnsLabel } from '../../../lib/schema/fields';
 import { type Problem, under } from '../../../lib/schema/problems';
 import { applyRules, sectionRules } from '../../../lib/schema/read';
 import { defineWorkload } from '../workload';
-import { manifestOf, objectsOf } from './contents';
+import { clusterScopedKindsOf, downloadManifest, failedDownloads } from './contents';
+import { manifestObjects, manifestParts, objectsOf, remoteFilesOf } from './contents';
 import { layOutOperator } from './layout';
 import { containersOf, groupOf, kindsOf, typeOf } from './objects';
-import { operatorRules, passwordRule, repeats } from './rules';
+import { downloadRule, operatorRules, passwordRule, repeats } from './rules';
 import { operatorSchema, type OperatorSettings } from './settings';
 
 type Operators = Record<string, OperatorSettings>;
@@ -18,9 +21,10 @@ export const operators = defineWorkload({
   description: 'This section deploys [operators](operators.md), each under a name of your choice.',
   schema: edit('live', z.record(dnsLabel, operatorSchema).default({})),
 
-  validate(section, { hasSecret }) {
+  validate(section, { hasSecret, mirrors }) {
     const rulesOfEach = Object.keys(section).flatMap((name) =>
       sectionRules((all: Operators) => all[name], name, [
+        (settings) => downloadRule(settings, mirrors),
         ...operatorRules,
         (settings) => passwordRule(name, settings, hasSecret('operatorPasswords')),
       ]),
@@ -31,12 +35,22 @@ export const operators = defineWorkload({
     ];
   },
 
-  artifacts: (section) => Object.entries(section).map(([name, settings]) => operatorArtifacts(name, settings)),
+  artifacts: (section, _saved, mirrors) =>
+    Object.entries(section).map(([name, settings]) => operatorArtifacts(name, settings, mirrors)),
 });
+
+/** A stack file stays valid without a network. The component refuses to go on without its manifest. */
+export const operatorWarnings = (all: Operators): Problem[] =>
+  Object.entries(all)
+    .flatMap(([name, settings]) => under(`operators.${name}`, failedDownloads(settings)))
+    .map(({ path, message }) => ({ path, message: `was not checked, because it ${message}` }));
 
 export interface OperatorEntry {
   readonly name: string;
-  readonly settings: z.input<typeof operatorSchema> & { readonly providedGroups: string[] };
+  readonly settings: z.input<typeof operatorSchema> & {
+    readonly providedGroups: string[];
+    readonly clusterScopedKinds: string[];
+  };
   /** The names of the entries whose CRDs this one uses. */
   readonly after: readonly string[];
   readonly hasLogin: boolean;
@@ -47,10 +61,11 @@ export function operatorEntries(
   input: Record<string, z.input<typeof operatorSchema>>,
   parsed: Operators,
 ): OperatorEntry[] {
+  const clusterScopedKinds = Object.values(parsed).flatMap(clusterScopedKindsOf);
   return sortByDependencies(parsed).flatMap(([name, dependencies]) => {
     const given = input[name];
     if (!given) return [];
-    const settings = { ...given, providedGroups: [...dependencies.values()].flat() };
+    const settings = { ...given, providedGroups: [...dependencies.values()].flat(), clusterScopedKinds };
     return { name, settings, after: [...dependencies.keys()], hasLogin: given.login !== undefined };
   });
 }
@@ -61,7 +76,7 @@ type Dependencies = Map<string, string[]>;
 function dependenciesOf(name: string, all: Operators): Dependencies {
   const objects = all[name] ? objectsOf(all[name]) : [];
   const used = Object.entries(all).map(([other, settings]): [string, string[]] => {
-    const types = kindsOf(manifestOf(settings).objects).map(({ type }) => type);
+    const types = kindsOf(manifestObjects(settings)).map(({ type }) => type);
     return [other, [...new Set(objects.filter((object) => types.includes(typeOf(object))).map(groupOf))]];
   });
   return new Map(used.filter(([other, groups]) => other !== name && groups.length > 0));
@@ -80,9 +95,10 @@ function sortByDependencies(all: Operators): [string, Dependencies][] {
 }
 
 function sharedObjects(all: Operators): Iterable<Problem> {
+  const clusterScopedKinds = Object.values(all).flatMap(clusterScopedKindsOf);
   const parts = Object.entries(all).map(([name, settings]) => ({
     path: `operators.${name}`,
-    objects: objectsOf(settings).filter((object) => typeOf(object) !== 'Namespace'),
+    objects: objectsOf(settings, clusterScopedKinds).filter((object) => typeOf(object) !== 'Namespace'),
   }));
   return repeats(parts, false);
 }
@@ -96,11 +112,17 @@ function* dependencyCycles(all: Operators): Iterable<Problem> {
   }
 }
 
-function operatorArtifacts(name: string, settings: OperatorSettings): RequiredArtifacts {
+function operatorArtifacts(name: string, settings: OperatorSettings, mirrors: Mirrors): RequiredArtifacts {
+  downloadManifest(settings, () => artifactSource(mirrors));
+  const unread = manifestParts(settings).flatMap(({ path, errors, unavailable = [] }) =>
+    errors.concat(unavailable).map((message) => `operators.${name}.${path} ${message}`),
+  );
   const { workloads, resources } = layOutOperator(settings, '');
   const objects = [...workloads, ...resources.map(({ object }) => object)];
   return {
     sdks: ['@pulumi/kubernetes'],
+    files: remoteFilesOf(settings).map(({ url, sha256 }) => ({ url, checksum: `sha256:${sha256}` })),
+    problems: unread,
     images: objects.flatMap(containersOf).map(({ image }) => image),
     notes: [`The images that the operator ${name} starts by itself are not listed.`],
   };

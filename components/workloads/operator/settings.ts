@@ -1,14 +1,28 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
-import { durationSeconds, lowerCase, matching, oneLine, parsed } from '../../../lib/schema/fields';
+import { dnsLabel, durationSeconds, lowerCase, matching, oneLine, parsed, url } from '../../../lib/schema/fields';
 import { projectPath } from '../../../lib/schema/project';
 
+const existing = (path: string): string | undefined => (path && existsSync(projectPath(path)) ? path : undefined);
+const EXISTING = 'the path of a file or a folder that exists, relative to the Pulumi project';
+
 // Never echoed, since people paste the YAML itself.
-const source = parsed(
-  (path) => (path && existsSync(projectPath(path)) ? path : undefined),
-  'the path of a YAML file or a kustomize folder that exists, relative to the Pulumi project',
-  false,
-);
+const source = parsed(existing, EXISTING, false);
+
+export const isUrl = (text: string): boolean => /^https?:\/\//i.test(text);
+
+// A rule refuses a URL without its checksum, and says how to get that.
+const manifestPath = parsed((text) => (isUrl(text) ? text : existing(text)), `${EXISTING}, or url and sha256`, false);
+
+const manifestUrl = z.object({
+  /** The URL of a YAML or JSON file. It is downloaded through `mirrors.artifacts`. */
+  url: url(),
+  /** The SHA-256 checksum of the file, which a URL must have. */
+  sha256: parsed(
+    (text) => /^(?:sha256:)?([0-9a-f]{64})(?:\s|$)/.exec(text.toLowerCase())?.[1],
+    'the 64 hexadecimal digits that `curl -fsSL URL | sha256sum` prints',
+  ).optional(),
+});
 
 const image = parsed(
   (text) =>
@@ -30,7 +44,7 @@ const condition = parsed((text): Condition | undefined => {
 }, "a condition's type, such as Ready or Degraded=False");
 
 const resourceSchema = z.object({
-  /** The path of a YAML file or a kustomize folder to apply. */
+  /** The path of a file, a plain folder or a kustomize folder to apply. */
   file: source.optional(),
   /** One Kubernetes object to apply, written inline. Set either this or `file`. */
   object: z.record(z.string(), z.unknown()).optional(),
@@ -42,10 +56,15 @@ const resourceSchema = z.object({
 
 export const operatorSchema = z.object({
   /**
-   * The path of the operator's manifest: the file from `make build-installer`, or a kustomize folder such as
-   * `config/default`. An object that you remove from the manifest is deleted from the cluster.
+   * The operator's manifest: the path of a file, a plain folder or a kustomize folder, a `url` with its `sha256`, or a
+   * list of these. An object that you remove from the manifest is deleted from the cluster.
    */
-  manifest: source,
+  manifest: z.union([manifestPath, manifestUrl, z.array(z.union([manifestPath, manifestUrl]))]),
+  /**
+   * The namespace for the objects that name none, like `kubectl apply --namespace`. It is created if it doesn't exist.
+   * A change deletes those objects and creates them again, so it needs your consent. @default default
+   */
+  namespace: dnsLabel.optional(),
   /**
    * Images that replace those in the manifest, by container name. Write `WORKLOAD/CONTAINER` where two containers of
    * one name need different images. A change restarts the operator's manager.
@@ -80,5 +99,11 @@ export const operatorSchema = z.object({
 
 /** API groups that something in `dependsOn` installs, so that a preview does not miss them. */
 export const providedGroups = z.array(matching(/^[a-z0-9.-]+$/, 'an API group such as cert-manager.io')).default([]);
+
+/**
+ * The cluster-scoped kinds among those that something else installs, such as `ClusterIssuer.cert-manager.io`. Their
+ * objects don't get `namespace`. Where a kind is missing here, the API server drops the namespace.
+ */
+export const clusterScopedKinds = z.array(matching(/^[\w-]+\.[a-z0-9.-]+$/, 'a kind and its API group')).default([]);
 
 export type OperatorSettings = z.output<typeof operatorSchema>;

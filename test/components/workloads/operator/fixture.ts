@@ -1,6 +1,6 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 
 export const folder = mkdtempSync(join(tmpdir(), 'operator-'));
@@ -17,17 +17,27 @@ export function save(content: string | Buffer | object[]) {
   return path;
 }
 
+/** Returns the path of a new folder. */
+export function saveFolder(contents: Record<string, string>) {
+  const path = join(folder, `${files++}`);
+  for (const [name, content] of Object.entries(contents)) {
+    mkdirSync(dirname(join(path, name)), { recursive: true });
+    writeFileSync(join(path, name), content);
+  }
+  return path;
+}
+
 export const object = (apiVersion: string, kind: string, place: string, more = {}): any => {
   const [name, namespace] = place.split('/').reverse();
   return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }) }, ...more };
 };
 
-export const crd = (group: string, kind: string, versions = ['v1']) => {
+export const crd = (group: string, kind: string, versions = ['v1'], scope = 'Namespaced') => {
   const plural = `${kind.toLowerCase()}s`;
   return object('apiextensions.k8s.io/v1', 'CustomResourceDefinition', `${plural}.${group}`, {
     spec: {
       group,
-      scope: 'Namespaced',
+      scope,
       names: { kind, plural },
       versions: versions.map((name, index) => ({ name, served: true, storage: index === 0 })),
     },

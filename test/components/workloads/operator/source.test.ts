@@ -1,9 +1,10 @@
-import { mkdirSync, truncateSync, writeFileSync } from 'node:fs';
+import { mkdirSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import fc from 'fast-check';
-import { loadSource, parseObjects } from '../../../../components/workloads/operator/source';
+import { parseObjects } from '../../../../components/workloads/operator/parse';
+import { loadSource } from '../../../../components/workloads/operator/source';
 import { PROPERTY } from '../../../support/stack';
-import { folder, install, object, save, yamlOf } from './fixture';
+import { folder, install, object, save, saveFolder, yamlOf } from './fixture';
 
 const TEXT = yamlOf(install());
 const HEAD = 'apiVersion: v1\nkind: Secret\nmetadata: { name: a }\n';
@@ -15,6 +16,13 @@ test.each<[string, string | Buffer]>([
   ['empty documents', `---\n# nothing\n---\n${TEXT}---\n\n---\n`],
   ['a List', yamlOf([{ apiVersion: 'v1', kind: 'List', items: install() }])],
   ['JSON', JSON.stringify({ kind: 'List', items: install() }, null, '\t')],
+  [
+    'JSON objects in a row',
+    `\uFEFF${install()
+      .map((one) => JSON.stringify(one, null, 2))
+      .join('\r\n')}\r\n`,
+  ],
+  ['an empty List', `${TEXT}---\napiVersion: v1\nkind: List\nitems:\n`],
   [
     "the server's own fields",
     yamlOf(install().map((one) => ({ ...one, status: {}, metadata: { ...one.metadata, uid: 'a', generation: 2 } }))),
@@ -29,6 +37,24 @@ test('scalars and merges mean what they do to kubectl', () => {
   expect(parseObjects(text).objects[0].b).toEqual({ mode: 420, flag: true, quoted: 'no', more });
 });
 
+// These are the values that `kubectl patch --local --output json` prints.
+test('numbers and tags mean what they do to kubectl', () => {
+  const text = `${HEAD}a: [-0644, +12, 1_000, 0b101, 0o17, 0X1f, 08, .5, 1e3, 010.5, 0b2, _1, 1e999, !!binary aGk=]`;
+  const values = [-420, 12, 1000, 5, 15, 31, 8, 0.5, 1000, 10.5, '0b2', '_1', '1e999', 'hi'];
+  expect(parseObjects(text).objects[0].a).toEqual(values);
+});
+
+test('the items of a typed list take its type', () => {
+  const { objects } = parseObjects('{ apiVersion: v1, kind: SecretList, items: [{ metadata: { name: a } }] }');
+  expect(objects).toEqual([object('v1', 'Secret', 'a')]);
+});
+
+test('an anchor may be used hundreds of times', () => {
+  expect(parseObjects(`${HEAD}a: &a x\nb: [${'*a, '.repeat(300)}]`).objects[0].b).toHaveLength(300);
+});
+
+const BOMB = [...'abcdefghi'].map((key, i) => `${key}: &k${i} [${(i ? `*k${i - 1}, ` : 'planted, ').repeat(9)}]`);
+
 test.each<[string, string | Buffer, RegExp]>([
   ['nothing', '# empty\n', /holds no object/],
   ['bad YAML', `${HEAD}data:\n  a: "planted\n`, /is not YAML at line \d/],
@@ -36,6 +62,9 @@ test.each<[string, string | Buffer, RegExp]>([
   ['a web page', '<html>planted</html>', /object at line 1 without a valid apiVersion/],
   ['no name', `${TEXT}---\napiVersion: v1\nkind: Secret\nmetadata: {}`, /line \d\d without a valid metadata.name/],
   ['a circular alias', `${HEAD}data: &planted { a: *planted }`, /aliases at line 1/],
+  ['aliases that multiply', HEAD + BOMB.join('\n'), /aliases at line 1/],
+  ['JSON that is cut off', '{"kind": "Secret", "data": {"a": "planted"', /is not YAML at line 1/],
+  ['JSON without a name', `${JSON.stringify(install()[0])}\n\n{"kind": "planted"}`, /object at line 3/],
   ['no pod', yamlOf([object('apps/v1', 'Deployment', 'a', { spec: {} })]), /without a valid spec.template/],
   ['a kustomization', 'kind: Kustomization\nresources: []', /name its folder/],
   ['a huge object', `${HEAD}data: { a: ${'a'.repeat(1_600_000)} }`, /over 1536 KiB/],
@@ -61,7 +90,46 @@ test('a damaged file gives objects or errors, and never an exception', () => {
   fc.assert(fc.property(damage, holds), { ...PROPERTY, numRuns: 100 });
 });
 
-describe('a folder', () => {
+describe('a plain folder', () => {
+  const secret = (name: string) => object('v1', 'Secret', name);
+
+  test('gives its YAML and JSON files in the order of their names, and nothing from its subfolders', () => {
+    const path = saveFolder({
+      '9-b.yml': yamlOf([secret('second')]),
+      '10-a.yaml': yamlOf([secret('first')]),
+      'a.json': JSON.stringify(secret('fourth')),
+      'B.yaml': yamlOf([secret('third')]),
+      'empty.yaml': '# nothing\n',
+      'README.md': '# Install',
+      'old.yaml.bak': yamlOf([secret('old')]),
+      'LOUD.YAML': yamlOf([secret('loud')]),
+      'examples.yaml/one.yaml': yamlOf([secret('example')]),
+    });
+    expect(loadSource(path)).toEqual({ objects: ['first', 'second', 'third', 'fourth'].map(secret), errors: [] });
+  });
+
+  test('names each file that is at fault', () => {
+    const path = saveFolder({ 'a.yaml': 'a: [', 'b.yaml': TEXT, 'values.yaml': 'replicas: 1' });
+    symlinkSync('nowhere', join(path, 'link.yaml'));
+    expect(loadSource(path).errors).toEqual([
+      expect.stringMatching(/^has the file a.yaml, which is not YAML/),
+      expect.stringMatching(/^has the file link.yaml, which can't be read/),
+      expect.stringMatching(/^has the file values.yaml, which has an object at line 1 without/),
+    ]);
+  });
+
+  test('with files only in its subfolders is refused', () => {
+    expect(loadSource(saveFolder({ 'crds/a.yaml': TEXT })).errors[0]).toMatch(/subfolders are not read/);
+  });
+
+  test('is limited as a whole', () => {
+    const path = saveFolder({ 'a.yaml': '', 'b.yaml': '' });
+    for (const name of ['a.yaml', 'b.yaml']) truncateSync(join(path, name), 9 * 2 ** 20);
+    expect(loadSource(path).errors).toEqual([expect.stringMatching(/^is over 16 MiB/)]);
+  });
+});
+
+describe('a kustomize folder', () => {
   const project = join(folder, 'my project');
   const { PATH } = process.env;
   beforeAll(() => mkdirSync(project));
@@ -72,8 +140,6 @@ describe('a folder', () => {
     process.env.PATH = [folder, PATH].join(delimiter);
     return loadSource(project);
   }
-
-  test('needs a kustomization', () => expect(loadSource(project).errors[0]).toMatch(/config\/default/));
 
   test('goes through kubectl', () => {
     writeFileSync(join(project, 'kustomization.yaml'), TEXT);
