@@ -3,10 +3,11 @@ import * as pulumi from '@pulumi/pulumi';
 import { secretConfigKeys } from '../lib/pulumi/unofficial/sdk';
 import { vaultSecrets } from '../lib/vault';
 import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './ignored-keys';
+import { checkWrittenStack } from './misreadings';
 import { type SecretKey, secretKeyOf } from './schema';
 import { secureTextsOf } from './secure-values';
 import { checkStack, type StackConfig } from './stack';
-import { readStackFile } from './stack-file';
+import { readStackFiles, sectionFrom } from './stack-file';
 
 export { checkStack };
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
@@ -35,11 +36,11 @@ export function readStackConfig(): ProgramConfig {
   for (const key of keys) {
     const secret = secretKeyOf(key);
     if (secret) secrets[secret] = config.requireSecret(key);
-    // Pulumi hands a section over as JSON. Any other text is passed on, for the checks to judge.
-    input[key] = secret ? true : parseJson(pulumi.runtime.getConfig(prefix + key) ?? '');
+    input[key] = secret ? true : sectionFrom(pulumi.runtime.getConfig(prefix + key) ?? '');
   }
   const subject = `The config of stack "${pulumi.getStack()}"`;
-  const [file = {}, ...laterDocuments] = readStackFile(pulumi.getStack(), process.cwd());
+  const files = readStackFiles(pulumi.getStack(), process.cwd());
+  const [file = {}, ...laterDocuments] = files.documents;
   const ignoredKeys = [
     ...wrongPrefixes(config.name, allKeys),
     ...misplacedKeys(config.name, file),
@@ -47,7 +48,7 @@ export function readStackConfig(): ProgramConfig {
       .flatMap(Object.keys)
       .map((path) => ({ path, message: 'is in a second document, which Pulumi ignores; remove the ---' })),
   ];
-  const stack = checkStack(subject, input, ignoredKeys);
+  const stack = checkWrittenStack(subject, input, { project: config.name, config: files.config }, ignoredKeys);
   void refuseBareOperators(subject, input);
   for (const { path, message } of stack.warnings) void pulumi.log.warn(`${path}: ${message}.`);
 
@@ -98,19 +99,12 @@ function fullyQualified(stackName: string): string {
   return [parts.at(-2) ?? pulumi.getOrganization(), pulumi.getProject(), parts.at(-1)].join('/');
 }
 
-// JSON.parse quotes the text in its errors, and that may be a secret.
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text || undefined;
-  }
-}
-
 function parsePasswords(key: SecretKey, example: string, text: string): Record<string, string> {
-  const value = parseJson(text);
-  if (typeof value !== 'object' || value === null) {
-    throw new pulumi.RunError(`${key} must be a JSON object, such as {"${example}": "…"}`);
+  const value = sectionFrom(text);
+  // Only a short whole number is sure to read as it was typed.
+  const isAsTyped = (password: unknown): boolean => typeof password !== 'number' || Number.isSafeInteger(password);
+  if (typeof value !== 'object' || value === null || !Object.values(value).every(isAsTyped)) {
+    throw new pulumi.RunError(`${key} must be a JSON object with each password in quotes, such as {"${example}": "…"}`);
   }
   return Object.fromEntries(
     Object.entries(value).map(([name, password]) => [name.trim().toLowerCase(), `${password}`]),

@@ -3,7 +3,7 @@ import { createDecipheriv, pbkdf2Sync } from 'node:crypto';
 import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
-import { readStackFile } from './stack-file';
+import { readStackFiles } from './stack-file';
 
 /** The keys of a stack file that say how its secrets are encrypted. */
 export interface Encryption {
@@ -52,7 +52,7 @@ export function guardPassphrase(): void {
   if (given) return;
   // Self-managed backends have just this one organization.
   const isSelfManaged = pulumi.getOrganization() === 'organization';
-  const [encryption = {}] = readStackFile(pulumi.getStack(), process.cwd());
+  const [encryption = {}] = readStackFiles(pulumi.getStack(), process.cwd()).documents;
   if (!hasEmptyPassphrase(encryption, given, isSelfManaged)) return;
   const message =
     "The stack's passphrase is empty, so whoever can read its state can read every secret in it. `up` refuses to " +

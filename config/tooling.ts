@@ -8,6 +8,7 @@ export { type Problem, SettingsError } from '../lib/schema/problems';
 export { inProject } from '../lib/schema/project';
 export { clusterArtifacts, workloadArtifacts } from './artifacts';
 export { keyInProject, misplacedKeys, wrongPrefixes } from './ignored-keys';
+export { checkWrittenStack } from './misreadings';
 export { passphraseIn } from './passphrase';
 export { secretKeyOf } from './schema';
 export { checkStack, type ClusterStage, type StackConfig } from './stack';

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { isMapping } from '../../lib/schema/normalize';
-import { parseYaml, textOf, valuesOf } from '../stack-file/yaml-file';
+import { configOf } from '../../config/stack-file';
+import { valuesOf, type WrittenMapping } from '../../config/yaml';
+import { parseYaml, textOf } from '../stack-file/yaml-file';
 import { ConfigError } from './errors';
 
 /** What Pulumi.yaml says about the stacks. */
@@ -11,8 +12,8 @@ export interface Project {
   readonly stackDir: string;
   /** `.yaml` or `.yml`. Pulumi expects the stack files to have the same one as the project file. */
   readonly extension: string;
-  /** What every stack inherits. */
-  readonly config: Readonly<Record<string, unknown>>;
+  /** What a stack inherits unless it has the key itself. */
+  readonly config: WrittenMapping;
 }
 
 export function readProject(dir: string): Project {
@@ -22,18 +23,9 @@ export function readProject(dir: string): Project {
     throw new ConfigError(dir, [{ path: 'Pulumi.yaml', message }]);
   }
   const file = join(dir, `Pulumi${extension}`);
-  const values = valuesOf(file, parseYaml(file, textOf(readFileSync(file))));
-  const { name = '', stackConfigDir = '', config } = values as Record<string, string>;
-  const inherited = Object.entries<unknown>({ ...(config as object | undefined) }).map(([key, entry]) => {
-    return [key, isMapping(entry) ? (entry.value ?? entry.default) : entry] as const;
-  });
-  return {
-    dir,
-    name,
-    extension,
-    stackDir: resolve(join(dir, stackConfigDir)),
-    config: Object.fromEntries(inherited.filter(([, value]) => value !== undefined)),
-  };
+  const { written } = parseYaml(file, textOf(readFileSync(file)));
+  const { name = '', stackConfigDir } = valuesOf(written) as Record<string, string | undefined>;
+  return { dir, name, extension, stackDir: resolve(join(dir, stackConfigDir ?? '')), config: configOf(written) };
 }
 
 export function stacksOf({ stackDir, extension }: Project): string[] {

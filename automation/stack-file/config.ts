@@ -1,7 +1,7 @@
 // Checks a stack file without Pulumi, by turning its values into what Pulumi would hand the program.
-import deepmerge from 'deepmerge';
+import { configOf, sectionFrom, withInherited } from '../../config/stack-file';
 import {
-  checkStack,
+  checkWrittenStack,
   inProject,
   keyInProject,
   misplacedKeys,
@@ -11,7 +11,8 @@ import {
   type StackConfig,
   wrongPrefixes,
 } from '../../config/tooling';
-import { isMapping } from '../../lib/schema/normalize';
+import { valuesOf, type WrittenMapping } from '../../config/yaml';
+import { isMapping, knownKey } from '../../lib/schema/normalize';
 import { ConfigError } from '../client/errors';
 import type { Project } from '../client/project';
 
@@ -35,7 +36,12 @@ export const needsDecrypting = (sections: Values): boolean =>
   Object.entries(sections).some(([key, value]) => !secretKeyOf(key) && holdsSecure(value));
 
 /** `decrypted` has the sections as `pulumi config --show-secrets` prints them. */
-export function checkValues(subject: string, project: Project, file: Values, decrypted: Values = {}): StackConfig {
+export function checkValues(
+  subject: string,
+  project: Project,
+  written: WrittenMapping,
+  decrypted: Values = {},
+): StackConfig {
   const revealed: string[] = [];
   const reveal = (value: unknown, plain: unknown): unknown => {
     if (isSecure(value)) revealed.push(typeof plain === 'string' ? plain : '');
@@ -43,27 +49,29 @@ export function checkValues(subject: string, project: Project, file: Values, dec
     const inner = Object.entries(value as object).map(([key, item]) => [key, reveal(item, (plain as Values)?.[key])]);
     return Array.isArray(value) ? inner.map(([, item]) => item) : Object.fromEntries(inner);
   };
-  const sections = deepmerge(sectionsOf(project, project.config), sectionsOf(project, file.config), {
-    arrayMerge: (_, own: unknown[]) => own,
-  });
-  const input = Object.entries(sections).map(([key, value]) => {
-    return [key, secretKeyOf(key) ? true : parseJson(reveal(value, decrypted[key]))] as const;
+  const config = withInherited(project.name, project.config, configOf(written));
+  const values = valuesOf(config);
+  const input = Object.entries(sectionsOf(project, values)).map(([key, value]) => {
+    const plain = secretKeyOf(key) ? true : reveal(value, decrypted[key]);
+    return [key, typeof plain === 'string' ? sectionFrom(plain) : plain] as const;
   });
 
   const problems = [
-    ...misplacedKeys(project.name, file),
-    ...wrongPrefixes(project.name, Object.keys(isMapping(file.config) ? file.config : {})),
-    ...sizeProblems(project, file),
+    ...misplacedKeys(project.name, valuesOf(written)),
+    ...wrongPrefixes(project.name, [...config.keys()]),
+    ...sizeProblems(project, values),
   ];
   try {
-    const settings = inProject(project.dir, () => checkStack(subject, Object.fromEntries(input)));
+    const settings = inProject(project.dir, () =>
+      checkWrittenStack(subject, Object.fromEntries(input), { project: project.name, config }, []),
+    );
     if (problems.length === 0) return settings;
   } catch (error) {
     if (!(error instanceof SettingsError)) throw error;
     // A message may quote any part of a secure value, in any letter case.
     const hide = (message: string): string =>
       revealed.length > 0 ? message.replace(/"(\\.|[^"])*"/g, (quoted) => mask(quoted, revealed)) : message;
-    problems.push(...error.problems.map(({ path, message }) => ({ path, message: hide(message) })));
+    for (const { path, message } of error.problems) problems.push({ path, message: hide(message) });
   }
   throw new ConfigError(subject, problems);
 }
@@ -71,14 +79,6 @@ export function checkValues(subject: string, project: Project, file: Values, dec
 function mask(quoted: string, secrets: readonly string[]): string {
   const text = quoted.slice(1, -1).toLowerCase();
   return secrets.some((secret) => JSON.stringify(secret).toLowerCase().includes(text)) ? '[secret]' : quoted;
-}
-
-function parseJson(value: unknown): unknown {
-  try {
-    return typeof value === 'string' ? JSON.parse(value) : value;
-  } catch {
-    return value || undefined;
-  }
 }
 
 // Pulumi hands the program all its config in one environment variable, and Linux limits each to this.
@@ -99,9 +99,8 @@ function withPlaceholders(_key: string, value: unknown): unknown {
   return 'x'.repeat(Math.max(Buffer.byteLength(ciphertext, 'base64') - GCM_TAG_BYTES, 0));
 }
 
-function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
+function* sizeProblems(project: Project, config: Values): Iterable<Problem> {
   if (process.platform !== 'linux') return;
-  const config = { ...project.config, ...(isMapping(file.config) && file.config) };
   const sizes = Object.entries(JSON.parse(JSON.stringify(config, withPlaceholders)) as Values).map(([key, value]) => {
     const name = key.includes(':') ? key.replace(':', ':config:') : `${project.name}:config:${key}`;
     const entry = `${goJson(name)}:${goJson(typeof value === 'string' ? value : goJson(value))},`;
@@ -111,5 +110,8 @@ function* sizeProblems(project: Project, file: Values): Iterable<Problem> {
   const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
   if (!largest || total <= MAX_VARIABLE_BYTES) return;
   const cause = `brings the config to ${Math.ceil(total / 1024)} KiB, and Pulumi can start a program with at most 128 KiB`;
-  yield { path: largest.path, message: `${cause}; move large values to files, and give their paths` };
+  const remedy = knownKey(largest.path, ['pools'])
+    ? 'under `members`, leave out what follows from the pool, such as `address` and `vmId`'
+    : 'move large values to files, and give their paths';
+  yield { path: largest.path, message: `${cause}; ${remedy}` };
 }

@@ -1,14 +1,14 @@
 import { chmodSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Document } from 'yaml';
 import type { StackConfig } from '../../config/tooling';
+import { valuesOf } from '../../config/yaml';
 import { isMapping } from '../../lib/schema/normalize';
 import { ConfigError, type StackEdit } from '../client/errors';
 import { type Project, readProject, stackFileOf } from '../client/project';
 import { checkValues, needsDecrypting, ownKey, sectionsOf } from './config';
 import { editYaml, type Key, nested, sameKey } from './yaml-edit';
-import { bytesOf, newlineOf, parseYaml, textOf, valuesOf } from './yaml-file';
+import { bytesOf, newlineOf, type ParsedYaml, parseYaml, textOf } from './yaml-file';
 
 /** Sets the key at `path`, which starts at a section. A change without a value removes the key. */
 export interface Change {
@@ -21,7 +21,7 @@ const MAX_MIB = 1;
 /** A stack file as it was when read, or as it would be after `edits`. */
 export class StackFile {
   private readonly text: string;
-  private readonly document: Document;
+  private readonly document: ParsedYaml;
   private readonly values: Record<string, unknown>;
 
   constructor(
@@ -32,7 +32,7 @@ export class StackFile {
   ) {
     this.text = textOf(bytes);
     this.document = parseYaml(this.name, this.text);
-    this.values = valuesOf(this.name, this.document);
+    this.values = valuesOf(this.document.written);
   }
 
   static read(dir: string, stack: string): StackFile {
@@ -52,7 +52,7 @@ export class StackFile {
 
   check(decrypted?: Record<string, unknown>): StackConfig {
     const subject = this.edits.length > 0 ? `With that edit, ${this.name}` : this.name;
-    return checkValues(subject, this.project, this.values, decrypted);
+    return checkValues(subject, this.project, this.document.written, decrypted);
   }
 
   /** Returns the file with one change, and every other byte as it was. Nothing is written. */
@@ -123,7 +123,8 @@ const comparable = (values: unknown): unknown =>
 function diffOf(name: string, before: string, after: string): string {
   const [old = [], now = []] = [before, after].map((text) => text.split(/\r\n?|\n/));
   let skipped = 0;
-  for (; old.length > 0 && old[0] === now[0]; skipped++) [old, now].forEach((lines) => lines.shift());
+  while (skipped < old.length && old[skipped] === now[skipped]) skipped++;
+  [old, now].forEach((lines) => lines.splice(0, skipped));
   while (old.length > 0 && old.at(-1) === now.at(-1)) [old, now].forEach((lines) => lines.pop());
   const range = ({ length }: string[]): string => `${skipped + Math.min(length, 1)},${length}`;
   const body = [...old.map((line) => `-${line}`), ...now.map((line) => `+${line}`)];

@@ -20,6 +20,9 @@ type Collection = YAMLMap | YAMLSeq;
 /** An edit works on the file's own text, in which a key may have any letter case. */
 export const sameKey = (written: Key, key: Key): boolean => knownKey(String(written), [String(key)]) !== undefined;
 
+/** Pulumi reads the key `03` as 3. */
+const isKey = (text: string, key: Key): boolean => sameKey(text, key) || sameKey(Number(text), key);
+
 const start = (item: unknown): number => ((isPair(item) ? item.key : item) as Node).range?.[0] ?? 0;
 
 /** Returns the offset at which an item's own text ends, before any comment. */
@@ -53,7 +56,7 @@ export const nested = (path: readonly Key[], value: unknown): unknown =>
 export function editYaml(text: string, node: unknown, path: readonly Key[], value: unknown): string {
   if (!isCollection(node)) return text;
   const [key = '', ...rest] = path;
-  const index = isMap(node) ? node.items.findIndex((pair) => sameKey(String(pair.key), key)) : Number(key);
+  const index = isMap(node) ? node.items.findIndex((pair) => isKey(String(pair.key), key)) : Number(key);
   const item = node.items[index];
   if (!item) return value === undefined ? text : append(text, node, `${key}: ${inline(nested(rest, value))}`);
   if (value === undefined && rest.length === 0) return remove(text, node, index);

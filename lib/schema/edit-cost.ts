@@ -35,7 +35,7 @@ export function edit<S extends Schema>(cost: EditCost, schema: S): S {
 export const isOmissible = (schema: Schema): schema is z.ZodOptional | z.ZodDefault | z.ZodPrefault =>
   schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault;
 
-const unwrapped = (schema: Schema): Schema => (isOmissible(schema) ? unwrapped(schema.unwrap()) : schema);
+export const unwrapped = (schema: Schema): Schema => (isOmissible(schema) ? unwrapped(schema.unwrap()) : schema);
 
 /** The cost that this key itself declares, if any. */
 export function costOf(schema: Schema): EditCost | undefined {

@@ -84,6 +84,8 @@ function normalizeObject(schema: z.ZodObject, mapping: object): object {
 }
 
 function normalizeRecord({ keyType, valueType }: z.ZodRecord, mapping: object): object {
+  // A free-form mapping is passed on as it is, since a null in it may mean something, as it does to Helm.
+  if (keyType instanceof z.ZodString && valueType instanceof z.ZodUnknown) return mapping;
   const parseKey = (typed: string): string | undefined =>
     z.safeParse(keyType, normalize(keyType, typed)).data?.toString();
   // `gpu:` with nothing after it means an empty label or argument.

@@ -65,7 +65,7 @@ describe('reading a stack file', () => {
 
   test('numbers and merges are read as Pulumi reads them', () => {
     const more =
-      '    gpu: { <<: *w, firstAddress: 192.168.30.71, firstVmId: 1_000, cores: 010 }\n  proxmox-eksd:cluster';
+      '    gpu: { <<: *w, firstAddress: 192.168.30.71, firstVmId: 1_000, cores: 0x8 }\n  proxmox-eksd:cluster';
     const file = inMemory(DEV.replace('worker: {', 'worker: &w {').replace('  proxmox-eksd:cluster', more));
     expect(file.check().clusterStage.pools[2].settings).toMatchObject({ count: 1, firstVmId: 1000, cores: 8 });
     expect(refusalOf(() => edit(file, (s) => verbs.scale(s, 'worker', 2)))).toMatch(/can't be edited alone/);
@@ -80,7 +80,7 @@ describe('reading a stack file', () => {
   });
 
   test("stackConfigDir, a qualified name, the project's own config and its files are honoured", () => {
-    const inherited = 'stackConfigDir: stacks\nconfig:\n  cluster: { value: { region: north } }\n';
+    const inherited = 'stackConfigDir: stacks\nconfig:\n  cluster.region: north\n  network: { value: { mtu: 1400 } }\n';
     const dir = project(PROD.replace('./rabbitmq-definitions', './own'), inherited);
     mkdirSync(join(dir, 'stacks'));
     renameSync(join(dir, 'Pulumi.prod.yaml'), join(dir, 'stacks/Pulumi.prod.yaml'));
@@ -88,6 +88,7 @@ describe('reading a stack file', () => {
     expect(refusalOf(check)).toMatch(/cannot read/);
     renameSync(join(dir, 'rabbitmq-definitions.json'), join(dir, 'own.json'));
     expect(check().clusterStage.cluster).toMatchObject({ name: 'eksd-prod', region: 'north' });
+    expect(check().clusterStage.network.mtu).toBeUndefined();
     expect(refusalOf(() => StackFile.read(dir, 'dev'))).toMatch(/is missing.*one of the stacks prod/);
     expect(refusalOf(() => StackFile.read(dir, '../prod'))).toMatch(/^stack: is not valid/);
   });

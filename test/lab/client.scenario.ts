@@ -1,8 +1,10 @@
-import { mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import execa from 'execa';
 import { StackClient } from '../../automation';
+import { parseYaml } from '../../automation/stack-file/yaml-file';
 import { checkStack } from '../../config';
+import { valuesOf } from '../../config/yaml';
 import { preparePulumi } from '../../lab/toolchain/command';
 import { PROD, project, SAVED_AS } from '../automation/fixture';
 
@@ -29,13 +31,42 @@ describe("with Pulumi's own CLI and no cluster", () => {
   test('validate and Pulumi read a file alike, however it was saved', async () => {
     const { client, pulumi, file } = await offline(PROD);
     await pulumi('stack', 'init', 'prod');
-    const numbers = '    kubelet: { config: { a: 010, b: 1_000, c: 0x10, d: yes, e: 08, <<: { f: 1 } } }\n';
+    const numbers =
+      '    cilium: { values: { mode: 0644, cpu: 1_000, a: 0o17, b: "yes", c: ~, d: 1:30, <<: { e: True } } }\n';
     for (const save of Object.values(SAVED_AS)) {
       writeFileSync(file, save(PROD.replace('    cni:', `${numbers}$&`)));
       const config = Object.entries<any>(JSON.parse(await pulumi('config', '--json')));
       const sections = Object.fromEntries(config.map(([key, { objectValue }]) => [key.split(':')[1], objectValue]));
       expect(await client.settings()).toEqual(checkStack('It', sections));
     }
+  });
+
+  test('each scalar is read as Pulumi reads it', async () => {
+    const { pulumi, file } = await offline(PROD);
+    await pulumi('stack', 'init', 'prod');
+    const scalars = `010 08 09.5 -010 +5 -0 0o17 0X1f 0b11 0x 1_000 1_ _1 0_1 1e3 1e400 1.30 1. .5 1:30 1-36-7 1.2.3 +
+      12345678901234567890 yes Off y True tRue NULL ~ = 2024-13-45 2024-02-30 2024-01-15T10:00:00`.split(/\s+/);
+    const text = `config:\n  proxmox-eksd:a: [${scalars.join(' , ')} , !!str 010, !!int "010", !a 1, !!binary aGk=]\n`;
+    writeFileSync(file, text);
+    const { objectValue } = JSON.parse(await pulumi('config', '--json'))['proxmox-eksd:a'];
+    expect(valuesOf(parseYaml('It', text).written)).toEqual({ config: { 'proxmox-eksd:a': objectValue } });
+  });
+
+  test('plain `pulumi up` refuses what YAML would change, and inherits from Pulumi.yaml as validate does', async () => {
+    const program = `
+      require('tsx/cjs');
+      exports.network = require(${JSON.stringify(resolve('config'))}).readStackConfig().clusterStage.network;`;
+    const { client, pulumi, file } = await offline(PROD, program);
+    await pulumi('stack', 'init', 'prod');
+    const text = readFileSync(file, 'utf8');
+    writeFileSync(file, text.replace('firstVmId: 411', 'firstVmId: 0411'));
+    await expect(pulumi('up', '--yes')).rejects.toThrow(/pools.worker.firstVmId: is 0411, .* octal number 265/);
+
+    writeFileSync(file, text);
+    const inherited = 'config:\n  network: { value: { mtu: 1400 } }\n  network.searchDomain: example.net\n';
+    appendFileSync(join(client.dir, 'Pulumi.yaml'), inherited);
+    await pulumi('up', '--yes', '--skip-preview');
+    expect(await client.outputs()).toEqual({ network: (await client.settings()).clusterStage.network });
   });
 
   test('two stacks are made and applied at once, and their files gain only a salt', async () => {
@@ -90,7 +121,7 @@ describe("with Pulumi's own CLI and no cluster", () => {
     await pulumi('config', 'set', '--secret', 'proxmoxApiToken', 'eksd@pve!pulumi=secret');
     const text = readFileSync(file, 'utf8');
     const isValid = (length: number) => {
-      writeFileSync(file, text.replace('    cni:', `    kubelet: { config: { a: '"<é${'a'.repeat(length)}' } }\n$&`));
+      writeFileSync(file, text.replace('    cni:', `    cilium: { values: { a: '"<é${'a'.repeat(length)}' } }\n$&`));
       return client.settings().then(Boolean, () => false);
     };
     let [fits, overflows] = [0, 2 ** 18];
