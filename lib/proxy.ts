@@ -21,12 +21,17 @@ export function proxyFor(url: string, env: NodeJS.ProcessEnv): string | undefine
   const target = new URL(url);
   const variable = target.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY';
   const proxy = read(variable);
-  const exceptions = `localhost,127.0.0.0/8,::1,${read('NO_PROXY')}`.toLowerCase().split(/[,\s]+/);
-  if (!proxy || exceptions.some((entry) => covers(entry, target))) return undefined;
+  if (!proxy || isExcepted(url, `localhost,127.0.0.0/8,::1,${read('NO_PROXY')}`)) return undefined;
   const parsed = URL.parse(proxy.includes('://') ? proxy : `http://${proxy}`);
   // The value may hold a password, so the message leaves it out.
   if (!parsed) throw new PermanentError(`${variable} is not a URL; give one such as http://proxy.example.net:3128`);
   return parsed.href;
+}
+
+/** Tells whether a list in the format of `NO_PROXY` covers `url`. */
+export function isExcepted(url: string, exceptions: string): boolean {
+  const entries = exceptions.toLowerCase().split(/[,\s]+/);
+  return entries.some((entry) => covers(entry, new URL(url)));
 }
 
 function covers(entry: string, { hostname, port, protocol }: URL): boolean {

@@ -2,6 +2,7 @@ import { rootCertificates } from 'node:tls';
 import type * as k8s from '@pulumi/kubernetes';
 import { EnvHttpProxyAgent, interceptors } from 'undici';
 import { send } from '../http';
+import { isExcepted } from '../proxy';
 import { type Mirror, type Mirrors, trustedCa } from './settings';
 
 /** Rewrites a URL to its mirror, which is either one base URL or a map from URL prefixes to their replacements. */
@@ -29,10 +30,16 @@ export interface Source {
 
 export const artifactSource = (mirrors: Mirrors): Source => ({ mirror: mirrors.artifacts, ca: trustedCa(mirrors) });
 
+/** undici reads no ranges in NO_PROXY, so a host that is in one is added by name. */
+function proxyExceptionsFor(url: string): string {
+  const exceptions = process.env.no_proxy ?? process.env.NO_PROXY ?? '';
+  return exceptions.includes('/') && isExcepted(url, exceptions) ? `${exceptions},${new URL(url).host}` : exceptions;
+}
+
 export async function download(original: string, { mirror, ca }: Source): Promise<string> {
   const url = mirrored(original, mirror);
   const tls = ca ? { ca: [...rootCertificates, ca] } : {};
-  const agent = new EnvHttpProxyAgent({ connect: tls, requestTls: tls });
+  const agent = new EnvHttpProxyAgent({ connect: tls, requestTls: tls, noProxy: proxyExceptionsFor(url) });
   try {
     const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }));
     const { status, text } = await send(url, { dispatcher, seconds: 20 });

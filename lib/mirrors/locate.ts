@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { mirrored } from './download';
+import { registryMirror } from './registry-url';
 import type { Mirrors } from './settings';
 
 export interface FileArtifact {
@@ -39,7 +40,7 @@ export function locateImage(reference: string, { registries }: Mirrors): ImageAr
   const rest = reference.toLowerCase().startsWith(`${registry}/`) ? reference.slice(registry.length + 1) : reference;
   const name = registry === 'docker.io' && !rest.includes('/') ? `library/${rest}` : rest;
   const url = registries[registry]?.url;
-  return { image: `${registry}/${name}`, mirror: url && `${new URL(url).host}${projectOf(url)}/${name}` };
+  return { image: `${registry}/${name}`, mirror: url && `${registryMirror(url).imagePrefix}/${name}` };
 }
 
 /** Returns the plugin version that the installed SDK package requires. */
@@ -57,9 +58,3 @@ export async function pluginOf(sdk: string): Promise<PluginArtifact> {
 export function registryOf(image: string): string {
   return /^(localhost|[^/]*[.:][^/]*)\//.exec(image)?.[1]?.toLowerCase() ?? 'docker.io';
 }
-
-/**
- * Returns the path of a registry mirror's URL, without `/v2`. It prefixes the image names, like a proxy cache project
- * in Harbor.
- */
-export const projectOf = (url: string): string => new URL(url).pathname.replace(/^\/v2(?=\/|$)|\/$/, '');

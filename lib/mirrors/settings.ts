@@ -2,11 +2,17 @@ import type * as pulumi from '@pulumi/pulumi';
 import { z } from 'zod';
 import { certificateRule, certificatesIn } from '../schema/certificates';
 import { edit } from '../schema/edit-cost';
-import { existingFile, lowerCase, matching, oneLine, url } from '../schema/fields';
+import { existingFile, lowerCase, oneLine, parsed, url } from '../schema/fields';
 import type { Problem } from '../schema/problems';
 
 /** A base URL, under which `https://HOST/PATH` is `BASE/HOST/PATH`; or a mapping from URL prefixes to their mirrors. */
 const mirror = z.union([url(), z.record(url(), url())]).optional();
+
+// An IPv6 address takes brackets only before a port; containerd would read `[::1]` as a domain.
+const proxyException = parsed(
+  (text) => (/^([\w.:/*-]+|\[[\da-f:.]+\](:\d+)?)$/i.test(text) ? text.replace(/^\[(.*)\]$/, '$1') : undefined),
+  'one host, domain or range for each entry, such as .corp.example or 10.0.0.0/8',
+);
 
 export const mirrorsSchema = z.object({
   /**
@@ -29,8 +35,8 @@ export const mirrorsSchema = z.object({
         lowerCase(/^[a-z0-9][a-z0-9.-]*(:\d+)?$/, 'a registry name such as docker.io or harbor.example.net:5000'),
         z.object({
           /**
-           * The URL of this registry's mirror. A path in the URL names a Harbor project. If you leave it out, only the
-           * login applies.
+           * The URL of this registry's mirror, [as Harbor, Nexus or Artifactory gives it](configuration.md#registries).
+           * If you leave it out, only the login applies.
            */
           url: url().optional(),
           /** The user name to log in with. Put the password in the secret `registryPasswords`. */
@@ -54,7 +60,7 @@ export const mirrorsSchema = z.object({
         /** The user name for the proxy. Put the password in the secret `proxyPassword`. */
         username: oneLine.optional(),
         /** Extra hosts, domains and address ranges that bypass the proxy. The cluster's own ranges always bypass it. */
-        noProxy: z.array(matching(/^[\w.:/*-]+$/, 'one host, domain or range for each entry')).default([]),
+        noProxy: z.array(proxyException).default([]),
       })
       .optional(),
   ),

@@ -1,5 +1,5 @@
 import { RunError } from '@pulumi/pulumi';
-import { projectOf } from '../../../lib/mirrors/locate';
+import { registryMirror } from '../../../lib/mirrors/registry-url';
 import type { Mirrors } from '../../../lib/mirrors/settings';
 import type { NodeClusterSettings } from './args';
 
@@ -32,7 +32,7 @@ export function logins({ registries }: Mirrors, passwords: Passwords): string[] 
  * Returns a hosts.toml that names only the mirror, so that a pull without internet fails fast with the mirror's error.
  */
 export function hostsFile(url: string): string {
-  const api = toml(`${new URL(url).origin}/v2${projectOf(url)}`);
+  const api = toml(registryMirror(url).api);
   // containerd 1.7 ignores a file without a `host` table.
   return `server = ${api}\noverride_path = true\n[host.${api}]\noverride_path = true\n`;
 }

@@ -5,6 +5,8 @@ declare -a APT_FROM APT_TO PROXY
 
 through_proxy() (
   for variable in "${PROXY[@]}"; do export "${variable?}"; done
+  # apt and curl know a domain as .corp.example, and not as *.corp.example.
+  [[ -z ${no_proxy:-} ]] || no_proxy=${no_proxy//'*.'/.}${DIRECT_MIRRORS:+,$DIRECT_MIRRORS}
   "$@"
 )
 
