@@ -1,4 +1,5 @@
 import type { types, VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
+import type { Input } from '@pulumi/pulumi';
 import type { VmConfig } from './api';
 
 export const ROOT_DISK = 'scsi0';
@@ -22,12 +23,15 @@ export const commonHardware = (): Partial<VmLegacyArgs> => ({
   serialDevices: [{ device: 'socket' }],
 });
 
-export function disk(slot: string, datastoreId: string, sizeGiB: number): types.input.VmLegacyDisk {
+export function disk(slot: string, datastoreId: Input<string>, sizeGiB: number): types.input.VmLegacyDisk {
   return { interface: slot, datastoreId, size: sizeGiB, discard: 'on', iothread: true };
 }
 
 /** Reads the datastore from a disk's line in the VM's configuration. */
 export const datastoreOf = (line?: string): string | undefined => line?.split(':')[0];
+
+/** Reads the bridge from an interface's line in the VM's configuration, such as `virtio=BC:24:11:00:00:01,bridge=vmbr0`. */
+export const bridgeOf = (line = ''): string | undefined => /(?:^|,)bridge=([^,]+)/.exec(line)?.[1];
 
 /** Reads the size from a disk's line in the VM's configuration, such as `local-lvm:vm-401-disk-0,size=20G`. */
 export function diskSizeGiB(line: string): number {

@@ -87,5 +87,8 @@ export function unlistedHostSettings({ hosts, hostSettings }: ProxmoxSettings): 
     }));
 }
 
+export const imageDatastoreOn = (proxmox: ProxmoxSettings, host: string): string =>
+  settingsOfHost(proxmox, host).imageDatastore ?? proxmox.imageDatastore;
+
 export const settingsOfHost = ({ hostSettings }: ProxmoxSettings, host: string): HostSettings =>
   (Object.hasOwn(hostSettings, host) && hostSettings[host]) || {};

@@ -129,14 +129,17 @@ export class ProxmoxInventory {
     return mappings.find(({ id }) => id === mapping)?.map.flatMap((entry) => /\bnode=([^,]+)/.exec(entry)?.[1] ?? []);
   }
 
-  *problemsWith({ hosts, datastore, sharedDatastore }: ProxmoxSettings): Iterable<Problem> {
+  *problemsWith({ hosts, datastore, sharedDatastore, hostSettings }: ProxmoxSettings): Iterable<Problem> {
     if (semver.lt(semver.coerce(this.version) ?? '0.0.0', '8.4.0')) {
       yield { path: 'endpoint', message: `runs Proxmox VE ${this.version}; upgrade it to 8.4 or later` };
     }
     for (const host of hosts.filter((name) => !this.hosts.has(name))) {
       yield { path: 'hosts', message: `Proxmox has no host "${host}"; it has ${[...this.hosts.keys()].join(', ')}` };
     }
-    yield* this.datastoreProblems('datastore', hosts, datastore, 'images');
+    for (const [host, { datastore: own }] of Object.entries(hostSettings)) {
+      if (own) yield* this.datastoreProblems(`hostSettings.${host}.datastore`, [host], own, 'images');
+    }
+    if (sharedDatastore) yield* this.datastoreProblems('datastore', hosts, datastore, 'images');
     if (sharedDatastore && hosts.some((host) => !this.isDown(host) && !this.isShared(host, datastore))) {
       yield { path: 'sharedDatastore', message: `"${datastore}" is not shared; remove this key` };
     }
@@ -144,6 +147,11 @@ export class ProxmoxInventory {
 
   datastore(host: string, id: string): Datastore | undefined {
     return this.hosts.get(host)?.datastores?.find(({ storage }) => storage === id);
+  }
+
+  /** Tells whether the host was asked for its datastores, and doesn't show this one. */
+  lacks(host: string, id: string): boolean {
+    return this.hosts.get(host)?.datastores !== undefined && !this.datastore(host, id);
   }
 
   isShared(host: string, datastore: string): boolean {

@@ -22,10 +22,13 @@ export class ProxmoxHa extends pulumi.ComponentResource {
     const { hosts } = proxmox.settings;
     const problems = (messages: Iterable<string>): Problem[] =>
       [...messages].map((message) => ({ path: 'nodes', message }));
-    refuse(subject, problems(haObstacles(nodes, hosts)));
+    refuse(subject, problems(haObstacles(nodes, proxmox.settings)));
     super('proxmox-eksd:index:ProxmoxHa', name, {}, options);
 
-    proxmox.addPreflight(subject, (inventory) => problems(liveHaObstacles(nodes, hosts, inventory)));
+    proxmox.addPreflight(subject, async (inventory) => {
+      const vms = await Promise.all(nodes.map(async ({ pool, datastores }) => ({ pool, datastores: await datastores })));
+      return problems(liveHaObstacles(vms, hosts, inventory));
+    });
     const ruleStep = new Step(
       haRule,
       name,

@@ -1,4 +1,5 @@
 import * as semver from 'semver';
+import { type ProxmoxSettings, settingsOfHost } from '../../../lib/proxmox/settings';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { ProxmoxInventory } from '../connection/inventory';
 
@@ -7,6 +8,10 @@ export interface Candidate {
   readonly pool: string;
   readonly role: Role;
   readonly hasDevices: boolean;
+  /** True if its pool names one bridge for all hosts. */
+  readonly hasPoolBridge: boolean;
+  /** Its bridge on a host that has none of its own. */
+  readonly bridge: string;
 }
 
 export interface StoredVm {
@@ -17,7 +22,8 @@ export interface StoredVm {
 const unique = (items: readonly string[]): string[] => [...new Set(items)];
 
 /** Lists the reasons why HA can't work that the settings alone show. */
-export function* haObstacles(vms: readonly Candidate[], hosts: readonly string[]): Iterable<string> {
+export function* haObstacles(vms: readonly Candidate[], proxmox: ProxmoxSettings): Iterable<string> {
+  const { hosts } = proxmox;
   const controlPlanes = vms.filter(({ role }) => role === 'control-plane').length;
   if (hosts.length < 2) yield 'HA needs a second host to restart a VM on; add hosts, or turn HA off';
   else if (controlPlanes > hosts.length) {
@@ -25,6 +31,11 @@ export function* haObstacles(vms: readonly Candidate[], hosts: readonly string[]
   }
   for (const pool of unique(vms.filter(({ hasDevices }) => hasDevices).map((vm) => vm.pool))) {
     yield `the pool "${pool}" has PCI devices, so HA could not move its VMs; leave the pool out of HA`;
+  }
+  for (const { pool, bridge, hasPoolBridge } of new Map(vms.map((vm) => [vm.pool, vm])).values()) {
+    const bridges = unique(hosts.map((host) => settingsOfHost(proxmox, host).bridge ?? bridge));
+    if (hasPoolBridge || bridges.length === 1) continue;
+    yield `the pool "${pool}" uses ${bridges.join(' or ')} depending on the host, and HA moves a VM without changing its bridge; give the pool a network.bridge that every host has, such as a VNet`;
   }
 }
 

@@ -7,9 +7,10 @@ import type { Transform } from '../../../lib/pulumi/transform';
 import { collisions, type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import type { ProxmoxConnection } from '../connection';
+import { heldAtUrl, heldInNetwork, onePerAddress } from '../network/held-addresses';
 import { networkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
-import { builderProblems, thickVmIds, thinVmIds } from './customize';
+import { builderAddresses, builderProblems, thickVmIds, thinVmIds } from './customize';
 import { customizeRules, imageRule, templateHosts, templateSchema, vmIdRule } from './settings';
 
 const argsSchema = templateSchema.extend({
@@ -46,8 +47,11 @@ function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemp
   if (!customize) return;
   const { network, mirrors, vmId } = settings;
   const hosts = templateHosts(args.proxmox.settings);
-  if (network) yield* under('customize', builderProblems(customize, hosts, network));
-  else
+  if (network) {
+    yield* under('customize', builderProblems(customize, hosts, network));
+    const held = [...heldInNetwork(network, 'network'), ...heldAtUrl(args.proxmox.settings.endpoint, 'Proxmox', 'proxmox.endpoint')];
+    yield* collisions('address', [...onePerAddress(held), ...builderAddresses(customize, hosts, 'customize.firstAddress')]);
+  } else
     yield {
       path: 'network',
       message: 'is missing, and the builder VMs need it; pass the same network as to the pools',

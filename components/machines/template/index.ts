@@ -1,8 +1,9 @@
 import * as proxmoxve from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import { commonHardware, datastoreOf, disk, needsScsiCloudInit, ROOT_DISK } from '../../../lib/proxmox/hardware';
-import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
+import { imageDatastoreOn, type ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unreferenced-disks';
+import { savedStack } from '../../../lib/pulumi/outputs';
 import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
@@ -11,11 +12,11 @@ import type { ProxmoxConnection } from '../connection';
 import type { ProxmoxInventory } from '../connection/inventory';
 import { vmReservation } from '../connection/vm-reservation';
 import { type ProxmoxTemplateArgs, readArgs } from './args';
+import { imageDatastoreProblems, TemplateDatastores } from './datastores';
 import { type Image, imageFileName, resolveImage, storeImage } from './image';
 import {
   existingProblems,
   existingTemplates,
-  imageDatastoreProblems,
   namedVms,
   sourceOn,
   takenVmIds,
@@ -51,8 +52,10 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly diskGiB?: number;
   /** Whether clones have qemu-guest-agent. */
   readonly hasGuestAgent: boolean;
-  /** It is undefined if `existing` is set. */
-  private readonly ownHardware?: SourceHardware;
+  /** @internal Each pool adds the datastores that it names, as it is constructed. */
+  readonly datastores: TemplateDatastores;
+  /** Returns the hardware of the template on a host. It is undefined if `existing` is set. */
+  private readonly ownHardware?: (host: string) => Promise<SourceHardware>;
   private readonly sources: Promise<readonly CloneSource[]>;
   private readonly builds?: ReadonlyMap<string, pulumi.Resource>;
 
@@ -64,6 +67,8 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
 
     this.proxmox = proxmox;
     const { existing, customize } = settings;
+    this.datastores = new TemplateDatastores(proxmox.settings);
+    proxmox.addPreflight(subject, (inventory) => this.datastores.problems(inventory, !existing));
     this.hasGuestAgent = customize?.guestAgent ?? false;
     if (existing) {
       proxmox.addPreflight(subject, (inventory) => existingProblems(existing, inventory));
@@ -72,7 +77,10 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       );
     } else {
       this.diskGiB = settings.disk;
-      this.ownHardware = { datastore: proxmox.settings.datastore, needsScsiCloudInit: settings.firmware === 'ovmf' };
+      this.ownHardware = async (host) => ({
+        datastore: await this.datastoreOn(name, host),
+        needsScsiCloudInit: settings.firmware === 'ovmf',
+      });
       const image = resolveImage(name, settings, mirrors, this);
       const thin = this.assignVmIds('thin', settings.vmId);
       const sources = (this.sources = customize ? this.assignVmIds('thick', customize.firstVmId) : thin);
@@ -82,7 +90,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
         ...(customize ? await takenVmIds(await sources, inventory, 'customize.firstVmId') : []),
         ...(await replacementProblems(
           name,
-          { settings, proxmox: proxmox.settings, image, templates: await thin },
+          { settings, proxmox: proxmox.settings, image, templates: await thin, datastoreOn: (host) => this.datastoreOn(name, host) },
           inventory,
         )),
       ]);
@@ -109,10 +117,22 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   }
 
   /** @internal */
-  async hardwareOf({ vmId }: CloneSource): Promise<SourceHardware> {
-    if (this.ownHardware) return this.ownHardware;
+  async hardwareOf({ vmId, host }: CloneSource): Promise<SourceHardware> {
+    if (this.ownHardware) return this.ownHardware(host);
     const config = (await (await this.proxmox.inventory)?.inspect(vmId))?.config ?? {};
     return { datastore: datastoreOf(config[ROOT_DISK]), needsScsiCloudInit: needsScsiCloudInit(config) };
+  }
+
+  /** @internal Returns the host and the datastore of the template that a VM on `host` is cloned from. */
+  async originFor(host: string): Promise<{ host: string; datastore?: string } | undefined> {
+    const source = await this.sourceFor(host);
+    return source && { host: source.host, datastore: (await this.hardwareOf(source)).datastore };
+  }
+
+  private async datastoreOn(name: string, host: string): Promise<string> {
+    const [inventory, saved] = await Promise.all([this.proxmox.inventory, savedStack()]);
+    const template = saved.outputsOf<{ disks?: { datastoreId?: string }[] }>('VmLegacy', `${name}-${host}`);
+    return this.datastores.on(host, inventory, template?.disks?.[0]?.datastoreId);
   }
 
   private async assignVmIds(kind: TemplateKind, firstVmId: number): Promise<CloneSource[]> {
@@ -129,15 +149,15 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     transform?: Transform<proxmoxve.VmLegacyArgs>,
   ): ThinTemplate[] {
     const { proxmox } = this;
-    const { datastore, imageDatastore } = proxmox.settings;
     return templateHosts(proxmox.settings).map((host) => {
       const childName = `${name}-${host}`;
       const vmId = vmIdOn(host, sources);
+      const datastore = this.datastoreOn(name, host);
       const reservation = new Step(vmReservation, childName, proxmox.reservationInputs(vmId), {
         parent: this,
         dependsOn: proxmox.preflightPassed(),
       });
-      const destination = { nodeName: host, datastoreId: imageDatastore, vmId };
+      const destination = { nodeName: host, datastoreId: imageDatastoreOn(proxmox.settings, host), vmId };
       const fileOptions = { parent: this, provider: proxmox.provider, dependsOn: reservation };
       const importFrom = storeImage(childName, image, destination, fileOptions);
       const owned = proxmox.ownedBy(reservation, '0');
@@ -181,7 +201,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
 const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): Promise<number> =>
   (sourceOn(host, await sources) as CloneSource).vmId;
 
-function firmware(kind: TemplateSettings['firmware'], datastoreId: string): Partial<proxmoxve.VmLegacyArgs> {
+function firmware(kind: TemplateSettings['firmware'], datastoreId: pulumi.Input<string>): Partial<proxmoxve.VmLegacyArgs> {
   if (kind === 'seabios') return {};
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
 }
@@ -191,6 +211,7 @@ interface DesiredTemplates {
   readonly proxmox: ProxmoxSettings;
   readonly image: Image;
   readonly templates: readonly { readonly host: string; readonly vmId: number }[];
+  readonly datastoreOn: (host: string) => Promise<string>;
 }
 
 /** Refuses an edit that replaces a thin template while its saved state is unsafe to delete; see `unsafeToReplace`. */
@@ -211,8 +232,8 @@ async function replacementProblems(
     const changes = {
       vmId: saved.vmId !== vmId,
       firmware: (saved.bios ?? 'seabios') !== settings.firmware,
-      disk: disk?.size !== settings.disk || disk.datastoreId !== proxmox.datastore,
-      image: disk?.importFrom !== `${proxmox.imageDatastore}:import/${imageFileName(vmId, checksum, image.extension)}`,
+      disk: disk?.size !== settings.disk || disk.datastoreId !== (await desired.datastoreOn(host)),
+      image: disk?.importFrom !== `${imageDatastoreOn(proxmox, host)}:import/${imageFileName(vmId, checksum, image.extension)}`,
     };
     const [path] = Object.entries(changes).find(([, isChanged]) => isChanged) ?? [];
     if (path) problems.push(unsafeReplacement(path, `the template on ${host}`, saved.vmId));

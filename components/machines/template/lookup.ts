@@ -1,10 +1,8 @@
 import type { ListedVm } from '../../../lib/proxmox/api';
 import { ROOT_DISK } from '../../../lib/proxmox/hardware';
 import { describeHiddenVm, describeForeignVm } from '../../../lib/proxmox/ownership';
-import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import type { Problem } from '../../../lib/schema/problems';
 import type { ProxmoxInventory } from '../connection/inventory';
-import { templateHosts } from './settings';
 
 export const templateName = (firstVmId: number, host: string): string =>
   `eksd-template-${firstVmId}-${host}`.toLowerCase().slice(0, 63).replace(/-+$/, '');
@@ -48,9 +46,6 @@ export function namedVms(kind: TemplateKind, firstVmId: number, inventory?: Prox
 /** Prefers the template on `host`, and falls back to the first one. */
 export const sourceOn = <T extends { readonly host: string }>(host: string, sources: readonly T[]): T | undefined =>
   sources.find((source) => source.host === host) ?? sources[0];
-
-export const imageDatastoreProblems = (proxmox: ProxmoxSettings, inventory: ProxmoxInventory): Problem[] =>
-  inventory.datastoreProblems('proxmox.imageDatastore', templateHosts(proxmox), proxmox.imageDatastore, 'import');
 
 export async function takenVmIds(
   templates: readonly { readonly vmId: number }[],

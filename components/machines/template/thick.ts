@@ -4,10 +4,12 @@ import type { Preload } from '../../../lib/contracts/preload';
 import { digest } from '../../../lib/digest';
 import { machineMirrors, MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
 import type { Mirrors } from '../../../lib/mirrors/settings';
+import { settingsOfHost } from '../../../lib/proxmox/settings';
 import { Step } from '../../../lib/pulumi/step';
 import { script } from '../../../lib/ssh/script';
 import type { ProxmoxConnection } from '../connection';
 import { vmReservation } from '../connection/vm-reservation';
+import { ipv6AddressOf } from '../network';
 import type { Network } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
 import { type BuildInputs, holdsContent, templateBuild } from './build';
@@ -76,7 +78,7 @@ export function declareThick(
       baseVmId: template.vmId,
       address,
       resourcePool: proxmox.settings.resourcePool,
-      network: networkSettings(network, address),
+      network: networkSettings({ ...network, bridge: settingsOfHost(proxmox.settings, host).bridge ?? network.bridge }, address),
       bastion: args.ssh?.bastion,
     }) as pulumi.Output<BuildInputs['builder']>;
     const inputs = { access, vmId, claim: reservation.id, content, isBuilt, builder, steps };
@@ -86,10 +88,11 @@ export function declareThick(
 }
 
 function networkSettings(network: Network, address: string): Record<string, string> {
-  const { bridge, vlan, mtu, subnet, gateway, dns, searchDomain } = network;
+  const { bridge, vlan, mtu, subnet, gateway, dns, searchDomain, ipv6 } = network;
+  const ip6 = ipv6 ? `,ip6=${ipv6AddressOf(network, { address })}/${ipv6.subnet.prefixLength},gw6=${ipv6.gateway}` : '';
   return {
     net0: ['virtio', `bridge=${bridge}`, ...(vlan ? [`tag=${vlan}`] : []), ...(mtu ? [`mtu=${mtu}`] : [])].join(),
-    ipconfig0: `ip=${address}/${subnet.prefixLength},gw=${gateway}`,
+    ipconfig0: `ip=${address}/${subnet.prefixLength},gw=${gateway}${ip6}`,
     nameserver: dns.join(' ') || gateway,
     ...(searchDomain && { searchdomain: searchDomain }),
   };

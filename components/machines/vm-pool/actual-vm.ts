@@ -5,6 +5,7 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { parseContact } from '../../../lib/ssh/remote-step';
 import { quote } from '../../../lib/ssh/script';
 import type { InspectedVm } from '../connection/inventory';
+import { isIncarnation } from './incarnation';
 import type { ActualVm } from './reservation';
 import { type DisksInputs, vmDisks } from './vm-steps';
 
@@ -16,12 +17,12 @@ import { type DisksInputs, vmDisks } from './vm-steps';
 export function actualVmOf(id: string, saved: SavedStack, vm: InspectedVm | undefined, rotation: number): ActualVm {
   if (vm?.ownership !== 'ours') return {};
   const step = saved.outputsOf<Partial<DisksInputs>>(vmDisks.kind, id);
-  const isOfThisVm = vm.config.net0?.toUpperCase().includes(`=${step?.incarnation?.toUpperCase()}`);
+  const isOfThisVm = step && isIncarnation(vm.config, step);
   const guestScript = saved.outputsOf<{ stdin?: string }>('Command', scriptName(id, 'guest'))?.stdin;
   const mounts = step?.disks?.flatMap(({ mount }) => mount ?? []) ?? [];
   return {
     generation: ownershipTagOf(vm.config)?.generation,
-    ...(isOfThisVm && step?.builtIn && { builtIn: step.builtIn, links: step.links ?? [] }),
+    ...(isOfThisVm && step.builtIn && { builtIn: step.builtIn, links: step.links ?? [] }),
     diskSizes: Object.fromEntries(
       Object.entries(vm.config)
         .filter(([slot, line]) => /^scsi\d+$/.test(slot) && line?.includes(`vm-${vm.vmid}-disk-`))

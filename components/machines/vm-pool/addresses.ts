@@ -1,15 +1,15 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import pLimit from 'p-limit';
-import type { VmConfig } from '../../../lib/proxmox/api';
+import { parseIpv6Address } from '../../../lib/net';
+import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { messageOf } from '../../../lib/retry';
 import type { Problem } from '../../../lib/schema/problems';
 import type { SshHop } from '../../../lib/ssh/connection';
 import { tunnel } from '../../../lib/ssh/session';
 import type { InspectedVm, ProxmoxInventory } from '../connection/inventory';
-import type { Network } from '../network/settings';
-import type { Member } from './members';
-import type { VmPlacement } from './preflight';
+import type { Network, PoolNetwork } from '../network/settings';
+import type { PlacedVm } from './host-settings';
 
 const PROBE_MS = 1500;
 const SSH_PORT = 22;
@@ -27,10 +27,45 @@ export interface NewAddress {
   readonly port: number;
 }
 
-export function newAddresses(members: readonly Member[], placements: readonly VmPlacement[]): NewAddress[] {
-  return members
-    .filter((_, i) => placements[i]?.needs !== 'nothing')
-    .map((member) => ({ path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT }));
+/** A network as Proxmox sees it. Its bridge may have another name on some hosts. */
+export interface Segment extends Pick<Network, 'bridge' | 'vlan'> {
+  readonly hostSettings?: ProxmoxSettings['hostSettings'];
+}
+
+export const segmentOf = (network: Network, { hostSettings }: ProxmoxSettings, own?: PoolNetwork): Segment => ({
+  bridge: network.bridge,
+  vlan: network.vlan,
+  hostSettings: own?.bridge ? undefined : hostSettings,
+});
+
+/** A default IPv6 address is left out, as it is free if the IPv4 address that it is made from is. */
+export function newAddresses(vms: readonly PlacedVm[]): NewAddress[] {
+  return vms
+    .filter(({ isKept }) => !isKept)
+    .flatMap(({ member }) => [
+      { path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT },
+      ...(member.ipv6Address ? [{ path: member.pathOf('ipv6Address'), address: member.ipv6Address, port: SSH_PORT }] : []),
+    ]);
+}
+
+/** Reports the fixed MAC addresses that another VM has. A member that has its address already may keep it. */
+export async function takenMacAddresses(vms: readonly PlacedVm[], inventory: ProxmoxInventory): Promise<Problem[]> {
+  const members = vms.flatMap(({ member, isKept }) => (member.macAddress && !isKept ? member : []));
+  if (members.length === 0) return [];
+  const holders = new Map<string | undefined, InspectedVm[]>();
+  for (const vm of await allVms(inventory)) {
+    for (const [key, line] of Object.entries(vm.config)) {
+      const mac = /^net\d+$/.test(key) && /=((?:\w\w:){5}\w\w)/.exec(`${line}`)?.[1]?.toUpperCase();
+      if (mac) holders.set(mac, [...(holders.get(mac) ?? []), vm]);
+    }
+  }
+  return members.flatMap((member) => {
+    const found = holders.get(member.macAddress) ?? [];
+    const [vm] = found;
+    if (!vm || found.some(({ vmid }) => vmid === member.vmId)) return [];
+    const message = `${member.macAddress} is taken by VM ${vm.vmid} ("${vm.name}") on ${vm.node}; choose another`;
+    return { path: member.pathOf('macAddress'), message };
+  });
 }
 
 /**
@@ -39,7 +74,7 @@ export function newAddresses(members: readonly Member[], placements: readonly Vm
  */
 export async function takenAddresses(
   wanted: readonly NewAddress[],
-  network: Pick<Network, 'bridge' | 'vlan'>,
+  network: Segment,
   inventory: ProxmoxInventory,
   bastion?: SshHop,
 ): Promise<Problem[]> {
@@ -55,27 +90,29 @@ export async function takenAddresses(
   return (await Promise.all(problems)).flat();
 }
 
-async function vmsByAddress(
-  inventory: ProxmoxInventory,
-  network: Pick<Network, 'bridge' | 'vlan'>,
-): Promise<Map<string, InspectedVm>> {
-  // Someone may delete any VM meanwhile, so errors are ignored.
+/** Reads every VM but the templates. Someone may delete any VM meanwhile, so errors are ignored. */
+async function allVms(inventory: ProxmoxInventory): Promise<InspectedVm[]> {
   const vms = await Promise.all(
     [...inventory.vms.keys()].map((vmId) => inventory.inspect(vmId).catch(() => undefined)),
   );
-  const held = vms.flatMap((vm) =>
-    vm && !vm.config.template ? addressesOn(network, vm.config).map((address) => [address, vm] as const) : [],
-  );
+  return vms.flatMap((vm) => (vm && !vm.config.template ? vm : []));
+}
+
+async function vmsByAddress(inventory: ProxmoxInventory, network: Segment): Promise<Map<string, InspectedVm>> {
+  const held = (await allVms(inventory)).flatMap((vm) => addressesOn(network, vm).map((address) => [address, vm] as const));
   // The stack's own VMs are sorted last and so win, or a stopped copy of a node would block that node's rebuild.
   return new Map(held.sort(([, a], [, b]) => Number(a.ownership !== 'foreign') - Number(b.ownership !== 'foreign')));
 }
 
-function addressesOn({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] {
+function addressesOn({ bridge: usual, vlan, hostSettings }: Segment, { node, config }: InspectedVm): string[] {
+  const bridge = hostSettings?.[node]?.bridge ?? usual;
   return Object.entries(config).flatMap(([key, line]) => {
     const options = key.startsWith('ipconfig') ? config[key.replace('ipconfig', 'net')]?.split(',') : undefined;
     const tag = options?.find((option) => option.startsWith('tag='))?.slice('tag='.length);
     const isSameNetwork = options?.includes(`bridge=${bridge}`) && tag === vlan?.toString();
-    return isSameNetwork ? (/\bip=([\d.]+)/.exec(`${line}`)?.[1] ?? []) : [];
+    if (!isSameNetwork) return [];
+    const [ipv4, ipv6 = ''] = [/\bip=([\d.]+)/, /\bip6=([^/,]+)/].map((pattern) => pattern.exec(`${line}`)?.[1]);
+    return [ipv4 ?? [], parseIpv6Address(ipv6) ?? []].flat();
   });
 }
 

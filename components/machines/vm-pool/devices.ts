@@ -49,10 +49,17 @@ export function interfaceAllocations({ interfaces }: Pool, members: readonly Mem
   );
 }
 
-export function* deviceLimits({ pciDevices, interfaces }: Pool): Iterable<Problem> {
-  if (pciDevices.length > MAX_PCI_DEVICES)
-    yield { path: 'pciDevices', message: `lists over ${MAX_PCI_DEVICES} devices; use fewer` };
-  if (interfaces.length > MAX_INTERFACES)
+/** The same addresses without their networks, to compare with those that the settings name elsewhere. */
+export const interfaceAddresses = (pool: Pool, members: readonly Member[], pathPrefix = ''): Allocation[] =>
+  interfaceAllocations(pool, members, pathPrefix).map((one) => ({ ...one, value: `${one.value}`.replace(/ .*/, '') }));
+
+export function* deviceLimits(pool: Pool): Iterable<Problem> {
+  const tooMany = `lists over ${MAX_PCI_DEVICES} devices; use fewer`;
+  if (pool.pciDevices.length > MAX_PCI_DEVICES) yield { path: 'pciDevices', message: tooMany };
+  for (const [key, { pciDevices = [] }] of Object.entries(pool.members)) {
+    if (pciDevices.length > MAX_PCI_DEVICES) yield { path: `members.${key}.pciDevices`, message: tooMany };
+  }
+  if (pool.interfaces.length > MAX_INTERFACES)
     yield { path: 'interfaces', message: `lists over ${MAX_INTERFACES} interfaces; use fewer` };
 }
 

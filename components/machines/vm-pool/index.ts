@@ -2,24 +2,29 @@ import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
+import { savedStack } from '../../../lib/pulumi/outputs';
 import { valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { dnsLabel } from '../../../lib/schema/fields';
-import { type Problem, under } from '../../../lib/schema/problems';
+import { type Allocation, type Problem, under } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { resolveLogin } from '../../../lib/ssh/connection';
 import type { ProxmoxInventory } from '../connection/inventory';
 import { networkOf } from '../network';
+import { heldAt, heldAtUrl, heldInNetwork } from '../network/held-addresses';
+import { networkProblems, poolNetworkProblems } from '../network/rules';
 import { networkSchema, poolNetworkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
-import { type NewAddress, newAddresses, takenAddresses } from './addresses';
+import { type NewAddress, newAddresses, segmentOf, takenAddresses, takenMacAddresses } from './addresses';
+import { hostSettingWarnings, type PlacedVm, placeOnHost } from './host-settings';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { checkPool, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
-import { gatewayRule, ownCollisions, type PoolContext, poolProblems } from './rules';
+import { checkPool, cloneProblems, datastoreUses, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
+import { ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';
+import { specsOf } from './vm-args';
 
 const argsSchema = poolSchema.extend({
   /** The site's network. A host's own bridge overrides its `bridge`. */
@@ -50,30 +55,38 @@ export class VmPool extends pulumi.ComponentResource {
   constructor(name: string, args: VmPoolArgs, options?: pulumi.ComponentResourceOptions) {
     const { template, ssh, transform, allowDataLoss, ...plain } = args;
     const subject = `VmPool "${name}"`;
-    const settings = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, template);
+    const settings = readPool(subject, { ...plain, namePrefix: plain.namePrefix ?? name }, args);
     super('proxmox-eksd:index:VmPool', name, {}, options);
 
     const { proxmox } = template;
-    const pool = { ...settings, resourcePool: settings.resourcePool ?? proxmox.settings.resourcePool };
+    const resourcePool = settings.resourcePool ?? proxmox.settings.resourcePool;
+    const pool = { ...settings, resourcePool, network: settings.ownNetwork };
+    const hosts = pool.hosts ?? proxmox.settings.hosts;
     const members = membersOf(pool, () => pool.namePrefix);
-    const findings = proxmox.inventory.then((inventory) =>
-      checkPool(pool, members, pool.hosts ?? proxmox.settings.hosts, inventory),
-    );
-    const datastore = pool.datastore ?? proxmox.settings.datastore;
-    const network = networkOf(settings.network, { network: settings.ownNetwork });
-    const specs = members.map((member) => ({ pool, network, datastore, user: ssh.user, member }));
+    const { datastore } = proxmox.settings;
+    const specs = specsOf(pool, members, { network: settings.network, datastore, user: ssh.user });
+    template.datastores.add(datastoreUses(pool, members, hosts));
+
+    const findings = proxmox.inventory.then((inventory) => checkPool(pool, members, hosts, inventory));
+    const placedVms = Promise.all([findings, proxmox.inventory, savedStack()]).then(([{ placements }, inventory, saved]) => {
+      const around = { poolName: name, proxmox: proxmox.settings, saved, inventory };
+      return Promise.all(specs.map((spec, i) => placeOnHost(spec, placements[i] as VmPlacement, around)));
+    });
+    const segment = segmentOf(networkOf(settings.network, pool), proxmox.settings, pool.network);
     const addressProblems = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
       const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
-      return takenAddresses(wanted, pool.network, inventory, bastion);
+      return takenAddresses(wanted, segment, inventory, bastion);
     };
     proxmox.addPreflight(subject, async (inventory) => {
-      const { placements, problems, warnings } = await findings;
-      for (const warning of warnings) void pulumi.log.warn(warning, this);
+      const [{ placements, problems, warnings }, vms] = await Promise.all([findings, placedVms]);
+      for (const warning of [...warnings, ...hostSettingWarnings(vms, proxmox.settings)]) void pulumi.log.warn(warning, this);
       return [
         ...problems,
         ...(await rebuildProblems({ poolName: name, members, placements, template }, inventory)),
-        ...(await spaceProblems(specs, placements, inventory)),
-        ...(await addressProblems(newAddresses(members, placements), inventory)),
+        ...(await cloneProblems(vms, (host) => template.originFor(host), inventory)),
+        ...(await spaceProblems(vms, placements, inventory)),
+        ...(await addressProblems(newAddresses(vms), inventory)),
+        ...(await takenMacAddresses(vms, inventory)),
       ];
     });
     const requireFreeVip = (address: string, port: number, isNewCluster: Promise<boolean>): void =>
@@ -89,23 +102,32 @@ export class VmPool extends pulumi.ComponentResource {
 
     this.nodes = specs.map((spec, i) => {
       const placement = findings.then(({ placements }) => placements[i] as VmPlacement);
-      const args = { poolName: name, spec, placement, template, ssh, transform: transform?.vm, requireFreeVip };
+      const placed = placedVms.then((vms) => vms[i] as PlacedVm);
+      const args = { poolName: name, spec, placement, placed, template, ssh, transform: transform?.vm, requireFreeVip };
       return declareMember(args, this);
     });
     this.registerOutputs({});
   }
 }
 
-function readPool(subject: string, input: object, template: ProxmoxTemplate): Settings {
+function readPool(subject: string, input: object, { template, ssh }: VmPoolArgs): Settings {
+  const { endpoint, hosts } = template.proxmox.settings;
   const contextOf = (pool: Settings): PoolContext => ({
     prefix: () => pool.namePrefix,
-    network: () => pool.network,
-    hosts: () => template.proxmox.settings.hosts,
+    network: () => networkOf(pool.network, { network: pool.ownNetwork }),
+    hosts: () => hosts,
     templateDiskGiB: () => template.diskGiB,
   });
+  const heldBeside = ({ network, ownNetwork = {} }: Settings): Allocation[] => [
+    ...heldInNetwork(network, 'network'),
+    ...heldInNetwork(ownNetwork, 'ownNetwork'),
+    ...heldAtUrl(endpoint, 'Proxmox', 'proxmox.endpoint'),
+    ...heldAt(typeof ssh.bastion?.host === 'string' ? ssh.bastion.host : undefined, 'the bastion', 'ssh.bastion.host'),
+  ];
   return readSettings(subject, argsSchema, input, [
-    ({ network }) => under('network', gatewayRule(network)),
+    ({ network }) => under('network', networkProblems(network)),
+    (pool) => under('ownNetwork', poolNetworkProblems(() => pool.network, pool.ownNetwork ?? {}, () => pool.role)),
     (pool) => poolProblems(pool, contextOf(pool)),
-    (pool) => ownCollisions(membersOf(pool, contextOf(pool).prefix), pool.network),
+    (pool) => ownCollisions(membersOf(pool, contextOf(pool).prefix), contextOf(pool).network(), heldBeside(pool)),
   ]);
 }

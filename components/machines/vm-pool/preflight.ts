@@ -4,6 +4,8 @@ import { unsafeReplacement, unsafeToReplace } from '../../../lib/proxmox/unrefer
 import type { Problem } from '../../../lib/schema/problems';
 import type { InspectedVm, ProxmoxInventory } from '../connection/inventory';
 import type { ProxmoxTemplate } from '../template';
+import { cloneDatastoreOf, type DatastoreUse } from '../template/datastores';
+import type { PlacedVm } from './host-settings';
 import { mappingProblems, type PlacedMember } from './mappings';
 import { crowding, type Member, place } from './members';
 import type { Pool } from './settings';
@@ -42,15 +44,16 @@ export async function checkPool(
   }));
 
   const placed = placements.map(({ host, needs }, i) => {
-    const { vmId } = members[i] as Member;
-    return needs === 'nothing' ? { vmId, host: currentHosts[i] ?? host, config: vms[i]?.config } : { vmId, host };
+    const member = members[i] as Member;
+    return needs === 'nothing' ? { member, host: currentHosts[i] ?? host, config: vms[i]?.config } : { member, host };
   });
   const problems = inventory
     ? [
         ...datastoreProblems(pool, hosts, inventory),
-        ...hostSizeProblems(members, placed, inventory),
+        ...memberDatastoreProblems(members, placements, hosts, inventory),
+        ...hostSizeProblems(placed, inventory),
         ...(await hiddenVmProblems(members, inventory)),
-        ...(await mappingProblems(pool, placed, inventory)),
+        ...(await mappingProblems(placed, inventory)),
       ]
     : [];
   const warnings: string[] = [];
@@ -90,18 +93,54 @@ function datastoreProblems(pool: Pool, hosts: readonly string[], inventory: Prox
   );
 }
 
+/** Checks the datastores that `datastoreProblems` doesn't cover: a member's own, and the pool's on any other host. */
+function memberDatastoreProblems(
+  members: readonly Member[],
+  placements: readonly VmPlacement[],
+  hosts: readonly string[],
+  inventory: ProxmoxInventory,
+): Problem[] {
+  return members.flatMap((member, i) => {
+    const { host, needs } = placements[i] as VmPlacement;
+    const path = member.pathOf('datastore');
+    if (!member.datastore || needs === 'nothing' || (path === 'datastore' && hosts.includes(host))) return [];
+    const hint = member.pinnedHost ? '' : `. To choose where ${member.name} goes, set its host`;
+    return inventory
+      .datastoreProblems(path, [host], member.datastore, 'images')
+      .map(({ message }) => ({ path, message: message + hint }));
+  });
+}
+
+/** Lists where the pool may create VMs, and on which datastores. */
+export const datastoreUses = (pool: Pool, members: readonly Member[], hosts: readonly string[]): DatastoreUse[] => [
+  ...(pool.datastore ? [{ hosts, datastore: pool.datastore }] : []),
+  ...members.map(({ pinnedHost, datastore }) => ({ hosts: pinnedHost ? [pinnedHost] : hosts, datastore })),
+];
+
+/** Refuses a clone from another host if no datastore can take it there. `originOf` finds the template's disk. */
+export async function cloneProblems(
+  vms: readonly PlacedVm[],
+  originOf: (host: string) => Promise<{ host: string; datastore?: string } | undefined>,
+  inventory: ProxmoxInventory,
+): Promise<Problem[]> {
+  const problems = new Map<string, Problem>();
+  for (const vm of vms.filter(({ isKept, host, datastore }) => !isKept && !inventory.lacks(host, datastore))) {
+    const { host, datastore } = (await originOf(vm.host)) ?? {};
+    if (!host || !datastore || cloneDatastoreOf({ host, datastore }, vm, inventory)) continue;
+    const cause = `${vm.host} can't get a clone on "${vm.datastore}" from the template on ${host}, which is on "${datastore}"`;
+    const remedy = `put the template on storage that both hosts show, or give ${vm.host} a template of the same name`;
+    problems.set(cause, { path: vm.member.pathOf('host', 'hosts'), message: `${cause}; ${remedy}` });
+  }
+  return [...problems.values()];
+}
+
 /**
  * Checks that each VM fits its host. Proxmox accepts any size and fails only to start the VM, after the node is drained
  * and shut down.
  */
-function hostSizeProblems(
-  members: readonly Member[],
-  placed: readonly PlacedMember[],
-  inventory: ProxmoxInventory,
-): Problem[] {
+function hostSizeProblems(placed: readonly PlacedMember[], inventory: ProxmoxInventory): Problem[] {
   const problems = new Map<string, Problem>();
-  for (const [i, { host }] of placed.entries()) {
-    const member = members[i] as Member;
+  for (const { member, host } of placed) {
     const { maxcpu, maxmem } = inventory.host(host) ?? {};
     const refuse = (path: string, cause: string): unknown =>
       problems.set(`${path} ${host}`, { path, message: `${cause}; lower it, or use other hosts` });

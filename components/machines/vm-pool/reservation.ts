@@ -1,4 +1,4 @@
-import { StepInputs } from '../../../lib/contracts/steps';
+import { DiskSpec, StepInputs } from '../../../lib/contracts/steps';
 import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { type VmReservationInputs, vmReservation } from '../connection/vm-reservation';
@@ -14,6 +14,8 @@ export interface ActualVm extends Partial<
   readonly diskSizes?: Readonly<Record<string, number>>;
   /** The mount points that the guest has already set up. */
   readonly mounts?: readonly string[];
+  /** The datastore of the root disk, on a site where a migration may have changed it. */
+  readonly datastore?: string;
 }
 
 type PlannedInputs = StepInputs['MemberClaim'];
@@ -30,20 +32,26 @@ export interface PoolVmReservationInputs extends VmReservationInputs, PlannedInp
 
 function withActualValues(
   saved: PoolVmReservationInputs,
-  { diskSizes, mounts, ...rest }: ActualVm = {},
+  { reached: { diskSizes, mounts, datastore: actualDatastore, ...rest } = {}, disks: wanted }: PoolVmReservationInputs,
 ): PoolVmReservationInputs {
+  // The disks that shared the root disk's datastore have moved with it.
+  const hasMoved = ({ slot, datastore }: DiskSpec): boolean =>
+    actualDatastore !== undefined &&
+    datastore === saved.disks[0]?.datastore &&
+    wanted.some((disk) => disk.slot === slot && disk.datastore === actualDatastore);
   const disks = saved.disks.flatMap((disk) => {
     const sizeGiB = diskSizes ? diskSizes[disk.slot] : disk.sizeGiB;
     const mount = !mounts || mounts.includes(disk.mount ?? '') ? disk.mount : undefined;
+    const datastore = (hasMoved(disk) && actualDatastore) || disk.datastore;
     // A disk that was grown in Proxmox beyond the stack's size must not look like a request to shrink it.
-    return sizeGiB === undefined ? [] : { ...disk, mount, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
+    return sizeGiB === undefined ? [] : { ...disk, mount, datastore, sizeGiB: Math.min(sizeGiB, disk.sizeGiB) };
   });
   const known = Object.entries(rest).filter(([, value]) => value !== undefined);
   return { ...saved, ...Object.fromEntries(known), disks };
 }
 
 export function unsafeChanges(saved: PoolVmReservationInputs, news: PoolVmReservationInputs): string[] {
-  const olds = withActualValues(saved, news.reached);
+  const olds = withActualValues(saved, news);
   const reasons: string[] = [];
   if (olds.vmId !== news.vmId) {
     reasons.push(`its VMID can't change from ${olds.vmId} to ${news.vmId}; retire the member and add another`);

@@ -2,6 +2,9 @@ import { MAX_VM_ID, repeatedHosts } from '../../../lib/proxmox/settings';
 import { DNS_LABEL } from '../../../lib/schema/fields';
 import { collisions, type Allocation, type Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
+import { ipv6AddressOf } from '../network';
+import { onePerAddress } from '../network/held-addresses';
+import { isIpv6Host } from '../network/rules';
 import type { Network } from '../network/settings';
 import { deviceLimits, interfaceProblems } from './devices';
 import { keyOfName, type Member, membersOf, numberIn } from './members';
@@ -13,6 +16,7 @@ import type { Pool } from './settings';
  */
 export interface PoolContext {
   prefix(this: void): string;
+  /** Returns the pool's own network, with its overrides applied. */
   network(this: void): Network;
   hosts(this: void): readonly string[];
   templateDiskGiB(this: void): number | undefined;
@@ -23,12 +27,6 @@ const MAX_DATA_DISKS = 30;
 const MINIMUM = { 'control-plane': { cores: 2, memoryMiB: 2048 }, worker: { cores: 1, memoryMiB: 1024 } };
 const MINIMUM_DISK_GIB = 8;
 
-export function* gatewayRule({ subnet, gateway }: Network): Iterable<Problem> {
-  if (!subnet.hasHost(gateway)) {
-    yield { path: 'gateway', message: `${gateway} is not a host address of ${subnet.toString()}; correct one of them` };
-  }
-}
-
 /** Validates one pool. Collisions of addresses, VMIDs and names can span pools, and are checked separately. */
 export function poolProblems(pool: Pool, context: PoolContext): Problem[] {
   return poolRules(context).flatMap((rule) => applyRule(rule, pool));
@@ -38,7 +36,8 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
   const each = (check: (member: Member, pool: Pool) => Problem | false): Rule<Pool> => {
     return (pool) => {
       const problems = membersOf(pool, context.prefix).flatMap((member) => check(member, pool) || []);
-      return problems.filter(({ path }, index) => problems.findIndex((other) => other.path === path) === index);
+      const paths = new Set<string>();
+      return problems.filter(({ path }) => !paths.has(path) && paths.add(path));
     };
   };
   const atLeast = (path: string, value: number, minimum: number, unit: string, why: string): Problem | false =>
@@ -52,6 +51,7 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
     deviceLimits,
     (pool) => interfaceProblems(pool, membersOf(pool, context.prefix), context.network()),
     each((member) => outsideSubnet(member, context.network())),
+    each((member) => badIpv6Address(member, context.network)),
     each(badName),
     each(({ vmId }) => vmId > MAX_VM_ID && { path: 'firstVmId', message: `runs past ${MAX_VM_ID}; lower it` }),
     each((member, { role }) => atLeast(member.pathOf('cores'), member.cores, MINIMUM[role].cores, '', `a ${role}`)),
@@ -65,47 +65,60 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
   ];
 }
 
-export type PoolAllocations = 'address' | 'vmId' | 'name';
+export type PoolAllocations = 'address' | 'vmId' | 'name' | 'macAddress';
 const ALLOCATION_LABELS: Record<PoolAllocations, string> = {
   address: 'address',
   vmId: 'VMID',
   name: 'the name',
+  macAddress: 'the MAC address',
 };
-const POOL_KEYS: Record<PoolAllocations, string> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
+const POOL_KEYS: Partial<Record<PoolAllocations, string>> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
 
 export function poolAllocations(members: readonly Member[], kind: PoolAllocations, pathPrefix = ''): Allocation[] {
-  return members.map((member) => ({
-    value: member[kind],
-    holder: `member ${member.number}`,
-    path: pathPrefix + member.pathOf(kind, POOL_KEYS[kind]),
-  }));
+  return members.flatMap((member) => {
+    const value = member[kind];
+    const path = pathPrefix + member.pathOf(kind, POOL_KEYS[kind]);
+    return value === undefined ? [] : { value, holder: `member ${member.number}`, path };
+  });
+}
+
+export function ipv6Allocations(members: readonly Member[], network: Network, pathPrefix = ''): Allocation[] {
+  return members.flatMap((member) => {
+    const value = ipv6AddressOf(network, member);
+    const path = pathPrefix + member.pathOf('ipv6Address', member.pathOf('address', 'firstAddress'));
+    return value ? { value, holder: `member ${member.number}`, path } : [];
+  });
 }
 
 /**
  * Finds collisions within one pool, for a VmPool that is used as a library. The stack's config checks all pools
  * together.
  */
-export const ownCollisions = (members: readonly Member[], network: Network): Problem[] =>
-  allocationCollisions((kind) => [
-    ...(kind === 'address' ? [gatewayAllocation(network)] : []),
-    ...poolAllocations(members, kind),
-  ]);
-
-/** Finds the addresses, VMIDs and names that have more than one holder. */
-export const allocationCollisions = (allocationsOf: (kind: PoolAllocations) => Allocation[]): Problem[] =>
-  (['address', 'vmId', 'name'] as const).flatMap((kind) =>
-    collisions(ALLOCATION_LABELS[kind], applyRule(allocationsOf, kind)),
+export const ownCollisions = (members: readonly Member[], network: Network, held: readonly Allocation[]): Problem[] =>
+  allocationCollisions((kind) =>
+    kind === 'address'
+      ? [...onePerAddress(held), ...poolAllocations(members, kind), ...ipv6Allocations(members, network)]
+      : poolAllocations(members, kind),
   );
 
-export const gatewayAllocation = ({ gateway }: Network): Allocation => ({
-  value: gateway,
-  holder: 'the gateway',
-  path: 'network.gateway',
-});
+/** Finds the addresses, VMIDs, names and MAC addresses that have more than one holder. */
+export const allocationCollisions = (allocationsOf: (kind: PoolAllocations) => Allocation[]): Problem[] =>
+  (['address', 'vmId', 'name', 'macAddress'] as const).flatMap((kind) =>
+    collisions(ALLOCATION_LABELS[kind], applyRule(allocationsOf, kind)),
+  );
 
 function outsideSubnet(member: Member, { subnet }: Network): Problem | false {
   const message = `member ${member.number} would get ${member.address}, which is not a host address of ${subnet.toString()}; move the pool, or lower count`;
   return !subnet.hasHost(member.address) && { path: member.pathOf('address', 'firstAddress'), message };
+}
+
+function badIpv6Address(member: Member, network: () => Network): Problem | false {
+  const { ipv6Address } = member;
+  if (!ipv6Address) return false;
+  const [path, subnet] = [member.pathOf('ipv6Address'), network().ipv6?.subnet];
+  if (!subnet) return { path, message: 'needs network.ipv6; add that, or remove this' };
+  const message = `${ipv6Address} is not a host address of ${subnet.toString()}; choose one in it`;
+  return !isIpv6Host(subnet, ipv6Address) && { path, message };
 }
 
 function badName({ name }: Member): Problem | false {

@@ -9,7 +9,7 @@ import {
   ROOT_DISK,
   SCSI_CLOUD_INIT_SLOT,
 } from '../../../lib/proxmox/hardware';
-import { ipv6AddressOf } from '../network';
+import { ipv6AddressOf, networkOf } from '../network';
 import type { Network } from '../network/settings';
 import type { SourceHardware } from '../template';
 import { hostPcis, linksOf } from './devices';
@@ -18,12 +18,29 @@ import type { BuiltIn } from './reservation';
 import type { DiskSpec } from '../../../lib/contracts/steps';
 import type { Pool } from './settings';
 
+/** A member's settings, before those of its host are applied. */
 export interface VmSpec {
   readonly member: Member;
   readonly pool: Pool;
   readonly network: Network;
+  /** True if the pool names its bridge, so that no host's bridge overrides it. */
+  readonly hasPoolBridge?: boolean;
   readonly datastore: string;
   readonly user: string;
+}
+
+export function specsOf(
+  pool: Pool,
+  members: readonly Member[],
+  site: Pick<VmSpec, 'network' | 'datastore' | 'user'>,
+): VmSpec[] {
+  const shared = {
+    pool,
+    network: networkOf(site.network, pool),
+    hasPoolBridge: pool.network?.bridge !== undefined,
+    user: site.user,
+  };
+  return members.map((member) => ({ ...shared, member, datastore: member.datastore ?? site.datastore }));
 }
 
 export function disksOf({ member, pool, datastore }: VmSpec): DiskSpec[] {
@@ -73,12 +90,21 @@ export function cloudInitSlot(spec: VmSpec, template?: SourceHardware): string |
   return isNeeded && isFree ? SCSI_CLOUD_INIT_SLOT : undefined;
 }
 
+/** The arguments that are known only once Proxmox has been read. */
+interface LiveArgs {
+  readonly datastore: pulumi.Input<string>;
+  readonly bridge: pulumi.Input<string>;
+  readonly cloudInitDatastore: pulumi.Input<string>;
+  readonly cloudInitSlot: Promise<string | undefined>;
+}
+
 export function vmArgs(
   spec: VmSpec,
   keys: pulumi.Input<string>[],
-  cloudInit?: Promise<string | undefined>,
+  live: Partial<LiveArgs> = {},
 ): Omit<VmLegacyArgs, 'nodeName'> {
-  const { member, pool, network, datastore, user } = spec;
+  const { member, pool, network, user } = spec;
+  const { datastore = spec.datastore, bridge = network.bridge, cloudInitDatastore = datastore } = live;
   const links = linksOf(pool, member);
   // Drop trailing links without an address. The provider doesn't read them back, and would always show a diff.
   const addressed = links.filter((_, i) => links.slice(i).some(({ address }) => address));
@@ -99,10 +125,13 @@ export function vmArgs(
     memory: { dedicated: member.memoryMiB },
     // Data disks are added through the API, because the provider can't recover once a disk that it lists is missing.
     disks: [disk(ROOT_DISK, datastore, member.diskGiB)],
-    networkDevices: [network, ...links].map(({ bridge, vlan, mtu }) => ({ bridge, vlanId: vlan, mtu })),
+    networkDevices: [
+      { bridge, vlanId: network.vlan, mtu: network.mtu, macAddress: member.macAddress },
+      ...links.map((link) => ({ bridge: link.bridge, vlanId: link.vlan, mtu: link.mtu })),
+    ],
     initialization: {
-      datastoreId: datastore,
-      interface: cloudInit,
+      datastoreId: cloudInitDatastore,
+      interface: live.cloudInitSlot,
       // A package upgrade at first boot is slow, and cloud-init would repeat it at the restart after any edit.
       upgrade: false,
       userAccount: { username: user, keys },

@@ -4,6 +4,7 @@ import { type ProxmoxAccess, ProxmoxApi, vmPath } from '../../../lib/proxmox/api
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import { verifiedHostKey } from '../../../lib/proxmox/host-key';
 import { awaitPower, findOwned, type FoundVm, isRunning, shutDown } from '../../../lib/proxmox/ownership';
+import type { HostSettings } from '../../../lib/proxmox/settings';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../lib/retry';
 import type { SshLogin } from '../../../lib/ssh/connection';
@@ -30,6 +31,8 @@ export type DisksInputs = StepInputs['VmDisks'] &
     /** This step runs after the clone, so its saved `builtIn` and `links` are what the VM was really created with. */
     readonly builtIn: BuiltIn;
     readonly links?: readonly string[];
+    /** What the VM has from a host's settings. It keeps these values when it moves, or when those settings change. */
+    readonly fromHost?: HostSettings;
     /** The digest of the settings that apply only after a restart. */
     readonly restartRevision: string;
   };

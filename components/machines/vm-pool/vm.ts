@@ -12,8 +12,11 @@ import type { ProxmoxInventory } from '../connection/inventory';
 import { ipv6AddressOf } from '../network';
 import type { SshAccess } from '../ssh-access';
 import type { ProxmoxTemplate } from '../template';
+import { cloneDatastoreOf } from '../template/datastores';
 import { linksOf, linkText } from './devices';
 import { setUpGuest } from './guest';
+import { bridgeInUse, type PlacedVm } from './host-settings';
+import { incarnationOf } from './incarnation';
 import { guardMember } from './losses';
 import type { Member } from './members';
 import type { VmPlacement } from './preflight';
@@ -41,7 +44,11 @@ export interface PoolNode extends ClusterNode {
   /** @internal */
   readonly reference: InputsOf<VmReference>;
   /** @internal */
-  readonly datastores: readonly string[];
+  readonly datastores: Promise<readonly string[]>;
+  /** @internal */
+  readonly hasPoolBridge: boolean;
+  /** @internal */
+  readonly bridge: string;
   /** @internal */
   readonly hasDevices: boolean;
 }
@@ -50,6 +57,7 @@ export interface MemberArgs {
   readonly poolName: string;
   readonly spec: VmSpec;
   readonly placement: Promise<VmPlacement>;
+  readonly placed: Promise<PlacedVm>;
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
   readonly transform?: Transform<proxmoxve.VmLegacyArgs>;
@@ -58,19 +66,20 @@ export interface MemberArgs {
 
 /** Declares one member of a pool: its VMID's reservation, its VM, its disks and the steps inside the guest. */
 export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNode {
-  const { poolName, spec, template, ssh } = args;
+  const { poolName, spec, placed, template, ssh } = args;
   const { member, pool, network } = spec;
   const { vmId, name, address, generation } = member;
   const { proxmox } = template;
   const id = `${poolName}-${member.suffix}`;
-  const disks = disksOf(spec);
+  const disks = placed.then(disksOf);
   const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
-  const builtIn = builtInOf(spec);
-  const actual = proxmox.inventory.then(async (inventory) =>
-    actualVmOf(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
-  );
+  const builtIn = placed.then(builtInOf);
+  const actual = proxmox.inventory.then(async (inventory) => ({
+    ...actualVmOf(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
+    datastore: (await placed).current?.datastore,
+  }));
   const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached: actual };
   const reservation = new Step(
     poolVmReservation,
@@ -82,19 +91,19 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const holds = new RebuildHolds(name);
   const { vm, revision } = declareVm(id, args, { reservation, keys, links, holds }, parent);
   warnOfDrift(member, vm, proxmox.inventory);
-  // Proxmox gives every clone a new MAC address, so the address changes exactly when the VM is rebuilt.
-  const incarnation = vm.networkDevices.apply((devices) => `${devices?.[0]?.macAddress}`);
+  const incarnation = incarnationOf(id, member, vm, proxmox);
+  const fromHost = placed.then((known) => known.fromHost);
   const reference = { access: proxmox.access, vmId, claim: reservation.id, incarnation };
   const hardware = new Step(
     vmDisks,
     id,
-    { ...reference, disks, builtIn, links, restartRevision: revision },
+    { ...reference, disks, builtIn, links, fromHost, restartRevision: revision },
     { parent },
   );
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
   return {
-    ...setUpGuest(id, { machine, ssh, keys, disks, hardware, reference }, parent),
+    ...setUpGuest(id, { machine, ssh, keys, disks: disksOf(spec), hardware, reference }, parent),
     id,
     address,
     subnet: network.subnet.toString(),
@@ -104,7 +113,9 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     vm,
     vmId,
     reference,
-    datastores: disks.map(({ datastore }) => datastore),
+    datastores: disks.then((list) => list.map(({ datastore }) => datastore)),
+    bridge: network.bridge,
+    hasPoolBridge: spec.hasPoolBridge ?? false,
     hasDevices: member.pciDevices.length > 0,
     pool: poolName,
     role: pool.role,
@@ -173,12 +184,13 @@ interface Wiring {
 
 function declareVm(
   id: string,
-  { spec, placement, template, transform }: MemberArgs,
+  { spec, placement, placed, template, transform }: MemberArgs,
   { reservation, keys, links, holds }: Wiring,
   parent: pulumi.Resource,
 ): { vm: proxmoxve.VmLegacy; revision: pulumi.Output<string> } {
   const { proxmox } = template;
-  const { member, datastore } = spec;
+  const { member } = spec;
+  const datastore = placed.then((known) => known.datastore);
   const source = placement.then(({ host }) => template.sourceFor(host));
   const hardware = source.then((from) => from && template.hardwareOf(from));
   // The provider would power an existing VM off to move its cloud-init drive. `ignoreChanges` can't prevent that, as the
@@ -192,13 +204,11 @@ function declareVm(
   );
   const owned = proxmox.ownedBy(reservation, member.generation);
 
-  // Proxmox can clone to another host only from shared storage onto shared storage. So the clone starts on the
-  // template's storage, and the provider then moves the root disk.
-  const cloneDatastore = Promise.all([proxmox.inventory, placement, source, hardware]).then(
-    ([inventory, { host }, from, { datastore: origin = datastore } = {}]) =>
-      from?.host !== host && inventory?.isShared(host, origin) && !inventory.isShared(host, datastore)
-        ? origin
-        : datastore,
+  const cloneDatastore = Promise.all([proxmox.inventory, placement, datastore, source, hardware]).then(
+    ([inventory, { host }, target, from, known]) => {
+      const origin = from && known?.datastore && { host: from.host, datastore: known.datastore };
+      return (origin && inventory && cloneDatastoreOf(origin, { host, datastore: target }, inventory)) || target;
+    },
   );
 
   const dependencies = async (): Promise<pulumi.Resource[]> => {
@@ -211,7 +221,7 @@ function declareVm(
     const heldBy = holds.read();
     if (needs !== 'nothing') await dataGuard().passed();
     const templateVm = from && template.makerOf(from);
-    const datastores = [...new Set([await cloneDatastore, datastore])];
+    const datastores = [...new Set([await cloneDatastore, await datastore])];
     const storages = datastores.map((name) => (inventory?.isShared(host, name) ? name : `${host}/${name}`));
     const before = templateVm ? [templateVm] : [];
     if (needs === 'clone') return [...before, ...storages.flatMap((storage) => proxmox.clones.join(storage, vm))];
@@ -220,7 +230,12 @@ function declareVm(
   };
 
   const args: proxmoxve.VmLegacyArgs = {
-    ...vmArgs(spec, keys, cloudInit),
+    ...vmArgs(spec, keys, {
+      datastore,
+      bridge: placed.then(bridgeInUse),
+      cloudInitDatastore: placed.then((known) => known.current?.cloudInitDatastore ?? known.datastore),
+      cloudInitSlot: cloudInit,
+    }),
     nodeName: placement.then(({ host }) => host),
     clone: {
       vmId: pulumi.output(source.then((from) => from?.vmId ?? unknown<number>())),
@@ -235,7 +250,7 @@ function declareVm(
     ...owned.options,
     parent,
     ignoreChanges: [...CLONE_ONLY_ARGS],
-    replacementTrigger: pulumi.interpolate`${reservation.id} ${member.generation} ${digest(builtInOf(spec))}`,
+    replacementTrigger: pulumi.interpolate`${reservation.id} ${member.generation} ${placed.then(builtInOf).then(digest)}`,
   };
   transform?.(args, options, member.name);
   // Only new clones get the guest agent's device, as only they get its package. So enabling it restarts no VM.
