@@ -1,13 +1,17 @@
 // The rules that span the sections about VMs: proxmox, network, template, pools, proxmoxHa, ssh and firewall.
 import { uncoveredNodeProblems } from '../../components/machines/firewall/rules';
 import { haObstacles } from '../../components/machines/ha/rules';
+import { networkProblems, poolNetworkProblems } from '../../components/machines/network/rules';
 import {
   builderAddresses,
   builderProblems,
   crowding,
+  interfaceAddresses,
   interfaceAllocations,
+  ipv6AddressOf,
   type Member,
   membersOf,
+  networkOf,
   place,
   thickVmIds,
   thinVmIds,
@@ -16,22 +20,24 @@ import { bastionKeyRule } from '../../components/machines/ssh-access/settings';
 import { customizeRules, imageRule, templateHosts, vmIdRule } from '../../components/machines/template/settings';
 import {
   allocationCollisions,
-  gatewayAllocation,
-  gatewayRule,
+  ipv6Allocations,
   type PoolAllocations,
   poolAllocations,
   poolProblems,
 } from '../../components/machines/vm-pool/rules';
 import type { Pool } from '../../components/machines/vm-pool/settings';
-import { CSI_VM_ID, repeatedHosts } from '../../lib/proxmox/settings';
+import { CSI_VM_ID, repeatedHosts, unlistedHostSettings } from '../../lib/proxmox/settings';
 import { type Allocation, collisions, type Problem, under } from '../../lib/schema/problems';
 import { applyRule, type Rule, sectionRules } from '../../lib/schema/read';
 import type { Stack } from '../schema';
+import { heldAddresses, presumedInCluster } from './held-addresses';
+import { ipv4SubnetProblems, ipv6SubnetProblems } from './subnets';
 
 /** These rules take the same time for any number of nodes. */
 export const SITE_RULES: readonly Rule<Stack>[] = [
   ({ proxmox }) => under('proxmox', repeatedHosts(proxmox)),
-  ({ network }) => under('network', gatewayRule(network)),
+  ({ proxmox }) => under('proxmox', unlistedHostSettings(proxmox)),
+  ({ network }) => under('network', networkProblems(network)),
   ({ template }) => under('template', imageRule(template)),
   ({ template, proxmox }) => under('template', vmIdRule(template, proxmox)),
   ({ ssh, bastionPrivateKey = false }) => under('ssh', bastionKeyRule(ssh, bastionPrivateKey)),
@@ -48,7 +54,8 @@ export const VM_RULES: readonly Rule<Stack>[] = [
   unknownHaPools,
   haProblems,
   interfaceCollisions,
-  interfacesInClusterRanges,
+  ipv4SubnetProblems,
+  ipv6SubnetProblems,
   controlPlaneSpread,
   firewallProblems,
 ];
@@ -79,7 +86,7 @@ export function vmAllocations(stack: Stack, kind: PoolAllocations): Allocation[]
   return [
     ...fromEachPool(stack, (pool, name) => poolAllocations(poolMembers(stack, pool, name), kind, `pools.${name}.`)),
     ...applyRule(({ template: { customize }, proxmox }) => {
-      if (!customize || kind === 'name') return [];
+      if (!customize || kind === 'name' || kind === 'macAddress') return [];
       return kind === 'address'
         ? builderAddresses(customize, templateHosts(proxmox), 'template.customize.firstAddress')
         : thickVmIds(customize, templateHosts(proxmox), 'template.customize.firstVmId');
@@ -87,12 +94,50 @@ export function vmAllocations(stack: Stack, kind: PoolAllocations): Allocation[]
   ];
 }
 
+const vipAllocation = ({ cluster: { vip } }: Stack): Allocation[] =>
+  vip ? [{ value: vip, holder: 'the VIP', path: 'cluster.vip' }] : [];
+
+const nodeIpv6Addresses = (stack: Stack): Allocation[] =>
+  fromEachPool(stack, (pool, name) =>
+    ipv6Allocations(poolMembers(stack, pool, name), networkOf(stack.network, pool), `pools.${name}.`),
+  );
+
+function builderIpv6Addresses({ template: { customize }, proxmox, network }: Stack): Allocation[] {
+  const builders = customize
+    ? builderAddresses(customize, templateHosts(proxmox), 'template.customize.firstAddress')
+    : [];
+  return builders.flatMap((builder) => {
+    const value = ipv6AddressOf(network, { address: `${builder.value}` });
+    return value ? { ...builder, value } : [];
+  });
+}
+
+const addressesOfInterfaces = (stack: Stack): Allocation[] =>
+  fromEachPool(stack, (pool, name) => interfaceAddresses(pool, poolMembers(stack, pool, name), `pools.${name}.`));
+
+/** The addresses on which the cluster itself can answer. */
+function ownAddresses(stack: Stack): Set<unknown> {
+  const nodes = fromEachPool(stack, (pool, name) => poolAllocations(poolMembers(stack, pool, name), 'address'));
+  const all = [
+    ...applyRule(vipAllocation, stack),
+    ...nodes,
+    ...nodeIpv6Addresses(stack),
+    ...addressesOfInterfaces(stack),
+  ];
+  return new Set(all.map(({ value }) => value));
+}
+
+/** These are only warnings, since a registry or Rancher may run in the cluster itself. */
+export function addressWarnings(stack: Stack): Problem[] {
+  return presumedInCluster(stack, ownAddresses(stack)).map(({ value, path }) => ({
+    path,
+    message: `${value} is an address of this cluster. If another machine has it, give the node or the VIP another address`,
+  }));
+}
+
 /** What the VMs must not take, beside each other's values. */
 const RESERVED: Record<PoolAllocations, readonly ((stack: Stack) => Allocation[])[]> = {
-  address: [
-    ({ network }) => [gatewayAllocation(network)],
-    ({ cluster }) => [{ value: cluster.vip, holder: 'the VIP', path: 'cluster.vip' }],
-  ],
+  address: [(stack) => heldAddresses(stack, ownAddresses(stack)), vipAllocation],
   vmId: [
     ({ template: { existing, vmId }, proxmox }) =>
       existing
@@ -100,22 +145,35 @@ const RESERVED: Record<PoolAllocations, readonly ((stack: Stack) => Allocation[]
         : thinVmIds(vmId, templateHosts(proxmox), 'template.vmId'),
   ],
   name: [],
+  macAddress: [],
 };
 
 const allocationsOf = (stack: Stack, kind: PoolAllocations): Allocation[] => [
   ...RESERVED[kind].flatMap((reserved) => applyRule(reserved, stack)),
   ...vmAllocations(stack, kind),
+  ...(kind === 'address' ? [...nodeIpv6Addresses(stack), ...applyRule(builderIpv6Addresses, stack)] : []),
 ];
 
 function problemsOfEachPool(stack: Stack): Problem[] {
   return fromEachPool(stack, (pool, name) => {
     const problems = poolProblems(pool, {
       prefix: () => namePrefix(stack, name),
-      network: () => stack.network,
+      network: () => networkOf(stack.network, pool),
       hosts: () => stack.proxmox.hosts,
       templateDiskGiB: () => (stack.template.existing ? undefined : stack.template.disk),
     });
-    return under(`pools.${name}`, problems);
+    const ofNetwork = applyRule(
+      ({ network }) =>
+        network
+          ? poolNetworkProblems(
+              () => stack.network,
+              network,
+              () => pool.role,
+            )
+          : [],
+      pool,
+    );
+    return under(`pools.${name}`, [...under('network', ofNetwork), ...problems]);
   });
 }
 
@@ -145,29 +203,23 @@ function haProblems(stack: Stack): Problem[] {
     .filter((name) => proxmoxHa.pools.includes(name))
     .flatMap((name) => {
       const pool = pools[name] as Pool;
-      const hasDevices = pool.pciDevices.length > 0;
-      return poolMembers(stack, pool, name).map(() => ({ pool: name, role: pool.role, hasDevices }));
+      const { bridge } = networkOf(stack.network, pool);
+      const shared = { pool: name, role: pool.role, bridge, hasPoolBridge: pool.network?.bridge !== undefined };
+      return poolMembers(stack, pool, name).map(({ pciDevices }) => ({ ...shared, hasDevices: pciDevices.length > 0 }));
     });
-  return [...haObstacles(vms, proxmox.hosts)].map((message) => ({ path: 'proxmoxHa.pools', message }));
+  return [...haObstacles(vms, proxmox)].map((message) => ({ path: 'proxmoxHa.pools', message }));
 }
 
 function interfaceCollisions(stack: Stack): Problem[] {
   const allocations = fromEachPool(stack, (pool, name) =>
     interfaceAllocations(pool, poolMembers(stack, pool, name), `pools.${name}.`),
   );
-  return collisions('address', allocations);
-}
-
-function* interfacesInClusterRanges({ pools, cluster }: Stack): Iterable<Problem> {
-  for (const [name, { interfaces }] of Object.entries(pools)) {
-    for (const [i, { subnet }] of interfaces.entries()) {
-      const range = subnet && (['podSubnet', 'serviceSubnet'] as const).find((key) => cluster[key].overlaps(subnet));
-      if (range) {
-        const message = `overlaps cluster.${range} (${cluster[range].toString()}); choose another range for one of them`;
-        yield { path: `pools.${name}.interfaces[${i}].subnet`, message };
-      }
-    }
-  }
+  const held = new Map(heldAddresses(stack, ownAddresses(stack)).map((one) => [one.value, one]));
+  // Interfaces on different networks may have the same address, so each is compared with the held ones on its own.
+  const taking = addressesOfInterfaces(stack).flatMap((one) =>
+    collisions('address', [held.get(one.value) ?? [], one].flat()),
+  );
+  return [...collisions('address', allocations), ...taking];
 }
 
 function* controlPlaneSpread(stack: Stack): Iterable<Problem> {

@@ -1,8 +1,9 @@
 import { diskSizeGiB } from '../../../lib/proxmox/hardware';
 import type { Problem } from '../../../lib/schema/problems';
 import type { ProxmoxInventory } from '../connection/inventory';
+import type { PlacedVm } from '../vm-pool/host-settings';
 import { disksOf } from '../vm-pool/vm-args';
-import { type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+import { type Site, templatesOf, thickTemplatesOf } from './site';
 
 const GIB = 2 ** 30;
 
@@ -29,13 +30,13 @@ export async function capacityOf(
   vms: readonly PlacedVm[],
   inventory: ProxmoxInventory,
 ): Promise<Capacity[]> {
-  const { template, proxmox } = site;
+  const { template, templateDatastores } = site;
   const templates = [...templatesOf(site, inventory), ...thickTemplatesOf(site, inventory)].filter(
     ({ vmId }) => !inventory.vms.has(vmId),
   );
   const demands: Demand[] = [
     ...(await Promise.all(vms.map((vm) => demandsOf(vm, inventory)))).flat(),
-    ...templates.map(({ host }) => ({ host, datastore: proxmox.datastore, gib: template.disk })),
+    ...templates.map(({ host }) => ({ host, datastore: templateDatastores.on(host, inventory), gib: template.disk })),
   ];
 
   const totals = new Map<string, Capacity>();

@@ -1,19 +1,24 @@
 import { ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
+import { datastoreOf, ROOT_DISK } from '../../../lib/proxmox/hardware';
+import { settingsOfHost } from '../../../lib/proxmox/settings';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import { type Problem, under } from '../../../lib/schema/problems';
 import { ProxmoxInventory } from '../connection/inventory';
 import { SavedVms } from '../connection/state';
 import { liveHaObstacles } from '../ha/rules';
-import { existingProblems, imageDatastoreProblems, takenVmIds } from '../template/lookup';
-import { newAddresses, takenAddresses } from '../vm-pool/addresses';
+import { networkOf } from '../network';
+import { imageDatastoreProblems } from '../template/datastores';
+import { existingProblems, sourceOn, takenVmIds } from '../template/lookup';
+import { newAddresses, segmentOf, takenAddresses, takenMacAddresses } from '../vm-pool/addresses';
 import type { Link } from '../vm-pool/devices';
-import { checkPool } from '../vm-pool/preflight';
-import { disksOf, type VmSpec } from '../vm-pool/vm-args';
+import { bridgeInUse, hostSettingWarnings, type PlacedVm, placeOnHost } from '../vm-pool/host-settings';
+import { checkPool, cloneProblems, type VmPlacement } from '../vm-pool/preflight';
+import { disksOf } from '../vm-pool/vm-args';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
 import { type Finding, Privileges } from './privileges';
-import { type PlacedVm, type Site, siteOf, type SiteSettings, templatesOf, thickTemplatesOf } from './site';
+import { type Site, siteOf, type SiteSettings, templatesOf, thickTemplatesOf } from './site';
 
 const REQUEST_SECONDS = 20;
 
@@ -44,21 +49,53 @@ export async function diagnoseProxmox(
     const readSaved = (): Promise<SavedVms> => Promise.resolve(new SavedVms(saved.outputs));
     const inventory = await ProxmoxInventory.read(api, { hosts: site.proxmox.hosts, readSaved });
     found.proxmox = { endpoint: site.proxmox.endpoint, version: inventory.version, token: api.tokenId() };
-    await new ProxmoxChecks(site, api, inventory, found).run();
+    await new ProxmoxChecks(site, api, inventory, saved, found).run();
   } catch (error) {
     found.problems.push({ path: 'proxmox', message: messageOf(error) });
   }
   return found;
 }
 
-function haProblems({ pools, haPools, proxmox }: Site, inventory: ProxmoxInventory): Problem[] {
-  const vms = pools
-    .filter(({ name }) => haPools.includes(name))
-    .flatMap(({ name, specs }) =>
-      specs.map((spec) => ({ pool: name, datastores: disksOf(spec).map(({ datastore }) => datastore) })),
-    );
+function haProblems(
+  { pools, haPools, proxmox }: Site,
+  placed: readonly PlacedVm[],
+  inventory: ProxmoxInventory,
+): Problem[] {
+  const names = new Map(pools.filter(({ name }) => haPools.includes(name)).map(({ name, pool }) => [pool, name]));
+  const vms = placed.flatMap((vm) => {
+    const pool = names.get(vm.pool);
+    return pool ? { pool, datastores: disksOf(vm).map(({ datastore }) => datastore) } : [];
+  });
   const obstacles = haPools.length > 0 ? [...liveHaObstacles(vms, proxmox.hosts, inventory)] : [];
   return obstacles.map((message) => ({ path: 'proxmoxHa.pools', message }));
+}
+
+/** A bridge and a VLAN that one setting asks for on some hosts. */
+interface BridgeUse {
+  readonly path: string;
+  readonly link: Link;
+  readonly hosts: Set<string>;
+}
+
+function bridgeUses(site: Site, vms: readonly PlacedVm[], inventory: ProxmoxInventory): BridgeUse[] {
+  const uses = new Map<string, BridgeUse>();
+  const add = (path: string, link: Link, host: string): void => {
+    const key = `${path} ${link.bridge} ${link.vlan}`;
+    uses.set(key, { path, link, hosts: (uses.get(key)?.hosts ?? new Set<string>()).add(host) });
+  };
+  const ownBridge = (host: string): string | undefined => settingsOfHost(site.proxmox, host).bridge;
+  const pathOn = (host: string): string => (ownBridge(host) ? `proxmox.hostSettings.${host}.bridge` : 'network.bridge');
+  const names = new Map(site.pools.map(({ name, pool }) => [pool, name]));
+  for (const vm of vms) {
+    const path = `pools.${names.get(vm.pool)}`;
+    const first = { bridge: bridgeInUse(vm), vlan: vm.network.vlan };
+    add(vm.hasPoolBridge ? `${path}.network.bridge` : pathOn(vm.host), first, vm.host);
+    for (const [i, link] of vm.pool.interfaces.entries()) add(`${path}.interfaces[${i}].bridge`, link, vm.host);
+  }
+  for (const { host } of thickTemplatesOf(site, inventory)) {
+    add(pathOn(host), { bridge: ownBridge(host) ?? site.network.bridge, vlan: site.network.vlan }, host);
+  }
+  return [...uses.values()];
 }
 
 class ProxmoxChecks {
@@ -69,6 +106,7 @@ class ProxmoxChecks {
     private readonly site: Site,
     private readonly api: ProxmoxApi,
     private readonly inventory: ProxmoxInventory,
+    private readonly saved: SavedStack,
     private readonly found: ProxmoxDiagnosis,
   ) {
     this.privileges = new Privileges(api);
@@ -81,15 +119,8 @@ class ProxmoxChecks {
     for (const pool of site.pools) await this.check(`pools.${pool.name}`, () => this.poolProblems(pool));
     await this.check('cluster.vip', () => this.vipProblems());
     await this.check('proxmoxApiToken', async () => this.privileges.problems(await needsOf(site, vms, inventory)));
-    await this.check('network.bridge', () => this.bridgeProblems('network.bridge', site.network, vms));
-    for (const { name, pool } of site.pools) {
-      const own = vms.filter((vm) => vm.pool === pool);
-      for (const [i, link] of pool.interfaces.entries()) {
-        const path = `pools.${name}.interfaces[${i}].bridge`;
-        await this.check(path, () => this.bridgeProblems(path, link, own));
-      }
-    }
-    await this.check('proxmoxHa', () => haProblems(site, inventory));
+    for (const use of bridgeUses(site, vms, inventory)) await this.check(use.path, () => this.bridgeProblems(use));
+    await this.check('proxmoxHa', () => haProblems(site, vms, inventory));
     await this.check('pools', () => this.capacityProblems());
   }
 
@@ -113,8 +144,11 @@ class ProxmoxChecks {
 
   private async templateProblems(): Promise<Problem[]> {
     const { site, inventory } = this;
-    if (site.template.existing) return under('template', await existingProblems(site.template.existing, inventory));
+    const { existing } = site.template;
+    const datastores = site.templateDatastores.problems(inventory, !existing);
+    if (existing) return [...datastores, ...under('template', await existingProblems(existing, inventory))];
     return [
+      ...datastores,
       ...imageDatastoreProblems(site.proxmox, inventory),
       ...under('template', await takenVmIds(templatesOf(site, inventory), inventory)),
       ...under('template', await takenVmIds(thickTemplatesOf(site, inventory), inventory, 'customize.firstVmId')),
@@ -131,14 +165,26 @@ class ProxmoxChecks {
       pool.hosts ?? site.proxmox.hosts,
       inventory,
     );
-    this.found.warnings.push(...warnings.map((message) => ({ path, message })));
-    for (const [i, { host, needs }] of placements.entries()) {
-      const spec = specs[i] as VmSpec;
-      const current = needs === 'nothing' ? inventory.vms.get(spec.member.vmId)?.node : undefined;
-      this.vms.push({ ...spec, host: current ?? host, isKept: needs === 'nothing' });
-    }
-    const taken = await takenAddresses(newAddresses(members, placements), site.network, inventory, site.bastion);
-    return under(path, [...problems, ...taken, ...(await this.resourcePoolProblems(pool.resourcePool))]);
+    const around = { poolName: name, proxmox: site.proxmox, saved: this.saved, inventory };
+    const vms = await Promise.all(specs.map((spec, i) => placeOnHost(spec, placements[i] as VmPlacement, around)));
+    this.vms.push(...vms);
+    this.found.warnings.push(
+      ...[...warnings, ...hostSettingWarnings(vms, site.proxmox)].map((message) => ({ path, message })),
+    );
+    const segment = segmentOf(networkOf(site.network, pool), site.proxmox, pool.network);
+    return under(path, [
+      ...problems,
+      ...(await cloneProblems(vms, (host) => this.originFor(host), inventory)),
+      ...(await takenAddresses(newAddresses(vms), segment, inventory, site.bastion)),
+      ...(await takenMacAddresses(vms, inventory)),
+      ...(await this.resourcePoolProblems(pool.resourcePool)),
+    ]);
+  }
+
+  private async originFor(host: string): Promise<{ host: string; datastore?: string } | undefined> {
+    const { site, inventory } = this;
+    const source = site.template.existing ? sourceOn(host, templatesOf(site, inventory)) : undefined;
+    return source && { ...source, datastore: datastoreOf((await inventory.inspect(source.vmId))?.config[ROOT_DISK]) };
   }
 
   /** Only a new cluster is checked, since an existing one holds its VIP itself. */
@@ -147,8 +193,9 @@ class ProxmoxChecks {
     const isNew = this.vms.every(
       ({ member }) => !inventory.vms.has(member.vmId) || !inventory.saved.isReserved(member.vmId),
     );
-    const wanted = isNew ? [{ path: 'cluster.vip', address: site.api.vip, port: site.api.port }] : [];
-    return takenAddresses(wanted, site.network, inventory, site.bastion);
+    const { vip, port } = site.api;
+    const wanted = isNew && vip ? [{ path: 'cluster.vip', address: vip, port }] : [];
+    return takenAddresses(wanted, segmentOf(site.network, site.proxmox), inventory, site.bastion);
   }
 
   private async resourcePoolProblems(id?: string): Promise<Problem[]> {
@@ -158,10 +205,10 @@ class ProxmoxChecks {
     return [{ path: 'resourcePool', message: `Proxmox has no pool "${id}"; on a host, run: pveum pool add ${id}` }];
   }
 
-  private async bridgeProblems(path: string, link: Link, vms: readonly PlacedVm[]): Promise<Finding[]> {
+  private async bridgeProblems({ path, link, hosts: all }: BridgeUse): Promise<Finding[]> {
     const { inventory } = this;
     const { bridge } = link;
-    const hosts = [...new Set(vms.map(({ host }) => host))].filter((host) => !inventory.isDown(host));
+    const hosts = [...all].filter((host) => !inventory.isDown(host));
     const lists = await Promise.all(
       hosts.map((host) => this.api.get<{ iface: string; type: string }[]>(`/nodes/${host}/network?type=any_bridge`)),
     );

@@ -1,10 +1,12 @@
 import { datastoreOf, ROOT_DISK } from '../../../lib/proxmox/hardware';
-import { CSI_VM_ID } from '../../../lib/proxmox/settings';
+import { CSI_VM_ID, imageDatastoreOn } from '../../../lib/proxmox/settings';
 import type { ProxmoxInventory } from '../connection/inventory';
+import { cloneDatastoreOf } from '../template/datastores';
 import { sourceOn } from '../template/lookup';
 import type { Link } from '../vm-pool/devices';
+import type { PlacedVm } from '../vm-pool/host-settings';
 import { disksOf } from '../vm-pool/vm-args';
-import { type PlacedTemplate, type PlacedVm, type Site, templatesOf, thickTemplatesOf } from './site';
+import { type PlacedTemplate, type Site, templatesOf, thickTemplatesOf } from './site';
 
 const CONFIG = ['CDROM', 'CPU', 'Cloudinit', 'Disk', 'HWType', 'Memory', 'Network', 'Options'];
 const ANY_VM = ['VM.Allocate', 'VM.Audit', ...CONFIG.map((area) => `VM.Config.${area}`)];
@@ -36,7 +38,7 @@ export async function needsOf(site: Site, vms: readonly PlacedVm[], inventory: P
       onMember(vm, [...ANY_VM, 'VM.PowerMgmt']),
       ...(await cloneNeeds(vm, sourceOn(vm.host, templates), site, inventory)),
       ...disksOf(vm).map(({ datastore }) => onDisks(datastore)),
-      ...vm.pool.pciDevices.map(({ mapping }) => onMapping(mapping)),
+      ...vm.member.pciDevices.map(({ mapping }) => onMapping(mapping)),
       ...poolNeeds(vm, inventory),
       ...(await attachedVolumeNeeds(vm, inventory)),
     ];
@@ -46,7 +48,13 @@ export async function needsOf(site: Site, vms: readonly PlacedVm[], inventory: P
   );
   const ha = site.haPools.length > 0 ? [HA] : [];
   const csi = site.csiDatastore ? onVolumesOf(CSI_VM_ID, site.csiDatastore) : [];
-  return [...templateNeeds(site, templates), ...builders, ...(await Promise.all(members)).flat(), ...ha, ...csi];
+  return [
+    ...templateNeeds(site, templates, inventory),
+    ...builders,
+    ...(await Promise.all(members)).flat(),
+    ...ha,
+    ...csi,
+  ];
 }
 
 export function bridgeNeed({ bridge, vlan }: Link): Need {
@@ -83,7 +91,11 @@ const onMapping = (id: string): Need => ({
 });
 const onDisks = (datastore: string): Need => ({ path: `/storage/${datastore}`, privileges: DISKS, role: 'EksdDisks' });
 
-function* templateNeeds({ template, proxmox }: Site, templates: readonly PlacedTemplate[]): Iterable<Need> {
+function* templateNeeds(
+  { template, proxmox, templateDatastores }: Site,
+  templates: readonly PlacedTemplate[],
+  inventory: ProxmoxInventory,
+): Iterable<Need> {
   for (const { vmId, host } of templates) {
     yield onVm(
       vmId,
@@ -91,8 +103,8 @@ function* templateNeeds({ template, proxmox }: Site, templates: readonly PlacedT
       template.existing ? undefined : proxmox.resourcePool,
     );
     if (template.existing) continue;
-    yield onDisks(proxmox.datastore);
-    yield { path: `/storage/${proxmox.imageDatastore}`, privileges: IMAGES, role: 'EksdImages' };
+    yield onDisks(templateDatastores.on(host, inventory));
+    yield { path: `/storage/${imageDatastoreOn(proxmox, host)}`, privileges: IMAGES, role: 'EksdImages' };
     if (typeof template.image === 'object' && template.image.file) continue;
     yield { path: `/nodes/${host}`, privileges: ['Sys.AccessNetwork'], role: 'EksdDownloads', grantAt: '/nodes' };
   }
@@ -109,8 +121,9 @@ async function cloneNeeds(
   const datastore = datastoreOf((await inventory.inspect(source.vmId))?.config[ROOT_DISK]) ?? site.proxmox.datastore;
   // The provider asks whether that storage is shared.
   const unseen = inventory.datastore(vm.host, datastore) ? [] : [toAudit(datastore)];
-  if (!inventory.isShared(vm.host, datastore)) return [onMember(vm, ['VM.Migrate']), ...unseen];
-  return inventory.isShared(vm.host, vm.datastore) ? [] : [onDisks(datastore)];
+  const start = cloneDatastoreOf({ host: source.host, datastore }, vm, inventory) ?? vm.datastore;
+  const migration = inventory.isShared(vm.host, datastore) ? [] : [onMember(vm, ['VM.Migrate']), ...unseen];
+  return [...migration, onDisks(start)];
 }
 
 /** A clone is created inside its resource pool. Moving an existing VM takes Pool.Allocate on the old and the new pool. */

@@ -4,11 +4,13 @@ import type { SshHop } from '../../../lib/ssh/connection';
 import type { ProxmoxInventory } from '../connection/inventory';
 import type { Network } from '../network/settings';
 import type { sshSchema } from '../ssh-access/settings';
+import { TemplateDatastores } from '../template/datastores';
 import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '../template/lookup';
 import { templateHosts, type TemplateSettings } from '../template/settings';
 import { membersOf } from '../vm-pool/members';
+import { datastoreUses } from '../vm-pool/preflight';
 import type { Pool } from '../vm-pool/settings';
-import type { VmSpec } from '../vm-pool/vm-args';
+import { specsOf, type VmSpec } from '../vm-pool/vm-args';
 
 /** The part of a checked stack that concerns Proxmox. The config's `ClusterStage` has this form. */
 export interface SiteSettings {
@@ -26,7 +28,8 @@ export interface SiteSettings {
 }
 
 interface ApiAddress {
-  readonly vip: string;
+  /** This is absent if the site's own load balancer serves the API. */
+  readonly vip?: string;
   readonly port: number;
 }
 
@@ -36,6 +39,7 @@ export interface Site {
   readonly network: Network;
   readonly template: TemplateSettings;
   readonly pools: readonly { readonly name: string; readonly pool: Pool; readonly specs: readonly VmSpec[] }[];
+  readonly templateDatastores: TemplateDatastores;
   readonly haPools: readonly string[];
   readonly api: ApiAddress;
   readonly bastion?: SshHop;
@@ -48,25 +52,20 @@ export interface PlacedTemplate {
   readonly host: string;
 }
 
-/** A pool's VM, with the host that it is on or will be created on. */
-export interface PlacedVm extends VmSpec {
-  readonly host: string;
-  /** This is true if the VM exists and stays, and false if the next `up` clones it. */
-  readonly isKept: boolean;
-}
-
 export function siteOf(settings: SiteSettings, bastionPrivateKey = ''): Site {
   const { parsed, haPools = [], csiDatastore, api } = settings;
   const { proxmox, network, template, ssh } = parsed;
+  const templateDatastores = new TemplateDatastores(proxmox);
   const pools = settings.pools.map(({ name, settings: { namePrefix } }) => {
     const own = parsed.pools[name] as Pool;
     const pool = { ...own, resourcePool: own.resourcePool ?? proxmox.resourcePool };
-    const shared = { pool, network, datastore: pool.datastore ?? proxmox.datastore, user: '' };
-    return { name, pool, specs: membersOf(pool, () => namePrefix).map((member) => ({ ...shared, member })) };
+    const members = membersOf(pool, () => namePrefix);
+    templateDatastores.add(datastoreUses(pool, members, pool.hosts ?? proxmox.hosts));
+    return { name, pool, specs: specsOf(pool, members, { network, datastore: proxmox.datastore, user: '' }) };
   });
   const privateKey = `${bastionPrivateKey.replaceAll('\r', '').trim()}\n`;
   const bastion = ssh.bastion && { ...ssh.bastion, privateKey };
-  return { proxmox, network, pools, template, haPools, csiDatastore, api, bastion };
+  return { proxmox, network, pools, template, templateDatastores, haPools, csiDatastore, api, bastion };
 }
 
 export function templatesOf({ template, proxmox }: Site, inventory: ProxmoxInventory): PlacedTemplate[] {

@@ -26,7 +26,9 @@ export class ProxmoxHa extends pulumi.ComponentResource {
     super('proxmox-eksd:index:ProxmoxHa', name, {}, options);
 
     proxmox.addPreflight(subject, async (inventory) => {
-      const vms = await Promise.all(nodes.map(async ({ pool, datastores }) => ({ pool, datastores: await datastores })));
+      const vms = await Promise.all(
+        nodes.map(async ({ pool, datastores }) => ({ pool, datastores: await datastores })),
+      );
       return problems(liveHaObstacles(vms, hosts, inventory));
     });
     const ruleStep = new Step(

@@ -32,7 +32,10 @@ function* ipv6Rule({ ipv6 }: PoolNetwork): Iterable<Problem> {
   }
   const { gateway } = ipv6;
   if (!subnet.contains(gateway) && !LINK_LOCAL.contains(gateway)) {
-    yield { path: 'ipv6.gateway', message: `${gateway} is neither in ${subnet.toString()} nor link-local; correct one of them` };
+    yield {
+      path: 'ipv6.gateway',
+      message: `${gateway} is neither in ${subnet.toString()} nor link-local; correct one of them`,
+    };
   }
 }
 
@@ -65,7 +68,12 @@ export function poolNetworkProblems(site: () => Network, own: PoolNetwork, role:
       refuse(isApart() && vlan === undefined && site().vlan, 'vlan', () => {
         return `is missing, and network.vlan (${site().vlan}) is for another subnet; set this pool's tag, or none for no tag`;
       }),
-    ({ ipv6 }) => refuse(ipv6 && !site().ipv6, 'ipv6', () => 'needs network.ipv6, since every node or none has IPv6; add that, or remove this'),
+    ({ ipv6 }) =>
+      refuse(
+        ipv6 && !site().ipv6,
+        'ipv6',
+        () => 'needs network.ipv6, since every node or none has IPv6; add that, or remove this',
+      ),
     ({ ipv6 }) =>
       refuse(!ipv6 && site().ipv6 && isApart(), 'ipv6', () => {
         return 'is missing, and in a dual-stack cluster a pool with its own subnet needs it; add it, with subnet and gateway';

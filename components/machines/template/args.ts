@@ -49,8 +49,14 @@ function* thickProblems(settings: z.output<typeof argsSchema>, args: ProxmoxTemp
   const hosts = templateHosts(args.proxmox.settings);
   if (network) {
     yield* under('customize', builderProblems(customize, hosts, network));
-    const held = [...heldInNetwork(network, 'network'), ...heldAtUrl(args.proxmox.settings.endpoint, 'Proxmox', 'proxmox.endpoint')];
-    yield* collisions('address', [...onePerAddress(held), ...builderAddresses(customize, hosts, 'customize.firstAddress')]);
+    const held = [
+      ...heldInNetwork(network, 'network'),
+      ...heldAtUrl(args.proxmox.settings.endpoint, 'Proxmox', 'proxmox.endpoint'),
+    ];
+    yield* collisions('address', [
+      ...onePerAddress(held),
+      ...builderAddresses(customize, hosts, 'customize.firstAddress'),
+    ]);
   } else
     yield {
       path: 'network',

@@ -21,7 +21,8 @@ export class TemplateDatastores {
 
   add(uses: readonly DatastoreUse[]): void {
     for (const { hosts, datastore } of uses) {
-      for (const host of hosts) this.named.set(host, (this.named.get(host) ?? new Set<string | undefined>()).add(datastore));
+      for (const host of hosts)
+        this.named.set(host, (this.named.get(host) ?? new Set<string | undefined>()).add(datastore));
     }
   }
 
@@ -33,9 +34,11 @@ export class TemplateDatastores {
     const named = this.named.get(host) ?? new Set();
     if (own || named.has(undefined)) return own ?? datastore;
     const isUnread = !inventory || inventory.isDown(host);
-    const takesDisks = (id = ''): boolean => isUnread || inventory.datastoreProblems('', [host], id, 'images').length === 0;
+    const takesDisks = (id = ''): boolean =>
+      isUnread || inventory.datastoreProblems('', [host], id, 'images').length === 0;
     const others = [...named].sort();
-    const choices = isUnread && named.has(saved) ? [saved] : [datastore, ...(named.has(saved) ? [saved] : []), ...others];
+    const choices =
+      isUnread && named.has(saved) ? [saved] : [datastore, ...(named.has(saved) ? [saved] : []), ...others];
     return choices.find(takesDisks) ?? datastore;
   }
 
@@ -44,7 +47,9 @@ export class TemplateDatastores {
     const { proxmox } = this;
     const isNeeded = (host: string): boolean =>
       !settingsOfHost(proxmox, host).datastore &&
-      (buildsTemplates ? this.on(host, inventory) === proxmox.datastore : Boolean(this.named.get(host)?.has(undefined)));
+      (buildsTemplates
+        ? this.on(host, inventory) === proxmox.datastore
+        : Boolean(this.named.get(host)?.has(undefined)));
     const hosts = proxmox.sharedDatastore ? [] : proxmox.hosts.filter(isNeeded);
     return siteProblems('datastore', hosts, proxmox, inventory);
   }
@@ -54,7 +59,12 @@ export function imageDatastoreProblems(proxmox: ProxmoxSettings, inventory: Prox
   const hosts = templateHosts(proxmox);
   const hasOwn = (host: string): boolean => settingsOfHost(proxmox, host).imageDatastore !== undefined;
   return [
-    ...siteProblems('imageDatastore', hosts.filter((host) => !hasOwn(host)), proxmox, inventory),
+    ...siteProblems(
+      'imageDatastore',
+      hosts.filter((host) => !hasOwn(host)),
+      proxmox,
+      inventory,
+    ),
     ...hosts.filter(hasOwn).flatMap((host) => {
       const path = `proxmox.hostSettings.${host}.imageDatastore`;
       return inventory.datastoreProblems(path, [host], imageDatastoreOn(proxmox, host), 'import');
@@ -68,10 +78,11 @@ function siteProblems(
   proxmox: ProxmoxSettings,
   inventory: ProxmoxInventory,
 ): Problem[] {
-  const hint = hosts.some((host) => inventory.datastore(host, proxmox[key]))
-    && hosts.some((host) => !inventory.isDown(host) && !inventory.datastore(host, proxmox[key]))
-    ? `. A host that differs can have its own ${key} in proxmox.hostSettings`
-    : '';
+  const hint =
+    hosts.some((host) => inventory.datastore(host, proxmox[key])) &&
+    hosts.some((host) => !inventory.isDown(host) && !inventory.datastore(host, proxmox[key]))
+      ? `. A host that differs can have its own ${key} in proxmox.hostSettings`
+      : '';
   return inventory
     .datastoreProblems(`proxmox.${key}`, hosts, proxmox[key], key === 'datastore' ? 'images' : 'import')
     .map(({ path, message }) => ({ path, message: message + hint }));

@@ -90,7 +90,13 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
         ...(customize ? await takenVmIds(await sources, inventory, 'customize.firstVmId') : []),
         ...(await replacementProblems(
           name,
-          { settings, proxmox: proxmox.settings, image, templates: await thin, datastoreOn: (host) => this.datastoreOn(name, host) },
+          {
+            settings,
+            proxmox: proxmox.settings,
+            image,
+            templates: await thin,
+            datastoreOn: (host) => this.datastoreOn(name, host),
+          },
           inventory,
         )),
       ]);
@@ -201,7 +207,10 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
 const vmIdOn = async (host: string, sources: Promise<readonly CloneSource[]>): Promise<number> =>
   (sourceOn(host, await sources) as CloneSource).vmId;
 
-function firmware(kind: TemplateSettings['firmware'], datastoreId: pulumi.Input<string>): Partial<proxmoxve.VmLegacyArgs> {
+function firmware(
+  kind: TemplateSettings['firmware'],
+  datastoreId: pulumi.Input<string>,
+): Partial<proxmoxve.VmLegacyArgs> {
   if (kind === 'seabios') return {};
   return { bios: 'ovmf', machine: 'q35', efiDisk: { datastoreId, type: '4m', preEnrolledKeys: false } };
 }
@@ -233,7 +242,9 @@ async function replacementProblems(
       vmId: saved.vmId !== vmId,
       firmware: (saved.bios ?? 'seabios') !== settings.firmware,
       disk: disk?.size !== settings.disk || disk.datastoreId !== (await desired.datastoreOn(host)),
-      image: disk?.importFrom !== `${imageDatastoreOn(proxmox, host)}:import/${imageFileName(vmId, checksum, image.extension)}`,
+      image:
+        disk?.importFrom !==
+        `${imageDatastoreOn(proxmox, host)}:import/${imageFileName(vmId, checksum, image.extension)}`,
     };
     const [path] = Object.entries(changes).find(([, isChanged]) => isChanged) ?? [];
     if (path) problems.push(unsafeReplacement(path, `the template on ${host}`, saved.vmId));

@@ -78,7 +78,10 @@ export function declareThick(
       baseVmId: template.vmId,
       address,
       resourcePool: proxmox.settings.resourcePool,
-      network: networkSettings({ ...network, bridge: settingsOfHost(proxmox.settings, host).bridge ?? network.bridge }, address),
+      network: networkSettings(
+        { ...network, bridge: settingsOfHost(proxmox.settings, host).bridge ?? network.bridge },
+        address,
+      ),
       bastion: args.ssh?.bastion,
     }) as pulumi.Output<BuildInputs['builder']>;
     const inputs = { access, vmId, claim: reservation.id, content, isBuilt, builder, steps };

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import pLimit from 'p-limit';
 import { parseIpv6Address } from '../../../lib/net';
+import type { VmConfig } from '../../../lib/proxmox/api';
 import type { ProxmoxSettings } from '../../../lib/proxmox/settings';
 import { messageOf } from '../../../lib/retry';
 import type { Problem } from '../../../lib/schema/problems';
@@ -44,7 +45,9 @@ export function newAddresses(vms: readonly PlacedVm[]): NewAddress[] {
     .filter(({ isKept }) => !isKept)
     .flatMap(({ member }) => [
       { path: member.pathOf('address', 'firstAddress'), address: member.address, port: SSH_PORT },
-      ...(member.ipv6Address ? [{ path: member.pathOf('ipv6Address'), address: member.ipv6Address, port: SSH_PORT }] : []),
+      ...(member.ipv6Address
+        ? [{ path: member.pathOf('ipv6Address'), address: member.ipv6Address, port: SSH_PORT }]
+        : []),
     ]);
 }
 
@@ -99,25 +102,34 @@ async function allVms(inventory: ProxmoxInventory): Promise<InspectedVm[]> {
 }
 
 async function vmsByAddress(inventory: ProxmoxInventory, network: Segment): Promise<Map<string, InspectedVm>> {
-  const held = (await allVms(inventory)).flatMap((vm) => addressesOn(network, vm).map((address) => [address, vm] as const));
+  const held = (await allVms(inventory)).flatMap((vm) => {
+    const there = { ...network, bridge: network.hostSettings?.[vm.node]?.bridge ?? network.bridge };
+    return [...addressesOn(there, vm.config), ...ipv6AddressesOn(there, vm.config)].map(
+      (address) => [address, vm] as const,
+    );
+  });
   // The stack's own VMs are sorted last and so win, or a stopped copy of a node would block that node's rebuild.
   return new Map(held.sort(([, a], [, b]) => Number(a.ownership !== 'foreign') - Number(b.ownership !== 'foreign')));
 }
 
-function addressesOn({ bridge: usual, vlan, hostSettings }: Segment, { node, config }: InspectedVm): string[] {
-  const bridge = hostSettings?.[node]?.bridge ?? usual;
+/** Returns the cloud-init settings of a VM's interfaces on this network. */
+function ipConfigsOn({ bridge, vlan }: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] {
   return Object.entries(config).flatMap(([key, line]) => {
     const options = key.startsWith('ipconfig') ? config[key.replace('ipconfig', 'net')]?.split(',') : undefined;
     const tag = options?.find((option) => option.startsWith('tag='))?.slice('tag='.length);
-    const isSameNetwork = options?.includes(`bridge=${bridge}`) && tag === vlan?.toString();
-    if (!isSameNetwork) return [];
-    const [ipv4, ipv6 = ''] = [/\bip=([\d.]+)/, /\bip6=([^/,]+)/].map((pattern) => pattern.exec(`${line}`)?.[1]);
-    return [ipv4 ?? [], parseIpv6Address(ipv6) ?? []].flat();
+    return options?.includes(`bridge=${bridge}`) && tag === vlan?.toString() ? `${line}` : [];
   });
 }
 
+/** Returns a VM's static IPv4 addresses on this network. */
+export const addressesOn = (network: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] =>
+  ipConfigsOn(network, config).flatMap((line) => /\bip=([\d.]+)/.exec(line)?.[1] ?? []);
+
+const ipv6AddressesOn = (network: Pick<Network, 'bridge' | 'vlan'>, config: VmConfig): string[] =>
+  ipConfigsOn(network, config).flatMap((line) => parseIpv6Address(/\bip6=([^/,]+)/.exec(line)?.[1] ?? '') ?? []);
+
 /** Tells whether a machine has this address. A refused connection counts as an answer. */
-async function answers(host: string, port: number, bastion?: SshHop): Promise<boolean> {
+export async function answers(host: string, port: number, bastion?: SshHop): Promise<boolean> {
   const socket = bastion ? undefined : connect({ host, port });
   try {
     if (bastion) (await tunnel(bastion, host, port)).destroy();

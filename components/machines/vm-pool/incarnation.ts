@@ -12,7 +12,8 @@ import type { Member } from './members';
 import { type DisksInputs, vmDisks } from './vm-steps';
 
 /** The UUID itself stays out of the state and off the nodes, since a guest proves its identity with it. */
-const uuidDigest = ({ smbios1 = '' }: VmConfig): string => digest(/\buuid=([\w-]+)/.exec(smbios1.toLowerCase())?.[1] ?? '');
+const uuidDigest = ({ smbios1 = '' }: VmConfig): string =>
+  digest(/\buuid=([\w-]+)/.exec(smbios1.toLowerCase())?.[1] ?? '');
 
 /** Tells whether a saved step ran on this very VM, and not on an earlier one with its VMID. */
 export const isIncarnation = (config: VmConfig, { incarnation, builtIn }: Partial<DisksInputs>): boolean =>

@@ -68,10 +68,12 @@ export class VmPool extends pulumi.ComponentResource {
     template.datastores.add(datastoreUses(pool, members, hosts));
 
     const findings = proxmox.inventory.then((inventory) => checkPool(pool, members, hosts, inventory));
-    const placedVms = Promise.all([findings, proxmox.inventory, savedStack()]).then(([{ placements }, inventory, saved]) => {
-      const around = { poolName: name, proxmox: proxmox.settings, saved, inventory };
-      return Promise.all(specs.map((spec, i) => placeOnHost(spec, placements[i] as VmPlacement, around)));
-    });
+    const placedVms = Promise.all([findings, proxmox.inventory, savedStack()]).then(
+      ([{ placements }, inventory, saved]) => {
+        const around = { poolName: name, proxmox: proxmox.settings, saved, inventory };
+        return Promise.all(specs.map((spec, i) => placeOnHost(spec, placements[i] as VmPlacement, around)));
+      },
+    );
     const segment = segmentOf(networkOf(settings.network, pool), proxmox.settings, pool.network);
     const addressProblems = async (wanted: readonly NewAddress[], inventory: ProxmoxInventory): Promise<Problem[]> => {
       const bastion = ssh.bastion && (await valueIfKnown(resolveLogin(ssh.bastion)));
@@ -79,7 +81,8 @@ export class VmPool extends pulumi.ComponentResource {
     };
     proxmox.addPreflight(subject, async (inventory) => {
       const [{ placements, problems, warnings }, vms] = await Promise.all([findings, placedVms]);
-      for (const warning of [...warnings, ...hostSettingWarnings(vms, proxmox.settings)]) void pulumi.log.warn(warning, this);
+      for (const warning of [...warnings, ...hostSettingWarnings(vms, proxmox.settings)])
+        void pulumi.log.warn(warning, this);
       return [
         ...problems,
         ...(await rebuildProblems({ poolName: name, members, placements, template }, inventory)),
@@ -126,7 +129,15 @@ function readPool(subject: string, input: object, { template, ssh }: VmPoolArgs)
   ];
   return readSettings(subject, argsSchema, input, [
     ({ network }) => under('network', networkProblems(network)),
-    (pool) => under('ownNetwork', poolNetworkProblems(() => pool.network, pool.ownNetwork ?? {}, () => pool.role)),
+    (pool) =>
+      under(
+        'ownNetwork',
+        poolNetworkProblems(
+          () => pool.network,
+          pool.ownNetwork ?? {},
+          () => pool.role,
+        ),
+      ),
     (pool) => poolProblems(pool, contextOf(pool)),
     (pool) => ownCollisions(membersOf(pool, contextOf(pool).prefix), contextOf(pool).network(), heldBeside(pool)),
   ]);

@@ -17,7 +17,10 @@ const usesOf = (mapping: string, config: VmConfig = {}): number =>
   ).length;
 
 /** Checks that each host has the PCI devices that its members are about to get. A VM can't start without them. */
-export async function mappingProblems(placed: readonly PlacedMember[], inventory: ProxmoxInventory): Promise<Problem[]> {
+export async function mappingProblems(
+  placed: readonly PlacedMember[],
+  inventory: ProxmoxInventory,
+): Promise<Problem[]> {
   const mappings = new Set(placed.flatMap(({ member }) => member.pciDevices.map(({ mapping }) => mapping)));
   return (await Promise.all([...mappings].map((mapping) => problemsOfMapping(mapping, placed, inventory)))).flat();
 }
@@ -27,10 +30,13 @@ async function problemsOfMapping(
   placed: readonly PlacedMember[],
   inventory: ProxmoxInventory,
 ): Promise<Problem[]> {
-  const devicesOf = ({ member }: PlacedMember): PciDevice[] => member.pciDevices.filter((one) => one.mapping === mapping);
+  const devicesOf = ({ member }: PlacedMember): PciDevice[] =>
+    member.pciDevices.filter((one) => one.mapping === mapping);
   const pathOf = ({ member }: PlacedMember): string =>
     `${member.pathOf('pciDevices')}[${member.pciDevices.findIndex((one) => one.mapping === mapping)}].mapping`;
-  const gaining = placed.filter((one) => !inventory.isDown(one.host) && usesOf(mapping, one.config) < devicesOf(one).length);
+  const gaining = placed.filter(
+    (one) => !inventory.isDown(one.host) && usesOf(mapping, one.config) < devicesOf(one).length,
+  );
   if (!gaining[0]) return [];
   const offered = await inventory.hostsOfMapping(mapping);
   if (!offered) {
@@ -42,7 +48,12 @@ async function problemsOfMapping(
     const devices = offered.filter((other) => other === host).length;
     if (devices === 0) {
       const limit = path.startsWith('members.') ? "set the member's host to one of" : "limit the pool's hosts to";
-      return [{ path, message: `${host} has no device in "${mapping}"; map one there, or ${limit} ${[...new Set(offered)].join(', ')}` }];
+      return [
+        {
+          path,
+          message: `${host} has no device in "${mapping}"; map one there, or ${limit} ${[...new Set(offered)].join(', ')}`,
+        },
+      ];
     }
     if (devicesOf(one)[0]?.mdev) return [];
     const own = placed.filter((other) => other.host === host);
@@ -64,7 +75,8 @@ async function otherHolders(
   inventory: ProxmoxInventory,
 ): Promise<number[]> {
   const others = [...inventory.vms.values()].filter(
-    ({ vmid, node, status }) => node === host && status === 'running' && !own.some(({ member }) => member.vmId === vmid),
+    ({ vmid, node, status }) =>
+      node === host && status === 'running' && !own.some(({ member }) => member.vmId === vmid),
   );
   const holders = others.map(async ({ vmid }) =>
     Array<number>(usesOf(mapping, (await inventory.inspect(vmid))?.config)).fill(vmid),

@@ -72,7 +72,11 @@ const ALLOCATION_LABELS: Record<PoolAllocations, string> = {
   name: 'the name',
   macAddress: 'the MAC address',
 };
-const POOL_KEYS: Partial<Record<PoolAllocations, string>> = { address: 'firstAddress', vmId: 'firstVmId', name: 'count' };
+const POOL_KEYS: Partial<Record<PoolAllocations, string>> = {
+  address: 'firstAddress',
+  vmId: 'firstVmId',
+  name: 'count',
+};
 
 export function poolAllocations(members: readonly Member[], kind: PoolAllocations, pathPrefix = ''): Allocation[] {
   return members.flatMap((member) => {
