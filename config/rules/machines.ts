@@ -27,6 +27,7 @@ import {
 } from '../../components/machines/vm-pool/rules';
 import type { Pool } from '../../components/machines/vm-pool/settings';
 import { CSI_VM_ID, repeatedHosts, unlistedHostSettings } from '../../lib/proxmox/settings';
+import { trustProblems } from '../../lib/proxmox/trust';
 import { type Allocation, collisions, type Problem, under } from '../../lib/schema/problems';
 import { applyRule, type Rule, sectionRules } from '../../lib/schema/read';
 import type { Stack } from '../schema';
@@ -37,6 +38,7 @@ import { ipv4SubnetProblems, ipv6SubnetProblems } from './subnets';
 export const SITE_RULES: readonly Rule<Stack>[] = [
   ({ proxmox }) => under('proxmox', repeatedHosts(proxmox)),
   ({ proxmox }) => under('proxmox', unlistedHostSettings(proxmox)),
+  ({ proxmox }) => under('proxmox', trustProblems(proxmox)),
   ({ network }) => under('network', networkProblems(network)),
   ({ template }) => under('template', imageRule(template)),
   ({ template, proxmox }) => under('template', vmIdRule(template, proxmox)),

@@ -5,7 +5,12 @@ import type { z } from 'zod';
 import { Unreachable } from '../../../lib/http';
 import { type ListedVm, type ProxmoxAccess, ProxmoxApi, TOKEN_VARIABLE } from '../../../lib/proxmox/api';
 import { ownershipTagText } from '../../../lib/proxmox/ownership';
-import { proxmoxSchema, type ProxmoxSettings, repeatedHosts } from '../../../lib/proxmox/settings';
+import {
+  proxmoxSchema,
+  type ProxmoxSettings,
+  repeatedHosts,
+  unlistedHostSettings,
+} from '../../../lib/proxmox/settings';
 import { pluginTrust, portablePath, trustProblems } from '../../../lib/proxmox/trust';
 import { unknown, valueIfKnown } from '../../../lib/pulumi/unofficial/sdk';
 import type { InputsOf } from '../../../lib/pulumi/step';
@@ -48,7 +53,7 @@ export class ProxmoxConnection extends pulumi.ComponentResource {
   constructor(name: string, args: ProxmoxConnectionArgs, options?: pulumi.ComponentResourceOptions) {
     const { apiToken, ...plain } = args;
     const subject = `ProxmoxConnection "${name}"`;
-    const settings = readSettings(subject, proxmoxSchema, plain, [repeatedHosts, trustProblems]);
+    const settings = readSettings(subject, proxmoxSchema, plain, [repeatedHosts, unlistedHostSettings, trustProblems]);
     super('proxmox-eksd:index:ProxmoxConnection', name, {}, options);
 
     const { endpoint, insecure } = settings;
