@@ -92,6 +92,7 @@ export = conceal({
   kubeconfig: cluster.kubeconfig,
   ...(own && {
     apiEndpoint: own.cluster.apiEndpoint,
+    ...(own.cluster.apiLoadBalancer && { apiLoadBalancer: own.cluster.apiLoadBalancer }),
     sshPrivateKey: own.ssh.privateKey,
     ansibleInventory: eksd.ansibleInventory(own.machines),
     nodes: own.machines.map(({ name, address, role, pool, vmId, zone }) => ({ name, address, role, pool, vmId, zone })),

@@ -70,11 +70,12 @@ export async function status(client: StackClient): Promise<Status> {
 
 export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promise<Status> {
   const nodes = savedNodes(saved);
-  const { context, vip } = savedCluster(saved) ?? {};
+  const cluster = savedCluster(saved);
+  const context = cluster?.context;
   const seconds = probeSeconds(context);
   const parts = await Promise.all([
     nodesPart(nodes, env, context),
-    apiPart(nodes, context, vip),
+    apiPart(nodes, cluster),
     etcdPart(nodes, context),
     // MicroK8s has no timers for snapshots and certificates.
     jobsPart(
@@ -130,12 +131,12 @@ async function nodesPart(nodes: SavedNode[], env: NodeJS.ProcessEnv, context?: C
 const nameAt = (nodes: SavedNode[], address: string): string | undefined =>
   nodes.find((node) => node.address === address)?.name;
 
-async function apiPart(nodes: SavedNode[], context?: ClusterContext, vip?: string): Promise<Part<never>> {
-  if (!context) return { problems: [] };
-  const faults = [...context.controlPlanes, ...(vip ? [vip] : [])].map(async (address) => {
-    const subject = address === vip ? 'The VIP' : `The API server on ${nameAt(nodes, address) ?? address}`;
-    return problem(subject, await apiFault(context, address));
-  });
+async function apiPart(nodes: SavedNode[], cluster: ReturnType<typeof savedCluster>): Promise<Part<never>> {
+  if (!cluster) return { problems: [] };
+  const { context, api } = cluster;
+  const servers = context.controlPlanes.map((host) => ({ subject: `The API server on ${nameAt(nodes, host) ?? host}`, host }));
+  const front = api ? [{ subject: api.isVip ? 'The VIP' : 'The load balancer', ...api }] : [];
+  const faults = [...servers, ...front].map(async ({ subject, ...endpoint }) => problem(subject, await apiFault(context, endpoint)));
   return { problems: (await Promise.all(faults)).flat() };
 }
 

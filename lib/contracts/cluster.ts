@@ -5,6 +5,8 @@ import type * as pulumi from '@pulumi/pulumi';
 export interface KubernetesCluster {
   /** The kubeconfig's text, as a secret. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** The kubeconfig for this package's components, if it differs: a name for the API may not work yet in this run. */
+  readonly workloadKubeconfig?: pulumi.Output<string>;
   /** The provider for your own objects. It refuses to create an object that already exists. */
   readonly provider: k8s.Provider;
   /** The provider for this package's components. It adopts existing objects, so that they recover from a killed run. */
@@ -18,3 +20,7 @@ export interface KubernetesCluster {
 
 export const workloadProviderOf = (cluster: KubernetesCluster): k8s.Provider =>
   cluster.workloadProvider ?? cluster.provider;
+
+export const workloadKubeconfigOf = (
+  cluster: Pick<KubernetesCluster, 'kubeconfig' | 'workloadKubeconfig'>,
+): pulumi.Output<string> => cluster.workloadKubeconfig ?? cluster.kubeconfig;

@@ -1,15 +1,19 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import type { ClusterNode } from '../../../lib/contracts/node';
 import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { servedKinds } from '../../../lib/kubernetes/served-kinds';
 import { chartRepository } from '../../../lib/mirrors/download';
+import { Subnet } from '../../../lib/net';
 import { mergeValues } from '../../../lib/pulumi/merge-values';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { taintsOf } from '../../../lib/schema/kubernetes';
+import { internalEndpoint } from '../shared/api-address';
 import { API_PORT } from '../shared/control-plane-client';
+import { furtherSubnets, ipv6RangesOf } from '../shared/networks';
 import type { Settings } from './args';
 
 const REPOSITORY = 'https://helm.cilium.io';
@@ -25,18 +29,16 @@ const TOLERATED = [
   'node.cloudprovider.kubernetes.io/uninitialized',
 ];
 
-interface TaintedNode {
-  readonly taints?: readonly string[];
-}
+type ChartNode = Pick<ClusterNode, 'taints' | 'ipv6Address'>;
 
-type ChartSettings = Pick<Settings, 'vip' | 'cilium' | 'mirrors'> & {
-  readonly nodes: readonly TaintedNode[];
+type ChartSettings = Pick<Settings, 'vip' | 'endpoint' | 'ipv6' | 'cilium' | 'mirrors'> & {
+  readonly nodes: readonly ChartNode[];
 };
 
 /**
  * Each operator replica needs its own node. A replica that stayed Pending would block the operator's later rollouts.
  */
-function operatorPlacement(nodes: readonly TaintedNode[]): object {
+function operatorPlacement(nodes: readonly ChartNode[]): object {
   const usable = nodes.filter(({ taints }) =>
     taintsOf(taints).every(({ key, effect }) => effect === 'PreferNoSchedule' || TOLERATED.includes(key)),
   );
@@ -46,13 +48,16 @@ function operatorPlacement(nodes: readonly TaintedNode[]): object {
   return { replicas: 1, tolerations: keys.map((key) => ({ key, operator: 'Exists' })) };
 }
 
-export function ciliumValues({ vip, cilium, nodes }: ChartSettings): Record<string, unknown> {
+export function ciliumValues(settings: ChartSettings): Record<string, unknown> {
+  const { cilium, nodes } = settings;
+  const api = internalEndpoint(settings, API_PORT);
   const ours = {
     // The chart's default would assign pod addresses from 10.0.0.0/8, and ignore podSubnet.
     ipam: { mode: 'kubernetes' },
     kubeProxyReplacement: true,
-    k8sServiceHost: vip,
-    k8sServicePort: API_PORT,
+    k8sServiceHost: api.host,
+    k8sServicePort: api.port,
+    ...(ipv6RangesOf(settings) && { ipv6: { enabled: true }, k8s: { requireIPv6PodCIDR: true } }),
     operator: { ...operatorPlacement(nodes), rollOutPods: true },
     rollOutCiliumPods: true,
     l2announcements: { enabled: cilium.loadBalancer.length > 0 },
@@ -75,6 +80,16 @@ export function ciliumRelease(settings: ChartSettings, version: pulumi.Input<str
   };
 }
 
+/** ARP reaches only one subnet, so a node on another must never be the one that announces an address. */
+export function announcers(settings: Settings): object | undefined {
+  const further = furtherSubnets(settings).flatMap((text) => Subnet.parse(text) ?? []);
+  if (further.length === 0) return undefined;
+  const subnetOf = (address: string): Subnet | undefined => further.find((subnet) => subnet.contains(address));
+  const wanted = subnetOf(settings.cilium.loadBalancer[0]?.start as string);
+  const values = settings.nodes.filter(({ address }) => subnetOf(address) === wanted).map(({ name }) => name);
+  return { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values }] };
+}
+
 /** Installs Cilium, and its address pool for LoadBalancer Services. */
 export function declareCilium(
   name: string,
@@ -85,7 +100,9 @@ export function declareCilium(
   transform?: Transform<k8s.helm.v3.ReleaseArgs>,
 ): pulumi.Resource[] {
   const { cilium, rollout } = settings;
-  for (const node of settings.nodes) node.admitPodTraffic?.(settings.podSubnet.toString());
+  for (const pods of [settings.podSubnet, ipv6RangesOf(settings)?.podSubnet ?? []].flat()) {
+    for (const node of settings.nodes) node.admitPodTraffic?.(pods.toString());
+  }
   const options = reserveNames(name, cluster, clusterOptions);
   const args = ciliumRelease(settings, version);
   const releaseOptions = { ...options };
@@ -109,6 +126,6 @@ export function declareCilium(
     );
   return [
     custom(ADDRESS_POOL, { blocks: cilium.loadBalancer }),
-    custom(ANNOUNCEMENT_POLICY, { loadBalancerIPs: true }),
+    custom(ANNOUNCEMENT_POLICY, { loadBalancerIPs: true, nodeSelector: announcers(settings) }),
   ];
 }

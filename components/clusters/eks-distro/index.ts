@@ -65,7 +65,7 @@ class EksDistro implements Distribution {
     this.context = {
       etcd: this.pki.stepsToEtcd,
       hasPodNetwork: cni !== 'none',
-      etcdQuotaBytes: Number(etcd.extraArgs['quota-backend-bytes']) || DEFAULT_ETCD_QUOTA_BYTES,
+      etcdQuotaBytes: Number([etcd.extraArgs['quota-backend-bytes']].flat().at(-1)) || DEFAULT_ETCD_QUOTA_BYTES,
     };
 
     const deployed = savedStack().then((saved) => deployedVersions(saved, name));
@@ -148,7 +148,7 @@ export function invariantsOf(settings: Settings, restore?: string): InvariantsIn
   const { cni, nodeSubnet, release } = settings;
   const routed = cni === 'routed' && { "the nodes' subnet": `${nodeSubnet?.toString()}` };
   return {
-    ...commonInvariants(clusterSchema, settings, { ...routed }),
+    ...commonInvariants(clusterSchema, settings, API_PORT, { ...routed }),
     minor: release.minor,
     releaseNumber: release.number,
     restore,

@@ -1,9 +1,16 @@
 import { taintsOf } from '../../../lib/schema/kubernetes';
+import { hostAndPort, internalEndpoint, urlOf } from '../shared/api-address';
 import { timeoutFactorOf } from '../shared/context';
 import { API_PORT } from '../shared/control-plane-client';
 import { base64, toYaml } from '../shared/documents';
+import { extraArgsOf, listFlags } from '../shared/extra-args';
+import type { Flags, Program } from '../shared/flags';
+import { ipv6RangesOf } from '../shared/networks';
+import { certificateNames } from '../shared/settings';
+import type { Settings } from './args';
 import type { Manifest } from './manifest';
 import type { ClusterSettings } from './settings';
+import { patchesOf, volumesOf } from './static-pods';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
 const DEFAULT_ISSUER = 'https://kubernetes.default.svc.cluster.local';
@@ -12,12 +19,23 @@ export const DISCOVERY_FILE = '/etc/proxmox-eksd/discovery.conf';
 export interface Registration {
   readonly name: string;
   readonly address: string;
+  readonly ipv6Address?: string;
   readonly controlPlane: boolean;
   readonly taints?: readonly string[];
 }
 
-const flags = (...sets: Record<string, string>[]): { name: string; value: string }[] =>
-  sets.flatMap((set) => Object.entries(set).map(([name, value]) => ({ name, value })));
+function component(settings: ClusterSettings, program: Exclude<Program, 'etcd' | 'kubelet'>, ...ours: Flags[]): object {
+  const volumes = volumesOf(settings, program);
+  const extraArgs = listFlags(...ours, extraArgsOf(settings, program));
+  return { extraArgs, extraVolumes: volumes.length > 0 ? volumes : undefined };
+}
+
+function networking(settings: Settings): object {
+  const ipv6 = ipv6RangesOf(settings);
+  // The first range decides the family of a Service that asks for only one.
+  const both = (key: 'podSubnet' | 'serviceSubnet'): string => [settings[key], ...(ipv6 ? [ipv6[key]] : [])].join(',');
+  return { podSubnet: both('podSubnet'), serviceSubnet: both('serviceSubnet') };
+}
 
 function nodeRegistration(settings: ClusterSettings, { name, taints }: Registration): object {
   const { ignorePreflightErrors } = settings;
@@ -42,7 +60,7 @@ function timeouts({ rollout }: ClusterSettings): object | undefined {
 
 const localAPIEndpoint = ({ address }: Registration): object => ({ advertiseAddress: address, bindPort: API_PORT });
 
-function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, coredns }: Manifest): object {
+function clusterConfiguration(settings: Settings, { kubernetes, etcd, coredns }: Manifest): object {
   const { serviceAccountIssuer: issuer, cni } = settings;
   // The first issuer signs new tokens, and the second keeps existing tokens valid. Some versions of kubeadm sort the
   // flags. So the second flag is spelt with underscores, which sort later and which the API server reads as dashes.
@@ -57,20 +75,20 @@ function clusterConfiguration(settings: ClusterSettings, { kubernetes, etcd, cor
     clusterName: settings.name,
     kubernetesVersion: kubernetes.tag,
     imageRepository: kubernetes.repository,
-    controlPlaneEndpoint: `${settings.vip}:${API_PORT}`,
+    controlPlaneEndpoint: hostAndPort(internalEndpoint(settings, API_PORT)),
     encryptionAlgorithm: 'ECDSA-P256',
-    networking: { podSubnet: settings.podSubnet.toString(), serviceSubnet: settings.serviceSubnet.toString() },
+    networking: networking(settings),
     dns: { imageRepository: coredns.repository, imageTag: coredns.tag },
     proxy: { disabled: cni === 'cilium' },
     etcd: {
-      local: { imageRepository: etcd.repository, imageTag: etcd.tag, extraArgs: flags(settings.etcd.extraArgs) },
+      local: { imageRepository: etcd.repository, imageTag: etcd.tag, extraArgs: listFlags(extraArgsOf(settings, 'etcd')) },
     },
     apiServer: {
-      certSANs: ['127.0.0.1', 'localhost', ...settings.extraSans],
-      extraArgs: flags(encryption, issuers, settings.apiServer.extraArgs),
+      certSANs: ['127.0.0.1', 'localhost', ...certificateNames(settings)],
+      ...component(settings, 'apiServer', encryption, issuers),
     },
-    controllerManager: { extraArgs: flags(fixedPodCidrs, settings.controllerManager.extraArgs) },
-    scheduler: { extraArgs: flags(settings.scheduler.extraArgs) },
+    controllerManager: component(settings, 'controllerManager', fixedPodCidrs),
+    scheduler: component(settings, 'scheduler'),
   };
 }
 
@@ -83,7 +101,7 @@ export function sortsIssuerLast({ release, serviceAccountIssuer = '' }: ClusterS
 }
 
 /** Returns the config for `kubeadm init` and its phases. Every control plane has one. */
-export function initConfig(settings: ClusterSettings, manifest: Manifest, node: Registration): string {
+export function initConfig(settings: Settings, manifest: Manifest, node: Registration): string {
   const init = {
     apiVersion,
     kind: 'InitConfiguration',
@@ -92,6 +110,7 @@ export function initConfig(settings: ClusterSettings, manifest: Manifest, node: 
     localAPIEndpoint: localAPIEndpoint(node),
     nodeRegistration: nodeRegistration(settings, node),
     timeouts: timeouts(settings),
+    patches: patchesOf(settings, node.address),
   };
   const proxy = {
     ...settings.kubeProxy.config,
@@ -109,7 +128,10 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
     discovery: { file: { kubeConfigPath: DISCOVERY_FILE }, tlsBootstrapToken: token },
     nodeRegistration: nodeRegistration(settings, node),
     timeouts: timeouts(settings),
-    controlPlane: node.controlPlane ? { localAPIEndpoint: localAPIEndpoint(node) } : undefined,
+    ...(node.controlPlane && {
+      controlPlane: { localAPIEndpoint: localAPIEndpoint(node) },
+      patches: patchesOf(settings, node.address),
+    }),
   });
 }
 
@@ -118,7 +140,15 @@ export function kubeletConfig({ kubelet }: ClusterSettings): string {
   return toYaml({ ...kubelet.config, apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' });
 }
 
-export function discoveryConfig(settings: ClusterSettings, ca: string): string {
-  const cluster = { server: `https://${settings.vip}:${API_PORT}`, 'certificate-authority-data': base64(ca) };
-  return toYaml({ apiVersion: 'v1', kind: 'Config', clusters: [{ name: '', cluster }] });
+/** Returns the kubeconfig with which a joining node finds the cluster. It logs in, since anonymous calls may be off. */
+export function discoveryConfig(settings: ClusterSettings, ca: string, token: string): string {
+  const cluster = { server: urlOf(internalEndpoint(settings, API_PORT)), 'certificate-authority-data': base64(ca) };
+  return toYaml({
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name: 'kubernetes', cluster }],
+    users: [{ name: 'joining', user: { token } }],
+    contexts: [{ name: 'joining', context: { cluster: 'kubernetes', user: 'joining' } }],
+    'current-context': 'joining',
+  });
 }

@@ -1,14 +1,14 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import type { Subnet } from '../../../lib/net';
 import { CRI, hostsFile, logins, type Passwords, proxyEnvironment, toml } from '../shared/containerd';
 import { API_PORT } from '../shared/control-plane-client';
 import type { Files } from '../shared/documents';
 import { lines } from '../shared/documents';
-import { keepalivedConfig } from '../shared/keepalived';
+import { commandLineOf, refusesAnonymous } from '../shared/extra-args';
+import { keepalivedFiles } from '../shared/keepalived';
 import type { Settings } from './args';
 import { initConfig, kubeletConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
+import { routedFiles } from './routed';
+import { staticPodFiles } from './static-pods';
 
 const MIRRORS_FOLDER = '/etc/containerd/mirrors.d';
 
@@ -45,44 +45,9 @@ function config({ containerd, mirrors }: Settings, pauseImage: string, passwords
   ].join('\n');
 }
 
-/** Returns the pod CIDR of the node at `address`. Each address of the node subnet has a fixed one, used or not. */
-export const podBlock = (podSubnet: Subnet, nodeSubnet: Subnet, address: string): Subnet =>
-  podSubnet.block(nodeSubnet.offsetOf(address), nodeSubnet.size);
-
-export function routedFiles(settings: Settings, address: string): Files {
-  const { podSubnet } = settings;
-  const nodeSubnet = settings.nodeSubnet as Subnet;
-  const block = podBlock(podSubnet, nodeSubnet, address).toString();
-  const ipam = { type: 'host-local', ranges: [[{ subnet: block }]], dataDir: '/run/cni-ipam' };
-  const plugins = [
-    { type: 'bridge', bridge: 'cni0', isDefaultGateway: true, hairpinMode: true, mtu: '@MTU@', ipam },
-    { type: 'portmap', capabilities: { portMappings: true } },
-  ];
-  const network = JSON.stringify({ cniVersion: '1.0.0', name: 'routed', plugins }, undefined, 2);
-  return {
-    '/etc/cni/net.d/10-routed.conflist': `${network.replace('"@MTU@"', '@MTU@')}\n`,
-    '/etc/proxmox-eksd/pod-routes.sh': readFileSync(join(__dirname, 'scripts/pod-routes.sh'), 'utf8'),
-    '/etc/systemd/system/pod-routes.service': [
-      '[Unit]',
-      'Description=Routes to the pods of the other nodes',
-      'Wants=network-online.target',
-      'After=network-online.target systemd-networkd.service',
-      'PartOf=systemd-networkd.service',
-      'Before=kubelet.service',
-      '[Service]',
-      'Type=oneshot',
-      'RemainAfterExit=yes',
-      `ExecStart=/bin/bash /etc/proxmox-eksd/pod-routes.sh ${podSubnet.toString()} ${nodeSubnet.toString()} ${address}`,
-      'Restart=on-failure',
-      'RestartSec=1',
-      '[Install]',
-      'WantedBy=multi-user.target',
-      '',
-    ].join('\n'),
-  };
-}
-
 const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
+// Any certificate of the cluster may read /readyz, and the timer renews this one.
+const HEALTH_CHECK_LOGIN = '/etc/kubernetes/pki/apiserver-kubelet-client';
 
 /** Quotes one argument for a systemd command line. */
 const systemdArgument = (text: string): string => JSON.stringify(text).replace(/[%$]/g, '$&$&');
@@ -92,7 +57,11 @@ export function nodeFiles(settings: Settings, manifest: Manifest, node: Registra
   return {
     ...containerdFiles(settings, manifest.pauseImage, passwords),
     '/etc/modules-load.d/kubernetes.conf': lines('overlay', 'br_netfilter'),
-    '/etc/sysctl.d/90-kubernetes.conf': lines('net.ipv4.ip_forward = 1', 'net.bridge.bridge-nf-call-iptables = 1'),
+    '/etc/sysctl.d/90-kubernetes.conf': lines(
+      'net.ipv4.ip_forward = 1',
+      'net.bridge.bridge-nf-call-iptables = 1',
+      ...(node.ipv6Address ? ['net.ipv6.conf.all.forwarding = 1', 'net.bridge.bridge-nf-call-ip6tables = 1'] : []),
+    ),
     // Without this, networkd deletes the pod network's routes when it restarts, for example in a package upgrade.
     '/etc/systemd/networkd.conf.d/90-kubernetes.conf': lines(
       '[Network]',
@@ -105,7 +74,8 @@ export function nodeFiles(settings: Settings, manifest: Manifest, node: Registra
     ...(settings.cni === 'routed' && routedFiles(settings, node.address)),
     ...(node.controlPlane && {
       '/etc/proxmox-eksd/kubeadm.yaml': initConfig(settings, manifest, node),
-      '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, node.address, API_PORT),
+      ...keepalivedFiles(settings, node.address, API_PORT, refusesAnonymous(settings) ? HEALTH_CHECK_LOGIN : undefined),
+      ...staticPodFiles(settings, node.address),
     }),
   };
 }
@@ -129,17 +99,17 @@ const CONTAINERD_UNIT = lines(
   'WantedBy=multi-user.target',
 );
 
-function kubeletUnit({ kubelet }: Settings, { address }: Registration): string {
+function kubeletUnit({ kubelet }: Settings, { address, ipv6Address }: Registration): string {
   const flags = {
     'bootstrap-kubeconfig': '/etc/kubernetes/bootstrap-kubelet.conf',
     kubeconfig: '/etc/kubernetes/kubelet.conf',
     config: '/var/lib/kubelet/config.yaml',
     'config-dir': KUBELET_DROP_INS,
     // Without this, the node that holds the VIP might report the VIP as its own address.
-    'node-ip': address,
+    'node-ip': ipv6Address ? `${address},${ipv6Address}` : address,
     ...kubelet.extraArgs,
   };
-  const words = Object.entries(flags).map(([name, value]) => systemdArgument(`--${name}=${value}`));
+  const words = commandLineOf(flags).map(systemdArgument);
   return lines(
     '[Unit]',
     'Description=kubelet',

@@ -30,7 +30,7 @@ export type EksDistroPreloadArgs = Omit<
 export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
   return (name, images, parent) => {
     const settings = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
-    const { release, mirrors, vip } = settings;
+    const { release, mirrors, vip = '192.0.2.1' } = settings;
     // With `cni: routed`, the builder would start to add pod routes.
     const cni = settings.cni === 'cilium' ? settings.cni : 'none';
     const pinned = savedStack().then((saved) => versionsOf(settings, pinnedRuntime(saved, name)));
@@ -41,7 +41,7 @@ export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }:
     // Placeholders will do, because the builder joins no cluster and the script deletes the files that contain them.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
-    const prepare = new ScriptInputs({ ...settings, cni, nodes: [node] }, pki, manifest, passwords, pinned).prepare(
+    const prepare = new ScriptInputs({ ...settings, cni, files: {}, nodes: [node] }, pki, manifest, passwords, pinned).prepare(
       node,
     );
     const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));

@@ -1,15 +1,16 @@
-import { addressToNumber } from '../../../lib/net';
-import type { Problem } from '../../../lib/schema/problems';
+import { type Problem, under } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterRuleContext, managedFlagProblems, widerSubnet } from '../shared/rules';
+import { clusterFileProblems } from '../shared/cluster-files';
+import { API_PORT } from '../shared/control-plane-client';
+import { extraArgsProblems } from '../shared/extra-args';
+import { kubeletConfigProblems, kubeProxyConfigProblems } from '../shared/flags';
+import { addressRules, type ClusterRuleContext } from '../shared/rules';
+import { networkRules } from './network-rules';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
 import { containerdRule } from './versions';
 
 export const CONTROL_PLANE_COUNTS = [1, 3, 5];
-
-const SMALLEST_ROUTED_BLOCK = 128;
-const NODE_BLOCK = 256;
 
 const MANAGED_FLAGS = {
   apiServer: [
@@ -20,6 +21,7 @@ const MANAGED_FLAGS = {
     'service-cluster-ip-range',
   ],
   controllerManager: ['cluster-cidr', 'allocate-node-cidrs', 'service-cluster-ip-range'],
+  scheduler: [],
   etcd: ['data-dir', 'name', 'initial-cluster'],
   kubelet: ['node-ip', 'hostname-override', 'config', 'config-dir', 'kubeconfig'],
 } as const;
@@ -32,12 +34,14 @@ export function clusterProblems(settings: ClusterSettings, context: RuleContext)
   const rules: Rule<ClusterSettings>[] = [
     release,
     (cluster) => containerdRule(cluster.release.minor, cluster.containerd.version),
-    serviceRange,
-    (cluster) => managedFlagProblems(cluster, MANAGED_FLAGS),
+    (cluster) =>
+      extraArgsProblems(cluster, MANAGED_FLAGS, () => ({ minor: cluster.release.minor, distribution: 'eks-distro' })),
+    (cluster) => under('kubelet.config', kubeletConfigProblems(cluster.kubelet.config, cluster.release.minor)),
+    (cluster) => under('kubeProxy.config', kubeProxyConfigProblems(cluster.kubeProxy.config, cluster.release.minor)),
+    clusterFileProblems,
     restore,
-    ...addressRules(context),
-    (cluster) => podBlocks(cluster, context),
-    (cluster) => loadBalancer(cluster, context),
+    ...addressRules(context, API_PORT),
+    ...networkRules(context),
     ({ backup }) =>
       backup.s3 && !context.hasS3Secret()
         ? [{ path: 'backup.s3', message: 'has no secret key; set the secret s3SecretAccessKey' }]
@@ -51,49 +55,9 @@ function* release(settings: ClusterSettings): Iterable<Problem> {
   if (message) yield { path: 'release', message };
 }
 
-function* serviceRange({ serviceSubnet }: ClusterSettings): Iterable<Problem> {
-  if (serviceSubnet.prefixLength < 12 || serviceSubnet.prefixLength > 28) {
-    yield { path: 'serviceSubnet', message: `kubeadm refuses a /${serviceSubnet.prefixLength}; use /12 to /28` };
-  }
-}
-
 function* restore({ restore: source, backup }: ClusterSettings): Iterable<Problem> {
   if (source && Object.keys(source).length !== 1)
     yield { path: 'restore', message: 'must name one snapshot; set exactly one of file, s3 and node' };
   if (source?.s3 && !backup.s3) yield { path: 'restore.s3', message: 'needs the bucket; set backup.s3' };
 }
 
-function* podBlocks({ cni, podSubnet }: ClusterSettings, context: ClusterRuleContext): Iterable<Problem> {
-  if (podSubnet.prefixLength < 8)
-    yield { path: 'podSubnet', message: 'is wider than kubeadm allows; use a /8 at most' };
-  if (cni !== 'routed') {
-    const needed = context.nodeCount() * NODE_BLOCK;
-    const message = `${podSubnet.toString()} has no /24 for each of ${context.nodeCount()} nodes; ${widerSubnet(needed)}`;
-    if (podSubnet.size < needed) yield { path: 'podSubnet', message };
-    return;
-  }
-  const subnet = context.nodeSubnet();
-  if (!subnet) yield { path: 'cni', message: "routed needs the nodes' subnet; set nodeSubnet" };
-  else if (podSubnet.size / subnet.size < SMALLEST_ROUTED_BLOCK) {
-    const cause = `routed needs ${SMALLEST_ROUTED_BLOCK} pod addresses for each address of ${subnet.toString()}`;
-    yield { path: 'podSubnet', message: `${cause}; ${widerSubnet(subnet.size * SMALLEST_ROUTED_BLOCK)}` };
-  }
-}
-
-function* loadBalancer(settings: ClusterSettings, context: ClusterRuleContext): Iterable<Problem> {
-  for (const [index, { start, stop }] of settings.cilium.loadBalancer.entries()) {
-    const path = `cilium.loadBalancer[${index}]`;
-    if (settings.cni !== 'cilium') yield { path, message: `needs Cilium, but cni is ${settings.cni}; remove it` };
-    const subnet = context.nodeSubnet();
-    if (subnet && !(subnet.hasHost(start) && subnet.hasHost(stop))) {
-      yield {
-        path,
-        message: `is not within the host addresses of ${subnet.toString()}, where ARP announces it; move it`,
-      };
-    }
-    const within = (address: string): boolean =>
-      addressToNumber(address) >= addressToNumber(start) && addressToNumber(address) <= addressToNumber(stop);
-    const held = [settings.vip, ...context.addresses()].find(within);
-    if (held) yield { path, message: `includes ${held}, which is in use; choose a free range` };
-  }
-}

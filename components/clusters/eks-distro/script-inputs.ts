@@ -4,9 +4,13 @@ import { mirrored } from '../../../lib/mirrors/download';
 import { machineMirrors } from '../../../lib/mirrors/machine';
 import { trustedCa } from '../../../lib/mirrors/settings';
 import type { PendingValues } from '../../../lib/ssh/remote-step';
+import { hostAndPort, internalEndpoint } from '../shared/api-address';
 import { type CheckedNode, isControlPlane } from '../shared/args';
 import { type Passwords, proxyEnvironment } from '../shared/containerd';
+import { API_PORT } from '../shared/control-plane-client';
 import { encryptionConfig } from '../shared/documents';
+import { commandLineOf, extraArgsOf } from '../shared/extra-args';
+import type { Program } from '../shared/flags';
 import { nodeTaints } from '../shared/node-metadata';
 import { tokenFrom } from '../shared/steps/bootstrap-token';
 import type { Settings } from './args';
@@ -52,6 +56,7 @@ export class ScriptInputs {
   prepare(node: CheckedNode): PendingValues {
     const { settings } = this;
     const { artifacts: mirror } = settings.mirrors;
+    const flagsOf = (program: Program): string[] => commandLineOf(extraArgsOf(settings, program));
     const known = pulumi.all([this.manifest, this.passwords, this.pki.ca.cert, this.revision(node)]);
     return known.apply(([manifest, passwords, ca, revision]) => {
       // The files leave out the node's taints, so that editing a taint runs no script on the node.
@@ -62,6 +67,7 @@ export class ScriptInputs {
       return {
         ADDRESS: node.address,
         CONTROL_PLANE: isControlPlane(node),
+        HOLDS_VIP: isControlPlane(node) && settings.vip !== undefined,
         CLUSTER_CA: ca,
         ...machineMirrors(settings.mirrors, passwords.proxy),
         PROXY: proxyEnvironment(settings, passwords),
@@ -72,18 +78,19 @@ export class ScriptInputs {
         CONTENTS: Object.values(files),
         NEXT_REVISION: revision,
         ETCD_VERSION: manifest.etcdVersion,
-        KUBELET_FLAGS: flagsOf(settings.kubelet),
-        API_SERVER_FLAGS: isControlPlane(node) ? flagsOf(settings.apiServer) : [],
-        CONTROLLER_MANAGER_FLAGS: isControlPlane(node) ? flagsOf(settings.controllerManager) : [],
-        SCHEDULER_FLAGS: isControlPlane(node) ? flagsOf(settings.scheduler) : [],
-        ETCD_FLAGS: isControlPlane(node) ? flagsOf(settings.etcd) : [],
+        KUBELET_FLAGS: flagsOf('kubelet'),
+        API_SERVER_FLAGS: isControlPlane(node) ? flagsOf('apiServer') : [],
+        CONTROLLER_MANAGER_FLAGS: isControlPlane(node) ? flagsOf('controllerManager') : [],
+        SCHEDULER_FLAGS: isControlPlane(node) ? flagsOf('scheduler') : [],
+        ETCD_FLAGS: isControlPlane(node) ? flagsOf('etcd') : [],
       };
     });
   }
 
   /** Returns the variables for the scripts that create, restore or join the cluster. */
   bootstrapValues(node: CheckedNode): PendingValues {
-    const common = { ADDRESS: node.address, VIP: this.settings.vip, REVISION: this.revision(node) };
+    const api = { VIP: this.settings.vip ?? '', API_SERVER: hostAndPort(internalEndpoint(this.settings, API_PORT)) };
+    const common = { ADDRESS: node.address, ...api, REVISION: this.revision(node) };
     if (!isControlPlane(node)) return pulumi.output(common);
     const files = {
       ...this.pki.controlPlaneFiles,
@@ -98,7 +105,7 @@ export class ScriptInputs {
       .all([this.bootstrapValues(node), this.token(node), this.pki.ca.cert])
       .apply(([values, token, ca]) => ({
         ...values,
-        DISCOVERY: discoveryConfig(this.settings, ca),
+        DISCOVERY: discoveryConfig(this.settings, ca, token),
         JOIN_CONFIG: joinConfig(
           this.settings,
           { ...registration(node), taints: nodeTaints(this.settings, node) },
@@ -124,9 +131,6 @@ export class ScriptInputs {
   }
 }
 
-const flagsOf = ({ extraArgs }: { extraArgs: Record<string, string> }): string[] =>
-  Object.entries(extraArgs).map(([name, value]) => `--${name}=${value}`);
-
 function registration(node: CheckedNode): Registration {
-  return { name: node.name, address: node.address, controlPlane: isControlPlane(node) };
+  return { name: node.name, address: node.address, ipv6Address: node.ipv6Address, controlPlane: isControlPlane(node) };
 }

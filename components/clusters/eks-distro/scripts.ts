@@ -16,7 +16,7 @@ export const SCRIPTS = {
     MIRRORS_LIBRARY,
     '../../shared/scripts/machine',
   ),
-  init: stepScript('init', 900, 'node', 'control-plane', 'founding', '../../shared/scripts/vip'),
+  init: stepScript('init', 900, 'node', 'control-plane', 'founding', '../../shared/scripts/api-address'),
   joinControlPlane: stepScript('join-control-plane', 1200, 'node', 'control-plane', 'founding', 'joining'),
   joinWorker: stepScript('join-worker', 900, 'node', 'joining'),
   configureControlPlane: stepScript('configure-control-plane', 2400, 'node', 'images', 'control-plane'),

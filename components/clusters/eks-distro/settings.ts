@@ -14,7 +14,6 @@ import {
   version,
 } from '../../../lib/schema/fields';
 import { commonSchema, extraArgs, withExtraArgs } from '../shared/settings';
-import { kubeletField } from './kubelet-fields';
 import { parseReleaseName } from './release-name';
 
 export interface AddressRange {
@@ -91,13 +90,10 @@ export const clusterSchema = z.object({
     'roll',
     z
       .object({
-        /** Extra command-line flags for the kubelet, as a mapping from each flag's name to its value. */
+        /** Extra [flags](configuration.md#flags-and-their-files) for the kubelet, by name. A list repeats its flag. */
         extraArgs,
-        /**
-         * Fields to set in the KubeletConfiguration, such as `maxPods`. A name that looks like a misspelling of a known
-         * field is refused.
-         */
-        config: z.record(kubeletField, z.unknown()).default({}),
+        /** Fields to set in the KubeletConfiguration, such as `maxPods`. What the kubelet would reject is refused. */
+        config: freeForm,
       })
       .prefault({}),
   ),

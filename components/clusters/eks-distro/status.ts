@@ -4,6 +4,7 @@ import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { SshLogin } from '../../../lib/ssh/connection';
 import { script } from '../../../lib/ssh/script';
 import { runReadOnly } from '../../../lib/ssh/session';
+import { type Endpoint, parseEndpoint } from '../shared/api-address';
 import { clusterAnchor, type ClusterContext } from '../shared/context';
 import { type InvariantsInputs, clusterInvariants } from '../shared/steps/invariants';
 
@@ -37,10 +38,18 @@ export interface JobsStatus {
   readonly snapshot: SnapshotStatus;
 }
 
-export function savedCluster(saved: SavedStack): { context: ClusterContext; vip?: string } | undefined {
+export interface SavedCluster {
+  readonly context: ClusterContext;
+  /** The VIP, or the load balancer of a cluster without one. */
+  readonly api?: Endpoint & { readonly isVip: boolean };
+}
+
+export function savedCluster(saved: SavedStack): SavedCluster | undefined {
   const [anchor] = saved.all<{ context: ClusterContext }>(clusterAnchor.kind);
   const [invariants] = saved.all<InvariantsInputs>(clusterInvariants.kind);
-  return anchor && { context: anchor.inputs.context, vip: invariants?.inputs.fixed.vip?.toString() };
+  const { vip = '', endpoint } = invariants?.inputs.fixed ?? {};
+  const address = parseEndpoint(`${endpoint ?? vip}`);
+  return anchor && { context: anchor.inputs.context, api: address && { ...address, isVip: !endpoint } };
 }
 
 function certificate(holder: string, name: string, end: Date, remedy: string): CertificateStatus {

@@ -5,6 +5,7 @@ import { Step } from '../../../lib/pulumi/step';
 import type { PendingValues } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
 import { NodeCluster } from '../shared';
+import { hostAndPort, internalEndpoint } from '../shared/api-address';
 import { isControlPlane, type CheckedNode } from '../shared/args';
 import type { Passwords } from '../shared/containerd';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, ScriptRun } from '../shared/distribution';
@@ -64,7 +65,7 @@ class MicroK8s implements Distribution {
     this.context = { apiPort: MICROK8S_API_PORT, peers };
     this.release = channel;
     this.invariants = {
-      ...commonInvariants(microK8sSchema, settings, { distribution: 'microk8s' }),
+      ...commonInvariants(microK8sSchema, settings, MICROK8S_API_PORT, { distribution: 'microk8s' }),
       minor: channel.minor,
     };
     this.snap = { CHANNEL: releaseText(channel), REFRESH: refresh };
@@ -79,7 +80,7 @@ class MicroK8s implements Distribution {
     const values = pulumi.all([this.passwords, this.pki.ca.cert]).apply(([{ proxy }, ca]) => ({
       ...this.snap,
       ...machineMirrors(this.settings.mirrors, proxy),
-      CONTROL_PLANE: isControlPlane(node),
+      HOLDS_VIP: this.holdsVip(node),
       CLUSTER_CA: ca,
       LAUNCH: launchFile(this.settings),
     }));
@@ -89,7 +90,8 @@ class MicroK8s implements Distribution {
   init(node: CheckedNode): ScriptRun {
     const { settings, pki } = this;
     const values = this.nodeValues(node, {
-      VIP: settings.vip,
+      VIP: settings.vip ?? '',
+      API_SERVER: hostAndPort(internalEndpoint(settings, MICROK8S_API_PORT)),
       PEERS: settings.nodes.filter(isControlPlane).map(({ address }) => address),
       DNS_ADDRESS: dnsAddress(settings),
       CA_KEY: pki.ca.key,
@@ -114,6 +116,10 @@ class MicroK8s implements Distribution {
     return [new Step(clusterAddons, name, inputs, { parent, dependsOn: nodesInService })];
   }
 
+  private holdsVip(node: CheckedNode): boolean {
+    return isControlPlane(node) && this.settings.vip !== undefined;
+  }
+
   /** Returns the variables that scripts/settings.sh reads. */
   private nodeValues(node: CheckedNode, more: Record<string, pulumi.Input<string> | string[]> = {}): PendingValues {
     const { settings, pki } = this;
@@ -123,6 +129,7 @@ class MicroK8s implements Distribution {
       ...values,
       ADDRESS: node.address,
       CONTROL_PLANE: isControlPlane(node),
+      HOLDS_VIP: this.holdsVip(node),
       ...asScriptArrays('BLOCK', nodeBlocks(settings, node, passwords)),
       ...asScriptArrays('REGISTRY', registryFiles(settings)),
       ...asScriptArrays(

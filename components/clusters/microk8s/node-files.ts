@@ -1,9 +1,13 @@
 import { isAddress } from '../../../lib/net';
 import { quote } from '../../../lib/ssh/script';
 import { type CheckedNode, isControlPlane } from '../shared/args';
+import { readClusterFiles } from '../shared/cluster-files';
 import { hostsFile, logins, type Passwords, proxyEnvironment } from '../shared/containerd';
 import { type Files, lines, toYaml } from '../shared/documents';
-import { keepalivedConfig } from '../shared/keepalived';
+import { commandLineOf, extraArgsOf } from '../shared/extra-args';
+import { FILES_FOLDER } from '../shared/flags';
+import { keepalivedFiles } from '../shared/keepalived';
+import { certificateNames } from '../shared/settings';
 import type { Settings } from './args';
 import { MICROK8S_API_PORT } from './settings';
 
@@ -27,9 +31,6 @@ export const launchFile = ({ podSubnet, serviceSubnet }: Settings): string =>
     extraKubeAPIServerArgs: { '--authorization-mode': 'RBAC,Node' },
   });
 
-const flags = (...sets: Record<string, string>[]): string[] =>
-  sets.flatMap((set) => Object.entries(set).map(([name, value]) => `--${name}=${value}`));
-
 /**
  * Returns the lines that the stack adds to MicroK8s's own files, by path under its data folder. None depends on the
  * other nodes, so adding a node changes no file.
@@ -38,7 +39,7 @@ export function nodeBlocks(settings: Settings, node: CheckedNode, passwords: Pas
   const dns = { 'cluster-dns': dnsAddress(settings), 'cluster-domain': 'cluster.local' };
   const blocks = {
     // Without node-ip, the node that holds the VIP might report the VIP as its own address.
-    'args/kubelet': flags({ 'node-ip': node.address }, dns, settings.kubelet.extraArgs),
+    'args/kubelet': commandLineOf({ 'node-ip': node.address }, dns, settings.kubelet.extraArgs),
     'args/containerd-template.toml': logins(settings.mirrors, passwords),
     'args/containerd-env': proxyEnvironment(settings, passwords).map((line) => `export ${quote(line)}`),
     ...(isControlPlane(node) && controlPlaneBlocks(settings, node)),
@@ -47,16 +48,16 @@ export function nodeBlocks(settings: Settings, node: CheckedNode, passwords: Pas
 }
 
 function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Record<string, string[]> {
-  const { serviceAccountIssuer: issuer, vip, serviceSubnet, extraSans } = settings;
+  const { serviceAccountIssuer: issuer, vip, serviceSubnet } = settings;
   // The first issuer signs new tokens, and the second keeps existing tokens valid.
   const issuers = issuer ? [issuer, DEFAULT_ISSUER].map((name) => ({ 'service-account-issuer': name })) : [];
   // Without advertise-address, MicroK8s treats the VIP's arrival as a change of address, and restarts every container.
   const managed = { 'advertise-address': address, 'encryption-provider-config': ENCRYPTION_FILE };
-  const sans = [vip, serviceSubnet.addressAt(1), 'localhost', ...extraSans];
+  const sans = [...(vip ? [vip] : []), serviceSubnet.addressAt(1), 'localhost', ...certificateNames(settings)];
   return {
-    'args/kube-apiserver': flags(managed, ...issuers, settings.apiServer.extraArgs),
-    'args/kube-controller-manager': flags(settings.controllerManager.extraArgs),
-    'args/kube-scheduler': flags(settings.scheduler.extraArgs),
+    'args/kube-apiserver': commandLineOf(managed, ...issuers, extraArgsOf(settings, 'apiServer')),
+    'args/kube-controller-manager': commandLineOf(extraArgsOf(settings, 'controllerManager')),
+    'args/kube-scheduler': commandLineOf(extraArgsOf(settings, 'scheduler')),
     'certs/csr.conf.template': [
       '[ alt_names ]',
       ...sans.map((san, i) => `${isAddress(san) ? 'IP' : 'DNS'}.${FIRST_SAN + i} = ${san}`),
@@ -71,11 +72,12 @@ export const registryFiles = ({ mirrors }: Settings): Files =>
   );
 
 /**
- * Returns keepalived's config, and a timer that renews two certificates. They last a year, and MicroK8s stops renewing
+ * Returns `cluster.files`, keepalived's config, and a timer that renews two certificates. They last a year, and MicroK8s stops renewing
  * them once the node is part of a cluster.
  */
 export const controlPlaneFiles = (settings: Settings, { address }: CheckedNode): Files => ({
-  '/etc/keepalived/keepalived.conf': keepalivedConfig(settings, address, MICROK8S_API_PORT),
+  ...Object.fromEntries(Object.entries(readClusterFiles(settings)).map(([name, text]) => [`${FILES_FOLDER}/${name}`, text])),
+  ...keepalivedFiles(settings, address, MICROK8S_API_PORT),
   '/etc/systemd/system/proxmox-eksd-renew-certificates.service': lines(
     '[Service]',
     'Type=oneshot',

@@ -1,8 +1,10 @@
 import { releaseText } from '../../../lib/contracts/distribution';
 import type { Problem } from '../../../lib/schema/problems';
 import { applyRule, type Rule } from '../../../lib/schema/read';
-import { addressRules, type ClusterRuleContext, managedFlagProblems, widerSubnet } from '../shared/rules';
-import type { MicroK8sSettings } from './settings';
+import { clusterFileProblems } from '../shared/cluster-files';
+import { extraArgsProblems, listFlags, refusesAnonymous } from '../shared/extra-args';
+import { addressRules, type ClusterRuleContext, widerSubnet } from '../shared/rules';
+import { MICROK8S_API_PORT, type MicroK8sSettings } from './settings';
 
 export const MICROK8S_CONTROL_PLANES = [1, 3];
 export const ALWAYS_ON = ['dns', 'rbac'];
@@ -30,10 +32,14 @@ const MANAGED_FLAGS = {
 export function microK8sProblems(settings: MicroK8sSettings, context: ClusterRuleContext): Problem[] {
   const rules: Rule<MicroK8sSettings>[] = [
     (cluster) => [...cluster.addons.keys()].flatMap((index) => applyRule((all) => addon(all, index), cluster)),
-    (cluster) => managedFlagProblems(cluster, MANAGED_FLAGS),
+    (cluster) =>
+      extraArgsProblems(cluster, MANAGED_FLAGS, () => ({ minor: cluster.channel.minor, distribution: 'microk8s' })),
     unquotedFlags,
+    anonymousCalls,
+    clusterFileProblems,
+    () => dualStack(context),
     serviceRange,
-    ...addressRules(context),
+    ...addressRules(context, MICROK8S_API_PORT),
     (cluster) => podBlocks(cluster, context),
   ];
   return rules.flatMap((rule) => applyRule(rule, settings));
@@ -66,11 +72,21 @@ function* addon(settings: MicroK8sSettings, index: number): Iterable<Problem> {
 
 function* unquotedFlags(settings: MicroK8sSettings): Iterable<Problem> {
   for (const server of Object.keys(MANAGED_FLAGS) as (keyof typeof MANAGED_FLAGS)[]) {
-    for (const [flag, value] of Object.entries(settings[server].extraArgs)) {
+    for (const { name: flag, value } of listFlags(settings[server].extraArgs)) {
       const message = "has a space or a quote, which MicroK8s can't pass on in a flag; remove that character";
       if (/[\s'"]/.test(value)) yield { path: `${server}.extraArgs.${flag}`, message };
     }
   }
+}
+
+function* anonymousCalls(settings: MicroK8sSettings): Iterable<Problem> {
+  const message = "can't be false with MicroK8s, whose health checks are anonymous; remove it, or use EKS Distro";
+  if (refusesAnonymous(settings)) yield { path: 'apiServer.extraArgs.anonymous-auth', message };
+}
+
+function* dualStack(context: ClusterRuleContext): Iterable<Problem> {
+  const message = 'is microk8s, and only eks-distro can be dual stack; use that, or remove network.ipv6';
+  if (context.ipv6Subnets()) yield { path: 'distribution', message };
 }
 
 function* serviceRange({ serviceSubnet: { prefixLength } }: MicroK8sSettings): Iterable<Problem> {

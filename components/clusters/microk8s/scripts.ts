@@ -7,7 +7,7 @@ const stepScript = (step: string, seconds: number, ...libraries: string[]): Scri
 
 export const SCRIPTS = {
   prepare: stepScript('prepare', 2400, MIRRORS_LIBRARY, '../../shared/scripts/machine'),
-  init: stepScript('init', 1200, 'settings', '../../shared/scripts/vip'),
+  init: stepScript('init', 1200, 'settings', '../../shared/scripts/api-address'),
   isJoined: stepScript('is-joined', 900),
   invite: stepScript('invite', 900),
   join: stepScript('join', 1800, 'settings'),

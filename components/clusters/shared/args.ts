@@ -8,24 +8,30 @@ import {
   mirrorsSchema,
   passwordsRule,
 } from '../../../lib/mirrors/settings';
-import type { Subnet } from '../../../lib/net';
-import { address, dnsName, subnet } from '../../../lib/schema/fields';
+import { Ipv6Subnet, Subnet } from '../../../lib/net';
+import { address, dnsName, ipv6Address, ipv6Subnet, subnet } from '../../../lib/schema/fields';
 import { labels, role, taints } from '../../../lib/schema/kubernetes';
 import { collisions, type Problem, refuse } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import type { Machine } from '../../../lib/ssh/remote-step';
 import { timeoutFactorOf } from './context';
+import { furtherSubnets } from './networks';
 import { type ClusterRuleContext, controlPlaneCount } from './rules';
 import type { CommonSettings } from './settings';
 
 /** The arguments that a cluster takes from the stack's other sections. */
 export const siteFields = {
-  /** The subnet that all nodes are on. `cni: routed` requires it. */
+  /** The subnet of the control planes, and of each node that names no other. `cni: routed` requires it. */
   nodeSubnet: subnet.optional(),
   mirrors: mirrorsSchema.prefault({}),
 };
 
-const nodeSchema = z.object({ name: dnsName, id: z.string(), address, role, labels, taints });
+const nodeSchema = z.object({
+  ...{ name: dnsName, id: z.string(), address, role, labels, taints },
+  subnet: subnet.transform(String).optional(),
+  ipv6Address: ipv6Address.optional(),
+  ipv6Subnet: ipv6Subnet.transform(String).optional(),
+});
 
 export interface NodeClusterArgs extends MirrorPasswords, ConsentArgs {
   /** The cluster's name. It defaults to the resource's name. */
@@ -62,7 +68,8 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
   }
   const described = nodes.map((node) => {
     const { name, id = name } = node;
-    return { name, id, address: node.address, role: node.role, labels: node.labels, taints: node.taints };
+    const networks = { subnet: node.subnet, ipv6Address: node.ipv6Address, ipv6Subnet: node.ipv6Subnet };
+    return { name, id, address: node.address, role: node.role, labels: node.labels, taints: node.taints, ...networks };
   });
   const schema = checks.schema.extend({ nodes: z.array(nodeSchema) }) as unknown as z.ZodObject & z.ZodType<Settings>;
   const settings = readSettings(subject, schema, { ...plain, name: plain.name ?? resourceName, nodes: described }, [
@@ -78,13 +85,22 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
     (parsed) =>
       collisions('address', [
         ...nodeAllocations(parsed, 'address'),
-        { value: parsed.vip, holder: 'the VIP', path: 'vip' },
+        ...(parsed.vip ? [{ value: parsed.vip, holder: 'the VIP', path: 'vip' }] : []),
       ]),
     misplacedNodes,
+    missingIpv6Addresses,
+    (parsed) => collisions('address', nodeAllocations(parsed, 'ipv6Address')),
     () => missingConnections(nodes),
     (parsed) =>
       checks.problems(parsed, {
         nodeSubnet: () => parsed.nodeSubnet,
+        furtherSubnets: () => furtherSubnets(parsed).flatMap((text) => Subnet.parse(text) ?? []),
+        ipv6Subnets: () =>
+          parsed.nodes[0]?.ipv6Address
+            ? [...new Set(parsed.nodes.map((node) => node.ipv6Subnet ?? `${node.ipv6Address}/128`))].flatMap(
+                (text) => Ipv6Subnet.parse(text) ?? [],
+              )
+            : undefined,
         nodeCount: () => nodes.length,
         addresses: () => parsed.nodes.map((node) => node.address),
       }),
@@ -105,19 +121,28 @@ export const isControlPlane = (node: { readonly role: string }): boolean => node
 
 function nodeAllocations(
   { nodes }: NodeClusterSettings,
-  key: 'name' | 'id' | 'address',
+  key: 'name' | 'id' | 'address' | 'ipv6Address',
 ): { value: string; holder: string; path: string }[] {
-  return nodes.map((node, i) => ({ value: node[key], holder: `node ${i}`, path: `nodes[${i}].${key}` }));
+  return nodes.flatMap(({ [key]: value }, i) => (value ? { value, holder: `node ${i}`, path: `nodes[${i}].${key}` } : []));
 }
 
 function* misplacedNodes({ nodes, nodeSubnet, podSubnet, serviceSubnet }: NodeClusterSettings): Iterable<Problem> {
   for (const [i, node] of nodes.entries()) {
     const path = `nodes[${i}].address`;
-    if (nodeSubnet && !nodeSubnet.hasHost(node.address)) {
-      yield { path, message: `${node.address} is not a host address of ${nodeSubnet.toString()}; correct one of them` };
-    } else if (!nodeSubnet && (podSubnet.contains(node.address) || serviceSubnet.contains(node.address))) {
+    const own = isControlPlane(node) ? nodeSubnet : (Subnet.parse(node.subnet ?? '') ?? nodeSubnet);
+    if (own && !own.hasHost(node.address)) {
+      yield { path, message: `${node.address} is not a host address of ${own.toString()}; correct one of them` };
+    } else if (!nodeSubnet?.contains(node.address) && (podSubnet.contains(node.address) || serviceSubnet.contains(node.address))) {
       yield { path, message: `${node.address} is inside podSubnet or serviceSubnet; choose other ranges for those` };
     }
+  }
+}
+
+function* missingIpv6Addresses({ nodes }: NodeClusterSettings): Iterable<Problem> {
+  if (!nodes.some((node) => node.ipv6Address)) return;
+  const message = 'is missing, although other nodes have one; a dual-stack cluster needs it on every node';
+  for (const [i, node] of nodes.entries()) {
+    if (!node.ipv6Address) yield { path: `nodes[${i}].ipv6Address`, message };
   }
 }
 

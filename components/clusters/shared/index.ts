@@ -6,10 +6,12 @@ import { componentType } from '../../../lib/contracts/names';
 import { ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import { Step } from '../../../lib/pulumi/step';
+import { type ApiLoadBalancer, hostAndPort, internalEndpoint, publicEndpoint, urlOf } from './api-address';
 import { isControlPlane, NodeClusterSettings } from './args';
 import { clusterAnchor, ClusterContext } from './context';
 import { Distribution } from './distribution';
 import { kubeconfig } from './documents';
+import { refusesAnonymous } from './extra-args';
 import { guardCluster } from './losses';
 import { clusterPreview } from './preview';
 import { DistributionName } from './settings';
@@ -27,7 +29,11 @@ export interface NodeClusterParts extends ConsentArgs {
 export abstract class NodeCluster extends pulumi.ComponentResource implements KubernetesCluster {
   /** The admin's kubeconfig, as a secret. Whatever uses it waits until the nodes are Ready. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** The same login, for the stack's own work. It names the VIP if there is one, and so needs no DNS record. */
+  readonly workloadKubeconfig: pulumi.Output<string>;
   readonly apiEndpoint: string;
+  /** How to set up the load balancer at `endpoint`. It is undefined for a cluster with a VIP. */
+  readonly apiLoadBalancer?: ApiLoadBalancer;
   readonly caCertificate: pulumi.Output<string>;
   /** The key that verifies service account tokens. */
   readonly serviceAccountPublicKey: pulumi.Output<string>;
@@ -46,7 +52,8 @@ export abstract class NodeCluster extends pulumi.ComponentResource implements Ku
     const [name, { settings }] = [resourceName, parts];
     const distribution = parts.makeDistribution(this);
     const { pki, apiPort } = distribution;
-    const apiEndpoint = (this.apiEndpoint = `https://${settings.vip}:${apiPort}`);
+    const apiEndpoint = (this.apiEndpoint = urlOf(publicEndpoint(settings, apiPort)));
+    this.apiLoadBalancer = settings.vip ? undefined : loadBalancerOf(settings, apiPort);
     this.caCertificate = pki.ca.cert;
     this.serviceAccountPublicKey = pki.serviceAccountKey.publicKeyPem;
 
@@ -61,12 +68,15 @@ export abstract class NodeCluster extends pulumi.ComponentResource implements Ku
 
     // Once any node exists, the cluster itself may be what answers at the VIP.
     const isNew = Promise.all(settings.nodes.map(async (node) => node.isNew)).then((all) => all.every(Boolean));
-    settings.nodes[0]?.requireFreeVip?.(settings.vip, apiPort, isNew);
+    if (settings.vip) settings.nodes[0]?.requireFreeVip?.(settings.vip, apiPort, isNew);
 
-    const credentials = pki.admin.apply((admin) => kubeconfig(settings, apiEndpoint, admin));
+    const kubeconfigFor = (server: string): pulumi.Output<string> =>
+      pki.admin.apply((admin) => kubeconfig(settings, server, admin));
+    const credentials = kubeconfigFor(urlOf(internalEndpoint(settings, apiPort)));
     const cluster = { name, parent: this, settings, context, anchor: this.anchor, credentials };
     const steps = declareSteps(cluster, distribution);
-    this.kubeconfig = pulumi.all([credentials, steps.ready.id]).apply(([text]) => text);
+    this.kubeconfig = pulumi.all([kubeconfigFor(apiEndpoint), steps.ready.id]).apply(([text]) => text);
+    this.workloadKubeconfig = pulumi.all([credentials, steps.ready.id]).apply(([text]) => text);
     this.registerOutputs({
       kubeconfig: this.kubeconfig,
       apiEndpoint,
@@ -78,12 +88,12 @@ export abstract class NodeCluster extends pulumi.ComponentResource implements Ku
   get provider(): k8s.Provider {
     this.ownProvider = this.workloadProvider;
     const name = `${this.resourceName}-user`;
-    return (this.usersProvider ??= kubernetesProvider(name, this.kubeconfig, this.caCertificate, this, {}));
+    return (this.usersProvider ??= kubernetesProvider(name, this.workloadKubeconfig, this.caCertificate, this, {}));
   }
 
   /** The provider that this package's components use. It is declared on first use of either provider. */
   get workloadProvider(): k8s.Provider {
-    return (this.ownProvider ??= kubernetesProvider(this.resourceName, this.kubeconfig, this.caCertificate, this));
+    return (this.ownProvider ??= kubernetesProvider(this.resourceName, this.workloadKubeconfig, this.caCertificate, this));
   }
 }
 
@@ -97,6 +107,14 @@ export function kubernetesProvider(
 ): k8s.Provider {
   const clusterIdentifier = pulumi.unsecret(caCertificate.apply(digest));
   return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent });
+}
+
+function loadBalancerOf(settings: NodeClusterSettings, port: number): ApiLoadBalancer {
+  return {
+    endpoint: hostAndPort(internalEndpoint(settings, port)),
+    backends: settings.nodes.filter(isControlPlane).map(({ name, address }) => ({ name, address, port })),
+    healthCheck: refusesAnonymous(settings) ? { protocol: 'tcp' } : { protocol: 'https', path: '/readyz', status: 200 },
+  };
 }
 
 function contextOf(

@@ -1,21 +1,27 @@
 import { addressToNumber } from '../../../lib/net';
 import { timeoutFactorOf } from './context';
-import { lines } from './documents';
+import { type Files, lines } from './documents';
 import { type CommonSettings, routerIdOf } from './settings';
 
-/** The node's script fills in @INTERFACE@. The health check ignores etcd, so that the VIP stays up without quorum. */
-export function keepalivedConfig(settings: CommonSettings, address: string, apiPort: number): string {
+/**
+ * Returns keepalived's configuration file, or none for a cluster without a VIP. The node's script fills in @INTERFACE@.
+ * The health check ignores etcd, so that the VIP stays up without quorum. `login` is the path of a client certificate
+ * and its key, without their extensions.
+ */
+export function keepalivedFiles(settings: CommonSettings, address: string, apiPort: number, login?: string): Files {
+  if (!settings.vip) return {};
+  const curl = `/usr/bin/curl${login ? ` --cert ${login}.crt --key ${login}.key` : ''}`;
   const readyz = `https://127.0.0.1:${apiPort}/readyz?exclude=etcd&exclude=etcd-readiness`;
   const factor = timeoutFactorOf(settings.rollout.healthTimeout);
-  return lines(
+  const config = lines(
     'global_defs {',
     '  enable_script_security',
-    '  script_user nobody',
+    `  script_user ${login ? 'root' : 'nobody'}`,
     '  vrrp_version 3',
     '  vrrp_garp_master_refresh 30',
     '}',
     'vrrp_script api {',
-    `  script "/usr/bin/curl --silent --fail --insecure --max-time ${3 * factor} --output /dev/null ${readyz}"`,
+    `  script "${curl} --silent --fail --insecure --max-time ${3 * factor} --output /dev/null ${readyz}"`,
     `  interval ${factor}`,
     `  timeout ${4 * factor}`,
     '  fall 2',
@@ -37,4 +43,5 @@ export function keepalivedConfig(settings: CommonSettings, address: string, apiP
     '  }',
     '}',
   );
+  return { '/etc/keepalived/keepalived.conf': config };
 }

@@ -19,7 +19,7 @@ export function guardCluster(
   context: pulumi.Output<ClusterContext>,
 ): void {
   const region = settings.region ?? settings.name;
-  guard.keep(`cluster ${settings.vip}`);
+  if (settings.vip) guard.keep(`cluster ${settings.vip}`);
   guard.keep(`cluster ${name}`);
   guard.check(async (saved) => {
     const wiped = await wipedNodes(saved, name, settings);

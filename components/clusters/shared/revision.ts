@@ -2,6 +2,8 @@ import deepmerge from 'deepmerge';
 import type { z } from 'zod';
 import { type Mirrors, mirrorsSchema } from '../../../lib/mirrors/settings';
 import { type EditCost, valuesWithCost } from '../../../lib/schema/edit-cost';
+import { readClusterFiles } from './cluster-files';
+import type { CommonSettings } from './settings';
 
 // The revisions of running clusters include these keys even at their defaults. Any edit of these two constants
 // drains every node of every stack, so a new key never belongs here.
@@ -20,7 +22,7 @@ const CONTROL_PLANE_DEFAULTS = {
  */
 export function settingsThatRoll(
   schema: z.ZodObject,
-  settings: { readonly mirrors: Mirrors },
+  settings: Pick<CommonSettings, 'files'> & { readonly mirrors: Mirrors },
   controlPlane: boolean,
 ): object {
   const costs: EditCost[] = controlPlane ? ['roll', 'roll-control-planes'] : ['roll'];
@@ -31,6 +33,6 @@ export function settingsThatRoll(
     controlPlane ? CONTROL_PLANE_DEFAULTS : {},
     mirrors.proxy ? { proxy: { noProxy: [] } } : {},
     valuesWithCost(costs, mirrorsSchema, mirrors),
-    valuesWithCost(costs, schema, settings),
+    valuesWithCost(costs, schema, { ...settings, files: controlPlane ? readClusterFiles(settings) : {} }),
   ]);
 }

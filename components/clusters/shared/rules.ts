@@ -1,13 +1,19 @@
-import type { Subnet } from '../../../lib/net';
+import { type Ipv6Subnet, isAddress, type Subnet } from '../../../lib/net';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
+import { apiAddressProblems } from './api-address';
 import type { CommonSettings } from './settings';
 
 /**
  * The values that a cluster's rules need from other sections. They are functions, because any of them may be invalid.
  */
 export interface ClusterRuleContext {
+  /** Returns the control planes' subnet. */
   nodeSubnet(this: void): Subnet | undefined;
+  /** Returns the other subnets that have nodes. */
+  furtherSubnets(this: void): readonly Subnet[];
+  /** Returns the nodes' IPv6 subnets, or undefined if the cluster is not dual stack. */
+  ipv6Subnets(this: void): readonly Ipv6Subnet[] | undefined;
   nodeCount(this: void): number;
   /** Returns the addresses of all nodes and of the gateway. */
   addresses(this: void): readonly string[];
@@ -21,28 +27,18 @@ export function* controlPlaneCount(path: string, count: number, allowed: readonl
   yield { path, message: `${cause}; give the role control-plane to ${choices} nodes` };
 }
 
-export function* managedFlagProblems<Server extends string>(
-  settings: NoInfer<Record<Server, { readonly extraArgs: object }>>,
-  managed: Record<Server, readonly string[]>,
-): Iterable<Problem> {
-  for (const server of Object.keys(managed) as Server[]) {
-    const given = Object.keys(settings[server].extraArgs);
-    for (const flag of managed[server].filter((name) => given.includes(name))) {
-      yield { path: `${server}.extraArgs.${flag}`, message: "is set from the cluster's other settings; remove it" };
-    }
-  }
-}
-
 export const widerSubnet = (addresses: number): string => `use a /${32 - Math.ceil(Math.log2(addresses))} or wider`;
 
-export const addressRules = (context: ClusterRuleContext): Rule<CommonSettings>[] => [
+export const addressRules = (context: ClusterRuleContext, apiPort: number): Rule<CommonSettings>[] => [
   ({ podSubnet, serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, 'podSubnet', podSubnet),
   ({ podSubnet }) => overlap('podSubnet', podSubnet, "the nodes' subnet", context.nodeSubnet()),
   ({ serviceSubnet }) => overlap('serviceSubnet', serviceSubnet, "the nodes' subnet", context.nodeSubnet()),
+  (cluster) => apiAddressProblems(cluster, apiPort),
   (cluster) => vip(cluster, context),
+  loadBalancerAddress,
 ];
 
-function* overlap(path: string, subnet: Subnet, otherName: string, other?: Subnet): Iterable<Problem> {
+export function* overlap<S extends { overlaps(other: S): boolean; toString(): string }>(path: string, subnet: S, otherName: string, other?: S): Iterable<Problem> {
   if (other?.overlaps(subnet)) {
     yield {
       path,
@@ -53,7 +49,15 @@ function* overlap(path: string, subnet: Subnet, otherName: string, other?: Subne
 
 function* vip({ vip: address }: CommonSettings, context: ClusterRuleContext): Iterable<Problem> {
   const subnet = context.nodeSubnet();
-  if (subnet && !subnet.hasHost(address)) {
+  if (address && subnet && !subnet.hasHost(address)) {
     yield { path: 'vip', message: `${address} is not a host address of ${subnet.toString()}; choose a free one in it` };
   }
+}
+
+function* loadBalancerAddress(cluster: CommonSettings): Iterable<Problem> {
+  if (cluster.vip || !cluster.endpoint) return;
+  if (cluster.routerId) yield { path: 'routerId', message: 'is for keepalived, which runs only with vip; remove it' };
+  const { host } = cluster.endpoint;
+  const range = isAddress(host) && (['podSubnet', 'serviceSubnet'] as const).find((key) => cluster[key].contains(host));
+  if (range) yield { path: 'endpoint', message: `${host} is inside ${range}; choose another range for that` };
 }

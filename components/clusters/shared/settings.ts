@@ -1,29 +1,40 @@
 import { z } from 'zod';
-import { addressToNumber, type Subnet } from '../../../lib/net';
+import { addressToNumber, isAddress, type Subnet } from '../../../lib/net';
 import { edit } from '../../../lib/schema/edit-cost';
 import {
-  address,
   counter,
   dnsLabel,
   durationSeconds,
+  existingFile,
   integer,
+  matching,
   oneLine,
   parsed,
   subjectAltName,
   url,
 } from '../../../lib/schema/fields';
+import { endpoint } from './api-address';
 
 export const DISTRIBUTIONS = ['eks-distro', 'microk8s'] as const;
 export type DistributionName = (typeof DISTRIBUTIONS)[number];
 
-const flagName = parsed((text) => /^(?:--)?([a-z0-9][a-z0-9-]*)$/.exec(text.toLowerCase())?.[1], "a flag's name");
-export const extraArgs = z.record(flagName, oneLine).default({});
+// The rules judge the name, since they can tell a misspelt flag from the rest of a value that a comma has split.
+const flagName = parsed((text) => /^(?:--)?(\P{Cc}+)$/u.exec(text.toLowerCase())?.[1], "a flag's name");
+const flagValue = z.union([oneLine, z.array(oneLine).min(1)], 'must be one line of text, or a list of such lines');
+export const extraArgs = z.record(flagName, flagValue).default({});
 export const withExtraArgs = z
   .object({
-    /** Extra command-line flags for this component, as a mapping from each flag's name to its value. */
+    /** Extra [flags](configuration.md#flags-and-their-files) for this component, by name. A list repeats its flag. */
     extraArgs,
   })
   .prefault({});
+
+const fileName = matching(/^\w[\w.-]{0,99}$/, 'a file name of letters, digits and _ . -');
+
+const vip = parsed(
+  (text) => (isAddress(text) ? text : undefined),
+  'an IPv4 address with no prefix length or leading zeros, such as 192.168.30.10; a DNS name goes in endpoint',
+);
 
 /** What every distribution takes. */
 export const commonSchema = z.object({
@@ -31,9 +42,15 @@ export const commonSchema = z.object({
   name: edit('never', dnsLabel),
   /**
    * The virtual IP address of the Kubernetes API. Choose a free address in the control planes' subnet. keepalived moves
-   * it to a control plane that is up.
+   * it to a control plane that is up. It is required, unless `endpoint` is a load balancer of your own.
    */
-  vip: edit('never', address),
+  vip: edit('never', vip.optional()),
+  /**
+   * [The API's address](sites.md#the-apis-address) in the kubeconfig, as `HOST:PORT`. With `vip`, it is a DNS name for
+   * the VIP, which you can add or change later. Without `vip`, it is your own load balancer, and can never change.
+   * @default the VIP
+   */
+  endpoint: edit('roll-control-planes', endpoint.optional()),
   /**
    * The VRRP router ID that keepalived uses. Set it if two VIPs on one LAN end in the same number.
    * @default the last number of `vip`
@@ -63,6 +80,12 @@ export const commonSchema = z.object({
   controllerManager: edit('roll-control-planes', withExtraArgs),
   /** Settings for kube-scheduler on each control plane. */
   scheduler: edit('roll-control-planes', withExtraArgs),
+  /**
+   * Text files for the control planes, as a mapping from a name to the file's path in the project.
+   * [A flag can then give the name](configuration.md#flags-and-their-files) as its value. Editing a file counts as
+   * editing this key.
+   */
+  files: edit('roll-control-planes', z.record(fileName, existingFile).default({})),
   /** Controls how nodes are drained and updated in turn. */
   rollout: edit(
     'live',
@@ -97,5 +120,12 @@ export interface CommonSettings extends z.output<typeof commonSchema> {
   readonly serviceSubnet: Subnet;
 }
 
-export const routerIdOf = ({ routerId, vip }: CommonSettings): number =>
-  routerId ?? (addressToNumber(vip) % 256 || 255);
+/** Returns undefined for a cluster without a VIP. */
+export const routerIdOf = (settings: CommonSettings): number | undefined =>
+  settings.vip ? (settings.routerId ?? (addressToNumber(settings.vip) % 256 || 255)) : undefined;
+
+/** Returns the names and addresses that the stack file adds to the API server's certificate. */
+export const certificateNames = (settings: CommonSettings): string[] => [
+  ...settings.extraSans,
+  ...(settings.endpoint && !settings.extraSans.includes(settings.endpoint.host) ? [settings.endpoint.host] : []),
+];

@@ -1,4 +1,5 @@
 import { firstAnswer, probe, PROBE_SECONDS } from '../../../lib/probe';
+import type { Endpoint } from './api-address';
 import { type ClusterContext, timeoutFactorOf } from './context';
 import { ControlPlaneClient, DRAINED, type KubeNode } from './control-plane-client';
 import type { FailoverClient } from './failover-client';
@@ -43,7 +44,7 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
   );
 }
 
-export async function apiFault(context: ClusterContext, address: string): Promise<string | undefined> {
-  const answer = new ControlPlaneClient(context).callAt(address, 'GET', '/readyz');
+export async function apiFault(context: ClusterContext, { host, port }: Endpoint): Promise<string | undefined> {
+  const answer = new ControlPlaneClient({ ...context, apiPort: port ?? context.apiPort }).callAt(host, 'GET', '/readyz');
   return (await probe('the API server', answer, probeSeconds(context))).error;
 }

@@ -123,6 +123,12 @@ replace_pods() {
   await_or_roll_back is_kubernetes_healthy "${kubernetes[@]}"
 }
 
+# Until the pods are healthy, a rollback needs the earlier version of cluster.files.
+remove_former_files() {
+  local folder
+  for folder in /etc/proxmox-eksd/files/*; do [[ -e $STAGED/files$folder ]] || rm -rf "$folder"; done
+}
+
 # The rest of an upgrade: the kubelet's settings, RBAC, and what else a new version needs.
 finish_with_kubeadm() {
   doing "run kubeadm upgrade"
@@ -130,7 +136,7 @@ finish_with_kubeadm() {
   # kubeadm's Corefile migration doesn't know -eks- tags, and its test Job needs a node that isn't cordoned.
   checks=$(IFS=, && echo "CoreDNSUnsupportedPlugins,CoreDNSMigration,CreateJob,ControlPlaneNodesReady${IGNORED_CHECKS:+,${IGNORED_CHECKS[*]}}")
   local arguments=(--ignore-preflight-errors "$checks" --skip-phases "addon,control-plane")
-  wait_for 60 "the VIP to answer" kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz
+  wait_for 60 "the API to answer at the cluster's address" kubectl --kubeconfig /etc/kubernetes/admin.conf get --raw /readyz
   kubeadm init phase upload-config kubeadm --config "$KUBEADM_CONFIG"
   if [[ -e $LEADING ]]; then
     # To kubeadm, -eks- makes a pre-release, and release 10 is older than 9. The preview has checked the step.
@@ -166,6 +172,9 @@ hand_over_vip
 issue_api_certificate
 render_manifests
 replace_pods
+remove_former_files
+# A lone control plane has kept the VIP, and its health check must now suit the new API server.
+! has_vip || systemctl reload-or-restart keepalived
 # The alarm would come back while any member has the former quota. Until it is lifted, kubeadm can write nothing.
 if [[ $LAST == true ]] && is_etcd_full; then etcd_at "$ADDRESS" alarm disarm; fi
 is_etcd_full || finish_with_kubeadm

@@ -22,7 +22,10 @@ etcd_answers() {
 kubectl_at() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$1:6443" --request-timeout "$(scaled 20)s" "${@:2}"; }
 
 # Succeeds only for a ready API server of this very cluster.
-api_answers() { curl --fail --silent --show-error --max-time "$(scaled 3)" --cacert "$PKI/ca.crt" "https://$1:6443/readyz"; }
+api_answers() {
+  curl --fail --silent --show-error --max-time "$(scaled 3)" --cacert "$PKI/ca.crt" \
+    --cert "$PKI/apiserver-kubelet-client.crt" --key "$PKI/apiserver-kubelet-client.key" "https://$1:6443/readyz"
+}
 
 await_own_health() {
   doing "wait for this control plane to be healthy"
@@ -31,9 +34,12 @@ await_own_health() {
   wait_for 240 "its API server" api_answers "$ADDRESS"
 }
 
+# False behind a load balancer.
+has_vip() { [[ -e $STATE/staged/files/etc/keepalived/keepalived.conf ]]; }
+
 # A restarted keepalived comes back as a backup, and another has the VIP within a second.
 hand_over_vip() {
-  [[ $(etcd_at "$ADDRESS" member list | wc -l) == 1 ]] || systemctl restart keepalived
+  ! has_vip || [[ $(etcd_at "$ADDRESS" member list | wc -l) == 1 ]] || systemctl restart keepalived
 }
 
 # save_snapshot NAME

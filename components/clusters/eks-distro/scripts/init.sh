@@ -9,6 +9,6 @@ wipe
 write_pki
 doing "look for a running cluster"
 ! answering_peer || exit 0
-refuse_taken_vip
+check_api_address
 activate
 found_cluster

@@ -72,5 +72,5 @@ join_cluster() {
 
 is_member || join_cluster
 await_own_health
-systemctl enable --now keepalived
+! has_vip || systemctl enable --now keepalived
 report "$(<"$STATE/revision")"

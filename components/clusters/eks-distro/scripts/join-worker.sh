@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Makes the node a worker, whatever an earlier try left. Reports the revision of its settings.
-: "${VIP:?}"
+: "${API_SERVER:?}"
 
 is_registered() {
   curl --fail --silent --show-error --max-time "$(scaled 5)" --output /dev/null --cacert /etc/kubernetes/pki/ca.crt \
-    --cert /var/lib/kubelet/pki/kubelet-client-current.pem "https://$VIP:6443/api/v1/nodes/$NODE"
+    --cert /var/lib/kubelet/pki/kubelet-client-current.pem "https://$API_SERVER/api/v1/nodes/$NODE"
 }
 
 if [[ -e /etc/kubernetes/kubelet.conf ]]; then

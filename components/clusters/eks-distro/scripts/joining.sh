@@ -3,9 +3,9 @@
 
 # join_by KUBEADM_COMMAND
 join_by() {
-  write_file /etc/proxmox-eksd/discovery.conf 644 "$DISCOVERY"
+  write_file /etc/proxmox-eksd/discovery.conf 600 "$DISCOVERY"
   write_file "$STATE/join.yaml" 600 "$JOIN_CONFIG"
   "$1" join --config "$STATE/join.yaml"
-  rm "$STATE/join.yaml"
+  rm "$STATE/join.yaml" /etc/proxmox-eksd/discovery.conf
   echo "$REVISION" >"$STATE/revision"
 }

@@ -36,7 +36,7 @@ install_files() {
   local interface file
   interface=$(ip -oneline -4 address show to "$ADDRESS" | awk '{ print $2; exit }')
   [[ $interface ]] || fail "no network interface has the node's address, $ADDRESS"
-  rm -rf /etc/containerd/mirrors.d
+  rm -rf /etc/containerd/mirrors.d /etc/proxmox-eksd/patches
   while IFS= read -r -d '' file; do
     install -D -m "$(stat --format=%a "$STAGED/files/$file")" "$STAGED/files/$file" "/$file"
   done < <(find "$STAGED/files" -type f -printf '%P\0')

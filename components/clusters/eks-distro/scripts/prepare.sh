@@ -28,7 +28,7 @@ stage() {
 
   for i in "${!PATHS[@]}"; do
     case ${PATHS[i]} in
-      /etc/containerd/* | */kubeadm.yaml | */kubelet.d/* | */kubelet.service) write_file "$next/files${PATHS[i]}" 600 "${CONTENTS[i]}" ;;
+      /etc/containerd/* | /etc/proxmox-eksd/files/* | */kubeadm.yaml | */kubelet.d/* | */kubelet.service) write_file "$next/files${PATHS[i]}" 600 "${CONTENTS[i]}" ;;
       *) write_file "$next/files${PATHS[i]}" 644 "${CONTENTS[i]}" ;;
     esac
   done

@@ -28,7 +28,7 @@ doing "look for a running cluster"
 for peer in "${PEERS[@]}"; do
   [[ $peer == "$ADDRESS" ]] || ! api_answers "$peer" || exit 0
 done
-refuse_taken_vip
+check_api_address
 write_settings
 take_identity
 restart_services

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the snap. On a node that has joined, it disturbs nothing.
-: "${CLUSTER_CA:?}" "${CONTROL_PLANE:?}" "${LAUNCH:?}"
+: "${CLUSTER_CA:?}" "${LAUNCH:?}"
 declare -a PROXY
 
 check_machine() {

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Puts the stack's settings into MicroK8s's own files, and puts them to use.
-: "${ADDRESS:?}" "${CONTROL_PLANE:?}" "${REVISION:?}" "${DATA:?}"
+: "${ADDRESS:?}" "${CONTROL_PLANE:?}" "${HOLDS_VIP:?}" "${REVISION:?}" "${DATA:?}"
 declare -a BLOCK_NAMES BLOCK_TEXTS REGISTRY_NAMES REGISTRY_TEXTS FILE_NAMES FILE_TEXTS
 OURS='# proxmox-eksd'
+CLUSTER_FILES=/etc/kubernetes/files
 
 # with_block FILE TEXT prints the file with TEXT as our block. A flag that we set is a comment until we no longer do.
 with_block() {
@@ -38,8 +39,10 @@ write_settings() {
   write_registries
   interface=$(ip -oneline -4 address show to "$ADDRESS" | awk '{ print $2; exit }')
   [[ $interface ]] || fail "no network interface has the node's address, $ADDRESS"
+  rm -rf "$CLUSTER_FILES"
   for i in "${!FILE_NAMES[@]}"; do
     case ${FILE_NAMES[i]} in
+      "$CLUSTER_FILES"/*) write_file "${FILE_NAMES[i]}" 600 "${FILE_TEXTS[i]}" ;;
       /etc/*) write_file "${FILE_NAMES[i]}" 644 "${FILE_TEXTS[i]//@INTERFACE@/$interface}" ;;
       *) write_file "${FILE_NAMES[i]}" 600 "${FILE_TEXTS[i]}" ;;
     esac
@@ -77,5 +80,6 @@ start_own_units() {
   doing "start keepalived and the renewal of certificates"
   blame keepalived
   systemctl daemon-reload
-  systemctl enable --quiet --now keepalived proxmox-eksd-renew-certificates.timer
+  [[ $HOLDS_VIP == false ]] || systemctl enable --quiet --now keepalived
+  systemctl enable --quiet --now proxmox-eksd-renew-certificates.timer
 }

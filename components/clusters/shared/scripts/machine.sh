@@ -11,10 +11,10 @@ check_system() {
     timeout "$(scaled 600)" cloud-init status --wait || (($? == 2))
 }
 
-# install_missing PACKAGE[:COMMAND]... A control plane also gets keepalived.
+# install_missing PACKAGE[:COMMAND]... A control plane that may hold the VIP also gets keepalived.
 install_missing() {
   local entry missing=() wanted=("$@")
-  [[ ${CONTROL_PLANE:?} == false ]] || wanted+=(keepalived)
+  [[ ${HOLDS_VIP:?} == false ]] || wanted+=(keepalived)
   for entry in "${wanted[@]}"; do command -v "${entry#*:}" >/dev/null || missing+=("${entry%:*}"); done
   ((${#missing[@]} > 0)) || return 0
   doing "install ${missing[*]}"

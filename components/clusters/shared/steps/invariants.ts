@@ -2,11 +2,13 @@ import { RunError } from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { DISTRIBUTION_TRAITS } from '../../../../lib/contracts/distribution';
 import { componentType } from '../../../../lib/contracts/names';
-import { Subnet } from '../../../../lib/net';
+import { Ipv6Subnet, Subnet } from '../../../../lib/net';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { savedStack } from '../../../../lib/pulumi/outputs';
 import { keysWithCost } from '../../../../lib/schema/edit-cost';
+import { hostAndPort, internalEndpoint } from '../api-address';
 import { isControlPlane, type NodeClusterSettings } from '../args';
+import { ipv6RangesOf } from '../networks';
 import { type DistributionName, routerIdOf } from '../settings';
 
 interface ListedNode {
@@ -30,22 +32,28 @@ export interface InvariantsInputs {
 function fixedValue(settings: object, path: string): string {
   const value =
     path.split('.').reduce<unknown>((parent, key) => parent && Reflect.get(parent, key), settings) ?? 'none';
-  return typeof value === 'string' || value instanceof Subnet ? value.toString() : JSON.stringify(value);
+  const hasOwnText = typeof value === 'string' || value instanceof Subnet || value instanceof Ipv6Subnet;
+  return hasOwnText ? value.toString() : JSON.stringify(value);
 }
 
 /** `fixed` holds every key that `schema` declares with `edit('never', …)`, and the distribution's `own` values. */
 export function commonInvariants(
   schema: z.ZodObject,
   settings: NodeClusterSettings,
+  apiPort: number,
   own: InvariantsInputs['fixed'] = {},
 ): Pick<InvariantsInputs, 'fixed' | 'nodes'> {
-  const paths = keysWithCost('never', schema).filter((path) => !path.startsWith('ipv6.'));
+  const paths = keysWithCost('never', schema).filter((path) => !path.startsWith('ipv6.') || ipv6RangesOf(settings));
   const declared = Object.fromEntries(paths.map((path) => [path, fixedValue(settings, path)]));
+  // Every kubelet has a load balancer's address in its kubeconfig. A name for a VIP is only for clients.
+  const api: InvariantsInputs['fixed'] = settings.vip
+    ? { routerId: routerIdOf(settings) as number }
+    : { endpoint: hostAndPort(internalEndpoint(settings, apiPort)) };
   const nodes = settings.nodes.map(({ id, role, address, name: nodeName, generation = '' }): [string, ListedNode] => [
     id,
     { role, address, name: nodeName, generation },
   ]);
-  return { fixed: { ...declared, routerId: routerIdOf(settings), ...own }, nodes: Object.fromEntries(nodes) };
+  return { fixed: { ...declared, ...api, ...own }, nodes: Object.fromEntries(nodes) };
 }
 
 /**
@@ -75,6 +83,8 @@ export function* invariantViolations(olds: InvariantsInputs, news: InvariantsInp
       yield cannotChange(key, value, news.fixed[key]);
     }
   }
+  const families = ({ fixed }: InvariantsInputs): string => ('ipv6.podSubnet' in fixed ? 'dual stack' : 'IPv4 only');
+  if (families(olds) !== families(news)) yield cannotChange('the network', families(olds), families(news));
 
   const oldIdAt = new Map(Object.entries(olds.nodes).map(([id, { address }]) => [address, id]));
   const isLone = Object.values(olds.nodes).filter(isControlPlane).length === 1;

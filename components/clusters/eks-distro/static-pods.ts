@@ -1,0 +1,71 @@
+// What the control plane's static pods need beyond kubeadm's own manifests, because of the stack's flags.
+import { digest } from '../../../lib/digest';
+import { readClusterFiles } from '../shared/cluster-files';
+import { API_PORT } from '../shared/control-plane-client';
+import { type Files, toYaml } from '../shared/documents';
+import { extraArgsOf, listFlags, refusesAnonymous } from '../shared/extra-args';
+import { FILES_FOLDER, logFolders, type Program } from '../shared/flags';
+import type { ClusterSettings } from './settings';
+
+const FILE_VERSIONS = '/etc/proxmox-eksd/files';
+const PATCHES = '/etc/proxmox-eksd/patches';
+
+/** An entry of `extraVolumes` in kubeadm's configuration. */
+interface Volume {
+  readonly name: string;
+  readonly hostPath: string;
+  readonly mountPath: string;
+  readonly pathType: 'Directory' | 'DirectoryOrCreate';
+  readonly readOnly: boolean;
+}
+
+/**
+ * Each version of the files has a folder of its own. So an edit changes the pods' manifests, which restarts them, and
+ * a rollback of the manifests brings the earlier files back.
+ */
+const folderOf = (files: Files): string => `${FILE_VERSIONS}/${digest(files)}`;
+
+/** A pod gets all of the files if a flag names one, since a file may name the others. */
+export function volumesOf(settings: ClusterSettings, program: Exclude<Program, 'kubelet'>): Volume[] {
+  const flags = extraArgsOf(settings, program);
+  const logs = logFolders(program, flags).map(
+    (folder, i): Volume => ({ name: `logs-${i}`, hostPath: folder, mountPath: folder, pathType: 'DirectoryOrCreate', readOnly: false }),
+  );
+  if (!listFlags(flags).some(({ value }) => value.includes(`${FILES_FOLDER}/`))) return logs;
+  const hostPath = folderOf(readClusterFiles(settings));
+  return [{ name: 'files', hostPath, mountPath: FILES_FOLDER, pathType: 'Directory', readOnly: true }, ...logs];
+}
+
+/** kubeadm has no `extraVolumes` for etcd. */
+function etcdPatch(settings: ClusterSettings): Files {
+  const wanted = volumesOf(settings, 'etcd');
+  if (wanted.length === 0) return {};
+  const volumes = wanted.map(({ name, hostPath: path, pathType: type }) => ({ name, hostPath: { path, type } }));
+  const volumeMounts = wanted.map(({ name, mountPath, readOnly }) => ({ name, mountPath, readOnly }));
+  return { [`${PATCHES}/etcd.yaml`]: toYaml({ spec: { volumes, containers: [{ name: 'etcd', volumeMounts }] } }) };
+}
+
+/** The kubelet's probes are anonymous. It would take each 401 for a failure, and restart the API server for ever. */
+function apiServerPatch(settings: ClusterSettings, host: string): Files {
+  if (!refusesAnonymous(settings)) return {};
+  const probe = { httpGet: null, tcpSocket: { host, port: API_PORT } };
+  const container = { name: 'kube-apiserver', startupProbe: probe, livenessProbe: probe, readinessProbe: probe };
+  return { [`${PATCHES}/kube-apiserver.yaml`]: toYaml({ spec: { containers: [container] } }) };
+}
+
+const patchFiles = (settings: ClusterSettings, address: string): Files => ({
+  ...etcdPatch(settings),
+  ...apiServerPatch(settings, address),
+});
+
+/** Returns `patches` for kubeadm's InitConfiguration and JoinConfiguration, or undefined if there are none. */
+export const patchesOf = (settings: ClusterSettings, address: string): object | undefined =>
+  Object.keys(patchFiles(settings, address)).length > 0 ? { directory: PATCHES } : undefined;
+
+/** Returns the files that the static pods mount, and kubeadm's patches for those pods, by path. */
+export function staticPodFiles(settings: ClusterSettings, address: string): Files {
+  const files = readClusterFiles(settings);
+  const folder = folderOf(files);
+  const delivered = Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text] as const);
+  return { ...Object.fromEntries(delivered), ...patchFiles(settings, address) };
+}
