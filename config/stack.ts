@@ -28,7 +28,7 @@ interface Machines extends Pick<StackInput, 'proxmox' | 'network' | 'template' |
     readonly settings: StackInput['pools'][string] & { namePrefix: string };
   }[];
   readonly nodeSubnet: string;
-  readonly api: { readonly vip: string; readonly port: number };
+  readonly api: { readonly vip?: string; readonly port: number };
   readonly firewall?: FirewallStage;
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
@@ -159,6 +159,7 @@ function storageChoice(section: Partial<StorageInput>, { storage, proxmox, clust
   const fromCluster = type === 'proxmox-csi' && {
     endpoint: proxmox?.endpoint,
     insecure: section.proxmoxCsi?.caFile ? undefined : proxmox?.insecure,
+    caFile: section.proxmoxCsi?.insecure ? undefined : proxmox?.caFile,
     region: cluster?.region ?? cluster?.name,
   };
   const given = type === 'existing' ? {} : section[STORAGE_OPTIONS[type]];

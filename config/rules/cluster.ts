@@ -1,5 +1,7 @@
 // The rules of a stack that creates a cluster: those of its machines, and those between `cluster` and other sections.
 import { controlPlaneCount } from '../../components/clusters/shared/rules';
+import type { Network } from '../../components/machines/network/settings';
+import { networkOf } from '../../components/machines/section';
 import { issuerRules } from '../../components/workloads/aws/settings';
 import { MAX_NODES } from '../../lib/contracts/node';
 import { passwordsRule } from '../../lib/mirrors/settings';
@@ -44,10 +46,17 @@ function controlPlaneCountProblems(stack: Stack, { controlPlaneCounts }: Distrib
 }
 
 function clusterSectionProblems(stack: Stack, distribution: Distribution): Problem[] {
+  const networks = (): Network[] => fromEachPool(stack, (pool) => (pool.count > 0 ? [networkOf(stack.network, pool)] : []));
   const problems = distribution.rules(stack.cluster, {
     nodeSubnet: () => stack.network.subnet,
+    furtherSubnets: () =>
+      networks()
+        .map(({ subnet }) => subnet)
+        .filter((subnet) => !subnet.overlaps(stack.network.subnet)),
+    ipv6Subnets: () =>
+      stack.network.ipv6 && [stack.network, ...networks()].flatMap(({ ipv6 }) => ipv6?.subnet ?? []),
     nodeCount: () => fromEachPool(stack, (pool, name) => poolMembers(stack, pool, name)).length,
-    addresses: () => [stack.network.gateway, ...vmAllocations(stack, 'address').map(({ value }) => `${value}`)],
+    addresses: () => [...networks().map(({ gateway }) => gateway), ...vmAllocations(stack, 'address').map(({ value }) => `${value}`)],
     hasS3Secret: () => stack.s3SecretAccessKey ?? false,
   });
   return under('cluster', problems);

@@ -1,5 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
-import { type KubernetesCluster, workloadProviderOf } from '../contracts/cluster';
+import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../contracts/cluster';
 import { Step } from '../pulumi/step';
 import { nameReservation, type ObjectName, type ReservedObject } from './reservation';
 import { HELM_RELEASE, type SavedObject, savedObjects } from './saved-objects';
@@ -21,7 +21,7 @@ export function reserveNames(
   const declared: DeclaredObject[] = [];
   const objects = savedObjects().then((saved) => declared.map((object) => withState(object, name, saved)));
   const { parent, dependsOn } = options;
-  const step = new Step(nameReservation, name, { kubeconfig: cluster.kubeconfig, objects }, { parent, dependsOn });
+  const step = new Step(nameReservation, name, { kubeconfig: workloadKubeconfigOf(cluster), objects }, { parent, dependsOn });
 
   const reserve: pulumi.ResourceTransformation = ({ type, name: resourceName, props, opts }) => {
     const object = fixedName(type, props);

@@ -83,7 +83,7 @@ function* ipv6Ranges(cluster: ClusterSettings, context: ClusterRuleContext): Ite
     return;
   }
   yield* overlap('ipv6.serviceSubnet', serviceSubnet, 'podSubnet', podSubnet);
-  for (const subnet of nodeSubnets) {
+  for (const subnet of new Map(nodeSubnets.map((one) => [one.toString(), one])).values()) {
     yield* overlap('ipv6.podSubnet', podSubnet, "the nodes' subnet", subnet);
     yield* overlap('ipv6.serviceSubnet', serviceSubnet, "the nodes' subnet", subnet);
   }

@@ -1,6 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
-import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { fullStackName } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
@@ -38,7 +38,7 @@ export class RancherImport extends pulumi.ComponentResource {
 
     const { url, caFile, timeout: seconds, protect, agentEnv, ...spec } = settings;
     dataGuard().keep(`rancher ${name}`);
-    const kubeconfig = pulumi.secret(cluster.kubeconfig);
+    const kubeconfig = pulumi.secret(workloadKubeconfigOf(cluster));
     const renewal = tokenConfigKey === undefined ? undefined : { stack: fullStackName(), key: tokenConfigKey };
     const access = pulumi.secret({ key: name, url, ca: certificatesIn(caFile), token, renewal, seconds });
     const owner = new Step(importOwner, name, { access, name: spec.name }, { parent: this }).id;

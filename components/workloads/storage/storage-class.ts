@@ -1,6 +1,6 @@
 import * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
-import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { Step } from '../../../lib/pulumi/step';
 import { type Driver, guardDriver } from './losses';
@@ -37,7 +37,7 @@ export function declareClass(
     // If the old class survived a failed rename, it would block undoing the edit. Existing volumes don't need it.
     { ...options, dependsOn: driver, deleteBeforeReplace: true },
   );
-  const inputs = { kubeconfig: cluster.kubeconfig, className, provisioner, chartVersion: args.chartVersion };
+  const inputs = { kubeconfig: workloadKubeconfigOf(cluster), className, provisioner, chartVersion: args.chartVersion };
   const step = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
   // This makes users of the class depend on the step. Unlike its ID, its URN is known in every preview.
   return step.urn.apply(() => className);
