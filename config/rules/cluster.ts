@@ -8,6 +8,7 @@ import { passwordsRule } from '../../lib/mirrors/settings';
 import { type Problem, under } from '../../lib/schema/problems';
 import { applyRules, type Rule, sectionRules } from '../../lib/schema/read';
 import type { Distribution } from '../distribution';
+import { loadBalancerAdmitted } from '../firewall';
 import type { Stack } from '../schema';
 import { controlPlanePools, fromEachPool, poolMembers, SITE_RULES, VM_RULES, vmAllocations } from './machines';
 import { brokerSpread, keptDataOnLocalVolumes } from './workloads';
@@ -16,6 +17,7 @@ export function clusterStackRules(distribution: Distribution): Rule<Stack>[] {
   return [
     ...SITE_RULES,
     ...sectionRules((stack: Stack) => stack.awsIssuer, 'awsIssuer', issuerRules),
+    loadBalancerAdmitted,
     secondIssuer,
     secondCluster,
     (stack) => unsupportedPreload(stack, distribution),

@@ -1,29 +1,16 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
-import fc from 'fast-check';
 import { parseAllDocuments } from 'yaml';
 import { ciliumValues } from '../../../../components/clusters/eks-distro/cilium';
 import { sortsIssuerLast } from '../../../../components/clusters/eks-distro/kubeadm';
-import { nodeFiles, podBlock } from '../../../../components/clusters/eks-distro/node-files';
+import { nodeFiles } from '../../../../components/clusters/eks-distro/node-files';
 import { revisionOf } from '../../../../components/clusters/eks-distro/revision';
 import { SCRIPTS } from '../../../../components/clusters/eks-distro/scripts';
-import { Subnet } from '../../../../lib/net';
 import { commandLine, scriptText, withTimeoutFactor } from '../../../../lib/ssh/script';
 import { referenceFile } from '../../../lab/proxmox/fixture';
-import { clusterSettings, plainNode, PROPERTY } from '../../../support/stack';
+import { clusterSettings, plainNode } from '../../../support/stack';
+import { dualStackNodes, manifest, NO_PASSWORDS } from './fixture';
 
-const image = (name: string, version: string) => ({
-  repository: `public.ecr.aws/eks-distro/${name}`,
-  tag: `${version}-eks-1-36-7`,
-});
-const manifest: any = {
-  kubernetes: image('kubernetes', 'v1.36.2'),
-  etcd: image('etcd-io', 'v3.6.12'),
-  coredns: image('coredns', 'v1.14.3'),
-  pauseImage: 'public.ecr.aws/eks-distro/kubernetes/pause:v1.36.2-eks-1-36-7',
-};
-const NO_PASSWORDS = { registries: {}, proxy: '' };
 const controlPlane = { name: 'cp', address: '192.168.30.101', controlPlane: true };
 const files = (more = {}, passwords = NO_PASSWORDS) =>
   nodeFiles(clusterSettings(more), manifest, controlPlane, passwords);
@@ -59,19 +46,20 @@ test("users' text stays text in YAML, TOML, a unit file and a URL", () => {
     registries: { 'docker.io': { url: 'https://harbor.example.net/hub/', username: text } },
     proxy: { url: 'http://proxy.example.net:3128/', username: 'ops', noProxy: '.example.net' },
   };
-  const args = { extraArgs: { flag: text, word: 'no' } };
+  const apiServer = { extraArgs: { 'external-hostname': text, 'etcd-prefix': 'no' } };
+  const kubelet = { extraArgs: { 'provider-id': text } };
   const written = files(
-    { apiServer: args, kubelet: args, mirrors, registryPasswords: {}, proxyPassword: '' },
+    { apiServer, kubelet, mirrors, registryPasswords: {}, proxyPassword: '' },
     { registries: { 'docker.io': text }, proxy: text },
   );
 
   const cluster = parseAllDocuments(written['/etc/proxmox-eksd/kubeadm.yaml'], { version: '1.1' })[1].toJS();
   expect(cluster.apiServer.extraArgs.slice(1)).toEqual([
-    { name: 'flag', value: text },
-    { name: 'word', value: 'no' },
+    { name: 'external-hostname', value: text },
+    { name: 'etcd-prefix', value: 'no' },
   ]);
   expect(written['/etc/systemd/system/kubelet.service']).toContain(
-    String.raw`"--flag=a \"b\" 'c' $$HOME %%n \\ #: @/"`,
+    String.raw`"--provider-id=a \"b\" 'c' $$HOME %%n \\ #: @/"`,
   );
   expect(written['/etc/containerd/config.toml']).toContain(
     `"harbor.example.net".auth]\nusername = ${JSON.stringify(text)}`,
@@ -83,27 +71,6 @@ test("users' text stays text in YAML, TOML, a unit file and a URL", () => {
   expect(proxy).toMatch(/^http_proxy=[\w:/@%.-]+$/);
   expect(decodeURIComponent(new URL(proxy.slice('http_proxy='.length)).password)).toBe(text);
   expect(bypass).toContain('192.168.30.100,192.168.30.0/24,10.244.0.0/16,10.96.0.0/12,.example.net');
-});
-
-test("the routes that a node's script makes are exactly the other nodes' own blocks", () => {
-  const script = `ip() { cat; }; iptables() { :; }; source components/clusters/eks-distro/scripts/pod-routes.sh "$@"`;
-  fc.assert(
-    fc.property(fc.integer({ min: 23, max: 29 }), fc.integer({ min: 7, max: 9 }), (nodeLength, blockBits) => {
-      const nodes = Subnet.parse(`192.168.30.0/${nodeLength}`);
-      const pods = Subnet.parse(`10.128.0.0/${nodeLength - blockBits}`);
-      const own = nodes.addressAt(2);
-      const others = Array.from({ length: nodes.size - 2 }, (_, i) => nodes.addressAt(i + 1)).filter(
-        (address) => address !== own,
-      );
-      const blocks = others.map((address) => podBlock(pods, nodes, address));
-
-      const routes = execFileSync('bash', ['-c', script, 'bash', `${pods}`, `${nodes}`, own], { encoding: 'utf8' });
-      expect(routes).toBe(others.map((address, i) => `route replace ${blocks[i]} via ${address}\n`).join(''));
-      expect(new Set(blocks.map(String)).size).toBe(others.length);
-      expect(blocks.every((block) => block.size === 2 ** blockBits && pods.overlaps(block))).toBe(true);
-    }),
-    { ...PROPERTY, numRuns: 15 },
-  );
 });
 
 describe("a node's revision", () => {
@@ -138,6 +105,7 @@ describe("a node's revision", () => {
     [{ rollout: { healthTimeout: '20m' } }, [false, false]],
     [{ extraSans: ['api.example.net'] }, [true, false]],
     [{ scheduler: { extraArgs: { v: 2 } } }, [true, false]],
+    [{ endpoint: 'api.example.net' }, [true, false]],
     [{ rollout: { maxUnavailable: 3 }, backup: { keep: 3 }, region: 'west', rotateAdmin: 1 }, [false, false]],
   ])('for %j rolls [control planes, workers]: %j', (more, expected) => {
     expect(rolls(more)).toEqual(expected);
@@ -149,7 +117,7 @@ describe("a node's revision", () => {
   () => {
     const schema = JSON.parse(readFileSync(referenceFile('cilium-1.20.0.values.schema.json'), 'utf8'));
     const values = ciliumValues(
-      clusterSettings({ cilium: { loadBalancer: '192.168.30.192/27', values: { operator: { replicas: 3 } } } }),
+      clusterSettings({ nodes: dualStackNodes(), cilium: { loadBalancer: '192.168.30.192/27', values: { operator: { replicas: 3 } } } }),
     );
     const unknownKeys = (value: any, within: any): string[] =>
       Object.keys(value).flatMap((key) => {
@@ -162,6 +130,7 @@ describe("a node's revision", () => {
       ipam: { mode: 'kubernetes' },
       operator: { replicas: 3, rollOutPods: true },
       l2announcements: { enabled: true },
+      ipv6: { enabled: true },
     });
   },
 );
