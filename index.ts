@@ -29,7 +29,8 @@ function createCluster(stage: ClusterStage): OwnCluster {
   const builders = { network, ssh, proxyPassword, preload };
   const template = new eksd.ProxmoxTemplate('template', { ...stage.template, ...builders, proxmox, mirrors });
   const machines = stage.pools.flatMap(
-    (pool) => new eksd.VmPool(pool.name, { ...pool.settings, network, ownNetwork: pool.settings.network, template, ssh }).nodes,
+    (pool) =>
+      new eksd.VmPool(pool.name, { ...pool.settings, network, ownNetwork: pool.settings.network, template, ssh }).nodes,
   );
   if (haPools) new eksd.ProxmoxHa('ha', { proxmox, nodes: machines.filter(({ pool }) => haPools.includes(pool)) });
   const guard = firewall && new eksd.NodeFirewall('firewall', { ...firewall, nodes: machines, mirrors, proxyPassword });

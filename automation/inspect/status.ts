@@ -134,9 +134,14 @@ const nameAt = (nodes: SavedNode[], address: string): string | undefined =>
 async function apiPart(nodes: SavedNode[], cluster: ReturnType<typeof savedCluster>): Promise<Part<never>> {
   if (!cluster) return { problems: [] };
   const { context, api } = cluster;
-  const servers = context.controlPlanes.map((host) => ({ subject: `The API server on ${nameAt(nodes, host) ?? host}`, host }));
+  const servers = context.controlPlanes.map((host) => ({
+    subject: `The API server on ${nameAt(nodes, host) ?? host}`,
+    host,
+  }));
   const front = api ? [{ subject: api.isVip ? 'The VIP' : 'The load balancer', ...api }] : [];
-  const faults = [...servers, ...front].map(async ({ subject, ...endpoint }) => problem(subject, await apiFault(context, endpoint)));
+  const faults = [...servers, ...front].map(async ({ subject, ...endpoint }) =>
+    problem(subject, await apiFault(context, endpoint)),
+  );
   return { problems: (await Promise.all(faults)).flat() };
 }
 

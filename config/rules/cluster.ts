@@ -48,17 +48,20 @@ function controlPlaneCountProblems(stack: Stack, { controlPlaneCounts }: Distrib
 }
 
 function clusterSectionProblems(stack: Stack, distribution: Distribution): Problem[] {
-  const networks = (): Network[] => fromEachPool(stack, (pool) => (pool.count > 0 ? [networkOf(stack.network, pool)] : []));
+  const networks = (): Network[] =>
+    fromEachPool(stack, (pool) => (pool.count > 0 ? [networkOf(stack.network, pool)] : []));
   const problems = distribution.rules(stack.cluster, {
     nodeSubnet: () => stack.network.subnet,
     furtherSubnets: () =>
       networks()
         .map(({ subnet }) => subnet)
         .filter((subnet) => !subnet.overlaps(stack.network.subnet)),
-    ipv6Subnets: () =>
-      stack.network.ipv6 && [stack.network, ...networks()].flatMap(({ ipv6 }) => ipv6?.subnet ?? []),
+    ipv6Subnets: () => stack.network.ipv6 && [stack.network, ...networks()].flatMap(({ ipv6 }) => ipv6?.subnet ?? []),
     nodeCount: () => fromEachPool(stack, (pool, name) => poolMembers(stack, pool, name)).length,
-    addresses: () => [...networks().map(({ gateway }) => gateway), ...vmAllocations(stack, 'address').map(({ value }) => `${value}`)],
+    addresses: () => [
+      ...networks().map(({ gateway }) => gateway),
+      ...vmAllocations(stack, 'address').map(({ value }) => `${value}`),
+    ],
     hasS3Secret: () => stack.s3SecretAccessKey ?? false,
   });
   return under('cluster', problems);

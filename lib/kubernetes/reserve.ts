@@ -21,7 +21,12 @@ export function reserveNames(
   const declared: DeclaredObject[] = [];
   const objects = savedObjects().then((saved) => declared.map((object) => withState(object, name, saved)));
   const { parent, dependsOn } = options;
-  const step = new Step(nameReservation, name, { kubeconfig: workloadKubeconfigOf(cluster), objects }, { parent, dependsOn });
+  const step = new Step(
+    nameReservation,
+    name,
+    { kubeconfig: workloadKubeconfigOf(cluster), objects },
+    { parent, dependsOn },
+  );
 
   const reserve: pulumi.ResourceTransformation = ({ type, name: resourceName, props, opts }) => {
     const object = fixedName(type, props);

@@ -12,7 +12,11 @@ const LOG = '/var/log/kubernetes/audit.log';
 const auditOnly = (resource: string, level = 'Metadata') =>
   writeFileSync(
     POLICY,
-    JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules: [{ level, resources: [{ resources: [resource] }] }] }),
+    JSON.stringify({
+      apiVersion: 'audit.k8s.io/v1',
+      kind: 'Policy',
+      rules: [{ level, resources: [{ resources: [resource] }] }],
+    }),
   );
 
 async function anonymousStatus() {
@@ -40,9 +44,23 @@ slow('a running cluster takes an audit policy and a repeated flag, and stops ans
   auditOnly('configmaps');
   const files = { 'audit.yaml': POLICY };
   for (const name of ['a', 'b']) {
-    const [key, certificate] = ['key', 'crt'].map((end) => (files[`${name}.${end}`] = `${lab.paths.stateDir}/${name}.${end}`));
+    const [key, certificate] = ['key', 'crt'].map(
+      (end) => (files[`${name}.${end}`] = `${lab.paths.stateDir}/${name}.${end}`),
+    );
     const subject = ['-subj', `/CN=${name}.example.net`];
-    await lab.exec(['openssl', 'req', '-x509', '-newkey', 'rsa:2048', '-nodes', ...subject, '-keyout', key, '-out', certificate]);
+    await lab.exec([
+      'openssl',
+      'req',
+      '-x509',
+      '-newkey',
+      'rsa:2048',
+      '-nodes',
+      ...subject,
+      '-keyout',
+      key,
+      '-out',
+      certificate,
+    ]);
   }
   stack.edit((config) => {
     config.cluster.files = files;

@@ -81,7 +81,11 @@ function clusterConfiguration(settings: Settings, { kubernetes, etcd, coredns }:
     dns: { imageRepository: coredns.repository, imageTag: coredns.tag },
     proxy: { disabled: cni === 'cilium' },
     etcd: {
-      local: { imageRepository: etcd.repository, imageTag: etcd.tag, extraArgs: listFlags(extraArgsOf(settings, 'etcd')) },
+      local: {
+        imageRepository: etcd.repository,
+        imageTag: etcd.tag,
+        extraArgs: listFlags(extraArgsOf(settings, 'etcd')),
+      },
     },
     apiServer: {
       certSANs: ['127.0.0.1', 'localhost', ...certificateNames(settings)],

@@ -65,7 +65,10 @@ function* acrossSubnets(cluster: ClusterSettings, context: ClusterRuleContext): 
   if (!other) return;
   const cause = `reach only nodes on the same subnet, and some are on ${other.toString()}`;
   if (cluster.cni === 'routed') {
-    yield { path: 'cni', message: `is routed, whose static routes ${cause}; use cilium, which tunnels between subnets` };
+    yield {
+      path: 'cni',
+      message: `is routed, whose static routes ${cause}; use cilium, which tunnels between subnets`,
+    };
   }
   const { autoDirectNodeRoutes, directRoutingSkipUnreachable } = cluster.cilium.values;
   if (cluster.cni === 'cilium' && autoDirectNodeRoutes === true && !directRoutingSkipUnreachable) {
@@ -91,7 +94,9 @@ function* ipv6Ranges(cluster: ClusterSettings, context: ClusterRuleContext): Ite
     yield { path: 'ipv6.serviceSubnet', message: `kubeadm refuses a /${serviceSubnet.prefixLength}; use /108 to /124` };
   }
   const [blocks, each] =
-    cluster.cni === 'routed' ? [context.nodeSubnet()?.size ?? 1, "address of the nodes' subnet"] : [context.nodeCount(), 'node'];
+    cluster.cni === 'routed'
+      ? [context.nodeSubnet()?.size ?? 1, "address of the nodes' subnet"]
+      : [context.nodeCount(), 'node'];
   const longest = 64 - Math.ceil(Math.log2(blocks));
   if (podSubnet.prefixLength < 48 || podSubnet.prefixLength > longest) {
     const message = `is a /${podSubnet.prefixLength}; use /48, the widest that kubeadm allows, to /${longest}, which has a /64 for each ${each}`;

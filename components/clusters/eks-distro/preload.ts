@@ -41,9 +41,13 @@ export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }:
     // Placeholders will do, because the builder joins no cluster and the script deletes the files that contain them.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
     const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
-    const prepare = new ScriptInputs({ ...settings, cni, files: {}, nodes: [node] }, pki, manifest, passwords, pinned).prepare(
-      node,
-    );
+    const prepare = new ScriptInputs(
+      { ...settings, cni, files: {}, nodes: [node] },
+      pki,
+      manifest,
+      passwords,
+      pinned,
+    ).prepare(node);
     const values = prepare.apply((prepared) => ({ ...prepared, IMAGES: images }));
     const preload = script(__dirname, 'preload', SCRIPTS.prepare.seconds);
     const files = [...SCRIPTS.prepare.files, ...preload.files];

@@ -16,7 +16,10 @@ export function routedFiles(settings: Settings, address: string): Files {
   const { podSubnet } = settings;
   const nodeSubnet = settings.nodeSubnet as Subnet;
   const ipv6Pods = ipv6RangesOf(settings)?.podSubnet;
-  const blocks = [podBlock(podSubnet, nodeSubnet, address), ipv6Pods?.block(nodeSubnet.offsetOf(address), 64) ?? []].flat();
+  const blocks = [
+    podBlock(podSubnet, nodeSubnet, address),
+    ipv6Pods?.block(nodeSubnet.offsetOf(address), 64) ?? [],
+  ].flat();
   const ranges = blocks.map((block) => [{ subnet: block.toString() }]);
   const ipam = { type: 'host-local', ranges, dataDir: '/run/cni-ipam' };
   const start = (script: string, pods: Subnet | Ipv6Subnet): string =>
@@ -50,4 +53,3 @@ export function routedFiles(settings: Settings, address: string): Files {
     ].join('\n'),
   };
 }
-

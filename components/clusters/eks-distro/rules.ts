@@ -60,4 +60,3 @@ function* restore({ restore: source, backup }: ClusterSettings): Iterable<Proble
     yield { path: 'restore', message: 'must name one snapshot; set exactly one of file, s3 and node' };
   if (source?.s3 && !backup.s3) yield { path: 'restore.s3', message: 'needs the bucket; set backup.s3' };
 }
-

@@ -28,9 +28,13 @@ const folderOf = (files: Files): string => `${FILE_VERSIONS}/${digest(files)}`;
 /** A pod gets all of the files if a flag names one, since a file may name the others. */
 export function volumesOf(settings: ClusterSettings, program: Exclude<Program, 'kubelet'>): Volume[] {
   const flags = extraArgsOf(settings, program);
-  const logs = logFolders(program, flags).map(
-    (folder, i): Volume => ({ name: `logs-${i}`, hostPath: folder, mountPath: folder, pathType: 'DirectoryOrCreate', readOnly: false }),
-  );
+  const logs = logFolders(program, flags).map((folder, i): Volume => ({
+    name: `logs-${i}`,
+    hostPath: folder,
+    mountPath: folder,
+    pathType: 'DirectoryOrCreate',
+    readOnly: false,
+  }));
   if (!listFlags(flags).some(({ value }) => value.includes(`${FILES_FOLDER}/`))) return logs;
   const hostPath = folderOf(readClusterFiles(settings));
   return [{ name: 'files', hostPath, mountPath: FILES_FOLDER, pathType: 'Directory', readOnly: true }, ...logs];

@@ -76,7 +76,9 @@ export const registryFiles = ({ mirrors }: Settings): Files =>
  * them once the node is part of a cluster.
  */
 export const controlPlaneFiles = (settings: Settings, { address }: CheckedNode): Files => ({
-  ...Object.fromEntries(Object.entries(readClusterFiles(settings)).map(([name, text]) => [`${FILES_FOLDER}/${name}`, text])),
+  ...Object.fromEntries(
+    Object.entries(readClusterFiles(settings)).map(([name, text]) => [`${FILES_FOLDER}/${name}`, text]),
+  ),
   ...keepalivedFiles(settings, address, MICROK8S_API_PORT),
   '/etc/systemd/system/proxmox-eksd-renew-certificates.service': lines(
     '[Service]',

@@ -51,8 +51,7 @@ export interface ApiLoadBalancer {
   readonly backends: readonly { readonly name: string; readonly address: string; readonly port: number }[];
   /** An API server that refuses anonymous requests can be checked only by connecting to it. */
   readonly healthCheck:
-    | { readonly protocol: 'https'; readonly path: string; readonly status: number }
-    | { readonly protocol: 'tcp' };
+    { readonly protocol: 'https'; readonly path: string; readonly status: number } | { readonly protocol: 'tcp' };
 }
 
 export function* apiAddressProblems(settings: ApiSettings, apiPort: number): Iterable<Problem> {

@@ -123,7 +123,9 @@ function nodeAllocations(
   { nodes }: NodeClusterSettings,
   key: 'name' | 'id' | 'address' | 'ipv6Address',
 ): { value: string; holder: string; path: string }[] {
-  return nodes.flatMap(({ [key]: value }, i) => (value ? { value, holder: `node ${i}`, path: `nodes[${i}].${key}` } : []));
+  return nodes.flatMap(({ [key]: value }, i) =>
+    value ? { value, holder: `node ${i}`, path: `nodes[${i}].${key}` } : [],
+  );
 }
 
 function* misplacedNodes({ nodes, nodeSubnet, podSubnet, serviceSubnet }: NodeClusterSettings): Iterable<Problem> {
@@ -132,7 +134,10 @@ function* misplacedNodes({ nodes, nodeSubnet, podSubnet, serviceSubnet }: NodeCl
     const own = isControlPlane(node) ? nodeSubnet : (Subnet.parse(node.subnet ?? '') ?? nodeSubnet);
     if (own && !own.hasHost(node.address)) {
       yield { path, message: `${node.address} is not a host address of ${own.toString()}; correct one of them` };
-    } else if (!nodeSubnet?.contains(node.address) && (podSubnet.contains(node.address) || serviceSubnet.contains(node.address))) {
+    } else if (
+      !nodeSubnet?.contains(node.address) &&
+      (podSubnet.contains(node.address) || serviceSubnet.contains(node.address))
+    ) {
       yield { path, message: `${node.address} is inside podSubnet or serviceSubnet; choose other ranges for those` };
     }
   }

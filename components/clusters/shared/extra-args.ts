@@ -13,7 +13,9 @@ export interface Flag {
 
 /** Lists the flags in order, and a repeated flag once for each of its values. */
 export const listFlags = (...sets: Flags[]): Flag[] =>
-  sets.flatMap((set) => Object.entries(set).flatMap(([name, given]) => [given].flat().map((value) => ({ name, value }))));
+  sets.flatMap((set) =>
+    Object.entries(set).flatMap(([name, given]) => [given].flat().map((value) => ({ name, value }))),
+  );
 
 export const commandLineOf = (...sets: Flags[]): string[] =>
   listFlags(...sets).map(({ name, value }) => `--${name}=${value}`);
@@ -43,7 +45,10 @@ export function extraArgsProblems<P extends Program>(
     const others = names
       .filter((name) => !managed[program].includes(name))
       .flatMap((name) => applyRule(() => [[name, extraArgs[name] ?? ''] as const], name));
-    yield* flagProblems(program, Object.fromEntries(others), { ...context(), files: () => Object.keys(settings.files) });
+    yield* flagProblems(program, Object.fromEntries(others), {
+      ...context(),
+      files: () => Object.keys(settings.files),
+    });
   }
   const programs = Object.keys(managed) as P[];
   return programs.flatMap((program) => under(`${program}.extraArgs`, applyRule(problemsOf, program)));

@@ -93,7 +93,12 @@ export abstract class NodeCluster extends pulumi.ComponentResource implements Ku
 
   /** The provider that this package's components use. It is declared on first use of either provider. */
   get workloadProvider(): k8s.Provider {
-    return (this.ownProvider ??= kubernetesProvider(this.resourceName, this.workloadKubeconfig, this.caCertificate, this));
+    return (this.ownProvider ??= kubernetesProvider(
+      this.resourceName,
+      this.workloadKubeconfig,
+      this.caCertificate,
+      this,
+    ));
   }
 }
 

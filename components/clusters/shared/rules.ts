@@ -38,7 +38,12 @@ export const addressRules = (context: ClusterRuleContext, apiPort: number): Rule
   loadBalancerAddress,
 ];
 
-export function* overlap<S extends { overlaps(other: S): boolean; toString(): string }>(path: string, subnet: S, otherName: string, other?: S): Iterable<Problem> {
+export function* overlap<S extends { overlaps(other: S): boolean; toString(): string }>(
+  path: string,
+  subnet: S,
+  otherName: string,
+  other?: S,
+): Iterable<Problem> {
   if (other?.overlaps(subnet)) {
     yield {
       path,

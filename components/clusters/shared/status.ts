@@ -45,6 +45,10 @@ export async function kubeletStatus(context: ClusterContext): Promise<Map<string
 }
 
 export async function apiFault(context: ClusterContext, { host, port }: Endpoint): Promise<string | undefined> {
-  const answer = new ControlPlaneClient({ ...context, apiPort: port ?? context.apiPort }).callAt(host, 'GET', '/readyz');
+  const answer = new ControlPlaneClient({ ...context, apiPort: port ?? context.apiPort }).callAt(
+    host,
+    'GET',
+    '/readyz',
+  );
   return (await probe('the API server', answer, probeSeconds(context))).error;
 }

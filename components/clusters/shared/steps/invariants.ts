@@ -44,7 +44,7 @@ export function commonInvariants(
   own: InvariantsInputs['fixed'] = {},
 ): Pick<InvariantsInputs, 'fixed' | 'nodes'> {
   const paths = keysWithCost('never', schema).filter((path) => !path.startsWith('ipv6.') || ipv6RangesOf(settings));
-  const declared = Object.fromEntries(paths.map((path) => [path, fixedValue(settings, path)]));
+  const { routerId, ...declared } = Object.fromEntries(paths.map((path) => [path, fixedValue(settings, path)]));
   // Every kubelet has a load balancer's address in its kubeconfig. A name for a VIP is only for clients.
   const api: InvariantsInputs['fixed'] = settings.vip
     ? { routerId: routerIdOf(settings) as number }

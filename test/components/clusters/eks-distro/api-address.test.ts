@@ -55,7 +55,10 @@ test("a name for the VIP is in the certificate and in people's kubeconfig, and n
   expect(ciliumValues(settings).k8sServiceHost).toBe('192.168.30.100');
 
   const { cluster, servers } = await declared(NAMED);
-  expect(servers).toEqual({ kubeconfig: 'https://api.example.net:6443', workloadKubeconfig: 'https://192.168.30.100:6443' });
+  expect(servers).toEqual({
+    kubeconfig: 'https://api.example.net:6443',
+    workloadKubeconfig: 'https://192.168.30.100:6443',
+  });
   expect(cluster).toMatchObject({ apiEndpoint: 'https://api.example.net:6443', apiLoadBalancer: undefined });
 });
 

@@ -64,7 +64,9 @@ describe('a dual-stack cluster', () => {
 
         const routes = [...run(own).matchAll(/^route replace (\S+) via (\S+) dev eth0$/gm)];
         expect(routes).toHaveLength(13);
-        expect(routes.filter(([, , via]) => via === linkLocal).map(([, to]) => `${Ipv6Subnet.parse(to)}`)).toEqual([block]);
+        expect(routes.filter(([, , via]) => via === linkLocal).map(([, to]) => `${Ipv6Subnet.parse(to)}`)).toEqual([
+          block,
+        ]);
       }),
       { ...PROPERTY, numRuns: 8 },
     );
@@ -92,7 +94,9 @@ describe('a dual-stack cluster', () => {
     stack.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: '2001:db8:30::1' };
     expect(problemsOf(() => checkStack('test', stack))).toEqual([]);
     stack.cluster = { distribution: 'microk8s', name: 'small', channel: '1.34', vip: stack.cluster.vip };
-    expect(problemsOf(() => checkStack('test', stack))).toEqual([expect.stringMatching(/^cluster.distribution: .*dual stack/)]);
+    expect(problemsOf(() => checkStack('test', stack))).toEqual([
+      expect.stringMatching(/^cluster.distribution: .*dual stack/),
+    ]);
   });
 });
 

@@ -117,7 +117,10 @@ describe("a node's revision", () => {
   () => {
     const schema = JSON.parse(readFileSync(referenceFile('cilium-1.20.0.values.schema.json'), 'utf8'));
     const values = ciliumValues(
-      clusterSettings({ nodes: dualStackNodes(), cilium: { loadBalancer: '192.168.30.192/27', values: { operator: { replicas: 3 } } } }),
+      clusterSettings({
+        nodes: dualStackNodes(),
+        cilium: { loadBalancer: '192.168.30.192/27', values: { operator: { replicas: 3 } } },
+      }),
     );
     const unknownKeys = (value: any, within: any): string[] =>
       Object.keys(value).flatMap((key) => {

@@ -27,7 +27,10 @@ test('a flag that names a file which nothing delivers is refused', () => {
 test('a file reaches the pod whose flag names it, and so does the folder of its log', () => {
   const { files, cluster } = controlPlaneFiles(audited(file('policy', 'rules: []\n')));
   const [mount, logs] = cluster.apiServer.extraVolumes;
-  expect(cluster.apiServer.extraArgs).toContainEqual({ name: 'audit-policy-file', value: `${mount.mountPath}/audit.yaml` });
+  expect(cluster.apiServer.extraArgs).toContainEqual({
+    name: 'audit-policy-file',
+    value: `${mount.mountPath}/audit.yaml`,
+  });
   expect(files[`${mount.hostPath}/audit.yaml`]).toBe('rules: []\n');
   expect(logs).toMatchObject({ hostPath: '/var/log/kubernetes', mountPath: '/var/log/kubernetes', readOnly: false });
   expect(cluster.scheduler.extraVolumes).toBeUndefined();
@@ -38,7 +41,9 @@ test("etcd gets its files through a patch of kubeadm's manifest", () => {
   const { files, init } = controlPlaneFiles({ files: { 'crl.pem': file('crl', 'none') }, etcd });
   const { spec } = parse(files[`${init.patches.directory}/etcd.yaml`]);
   expect(files[`${spec.volumes[0].hostPath.path}/crl.pem`]).toBe('none');
-  expect(spec.containers[0].volumeMounts).toEqual([{ name: 'files', mountPath: '/etc/kubernetes/files', readOnly: true }]);
+  expect(spec.containers[0].volumeMounts).toEqual([
+    { name: 'files', mountPath: '/etc/kubernetes/files', readOnly: true },
+  ]);
 });
 
 test("a file's content rolls the control planes and changes the pod, but its path and its encoding don't", () => {

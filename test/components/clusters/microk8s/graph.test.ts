@@ -66,7 +66,14 @@ test("our flags replace MicroK8s's own, applying them twice changes nothing, and
   const file = join(folder, 'flags');
   const library = readFileSync('components/clusters/microk8s/scripts/settings.sh', 'utf8');
   const apply = (block: string) => {
-    const env = { PATH: process.env.PATH, ADDRESS: 'a', CONTROL_PLANE: 'true', HOLDS_VIP: 'true', REVISION: 'r', DATA: folder };
+    const env = {
+      PATH: process.env.PATH,
+      ADDRESS: 'a',
+      CONTROL_PLANE: 'true',
+      HOLDS_VIP: 'true',
+      REVISION: 'r',
+      DATA: folder,
+    };
     writeFileSync(
       file,
       execFileSync('bash', ['--norc', '-euc', `${library}\nwith_block "$@"`, '-', file, block], { env }),
