@@ -80,7 +80,7 @@ const rabbitmq =
   new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, afterImport);
 const operators = new Map<string, pulumi.Resource>();
 for (const { name, settings, after, hasLogin } of config.operators) {
-  const args = { ...settings, cluster, password: hasLogin ? secrets.operatorPassword(name) : undefined };
+  const args = { ...settings, cluster, mirrors, password: hasLogin ? secrets.operatorPassword(name) : undefined };
   const needs = [rancher, storage, ...after.map((other) => operators.get(other))];
   const dependsOn = needs.filter((need) => need instanceof pulumi.Resource);
   operators.set(name, new eksd.KubernetesOperator(name, args, { dependsOn }));

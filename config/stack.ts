@@ -1,7 +1,7 @@
 // Checks a stack's sections together, and fills in the defaults that one section takes from another.
 import { issuerUrl } from '../components/workloads/aws/settings';
 import { type WorkloadKey, WORKLOADS } from '../components/workloads/list';
-import { operatorEntries, type OperatorEntry } from '../components/workloads/operator/section';
+import { operatorEntries, type OperatorEntry, operatorWarnings } from '../components/workloads/operator/section';
 import { STORAGE_OPTIONS } from '../components/workloads/storage/section';
 import { caFileRule } from '../lib/mirrors/settings';
 import { isBlank, knownKey, normalize } from '../lib/schema/normalize';
@@ -10,7 +10,7 @@ import { parseSettings } from '../lib/schema/read';
 import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
 import { clusterStackRules } from './rules/cluster';
-import { namePrefix } from './rules/machines';
+import { addressWarnings, namePrefix } from './rules/machines';
 import { secretKeysInVault, vaultSectionRules } from './rules/vault';
 import { clusterSourceProblems, loadBalancerWarnings, workloadRules } from './rules/workloads';
 import {
@@ -98,7 +98,7 @@ export function checkStack(
   return {
     ...workloadStage(input, stack),
     clusterStage: clusterStage(input, stack, distribution),
-    warnings: [...loadBalancerWarnings(stack, distribution)],
+    warnings: [...addressWarnings(stack), ...operatorWarnings(stack.operators), ...loadBalancerWarnings(stack, distribution)],
   };
 }
 
@@ -149,7 +149,7 @@ function workloadStage(input: StackInput, stack: WorkloadStack & Partial<Stack>)
     rabbitmq: input.rabbitmq && { protect, ...input.rabbitmq },
     storage: input.storage && storageChoice(input.storage, stack),
     operators: operatorEntries(input.operators ?? {}, stack.operators),
-    warnings: [],
+    warnings: operatorWarnings(stack.operators),
     parsed: stack,
   };
 }

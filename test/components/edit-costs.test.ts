@@ -150,7 +150,11 @@ describe('a VM', () => {
 });
 
 test.each([
-  ['EksDistroCluster', clusterSchema, { release: '1-36-7' }, { cni: { cni: 'none' } }],
+  ['EksDistroCluster', clusterSchema, { release: '1-36-7' }, {
+      cni: { cni: 'none' },
+      'ipv6.podSubnet': { ipv6: { podSubnet: 'fd00:1::/48' } },
+      'ipv6.serviceSubnet': { ipv6: { serviceSubnet: 'fd00:2::/112' } },
+    }],
   ['MicroK8sCluster', microK8sSchema, { channel: '1.36/stable' }, {}],
 ])('%s refuses an edit of any key that can never change', async (_, schema, required, ownSamples) => {
   const samples = {
@@ -163,7 +167,8 @@ test.each([
   };
   const invariantsAfter = (change: object) => {
     const settings: any = readSettings('test', schema, { ...required, name: 'test', vip: '192.168.30.100', ...change });
-    return { ...commonInvariants(schema, { ...settings, nodes: [] }), minor: 36 };
+    const nodes = [{ id: 'cp', ipv6Address: '2001:db8::1' }];
+    return { ...commonInvariants(schema, { ...settings, nodes }, 6443), minor: 36 };
   };
   const isRefused = (change: object) =>
     [...invariantViolations(invariantsAfter({}), invariantsAfter(change))].length > 0;
