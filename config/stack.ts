@@ -98,7 +98,11 @@ export function checkStack(
   return {
     ...workloadStage(input, stack),
     clusterStage: clusterStage(input, stack, distribution),
-    warnings: [...addressWarnings(stack), ...operatorWarnings(stack.operators), ...loadBalancerWarnings(stack, distribution)],
+    warnings: [
+      ...addressWarnings(stack),
+      ...operatorWarnings(stack.operators),
+      ...loadBalancerWarnings(stack, distribution),
+    ],
   };
 }
 

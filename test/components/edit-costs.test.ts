@@ -150,11 +150,16 @@ describe('a VM', () => {
 });
 
 test.each([
-  ['EksDistroCluster', clusterSchema, { release: '1-36-7' }, {
+  [
+    'EksDistroCluster',
+    clusterSchema,
+    { release: '1-36-7' },
+    {
       cni: { cni: 'none' },
       'ipv6.podSubnet': { ipv6: { podSubnet: 'fd00:1::/48' } },
       'ipv6.serviceSubnet': { ipv6: { serviceSubnet: 'fd00:2::/112' } },
-    }],
+    },
+  ],
   ['MicroK8sCluster', microK8sSchema, { channel: '1.36/stable' }, {}],
 ])('%s refuses an edit of any key that can never change', async (_, schema, required, ownSamples) => {
   const samples = {
