@@ -1,0 +1,59 @@
+import { isIP } from 'node:net';
+import * as lab from '../../lab';
+import { Cluster } from './support/cluster';
+import { expectFullMesh } from './support/mesh';
+import { inGuest, leftovers, slow, Stack } from './support/stack';
+
+const stack = new Stack('dual-stack', 'dev');
+const cluster = new Cluster('dual-stack', '192.168.30.50');
+
+const WORKER = '2001:db8:30::61';
+
+async function expectMeshOverBothFamilies() {
+  const { pods, service } = await expectFullMesh(cluster);
+  for (const addresses of [...pods, service]) expect(addresses.map(isIP)).toEqual([4, 6]);
+}
+
+async function takesConnection(port: number) {
+  const options = ['--silent', '--max-time', '2', '--write-out', '%{num_connects}', '--output', '/dev/null'];
+  return (await lab.exec(['curl', ...options, `http://[${WORKER}]:${port}`], { reject: false })).stdout === '1';
+}
+
+slow('nodes, pods and Services have both families, behind the firewall', async () => {
+  await stack.reset();
+  stack.edit((config) => {
+    config.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: lab.IPV6_GATEWAY };
+    config.pools.worker.members = { 1: { ipv6Address: WORKER } };
+    config.firewall = { ssh: [lab.GATEWAY, lab.IPV6_GATEWAY] };
+  });
+  await stack.up();
+
+  await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01']);
+  const internalAddresses = Object.values(await cluster.nodes()).map(({ status }) =>
+    status.addresses.filter(({ type }) => type === 'InternalIP').map(({ address }) => address),
+  );
+  expect(internalAddresses).toEqual([
+    ['192.168.30.51', '2001:db8:30::c0a8:1e33'],
+    ['192.168.30.61', WORKER],
+  ]);
+  expect(await inGuest(311, 'ip -6 route show default')).toContain(`via ${lab.IPV6_GATEWAY}`);
+  await expectMeshOverBothFamilies();
+  expect([await takesConnection(22), await takesConnection(10250)]).toEqual([true, false]);
+  await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
+});
+
+slow('a new worker takes part over both families, and its routes go when it leaves', async () => {
+  stack.edit(({ pools }) => (pools.worker.count = 2));
+  await stack.up();
+  await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01', 'worker-02']);
+  await expectMeshOverBothFamilies();
+
+  const { podCIDRs } = (await cluster.nodes())['eksd-dev-worker-02'].spec;
+  const routes = () => inGuest(311, `ip route show ${podCIDRs[0]}; ip -6 route show ${podCIDRs[1]}`);
+  expect((await routes()).split('\n')).toHaveLength(2);
+  stack.edit(({ pools }) => (pools.worker.count = 1));
+  await stack.up();
+  await lab.waitUntil('the routes are gone', 90, async () => (await routes()) === '');
+  await stack.destroy();
+  expect(await leftovers()).toEqual([]);
+});
