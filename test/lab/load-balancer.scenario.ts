@@ -17,7 +17,11 @@ const haProxy = new HaProxy(ADDRESS);
 // The output exists only after the first run, so the first configuration comes from the stack file's addresses.
 const FIRST_CONFIGURATION = {
   endpoint: ENDPOINT,
-  backends: CONTROL_PLANES.map((name, i) => ({ name: `eksd-prod-${name}`, address: `192.168.30.${101 + i}`, port: 6443 })),
+  backends: CONTROL_PLANES.map((name, i) => ({
+    name: `eksd-prod-${name}`,
+    address: `192.168.30.${101 + i}`,
+    port: 6443,
+  })),
   healthCheck: { protocol: 'https', path: '/readyz', status: 200 },
 };
 

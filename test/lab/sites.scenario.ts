@@ -67,7 +67,9 @@ slow('a pool on another host, bridge, VLAN and subnet joins through the router a
   expect(await inGuest(EDGE, 'cat /sys/class/net/eth0/address')).toBe(MAC);
   expect(await inGuest(EDGE, `ip route get ${cluster.vip}`)).toContain(`via ${lab.ROUTED_VLAN.gateway}`);
   await expectFullMesh(cluster);
-  await expect(lab.exec(['curl', '--max-time', '2', 'http://192.168.40.61:10250'])).rejects.toMatchObject({ exitCode: 28 });
+  await expect(lab.exec(['curl', '--max-time', '2', 'http://192.168.40.61:10250'])).rejects.toMatchObject({
+    exitCode: 28,
+  });
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
 });
 
@@ -121,7 +123,9 @@ slow("one template on shared storage serves a node on another host's local disks
   await stack.up();
 
   await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01']);
-  expect(await Promise.all((await templates()).map(({ vmid }) => placeOf(vmid)))).toEqual(['pve-01 shared bridge=vmbr0']);
+  expect(await Promise.all((await templates()).map(({ vmid }) => placeOf(vmid)))).toEqual([
+    'pve-01 shared bridge=vmbr0',
+  ]);
   expect(await placeOf(CP)).toBe('pve-03 tank bridge=vmbr1');
   expect(await placeOf(311)).toBe('pve-01 local-lvm bridge=vmbr0');
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');

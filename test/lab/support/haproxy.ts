@@ -36,7 +36,12 @@ export class HaProxy {
     writeFileSync(file, `${lines.join('\n')}\n`);
     const root = join(await build(recipe), 'root');
     const libraries = join(root, 'usr/lib/x86_64-linux-gnu');
-    const program = [join(libraries, 'ld-linux-x86-64.so.2'), '--library-path', libraries, join(root, 'usr/sbin/haproxy')] as const;
+    const program = [
+      join(libraries, 'ld-linux-x86-64.so.2'),
+      '--library-path',
+      libraries,
+      join(root, 'usr/sbin/haproxy'),
+    ] as const;
     await lab.exec([...program, '-c', '-f', file]);
     await lab.exec(['ip', 'address', 'replace', `${this.address}/32`, 'dev', 'lo']);
     await this.stop();
