@@ -22,7 +22,7 @@ const KERNEL_FOLDERS = ['/dev', '/proc', '/sys'];
 
 const FILE_SUFFIX = /(-file|-cafile|-certfile|-keyfile|kubeconfig)$/;
 const OTHER_FILE_FLAGS = [
-  ...['allow-metric-labels-manifest', 'authentication-config', 'authorization-config', 'cloud-config', 'config'],
+  ...['allow-metric-labels-manifest', 'authentication-config', 'authorization-config', 'config'],
   ...['discovery-cacert', 'discovery-cert', 'discovery-key', 'encryption-provider-config', 'leader-migration-config'],
   ...['image-credential-provider-config', 'kubelet-certificate-authority', 'kubelet-client-certificate'],
   ...['kubelet-client-key', 'pv-recycler-pod-template-filepath-hostpath', 'pv-recycler-pod-template-filepath-nfs'],
@@ -89,6 +89,8 @@ export function* fileFaults(program: Program, flag: string, value: string, conte
 
 function* unreadable(program: Program, path: string, context: FlagContext): Iterable<string> {
   const inFiles = isWithin(path, FILES_FOLDER);
+  // MicroK8s replaces variables such as ${SNAP_DATA}.
+  if (context.distribution === 'microk8s' && path.startsWith('$')) return;
   if (program === 'kubelet') {
     if (inFiles || !posix.isAbsolute(path)) {
       yield 'must be the absolute path of a file that every node has; cluster.files reaches only the control planes';

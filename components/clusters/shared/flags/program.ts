@@ -12,12 +12,18 @@ export const PROGRAM_NAMES = {
 /** A program that takes `extraArgs`, by its key in the cluster's settings. */
 export type Program = keyof typeof PROGRAM_NAMES;
 
-export interface FlagContext {
+/** The Kubernetes that the programs come from. */
+export interface Build {
   /** The MINOR of Kubernetes 1.MINOR. */
   readonly minor: number;
   readonly distribution: 'eks-distro' | 'microk8s';
+}
+
+export interface FlagContext extends Build {
   /** Returns the names in `cluster.files`. */
   files(this: void): readonly string[];
+  /** Returns `kubelet.config`, on whose fields a flag of the kubelet may rely. */
+  kubeletConfig?(this: void): Readonly<Record<string, unknown>>;
 }
 
 export const valuesOf = (value: Flags[string] | undefined): readonly string[] =>
