@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Source } from '../../../lib/mirrors/download';
+import { artifactSource } from '../../../lib/mirrors/download';
+import type { Mirrors } from '../../../lib/mirrors/settings';
 import type { Problem } from '../../../lib/schema/problems';
 import { projectPath } from '../../../lib/schema/project';
 import { identityOf, kindsOf, type KubeObject } from './objects';
@@ -41,10 +42,10 @@ export const remoteFilesOf = ({ manifest }: OperatorSettings): RemoteFile[] =>
   [manifest].flat().flatMap((entry) => (typeof entry === 'object' && entry.sha256 ? (entry as RemoteFile) : []));
 
 /** Downloads the manifest's URLs, unless an earlier call has. Call it before anything else here. */
-export function downloadManifest(settings: OperatorSettings, source: () => Source): void {
+export function downloadManifest(settings: OperatorSettings, mirrors: Mirrors): void {
   for (const file of remoteFilesOf(settings)) {
     if (cache.get(settings)?.get(keyOf(file))?.unavailable) cache.get(settings)?.delete(keyOf(file));
-    once(settings, keyOf(file), () => loadRemote(file, source()));
+    once(settings, keyOf(file), () => loadRemote(file, artifactSource(mirrors)));
   }
 }
 

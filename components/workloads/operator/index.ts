@@ -5,7 +5,7 @@ import { type KubernetesCluster, workloadProviderOf } from '../../../lib/contrac
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
-import { mirrorsSchema } from '../../../lib/mirrors/settings';
+import { caFileRule, mirrorsSchema } from '../../../lib/mirrors/settings';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { readSettings } from '../../../lib/schema/read';
@@ -40,6 +40,7 @@ export class KubernetesOperator extends pulumi.ComponentResource {
   constructor(name: string, args: KubernetesOperatorArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, password, transform, allowDataLoss, ...plain } = args;
     const settings = readSettings(`KubernetesOperator "${name}"`, argsSchema, plain, [
+      caFileRule,
       (parsed) => downloadRule(parsed, () => parsed.mirrors),
       failedDownloads,
       ...operatorRules,

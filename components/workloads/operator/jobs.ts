@@ -1,7 +1,8 @@
 import type * as pulumi from '@pulumi/pulumi';
 import { z } from 'zod';
 import { digest } from '../../../lib/digest';
-import type { KubeObject } from './objects';
+import { type KubeObject, podOf } from './objects';
+import { referencesOf } from './placement';
 
 const TTL = 'ttlSecondsAfterFinished';
 const REPLACE_UNREADY = 'pulumi.com/replaceUnready';
@@ -10,14 +11,16 @@ const REPLACE_UNREADY = 'pulumi.com/replaceUnready';
  * Returns a Job that stays after it has finished, and that the next `up` runs again if it has failed. If it deleted
  * itself, a refresh would find it missing, and every `up` after that would run it again.
  */
-export function keptJob(job: KubeObject, webhooks: readonly KubeObject[]): [KubeObject, pulumi.CustomResourceOptions] {
+export function keptJob(job: KubeObject, { supportObjects, webhooks }: Record<'supportObjects' | 'webhooks', readonly KubeObject[]>): [KubeObject, pulumi.CustomResourceOptions] {
   const { [TTL]: ttl, ...spec } = job.spec as Record<string, unknown>;
   const annotations = { [REPLACE_UNREADY]: 'true', ...job.metadata.annotations };
+  const accounts = supportObjects.filter(({ kind }) => kind === 'ClusterRoleBinding').flatMap(referencesOf);
+  const mayPatch = ttl !== undefined || accounts.some(({ name }) => name === (podOf(job)?.serviceAccountName ?? 'default'));
   const options = {
     // A Job that was created without these changes may be gone, so that an update of it would fail.
     ignoreChanges: [`spec.${TTL}`, `metadata.annotations["${REPLACE_UNREADY}"]`],
-    // Under kubectl, such a Job runs at each apply, which is how a new webhook gets its CA.
-    ...(typeof ttl === 'number' && { replacementTrigger: digest(webhooks), deleteBeforeReplace: true }),
+    // A new webhook has no CA yet, and the provider's update of an old one drops a CA that kubectl has written.
+    ...(mayPatch && { replacementTrigger: digest(webhooks), deleteBeforeReplace: true }),
   };
   return [{ ...job, metadata: { ...job.metadata, annotations }, spec }, options];
 }
@@ -38,7 +41,7 @@ export function mayBlockJobs({ webhooks }: KubeObject): boolean {
 }
 
 /**
- * Removes the placeholders that stand where a Job or a manager writes its CA. Otherwise a refresh would show the CA as
+ * Removes the placeholders that stand where a Job writes its CA. Otherwise a refresh would show the CA as
  * drift, and the next `up` would fail on it.
  */
 export function withoutEmptyCa(object: KubeObject): KubeObject {

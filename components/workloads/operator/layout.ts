@@ -2,7 +2,7 @@ import { registryOf } from '../../../lib/mirrors/locate';
 import { contentsOf, manifestObjects, resourceParts } from './contents';
 import { imageFor } from './images';
 import { withoutEmptyCa } from './jobs';
-import { containersOf, CRD, type CrdKind, identityOf, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import { containersOf, CRD, type CrdKind, identityOf, JOB, kindsOf, type KubeObject, podOf, typeOf } from './objects';
 import { hasKnownScope } from './placement';
 import type { Condition, OperatorSettings } from './settings';
 
@@ -55,16 +55,17 @@ export function layOutOperator(
   );
   const all = [...manifest, ...given.map(({ object }) => object)];
   const workloads = staged('workloads');
+  const hasJobs = workloads.some((object) => typeOf(object) === JOB);
   const pullSecretNamespaces = workloads.filter((object) => setImages(object, settings, pullSecret));
   const written = [...manifestObjects(settings), ...[...resourceParts(settings)].flatMap(({ objects }) => objects)];
   const unplaced = new Set(written.map(identityOf));
   const foreign = all.filter((object) => !hasKnownScope(object) && !kinds.some(({ type }) => type === typeOf(object)));
   return {
     namespaces: namespacesOf(all),
-    crds: staged('crds').map(withoutEmptyCa),
+    crds: staged('crds'),
     supportObjects: staged('supportObjects'),
     workloads,
-    webhooks: staged('webhooks').map(withoutEmptyCa),
+    webhooks: hasJobs ? staged('webhooks').map(withoutEmptyCa) : staged('webhooks'),
     resources: [
       ...staged('resources').map((object) => ({ object, seconds: settings.timeout })),
       ...given.filter(({ object }) => typeOf(object) !== 'Namespace'),

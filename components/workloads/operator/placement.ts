@@ -50,7 +50,7 @@ const conversion = z.object({ conversion: z.object({ webhook }) }).transform((sp
 type Reference = z.output<typeof service>;
 
 /** The ServiceAccounts and Services that an object names together with their namespace. */
-function referencesOf(object: KubeObject): Reference[] {
+export function referencesOf(object: KubeObject): Reference[] {
   const read = (schema: z.ZodType<Reference>, values: unknown): Reference[] =>
     [values].flat().flatMap((value) => schema.safeParse(value).data ?? []);
   const type = typeOf(object);

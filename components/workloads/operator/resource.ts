@@ -83,7 +83,7 @@ export function declareObject(
   overrides: pulumi.CustomResourceOptions,
   seconds: number = settings.timeout,
 ): ObjectResource {
-  const [kept, jobOptions] = typeOf(given) === JOB ? keptJob(given, layout.webhooks) : [given];
+  const [kept, jobOptions] = typeOf(given) === JOB ? keptJob(given, layout) : [given];
   const object = UNAWAITED.includes(typeOf(kept)) ? withAnnotations(kept, { 'pulumi.com/skipAwait': 'true' }) : kept;
   const customTimeouts = { create: `${seconds}s`, update: `${seconds}s`, delete: `${seconds}s` };
   const options = { ...objectOptions, deletedWith: cluster.anchor, customTimeouts, ...jobOptions, ...overrides };

@@ -1,10 +1,9 @@
-import { artifactSource } from '../../../lib/mirrors/download';
 import { registryOf } from '../../../lib/mirrors/locate';
-import type { Mirrors } from '../../../lib/mirrors/settings';
+import { caFileRule, type Mirrors } from '../../../lib/mirrors/settings';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import { downloadManifest, isManifestWhole, manifestObjects, manifestParts, type ObjectSource } from './contents';
-import { problemsOf, resourceParts, sourcesOf } from './contents';
+import { problemsOf, remoteFilesOf, resourceParts, sourcesOf } from './contents';
 import { imageFor, imageProblems } from './images';
 import { shortList } from './live';
 import { containersOf, identityOf, kindsOf, typeOf, versionOf } from './objects';
@@ -13,7 +12,9 @@ import type { OperatorSettings } from './settings';
 
 /** This must run before `operatorRules`, which judge what it has downloaded. */
 export function downloadRule(settings: OperatorSettings, mirrors: () => Mirrors): Problem[] {
-  downloadManifest(settings, () => artifactSource(mirrors()));
+  // Another rule reports a CA file that can't be read.
+  const canDownload = remoteFilesOf(settings).length > 0 && [...caFileRule({ mirrors: mirrors() })].length === 0;
+  if (canDownload) downloadManifest(settings, mirrors());
   return [];
 }
 

@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
-import { artifactSource } from '../../../lib/mirrors/download';
 import type { Mirrors } from '../../../lib/mirrors/settings';
 import { edit } from '../../../lib/schema/edit-cost';
 import { dnsLabel } from '../../../lib/schema/fields';
@@ -113,7 +112,7 @@ function* dependencyCycles(all: Operators): Iterable<Problem> {
 }
 
 function operatorArtifacts(name: string, settings: OperatorSettings, mirrors: Mirrors): RequiredArtifacts {
-  downloadManifest(settings, () => artifactSource(mirrors));
+  downloadManifest(settings, mirrors);
   const unread = manifestParts(settings).flatMap(({ path, errors, unavailable = [] }) =>
     errors.concat(unavailable).map((message) => `operators.${name}.${path} ${message}`),
   );

@@ -7,9 +7,13 @@ const { spec } = deployment('any', { main: 'example.net/gate:v1' });
 const job = (name: string, more = {}) => object('batch/v1', 'Job', name, { spec: { ...spec, ...more } });
 const [JOB, HOOK, AGENT] = ['Job gate/patch', 'ValidatingWebhookConfiguration gate/gate', 'DaemonSet gate/agent'];
 
-function graph(webhook: object, jobs = [job('patch', { ttlSecondsAfterFinished: 0 }), job('migrate')]) {
+const BOUND = job('bound', { template: { spec: { ...spec.template.spec, serviceAccountName: 'patcher' } } });
+
+function graph(webhook: object, jobs = [job('patch', { ttlSecondsAfterFinished: 0 }), job('migrate'), BOUND]) {
   const manifest = save([
     ...jobs,
+    object('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', 'patcher', {
+ subjects: [{ kind: 'ServiceAccount', name: 'patcher', namespace: 'default' }] }),
     object('apps/v1', 'Deployment', 'gate', { spec }),
     object('apps/v1', 'DaemonSet', 'agent', { spec }),
     object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'gate', { webhooks: [webhook] }),
@@ -40,10 +44,12 @@ test('without Jobs, a webhook follows every workload', async () => {
   expect(ancestors(await graph(guarding('pods'), []), HOOK)).toContain(AGENT);
 });
 
-test('a Job does not delete itself, and runs again for a new webhook only if it would under kubectl', async () => {
+test('a Job does not delete itself, and runs again for a new webhook only if it may patch that', async () => {
   const [before, after] = [await graph(guarding('ingresses')), await graph(guarding('services'))];
   expect(before.get(JOB).inputs.spec).toEqual(spec);
-  expect(after.get(JOB).request.replacementTrigger).not.toEqual(before.get(JOB).request.replacementTrigger);
+  for (const label of [JOB, 'Job gate/bound']) {
+ expect(after.get(label).request.replacementTrigger).not.toEqual(before.get(label).request.replacementTrigger);
+}
   expect(after.get('Job gate/migrate').request).toEqual(before.get('Job gate/migrate').request);
 });
 
