@@ -11,11 +11,15 @@ const REPLACE_UNREADY = 'pulumi.com/replaceUnready';
  * Returns a Job that stays after it has finished, and that the next `up` runs again if it has failed. If it deleted
  * itself, a refresh would find it missing, and every `up` after that would run it again.
  */
-export function keptJob(job: KubeObject, { supportObjects, webhooks }: Record<'supportObjects' | 'webhooks', readonly KubeObject[]>): [KubeObject, pulumi.CustomResourceOptions] {
+export function keptJob(
+  job: KubeObject,
+  { supportObjects, webhooks }: Record<'supportObjects' | 'webhooks', readonly KubeObject[]>,
+): [KubeObject, pulumi.CustomResourceOptions] {
   const { [TTL]: ttl, ...spec } = job.spec as Record<string, unknown>;
   const annotations = { [REPLACE_UNREADY]: 'true', ...job.metadata.annotations };
   const accounts = supportObjects.filter(({ kind }) => kind === 'ClusterRoleBinding').flatMap(referencesOf);
-  const mayPatch = ttl !== undefined || accounts.some(({ name }) => name === (podOf(job)?.serviceAccountName ?? 'default'));
+  const mayPatch =
+    ttl !== undefined || accounts.some(({ name }) => name === (podOf(job)?.serviceAccountName ?? 'default'));
   const options = {
     // A Job that was created without these changes may be gone, so that an update of it would fail.
     ignoreChanges: [`spec.${TTL}`, `metadata.annotations["${REPLACE_UNREADY}"]`],

@@ -13,7 +13,8 @@ function graph(webhook: object, jobs = [job('patch', { ttlSecondsAfterFinished: 
   const manifest = save([
     ...jobs,
     object('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', 'patcher', {
- subjects: [{ kind: 'ServiceAccount', name: 'patcher', namespace: 'default' }] }),
+      subjects: [{ kind: 'ServiceAccount', name: 'patcher', namespace: 'default' }],
+    }),
     object('apps/v1', 'Deployment', 'gate', { spec }),
     object('apps/v1', 'DaemonSet', 'agent', { spec }),
     object('admissionregistration.k8s.io/v1', 'ValidatingWebhookConfiguration', 'gate', { webhooks: [webhook] }),
@@ -48,8 +49,8 @@ test('a Job does not delete itself, and runs again for a new webhook only if it 
   const [before, after] = [await graph(guarding('ingresses')), await graph(guarding('services'))];
   expect(before.get(JOB).inputs.spec).toEqual(spec);
   for (const label of [JOB, 'Job gate/bound']) {
- expect(after.get(label).request.replacementTrigger).not.toEqual(before.get(label).request.replacementTrigger);
-}
+    expect(after.get(label).request.replacementTrigger).not.toEqual(before.get(label).request.replacementTrigger);
+  }
   expect(after.get('Job gate/migrate').request).toEqual(before.get('Job gate/migrate').request);
 });
 
