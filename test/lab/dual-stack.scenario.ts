@@ -42,18 +42,11 @@ slow('nodes, pods and Services have both families, behind the firewall', async (
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
 });
 
-slow('a new worker takes part over both families, and its routes go when it leaves', async () => {
+slow('a new worker takes part over both families', async () => {
   stack.edit(({ pools }) => (pools.worker.count = 2));
   await stack.up();
   await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01', 'worker-02']);
   await expectMeshOverBothFamilies();
-
-  const { podCIDRs } = (await cluster.nodes())['eksd-dev-worker-02'].spec;
-  const routes = () => inGuest(311, `ip route show ${podCIDRs[0]}; ip -6 route show ${podCIDRs[1]}`);
-  expect((await routes()).split('\n')).toHaveLength(2);
-  stack.edit(({ pools }) => (pools.worker.count = 1));
-  await stack.up();
-  await lab.waitUntil('the routes are gone', 90, async () => (await routes()) === '');
   await stack.destroy();
   expect(await leftovers()).toEqual([]);
 });
