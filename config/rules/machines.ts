@@ -16,6 +16,7 @@ import {
   thickVmIds,
   thinVmIds,
 } from '../../components/machines/section';
+import { userRule } from '../../components/machines/ssh-access/rules';
 import { bastionKeyRule } from '../../components/machines/ssh-access/settings';
 import { customizeRules, imageRule, templateHosts, vmIdRule } from '../../components/machines/template/settings';
 import {
@@ -43,6 +44,7 @@ export const SITE_RULES: readonly Rule<Stack>[] = [
   ({ template }) => under('template', imageRule(template)),
   ({ template, proxmox }) => under('template', vmIdRule(template, proxmox)),
   ({ ssh, bastionPrivateKey = false }) => under('ssh', bastionKeyRule(ssh, bastionPrivateKey)),
+  ({ ssh, template }) => under('ssh', userRule(ssh, template)),
   ...sectionRules((stack: Stack) => stack.template, 'template', customizeRules),
   ({ template: { customize }, proxmox, network }) =>
     customize ? under('template.customize', builderProblems(customize, templateHosts(proxmox), network)) : [],

@@ -59,15 +59,13 @@ export function ipv4SubnetProblems(stack: Stack): Problem[] {
   return [...own.flatMap((one, i) => overlap(one, [...site, ...ranges, ...own.slice(0, i)])), ...ofInterfaces];
 }
 
+/** The cluster's own rules compare these subnets with the ranges of pods and Services. */
 export function ipv6SubnetProblems(stack: Stack): Problem[] {
   const site = named(stack.network.ipv6?.subnet, 'network.ipv6.subnet');
   if (site.length === 0) return [];
-  const ranges = (['podSubnet', 'serviceSubnet'] as const).flatMap((key) =>
-    applyRule(({ cluster }) => ('ipv6' in cluster ? named(cluster.ipv6[key], `cluster.ipv6.${key}`) : []), stack),
-  );
   const own = ofPools<Ipv6Subnet>(stack, ({ network }, path) =>
     named(network?.ipv6?.subnet, `${path}.network.ipv6.subnet`),
   );
   const all = distinct([...site, ...own]);
-  return all.flatMap((one, i) => overlap(one, [...ranges, ...all.slice(0, i)]));
+  return all.flatMap((one, i) => overlap(one, all.slice(0, i)));
 }

@@ -19,6 +19,8 @@ export interface Datastore {
   readonly content: string;
   readonly shared?: number;
   readonly active?: number;
+  /** Proxmox also lists a storage that is disabled, or limited to other hosts. This is 0 then. */
+  readonly enabled?: number;
   /** The free space in bytes. `total` is in bytes too. */
   readonly avail?: number;
   readonly total?: number;
@@ -149,9 +151,19 @@ export class ProxmoxInventory {
     return this.hosts.get(host)?.datastores?.find(({ storage }) => storage === id);
   }
 
-  /** Tells whether the host was asked for its datastores, and doesn't show this one. */
+  /** Tells whether the host was asked for its datastores, and can't use this one. */
   lacks(host: string, id: string): boolean {
-    return this.hosts.get(host)?.datastores !== undefined && !this.datastore(host, id);
+    const found = this.datastore(host, id);
+    return this.hosts.get(host)?.datastores !== undefined && (!found || found.enabled === 0);
+  }
+
+  /** Reports a datastore that the host lists but can't use. It stands in the way only of what is about to be created. */
+  disabledProblems(path: string, host: string, id: string): Problem[] {
+    if (this.datastore(host, id)?.enabled !== 0) return [];
+    const usable = this.hosts.get(host)?.datastores?.filter(({ enabled }) => enabled !== 0) ?? [];
+    const choices = usable.map(({ storage }) => storage).join(', ') || 'none';
+    const remedy = `enable it there, or use one that it has (${choices}), such as through proxmox.hostSettings`;
+    return [{ path, message: `"${id}" is disabled on ${host}, or limited to other hosts; ${remedy}` }];
   }
 
   isShared(host: string, datastore: string): boolean {

@@ -13,7 +13,7 @@ import { existingProblems, sourceOn, takenVmIds } from '../template/lookup';
 import { newAddresses, segmentOf, takenAddresses, takenMacAddresses } from '../vm-pool/addresses';
 import type { Link } from '../vm-pool/devices';
 import { bridgeInUse, hostSettingWarnings, type PlacedVm, placeOnHost } from '../vm-pool/host-settings';
-import { checkPool, cloneProblems, type VmPlacement } from '../vm-pool/preflight';
+import { checkPool, cloneProblems, disabledDatastores, type VmPlacement } from '../vm-pool/preflight';
 import { disksOf } from '../vm-pool/vm-args';
 import { type Capacity, capacityOf, inactiveDatastores, shortages } from './capacity';
 import { bridgeNeed, needsOf, poolPath } from './needs';
@@ -149,6 +149,7 @@ class ProxmoxChecks {
     if (existing) return [...datastores, ...under('template', await existingProblems(existing, inventory))];
     return [
       ...datastores,
+      ...site.templateDatastores.disabledProblems(templatesOf(site, inventory), inventory),
       ...imageDatastoreProblems(site.proxmox, inventory),
       ...under('template', await takenVmIds(templatesOf(site, inventory), inventory)),
       ...under('template', await takenVmIds(thickTemplatesOf(site, inventory), inventory, 'customize.firstVmId')),
@@ -174,6 +175,7 @@ class ProxmoxChecks {
     const segment = segmentOf(networkOf(site.network, pool), site.proxmox, pool.network);
     return under(path, [
       ...problems,
+      ...disabledDatastores(vms, inventory),
       ...(await cloneProblems(vms, (host) => this.originFor(host), inventory)),
       ...(await takenAddresses(newAddresses(vms), segment, inventory, site.bastion)),
       ...(await takenMacAddresses(vms, inventory)),

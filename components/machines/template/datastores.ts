@@ -9,6 +9,11 @@ export interface DatastoreUse {
   readonly datastore?: string;
 }
 
+function takesDisks(inventory: ProxmoxInventory, host: string, id: string): boolean {
+  const found = inventory.datastore(host, id);
+  return found !== undefined && found.enabled !== 0 && found.content.split(',').includes('images');
+}
+
 /**
  * Chooses the datastore of each host's templates. A host needs `proxmox.datastore` only if a VM would use it. If it
  * has none and its pools all name their own, its templates go on one of theirs.
@@ -26,20 +31,34 @@ export class TemplateDatastores {
     }
   }
 
-  /** `saved` is the datastore that the host's template has now. It stays there as long as it may. */
+  /** `saved` is the datastore that the host's template has now. */
   on(host: string, inventory?: ProxmoxInventory, saved?: string): string {
     const { datastore, sharedDatastore } = this.proxmox;
     if (sharedDatastore) return datastore;
     const own = settingsOfHost(this.proxmox, host).datastore;
     const named = this.named.get(host) ?? new Set();
     if (own || named.has(undefined)) return own ?? datastore;
-    const isUnread = !inventory || inventory.isDown(host);
-    const takesDisks = (id = ''): boolean =>
-      isUnread || inventory.datastoreProblems('', [host], id, 'images').length === 0;
-    const others = [...named].sort();
-    const choices =
-      isUnread && named.has(saved) ? [saved] : [datastore, ...(named.has(saved) ? [saved] : []), ...others];
-    return choices.find(takesDisks) ?? datastore;
+    if (saved && (saved === datastore || named.has(saved))) {
+      // A template that exists leaves its datastore only for `proxmox.datastore`, once the host is known to have that.
+      return inventory && takesDisks(inventory, host, datastore) ? datastore : saved;
+    }
+    const choices = [datastore, ...[...named].sort()];
+    return choices.find((id) => id && inventory && takesDisks(inventory, host, id)) ?? datastore;
+  }
+
+  /** Checks that the templates that don't exist yet go on datastores that their hosts can use. */
+  disabledProblems(templates: readonly { host: string; vmId: number }[], inventory: ProxmoxInventory): Problem[] {
+    const { proxmox } = this;
+    return templates
+      .filter(({ vmId }) => !inventory.vms.has(vmId))
+      .flatMap(({ host }) => {
+        const own = settingsOfHost(proxmox, host);
+        const pathOf = (key: 'datastore' | 'imageDatastore'): string => `proxmox.${own[key] ? `hostSettings.${host}.` : ''}${key}`;
+        return [
+          ...inventory.disabledProblems(pathOf('datastore'), host, this.on(host, inventory)),
+          ...inventory.disabledProblems(pathOf('imageDatastore'), host, imageDatastoreOn(proxmox, host)),
+        ];
+      });
   }
 
   /** Checks `proxmox.datastore` on the hosts that need it. The connection checks a shared one, and the hosts' own. */
@@ -78,14 +97,10 @@ function siteProblems(
   proxmox: ProxmoxSettings,
   inventory: ProxmoxInventory,
 ): Problem[] {
-  const hint =
-    hosts.some((host) => inventory.datastore(host, proxmox[key])) &&
-    hosts.some((host) => !inventory.isDown(host) && !inventory.datastore(host, proxmox[key]))
-      ? `. A host that differs can have its own ${key} in proxmox.hostSettings`
-      : '';
-  return inventory
-    .datastoreProblems(`proxmox.${key}`, hosts, proxmox[key], key === 'datastore' ? 'images' : 'import')
-    .map(({ path, message }) => ({ path, message: message + hint }));
+  const problems = inventory.datastoreProblems(`proxmox.${key}`, hosts, proxmox[key], key === 'datastore' ? 'images' : 'import');
+  const isUneven = new Set(hosts.map((host) => inventory.lacks(host, proxmox[key]))).size > 1;
+  const hint = isUneven ? `. A host that differs can have its own ${key} in proxmox.hostSettings` : '';
+  return problems.map(({ path, message }) => ({ path, message: message + hint }));
 }
 
 interface Place {

@@ -52,6 +52,8 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly diskGiB?: number;
   /** Whether clones have qemu-guest-agent. */
   readonly hasGuestAgent: boolean;
+  /** @internal */
+  readonly settings: TemplateSettings;
   /** @internal Each pool adds the datastores that it names, as it is constructed. */
   readonly datastores: TemplateDatastores;
   /** Returns the hardware of the template on a host. It is undefined if `existing` is set. */
@@ -66,6 +68,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
     super('proxmox-eksd:index:ProxmoxTemplate', name, {}, options);
 
     this.proxmox = proxmox;
+    this.settings = settings;
     const { existing, customize } = settings;
     this.datastores = new TemplateDatastores(proxmox.settings);
     proxmox.addPreflight(subject, (inventory) => this.datastores.problems(inventory, !existing));
@@ -85,6 +88,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
       const thin = this.assignVmIds('thin', settings.vmId);
       const sources = (this.sources = customize ? this.assignVmIds('thick', customize.firstVmId) : thin);
       proxmox.addPreflight(subject, async (inventory) => [
+        ...this.datastores.disabledProblems(await thin, inventory),
         ...imageDatastoreProblems(proxmox.settings, inventory),
         ...(await takenVmIds(await thin, inventory)),
         ...(customize ? await takenVmIds(await sources, inventory, 'customize.firstVmId') : []),

@@ -21,6 +21,11 @@ export interface PlacedVm extends VmSpec {
   readonly fromHost?: HostSettings;
   /** What a kept VM really uses, on a site whose hosts differ. A migration may have changed it. */
   readonly current?: CurrentUse;
+  /**
+   * The provider's arguments that a migration may have changed since the state was saved. A run without a refresh must
+   * ignore them, or the provider would try to update the VM on its former host.
+   */
+  readonly changedByMove?: readonly string[];
 }
 
 interface CurrentUse {
@@ -60,13 +65,16 @@ export async function placeOnHost(spec: VmSpec, placement: VmPlacement, around: 
   if (!hostsDiffer) return { ...spec, host, isKept };
 
   const current = config ? useIn(config) : useSaved(savedVm);
-  if (!built) return { ...applied(spec, here), host, isKept, current };
+  const hasMoved = savedVm?.nodeName !== undefined && savedVm.nodeName !== host;
+  const changedByMove = hasMoved ? ['networkDevices[0].bridge', 'initialization.datastoreId'] : [];
+  const kept = { host, isKept, current, changedByMove };
+  if (!built) return { ...applied(spec, here), ...kept };
   // The VM adopts a setting of its present host that it already agrees with.
   const hasBridge = (here.bridge ?? spec.network.bridge) === built.builtIn?.bridge;
   const hasDatastore = [current.datastore, built.disks?.[0]?.datastore].includes(here.datastore ?? spec.datastore);
   const bridge = (hasBridge ? here : built.fromHost)?.bridge;
   const datastore = (hasDatastore ? here : built.fromHost)?.datastore;
-  return { ...applied(spec, { bridge, datastore }), host, isKept, current };
+  return { ...applied(spec, { bridge, datastore }), ...kept };
 }
 
 /** A member's and a pool's own settings come before the host's. */

@@ -15,12 +15,13 @@ import { heldAt, heldAtUrl, heldInNetwork } from '../network/held-addresses';
 import { networkProblems, poolNetworkProblems } from '../network/rules';
 import { networkSchema, poolNetworkSchema } from '../network/settings';
 import type { SshAccess } from '../ssh-access';
+import { userRule } from '../ssh-access/rules';
 import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, segmentOf, takenAddresses, takenMacAddresses } from './addresses';
 import { hostSettingWarnings, type PlacedVm, placeOnHost } from './host-settings';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { checkPool, cloneProblems, datastoreUses, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
+import { checkPool, cloneProblems, datastoreUses, disabledDatastores, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
 import { ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';
@@ -86,6 +87,7 @@ export class VmPool extends pulumi.ComponentResource {
       return [
         ...problems,
         ...(await rebuildProblems({ poolName: name, members, placements, template }, inventory)),
+        ...disabledDatastores(vms, inventory),
         ...(await cloneProblems(vms, (host) => template.originFor(host), inventory)),
         ...(await spaceProblems(vms, placements, inventory)),
         ...(await addressProblems(newAddresses(vms), inventory)),
@@ -138,6 +140,7 @@ function readPool(subject: string, input: object, { template, ssh }: VmPoolArgs)
           () => pool.role,
         ),
       ),
+    () => under('ssh', userRule(ssh, template.settings)),
     (pool) => poolProblems(pool, contextOf(pool)),
     (pool) => ownCollisions(membersOf(pool, contextOf(pool).prefix), contextOf(pool).network(), heldBeside(pool)),
   ]);

@@ -111,6 +111,19 @@ function memberDatastoreProblems(
   });
 }
 
+/** Checks that the disks of new clones are on datastores that their hosts can use. */
+export function disabledDatastores(vms: readonly PlacedVm[], inventory: ProxmoxInventory): Problem[] {
+  const problems = vms
+    .filter(({ isKept }) => !isKept)
+    .flatMap((vm) =>
+      disksOf(vm).flatMap(({ datastore }, i) => {
+        const path = vm.pool.dataDisks[i - 1]?.datastore ? `dataDisks[${i - 1}].datastore` : vm.member.pathOf('datastore');
+        return inventory.disabledProblems(path, vm.host, datastore);
+      }),
+    );
+  return [...new Map(problems.map((problem) => [`${problem.path} ${problem.message}`, problem])).values()];
+}
+
 /** Lists where the pool may create VMs, and on which datastores. */
 export const datastoreUses = (pool: Pool, members: readonly Member[], hosts: readonly string[]): DatastoreUse[] => [
   ...(pool.datastore ? [{ hosts, datastore: pool.datastore }] : []),

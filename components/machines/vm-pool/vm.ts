@@ -7,10 +7,12 @@ import { SCSI_CLOUD_INIT_SLOT } from '../../../lib/proxmox/hardware';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
+import { alsoIgnoring } from '../../../lib/pulumi/unofficial/late-options';
 import { unknown } from '../../../lib/pulumi/unofficial/sdk';
 import type { ProxmoxInventory } from '../connection/inventory';
 import { ipv6AddressOf } from '../network';
 import type { SshAccess } from '../ssh-access';
+import { nodeKeys } from '../ssh-access/public-key';
 import type { ProxmoxTemplate } from '../template';
 import { cloneDatastoreOf } from '../template/datastores';
 import { linksOf, linkText } from './devices';
@@ -72,7 +74,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const { proxmox } = template;
   const id = `${poolName}-${member.suffix}`;
   const disks = placed.then(disksOf);
-  const keys = [ssh.publicKey, ...new Set([...ssh.authorizedKeys, ...pool.authorizedKeys])];
+  const { installed, forCloudInit } = nodeKeys([...ssh.authorizedKeys, ...pool.authorizedKeys]);
 
   const links = pool.interfaces.length > 0 ? linksOf(pool, member).map(linkText) : undefined;
   const builtIn = placed.then(builtInOf);
@@ -89,7 +91,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   );
 
   const holds = new RebuildHolds(name);
-  const { vm, revision } = declareVm(id, args, { reservation, keys, links, holds }, parent);
+  const { vm, revision } = declareVm(id, args, { reservation, keys: [ssh.publicKey, ...forCloudInit], links, holds }, parent);
   warnOfDrift(member, vm, proxmox.inventory);
   const incarnation = incarnationOf(id, member, vm, proxmox);
   const fromHost = placed.then((known) => known.fromHost);
@@ -103,7 +105,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
   return {
-    ...setUpGuest(id, { machine, ssh, keys, disks: disksOf(spec), hardware, reference }, parent),
+    ...setUpGuest(id, { machine, ssh, keys: [ssh.publicKey, ...installed], disks: disksOf(spec), hardware, reference }, parent),
     id,
     address,
     subnet: network.subnet.toString(),
@@ -255,14 +257,15 @@ function declareVm(
   transform?.(args, options, member.name);
   // Only new clones get the guest agent's device, as only they get its package. So enabling it restarts no VM.
   const agent = template.hasGuestAgent && { agent: GUEST_AGENT };
+  // The promise is inside an array. Pulumi would turn a bare one into an Output, and walk through the whole pool.
+  const allOptions = pulumi.mergeOptions(options, {
+    dependsOn: [dependencies() as Promise<never>],
+    ignoreChanges: [...ignoredBootOrder(args), ...(agent ? ['agent'] : [])],
+  });
   const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
     id,
     { ...args, ...agent, description: owned.describe(args) },
-    // The promise is inside an array. Pulumi would turn a bare one into an Output, and walk through the whole pool.
-    pulumi.mergeOptions(options, {
-      dependsOn: [dependencies() as Promise<never>],
-      ignoreChanges: [...ignoredBootOrder(args), ...(agent ? ['agent'] : [])],
-    }),
+    alsoIgnoring(allOptions, placed.then(({ changedByMove = [] }) => changedByMove)),
   );
   return { vm, revision: restartRevision(args, links) };
 }
