@@ -59,11 +59,12 @@ export const losesDisks = ({ vm }: Machine): boolean => vm.operation === 'delete
 /** A transform may give a list that is secret, or not yet known. */
 const listed = <T>(list?: readonly T[]): readonly T[] => (Array.isArray(list) ? (list as T[]) : []);
 
-/** Describes the settings other than CPU and memory that restart a VM. */
+/** Describes the settings other than CPU and memory that restart a VM, or that a rebuild may change. */
 function restartSettingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Record<string, string> {
   const devices = listed(hostpcis).map(({ mapping, mdev }) => [mapping, mdev].filter(Boolean).join('/'));
   return {
     'PCI devices': devices.join(' + '),
+    bridge: listed(networkDevices)[0]?.bridge ?? '',
     interfaces: `${listed(networkDevices).length}`,
     DNS: listed(initialization?.dns?.servers).join(' + '),
     'search domain': initialization?.dns?.domain ?? '',
@@ -80,6 +81,7 @@ export function hardwareShifts({ before, after, vm }: Machine): string[] {
   if (!before || !after) return [];
   return [
     ...shift('host', before.host, after.host),
+    ...shift('datastore', before.disks[0]?.datastore, after.disks[0]?.datastore),
     ...shift('cores', before.cores, after.cores),
     ...shift('CPU type', before.cpuType, after.cpuType),
     ...shift('memory', before.memoryGiB, after.memoryGiB, 'GiB'),

@@ -140,13 +140,13 @@ export const poolSchema = z.object({
   machine: edit('rebuild', z.enum(['q35']).optional()),
   /** Up to 16 [PCI devices](hardware.md#pci-devices) to pass through to each VM. */
   pciDevices: edit('restart', z.array(pciDeviceSchema).default([])),
+  /** Puts the pool on [another network](sites.md#more-than-one-network). Each key overrides that of `network`. */
+  network: poolNetworkSchema.optional(),
   /**
    * [Extra network interfaces](hardware.md#further-interfaces) for each VM. Adding one at the end of the list restarts
    * the VMs. Any other change needs a rebuild.
    */
   interfaces: edit('restart', z.array(interfaceSchema).default([])),
-  /** Puts the pool on [another network](sites.md#more-than-one-network). Each key overrides that of `network`. */
-  network: poolNetworkSchema.optional(),
   /** The IP address of member 1. Each later member takes the next address. */
   firstAddress: edit('rebuild', address),
   /** The Proxmox VMID of member 1. Each later member takes the next VMID. */

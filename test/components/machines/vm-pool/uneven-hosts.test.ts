@@ -14,6 +14,13 @@ import { declare } from '../../../support/program';
 
 skipPauses();
 
+const PRIVILEGES = {
+  ...LEAST_PRIVILEGE,
+  '/storage/tank': ['Datastore.AllocateSpace', 'Datastore.Audit'],
+  '/storage/isos': ['Datastore.Allocate', 'Datastore.AllocateTemplate', 'Datastore.Audit'],
+  '/sdn/zones/localnetwork/vmbr1': ['SDN.Use'],
+};
+
 let pve: TestProxmox;
 let saved: Record<string, { outputs: any }>;
 beforeEach(async () => {
@@ -25,13 +32,7 @@ beforeEach(async () => {
   await control.setStorage('tank', { type: 'zfspool', hosts: ['pve-03'] });
   await control.setStorage('isos', { type: 'dir', content: ['import'], hosts: ['pve-03'] });
   await control.setBridges('pve-03', { vmbr1: 'vmbr0' });
-  const disks = ['Datastore.AllocateSpace', 'Datastore.Audit'];
-  await control.setPrivileges({
-    ...LEAST_PRIVILEGE,
-    '/storage/tank': disks,
-    '/storage/isos': ['Datastore.Allocate', 'Datastore.AllocateTemplate', 'Datastore.Audit'],
-    '/sdn/zones/localnetwork/vmbr1': ['SDN.Use'],
-  });
+  await control.setPrivileges(PRIVILEGES);
 });
 afterEach(() => pve.close());
 
@@ -60,6 +61,7 @@ async function run(change?: Change) {
   const { proxmox: site, network, pools, template: image } = stackWith(change);
   let refusal: string | undefined;
   let nodes: eksd.PoolNode[];
+  const warn = jest.spyOn(console, 'warn').mockImplementation(() => {});
   const { preflightPassed } = eksd.ProxmoxConnection.prototype;
   const spy = jest.spyOn(eksd.ProxmoxConnection.prototype, 'preflightPassed').mockImplementation(function () {
     return preflightPassed.call(this).catch((error) => ((refusal = error.message), []));
@@ -72,13 +74,15 @@ async function run(change?: Change) {
       ([name, pool]) => new eksd.VmPool(name, { ...pool, network, ownNetwork: pool.network, template, ssh }).nodes,
     );
   }, saved).finally(() => spy.mockRestore());
+  const warnings = warn.mock.calls.join('\n');
+  warn.mockRestore();
   const inputs = (label: string) => declared.get(label).inputs;
   /** A VM's root datastore, cloud-init datastore and bridge. */
   const placeOf = (name: string) => {
     const { disks, initialization, networkDevices } = inputs(`VmLegacy ${name}`);
     return [disks[0].datastoreId, initialization.datastoreId, networkDevices?.[0].bridge];
   };
-  return { refusal, declared, nodes, inputs, placeOf };
+  return { refusal, warnings, declared, nodes, inputs, placeOf };
 }
 
 async function doctor(change?: Change) {
@@ -142,7 +146,7 @@ describe('a new stack', () => {
     const without = both(split, ({ pools }) => delete pools.zfs.datastore);
     expect((await run(without)).refusal).toMatch(/proxmox.datastore: "local-lvm" is disabled on pve-03.*hostSettings/);
 
-    saved['urn:pulumi:test::proxmox-eksd::VmLegacy::template-pve-03'] = { outputs: { disks: [{ datastoreId: 'tank' }] } };
+    saved['urn:pulumi:test::proxmox-eksd::x:y:VmLegacy::template-pve-03'] = { outputs: { disks: [{ datastoreId: 'tank' }] } };
     await pve.control.powerOffHost('pve-03');
     expect((await run(split)).placeOf('template-pve-03')[0]).toBe('tank');
   });
@@ -243,6 +247,7 @@ describe('an existing VM', () => {
     const kept = await again(edit);
     expect(kept).toMatchObject(UNHARMED);
     expect(kept.placeOf('cp-03')).toEqual(['tank', 'tank', 'vmbr1']);
+    expect(kept.warnings).toContain('cp-03 keeps the datastore tank until you rebuild it');
     const rebuilt = await again(both(edit, ({ pools }) => (pools.cp.members = { 3: { rebuild: 1 } })));
     expect(rebuilt.placeOf('cp-03')).toEqual(['shared', 'shared', 'vmbr2']);
   });
@@ -258,10 +263,11 @@ describe('an existing VM', () => {
   });
 
   test('is left alone after a migration to a host with other settings, with or without a refresh', async () => {
+    await pve.control.setStorage('tank', { type: 'lvmthin', hosts: ['pve-03'] });
     const again = await build();
-    await pve.client.awaitTask(
-      await pve.client.request('POST', '/lab/vms/403/migrate', { target: 'pve-02', targetstorage: 'local-lvm' }),
-    );
+    await pve.control.setPrivileges({ ...PRIVILEGES, '/vms/403': [...LEAST_PRIVILEGE['/vms'], 'VM.Migrate'] });
+    const migration = { target: 'pve-02', online: 1, 'with-local-disks': 1, targetstorage: 'local-lvm' };
+    await pve.client.awaitTask(await pve.client.request('POST', '/nodes/pve-03/qemu/403/migrate', migration));
     await pve.control.editConfig(403, { net0: (await vmOf(403)).config.net0.replace('vmbr1', 'vmbr0') });
 
     const moved = await again();
