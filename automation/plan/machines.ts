@@ -59,12 +59,11 @@ export const losesDisks = ({ vm }: Machine): boolean => vm.operation === 'delete
 /** A transform may give a list that is secret, or not yet known. */
 const listed = <T>(list?: readonly T[]): readonly T[] => (Array.isArray(list) ? (list as T[]) : []);
 
-/** Describes the settings other than CPU and memory that restart a VM, or that a rebuild may change. */
+/** Describes the settings other than CPU and memory that restart a VM. */
 function restartSettingsOf({ hostpcis, networkDevices, initialization }: VmInputs): Record<string, string> {
   const devices = listed(hostpcis).map(({ mapping, mdev }) => [mapping, mdev].filter(Boolean).join('/'));
   return {
     'PCI devices': devices.join(' + '),
-    bridge: listed(networkDevices)[0]?.bridge ?? '',
     interfaces: `${listed(networkDevices).length}`,
     DNS: listed(initialization?.dns?.servers).join(' + '),
     'search domain': initialization?.dns?.domain ?? '',
@@ -79,9 +78,14 @@ function restartSettingShifts({ before, after }: Resource<VmInputs>): string[] {
 
 export function hardwareShifts({ before, after, vm }: Machine): string[] {
   if (!before || !after) return [];
+  // Only a rebuild changes these. Otherwise the state is just catching up with a migration.
+  const placeShifts = [
+    ...shift('datastore', before.disks[0]?.datastore, after.disks[0]?.datastore),
+    ...shift('bridge', listed(vm.before?.networkDevices)[0]?.bridge, listed(vm.after?.networkDevices)[0]?.bridge),
+  ];
   return [
     ...shift('host', before.host, after.host),
-    ...shift('datastore', before.disks[0]?.datastore, after.disks[0]?.datastore),
+    ...(vm.operation === 'replace' ? placeShifts : []),
     ...shift('cores', before.cores, after.cores),
     ...shift('CPU type', before.cpuType, after.cpuType),
     ...shift('memory', before.memoryGiB, after.memoryGiB, 'GiB'),

@@ -22,7 +22,7 @@ export interface PlacedVm extends VmSpec {
   /** What a kept VM really uses, on a site whose hosts differ. A migration may have changed it. */
   readonly current?: CurrentUse;
   /**
-   * The provider's arguments that a migration may have changed since the state was saved. A run without a refresh must
+   * The provider's arguments that a migration has changed since the state was saved. A run without a refresh must
    * ignore them, or the provider would try to update the VM on its former host.
    */
   readonly changedByMove?: readonly string[];
@@ -65,8 +65,11 @@ export async function placeOnHost(spec: VmSpec, placement: VmPlacement, around: 
   if (!hostsDiffer) return { ...spec, host, isKept };
 
   const current = config ? useIn(config) : useSaved(savedVm);
-  const hasMoved = savedVm?.nodeName !== undefined && savedVm.nodeName !== host;
-  const changedByMove = hasMoved ? ['networkDevices[0].bridge', 'initialization.datastoreId'] : [];
+  const recorded = useSaved(savedVm);
+  const changedByMove = [
+    ...(spec.hasPoolBridge || recorded.bridge === current.bridge ? [] : ['networkDevices[0].bridge']),
+    ...(recorded.cloudInitDatastore === current.cloudInitDatastore ? [] : ['initialization.datastoreId']),
+  ];
   const kept = { host, isKept, current, changedByMove };
   if (!built) return { ...applied(spec, here), ...kept };
   // The VM adopts a setting of its present host that it already agrees with.
