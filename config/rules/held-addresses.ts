@@ -28,6 +28,8 @@ const MACHINES: readonly Reader[] = [
   ({ proxmox }) => heldAtUrl(proxmox.endpoint, 'Proxmox', 'proxmox.endpoint'),
   ({ storage }) => heldAtUrl(storage?.proxmoxCsi?.endpoint, 'Proxmox', 'storage.proxmoxCsi.endpoint'),
   ({ ssh }) => heldAt(ssh.bastion?.host, 'the bastion', 'ssh.bastion.host'),
+  ({ cluster: { endpoint, vip } }) =>
+    endpoint?.host === vip ? [] : heldAt(endpoint?.host, "the API's load balancer", 'cluster.endpoint'),
 ];
 
 const SERVICES: readonly ((stack: Stack) => Service[])[] = [

@@ -7,6 +7,7 @@ import { example, problemsOf, PROPERTY } from '../support/stack';
 
 type Change = (stack: any) => unknown;
 
+const HOST_KEY = 'ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f';
 const IPV6 = { subnet: '2001:db8:30::/64', gateway: '2001:db8:30::1' };
 const [NODE, VIP, BUILDER] = ['192.168.30.111', '192.168.30.100', '192.168.30.90'];
 
@@ -43,6 +44,7 @@ const VALID: [string, Change][] = [
   ['an untagged pool on a tagged site', (s) => ((s.network.vlan = 30), edge({ vlan: ' None' })(s))],
   ['a tag in quotes', edge({ vlan: '40' })],
   ['dual stack', dual()],
+  ['the VIP as the endpoint', (s) => (s.cluster.endpoint = `${VIP}:6443`)],
   ['an IPv6 name server', (s) => s.network.dns.push('2001:db8::53')],
   ['one machine that is gateway, name server and proxy', (s) => (s.mirrors = { proxy: { url: 'http://192.168.30.1:3128' } })],
   ['a registry that the cluster runs', registry(`http://${NODE}:5000`)],
@@ -70,7 +72,7 @@ const FAULTS: [string, Change, RegExp][] = [
   ["members outside the pool's subnet", (s) => (s.pools.edge.firstAddress = '192.168.30.31'), /^pools.edge.firstAddress: .* 192.168.40.0\/24/],
   ['control planes on their own subnet', (s) => Object.assign(s.pools.cp, { network: s.pools.edge.network, firstAddress: '192.168.40.21' }), /^pools.cp.network.subnet: the control planes must be on network.subnet/],
   ["a subnet around the site's", edge({ subnet: '192.168.0.0/16' }), /^pools.edge.network.subnet: overlaps network.subnet/],
-  ['a subnet among the pods', (s) => (s.cluster.podSubnet = '192.168.32.0/19'), /overlaps/],
+  ['a subnet among the pods', (s) => (s.cluster.podSubnet = '192.168.32.0/19'), /^pools.edge.network.subnet: overlaps cluster.podSubnet/],
   ["an interface on another pool's subnet", link('192.168.40.0/24', '192.168.40.51'), /^pools.worker.interfaces\[0\].subnet: overlaps pools.edge.network.subnet/],
   ["IPv6 for one pool only", edge({ ipv6: IPV6 }), /^pools.edge.network.ipv6: needs network.ipv6/],
   ["IPv6 for one member only", member({ ipv6Address: '2001:db8::5' }), /members.1.ipv6Address: needs network.ipv6/],
@@ -89,6 +91,9 @@ const FAULTS: [string, Change, RegExp][] = [
   ["a name server's address", (s) => s.network.dns.push(NODE), /a name server has \(network.dns\[1\]\)/],
   ["the address of a pool's name server", edge({ dns: NODE }), /a name server has \(pools.edge.network.dns\[0\]\)/],
   ["the address of a pool's gateway", edge({ gateway: '192.168.40.12' }), /^pools.edge.firstAddress: member 2 .* the gateway has/],
+  ["the load balancer's address", (s) => (delete s.cluster.vip, (s.cluster.endpoint = `${NODE}:6443`)), /the API's load balancer has \(cluster.endpoint\)/],
+  ["the bastion's address", (s) => Object.assign(s, { bastionPrivateKey: true, ssh: { bastion: { host: NODE, user: 'ops', hostKey: HOST_KEY } } }), /the bastion has/],
+  ["Vault's address", (s) => (s.vault = { address: `https://${NODE}:8200`, secrets: { rancherToken: { path: 'a', field: 'b' } } }), /Vault has/],
   ["the proxy's address", (s) => (s.mirrors = { proxy: { url: `http://${NODE}:3128` } }), /the proxy has/],
   ["a mirror's address", (s) => (s.mirrors = { apt: { 'http://deb.debian.org': `http://${NODE}/debian` } }), /a mirror has \(mirrors.apt\)/],
   ["S3's address", (s) => Object.assign(s, { s3SecretAccessKey: true }).cluster.backup = { s3: { endpoint: `http://${NODE}:9000`, bucket: 'etcd', accessKeyId: 'a' } }, /S3 has/],
