@@ -2,7 +2,11 @@ import { hardwareShifts } from '../../automation/plan/machines';
 
 const shiftsOf = (operation: string) => {
   const on = (datastore: string) => ({ host: 'pve-03', disks: [{ slot: 'scsi0', datastore }] });
-  const vm = { operation, before: { networkDevices: [{ bridge: 'vmbr0' }] }, after: { networkDevices: [{ bridge: 'vmbr1' }] } };
+  const vm = {
+    operation,
+    before: { networkDevices: [{ bridge: 'vmbr0' }] },
+    after: { networkDevices: [{ bridge: 'vmbr1' }] },
+  };
   return hardwareShifts({ before: on('local-lvm'), after: on('tank'), vm } as any);
 };
 

@@ -110,9 +110,12 @@ test("a registry on a node's address gets a warning, unless a NodePort shows tha
   expect(warningsAt(30500)).toEqual([]);
 });
 
-test.each(['02:00:00:00:0a:bc', '02-00-00-00-0A-BC', '0200.0000.0abc', '020000000ABC'])('%s is a MAC address', (macAddress) => {
-  expect(check(member({ macAddress })).pools.worker.members[1].macAddress).toBe('02:00:00:00:0A:BC');
-});
+test.each(['02:00:00:00:0a:bc', '02-00-00-00-0A-BC', '0200.0000.0abc', '020000000ABC'])(
+  '%s is a MAC address',
+  (macAddress) => {
+    expect(check(member({ macAddress })).pools.worker.members[1].macAddress).toBe('02:00:00:00:0A:BC');
+  },
+);
 
 test('different IPv4 addresses give different IPv6 addresses, all in the subnet', () => {
   const subnet = Ipv6Subnet.parse('2001:db8::1:0:0/96');

@@ -68,7 +68,9 @@ async function demandsOf(vm: PlacedVm, inventory: ProxmoxInventory): Promise<Dem
 export function inactiveDatastores(vms: readonly PlacedVm[], inventory: ProxmoxInventory): Problem[] {
   const places = vms.flatMap((vm) =>
     disksOf(vm).flatMap(({ datastore }) =>
-      inventory.datastore(vm.host, datastore)?.active === 0 && (vm.isKept || !inventory.lacks(vm.host, datastore)) ? `"${datastore}" is not active on ${vm.host}` : [],
+      inventory.datastore(vm.host, datastore)?.active === 0 && (vm.isKept || !inventory.lacks(vm.host, datastore))
+        ? `"${datastore}" is not active on ${vm.host}`
+        : [],
     ),
   );
   return [...new Set(places)].map((place) => ({

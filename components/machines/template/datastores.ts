@@ -53,7 +53,8 @@ export class TemplateDatastores {
       .filter(({ vmId }) => !inventory.vms.has(vmId))
       .flatMap(({ host }) => {
         const own = settingsOfHost(proxmox, host);
-        const pathOf = (key: 'datastore' | 'imageDatastore'): string => `proxmox.${own[key] ? `hostSettings.${host}.` : ''}${key}`;
+        const pathOf = (key: 'datastore' | 'imageDatastore'): string =>
+          `proxmox.${own[key] ? `hostSettings.${host}.` : ''}${key}`;
         return [
           ...inventory.disabledProblems(pathOf('datastore'), host, this.on(host, inventory)),
           ...inventory.disabledProblems(pathOf('imageDatastore'), host, imageDatastoreOn(proxmox, host)),
@@ -97,7 +98,12 @@ function siteProblems(
   proxmox: ProxmoxSettings,
   inventory: ProxmoxInventory,
 ): Problem[] {
-  const problems = inventory.datastoreProblems(`proxmox.${key}`, hosts, proxmox[key], key === 'datastore' ? 'images' : 'import');
+  const problems = inventory.datastoreProblems(
+    `proxmox.${key}`,
+    hosts,
+    proxmox[key],
+    key === 'datastore' ? 'images' : 'import',
+  );
   const isUneven = new Set(hosts.map((host) => inventory.lacks(host, proxmox[key]))).size > 1;
   const hint = isUneven ? `. A host that differs can have its own ${key} in proxmox.hostSettings` : '';
   return problems.map(({ path, message }) => ({ path, message: message + hint }));

@@ -21,7 +21,15 @@ import { type NewAddress, newAddresses, segmentOf, takenAddresses, takenMacAddre
 import { hostSettingWarnings, type PlacedVm, placeOnHost } from './host-settings';
 import { removedDiskLosses } from './losses';
 import { membersOf } from './members';
-import { checkPool, cloneProblems, datastoreUses, disabledDatastores, rebuildProblems, spaceProblems, type VmPlacement } from './preflight';
+import {
+  checkPool,
+  cloneProblems,
+  datastoreUses,
+  disabledDatastores,
+  rebuildProblems,
+  spaceProblems,
+  type VmPlacement,
+} from './preflight';
 import { ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';

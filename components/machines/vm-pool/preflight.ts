@@ -117,7 +117,9 @@ export function disabledDatastores(vms: readonly PlacedVm[], inventory: ProxmoxI
     .filter(({ isKept }) => !isKept)
     .flatMap((vm) =>
       disksOf(vm).flatMap(({ datastore }, i) => {
-        const path = vm.pool.dataDisks[i - 1]?.datastore ? `dataDisks[${i - 1}].datastore` : vm.member.pathOf('datastore');
+        const path = vm.pool.dataDisks[i - 1]?.datastore
+          ? `dataDisks[${i - 1}].datastore`
+          : vm.member.pathOf('datastore');
         return inventory.disabledProblems(path, vm.host, datastore);
       }),
     );

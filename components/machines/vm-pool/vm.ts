@@ -91,7 +91,12 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   );
 
   const holds = new RebuildHolds(name);
-  const { vm, revision } = declareVm(id, args, { reservation, keys: [ssh.publicKey, ...forCloudInit], links, holds }, parent);
+  const { vm, revision } = declareVm(
+    id,
+    args,
+    { reservation, keys: [ssh.publicKey, ...forCloudInit], links, holds },
+    parent,
+  );
   warnOfDrift(member, vm, proxmox.inventory);
   const incarnation = incarnationOf(id, member, vm, proxmox);
   const fromHost = placed.then((known) => known.fromHost);
@@ -105,7 +110,11 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
   return {
-    ...setUpGuest(id, { machine, ssh, keys: [ssh.publicKey, ...installed], disks: disksOf(spec), hardware, reference }, parent),
+    ...setUpGuest(
+      id,
+      { machine, ssh, keys: [ssh.publicKey, ...installed], disks: disksOf(spec), hardware, reference },
+      parent,
+    ),
     id,
     address,
     subnet: network.subnet.toString(),
@@ -265,7 +274,10 @@ function declareVm(
   const vm: proxmoxve.VmLegacy = new proxmoxve.VmLegacy(
     id,
     { ...args, ...agent, description: owned.describe(args) },
-    alsoIgnoring(allOptions, placed.then(({ changedByMove = [] }) => changedByMove)),
+    alsoIgnoring(
+      allOptions,
+      placed.then(({ changedByMove = [] }) => changedByMove),
+    ),
   );
   return { vm, revision: restartRevision(args, links) };
 }

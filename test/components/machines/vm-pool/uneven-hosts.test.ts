@@ -92,7 +92,11 @@ async function doctor(change?: Change) {
 }
 
 const provider = () =>
-  engineFor(plugin, 'proxmoxve:index/vmLegacy:VmLegacy', { endpoint: pve.endpoint, apiToken: pve.token, insecure: true });
+  engineFor(plugin, 'proxmoxve:index/vmLegacy:VmLegacy', {
+    endpoint: pve.endpoint,
+    apiToken: pve.token,
+    insecure: true,
+  });
 const gold = (node: string, scsi0: string) =>
   pve.control.createVm({ vmid: 800, node, config: { name: 'gold', template: '1', scsi0 } });
 const fromGold: Change = (stack) => (stack.template = { existing: 'gold' });
@@ -124,7 +128,11 @@ describe('a new stack', () => {
 
   test("takes a member's setting before its pool's, and that before its host's", async () => {
     const { placeOf } = await run(({ pools: { cp } }) => {
-      Object.assign(cp, { datastore: 'shared', network: { bridge: 'vnet1' }, members: { 1: { datastore: 'local-lvm' } } });
+      Object.assign(cp, {
+        datastore: 'shared',
+        network: { bridge: 'vnet1' },
+        members: { 1: { datastore: 'local-lvm' } },
+      });
     });
     expect(['cp-01', 'cp-03'].map(placeOf)).toEqual([
       ['local-lvm', 'local-lvm', 'vnet1'],
@@ -136,17 +144,30 @@ describe('a new stack', () => {
     const split: Change = ({ proxmox, pools }) => {
       delete proxmox.hostSettings['pve-03'].datastore;
       Object.assign(pools.cp, { count: 2, hosts: ['pve-01', 'pve-02'] });
-      pools.zfs = { ...pools.cp, count: 1, hosts: ['pve-03'], datastore: 'tank', firstAddress: '192.168.30.13', firstVmId: 403 };
+      pools.zfs = {
+        ...pools.cp,
+        count: 1,
+        hosts: ['pve-03'],
+        datastore: 'tank',
+        firstAddress: '192.168.30.13',
+        firstVmId: 403,
+      };
     };
     const { refusal, placeOf } = await run(split);
     expect(refusal).toBeUndefined();
-    expect(['template-pve-01', 'template-pve-03', 'zfs-01'].map((name) => placeOf(name)[0])).toEqual(['local-lvm', 'tank', 'tank']);
+    expect(['template-pve-01', 'template-pve-03', 'zfs-01'].map((name) => placeOf(name)[0])).toEqual([
+      'local-lvm',
+      'tank',
+      'tank',
+    ]);
     expect((await doctor(split)).lines).toEqual([]);
 
     const without = both(split, ({ pools }) => delete pools.zfs.datastore);
     expect((await run(without)).refusal).toMatch(/proxmox.datastore: "local-lvm" is disabled on pve-03.*hostSettings/);
 
-    saved['urn:pulumi:test::proxmox-eksd::x:y:VmLegacy::template-pve-03'] = { outputs: { disks: [{ datastoreId: 'tank' }] } };
+    saved['urn:pulumi:test::proxmox-eksd::x:y:VmLegacy::template-pve-03'] = {
+      outputs: { disks: [{ datastoreId: 'tank' }] },
+    };
     await pve.control.powerOffHost('pve-03');
     expect((await run(split)).placeOf('template-pve-03')[0]).toBe('tank');
   });
@@ -170,12 +191,17 @@ describe('a new stack', () => {
   test("clones from shared storage onto a host's own", async () => {
     const shared = await run(({ proxmox }) => Object.assign(proxmox, { datastore: 'shared', sharedDatastore: true }));
     expect(shared.refusal).toBeUndefined();
-    expect([shared.placeOf('template-pve-01')[0], shared.inputs('VmLegacy cp-03').clone.datastoreId]).toEqual(['shared', 'shared']);
+    expect([shared.placeOf('template-pve-01')[0], shared.inputs('VmLegacy cp-03').clone.datastoreId]).toEqual([
+      'shared',
+      'shared',
+    ]);
 
     await gold('pve-01', 'shared:4');
     await provider().create((await run(fromGold)).inputs('VmLegacy cp-03'));
     const { node, config } = await vmOf(403);
-    expect([node, config.scsi0, config.ide2, config.net0].join(' ')).toMatch(/^pve-03 tank:\S+ tank:\S+ \S+bridge=vmbr1/);
+    expect([node, config.scsi0, config.ide2, config.net0].join(' ')).toMatch(
+      /^pve-03 tank:\S+ tank:\S+ \S+bridge=vmbr1/,
+    );
   });
 
   test('is refused if no datastore can carry a clone to a host', async () => {
@@ -193,7 +219,7 @@ describe('a new stack', () => {
     expect(refusal).toContain('members.2.macAddress: 02:00:00:00:00:0A is taken by VM 100');
   });
 
-  test("gives a pool its own network, and every node an IPv6 address", async () => {
+  test('gives a pool its own network, and every node an IPv6 address', async () => {
     const { nodes, inputs } = await run(({ network, pools }) => {
       Object.assign(network, { vlan: 30, mtu: 9000, ipv6: { subnet: '2001:db8:30::/64', gateway: 'fe80::1' } });
       const ipv6 = { subnet: '2001:db8:40::/64', gateway: '2001:db8:40::1' };
@@ -219,7 +245,8 @@ describe('a new stack', () => {
 });
 
 describe('an existing VM', () => {
-  const save = (kind: string, outputs: object) => (saved[`urn:pulumi:test::proxmox-eksd::x:y:${kind}::cp-03`] = { outputs });
+  const save = (kind: string, outputs: object) =>
+    (saved[`urn:pulumi:test::proxmox-eksd::x:y:${kind}::cp-03`] = { outputs });
   const triggerOf = ({ declared }) => JSON.stringify(declared.get('VmLegacy cp-03').request.replacementTrigger);
 
   /** Creates cp-03 on pve-03, and returns a function that runs again and says what the guard makes of it. */
@@ -231,7 +258,10 @@ describe('an existing VM', () => {
     save('MemberClaim', { ...claim, stepId: 'cp-03' });
     save('VmLegacy', state);
     const step = (await run(both(fromGold, base))).inputs('VmDisks cp-03');
-    save('VmDisks', { ...step, incarnation: step.builtIn.macAddress ? step.incarnation : state.networkDevices[0].macAddress });
+    save('VmDisks', {
+      ...step,
+      incarnation: step.builtIn.macAddress ? step.incarnation : state.networkDevices[0].macAddress,
+    });
     expect(triggerOf(first)).toContain('cp-03 0.0 ');
     return async (change: Change = () => {}) => {
       const next = await run(both(fromGold, base, change));
@@ -254,7 +284,8 @@ describe('an existing VM', () => {
 
   test("is refused a pool's other datastore or bridge, but not those that it has", async () => {
     const again = await build();
-    const named = (datastore, bridge) => again(({ pools }) => Object.assign(pools.cp, { datastore, network: { bridge } }));
+    const named = (datastore, bridge) =>
+      again(({ pools }) => Object.assign(pools.cp, { datastore, network: { bridge } }));
     expect((await named('shared', 'vmbr0')).reasons).toEqual([
       expect.stringContaining(`bridge can't change in place from "vmbr1" to "vmbr0"`),
       expect.stringContaining("scsi0 can't move from tank to shared"),
@@ -277,7 +308,9 @@ describe('an existing VM', () => {
 
     const refreshed = await provider().read(moved.state);
     save('VmLegacy', refreshed);
-    const later = await again(({ proxmox }) => Object.assign(proxmox, { hosts: ['pve-01', 'pve-02'], hostSettings: {} }));
+    const later = await again(({ proxmox }) =>
+      Object.assign(proxmox, { hosts: ['pve-01', 'pve-02'], hostSettings: {} }),
+    );
     expect(later).toMatchObject(UNHARMED);
     expect(later.placeOf('cp-03')).toEqual(['local-lvm', 'local-lvm', 'vmbr0']);
     const vm = later.declared.get('VmLegacy cp-03');
