@@ -43,7 +43,7 @@ describe('reading a stack file', () => {
     ['a misspelt prefix', `${DEV}  Proxmox_EKSD:rabbitmq: {}\n`, /is ignored by Pulumi; write its prefix/],
     ['a section outside config', `${DEV}proxmox-eksd:rabbitmq: {}\n`, /is ignored by Pulumi; indent/],
     ['an alias to nowhere', `${DEV}    extraSans: [*.example.net]\n`, /quote a value that starts with \*/],
-    ['nothing', '', /^cluster: is missing; add it, with name, release, vip$/m],
+    ['nothing', '', /^cluster: is missing; add it, with name, release$/m],
   ])('%s is refused with its cause', (_, bytes, cause) => {
     expect(refusalOf(() => inMemory(bytes).check())).toMatch(cause);
   });

@@ -184,7 +184,7 @@ describe('changing', () => {
       (config) => (config.cluster.kubelet.config.maxPod = 90),
       () => stack.failedUp(),
     );
-    expect(misspelt).toMatch(/unknown field "maxPod"/);
+    expect(misspelt).toMatch(/kubelet.config.maxPod: .*maxPods/);
     await expectWhole();
 
     await apply(({ cluster: settings }) => {

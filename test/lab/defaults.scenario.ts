@@ -74,10 +74,10 @@ describe.each([1, 3])('an upgrade from 1-35, across the minor version of etcd, o
     const report = await cluster.probed(async () => {
       stack.edit(({ cluster: settings }) => {
         settings.release = '1-36-7';
-        settings.apiServer = { extraArgs: { 'no-such-flag': true } };
+        settings.apiServer = { extraArgs: { 'audit-policy-file': '/etc/kubernetes/pki/missing.yaml' } };
       });
       const output = await stack.failedUp();
-      expect(output).toMatch(/unknown flag: --no-such-flag[^]*the pods are back on their earlier settings/);
+      expect(output).toMatch(/missing.yaml: no such file[^]*the pods are back on their earlier settings/);
       expect(await etcdctl(401, 'endpoint status')).toContain(' 3.6.14,');
       await etcdctl(401, 'endpoint health --cluster');
       await cluster.kubectl('--server https://192.168.30.101:6443 create configmap after-the-failure');

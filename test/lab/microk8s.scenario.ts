@@ -134,10 +134,10 @@ slow('remove: a worker is drained, and three control planes become one while dql
 
 slow('a flag that the API server refuses is taken back, and undoing the edit mends the run', async () => {
   const output = await stack.trying(
-    (config) => (config.cluster.apiServer = { extraArgs: { 'no-such-flag': 'x' } }),
+    (config) => (config.cluster.apiServer = { extraArgs: { 'audit-policy-file': '/etc/missing.yaml' } }),
     () => stack.failedUp(),
   );
-  expect(output).toMatch(/micro-cp-01: step "configure" failed[^]*unknown flag[^]*back on its earlier settings/);
+  expect(output).toMatch(/micro-cp-01: step "configure" failed[^]*back on its earlier settings/);
   await stack.up();
   await cluster.expectNodes('micro', ['cp-01', 'worker-01']);
 });

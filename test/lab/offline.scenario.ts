@@ -104,10 +104,19 @@ describe.each(['1-33-9', '1-34-9', '1-36-7'])("release %s's own kubeadm accepts"
   };
   const everything = {
     extraSans: ['api.example.net', '*.example.net', '10.0.0.1'],
+    endpoint: 'k8s.example.net',
     serviceAccountIssuer: 'https://issuer.example.net/',
-    apiServer: { extraArgs: { '--profiling': false, 'oidc-username-prefix': 'it\'s: "#1"', v: 2 } },
+    apiServer: {
+      extraArgs: {
+        '--profiling': false,
+        'etcd-prefix': 'it\'s: "#1"',
+        v: 2,
+        'anonymous-auth': false,
+        'audit-log-path': '/var/log/kubernetes/audit.log',
+      },
+    },
     controllerManager: { extraArgs: { 'node-monitor-grace-period': '20s' } },
-    scheduler: { extraArgs: { profiling: 'no' } },
+    scheduler: { extraArgs: { profiling: 'false' } },
     etcd: { extraArgs: { 'quota-backend-bytes': 8589934592 } },
     kubelet: { config: { maxPods: 100 } },
     kubeProxy: { config: { mode: 'nftables' } },

@@ -135,9 +135,11 @@ class EksDistro implements Distribution {
     if (this.settings.cni !== 'cilium') return timers;
 
     // Cilium does not wait for the roll, because no node is Ready without it.
-    const provider = kubernetesProvider(`${name}-cilium`, credentials, this.pki.ca.cert, parent);
+    const dependsOn = [...controlPlaneJoins.values(), adminGranted];
+    // The plugin dials the API as it starts, and takes a cluster that doesn't answer then as gone for the whole run.
+    const provider = kubernetesProvider(`${name}-cilium`, credentials, this.pki.ca.cert, { parent, dependsOn });
     const target = { kubeconfig: pulumi.secret(credentials), provider };
-    const options = { parent, dependsOn: [...controlPlaneJoins.values(), adminGranted], deletedWith: anchor };
+    const options = { parent, dependsOn, deletedWith: anchor };
     const version = this.versions.then(({ cilium }) => cilium);
     const transform = this.args.transform?.cilium;
     return [...declareCilium(`${name}-cilium`, this.settings, version, target, options, transform), ...timers];

@@ -35,8 +35,16 @@ export function clusterProblems(settings: ClusterSettings, context: RuleContext)
     release,
     (cluster) => containerdRule(cluster.release.minor, cluster.containerd.version),
     (cluster) =>
-      extraArgsProblems(cluster, MANAGED_FLAGS, () => ({ minor: cluster.release.minor, distribution: 'eks-distro' })),
-    (cluster) => under('kubelet.config', kubeletConfigProblems(cluster.kubelet.config, cluster.release.minor)),
+      extraArgsProblems(cluster, MANAGED_FLAGS, () => ({
+        minor: cluster.release.minor,
+        distribution: 'eks-distro',
+        kubeletConfig: () => cluster.kubelet.config,
+      })),
+    (cluster) =>
+      under(
+        'kubelet.config',
+        kubeletConfigProblems(cluster.kubelet.config, cluster.release.minor, cluster.kubelet.extraArgs),
+      ),
     (cluster) => under('kubeProxy.config', kubeProxyConfigProblems(cluster.kubeProxy.config, cluster.release.minor)),
     clusterFileProblems,
     restore,

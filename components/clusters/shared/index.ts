@@ -88,17 +88,20 @@ export abstract class NodeCluster extends pulumi.ComponentResource implements Ku
   get provider(): k8s.Provider {
     this.ownProvider = this.workloadProvider;
     const name = `${this.resourceName}-user`;
-    return (this.usersProvider ??= kubernetesProvider(name, this.workloadKubeconfig, this.caCertificate, this, {}));
+    return (this.usersProvider ??= kubernetesProvider(
+      name,
+      this.workloadKubeconfig,
+      this.caCertificate,
+      { parent: this },
+      {},
+    ));
   }
 
   /** The provider that this package's components use. It is declared on first use of either provider. */
   get workloadProvider(): k8s.Provider {
-    return (this.ownProvider ??= kubernetesProvider(
-      this.resourceName,
-      this.workloadKubeconfig,
-      this.caCertificate,
-      this,
-    ));
+    return (this.ownProvider ??= kubernetesProvider(this.resourceName, this.workloadKubeconfig, this.caCertificate, {
+      parent: this,
+    }));
   }
 }
 
@@ -107,11 +110,11 @@ export function kubernetesProvider(
   name: string,
   config: pulumi.Output<string>,
   caCertificate: pulumi.Output<string>,
-  parent: pulumi.Resource,
+  options: pulumi.ResourceOptions,
   args: k8s.ProviderArgs = { upsertExistingObjects: true },
 ): k8s.Provider {
   const clusterIdentifier = pulumi.unsecret(caCertificate.apply(digest));
-  return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, { parent });
+  return new k8s.Provider(name, { ...args, kubeconfig: pulumi.secret(config), clusterIdentifier }, options);
 }
 
 function loadBalancerOf(settings: NodeClusterSettings, port: number): ApiLoadBalancer {
