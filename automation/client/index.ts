@@ -37,6 +37,11 @@ export interface StackOutputs {
 
 type Decrypted = Record<string, ConfigMap[string] & { readonly objectValue?: unknown }>;
 
+interface Draft {
+  readonly file: StackFile;
+  readonly edited: StackFile;
+}
+
 export interface StackClientOptions {
   /** Such as `prod` or `organization/proxmox-eksd/prod`. */
   readonly stack: string;
@@ -70,7 +75,8 @@ export class StackClient {
   get env(): NodeJS.ProcessEnv {
     // Unless it skips the pre-install, Pulumi would download the plugin of every SDK that is installed.
     const defaults = { PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true', PULUMI_SKIP_UPDATE_CHECK: 'true' };
-    return { ...defaults, ...process.env, ...this.#options.env };
+    // Pulumi runs in the project's directory, and hands PWD to the proxmoxve plugin as the place of Proxmox's CA.
+    return { ...defaults, ...process.env, PWD: this.dir, ...this.#options.env };
   }
 
   /** Reads and checks the stack file. It runs Pulumi only if a section holds a `secure:` value. */
@@ -102,12 +108,13 @@ export class StackClient {
 
   /** What `up` would do. If the preview fails, the error's `plan` holds what was found until then. */
   async preview(options: PreviewOptions = {}): Promise<Plan> {
-    const run = await this.prepare(options);
-    return run.preview('up', this.file());
+    const file = await this.checkedFile(options);
+    return (await this.prepare(file, options)).preview('up', this.file());
   }
 
-  up(options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(async () => (await this.prepare(options)).apply('up', this.file()));
+  async up(options: RunOptions = {}): Promise<RunResult> {
+    const file = await this.checkedFile(options);
+    return this.locked(async () => (await this.prepare(file, options)).apply('up', this.file()));
   }
 
   refresh(options: RunOptions = {}): Promise<RunResult> {
@@ -121,20 +128,20 @@ export class StackClient {
 
   /** Gives the pool `count` nodes. The nodes with the highest numbers are removed first. */
   scale(pool: string, count: number, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => edits.scale(settings, pool, count), options));
+    return this.edit((settings) => edits.scale(settings, pool, count), options);
   }
 
   addNode(pool: string, node: edits.NewNode = {}, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => edits.addNode(settings, pool, node), options));
+    return this.edit((settings) => edits.addNode(settings, pool, node), options);
   }
 
   /** Deletes the node's VM with its disks, and joins a new one under the same name. */
   replaceNode(node: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => edits.replaceNode(settings, node), options));
+    return this.edit((settings) => edits.replaceNode(settings, node), options);
   }
 
   upgrade(release: string, options: RunOptions = {}): Promise<RunResult> {
-    return this.locked(() => this.edit((settings) => edits.upgrade(settings, release), options));
+    return this.edit((settings) => edits.upgrade(settings, release), options);
   }
 
   /** Takes an etcd snapshot now. */
@@ -144,16 +151,14 @@ export class StackClient {
   }
 
   /** Sets `cluster.restore`, applies it, removes it and applies again. */
-  restore(snapshot: edits.Snapshot, options: RunOptions = {}): Promise<RunResult> {
+  async restore(snapshot: edits.Snapshot, options: RunOptions = {}): Promise<RunResult> {
+    const setRestore = (value?: edits.Snapshot) => (settings: StackConfig) => edits.setInCluster(settings, 'restore', value);
+    const draft = await this.draft(setRestore(snapshot), options);
     return this.locked(async () => {
-      const restored = await this.edit(
-        (settings) => edits.setInCluster(settings, 'restore', snapshot),
-        options,
-        startsRestore,
-      );
-      const { onProgress } = options;
+      const restored = await this.applyDraft(draft, options, startsRestore);
       // This run gets no signal. If the setting stayed in the state, a second restore of the snapshot would do nothing.
-      const cleared = await this.edit((settings) => edits.setInCluster(settings, 'restore', undefined), { onProgress });
+      const unstoppable = { onProgress: options.onProgress };
+      const cleared = await this.applyDraft(await this.draft(setRestore(), unstoppable), unstoppable);
       const wasAdded = restored.edits.some(({ before }) => before === undefined);
       return { ...restored, edits: wasAdded ? [] : [...restored.edits, ...cleared.edits] };
     });
@@ -200,23 +205,33 @@ export class StackClient {
     return new Run(this.stack, this.engine, options);
   }
 
-  private async prepare(options: RunOptions): Promise<Run> {
+  private async checkedFile(options: CallOptions): Promise<StackFile> {
     const file = this.file();
     await this.check(file, options);
+    return file;
+  }
+
+  private async prepare(file: StackFile, options: RunOptions): Promise<Run> {
     const run = this.run(options);
     await run.createIfAbsent(file);
     return run;
   }
 
-  private async edit(
-    changesFor: (settings: StackConfig) => Change[],
-    options: RunOptions,
-    commits?: CommitPoint,
-  ): Promise<RunResult> {
+  private async edit(changesFor: (settings: StackConfig) => Change[], options: RunOptions): Promise<RunResult> {
+    const draft = await this.draft(changesFor, options);
+    return this.locked(() => this.applyDraft(draft, options));
+  }
+
+  /** Needs no lock, since a run refuses a file that has changed since it was read. */
+  private async draft(changesFor: (settings: StackConfig) => Change[], options: CallOptions): Promise<Draft> {
     const file = this.file();
     const changes = changesFor(await this.check(file, options));
     const edited = changes.reduce((soFar, change) => soFar.with(change), file);
     await this.check(edited, options);
+    return { file, edited };
+  }
+
+  private async applyDraft({ file, edited }: Draft, options: RunOptions, commits?: CommitPoint): Promise<RunResult> {
     const run = this.run(options);
     await run.requireDeployed();
     return run.apply('up', file, edited, commits);

@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import { lock } from 'proper-lockfile';
 import { StackLockedError } from '../client/errors';
 
 // The lock of a process that was killed expires after this long.
@@ -7,6 +6,8 @@ const STALE_MS = 30_000;
 
 /** The backend's lock covers only the update itself. This one also covers the edit and the preview before it. */
 export async function withFileLock<T>(file: string, work: () => Promise<T>): Promise<T> {
+  // Loading this installs signal handlers, and from then on a signal has to wait for any synchronous work.
+  const { lock } = await import('proper-lockfile');
   // A lock that expired while this process was suspended is no reason to kill an update.
   const release = await lock(file, { stale: STALE_MS, onCompromised: () => {} }).catch((error: unknown) => {
     const { code = '' } = error as NodeJS.ErrnoException;

@@ -32,20 +32,35 @@ export function nearKey(typed: string, known: readonly string[]): string | undef
   const nearest = closest(word, candidates) as string | undefined;
   if (nearest && distance(word, nearest) <= Math.max(1, word.length / 3)) return knownKey(nearest, known);
   const letters = (text: string): string => [...text.toLowerCase()].sort().join('');
-  return known.find((key) => letters(key) === letters(word));
+  return known.find((key) => key.length === word.length && letters(key) === letters(word));
 }
 
 /** The paths of all keys of that name within `schema`, which is at `path`. */
 function pathsOf(typed: string, schema: Schema, path: string): string[] {
-  if (isOmissible(schema)) return pathsOf(typed, schema.unwrap(), path);
-  if (schema instanceof z.ZodArray) return pathsOf(typed, schema.element, `${path}[]`);
-  if (schema instanceof z.ZodRecord) return pathsOf(typed, schema.valueType, `${path}.NAME`);
-  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => pathsOf(typed, option, path));
+  const keys = keysBySchema.get(schema) ?? keysIn(schema, '');
+  keysBySchema.set(schema, keys);
+  const wanted = typed.trim().toLowerCase();
+  return keys.filter(({ name }) => name === wanted).map((key) => `${path}${key.path}`.replace(/^\./, ''));
+}
+
+interface KeyAt {
+  readonly name: string;
+  readonly path: string;
+}
+
+// A file may have thousands of unknown keys, and a walk of the whole schema for each would take seconds.
+const keysBySchema = new WeakMap<Schema, readonly KeyAt[]>();
+
+function keysIn(schema: Schema, path: string): KeyAt[] {
+  if (isOmissible(schema)) return keysIn(schema.unwrap(), path);
+  if (schema instanceof z.ZodArray) return keysIn(schema.element, `${path}[]`);
+  if (schema instanceof z.ZodRecord) return keysIn(schema.valueType, `${path}.NAME`);
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => keysIn(option, path));
   if (!(schema instanceof z.ZodObject)) return [];
-  return Object.entries<Schema>(schema.shape).flatMap(([key, field]) => {
-    const own = path ? `${path}.${key}` : key;
-    return [...(knownKey(typed, [key]) ? [own] : []), ...pathsOf(typed, field, own)];
-  });
+  return Object.entries<Schema>(schema.shape).flatMap(([key, field]) => [
+    { name: key.toLowerCase(), path: `${path}.${key}` },
+    ...keysIn(field, `${path}.${key}`),
+  ]);
 }
 
 /** The shallowest paths come first. */
