@@ -106,6 +106,9 @@ function renameKeys(mapping: object, properName: (typed: string) => string | und
   });
 }
 
+/** `controlPlane` and `control_plane` are the same word as `control-plane`. */
+const word = (text: string): string => text.toLowerCase().replace(/(?<=[a-z])[ _-](?=[a-z])/g, '');
+
 /** Undoes what YAML and typing do to a scalar: stray spaces, quotes, missing quotes and letter case. */
 function normalizeScalar(schema: Schema, value: unknown): unknown {
   if (schema instanceof z.ZodPipe) return normalizeScalar(schema.in, value);
@@ -113,6 +116,6 @@ function normalizeScalar(schema: Schema, value: unknown): unknown {
   const text = `${value as string}`.trim();
   if (schema instanceof z.ZodNumber) return /^[+-]?\d+$/.test(text) ? Number(text) : value;
   if (schema instanceof z.ZodBoolean) return BOOLEANS[text.toLowerCase()] ?? value;
-  if (schema instanceof z.ZodEnum) return knownKey(text, schema.options.map(String)) ?? value;
+  if (schema instanceof z.ZodEnum) return schema.options.find((option) => word(`${option}`) === word(text)) ?? value;
   return schema instanceof z.ZodString ? text : value;
 }

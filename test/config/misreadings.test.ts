@@ -40,6 +40,7 @@ describe('a value that YAML would change', () => {
     ['a label that is a boolean', inPool('labels: { a: True, b: NULL }'), /a: is True.*\n.*b: is NULL/],
     ['a switch of a chart', inValues('hubble: { enabled: no }'), /enabled: is no, .*write true or false/],
     ['a flag', inCluster('apiServer: { extraArgs: { emulated-version: 1.30 } }'), /emulated-version: is 1.30/],
+    ['an ordered mapping', inValues('a: !!omap [b: 1.10]'), /values.a\[0\].b: is 1.10/],
     ['an alias', `x: &v 1.30\n${inPool('labels: { a: *v }')}`, /^pools.worker.labels.a: is 1.30/],
     ['a merge', `x: &m { cores: 010 }\n${inPool('members: { 1: { <<: *m } }')}`, /members.1.cores: is 010/],
     [

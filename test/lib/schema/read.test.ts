@@ -22,7 +22,7 @@ const problemsWith = (input: unknown) => problemsOf(() => readSettings('It', sch
 
 test('normalize gives keys their proper names and scalars their types, and fills in no default', () => {
   const typed = {
-    Pools: { ' CP': { COUNT: ' 3 ', Role: 'Control-Plane', disk: '', tags: 7, startonboot: 'no' } },
+    Pools: { ' CP': { COUNT: ' 3 ', Role: 'Control_Plane', disk: '', tags: 7, startonboot: 'no' } },
     image: { URL: ' a ' },
   };
   expect(normalize(schema, typed)).toStrictEqual({
