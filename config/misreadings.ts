@@ -15,8 +15,13 @@ import { isWrittenScalar, type Written, type WrittenMapping, type WrittenScalar 
 
 type Schema = z.core.$ZodType;
 
-/** Text that stands for a number here: a member's, or an amount of CPU. */
-const NUMERIC = /^pools\.[^.]+\.(retired(\[\d+\])?|members\.[^.]+)$|\.cpu$/;
+/** Where a number is meant as one, though the schema takes text too. */
+const NUMERIC = [
+  /^pools\.[^.]+\.(retired(\[\d+\])?|members\.[^.]+)$/,
+  /\.(requests|limits)\.cpu$/,
+  // The rules refuse a number in a field of these that takes text.
+  /^cluster\.(kubelet|kubeProxy)\.config\./,
+];
 /** Programs that read `True` and `true` alike. */
 const SWITCHES = /\.extraArgs\.|^rabbitmq\.config\./;
 const HELM_VALUES = /\.values\./;
@@ -93,7 +98,7 @@ function misreading(scalar: WrittenScalar, schema: Schema, path: string): string
   const { text, value, isBare, unknownTag } = scalar;
   if (unknownTag) return 'starts with !, which YAML drops as a tag; put it in quotes';
   if (!isBare) return undefined;
-  if (typeof value === 'string') return misreadText(text, path);
+  if (typeof value === 'string') return misreadText(text, schema instanceof z.ZodUnknown && HELM_VALUES.test(path));
   if (String(value) === text || meansTheSame(scalar, schema, path)) return undefined;
 
   if (SECRET.test(path)) return 'is not read as text, so YAML changes it; put it in quotes';
@@ -107,13 +112,13 @@ function misreading(scalar: WrittenScalar, schema: Schema, path: string): string
   return `${is} changes to ${value}; put it in quotes, or ${keep}`;
 }
 
-function misreadText(text: string, path: string): string | undefined {
+function misreadText(text: string, isForHelm: boolean): string | undefined {
   if (GO_TIME.test(text)) return 'is a date as Pulumi rewrites it in the file; type it again, and put it in quotes';
-  if (!HELM_VALUES.test(path) || !/^(yes|no|on|off)$/i.test(text)) return undefined;
+  if (!isForHelm || !/^(yes|no|on|off)$/i.test(text)) return undefined;
   return `is ${text}, which Pulumi passes on as text, and a chart takes any text for true; write true or false, or put it in quotes`;
 }
 
-const takesNumber = (schema: Schema, path: string): boolean => schema instanceof z.ZodNumber || NUMERIC.test(path);
+const takesNumber = (schema: Schema, path: string): boolean => schema instanceof z.ZodNumber || NUMERIC.some((pattern) => pattern.test(path));
 const decimalOf = (text: string): number => Number(text.replaceAll('_', ''));
 const isOctal = ({ text, value }: WrittenScalar): boolean => /^[+-]?0[\d_]+$/.test(text) && decimalOf(text) !== value;
 
@@ -125,7 +130,7 @@ function meansTheSame(scalar: WrittenScalar, schema: Schema, path: string): bool
   if (value === null) return !takesText || !/^N/.test(text);
   if (value instanceof Date || Number.isNaN(value)) return false;
   if (typeof value === 'boolean' && (!takesText || SWITCHES.test(path))) return true;
-  if (typeof value === 'number' && takesNumber(schema, path)) return !isOctal(scalar);
+  if (typeof value === 'number' && takesNumber(schema, path)) return !isOctal(scalar) && Math.abs(value) < 2 ** 53;
   // Kubernetes' own documents write a file's mode in octal.
   if (!takesText)
     return /^0o/.test(text) || (schema instanceof z.ZodUnknown && /mode$/i.test(path) && /^0[0-7]{3,4}$/.test(text));

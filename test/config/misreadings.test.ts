@@ -41,6 +41,7 @@ describe('a value that YAML would change', () => {
     ['a switch of a chart', inValues('hubble: { enabled: no }'), /enabled: is no, .*write true or false/],
     ['a flag', inCluster('apiServer: { extraArgs: { emulated-version: 1.30 } }'), /emulated-version: is 1.30/],
     ['an ordered mapping', inValues('a: !!omap [b: 1.10]'), /values.a\[0\].b: is 1.10/],
+    ["the kubelet's config", inCluster('kubelet: { config: { maxPods: 0110 } }'), /maxPods: is 0110, .* 72/],
     ['an alias', `x: &v 1.30\n${inPool('labels: { a: *v }')}`, /^pools.worker.labels.a: is 1.30/],
     ['a merge', `x: &m { cores: 010 }\n${inPool('members: { 1: { <<: *m } }')}`, /members.1.cores: is 010/],
     [
@@ -83,9 +84,10 @@ test('a value with one meaning is accepted, however it is spelt', () => {
     members: { 4: { cores: 8, vmId: 1000 } },
     labels: { a: 'no', b: '1.5', c: '' },
   });
-  const values = { a: true, b: null, c: '1:30', d: '010', defaultMode: 0o644, cpu: 1 };
-  const { cluster } = check(inValues('a: True, b: ~, c: 1:30, d: !!str 010, defaultMode: 0644, cpu: 1.0')).clusterStage;
+  const values = { a: true, b: null, c: '1:30', d: '010', defaultMode: 0o644, limits: { cpu: 1 } };
+  const { cluster } = check(inValues('a: True, b: ~, c: 1:30, d: !!str 010, defaultMode: 0644, limits: { cpu: 1.0 }')).clusterStage;
   expect(cluster).toMatchObject({ cilium: { values } });
+  expect(refusal(inCluster('kubelet: { config: { memoryThrottlingFactor: 0.90 } }'))).toBe('accepted');
   expect(check("config:\n  clusterStack: '1.30'\n  rabbitmq: {}\n").clusterStack).toBe('1.30');
 });
 

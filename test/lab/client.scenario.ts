@@ -32,7 +32,7 @@ describe("with Pulumi's own CLI and no cluster", () => {
     const { client, pulumi, file } = await offline(PROD);
     await pulumi('stack', 'init', 'prod');
     const numbers =
-      '    cilium: { values: { mode: 0644, cpu: 1_000, a: 0o17, b: "yes", c: ~, d: 1:30, <<: { e: True } } }\n';
+      '    cilium: { values: { mode: 0644, limits: { cpu: 1_000 }, a: 0o17, b: "yes", c: ~, d: 1:30, <<: { e: True } } }\n';
     for (const save of Object.values(SAVED_AS)) {
       writeFileSync(file, save(PROD.replace('    cni:', `${numbers}$&`)));
       const config = Object.entries<any>(JSON.parse(await pulumi('config', '--json')));
