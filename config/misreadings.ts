@@ -107,9 +107,11 @@ function misreading(scalar: WrittenScalar, schema: Schema, path: string): string
   if (value === null) return `${is} reads as nothing; put it in quotes, or remove it`;
   if (Number.isNaN(value)) return `${is} reads as a number that Pulumi can't pass on; put it in quotes`;
   const keep = `write ${value} to keep what a running stack has`;
-  if (isOctal(scalar))
-    return `${is} reads as the octal number ${value}; put it in quotes to mean ${takesNumber(schema, path) ? decimalOf(text) : text}, or ${keep}`;
-  return `${is} changes to ${value}; put it in quotes, or ${keep}`;
+  if (!isOctal(scalar)) return `${is} changes to ${value}; put it in quotes, or ${keep}`;
+  const meant = takesNumber(schema, path) ? decimalOf(text) : text;
+  const isPassedOn = typeof meant === 'number' && schema instanceof z.ZodUnknown;
+  const remedy = isPassedOn ? `write ${meant} without the zero or quotes` : `put it in quotes to mean ${meant}`;
+  return `${is} reads as the octal number ${value}; ${remedy}, or ${keep}`;
 }
 
 function misreadText(text: string, isForHelm: boolean): string | undefined {
@@ -118,7 +120,8 @@ function misreadText(text: string, isForHelm: boolean): string | undefined {
   return `is ${text}, which Pulumi passes on as text, and a chart takes any text for true; write true or false, or put it in quotes`;
 }
 
-const takesNumber = (schema: Schema, path: string): boolean => schema instanceof z.ZodNumber || NUMERIC.some((pattern) => pattern.test(path));
+const takesNumber = (schema: Schema, path: string): boolean =>
+  schema instanceof z.ZodNumber || NUMERIC.some((pattern) => pattern.test(path));
 const decimalOf = (text: string): number => Number(text.replaceAll('_', ''));
 const isOctal = ({ text, value }: WrittenScalar): boolean => /^[+-]?0[\d_]+$/.test(text) && decimalOf(text) !== value;
 

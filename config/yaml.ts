@@ -25,8 +25,12 @@ export type WrittenMapping = Map<string, WrittenEntry>;
 export type Written = WrittenScalar | Written[] | WrittenMapping;
 
 /** The parser leaves types to `readWritten`, and repeated keys too, since its own search takes quadratic time. */
-export const PARSE_OPTIONS = { schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, prettyErrors: false } satisfies ParseOptions &
-  SchemaOptions;
+export const PARSE_OPTIONS = {
+  schema: 'failsafe',
+  resolveKnownTags: false,
+  uniqueKeys: false,
+  prettyErrors: false,
+} satisfies ParseOptions & SchemaOptions;
 
 const MAX_ALIASED_MIB = 1;
 const MAX_DEPTH = 100;

@@ -152,7 +152,8 @@ export class StackClient {
 
   /** Sets `cluster.restore`, applies it, removes it and applies again. */
   async restore(snapshot: edits.Snapshot, options: RunOptions = {}): Promise<RunResult> {
-    const setRestore = (value?: edits.Snapshot) => (settings: StackConfig) => edits.setInCluster(settings, 'restore', value);
+    const setRestore = (value?: edits.Snapshot) => (settings: StackConfig) =>
+      edits.setInCluster(settings, 'restore', value);
     const draft = await this.draft(setRestore(snapshot), options);
     return this.locked(async () => {
       const restored = await this.applyDraft(draft, options, startsRestore);

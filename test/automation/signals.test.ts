@@ -11,7 +11,12 @@ jest.mock('proper-lockfile', () => {
 test('every verb checks the stack file before it loads the lock', async () => {
   const dev = readFileSync('Pulumi.dev.yaml', 'utf8');
   const bad = new StackClient({ stack: 'prod', dir: project(dev.replace('count: 1', 'count: many')) });
-  for (const run of [() => bad.settings(), () => bad.up(), () => bad.scale('worker', 2), () => bad.restore({ node: 'a' })]) {
+  for (const run of [
+    () => bad.settings(),
+    () => bad.up(),
+    () => bad.scale('worker', 2),
+    () => bad.restore({ node: 'a' }),
+  ]) {
     await expect(run()).rejects.toMatchObject({ code: 'bad-config' });
   }
   await expect(new StackClient({ stack: 'prod', dir: project(dev) }).up()).rejects.toThrow('The lock was loaded');

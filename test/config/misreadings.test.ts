@@ -85,7 +85,9 @@ test('a value with one meaning is accepted, however it is spelt', () => {
     labels: { a: 'no', b: '1.5', c: '' },
   });
   const values = { a: true, b: null, c: '1:30', d: '010', defaultMode: 0o644, limits: { cpu: 1 } };
-  const { cluster } = check(inValues('a: True, b: ~, c: 1:30, d: !!str 010, defaultMode: 0644, limits: { cpu: 1.0 }')).clusterStage;
+  const { cluster } = check(
+    inValues('a: True, b: ~, c: 1:30, d: !!str 010, defaultMode: 0644, limits: { cpu: 1.0 }'),
+  ).clusterStage;
   expect(cluster).toMatchObject({ cilium: { values } });
   expect(refusal(inCluster('kubelet: { config: { memoryThrottlingFactor: 0.90 } }'))).toBe('accepted');
   expect(check("config:\n  clusterStack: '1.30'\n  rabbitmq: {}\n").clusterStack).toBe('1.30');
