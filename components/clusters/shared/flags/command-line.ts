@@ -55,7 +55,7 @@ const TYPES: Partial<Record<string, FlagType>> = {
   mapStringString: pairs,
   stringToString: { repeats: true, check: pairs.check },
   'pattern=N,...': list(form(/^[^=]+=\d+$/, 'PATTERN=LEVEL pairs, separated by commas')),
-  '[]v1.Taint': { splits: true, check: form(isTaint, 'taints such as key=value:NoSchedule') },
+  '[]v1.Taint': { splits: true, keepsEmpty: true, check: form(isTaint, 'taints such as key=value:NoSchedule') },
   urls: {
     splits: true,
     check: form(
@@ -74,7 +74,7 @@ function isTaint(text: string): boolean {
 function specialType(program: Program, name: string): FlagType | undefined {
   if (/^eviction-(hard|soft)$/.test(name)) return list(form(/</, 'thresholds such as memory.available<500Mi'));
   if (name === 'oidc-required-claim') return { repeats: true, check: form(/=/, 'CLAIM=VALUE') };
-  if (name === 'runtime-config') return list();
+  if (name === 'runtime-config' || name === 'node-labels') return list();
   if (program === 'etcd' && /^(feature-gates|cipher-suites)$/.test(name)) return { splits: true };
   return undefined;
 }

@@ -35,6 +35,7 @@ const FIELD_OF_FLAG: Partial<Record<string, string>> = {
 const DEFAULTS: Record<string, string> = {
   cgroupsPerQOS: 'true',
   cpuCFSQuotaPeriod: '100ms',
+  enableSystemLogQuery: 'false',
   memoryReservationPolicy: 'None',
   enforceNodeAllocatable: 'pods',
   imageGCHighThresholdPercent: '85',
@@ -48,6 +49,7 @@ const GATE_OF_FIELD = {
   'crashLoopBackOff.maxContainerRestartPeriod': 'KubeletCrashLoopBackOffMax',
   imagePullCredentialsVerificationPolicy: 'KubeletEnsureSecretPulledImages',
   cpuCFSQuotaPeriod: 'CustomCPUCFSQuotaPeriod',
+  enableSystemLogQuery: 'NodeLogQuery',
   memoryReservationPolicy: 'MemoryQoS',
   'memorySwap.swapBehavior': 'NodeSwap',
   shutdownGracePeriod: 'GracefulNodeShutdown',

@@ -46,6 +46,8 @@ export function* serverProblems(server: Server, given: Map<string, Option>, cont
     yield options.problem('vmodule', 'works only with the logging-format text; remove one of them');
   }
 
+  yield* http2Cipher(options);
+
   if (server === 'apiServer') {
     for (const rule of [apiServer, admission, authentication, authorization, audit]) yield* rule(options);
     return;
@@ -60,6 +62,15 @@ export function* serverProblems(server: Server, given: Map<string, Option>, cont
       name === '*' ? undefined : known('controller', 'a controller', minor)(name.replace(/^-/, '')),
   });
   if (options.isOn('leader-elect')) yield* leaderElection(options);
+}
+
+const HTTP2_CIPHERS = ['TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256', 'TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256'];
+
+function* http2Cipher(options: Options): Iterable<Problem> {
+  const suites = options.items('tls-cipher-suites');
+  if (suites.length === 0 || HTTP2_CIPHERS.some((name) => suites.includes(name))) return;
+  if (options.text('tls-min-version') === 'VersionTLS13' || options.isOn('disable-http2-serving')) return;
+  yield options.problem('tls-cipher-suites', `lacks a suite that HTTP/2 requires; add ${HTTP2_CIPHERS.join(' or ')}`);
 }
 
 function* leaderElection(options: Options): Iterable<Problem> {
