@@ -50,8 +50,8 @@ export function checkWrittenStack(
     problems = error.problems;
   }
   // Whatever else is wrong with a misread value follows from the misreading.
-  const misread = new Set(causes.map(({ path }) => path));
-  throw new SettingsError(subject, [...causes, ...problems.filter(({ path }) => !misread.has(path))]);
+  const misread = new Set(causes.map(({ path }) => path.toLowerCase()));
+  throw new SettingsError(subject, [...causes, ...problems.filter(({ path }) => !misread.has(path.toLowerCase()))]);
 }
 
 function* misreadings(written: Written, declared: Schema, path: string): Iterable<Problem> {

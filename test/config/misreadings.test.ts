@@ -94,6 +94,10 @@ test('a value with one meaning is accepted, however it is spelt', () => {
 });
 
 test.each([
+  [
+    inCluster('apiServer: { extraArgs: { enable-admission-plugins: NodeRestriction,AlwaysPullImages } }'),
+    'cluster.apiServer.extraArgs.AlwaysPullImages',
+  ],
   [inPool('tags: a,b'), 'pools.worker.b'],
   [inValues('devices: eth0, eth1'), 'cluster.cilium.values.eth1'],
   [inCluster('apiServer: { extraArgs: { feature-gates: A=true,B=false } }'), 'cluster.apiServer.extraArgs.B=false'],
@@ -101,7 +105,7 @@ test.each([
   expect(
     refusal(text)
       .split('\n')
-      .filter((line) => line.startsWith(path)),
+      .filter((line) => line.toLowerCase().startsWith(path.toLowerCase())),
   ).toEqual([expect.stringContaining('a comma inside { } ends the value before it; put that whole value in quotes')]);
 });
 
