@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { digest } from '../../../lib/digest';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
@@ -21,6 +22,7 @@ function declareSchemas({ name, parent, layout }: OperatorContext): Map<string, 
 
 export function declareResources(context: OperatorContext, manager: pulumi.Resource): void {
   const { name, parent, cluster, layout } = context;
+  const kubeconfig = workloadKubeconfigOf(cluster);
   const schemas = declareSchemas(context);
   for (const { object, waitFor: condition, seconds } of layout.resources) {
     const schema = schemas.get(typeOf(object));
@@ -33,7 +35,7 @@ export function declareResources(context: OperatorContext, manager: pulumi.Resou
     const resource = declareObject(context, annotated, { dependsOn: manager, deletedWith: undefined }, seconds);
     if (!condition) continue;
     const revision = pulumi.all([resource.revision(), schema]).apply(digest);
-    const inputs = { kubeconfig: cluster.kubeconfig, seconds, condition, object: resource.reference(), revision };
+    const inputs = { kubeconfig, seconds, condition, object: resource.reference(), revision };
     new Step(conditionMet, `${name}/${typeOf(object)}/${namespacedName(object)}`, inputs, { parent });
   }
 }

@@ -1,7 +1,7 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
-import { type KubernetesCluster, workloadProviderOf } from '../../../lib/contracts/cluster';
+import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../../../lib/contracts/cluster';
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
@@ -70,9 +70,9 @@ function declarePreflight(
   { name, parent, cluster, settings, layout }: Omit<OperatorContext, 'objectOptions'>,
   providedGroups: string[],
 ): pulumi.Resource {
-  const { kubeconfig, anchor } = cluster;
+  const kubeconfig = workloadKubeconfigOf(cluster);
   const { timeout: seconds, deleteCrds } = settings;
-  const ownCluster = anchor && workloadProviderOf(cluster).id;
+  const ownCluster = cluster.anchor && workloadProviderOf(cluster).id;
   const inputs = { name, kubeconfig, ownCluster, seconds, deleteCrds, providedGroups };
   return new Step(
     operatorPreflight,
@@ -86,7 +86,8 @@ function declareNamespaces(
   { name, parent, cluster, layout }: OperatorContext,
   dependsOn: pulumi.Resource,
 ): pulumi.Resource[] {
-  const { kubeconfig, anchor: deletedWith } = cluster;
+  const kubeconfig = workloadKubeconfigOf(cluster);
+  const deletedWith = cluster.anchor;
   return layout.namespaces.map(({ name: namespace, labels, annotations }) => {
     const metadata = { name: namespace, labels: labels ?? {}, annotations: annotations ?? {} };
     const inputs = { ...metadata, kubeconfig, kinds: layout.kinds };
@@ -99,7 +100,7 @@ function declareCrds(context: OperatorContext, dependsOn: pulumi.Resource[]): Ob
   // This provider adopts existing CRDs without a name reservation, because an earlier destroy may have kept them. It is
   // replaced whenever the cluster's own provider is.
   const providerArgs = {
-    kubeconfig: pulumi.secret(cluster.kubeconfig),
+    kubeconfig: pulumi.secret(workloadKubeconfigOf(cluster)),
     clusterIdentifier: workloadProviderOf(cluster).id,
     upsertExistingObjects: true,
   };
@@ -135,7 +136,7 @@ function declareManager(
   declareStage(jobs, layout.webhooks.some(mayBlockJobs) ? support : [...support, ...webhooks]);
 
   const inputs = {
-    kubeconfig: cluster.kubeconfig,
+    kubeconfig: workloadKubeconfigOf(cluster),
     seconds,
     deleteCrds,
     kinds: layout.kinds,

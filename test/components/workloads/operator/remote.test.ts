@@ -5,7 +5,6 @@ import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { artifactsOf } from '../../../../automation/inspect/artifacts';
 import { KubernetesOperator } from '../../../../components';
-import { operatorWarnings } from '../../../../components/workloads/operator/section';
 import { checkStack } from '../../../../config';
 import { SavedStack } from '../../../../lib/pulumi/saved-stack';
 import { throwawayCertificate } from '../../../lab/proxmox/fixture';
@@ -94,7 +93,7 @@ test.each([
 test('a download that fails leaves the stack file valid, but stops the component', () => {
   const manifest = { url: `${site}/gone`, sha256 };
   const cause = `can't be downloaded from ${site}/gone (HTTP 404)`;
-  expect(operatorWarnings(check(manifest).parsed.operators)).toEqual([
+  expect(check(manifest).warnings).toEqual([
     { path: 'operators.books.manifest', message: expect.stringContaining(`was not checked, because it ${cause}`) },
   ]);
   expect(problemsOf(() => new KubernetesOperator('books', { manifest } as any))).toEqual([
