@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import * as lab from '../../lab';
+import { BROKEN_CONFIG } from './support/broker';
 import { Cluster } from './support/cluster';
 import { killUpWhen } from './support/killed-run';
 import { RabbitMq } from './support/rabbitmq';
@@ -177,7 +178,7 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
 
   slow('a setting that RabbitMQ refuses can be undone, and leaves the brokers the files that they mount', async () => {
     const failure = await stack.trying(
-      ({ rabbitmq }) => Object.assign(rabbitmq, { config: { heartbeet: 30 }, definitions: undefined }),
+      ({ rabbitmq }) => Object.assign(rabbitmq, { config: BROKEN_CONFIG, definitions: undefined }),
       () => stack.failedUp(),
     );
     expect(failure).toMatch(/rabbitmq-2 keeps failing/);
@@ -196,8 +197,8 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
   slow('a setting that RabbitMQ refuses stops at the first broker; mended, and with 5 brokers, all roll', async () => {
     await rabbit.loaded('orders', async () => {
       const before = await podIds();
-      edit((rabbitmq) => (rabbitmq.config = { heartbeet: 30 }));
-      expect(await stack.failedUp()).toMatch(/rabbitmq-2 keeps failing[^]*heartbeet/);
+      edit((rabbitmq) => (rabbitmq.config = BROKEN_CONFIG));
+      expect(await stack.failedUp()).toMatch(/rabbitmq-2 keeps failing[^]*dhfile/);
       expect((await podIds()).slice(0, 2)).toEqual(before.slice(0, 2));
 
       edit((rabbitmq) => Object.assign(rabbitmq, { replicas: 5, config: { heartbeat: 30 } }));

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync } from 'node:fs';
 import * as lab from '../../lab';
+import { BROKEN_CONFIG } from './support/broker';
 import { Cluster, etcdctl, etcdMembers } from './support/cluster';
 import { RabbitMq } from './support/rabbitmq';
 import { inGuest, leftovers, note, proxmox, proxmoxRequest, slow, Stack, vms } from './support/stack';
@@ -235,7 +236,7 @@ slow('rolling the brokers', async () => {
   await expectRecovery();
   expect((await rabbit.pods()).map(({ metadata }) => metadata.uid)).toEqual([before.metadata.uid]);
 
-  expect(await fail(({ rabbitmq }) => (rabbitmq.config = { heartbeet: 30 }))).toContain('rabbitmq-0 keeps failing');
+  expect(await fail(({ rabbitmq }) => (rabbitmq.config = BROKEN_CONFIG))).toContain('rabbitmq-0 keeps failing');
   await expectRecovery();
   expect(await cluster.read('exec rabbitmq-0 -n rabbitmq -- rabbitmqctl version')).toBe('4.2.5');
   expect(await rabbit.task('drain', 'orders')).toBe(1);

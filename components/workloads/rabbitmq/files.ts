@@ -3,6 +3,7 @@ import * as pulumi from '@pulumi/pulumi';
 import { digest } from '../../../lib/digest';
 import { contentName, currentVersion, type NamedByContent } from '../../../lib/kubernetes/content-name';
 import { savedStack } from '../../../lib/pulumi/outputs';
+import { refuse } from '../../../lib/schema/problems';
 import { readSettings } from '../../../lib/schema/read';
 import { confText, pluginsOf, rabbitMqConf, scriptText } from './conf';
 import type { Credentials } from './credentials';
@@ -93,7 +94,9 @@ function secretFiles(
       const { config } = readSettings(subject, rabbitMqSchema.pick({ config: true }), { config: lines }, [
         configProblems,
       ]);
-      const { render } = await definitions;
+      const { render, adminLogins } = await definitions;
+      const wrongLogins = adminLogins.filter((login) => login.password !== text).map(({ problem }) => problem);
+      refuse(`RabbitMqHa "${secret.resourceName}"`, wrongLogins);
       const withDefinitions = (withOwnPolicies: boolean): FileContents => ({
         ...given,
         ...(Object.keys(config).length > 0 && { 'secret.conf': confText(config) }),

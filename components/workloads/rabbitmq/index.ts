@@ -1,7 +1,7 @@
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
-import type { KubernetesCluster } from '../../../lib/contracts/cluster';
+import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { RabbitMqPreview } from '../../../lib/contracts/preview';
 import type { Storage } from '../../../lib/contracts/storage';
 import { dataGuard } from '../../../lib/data-loss/guard';
@@ -13,10 +13,11 @@ import { type InputsOf, Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { taintsOf } from '../../../lib/schema/kubernetes';
 import { refuse } from '../../../lib/schema/problems';
-import { readSettings } from '../../../lib/schema/read';
+import { applyRules, readSettings } from '../../../lib/schema/read';
 import { describeWithdrawal, type Grant, grantsIn, withdrawnGrants } from './access';
 import type { BrokersRef } from './brokers';
 import { portsOf } from './conf';
+import { uncheckedKeys } from './conf-keys';
 import { declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
 import { declareFiles, type Files, type FileSources, renderFiles } from './files';
@@ -28,7 +29,7 @@ import { definitionChanges } from './preview';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
-import { definitionsOf, exposureProblems, rabbitMqRules, tlsRule } from './rules';
+import { definitionsOf, exposureProblems, type Given, rabbitMqRules, runsOfficialImage, versionRules } from './rules';
 import { managementService, rabbitMqSchema, type RabbitMqSettings, tlsOf } from './settings';
 import { brokerVersion } from './version';
 
@@ -49,6 +50,7 @@ export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'de
 interface Parts extends FileSources {
   readonly name: string;
   readonly args: RabbitMqHaArgs;
+  readonly given: Given;
   readonly brokersRef: InputsOf<BrokersRef>;
 }
 
@@ -70,18 +72,25 @@ export class RabbitMqHa extends pulumi.ComponentResource {
 
   constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, storage, password, cookie, tlsKey, secretConfig = {}, transform, ...plain } = args;
-    const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, [
-      ...rabbitMqRules,
-      (parsed) => tlsRule(parsed, tlsKey !== undefined),
-    ]);
+    const given = {
+      hasPassword: password !== undefined,
+      hasTlsKey: tlsKey !== undefined,
+      hasOwnPod: transform?.statefulSet !== undefined,
+    };
+    const settings = readSettings(`RabbitMqHa "${name}"`, rabbitMqSchema, plain, rabbitMqRules(given));
     super('proxmox-eksd:index:RabbitMqHa', name, {}, { deletedWith: storage.goesWith, ...options });
 
     recordDeclaredBrokers(dataGuard(), name, settings);
     const version = savedStack().then((saved) => brokerVersion(settings, saved, name));
-    const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }));
+    const definitions = version.then((known) => this.readDefinitions({ ...settings, version: known }, given));
     const credentials = declareCredentials(name, settings, { password, cookie, tlsKey }, this);
-    const brokersRef = { kubeconfig: cluster.kubeconfig, namespace: settings.namespace, name: settings.name };
-    const parts = { name, args, settings, brokersRef, credentials, version, definitions, secretConfig };
+    const brokersRef = {
+      kubeconfig: workloadKubeconfigOf(cluster),
+      namespace: settings.namespace,
+      name: settings.name,
+    };
+    const parts = { name, args, given, settings, brokersRef, credentials, version, definitions, secretConfig };
+    void version.then((known) => this.warnOfUncheckedKeys(parts, known));
 
     const preflight = this.declarePreflight(parts);
     const pvcs = this.declarePvcs(parts, preflight);
@@ -140,11 +149,19 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     this.registerOutputs({ amqpUrl: this.amqpUrl, ...preview });
   }
 
-  private readDefinitions(settings: RabbitMqSettings): PreparedDefinitions {
-    const definitions = definitionsOf(settings);
+  private readDefinitions(settings: RabbitMqSettings, given: Given): PreparedDefinitions {
+    const definitions = definitionsOf(settings, given);
     for (const change of definitions.changes) void pulumi.log.info(change, this);
     for (const queue of definitions.unreplicated) void pulumi.log.warn(queue, this);
     return definitions;
+  }
+
+  private warnOfUncheckedKeys({ settings, secretConfig, given }: Parts, version: string): void {
+    if (!runsOfficialImage(settings, given)) return;
+    for (const key of uncheckedKeys(Object.keys({ ...settings.config, ...secretConfig }), version)) {
+      const message = `config.${key} is not a known key. Unless it is new in RabbitMQ ${version}, no broker can start`;
+      void pulumi.log.warn(message, this);
+    }
   }
 
   private async findWithdrawn(name: string, wanted: readonly Grant[]): Promise<Grant[]> {
@@ -156,6 +173,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   private declarePreflight({
     name,
     args,
+    given,
     settings,
     brokersRef,
     credentials,
@@ -170,8 +188,9 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       cookieDigest: credentials.cookie.apply(digest),
       nodesAreFinal: !args.cluster.anchor,
     };
-    const dependsOn = Promise.all([savedStack(), definitions]).then(([saved, { problems }]) => {
-      refuse(`RabbitMqHa "${name}"`, [...problems, ...exposureProblems(settings, saved, name)]);
+    const dependsOn = Promise.all([savedStack(), definitions, version]).then(([saved, { problems }, known]) => {
+      const ofVersion = applyRules(versionRules(given), { ...settings, version: known });
+      refuse(`RabbitMqHa "${name}"`, [...ofVersion, ...problems, ...exposureProblems(settings, saved, name)]);
       return [];
     });
     return new Step(rabbitMqPreflight, name, inputs, { parent: this, dependsOn });

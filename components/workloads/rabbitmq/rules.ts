@@ -1,10 +1,12 @@
-import { lt } from 'semver';
+import { gte, lt } from 'semver';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { certificateRule } from '../../../lib/schema/certificates';
 import { collisions, type Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
-import { limitsOf, pluginsOf, publishedPorts, RESERVED_KEYS } from './conf';
+import { limitsOf, pluginsOf, portsOf, publishedPorts, RESERVED_KEYS } from './conf';
+import { authBackends, rejectedConfig } from './conf-keys';
 import { type PreparedDefinitions, prepareDefinitions } from './definitions';
+import { FIRST_RELEASE, isOfficialImage, missingPlugins } from './plugins';
 import { hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
 import { DEFAULT_VERSION } from './version';
 
@@ -12,21 +14,61 @@ const TLS_REMEDY =
   'outside the cluster, TLS is the default. Set tls to false to continue without it, to { allowPlain: true } while ' +
   'clients move to the port amqps, or to true once they have';
 
+const MIN_VERSION = '4.1.0';
 const MIN_MEMORY_MIB = 512;
 const MAX_STOP_SECONDS = 240;
 
-export function definitionsOf(settings: RabbitMqSettings): PreparedDefinitions {
-  const { replicas, version = DEFAULT_VERSION, username, vhosts } = settings;
+/** What the rules need to know beside the settings. */
+export interface Given {
+  readonly hasPassword: boolean;
+  readonly hasTlsKey: boolean;
+  /** Whether a program transforms the StatefulSet, and so may add plugins and files to the image. */
+  readonly hasOwnPod: boolean;
+}
+
+export const runsOfficialImage = ({ image }: RabbitMqSettings, { hasOwnPod }: Given): boolean =>
+  isOfficialImage(image) && !hasOwnPod;
+
+export function definitionsOf(settings: RabbitMqSettings, given: Given): PreparedDefinitions {
+  const { name, namespace, replicas, version = DEFAULT_VERSION, username, vhosts } = settings;
+  const suffixes = ['', `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.cluster.local`];
   return prepareDefinitions(settings.definitions, {
     replicas,
     version,
     plugins: pluginsOf(settings),
     username,
     vhosts,
+    brokers: {
+      hosts: suffixes.map((suffix) => name + suffix),
+      ports: portsOf(settings).map(({ port }) => port),
+      hasOtherUsers: authBackends(settings).some(({ backend }) => backend !== 'internal'),
+      isPasswordGenerated: !given.hasPassword,
+      isOfficial: runsOfficialImage(settings, given),
+    },
   });
 }
 
-export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
+/** The rules that depend on the version, which a running stack may have from its state. */
+export function versionRules(given: Given): Rule<RabbitMqSettings>[] {
+  const versionOf = ({ version = DEFAULT_VERSION }: RabbitMqSettings): string => version;
+  // An older version is refused anyway.
+  const isKnown = (settings: RabbitMqSettings): boolean =>
+    runsOfficialImage(settings, given) && gte(versionOf(settings), MIN_VERSION);
+  return [
+    (settings) => (isKnown(settings) ? missingPlugins(settings, versionOf(settings)) : []),
+    (settings) => (isKnown(settings) ? rejectedConfig(withoutReservedKeys(settings), versionOf(settings)) : []),
+    (settings) => (isKnown(settings) && gte(versionOf(settings), '4.1.4') ? backendProblems(settings) : []),
+  ];
+}
+
+export const rabbitMqRules = (given: Given): Rule<RabbitMqSettings>[] => [
+  ...PLAIN_RULES,
+  ...versionRules(given),
+  (settings) => definitionsOf(settings, given).problems,
+  (settings) => tlsRule(settings, given.hasTlsKey),
+];
+
+const PLAIN_RULES: readonly Rule<RabbitMqSettings>[] = [
   function* ({ replicas }) {
     if (replicas % 2 === 1) return;
     yield {
@@ -35,7 +77,8 @@ export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
     };
   },
   function* ({ version }) {
-    if (version && lt(version, '4.1.0')) yield { path: 'version', message: `is ${version}; use 4.1.0 or later` };
+    if (version && lt(version, MIN_VERSION))
+      yield { path: 'version', message: `is ${version}; use ${MIN_VERSION} or later` };
   },
   function* ({ memory }) {
     if (memory < MIN_MEMORY_MIB) yield { path: 'memory', message: `is too low; use ${MIN_MEMORY_MIB}MiB or more` };
@@ -60,13 +103,28 @@ export const rabbitMqRules: readonly Rule<RabbitMqSettings>[] = [
   ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
   ({ tls }) => certificateRule('tls.caFile', tls?.caFile),
   serviceProblems,
-  (settings) => definitionsOf(settings).problems,
 ];
+
+const insteadOf = (key: string): string | undefined => RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
+
+const withoutReservedKeys = ({ config }: RabbitMqSettings): Pick<RabbitMqSettings, 'config'> => ({
+  config: Object.fromEntries(Object.entries(config).filter(([key]) => !insteadOf(key))),
+});
+
+/** From 4.1.4, a broker doesn't start unless the plugin of each backend is enabled by name. */
+function* backendProblems(settings: RabbitMqSettings): Iterable<Problem> {
+  for (const { key, backend } of authBackends(settings)) {
+    const plugin = `rabbitmq_auth_backend_${backend}`;
+    if (FIRST_RELEASE.has(plugin) && !settings.plugins.includes(plugin)) {
+      yield { path: `config.${key}`, message: `needs the plugin ${plugin}; add it to plugins` };
+    }
+  }
+}
 
 export function* configProblems({ config }: Pick<RabbitMqSettings, 'config'>): Iterable<Problem> {
   for (const [key, value] of Object.entries(config)) {
     const path = `config.${key}`;
-    const instead = RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
+    const instead = insteadOf(key);
     if (instead) yield { path, message: `is set by the component; ${instead}` };
     else if (value === '') yield { path, message: 'is empty; give a value, or remove it' };
     else if (value.includes('#') && value.includes("'")) {
@@ -75,7 +133,7 @@ export function* configProblems({ config }: Pick<RabbitMqSettings, 'config'>): I
   }
 }
 
-export function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
+function* tlsRule({ tls }: RabbitMqSettings, hasKey: boolean): Iterable<Problem> {
   if (tls?.certFile) {
     if (!hasKey) yield { path: 'tls.certFile', message: 'has no key; set the secret rabbitmqTlsKey (tlsKey in code)' };
     if (tls.hosts.length > 0) yield { path: 'tls.hosts', message: 'is for a generated certificate; remove it' };

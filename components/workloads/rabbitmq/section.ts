@@ -2,7 +2,7 @@ import { under } from '../../../lib/schema/problems';
 import { applyRules } from '../../../lib/schema/read';
 import { defineWorkload } from '../workload';
 import { imageOf } from './pod';
-import { rabbitMqRules, tlsRule } from './rules';
+import { rabbitMqRules } from './rules';
 import { rabbitMqSchema } from './settings';
 import { brokerStatus } from './status';
 import { brokerVersion } from './version';
@@ -15,11 +15,10 @@ export const rabbitmq = defineWorkload({
   description: 'This section runs [RabbitMQ](rabbitmq.md), with the brokers spread over the zones.',
   schema: rabbitMqSchema.optional(),
 
-  validate: (section, { hasSecret }) =>
-    under(
-      'rabbitmq',
-      applyRules([...rabbitMqRules, (settings) => tlsRule(settings, hasSecret('rabbitmqTlsKey'))], section),
-    ),
+  validate: (section, { hasSecret }) => {
+    const secrets = { hasPassword: hasSecret('rabbitmqPassword'), hasTlsKey: hasSecret('rabbitmqTlsKey') };
+    return under('rabbitmq', applyRules(rabbitMqRules({ ...secrets, hasOwnPod: false }), section));
+  },
 
   artifacts: (section, saved) => [
     {

@@ -97,10 +97,13 @@ export const rabbitMqSchema = z.object({
   definitions: edit('brokers', z.union([z.string(), z.record(z.string(), z.unknown())]).optional()),
   /**
    * Extra RabbitMQ plugins to enable. The management and Prometheus plugins are always on. For `mqtt`, `stomp` and
-   * `stream`, the Service also gets their ports.
+   * `stream`, the Service also gets their ports. A plugin that the official image lacks needs your own `image`.
    */
   plugins: edit('brokers', z.array(plugin).default([])),
-  /** Extra keys and values for `rabbitmq.conf`. A `secure:` value is stored in the brokers' Secret. */
+  /**
+   * Extra keys and values for `rabbitmq.conf`, which are [checked](rabbitmq.md#plugins-and-rabbitmqconf). A `secure:`
+   * value is stored in the brokers' Secret.
+   */
   config: edit('brokers', z.record(matching(/^[\w.-]+$/, 'a key of rabbitmq.conf'), oneLine).default({})),
   /**
    * Turns TLS on or off for clients. Give `true`, `false` or a mapping of options.

@@ -28,7 +28,7 @@ async function runs(program: (args: object) => unknown, edits: object[]) {
 }
 
 test.each([
-  ['ConfigMap mq', 'StatefulSet mq', rabbitMq, { config: { heartbeet: 30 } }],
+  ['ConfigMap mq', 'StatefulSet mq', rabbitMq, { config: { heartbeat: 30 } }],
   ['Secret mq', 'StatefulSet mq', rabbitMq, { password: 'another' }],
   ['ConfigMap storage', 'Deployment storage', local, { helperImage: 'example.net/missing:v1' }],
   ['Secret storage', 'Release storage', csi, { apiToken: 'a@pve!b=wrong' }],

@@ -1,5 +1,5 @@
 import escapeRegExp from 'lodash.escaperegexp';
-import { matcher, type Policy } from './matching';
+import type { Matcher, Policy } from './matching';
 import type { Queue } from './queues';
 import type { Vhost } from './vhosts';
 
@@ -24,9 +24,11 @@ export function keepMessagesPolicies(
   vhosts: readonly Vhost[],
   queues: readonly Queue[],
   policies: readonly Policy[],
+  policiesOf: Matcher,
 ): Policy[] {
-  const policiesOf = matcher(policies);
   const priorities = policies.filter(({ isOperator }) => isOperator).map(({ priority }) => Number(priority));
+  const lowest = priorities.reduce((a, b) => Math.min(a, b), 0);
+  const highest = priorities.reduce((a, b) => Math.max(a, b), -Infinity);
   const keepingLimit = new Map(vhosts.map(({ name }): [string, Queue[]] => [name, []]));
   const underOperatorPolicy = new Map<Policy, Queue[]>();
   for (const queue of queues.filter(({ type }) => type === 'quorum')) {
@@ -45,7 +47,7 @@ export function keepMessagesPolicies(
   const forAllOthers = [...keepingLimit].map(([vhost, excepted]): Policy => {
     const names = anyOf(excepted);
     const pattern = excepted.length > 0 && names.length <= MAX_NAME_LIST_LENGTH ? `^(?!${names})` : '^';
-    return { ...COMMON, vhost, name: NAME, pattern, definition: NO_LIMIT, priority: Math.min(0, ...priorities) - 1 };
+    return { ...COMMON, vhost, name: NAME, pattern, definition: NO_LIMIT, priority: lowest - 1 };
   });
   // Only one operator policy applies to a queue, so each of these outranks one of the user's and repeats its settings.
   const overrides = [...underOperatorPolicy].map(([{ vhost, name, definition, pattern }, governed]): Policy => ({
@@ -54,7 +56,7 @@ export function keepMessagesPolicies(
     name: `${NAME}-${name}`.slice(0, 255),
     pattern: anyOf(governed).length <= MAX_NAME_LIST_LENGTH ? `^${anyOf(governed)}` : pattern,
     definition: { ...definition, ...NO_LIMIT },
-    priority: Math.max(...priorities) + 1,
+    priority: highest + 1,
   }));
   return [...forAllOthers, ...overrides];
 }

@@ -1,10 +1,12 @@
 import { isOwnPolicy, keepMessagesPolicies } from './delivery-limit';
-import { readDocument } from './document';
+import { type Document, readDocument } from './document';
 import { readDefinitionsFile } from './file';
-import { matcher, withoutSlowPatterns } from './matching';
+import { checkLinks } from './links';
+import { matcher, type Policy } from './matching';
 import { prepareGlobalParameters, prepareParameters } from './parameters';
+import { matchPatterns, type PatternMatches } from './pattern-matches';
 import { collectPolicies, convertPolicies } from './policies';
-import { prepareQueues } from './queues';
+import { isEphemeral, prepareQueues } from './queues';
 import { type Converted, render, renderOperatorPolicies } from './render';
 import { label, Report } from './report';
 import { prepareBindings, prepareExchanges } from './routing';
@@ -16,6 +18,8 @@ export type { Definitions, DefinitionsContext, PreparedDefinitions };
 
 // A Kubernetes Secret holds 1 MiB, and the definitions share it with other files.
 const MAX_RENDERED_KIB = 900;
+// No queue or policy takes less in the rendered text.
+const MIN_ENTRY_BYTES = 64;
 
 /**
  * Validates definitions and converts them for import at boot. A string is the path of a file. Bad input is returned in
@@ -27,9 +31,17 @@ export function prepareDefinitions(
 ): PreparedDefinitions {
   const report = new Report();
   const input = typeof source === 'string' ? readDefinitionsFile(source, report) : (source ?? undefined);
-  const converted = convert(input === undefined ? {} : input, context, report);
+  const document = readDocument(input === undefined ? {} : input, report);
+  const given = collectPolicies(document, report).filter((policy) => !isOwnPolicy(policy));
+  const lasting = document.queues.filter((queue) => !isEphemeral(queue));
+  // Definitions that can't fit are not matched against their policies, which is the one step that can take long.
+  const canFit = (lasting.length + given.length) * MIN_ENTRY_BYTES <= MAX_RENDERED_KIB * 1024;
+  const patternsOf = matchPatterns(canFit ? given : [], lasting, report);
+  const converted = convert(document, given, patternsOf, context, report);
+  const adminLogins = checkLinks(converted.parameters, converted.access, converted.vhosts, context, report);
 
-  const own = keepMessagesPolicies(converted.vhosts, converted.queues, converted.policies);
+  const { vhosts, queues, policies } = converted;
+  const own = keepMessagesPolicies(vhosts, queues, policies, matcher(policies, patternsOf));
   const kib = Math.ceil(Buffer.byteLength(render(converted, '', '')) / 1024);
   if (kib > MAX_RENDERED_KIB) {
     const reason = `come to ${kib} KiB, and ${MAX_RENDERED_KIB} KiB fit in a Kubernetes Secret`;
@@ -43,25 +55,29 @@ export function prepareDefinitions(
     unreplicated: classic.map((queue) => `queue ${label(queue)} stays on one broker: ${queue.whyClassic}`),
     queues: converted.queues.map(({ vhost, name, type }) => ({ vhost, name, type })),
     vhosts: converted.vhosts.map(({ name }) => name),
+    adminLogins,
     ownPolicies: renderOperatorPolicies(own),
     render: (password, seed, withOwnPolicies = true) =>
       render({ ...converted, policies: [...converted.policies, ...(withOwnPolicies ? own : [])] }, password, seed),
   };
 }
 
-function convert(input: unknown, context: DefinitionsContext, report: Report): Converted {
-  const document = readDocument(input, report);
+function convert(
+  document: Document,
+  policies: readonly Policy[],
+  patternsOf: PatternMatches,
+  context: DefinitionsContext,
+  report: Report,
+): Converted {
   const access = prepareAccess(document, context, report);
   const vhosts = prepareVhosts(document, context, report);
-  const given = collectPolicies(document, report).filter((policy) => !isOwnPolicy(policy));
-  const policies = withoutSlowPatterns(given, document.queues, report);
-  const queues = prepareQueues(document, matcher(policies), context, report);
+  const queues = prepareQueues(document, matcher(policies, patternsOf), context, report);
   return {
     admin: context.username,
     access,
     vhosts,
     queues,
-    policies: convertPolicies(policies, queues, context, report),
+    policies: convertPolicies(policies, queues, patternsOf, context, report),
     parameters: prepareParameters(document, queues, context, report),
     globalParameters: prepareGlobalParameters(document, report),
     exchanges: prepareExchanges(document, context, report),

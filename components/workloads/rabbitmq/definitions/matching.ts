@@ -1,6 +1,4 @@
-import { type Context, createContext, runInContext } from 'node:vm';
-import { compilePattern } from './pattern';
-import type { Report } from './report';
+import type { PatternMatches, QueueName } from './pattern-matches';
 import type { Integer } from './scalars';
 import type { Table } from './structures';
 import type { ApplyTo, QueueType } from './types';
@@ -50,51 +48,29 @@ export const mirrors = (policy: Policy | undefined): boolean => policy?.definiti
 export const unsupportedKeys = (policy: Policy, type: QueueType): string[] =>
   UNSUPPORTED[type].filter((key) => key in policy.definition);
 
-export type Matcher = (queue: { vhost: string; name: string }, type: QueueType) => Policy[];
+export type Matcher = (queue: QueueName, type: QueueType) => Policy[];
 
 /** Returns a function that finds the policy and the operator policy with the highest priority that apply to a queue. */
-export function matcher(policies: readonly Policy[]): Matcher {
-  const rankedByVhost = new Map<string, { policy: Policy; pattern?: RegExp }[]>();
-  for (const policy of policies.toSorted((a, b) => Number(b.priority) - Number(a.priority))) {
-    const ranked = rankedByVhost.get(policy.vhost) ?? [];
-    ranked.push({ policy, pattern: compilePattern(policy.pattern) });
-    rankedByVhost.set(policy.vhost, ranked);
-  }
-  return ({ vhost, name }, type) => {
-    const fitting = (rankedByVhost.get(vhost) ?? [])
-      .filter(({ pattern }) => pattern?.test(name))
-      .map(({ policy }) => policy)
-      .filter((policy) => ['all', 'queues', APPLY_TO[type]].includes(policy['apply-to']))
-      .filter((policy) => unsupportedKeys(policy, type).length === 0);
-    return [false, true].flatMap((operator) => fitting.find(({ isOperator }) => isOperator === operator) ?? []);
-  };
-}
-
-const PATTERN_SECONDS = 2;
-let sharedContext: Context | undefined;
-
-/**
- * Rejects patterns such as `^(a+)+$`, whose matching time doubles with each letter of a name. Matching runs in a `vm`
- * context, because only that can be given a timeout.
- */
-export function withoutSlowPatterns(
-  policies: readonly Policy[],
-  queues: readonly { name: string }[],
-  report: Report,
-): Policy[] {
-  if (queues.length === 0) return [...policies];
-  const context = (sharedContext ??= createContext({ work: () => undefined }));
-  return policies.filter((policy) => {
-    const pattern = compilePattern(policy.pattern);
-    context.work = (): void => queues.forEach(({ name }) => pattern?.test(name));
-    try {
-      runInContext('work()', context, { timeout: PATTERN_SECONDS * 1000 });
-      return true;
-    } catch {
-      return report.refuse(
-        `${policy.path}.pattern`,
-        "takes too long to match the queues' names; remove its nested repeats",
-      );
+export function matcher(policies: readonly Policy[], patternsOf: PatternMatches): Matcher {
+  const ranked = policies.toSorted((a, b) => Number(b.priority) - Number(a.priority));
+  // Of the policies that share a vhost and a pattern, only the first of each kind can apply to a type of queue.
+  const ranks = new Map<string, Map<string, number>>();
+  const kindOf = (vhost: string, type: string, isOperator: boolean): string => `${type} ${isOperator} ${vhost}`;
+  for (const [rank, policy] of ranked.entries()) {
+    for (const type of (['classic', 'quorum', 'stream'] as const).filter((one) => suits(policy, one))) {
+      const kind = kindOf(policy.vhost, type, policy.isOperator);
+      const byPattern = ranks.get(kind) ?? new Map<string, number>();
+      ranks.set(kind, byPattern.set(policy.pattern, byPattern.get(policy.pattern) ?? rank));
     }
-  });
+  }
+  return (queue, type) =>
+    [false, true].flatMap((isOperator) => {
+      const byPattern = ranks.get(kindOf(queue.vhost, type, isOperator));
+      const patterns = byPattern ? patternsOf(queue) : [];
+      const best = patterns.reduce((rank, pattern) => Math.min(rank, byPattern?.get(pattern) ?? rank), Infinity);
+      return ranked[best] ?? [];
+    });
 }
+
+const suits = (policy: Policy, type: QueueType): boolean =>
+  ['all', 'queues', APPLY_TO[type]].includes(policy['apply-to']) && unsupportedKeys(policy, type).length === 0;

@@ -1,4 +1,5 @@
 import type { Document, Entry } from './document';
+import type { Parameter } from './links';
 import { requirePlugin } from './supported';
 import { holdsPolicy } from './policies';
 import type { Queue } from './queues';
@@ -6,14 +7,19 @@ import { label, quote, type Report } from './report';
 import { type Field, flag, normalizeKey, integer, name, oneOf, shortText, verbatim } from './scalars';
 import { json, list, record, type Table, unknownKey } from './structures';
 import type { DefinitionsContext } from './types';
+import { parseAmqpUri } from './uri';
 
 const anyJson = (): Field<unknown> => json({ allowNull: true });
 const count = integer(0);
 
 const uris: Field<string | string[]> = (value, path, report) => {
   const all = [value].flat().map((uri) => (typeof uri === 'string' ? uri.trim() : ''));
-  if (all.length > 0 && all.every((uri) => /^amqps?:\/\//i.test(uri))) return Array.isArray(value) ? all : all[0];
-  return report.refuse(path, 'is not an AMQP URI; start it with amqp:// or amqps://');
+  if (all.length === 0 || !all.every((uri) => /^amqps?:\/\//i.test(uri))) {
+    return report.refuse(path, 'is not an AMQP URI; start it with amqp:// or amqps://');
+  }
+  if (all.every(parseAmqpUri)) return Array.isArray(value) ? all : all[0];
+  const escapes = 'in a user, a password or a vhost, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25';
+  return report.refuse(path, `is not of the form amqp://USER:PASSWORD@HOST:PORT/VHOST; ${escapes}`);
 };
 
 const LINK = {
@@ -46,6 +52,11 @@ const shovel: Field<Table> = (value, path, report) => {
   if (read && ['src-queue', 'src-exchange', 'src-address'].filter((key) => key in read).length !== 1) {
     report.refuse(path, 'does not have exactly one source; give src-queue, src-exchange or src-address');
   }
+  for (const end of ['src', 'dest']) {
+    if (read?.[`${end}-protocol` as keyof typeof SHOVEL] === 'amqp10' && !(`${end}-address` in read)) {
+      report.refuse(path, `has ${end}-protocol amqp10 without ${end}-address; add it, such as /queues/orders`);
+    }
+  }
   if (read && 'dest-queue' in read && 'dest-exchange' in read) {
     report.refuse(path, 'has both dest-queue and dest-exchange; keep one');
   }
@@ -72,7 +83,9 @@ export function prepareParameters(
   queues: readonly Queue[],
   context: DefinitionsContext,
   report: Report,
-): object[] {
+): Parameter[] {
+  const queueCounts = new Map<string, number>();
+  for (const { vhost } of queues) queueCounts.set(vhost, (queueCounts.get(vhost) ?? 0) + 1);
   return document.parameters.flatMap((parameter) => {
     const { vhost, path } = parameter;
     if (holdsPolicy(parameter.component)) return [];
@@ -85,19 +98,19 @@ export function prepareParameters(
     }
     if (kind.plugin) requirePlugin(kind.plugin, `${path}.component`, context, report);
     const value = kind.read(parameter.value, `${path}.value`, report);
-    if (kind.component === 'vhost-limits') checkQueueLimit(parameter, value as Table | undefined, queues, report);
-    return [{ vhost, component: kind.component, name: parameter.name, value }];
+    if (kind.component === 'vhost-limits')
+      checkQueueLimit(parameter, value as Table | undefined, queueCounts.get(vhost) ?? 0, report);
+    return [{ vhost, component: kind.component, name: parameter.name, value, path }];
   });
 }
 
 function checkQueueLimit(
   { vhost, path }: Entry<'parameters'>,
   limits: Table | undefined,
-  queues: readonly Queue[],
+  declared: number,
   report: Report,
 ): void {
   const limit = Number(limits?.['max-queues']);
-  const declared = queues.filter((queue) => queue.vhost === vhost).length;
   if (limit >= 0 && declared > limit) {
     report.refuse(`${path}.value.max-queues`, `is ${limit}, but ${quote(vhost)} has ${declared} queues; raise it`);
   }

@@ -1,6 +1,7 @@
 import { convertClassicSettings } from './classic';
 import type { Document } from './document';
 import { type Matcher, matcher, mirrors, type Policy, unsupportedKeys } from './matching';
+import type { PatternMatches } from './pattern-matches';
 import type { Queue } from './queues';
 import { identity, label, quote, type Report } from './report';
 import { normalizeKey } from './scalars';
@@ -34,10 +35,11 @@ export function collectPolicies(document: Document, report: Report): Policy[] {
 export function convertPolicies(
   policies: readonly Policy[],
   queues: readonly Queue[],
+  patternsOf: PatternMatches,
   context: DefinitionsContext,
   report: Report,
 ): Policy[] {
-  const before = matcher(policies);
+  const before = matcher(policies, patternsOf);
   const retyped = queues.filter(({ type, formerType }) => type !== formerType);
   const ofRetypedQueues = new Set(retyped.flatMap((queue) => before(queue, 'classic')));
   const taken = new Set(policies.map(identity));
@@ -48,7 +50,7 @@ export function convertPolicies(
     const versions = needsCopy ? [policy, copyForQuorum(policy, taken, report)] : [policy];
     return versions.flatMap((version) => convert(version, context, report));
   });
-  reportNewMatches(queues, before, matcher(converted), report);
+  reportNewMatches(queues, before, matcher(converted, patternsOf), report);
   return converted;
 }
 

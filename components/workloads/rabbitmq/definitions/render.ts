@@ -1,3 +1,4 @@
+import type { Parameter } from './links';
 import type { Policy } from './matching';
 import type { Queue } from './queues';
 import { type Access, hashPassword, type User } from './users';
@@ -8,7 +9,7 @@ export interface Converted {
   readonly access: Access;
   readonly vhosts: readonly Vhost[];
   readonly policies: readonly Policy[];
-  readonly parameters: readonly object[];
+  readonly parameters: readonly Parameter[];
   readonly globalParameters: readonly object[];
   readonly queues: readonly Queue[];
   readonly exchanges: readonly object[];
@@ -28,7 +29,7 @@ export function render(converted: Converted, password: string, seed: string): st
     policies: policies
       .filter(({ isOperator }) => !isOperator)
       .map((p) => ({ vhost: p.vhost, name: p.name, ...rule(p) })),
-    parameters: [...operatorPolicies, ...converted.parameters],
+    parameters: [...operatorPolicies, ...converted.parameters.map(({ path, ...parameter }) => parameter)],
     global_parameters: converted.globalParameters,
     queues: converted.queues.map(({ type, formerType, whyClassic, isExplicitQuorum, ...queue }) => queue),
     exchanges,

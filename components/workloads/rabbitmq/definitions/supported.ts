@@ -1,4 +1,5 @@
 import { gte } from 'semver';
+import { FIRST_RELEASE, OWN_IMAGE_REMEDY } from '../plugins';
 import type { Report } from './report';
 import { type Field, flag, integer, oneOf, pattern, shortText, text, verbatim } from './scalars';
 import { json, record, type Shape, table, unknownKey } from './structures';
@@ -120,7 +121,16 @@ const ENABLED_WITH = new Map([
   ['rabbitmq_federation', /^rabbitmq_(federation_|(exchange|queue)_federation$)/],
 ]);
 
-export function requirePlugin(plugin: string, path: string, { plugins }: DefinitionsContext, report: Report): void {
+export function requirePlugin(
+  plugin: string,
+  path: string,
+  { plugins, brokers }: DefinitionsContext,
+  report: Report,
+): void {
   if (plugins.some((enabled) => enabled === plugin || ENABLED_WITH.get(plugin)?.test(enabled))) return;
-  report.refuse(path, `needs the plugin ${plugin}; add it to plugins, or remove this`);
+  const remedy =
+    brokers?.isOfficial && !FIRST_RELEASE.has(plugin)
+      ? `, which the official image lacks; remove this, or add the plugin to plugins, ${OWN_IMAGE_REMEDY}`
+      : '; add it to plugins, or remove this';
+  report.refuse(path, `needs the plugin ${plugin}${remedy}`);
 }

@@ -93,6 +93,23 @@ export interface DefinitionsContext {
   readonly username: string;
   /** Further vhosts to create; `/` always exists. */
   readonly vhosts: readonly string[];
+  readonly brokers?: {
+    /** The names of the brokers' Service. */
+    readonly hosts: readonly string[];
+    /** The open ports. */
+    readonly ports: readonly number[];
+    /** Whether users can also come from elsewhere, such as LDAP. */
+    readonly hasOtherUsers: boolean;
+    readonly isPasswordGenerated: boolean;
+    /** Whether the brokers run the official image as it is. */
+    readonly isOfficial: boolean;
+  };
+}
+
+/** A shovel's or an upstream's login as the admin, and the problem if the admin has another password. */
+export interface AdminLogin {
+  readonly password: string;
+  readonly problem: Problem;
 }
 
 export interface PreparedDefinitions {
@@ -105,6 +122,7 @@ export interface PreparedDefinitions {
   /** The queues that exist after the import. */
   queues: { vhost: string; name: string; type: QueueType }[];
   vhosts: string[];
+  adminLogins: AdminLogin[];
   /** Returns compact JSON that includes the admin. The salts come from the secret `seed`, so the text is stable. */
   render(this: void, password: string, seed: string, withOwnPolicies?: boolean): string;
   /** Definitions with only the policies that the component adds. */

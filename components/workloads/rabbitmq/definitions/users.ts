@@ -18,10 +18,17 @@ export interface User {
   readonly login: { readonly password: string } | { readonly hash: string; readonly algorithm: Algorithm };
 }
 
+interface Grant {
+  readonly user: string;
+  readonly vhost: string;
+}
+
 export interface Access {
   readonly users: readonly User[];
-  readonly permissions: readonly object[];
-  readonly topicPermissions: readonly object[];
+  readonly permissions: readonly Grant[];
+  readonly topicPermissions: readonly Grant[];
+  /** The names of the users that were left out. */
+  readonly dropped: ReadonlySet<string>;
 }
 
 /** Returns the users and permissions to import, without the admin and without the default `guest` name or password. */
@@ -40,7 +47,7 @@ export function prepareAccess(document: Document, { username }: DefinitionsConte
     dropIfReserved(entry.name);
     if (dropped.has(entry.name)) return [];
     const login = loginOf(entry, report);
-    if ('password' in login ? login.password === 'guest' : isHashOf('guest', login.hash)) {
+    if (hasPassword({ login }, 'guest')) {
       drop(entry.name, 'dropped a user that has the public default password, and its permissions');
       return [];
     }
@@ -52,7 +59,7 @@ export function prepareAccess(document: Document, { username }: DefinitionsConte
   });
 
   const names = new Set(users.map(({ name }) => name));
-  const kept = (grants: readonly { user: string; path: string }[]): object[] =>
+  const kept = (grants: readonly (Grant & { path: string })[]): Grant[] =>
     grants.flatMap(({ path, ...grant }) => {
       if (names.has(grant.user)) return [grant];
       dropIfReserved(grant.user);
@@ -61,8 +68,16 @@ export function prepareAccess(document: Document, { username }: DefinitionsConte
       }
       return [];
     });
-  return { users, permissions: kept(document.permissions), topicPermissions: kept(document.topic_permissions) };
+  return {
+    users,
+    permissions: kept(document.permissions),
+    topicPermissions: kept(document.topic_permissions),
+    dropped,
+  };
 }
+
+export const hasPassword = ({ login }: Pick<User, 'login'>, password: string): boolean =>
+  'password' in login ? login.password === password : isHashOf(password, login.hash);
 
 function loginOf(user: Entry<'users'>, report: Report): User['login'] {
   const { password, path } = user;

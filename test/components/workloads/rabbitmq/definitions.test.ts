@@ -205,6 +205,41 @@ describe('policies and parameters', () => {
   });
 });
 
+describe('patterns', () => {
+  const named = (names: string[]) => names.map((name) => ({ name }));
+  const mirroring = (pattern: string, i = 0) => ({ name: `p${i}`, pattern, definition: { 'ha-mode': 'all' } });
+
+  test('slow ones share one deadline', () => {
+    const policies = Array.from({ length: 100 }, (_, i) => mirroring(`^(a+)+$|${i}`, i));
+    expect(problems({ queues: named([`${'a'.repeat(60)}b`]), policies })).toEqual([
+      expect.stringContaining('policies[0].pattern: takes too long'),
+    ]);
+  });
+
+  test('match the names that a plain test does', () => {
+    const textOf = (...units: string[]) => fc.string({ unit: fc.constantFrom(...units), minLength: 1, maxLength: 4 });
+    const atom = fc.tuple(
+      fc.constantFrom('a', 'b', '.', '\\.', '\\w', '(a|b)'),
+      fc.constantFrom('', '', '?', '*', '+', '{0}', '|'),
+    );
+    const pattern = fc.array(atom, { maxLength: 3 }).map((atoms) => `^${atoms.flat().join('')}`);
+    const agrees = fc.property(pattern, fc.uniqueArray(textOf('a', 'b', '.')), (source, names) => {
+      // A classic queue becomes a quorum queue only if a policy mirrors it.
+      const queues = names.map((name) => ({ name, type: 'classic' }));
+      const converted = prepare({ queues, policies: [mirroring(source)] }).queues.filter(
+        ({ type }) => type === 'quorum',
+      );
+      expect(converted.map(({ name }) => name)).toEqual(names.filter((name) => new RegExp(source).test(name)));
+    });
+    fc.assert(agrees, PROPERTY);
+  });
+
+  test('are not tried on more queues than a Secret can hold', () => {
+    const queues = named(Array.from({ length: 15_000 }, (_, i) => `${'a'.repeat(60)}${i}`));
+    expect(problems({ queues, policies: [mirroring('^(a+)+$')] })).toEqual([expect.stringContaining('900 KiB fit')]);
+  });
+});
+
 describe('refusals', () => {
   const uri = `amqp://user:${SECRET}@host`;
   const operator = (definition: object) => parameter('operator_policy', { pattern: '', definition });

@@ -23,6 +23,13 @@ test('the URNs and the pod are pinned: a change deletes a resource, or restarts 
   expect(declared.get('ConfigMap mq').inputs.data['rabbitmq.conf']).toMatchSnapshot();
 });
 
+test('a program that changes the pod may bring plugins of its own', async () => {
+  const plugins = ['delayed_message_exchange'];
+  await declare(() => expect(() => program({ plugins })).toThrow('the official image'));
+  const { data } = await inputsOf('ConfigMap mq', { plugins, transform: { statefulSet: () => undefined } });
+  expect(data.enabled_plugins).toContain('rabbitmq_delayed_message_exchange');
+});
+
 test('a destroy goes from the brokers to the claims, the wait for the volumes, the class and the driver', async () => {
   const declared = await declare(program);
   const order = [
