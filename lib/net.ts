@@ -106,6 +106,11 @@ export class Ipv6Subnet {
   toString(): string {
     return `${this.addressAt(0)}/${this.prefixLength}`;
   }
+
+  /** JSON has no place for a bigint. */
+  toJSON(): string {
+    return this.toString();
+  }
 }
 
 /** A range of IPv4 addresses as numbers, with both ends included. */

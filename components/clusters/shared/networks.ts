@@ -1,8 +1,9 @@
 import type { ClusterNode } from '../../../lib/contracts/node';
-import type { Ipv6Subnet } from '../../../lib/net';
-import type { NodeClusterSettings } from './args';
+import type { Ipv6Subnet, Subnet } from '../../../lib/net';
+import type { CommonSettings } from './settings';
 
-interface Networks extends Pick<NodeClusterSettings, 'vip' | 'endpoint' | 'nodeSubnet'> {
+interface Networks extends Pick<CommonSettings, 'vip' | 'endpoint'> {
+  readonly nodeSubnet?: Subnet;
   readonly nodes: readonly Pick<ClusterNode, 'subnet' | 'ipv6Address' | 'ipv6Subnet'>[];
   /** Only EKS Distro has these ranges. */
   readonly ipv6?: Ipv6Ranges;
