@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import type { z } from 'zod';
 import type { firewallSchema } from '../components/machines/firewall/settings';
 import { networkOf } from '../components/machines/section';
-import { addressToNumber, type Ipv6Subnet, numberToAddress, type Subnet } from '../lib/net';
+import { addressToNumber, numberToAddress } from '../lib/net';
 import type { Problem } from '../lib/schema/problems';
 import type { Stack } from './schema';
 
@@ -13,34 +13,25 @@ export interface FirewallStage extends FirewallInput {
   readonly apiPort: number;
 }
 
-/** The parts of a stack that the rules follow. */
-interface Site extends Pick<Stack, 'firewall' | 'network' | 'pools'> {
-  readonly cluster: {
-    readonly podSubnet: Subnet;
-    readonly ipv6?: { readonly podSubnet: Ipv6Subnet };
-    readonly vip?: string;
-    readonly endpoint?: { readonly host: string };
-  };
-}
-
 /** Adds what follows from the other sections to the `firewall` section. */
-export function firewallStage(section: FirewallInput, stack: Site, apiPort: number): FirewallStage {
-  const { podSubnet, ipv6, vip } = stack.cluster;
+export function firewallStage(section: FirewallInput, stack: Stack, apiPort: number): FirewallStage {
+  const { cluster, network } = stack;
+  const ipv6Pods = network.ipv6 && 'ipv6' in cluster ? cluster.ipv6.podSubnet : undefined;
   const balancer = loadBalancerHost(stack);
   return {
     ...section,
     ...(isIP(balancer) > 0 && { api: [...(section.api ?? []), balancer] }),
     nodeRanges: section.nodeRanges?.length ? section.nodeRanges : defaultNodeRanges(stack),
-    clusterRanges: [podSubnet, stack.network.ipv6 && ipv6?.podSubnet, vip].flatMap((range) => range?.toString() ?? []),
+    clusterRanges: [cluster.podSubnet, ipv6Pods, cluster.vip].flatMap((range) => range?.toString() ?? []),
     apiPort,
   };
 }
 
 /** The name or address of the site's own load balancer. It is empty if the cluster has a VIP. */
-const loadBalancerHost = ({ cluster }: Site): string => (cluster.vip ? '' : (cluster.endpoint?.host ?? ''));
+const loadBalancerHost = ({ cluster }: Stack): string => (cluster.vip ? '' : (cluster.endpoint?.host ?? ''));
 
 /** The rules can't follow a name, and no node could join through a load balancer that they keep out. */
-export function* loadBalancerAdmitted(stack: Site): Iterable<Problem> {
+export function* loadBalancerAdmitted(stack: Stack): Iterable<Problem> {
   if (!stack.firewall || stack.firewall.api.length > 0) return;
   const balancer = loadBalancerHost(stack);
   if (balancer && !isIP(balancer)) {
@@ -55,7 +46,7 @@ const MIN_RANGE_SIZE = 32;
  * Gives each pool a range with room to grow, so that scaling rarely changes the firewall. The range doubles when it is
  * full. Members with an address of their own are listed one by one.
  */
-function defaultNodeRanges({ pools, network }: Site): string[] {
+function defaultNodeRanges({ pools, network }: Stack): string[] {
   return Object.values(pools).flatMap((pool) => {
     const { firstAddress, count, members } = pool;
     const { subnet, gateway: gatewayAddress } = networkOf(network, pool);

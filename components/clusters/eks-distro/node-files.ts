@@ -1,4 +1,4 @@
-import { CRI, hostsFile, logins, type Passwords, proxyEnvironment, toml } from '../shared/containerd';
+import { CRI, hostsFiles, logins, type Passwords, proxyEnvironment, toml } from '../shared/containerd';
 import { API_PORT } from '../shared/control-plane-client';
 import type { Files } from '../shared/documents';
 import { lines } from '../shared/documents';
@@ -13,8 +13,8 @@ import { staticPodFiles } from './static-pods';
 const MIRRORS_FOLDER = '/etc/containerd/mirrors.d';
 
 export function containerdFiles(settings: Settings, pauseImage: string, passwords: Passwords): Files {
-  const hosts = Object.entries(settings.mirrors.registries).flatMap(([name, { url }]): [string, string][] =>
-    url ? [[`${MIRRORS_FOLDER}/${name}/hosts.toml`, hostsFile(url)]] : [],
+  const hosts = Object.entries(hostsFiles(settings.mirrors, passwords)).map(
+    ([name, text]) => [`${MIRRORS_FOLDER}/${name}/hosts.toml`, text] as const,
   );
   const proxy = proxyEnvironment(settings, passwords).map((line) => `${line}\n`);
   return {

@@ -1,6 +1,6 @@
 import deepmerge from 'deepmerge';
 import { digest } from '../../../lib/digest';
-import type { Passwords } from '../shared/containerd';
+import { mirrorsRevision, type Passwords } from '../shared/containerd';
 import { settingsThatRoll } from '../shared/revision';
 import type { Settings } from './args';
 import { sortsIssuerLast } from './kubeadm';
@@ -25,6 +25,7 @@ export function revisionOf(
       controlPlane ? CONTROL_PLANE_DEFAULTS : {},
       settingsThatRoll(clusterSchema, settings, controlPlane),
       { containerd: { version: versions.containerd, runcVersion: versions.runc }, mirrorCa, passwords },
+      mirrorsRevision(settings.mirrors, passwords),
       // Control planes that may sign with the wrong issuer roll once, to get the order right.
       controlPlane && sortsIssuerLast(settings) ? { issuerFirst: true } : {},
     ]),

@@ -7,7 +7,7 @@ import type { ScriptValues } from '../../../lib/ssh/script';
 import { NodeCluster } from '../shared';
 import { hostAndPort, internalEndpoint } from '../shared/api-address';
 import { isControlPlane, type CheckedNode } from '../shared/args';
-import type { Passwords } from '../shared/containerd';
+import { hostsFiles, type Passwords } from '../shared/containerd';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, ScriptRun } from '../shared/distribution';
 import { encryptionConfig, type Files } from '../shared/documents';
 import { RSA, Identity } from '../shared/pki';
@@ -17,7 +17,7 @@ import { addonArguments, clusterAddons } from './addons';
 import { MicroK8sClusterArgs, readArgs, type Settings } from './args';
 import { openDqlite } from './dqlite';
 import { nodeJoin } from './join';
-import { controlPlaneFiles, dnsAddress, ENCRYPTION_FILE, launchFile, nodeBlocks, registryFiles } from './node-files';
+import { controlPlaneFiles, dnsAddress, ENCRYPTION_FILE, launchFile, nodeBlocks } from './node-files';
 import { revisionOf } from './revision';
 import { SCRIPTS } from './scripts';
 import { MICROK8S_API_PORT, microK8sSchema } from './settings';
@@ -131,7 +131,7 @@ class MicroK8s implements Distribution {
       CONTROL_PLANE: isControlPlane(node),
       HOLDS_VIP: this.holdsVip(node),
       ...asScriptArrays('BLOCK', nodeBlocks(settings, node, passwords)),
-      ...asScriptArrays('REGISTRY', registryFiles(settings)),
+      ...asScriptArrays('REGISTRY', hostsFiles(settings.mirrors, passwords)),
       ...asScriptArrays(
         'FILE',
         isControlPlane(node) ? { ...controlPlaneFiles(settings, node), [ENCRYPTION_FILE]: encryptionConfig(key) } : {},

@@ -2,7 +2,7 @@ import { isAddress } from '../../../lib/net';
 import { quote } from '../../../lib/ssh/script';
 import { type CheckedNode, isControlPlane } from '../shared/args';
 import { readClusterFiles } from '../shared/cluster-files';
-import { hostsFile, logins, type Passwords, proxyEnvironment } from '../shared/containerd';
+import { logins, type Passwords, proxyEnvironment } from '../shared/containerd';
 import { type Files, lines, toYaml } from '../shared/documents';
 import { commandLineOf, extraArgsOf } from '../shared/extra-args';
 import { FILES_FOLDER } from '../shared/flags';
@@ -64,12 +64,6 @@ function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Recor
     ],
   };
 }
-
-/** Returns containerd's hosts.toml for each registry that has a mirror. */
-export const registryFiles = ({ mirrors }: Settings): Files =>
-  Object.fromEntries(
-    Object.entries(mirrors.registries).flatMap(([name, { url }]) => (url ? [[name, hostsFile(url)]] : [])),
-  );
 
 /**
  * Returns `cluster.files`, keepalived's config, and a timer that renews two certificates. They last a year, and MicroK8s stops renewing

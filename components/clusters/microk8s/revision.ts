@@ -1,6 +1,6 @@
 import { digest } from '../../../lib/digest';
 import { trustedCa } from '../../../lib/mirrors/settings';
-import type { Passwords } from '../shared/containerd';
+import { mirrorsRevision, type Passwords } from '../shared/containerd';
 import { settingsThatRoll } from '../shared/revision';
 import type { Settings } from './args';
 import { microK8sSchema } from './settings';
@@ -13,6 +13,7 @@ export function revisionOf(settings: Settings, controlPlane: boolean, passwords:
   return digest({
     ...EVERY_NODE_DEFAULTS,
     ...settingsThatRoll(microK8sSchema, settings, controlPlane),
+    ...mirrorsRevision(settings.mirrors, passwords),
     mirrorCa: trustedCa(settings.mirrors),
     passwords,
   });

@@ -146,12 +146,45 @@ test("scaling within a pool's spare addresses changes no range, and the gateway 
   expect(nodeRanges(atTheEnd).slice(1)).toEqual(['192.168.30.240-192.168.30.249', '192.168.30.251-192.168.30.254']);
 });
 
+test("a pool on its own subnet gets a range within that subnet, without that subnet's gateway", () => {
+  const edge = { firstAddress: '10.40.0.2', network: { subnet: '10.40.0.0/28', gateway: '10.40.0.9' } };
+  expect(nodeRanges(({ pools }) => Object.assign(pools.worker, edge)).slice(1)).toEqual([
+    '10.40.0.2-10.40.0.8',
+    '10.40.0.10-10.40.0.14',
+  ]);
+});
+
 test("a dual-stack cluster's pods are trusted in both families", () => {
   const stack = { ...example(), firewall: { ssh: '2001:db8:10::/64' } };
   const clusterRanges = () => checkStack('test', stack).clusterStage.firewall.clusterRanges;
   expect(clusterRanges()).toEqual(['10.244.0.0/16', stack.cluster.vip]);
   stack.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: '2001:db8:30::1' };
   expect(clusterRanges()).toEqual(['10.244.0.0/16', 'fd00:10:244::/48', stack.cluster.vip]);
+});
+
+describe("behind the site's own load balancer", () => {
+  const firewallWith = (cluster, api = undefined) => {
+    const stack = { ...example(), firewall: { ssh: '10.0.0.1', api } };
+    Object.assign(stack.cluster, { vip: undefined }, cluster);
+    return checkStack('test', stack).clusterStage.firewall;
+  };
+
+  test('an endpoint that is an address may reach the API, and no other port', () => {
+    expect(firewallWith({ endpoint: '10.9.0.5:443' }, '10.1.0.0/16')).toMatchObject({
+      api: ['10.1.0.0/16', '10.9.0.5'],
+      apiPort: 6443,
+      clusterRanges: ['10.244.0.0/16'],
+    });
+  });
+
+  test("an endpoint that is a name needs the balancer's addresses, unless it names the VIP", () => {
+    const endpoint = 'api.example.net:6443';
+    expect(problemsOf(() => firewallWith({ endpoint }))).toEqual([
+      expect.stringMatching(/^firewall.api: is missing, .* load balancer api.example.net; list the addresses/),
+    ]);
+    expect(firewallWith({ endpoint }, '10.9.0.6').api).toEqual(['10.9.0.6']);
+    expect(firewallWith({ endpoint, vip: '192.168.30.100' }).api).toBeUndefined();
+  });
 });
 
 test('every problem of the section is reported at once', () => {
