@@ -8,7 +8,7 @@ import { TemplateDatastores } from '../template/datastores';
 import { existingTemplates, namedVms, type TemplateKind, templateVmIds } from '../template/lookup';
 import { templateHosts, type TemplateSettings } from '../template/settings';
 import { membersOf } from '../vm-pool/members';
-import { datastoreUses } from '../vm-pool/preflight';
+import { datastoreUses } from '../vm-pool/datastores';
 import type { Pool } from '../vm-pool/settings';
 import { specsOf, type VmSpec } from '../vm-pool/vm-args';
 

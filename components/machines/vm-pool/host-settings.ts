@@ -7,7 +7,7 @@ import { type HostSettings, type ProxmoxSettings, settingsOfHost } from '../../.
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { ProxmoxInventory } from '../connection/inventory';
 import { isIncarnation } from './incarnation';
-import type { VmPlacement } from './preflight';
+import type { VmPlacement } from './members';
 import type { VmSpec } from './vm-args';
 import { type DisksInputs, vmDisks } from './vm-steps';
 

@@ -18,18 +18,11 @@ import type { SshAccess } from '../ssh-access';
 import { userRule } from '../ssh-access/rules';
 import type { ProxmoxTemplate } from '../template';
 import { type NewAddress, newAddresses, segmentOf, takenAddresses, takenMacAddresses } from './addresses';
+import { cloneProblems, datastoreUses, disabledDatastores } from './datastores';
 import { hostSettingWarnings, type PlacedVm, placeOnHost } from './host-settings';
 import { removedDiskLosses } from './losses';
-import { membersOf } from './members';
-import {
-  checkPool,
-  cloneProblems,
-  datastoreUses,
-  disabledDatastores,
-  rebuildProblems,
-  spaceProblems,
-  type VmPlacement,
-} from './preflight';
+import { membersOf, type VmPlacement } from './members';
+import { checkPool, rebuildProblems, spaceProblems } from './preflight';
 import { ownCollisions, type PoolContext, poolProblems } from './rules';
 import { poolSchema } from './settings';
 import { declareMember, type PoolNode } from './vm';

@@ -119,6 +119,14 @@ export function membersOf(pool: Pool, prefix: () => string): Member[] {
     .map((number) => new Member(pool, prefix, number, keys.get(number)));
 }
 
+/** Says where a member's VM goes, and what this run must do to it. */
+export interface VmPlacement {
+  /** The host for a new clone. An existing VM stays where it is. */
+  readonly host: string;
+  /** What this run must do for the member to have a VM of the configured generation. */
+  readonly needs: 'clone' | 'rebuild' | 'nothing';
+}
+
 /**
  * Chooses a host for each member. A member with an entry in `assigned` keeps that host. Each of the others goes to the
  * host that has the fewest members so far.

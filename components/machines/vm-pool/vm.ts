@@ -20,8 +20,7 @@ import { setUpGuest } from './guest';
 import { bridgeInUse, type PlacedVm } from './host-settings';
 import { incarnationOf } from './incarnation';
 import { guardMember } from './losses';
-import type { Member } from './members';
-import type { VmPlacement } from './preflight';
+import type { Member, VmPlacement } from './members';
 import { actualVmOf } from './actual-vm';
 import { poolVmReservation } from './reservation';
 import {
