@@ -72,4 +72,3 @@ export async function cloneProblems(
   }
   return [...problems.values()];
 }
-
