@@ -27,7 +27,7 @@ const single = (value: number): Range => [value, value];
 const nothingTaken: allocate.IsTaken = () => Promise.resolve(false);
 
 export async function exampleDraft(stack: NewStack, given: Given, siblings: readonly Sections[]): Promise<Draft> {
-  const settings = merged(exampleSettings(stack), given.sections, settingsOf(given.options));
+  const settings = merged(exampleSettings(stack, given.sections), given.sections, settingsOf(given.options));
   const { options } = given;
   const subnet = options.subnet ?? (Subnet.parse(valueAt(settings, 'network.subnet') as string) as Subnet);
   const gateway = options.gateway ?? subnet.addressAt(1);
@@ -89,7 +89,7 @@ export async function surveyedDraft(
 
   const others = holdingsOf(siblings);
   others.names.push(...site.vms.flatMap(({ name = '' }) => /^(.+)-(?:cp|worker)-\d+$/.exec(name)?.[1] ?? []));
-  const { cluster, template } = exampleSettings(stack);
+  const { cluster, template } = exampleSettings(stack, given.sections);
   const settings = merged(
     { cluster, template, pools: { cp: { role: 'control-plane' } } },
     { cluster: clusterRanges(infrastructure, subnet) },

@@ -4,14 +4,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Document, isCollection, isNode, parse, parseDocument } from 'yaml';
 import { isMapping } from '../../lib/schema/normalize';
 import { sectionsOf } from '../stack-file/config';
-import { readSections, type Sections } from './options';
+import { readSections, type Sections, valueAt } from './options';
 import { type NewStack, PACKAGE, template } from './project';
 
-/** The template's own values, which are examples as far as they describe a site. */
-export function exampleSettings({ project }: NewStack): Sections {
-  const sections = sectionsOf(project, (parse(template('stack')) as Sections).config);
+/** The template's own values, less those that don't go with the `given` ones. Those about the site are examples. */
+export function exampleSettings({ project }: NewStack, given: Sections): Sections {
+  const sections = sectionsOf(project, (parse(template('stack')) as Sections).config) as Record<string, Sections>;
   // No example will do for a file that must exist.
-  delete (sections.proxmox as Sections).caFile;
+  delete sections.proxmox?.caFile;
+  if (valueAt(given, 'template.existing')) delete sections.template?.image;
+  if (/^microk8s$/i.test(String(valueAt(given, 'cluster.distribution')))) sections.cluster = {};
   return sections;
 }
 

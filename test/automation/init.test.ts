@@ -134,6 +134,16 @@ describe('without an endpoint', () => {
     expect(settingsOf(dir, 'dev').cluster).toMatchObject({ cni: 'routed' });
   });
 
+  test('a file to start from may choose MicroK8s and an existing template, and lack a secret', async () => {
+    const dir = emptyFolder();
+    const from = join(dir, 'start.yaml');
+    const mirrors = "{ proxy: { url: 'http://proxy:3128', username: me } }";
+    writeFileSync(from, `cluster: { distribution: microk8s, channel: 1.33/stable }\ntemplate: { existing: '010' }\nmirrors: ${mirrors}`);
+    const { notes } = await initProject({ dir, stack: 'dev', packageDir: dir, flags: { from }, env: {} });
+    expect(notes).toEqual([expect.stringContaining('set the secret proxyPassword')]);
+    expect(readFileSync(join(dir, 'Pulumi.dev.yaml'), 'utf8')).toContain('existing: "010"');
+  });
+
   test('every bad flag is named at once, and nothing is written', async () => {
     const dir = emptyFolder();
     const flags = { endpoint: 'pve:8006', caFile: 'LICENSE', workers: 'many', subnet: '10.0.0.0/24', gateway: '10.0.1.1' };

@@ -52,6 +52,7 @@ slow('from an empty folder, init and plain pulumi give Ready nodes', async () =>
 });
 
 slow('a second stack is made at a terminal, and comes up beside the first', async () => {
+  await proxmox.setPrivileges({ ...README_GRANTS, '/storage/shared': README_GRANTS['/storage/local-lvm'] });
   const { proxmoxToken } = lab.readSecrets();
   const command = `node_modules/.bin/proxmox-eksd init -s second ${SITE} --workers 0`;
   const env = { ...user.env, PROXMOX_VE_API_TOKEN: '' };
@@ -62,6 +63,7 @@ slow('a second stack is made at a terminal, and comes up beside the first', asyn
   });
   const dialogue = [
     ['Enter the token', `${proxmoxToken}\r`],
+    ['Choose the storage', '\r'],
     ['Enter the addresses', '\r'],
   ];
   let screen = '';
