@@ -1,7 +1,8 @@
 // The settings of a new stack: from a survey of Proxmox, or without an endpoint from the template's examples.
 import { answers } from '../../components/machines/inspect';
-import { addressToNumber, isAddress, numberToAddress, type Range, Subnet } from '../../lib/net';
+import { addressToNumber, isAddress, numberToAddress, type Range, type Subnet } from '../../lib/net';
 import type { ProxmoxApi } from '../../lib/proxmox/api';
+import { subnet as subnetField } from '../../lib/schema/fields';
 import { ConfigError } from '../client/errors';
 import * as allocate from './allocate';
 import { fitSite } from './fit';
@@ -29,7 +30,7 @@ const nothingTaken: allocate.IsTaken = () => Promise.resolve(false);
 export async function exampleDraft(stack: NewStack, given: Given, siblings: readonly Sections[]): Promise<Draft> {
   const settings = merged(exampleSettings(stack, given.sections), given.sections, settingsOf(given.options));
   const { options } = given;
-  const subnet = options.subnet ?? (Subnet.parse(valueAt(settings, 'network.subnet') as string) as Subnet);
+  const subnet = options.subnet ?? subnetField.parse(valueAt(settings, 'network.subnet'));
   const gateway = options.gateway ?? subnet.addressAt(1);
   const network = { gateway, dns: options.dns ?? [gateway] };
   const counts = { controlPlanes: options.controlPlanes ?? 3, workers: options.workers ?? 3 };

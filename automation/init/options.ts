@@ -96,7 +96,12 @@ export function readGiven(project: Project, { from, ...flags }: Flags): Given {
   const hasFile = from !== undefined && existingFile.safeParse(resolve(from)).success;
   const sections = readSections(project, hasFile ? resolve(from) : undefined);
   const fileProblems = (): Problem[] =>
-    (from !== undefined && !hasFile ? ['names no file; check the path'] : hasFile ? startingProblems(sections) : []).map((message) => ({
+    (from !== undefined && !hasFile
+      ? ['names no file; check the path']
+      : hasFile
+        ? startingProblems(sections)
+        : []
+    ).map((message) => ({
       path: 'from',
       message,
     }));

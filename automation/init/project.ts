@@ -70,7 +70,9 @@ export function newStack(dir: string, stack: string, packageDir: string): NewSta
     existsSync(file) ? refuse(file, 'exists already; use another stack name or directory') : file;
 
   const exists = ['Pulumi.yaml', 'Pulumi.yml'].some((name) => existsSync(join(dir, name)));
-  const project = exists ? readProject(dir) : { dir, name: PACKAGE, stackDir: dir, extension: '.yaml', config: new Map() };
+  const project = exists
+    ? readProject(dir)
+    : { dir, name: PACKAGE, stackDir: dir, extension: '.yaml', config: new Map() };
   if (project.name !== PACKAGE) refuse(join(dir, 'Pulumi.yaml'), 'belongs to another program; use a new directory');
   const projectFiles = new Map<string, string>();
   if (!exists) {

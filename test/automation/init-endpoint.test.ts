@@ -93,30 +93,57 @@ describe("with the manual's token", () => {
     await pve.control.removeHost('pve-03');
     await pve.control.powerOffHost('pve-02');
     const { diagnosis, notes } = await run();
-    expect(written()).toMatchObject({ proxmox: { hosts: ['pve-01'] }, pools: { cp: { count: 1 }, worker: { count: 2 } } });
+    expect(written()).toMatchObject({
+      proxmox: { hosts: ['pve-01'] },
+      pools: { cp: { count: 1 }, worker: { count: 2 } },
+    });
     expect([diagnosis.healthy, notes[0]]).toEqual([true, 'pve-02 is left out: it is down.']);
   });
 
   test('without a terminal, every missing answer is named at once; with one, just those are asked', async () => {
-    await pve.control.setStorage('fast', { type: 'zfspool', content: ['images'], hosts: ['pve-01', 'pve-02', 'pve-03'] });
+    await pve.control.setStorage('fast', {
+      type: 'zfspool',
+      content: ['images'],
+      hosts: ['pve-01', 'pve-02', 'pve-03'],
+    });
     await pve.control.setPrivileges({ ...README_GRANTS, '/storage/fast': DISKS });
     const message = await failureOf(run({ vlan: 40 }));
-    expect(message.match(/--\w+: is missing/g).join()).toBe('--subnet: is missing,--gateway: is missing,--datastore: is missing');
+    expect(message.match(/--\w+: is missing/g).join()).toBe(
+      '--subnet: is missing,--gateway: is missing,--datastore: is missing',
+    );
     expect(readdirSync(dir)).toEqual([]);
 
     const typed = [join(outside, 'ca.pem'), '10.0.40.0/24', '10.0.40.1', '10.0.40.50-10.0.40.56'];
     const input = jest.fn(async (_, objection) => (expect(objection('junk')).toBeTruthy(), typed.shift()));
-    const prompts = { input, select: async (_, [first]) => first.value, secret: async () => pve.token, tell: jest.fn() };
+    const prompts = {
+      input,
+      select: async (_, [first]) => first.value,
+      secret: async () => pve.token,
+      tell: jest.fn(),
+    };
     await run({ vlan: 40, caFile: undefined }, { prompts, env: {} });
     expect(prompts.tell).toHaveBeenCalledWith(expect.stringContaining('pveum user token add'));
-    expect(written()).toMatchObject({ proxmox: { datastore: 'fast' }, pools: { worker: { firstAddress: '10.0.40.54' } } });
+    expect(written()).toMatchObject({
+      proxmox: { datastore: 'fast' },
+      pools: { worker: { firstAddress: '10.0.40.54' } },
+    });
   });
 
   test("what the site doesn't have is named at once", async () => {
-    const flags = { hosts: ['pve-01', 'pve9'], bridge: 'vmbr7', datastore: 'a1', imageDatastore: 'b1', resourcePool: 'c1' };
-    expect((await failureOf(run(flags))).match(/--[\w-]+(?=: )/g)).toEqual(
-      ['--hosts', '--bridge', '--datastore', '--image-datastore', '--resource-pool'],
-    );
+    const flags = {
+      hosts: ['pve-01', 'pve9'],
+      bridge: 'vmbr7',
+      datastore: 'a1',
+      imageDatastore: 'b1',
+      resourcePool: 'c1',
+    };
+    expect((await failureOf(run(flags))).match(/--[\w-]+(?=: )/g)).toEqual([
+      '--hosts',
+      '--bridge',
+      '--datastore',
+      '--image-datastore',
+      '--resource-pool',
+    ]);
   });
 
   test('no token gets the pveum lines, and an unknown CA gets the flag', async () => {
@@ -152,15 +179,23 @@ describe('fitting', () => {
   test('a full host and one in another subnet are left out, and a shared datastore is marked', async () => {
     const datastores = [storage('ceph', 900, true), storage('lvm', 10)];
     const elsewhere = { datastores, links: [{ bridge: 'vmbr1', cidr: '10.9.0.2/24' }] };
-    const { settings } = await fit(host('a', { datastores }), host('b', { datastores, freeMemoryGiB: 3 }), host('c', elsewhere));
+    const { settings } = await fit(
+      host('a', { datastores }),
+      host('b', { datastores, freeMemoryGiB: 3 }),
+      host('c', elsewhere),
+    );
     expect(settings.proxmox).toMatchObject({ hosts: ['a'], datastore: 'ceph', sharedDatastore: true });
   });
 
   test("the network is the one with the hosts' gateway, also in a VLAN", async () => {
     const links = [{ bridge: 'vmbr0' }, { bridge: 'vmbr0', vlan: 10, cidr: '10.1.0.2/23', gateway: '10.1.0.1' }];
-    expect((await fit(host('a', { links, dns: ['127.0.0.1', '9.9.9.9'] }))).settings.network).toEqual(
-      { bridge: 'vmbr0', vlan: 10, subnet: '10.1.0.0/23', gateway: '10.1.0.1', dns: ['9.9.9.9'] },
-    );
+    expect((await fit(host('a', { links, dns: ['127.0.0.1', '9.9.9.9'] }))).settings.network).toEqual({
+      bridge: 'vmbr0',
+      vlan: 10,
+      subnet: '10.1.0.0/23',
+      gateway: '10.1.0.1',
+      dns: ['9.9.9.9'],
+    });
   });
 
   test('no address is picked in a public subnet', async () => {
@@ -179,15 +214,21 @@ describe('fitting', () => {
 
 test('addresses are found whenever a run is free, and none of them is taken', async () => {
   const some = fc.uniqueArray(fc.integer({ min: 1, max: 60 }), { maxLength: 12 });
-  const property = fc.asyncProperty(some, some, fc.nat(12), fc.nat(60), async (listed, answering, workers, preferred) => {
-    const held = { addresses: listed.map((value) => [value, value] as const), room: [[20, 39] as const] };
-    const isTaken = async (value: number) => answering.includes(value);
-    const plan = await allocateAddresses([1, 60], preferred, { controlPlanes: 3, workers }, held, isTaken);
-    const run = (first: number, length: number) => Array.from({ length }, (_, i) => first + i);
-    const isFree = (value: number) => value >= 1 && value <= 60 && ![...listed, ...answering].includes(value);
-    expect(Boolean(plan)).toBe(run(1, 60).some((first) => run(first, 4 + workers).every(isFree)));
-    const used = plan ? [plan.vip, ...run(plan.firstControlPlane, 3), ...run(plan.firstWorker, workers)] : [];
-    expect([...new Set(used)].filter(isFree)).toEqual(used);
-  });
+  const property = fc.asyncProperty(
+    some,
+    some,
+    fc.nat(12),
+    fc.nat(60),
+    async (listed, answering, workers, preferred) => {
+      const held = { addresses: listed.map((value) => [value, value] as const), room: [[20, 39] as const] };
+      const isTaken = async (value: number) => answering.includes(value);
+      const plan = await allocateAddresses([1, 60], preferred, { controlPlanes: 3, workers }, held, isTaken);
+      const run = (first: number, length: number) => Array.from({ length }, (_, i) => first + i);
+      const isFree = (value: number) => value >= 1 && value <= 60 && ![...listed, ...answering].includes(value);
+      expect(Boolean(plan)).toBe(run(1, 60).some((first) => run(first, 4 + workers).every(isFree)));
+      const used = plan ? [plan.vip, ...run(plan.firstControlPlane, 3), ...run(plan.firstWorker, workers)] : [];
+      expect([...new Set(used)].filter(isFree)).toEqual(used);
+    },
+  );
   await fc.assert(property, PROPERTY);
 });

@@ -95,7 +95,9 @@ describe('without an endpoint', () => {
 
   test('the first stack has the comments and examples of the template', async () => {
     const text = (await init(emptyFolder()))('Pulumi.dev.yaml');
-    const [, ...template] = readFileSync('automation/templates/stack.txt', 'utf8').replaceAll('STACK', 'dev').split('\n');
+    const [, ...template] = readFileSync('automation/templates/stack.txt', 'utf8')
+      .replaceAll('STACK', 'dev')
+      .split('\n');
     expect(text.split('\n').slice(1)).toEqual(template.filter((line) => !line.includes('caFile')));
   });
 
@@ -128,8 +130,11 @@ describe('without an endpoint', () => {
     });
   });
 
-  test("what Pulumi.yaml gives every stack still holds", async () => {
-    const dir = project(PROD, 'config:\n  proxmox-eksd:cluster: { value: { cni: routed } }\n  proxmox-eksd:storage: { value: { type: local } }\n');
+  test('what Pulumi.yaml gives every stack still holds', async () => {
+    const dir = project(
+      PROD,
+      'config:\n  proxmox-eksd:cluster: { value: { cni: routed } }\n  proxmox-eksd:storage: { value: { type: local } }\n',
+    );
     expect((await init(dir))('Pulumi.dev.yaml')).not.toContain('storage');
     expect(settingsOf(dir, 'dev').cluster).toMatchObject({ cni: 'routed' });
   });
@@ -138,7 +143,10 @@ describe('without an endpoint', () => {
     const dir = emptyFolder();
     const from = join(dir, 'start.yaml');
     const mirrors = "{ proxy: { url: 'http://proxy:3128', username: me } }";
-    writeFileSync(from, `cluster: { distribution: microk8s, channel: 1.33/stable }\ntemplate: { existing: '010' }\nmirrors: ${mirrors}`);
+    writeFileSync(
+      from,
+      `cluster: { distribution: microk8s, channel: 1.33/stable }\ntemplate: { existing: '010' }\nmirrors: ${mirrors}`,
+    );
     const { notes } = await initProject({ dir, stack: 'dev', packageDir: dir, flags: { from }, env: {} });
     expect(notes).toEqual([expect.stringContaining('set the secret proxyPassword')]);
     expect(readFileSync(join(dir, 'Pulumi.dev.yaml'), 'utf8')).toContain('existing: "010"');
@@ -146,7 +154,13 @@ describe('without an endpoint', () => {
 
   test('every bad flag is named at once, and nothing is written', async () => {
     const dir = emptyFolder();
-    const flags = { endpoint: 'pve:8006', caFile: 'LICENSE', workers: 'many', subnet: '10.0.0.0/24', gateway: '10.0.1.1' };
+    const flags = {
+      endpoint: 'pve:8006',
+      caFile: 'LICENSE',
+      workers: 'many',
+      subnet: '10.0.0.0/24',
+      gateway: '10.0.1.1',
+    };
     const message = await failureOf(init(dir, 'dev', installed(), { ...flags, from: 'Pulumi.prod.yaml' }));
     expect(new Set(message.match(/--[\w-]+(?=: )/g))).toEqual(
       new Set(['--endpoint', '--workers', '--ca-file', '--gateway', '--from']),
