@@ -2,10 +2,11 @@ import { z } from 'zod';
 import { parsed } from '../../../lib/schema/fields';
 import { parseAddressRange } from './ranges';
 
-export const range = parsed(
-  parseAddressRange,
-  'an address, FIRST-LAST, or a network such as 192.168.10.0/24 or 2001:db8::/64',
-);
+export const range = parsed((text) => {
+  const addresses = parseAddressRange(text);
+  // JSON has no place for a bigint, and programs print their parsed settings.
+  return addresses && Object.defineProperty(addresses, 'toJSON', { value: () => text });
+}, 'an address, FIRST-LAST, or a network such as 192.168.10.0/24 or 2001:db8::/64');
 const ranges = z.array(range);
 const someRanges = ranges.min(1, 'is empty; list an address or a range');
 

@@ -187,6 +187,12 @@ describe("behind the site's own load balancer", () => {
   });
 });
 
+test('the parsed section can be printed as JSON', () => {
+  const ssh = ['10.0.0.0/8', '2001:db8::/64'];
+  const { parsed } = checkStack('test', { ...example(), firewall: { ssh } });
+  expect(JSON.parse(JSON.stringify(parsed)).firewall.ssh).toEqual(ssh);
+});
+
 test('every problem of the section is reported at once', () => {
   const firewall = { api: '10.0.0.1/8', open: { ports: 70000, from: '::1/0' }, nodeRanges: '192.168.30.96/28' };
   expect(problemsOf(() => checkStack('test', { ...example(), firewall })).map((text) => text.split(';')[0])).toEqual([
