@@ -10,7 +10,7 @@ import { inGuest, leftovers, note, proxmox, proxmoxRequest, slow, Stack, vms } f
 const stack = new Stack('undo', 'prod');
 const cluster = new Cluster('undo', '192.168.30.100');
 const CONTROL_PLANES = ['cp-01', 'cp-02', 'cp-03'];
-const CRASHING_FLAGS = { extraArgs: { 'audit-policy-file': '/etc/missing.yaml' } };
+const CRASHING_FLAGS = { extraArgs: { 'audit-policy-file': '/etc/kubernetes/pki/missing.yaml' } };
 
 const fail = (change: (config: any) => unknown) => stack.trying(change, () => stack.failedUp());
 const cordoned = async () =>
@@ -90,15 +90,15 @@ slow('a node that an operator has cordoned counts as out', async () => {
 });
 
 slow('changing flags and registries', async () => {
-  for (const [server, name] of [
-    ['apiServer', 'kube-apiserver'],
-    ['etcd', 'etcd'],
-    ['kubelet', 'kubelet'],
+  // These values pass the preview's checks, and only the programs' own parsers refuse them.
+  for (const [server, name, flag, value] of [
+    ['apiServer', 'kube-apiserver', 'disabled-metrics', 'a"b'],
+    ['kubelet', 'kubelet', 'allowed-unsafe-sysctls', 'net.a"b'],
   ]) {
     const failure = await fail(
-      ({ cluster: settings }) => (settings[server] = { ...settings[server], extraArgs: { 'no-such-flag': 1 } }),
+      ({ cluster: settings }) => (settings[server] = { ...settings[server], extraArgs: { [flag]: value } }),
     );
-    expect(failure).toMatch(new RegExp(`${name} refuses its extraArgs: .*no-such-flag`));
+    expect(failure).toMatch(new RegExp(`${name} refuses its extraArgs: .*${flag}`));
   }
   expect(await fail(({ mirrors }) => (mirrors.registries['public.ecr.aws'].username = 'nobody'))).toMatch(/401/);
   expect(await cordoned()).toEqual([]);

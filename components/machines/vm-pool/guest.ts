@@ -16,6 +16,7 @@ export interface GuestArgs {
   readonly machine: Machine;
   readonly ssh: SshAccess;
   readonly keys: pulumi.Input<string>[];
+  readonly ipv6Address?: string;
   readonly disks: readonly DiskSpec[];
   /** The step that attaches and grows the disks. */
   readonly hardware: pulumi.Resource;
@@ -67,6 +68,7 @@ export function setUpGuest(name: string, args: GuestArgs, parent: pulumi.Resourc
   const values = pulumi.output({
     ACCOUNT: ssh.user,
     KEYS: keys,
+    IPV6_ADDRESS: args.ipv6Address ?? '',
     SLOTS: mounted.map(({ slot }) => slot),
     MOUNTS: mounted.map(({ mount = '' }) => mount),
     // The script ignores this value. It makes the step run again after a disk has grown.

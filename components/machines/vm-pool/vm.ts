@@ -106,18 +106,19 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     { ...reference, disks, builtIn, links, fromHost, restartRevision: revision },
     { parent },
   );
+  const ipv6Address = ipv6AddressOf(network, member);
   const machine = { name, incarnation, connection: ssh.connectionTo(address) };
 
   return {
     ...setUpGuest(
       id,
-      { machine, ssh, keys: [ssh.publicKey, ...installed], disks: disksOf(spec), hardware, reference },
+      { machine, ipv6Address, ssh, keys: [ssh.publicKey, ...installed], disks: disksOf(spec), hardware, reference },
       parent,
     ),
     id,
     address,
     subnet: network.subnet.toString(),
-    ipv6Address: ipv6AddressOf(network, member),
+    ipv6Address,
     ipv6Subnet: network.ipv6?.subnet.toString(),
     generation,
     vm,

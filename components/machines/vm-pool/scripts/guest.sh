@@ -52,7 +52,21 @@ require_mounts() {
   systemctl daemon-reload
 }
 
+# They would give the guest a second address. It might send from that one, which the other nodes' firewalls don't know.
+ignore_router_advertisements() {
+  doing "turn router advertisements off"
+  local interface file
+  interface=$(ip -oneline -6 address show to "$IPV6_ADDRESS" | awk '{ print $2; exit }')
+  [[ $interface ]] || fail "no network interface has the node's IPv6 address, $IPV6_ADDRESS"
+  # The kernel ignores them once it forwards packets, but networkd handles them itself.
+  file=$(networkctl status "$interface" 2>/dev/null | awk '/Network File: \// { print $3 }') || true
+  [[ $file ]] || return 0
+  write_file "/etc/systemd/network/${file##*/}.d/static-ipv6.conf" 644 $'[Network]\nIPv6AcceptRA=no\n'
+  networkctl reload
+}
+
 authorize_keys
+[[ -z ${IPV6_ADDRESS:-} ]] || ignore_router_advertisements
 grow_root
 for i in "${!SLOTS[@]}"; do mount_data_disk "${SLOTS[i]}" "${MOUNTS[i]}"; done
 ((${#MOUNTS[@]} == 0)) || require_mounts
