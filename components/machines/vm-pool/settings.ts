@@ -69,7 +69,7 @@ const memberSchema = z.object({
   disk: edit('live', sizeGiB.optional()),
   /** The Proxmox storage that holds this member's disks. @default the pool's `datastore` */
   datastore: edit('rebuild', datastoreId.optional()),
-  /** The PCI devices of this member, in place of the pool's. An empty list gives it none. */
+  /** The PCI devices of this member, in place of the pool's list. An empty list gives it none. */
   pciDevices: edit('restart', z.array(pciDeviceSchema).optional()),
   /** Raise this counter to rebuild this member from the current template. A rebuild wipes the member's disks. */
   rebuild: edit('action', counter),
