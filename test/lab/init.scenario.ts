@@ -85,7 +85,8 @@ slow('a refresh and a destroy trust what the file holds by then', async () => {
   const caFile = join(user.dir, 'pve-root-ca.pem');
   const ca = readFileSync(caFile);
   writeFileSync(caFile, (await throwawayCertificate()).cert);
-  const { all } = await pulumi('refresh -s first --yes --skip-preview');
+  // A real refresh would drop the cloud images from the state, as the plugin takes any error for a missing file.
+  const { all } = await pulumi('refresh -s first --preview-only');
   writeFileSync(caFile, ca);
   expect(all).toMatch(/certificate/);
 

@@ -2,12 +2,14 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ProxmoxConnection } from '../../components/machines/connection';
 import { vmReservation } from '../../components/machines/connection/vm-reservation';
+import { checkStack } from '../../config/stack';
 import { ProxmoxApi } from '../../lib/proxmox/api';
 import { pluginTrust, portablePath, trustProblems } from '../../lib/proxmox/trust';
 import { inProject } from '../../lib/schema/project';
 import { emptyFolder } from '../automation/fixture';
 import { startTestProxmox, type TestProxmox, throwawayCertificate } from '../lab/proxmox/fixture';
 import { declare } from '../support/program';
+import { example, problemsOf } from '../support/stack';
 
 let pve: TestProxmox;
 let dir: string;
@@ -83,4 +85,18 @@ test("where SSL_CERT_DIR is set, the shell's directory takes its place, or else 
   expect(trust({ SSL_CERT_DIR: `/etc/ssl/certs:${dir}/certs/` })).toEqual(trust({}));
   expect(trust({ SSL_CERT_DIR: '/', PWD: join(dir, 'certs') })).toEqual({ envVarMappings: { PWD: 'SSL_CERT_DIR' } });
   expect(trust({ SSL_CERT_DIR: '/', PWD: dir }).warning).toContain(`add the folder ${join(dir, 'certs')}`);
+});
+
+test("a stack file is checked by the rule, and its CA is the CSI plugin's default", () => {
+  save(pve.ca);
+  const check = (proxmox: object, csi: object) => {
+    const stack = { ...example('dev'), proxmoxCsiToken: true };
+    Object.assign(stack.proxmox, { caFile: 'certs/ca.pem', insecure: false, ...proxmox });
+    stack.storage = { type: 'proxmox-csi', proxmoxCsi: { datastore: 'local-lvm', ...csi } };
+    return inProject(dir, () => checkStack('The test', stack)).storage.options as any;
+  };
+  expect([check({}, {}).caFile, check({}, { insecure: true }).caFile]).toEqual(['certs/ca.pem', undefined]);
+  expect(problemsOf(() => check({ insecure: true }, {}))).toEqual([
+    expect.stringMatching(/^proxmox.caFile: .*insecure/),
+  ]);
 });
