@@ -12,12 +12,12 @@ const MAC = '02:00:00:00:40:0a';
 const API_NAME = 'api.example.net';
 const THIRD_HOST = { datastore: 'tank', imageDatastore: 'third-images', bridge: 'vmbr1' };
 
-/** Where a VM runs, the storages of its volumes, and its first interface. */
+/** Where a VM runs, the storages of its volumes, and its first interface if it has one. */
 async function placeOf(vmId: number) {
   const { node, config } = (await vms()).get(vmId);
   const volumes = (await proxmox.inventory()).volumes.filter(({ vmid }) => vmid === vmId);
   const storages = [...new Set(volumes.map(({ volid }) => volid.split(':')[0]))];
-  return [node, ...storages, ...config.net0.match(/(bridge|tag)=\w+/g)].join(' ');
+  return [node, ...storages, ...(config.net0?.match(/(bridge|tag)=\w+/g) ?? [])].join(' ');
 }
 
 const templates = async () => [...(await vms()).values()].filter(({ config }) => config.template);
@@ -38,6 +38,8 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
+  // After a failed test, the stack still has volumes on the storages that go.
+  await stack.reset();
   await proxmox.setDnsRecords(API_NAME, []);
   await proxmox.setPrivileges(LEAST_PRIVILEGE);
   await proxmox.resetHosts();
@@ -123,9 +125,7 @@ slow("one template on shared storage serves a node on another host's local disks
   await stack.up();
 
   await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01']);
-  expect(await Promise.all((await templates()).map(({ vmid }) => placeOf(vmid)))).toEqual([
-    'pve-01 shared bridge=vmbr0',
-  ]);
+  expect(await Promise.all((await templates()).map(({ vmid }) => placeOf(vmid)))).toEqual(['pve-01 shared']);
   expect(await placeOf(CP)).toBe('pve-03 tank bridge=vmbr1');
   expect(await placeOf(311)).toBe('pve-01 local-lvm bridge=vmbr0');
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
