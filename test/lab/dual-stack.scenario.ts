@@ -7,6 +7,7 @@ import { inGuest, leftovers, slow, Stack } from './support/stack';
 const stack = new Stack('dual-stack', 'dev');
 const cluster = new Cluster('dual-stack', '192.168.30.50');
 
+const IPV6 = { subnet: '2001:db8:30::/64', gateway: lab.IPV6_GATEWAY };
 const WORKER = '2001:db8:30::61';
 
 async function expectMeshOverBothFamilies() {
@@ -22,7 +23,7 @@ async function takesConnection(port: number) {
 slow('nodes, pods and Services have both families, behind the firewall', async () => {
   await stack.reset();
   stack.edit((config) => {
-    config.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: lab.IPV6_GATEWAY };
+    config.network.ipv6 = IPV6;
     config.pools.worker.members = { 1: { ipv6Address: WORKER } };
     config.firewall = { ssh: [lab.GATEWAY, lab.IPV6_GATEWAY] };
   });
@@ -49,4 +50,19 @@ slow('a new worker takes part over both families', async () => {
   await expectMeshOverBothFamilies();
   await stack.destroy();
   expect(await leftovers()).toEqual([]);
+});
+
+slow("Cilium's values carry both families, also to a pool behind the router", async () => {
+  await stack.reset();
+  stack.edit((config) => {
+    const { id: vlan, subnet, gateway, ipv6Gateway } = lab.ROUTED_VLAN;
+    config.network.ipv6 = IPV6;
+    config.pools.worker.firstAddress = '192.168.40.61';
+    config.pools.worker.network = { vlan, subnet, gateway, ipv6: { subnet: '2001:db8:40::/64', gateway: ipv6Gateway } };
+    config.cluster.cni = 'cilium';
+    config.firewall = { ssh: lab.GATEWAY };
+  });
+  await stack.up();
+  await expectMeshOverBothFamilies();
+  await stack.destroy();
 });
