@@ -22,7 +22,8 @@ export function virtualMachine(api: Api): Resource<VmInputs, VmState> {
     keptIfUnset: ['poolId', 'initialization.interface', ...MAC_ADDRESSES],
     inputsOf: (vm) => ({ ...vm, hostpcis: vm.hostpcis ?? [] }),
     refreshInputs,
-    preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, UNKNOWN) }),
+    // With the real plugin, an interface that is added to a VM leaves the list known.
+    preview: (planned, state) => ({ networkDevices: withMacAddresses(planned, state, state ? '' : UNKNOWN) }),
 
     async create(inputs) {
       await allocate(await api(), inputs);

@@ -69,6 +69,8 @@ test('a preview makes no request, and knows the MAC address only of a VM that ex
   const state = await vms.create(NODE);
   const previewed = await vms.update(state, { ...NODE, memory: { dedicated: 1024 } }, { preview: true });
   expect(previewed.networkDevices).toEqual(state.networkDevices);
+  const linked = await vms.update(state, { ...NODE, networkDevices: [{}, { vlanId: 7 }] }, { preview: true });
+  expect(JSON.stringify(linked.networkDevices)).not.toContain(UNKNOWN);
 });
 
 test('devices and interfaces read back as they were given, and come and go under the same MAC address', async () => {
