@@ -43,6 +43,25 @@ slow('nodes, pods and Services have both families, behind the firewall', async (
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
 });
 
+slow('a router advertisement gives a node no second address', async () => {
+  // This is an advertisement with one option: the prefix 2001:db8:30::/64, from which to form an address.
+  const packet = `8600000040000000${'0'.repeat(16)}030440c0${'0000ffff'.repeat(2)}00000000 20010db80030${'0'.repeat(20)}`;
+  const advertise = `import socket as s
+sender = s.socket(s.AF_INET6, s.SOCK_RAW, s.IPPROTO_ICMPV6)
+sender.setsockopt(s.IPPROTO_IPV6, s.IPV6_MULTICAST_HOPS, 255)
+sender.sendto(bytes.fromhex("${packet}"), ("ff02::1", 0, 0, s.if_nametoindex("eth0")))`;
+  const addressesAfterAdvertisement = async () => {
+    await inGuest(301, `sleep 3; python3 -c '${advertise}'; sleep 3`);
+    return (await inGuest(311, 'ip -6 -oneline address show dev eth0 scope global')).match(/2001:\S+(?=\/)/g);
+  };
+  expect(await addressesAfterAdvertisement()).toEqual([WORKER]);
+
+  // Without the stack's setting, the same packet does.
+  await inGuest(311, 'mv /etc/systemd/network/*.d/static-ipv6.conf /root; networkctl reload');
+  expect(await addressesAfterAdvertisement()).toHaveLength(2);
+  await inGuest(311, 'mv /root/static-ipv6.conf /etc/systemd/network/*.network.d; networkctl reload');
+});
+
 slow('a new worker takes part over both families', async () => {
   stack.edit(({ pools }) => (pools.worker.count = 2));
   await stack.up();
