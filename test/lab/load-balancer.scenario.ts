@@ -3,6 +3,7 @@ import * as lab from '../../lab';
 import { Cluster } from './support/cluster';
 import { HaProxy } from './support/haproxy';
 import { expectFullMesh } from './support/mesh';
+import { Node } from './support/node';
 import { inGuest, leftovers, note, proxmox, proxmoxRequest, slow, Stack } from './support/stack';
 
 const [NAME, ADDRESS] = ['lb.example.net', '192.168.10.20'];
@@ -84,6 +85,15 @@ slow('a worker joins through HAProxy, and control planes that leave also leave t
   expect((await stack.outputs()).apiLoadBalancer.backends).toEqual(FIRST_CONFIGURATION.backends.slice(0, 1));
   await cluster.expectNodes('eksd-prod', ['cp-01', 'worker-01', 'worker-02']);
   await expectFullMesh(cluster);
+});
+
+slow('a control plane takes a new flag behind HAProxy, and status notices when HAProxy is gone', async () => {
+  stack.edit((config) => (config.cluster.apiServer = { extraArgs: { 'event-ttl': '2h' } }));
+  await stack.up();
+  const node = new Node(stack, 401);
+  expect(await node.problems()).toEqual([]);
+  await haProxy.stop();
+  expect(await node.problems()).toContainEqual(expect.stringMatching(/^The load balancer: /));
   await stack.destroy();
   expect(await leftovers()).toEqual([]);
 });
