@@ -43,6 +43,19 @@ slow('nodes, pods and Services have both families, behind the firewall', async (
   await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
 });
 
+slow("an edit that runs the guest's script again leaves the pods' routes alone", async () => {
+  stack.edit(({ pools }) => (pools.worker.disk = '21GiB'));
+  expect(await stack.up()).toContain('worker-01-guest');
+  await expectMeshOverBothFamilies();
+});
+
+slow('a new worker takes part over both families', async () => {
+  stack.edit(({ pools }) => (pools.worker.count = 2));
+  await stack.up();
+  await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01', 'worker-02']);
+  await expectMeshOverBothFamilies();
+});
+
 slow('a router advertisement gives a node no second address', async () => {
   // This is an advertisement with one option: the prefix 2001:db8:30::/64, from which to form an address.
   const packet = `8600000040000000${'0'.repeat(16)}030440c0${'0000ffff'.repeat(2)}00000000 20010db80030${'0'.repeat(20)}`;
@@ -57,16 +70,8 @@ sender.sendto(bytes.fromhex("${packet}"), ("ff02::1", 0, 0, s.if_nametoindex("et
   expect(await addressesAfterAdvertisement()).toEqual([WORKER]);
 
   // Without the stack's setting, the same packet does.
-  await inGuest(311, 'mv /etc/systemd/network/*.d/static-ipv6.conf /root; networkctl reload');
+  await inGuest(311, 'mv /etc/systemd/network/*.d/static-ipv6.conf /root; systemctl restart systemd-networkd');
   expect(await addressesAfterAdvertisement()).toHaveLength(2);
-  await inGuest(311, 'mv /root/static-ipv6.conf /etc/systemd/network/*.network.d; networkctl reload');
-});
-
-slow('a new worker takes part over both families', async () => {
-  stack.edit(({ pools }) => (pools.worker.count = 2));
-  await stack.up();
-  await cluster.expectNodes('eksd-dev', ['cp-01', 'worker-01', 'worker-02']);
-  await expectMeshOverBothFamilies();
   await stack.destroy();
   expect(await leftovers()).toEqual([]);
 });

@@ -55,13 +55,15 @@ require_mounts() {
 # They would give the guest a second address. It might send from that one, which the other nodes' firewalls don't know.
 ignore_router_advertisements() {
   doing "turn router advertisements off"
-  local interface file
+  local interface file dropin
   interface=$(ip -oneline -6 address show to "$IPV6_ADDRESS" | awk '{ print $2; exit }')
   [[ $interface ]] || fail "no network interface has the node's IPv6 address, $IPV6_ADDRESS"
   # The kernel ignores them once it forwards packets, but networkd handles them itself.
   file=$(networkctl status "$interface" 2>/dev/null | awk '/Network File: \// { print $3 }') || true
-  [[ $file ]] || return 0
-  write_file "/etc/systemd/network/${file##*/}.d/static-ipv6.conf" 644 $'[Network]\nIPv6AcceptRA=no\n'
+  dropin=/etc/systemd/network/${file##*/}.d/static-ipv6.conf
+  # Only once, before the node joins: a later reload would drop the pod network's routes.
+  [[ $file && ! -e $dropin ]] || return 0
+  write_file "$dropin" 644 $'[Network]\nIPv6AcceptRA=no\n'
   networkctl reload
 }
 
