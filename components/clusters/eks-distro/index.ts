@@ -10,6 +10,7 @@ import { API_PORT } from '../shared/control-plane-client';
 import { NodeCluster, kubernetesProvider } from '../shared';
 import { CheckedNode, isControlPlane } from '../shared/args';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, Restore, ScriptRun } from '../shared/distribution';
+import { valuesOf } from '../shared/flags';
 import { bootstrapToken } from '../shared/steps/bootstrap-token';
 import { InvariantsInputs, commonInvariants } from '../shared/steps/invariants';
 import { resetStep } from '../shared/steps/reset';
@@ -65,7 +66,7 @@ class EksDistro implements Distribution {
     this.context = {
       etcd: this.pki.stepsToEtcd,
       hasPodNetwork: cni !== 'none',
-      etcdQuotaBytes: Number([etcd.extraArgs['quota-backend-bytes']].flat().at(-1)) || DEFAULT_ETCD_QUOTA_BYTES,
+      etcdQuotaBytes: Number(valuesOf(etcd.extraArgs['quota-backend-bytes']).at(-1)) || DEFAULT_ETCD_QUOTA_BYTES,
     };
 
     const deployed = savedStack().then((saved) => deployedVersions(saved, name));

@@ -30,7 +30,7 @@ export type EksDistroPreloadArgs = Omit<
 export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }: EksDistroPreloadArgs): Preload {
   return (name, images, parent) => {
     const settings = readSettings('eksDistroPreload', argsSchema, { ...plain, name: plain.name ?? 'preload' });
-    const { release, mirrors, vip = '192.0.2.1' } = settings;
+    const { release, mirrors } = settings;
     // With `cni: routed`, the builder would start to add pod routes.
     const cni = settings.cni === 'cilium' ? settings.cni : 'none';
     const pinned = savedStack().then((saved) => versionsOf(settings, pinnedRuntime(saved, name)));
@@ -40,7 +40,8 @@ export function eksDistroPreload({ registryPasswords, proxyPassword, ...plain }:
 
     // Placeholders will do, because the builder joins no cluster and the script deletes the files that contain them.
     const pki = { ca: { cert: pulumi.output('none') } } as Pki;
-    const node = { name: 'builder', address: vip, role: 'control-plane' } as CheckedNode;
+    const address = settings.vip ?? '192.0.2.1';
+    const node = { name: 'builder', address, role: 'control-plane' } as CheckedNode;
     const prepare = new ScriptInputs(
       { ...settings, cni, files: {}, nodes: [node] },
       pki,

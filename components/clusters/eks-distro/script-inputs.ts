@@ -5,7 +5,7 @@ import { machineMirrors } from '../../../lib/mirrors/machine';
 import { trustedCa } from '../../../lib/mirrors/settings';
 import type { PendingValues } from '../../../lib/ssh/remote-step';
 import { hostAndPort, internalEndpoint } from '../shared/api-address';
-import { type CheckedNode, isControlPlane } from '../shared/args';
+import { type CheckedNode, isControlPlane, mayHoldVip } from '../shared/args';
 import { type Passwords, proxyEnvironment } from '../shared/containerd';
 import { API_PORT } from '../shared/control-plane-client';
 import { encryptionConfig } from '../shared/documents';
@@ -67,7 +67,7 @@ export class ScriptInputs {
       return {
         ADDRESS: node.address,
         CONTROL_PLANE: isControlPlane(node),
-        HOLDS_VIP: isControlPlane(node) && settings.vip !== undefined,
+        HOLDS_VIP: mayHoldVip(settings, node),
         CLUSTER_CA: ca,
         ...machineMirrors(settings.mirrors, passwords.proxy),
         PROXY: proxyEnvironment(settings, passwords),

@@ -49,7 +49,7 @@ function etcdPatch(settings: ClusterSettings): Files {
   return { [`${PATCHES}/etcd.yaml`]: toYaml({ spec: { volumes, containers: [{ name: 'etcd', volumeMounts }] } }) };
 }
 
-/** The kubelet's probes are anonymous. It would take each 401 for a failure, and restart the API server for ever. */
+/** The kubelet's HTTP probes are anonymous, so they would fail with 401 and keep restarting the API server. */
 function apiServerPatch(settings: ClusterSettings, host: string): Files {
   if (!refusesAnonymous(settings)) return {};
   const probe = { httpGet: null, tcpSocket: { host, port: API_PORT } };

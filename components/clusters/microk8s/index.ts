@@ -6,7 +6,7 @@ import type { PendingValues } from '../../../lib/ssh/remote-step';
 import type { ScriptValues } from '../../../lib/ssh/script';
 import { NodeCluster } from '../shared';
 import { hostAndPort, internalEndpoint } from '../shared/api-address';
-import { isControlPlane, type CheckedNode } from '../shared/args';
+import { isControlPlane, mayHoldVip, type CheckedNode } from '../shared/args';
 import { hostsFiles, type Passwords } from '../shared/containerd';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, ScriptRun } from '../shared/distribution';
 import { encryptionConfig, type Files } from '../shared/documents';
@@ -80,7 +80,7 @@ class MicroK8s implements Distribution {
     const values = pulumi.all([this.passwords, this.pki.ca.cert]).apply(([{ proxy }, ca]) => ({
       ...this.snap,
       ...machineMirrors(this.settings.mirrors, proxy),
-      HOLDS_VIP: this.holdsVip(node),
+      HOLDS_VIP: mayHoldVip(this.settings, node),
       CLUSTER_CA: ca,
       LAUNCH: launchFile(this.settings),
     }));
@@ -116,10 +116,6 @@ class MicroK8s implements Distribution {
     return [new Step(clusterAddons, name, inputs, { parent, dependsOn: nodesInService })];
   }
 
-  private holdsVip(node: CheckedNode): boolean {
-    return isControlPlane(node) && this.settings.vip !== undefined;
-  }
-
   /** Returns the variables that scripts/settings.sh reads. */
   private nodeValues(node: CheckedNode, more: Record<string, pulumi.Input<string> | string[]> = {}): PendingValues {
     const { settings, pki } = this;
@@ -129,7 +125,7 @@ class MicroK8s implements Distribution {
       ...values,
       ADDRESS: node.address,
       CONTROL_PLANE: isControlPlane(node),
-      HOLDS_VIP: this.holdsVip(node),
+      HOLDS_VIP: mayHoldVip(this.settings, node),
       ...asScriptArrays('BLOCK', nodeBlocks(settings, node, passwords)),
       ...asScriptArrays('REGISTRY', hostsFiles(settings.mirrors, passwords)),
       ...asScriptArrays(

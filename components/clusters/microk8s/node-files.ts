@@ -66,8 +66,8 @@ function controlPlaneBlocks(settings: Settings, { address }: CheckedNode): Recor
 }
 
 /**
- * Returns `cluster.files`, keepalived's config, and a timer that renews two certificates. They last a year, and MicroK8s stops renewing
- * them once the node is part of a cluster.
+ * Returns `cluster.files`, keepalived's config, and a timer that renews two certificates. Those certificates last a
+ * year, and MicroK8s stops renewing them once the node is part of a cluster.
  */
 export const controlPlaneFiles = (settings: Settings, { address }: CheckedNode): Files => ({
   ...Object.fromEntries(

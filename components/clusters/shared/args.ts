@@ -119,6 +119,10 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
 
 export const isControlPlane = (node: { readonly role: string }): boolean => node.role === 'control-plane';
 
+/** Behind a load balancer there is no VIP, and no node runs keepalived. */
+export const mayHoldVip = ({ vip }: CommonSettings, node: CheckedNode): boolean =>
+  isControlPlane(node) && vip !== undefined;
+
 function nodeAllocations(
   { nodes }: NodeClusterSettings,
   key: 'name' | 'id' | 'address' | 'ipv6Address',

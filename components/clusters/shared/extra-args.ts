@@ -1,7 +1,7 @@
 // What the stack does with the `extraArgs` of Kubernetes' programs. flags/ knows which of them the programs accept.
 import { type Problem, under } from '../../../lib/schema/problems';
 import { applyRule } from '../../../lib/schema/read';
-import { type FlagContext, flagProblems, type Flags, type Program, resolveFiles } from './flags';
+import { type FlagContext, flagProblems, type Flags, type Program, resolveFiles, valuesOf } from './flags';
 import type { CommonSettings } from './settings';
 
 type WithFlags<P extends Program> = Record<P, { readonly extraArgs: Flags }> & Pick<CommonSettings, 'files'>;
@@ -14,7 +14,7 @@ export interface Flag {
 /** Lists the flags in order, and a repeated flag once for each of its values. */
 export const listFlags = (...sets: Flags[]): Flag[] =>
   sets.flatMap((set) =>
-    Object.entries(set).flatMap(([name, given]) => [given].flat().map((value) => ({ name, value }))),
+    Object.entries(set).flatMap(([name, given]) => valuesOf(given).map((value) => ({ name, value }))),
   );
 
 export const commandLineOf = (...sets: Flags[]): string[] =>
@@ -25,7 +25,7 @@ export const extraArgsOf = <P extends Program>(settings: WithFlags<NoInfer<P>>, 
   resolveFiles(program, settings[program].extraArgs, Object.keys(settings.files));
 
 export function refusesAnonymous({ apiServer }: Pick<CommonSettings, 'apiServer'>): boolean {
-  const value = [apiServer.extraArgs['anonymous-auth']].flat().at(-1);
+  const value = valuesOf(apiServer.extraArgs['anonymous-auth']).at(-1);
   // These are the spellings that Go's ParseBool reads as false.
   return /^(false|f|0)$/i.test(value ?? '');
 }

@@ -22,7 +22,10 @@ export const ipv6RangesOf = ({ nodes, ipv6 }: Pick<Networks, 'nodes' | 'ipv6'>):
 export const furtherSubnets = ({ nodes, nodeSubnet }: Pick<Networks, 'nodes' | 'nodeSubnet'>): string[] =>
   [...new Set(nodes.flatMap(({ subnet }) => subnet ?? []))].filter((subnet) => subnet !== nodeSubnet?.toString());
 
-/** Returns what belongs to the cluster, apart from its VIP and the IPv4 subnets of control planes, pods and Services. */
+/**
+ * Returns the proxy's exceptions for a load balancer, further subnets and IPv6. The caller adds those that every
+ * cluster has.
+ */
 export function internalRanges(settings: Networks): string[] {
   const ipv6 = ipv6RangesOf(settings);
   return [

@@ -11,7 +11,7 @@ import type { FlagContext, Flags, Program } from './program';
 import { serverProblems } from './servers';
 
 export { FILES_FOLDER, logFolders, resolveFiles } from './files';
-export type { FlagContext, Flags, Program } from './program';
+export { type FlagContext, type Flags, type Program, valuesOf } from './program';
 
 /** Each problem's path is the name of a flag. */
 export function flagProblems(program: Program, flags: Flags, context: FlagContext): Problem[] {
