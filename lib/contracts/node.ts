@@ -32,6 +32,11 @@ export interface ClusterNode {
   readonly labels?: Readonly<Record<string, string>>;
   /** Each taint is written as `key=value:Effect`. */
   readonly taints?: readonly string[];
+  /** Settings for this node's kubelet, which override the cluster's. A change drains and updates the node. */
+  readonly kubelet?: {
+    readonly config?: Record<string, unknown>;
+    readonly extraArgs?: Record<string, string | string[]>;
+  };
   readonly connection: SshConnection;
 
   /**

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { DNS_NAME, lowerCase, matching, parsed } from './fields';
+import { DNS_NAME, lowerCase, matching, oneLine, parsed } from './fields';
 
 const NAME = /^[a-z0-9]([\w.-]{0,61}[a-z0-9])?$/i;
 const EFFECTS = ['NoSchedule', 'PreferNoSchedule', 'NoExecute'];
@@ -44,3 +44,8 @@ export const labels = z
 export const taints = z
   .array(parsed((text) => parseTaint(text) && text, `key=value:Effect, where Effect is ${EFFECTS.join(' or ')}`))
   .default([]);
+
+// The rules judge the name, since they can tell a misspelt flag from the rest of a value that a comma has split.
+const flagName = parsed((text) => /^(?:--)?(\P{Cc}+)$/u.exec(text.toLowerCase())?.[1], "a flag's name");
+const flagValue = z.union([oneLine, z.array(oneLine).min(1)], 'must be one line of text, or a list of such lines');
+export const extraArgs = z.record(flagName, flagValue).default({});

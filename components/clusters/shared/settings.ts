@@ -8,20 +8,17 @@ import {
   existingFile,
   integer,
   matching,
-  oneLine,
   parsed,
   subjectAltName,
   url,
 } from '../../../lib/schema/fields';
+import { extraArgs } from '../../../lib/schema/kubernetes';
 import { endpoint } from './api-address';
 
 export const DISTRIBUTIONS = ['eks-distro', 'microk8s'] as const;
 export type DistributionName = (typeof DISTRIBUTIONS)[number];
 
-// The rules judge the name, since they can tell a misspelt flag from the rest of a value that a comma has split.
-const flagName = parsed((text) => /^(?:--)?(\P{Cc}+)$/u.exec(text.toLowerCase())?.[1], "a flag's name");
-const flagValue = z.union([oneLine, z.array(oneLine).min(1)], 'must be one line of text, or a list of such lines');
-export const extraArgs = z.record(flagName, flagValue).default({});
+export { extraArgs };
 export const withExtraArgs = z
   .object({
     /** Extra [flags](configuration.md#flags-and-their-files) for this component, by name. A list repeats its flag. */

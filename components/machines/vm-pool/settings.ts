@@ -6,6 +6,7 @@ import {
   address,
   counter,
   dnsLabel,
+  freeForm,
   integer,
   ipv6Address,
   lowerCase,
@@ -15,7 +16,7 @@ import {
   sizeMiB,
   subnet,
 } from '../../../lib/schema/fields';
-import { labels, role, taints } from '../../../lib/schema/kubernetes';
+import { extraArgs, labels, role, taints } from '../../../lib/schema/kubernetes';
 import { mtu, poolNetworkSchema, vlan } from '../network/settings';
 import { publicKey } from '../ssh-access/settings';
 
@@ -172,6 +173,18 @@ export const poolSchema = z.object({
   labels: edit('live', labels),
   /** Kubernetes taints for each node, written as `key=value:Effect`. */
   taints: edit('live', taints),
+  /** [Settings for the kubelet](nodes.md#kubelet-settings) on this pool's nodes. They override `cluster.kubelet`. */
+  kubelet: edit(
+    'roll',
+    z
+      .object({
+        /** Extra [flags](configuration.md#flags-and-their-files) for the kubelet, by name. A list repeats its flag. */
+        extraArgs,
+        /** Fields to set in the KubeletConfiguration, such as `maxPods`. What the kubelet would reject is refused. */
+        config: freeForm,
+      })
+      .optional(),
+  ),
   /**
    * The members to remove for good, by number or name. The other members keep their numbers, and no new member replaces
    * a retired one.

@@ -134,6 +134,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     providerId: (region) => `proxmox://${region}/${vmId}`,
     labels: pool.labels,
     taints: pool.taints,
+    kubelet: pool.kubelet,
     isNew: args.placement.then(({ needs }) => needs === 'clone').catch(() => false),
     isRebuilt: guardMember(id, member, proxmox.inventory),
     requireFreeVip: args.requireFreeVip,
