@@ -39,6 +39,7 @@ import { brokerPvc } from './workloads/rabbitmq/pvc';
 import { brokersReady } from './workloads/rabbitmq/ready';
 import { rollGate } from './workloads/rabbitmq/roll-gate';
 import { importOwner, rancherAgent, rancherCluster, rancherLeftovers } from './workloads/rancher/steps';
+import { defaultClass } from './workloads/storage/default-class';
 import { volumesGone } from './workloads/storage/volumes-gone';
 
 /** Every kind of step. The compiler refuses this table if lib/contracts/steps.ts has a kind that it lacks. */
@@ -76,6 +77,7 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   Reservation: nameReservation,
   ServedKinds: servedKinds,
   Volumes: volumesGone,
+  DefaultClass: defaultClass,
   Terms: rabbitMqPreflight,
   Claim: brokerPvc,
   Gate: rollGate,

@@ -40,12 +40,12 @@ interface Machines extends Pick<StackInput, 'proxmox' | 'network' | 'template' |
 export type ClusterStage = Machines & ClusterChoice;
 
 type StorageInput = Required<NonNullable<StackInput['storage']>>;
-type WithClassName<Options> = Options & { readonly className?: string };
+type WithClass<Options> = Options & Partial<Pick<StorageInput, 'className' | 'default'>>;
 
 export type StorageChoice =
-  | { readonly type: 'local'; readonly options: WithClassName<StorageInput['local']> }
-  | { readonly type: 'proxmox-csi'; readonly options: WithClassName<StorageInput['proxmoxCsi']> }
-  | { readonly type: 'aws-ebs'; readonly options: WithClassName<StorageInput['ebs']> }
+  | { readonly type: 'local'; readonly options: WithClass<StorageInput['local']> }
+  | { readonly type: 'proxmox-csi'; readonly options: WithClass<StorageInput['proxmoxCsi']> }
+  | { readonly type: 'aws-ebs'; readonly options: WithClass<StorageInput['ebs']> }
   | { readonly type: 'existing'; readonly options: { readonly className: string } };
 
 /** These sections go to their components as they are. A new workload's section is among them. */
@@ -167,6 +167,7 @@ function storageChoice(section: Partial<StorageInput>, { storage, proxmox, clust
     region: cluster?.region ?? cluster?.name,
   };
   const given = type === 'existing' ? {} : section[STORAGE_OPTIONS[type]];
+  const ofClass = { className: storage?.className, default: storage?.default };
   // The rules have made sure that the type has the options that it requires.
-  return { type, options: { className: storage?.className, ...fromCluster, ...given } } as StorageChoice;
+  return { type, options: { ...ofClass, ...fromCluster, ...given } } as StorageChoice;
 }

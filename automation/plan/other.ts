@@ -13,6 +13,8 @@ import { RabbitMqPreview } from '../../lib/contracts/preview';
 import { NODE_SCRIPTS } from '../../lib/contracts/steps';
 import { restartsBrokers } from './brokers';
 import { Cluster } from './clusters';
+import { updatesOnly } from './diff';
+import type { Explain, Explanation } from './explanation';
 import { Machine, hardwareShifts } from './machines';
 import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
 import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
@@ -59,12 +61,6 @@ function labelOf(resource: Resource): string | undefined {
   if (type.startsWith('kubernetes:helm')) return chartOf(resource);
   const { metadata } = (after ?? before ?? {}) as { metadata?: { name?: unknown } };
   return `${kind} ${typeof metadata?.name === 'string' && metadata.name !== UNKNOWN ? metadata.name : name}`;
-}
-
-/** Sentences that name a component's changes as an operator would, and the resources that they account for. */
-interface Explanation {
-  readonly sentences: readonly string[];
-  readonly covers?: (resource: Resource) => boolean;
 }
 
 function explainKubeconfig(_owner: Resource, parts: readonly Resource[]): Explanation {
@@ -122,6 +118,26 @@ function explainCharts(_owner: Resource, parts: readonly Resource[]): Explanatio
   };
 }
 
+function explainDefaultClass(owner: Resource, _parts: readonly Resource[], resources: Resources): Explanation {
+  const step = resources.steps('DefaultClass').find(({ parent }) => parent === owner.urn);
+  if (!step || step.operation === 'same' || updatesOnly(step, /^(kubeconfig|__provider)$/)) return { sentences: [] };
+  return {
+    sentences: [
+      step.after
+        ? `${step.after.className} becomes the default StorageClass, unless the cluster has one`
+        : `${step.before?.className} is no longer the default StorageClass`,
+    ],
+  };
+}
+
+const EXPLANATIONS: readonly Explain[] = [
+  explainKubeconfig,
+  explainSshKey,
+  explainDefaultClass,
+  explainRabbitMq,
+  explainCharts,
+];
+
 const VERBS: Record<Operation, string> = { create: 'adds', update: 'updates', replace: 'replaces', delete: 'removes' };
 
 function describe(resources: Resources, owner: Resource, parts: readonly Resource[]): string[] {
@@ -131,9 +147,7 @@ function describe(resources: Resources, owner: Resource, parts: readonly Resourc
   if (owner.operation === 'create') return [`${title}: added`];
   if (owner.operation === 'delete') return [`${title}: removed`];
 
-  const explanations = [explainKubeconfig, explainSshKey, explainRabbitMq, explainCharts].map((explain) =>
-    explain(owner, parts, resources),
-  );
+  const explanations = EXPLANATIONS.map((explain) => explain(owner, parts, resources));
   const rest = parts.filter((part) => !explanations.some(({ covers }) => covers?.(part)));
   const operations = [...groupBy(rest, ({ operation }) => operation)].flatMap(([operation, group]) => {
     const labels = new Set(group.flatMap((part) => labelOf(part) ?? []));

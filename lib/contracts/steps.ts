@@ -53,6 +53,7 @@ export const STEPS = {
   Reservation: {},
   ServedKinds: {},
   Volumes: { delete: 'waiting for its volumes to be deleted' },
+  DefaultClass: {},
   Terms: {},
   Claim: { label: "the brokers' volumes", delete: "releasing the brokers' volumes" },
   Gate: { update: 'waiting until a broker can restart' },
@@ -138,6 +139,7 @@ export interface StepInputs {
     readonly labels: Readonly<Record<string, string>>;
     readonly taints: readonly object[];
   };
+  DefaultClass: { readonly className: string };
   Claim: BrokerSetRef & { readonly sizeGiB: number; readonly keepData: boolean };
   Gate: BrokerSetRef & {
     readonly version: string;

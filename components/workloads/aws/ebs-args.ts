@@ -1,6 +1,6 @@
 import type * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import { caFileRule, mirrorsSchema } from '../../../lib/mirrors/settings';
 import type { Transform } from '../../../lib/pulumi/transform';
@@ -10,6 +10,8 @@ import { ebsRules, ebsSchema } from './settings';
 
 const argsSchema = ebsSchema.extend({
   className: storageClassName.default('ebs-gp3'),
+  /** Makes the StorageClass the default one, unless the cluster has one. */
+  default: z.boolean().default(true),
   mirrors: mirrorsSchema.prefault({}),
 });
 

@@ -56,6 +56,7 @@ export class AwsEbsStorage extends pulumi.ComponentResource implements Storage {
       {
         cluster,
         className,
+        isDefault: settings.default,
         provisioner: 'ebs.csi.aws.com',
         parameters,
         driver,

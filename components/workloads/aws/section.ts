@@ -8,7 +8,7 @@ export const ISSUER_ARTIFACTS: RequiredArtifacts = { sdks: ['@pulumi/aws'] };
 /** What the storage type `aws-ebs` needs. */
 export function ebsArtifacts(ebs: EbsSettings, savedVersion = DEFAULT_EBS_CHART): RequiredArtifacts {
   // The names and the role make no difference to the chart's images.
-  const settings = { clusterId: 'any', className: 'any', ...ebs };
+  const settings = { clusterId: 'any', className: 'any', default: true, ...ebs };
   return {
     sdks: ['@pulumi/aws'],
     charts: [(mirrors) => driverRelease({ ...settings, mirrors }, 'any', ebs.version ?? savedVersion)],

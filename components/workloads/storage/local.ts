@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import type { Storage } from '../../../lib/contracts/storage';
 import { contentName } from '../../../lib/kubernetes/content-name';
@@ -10,9 +10,9 @@ import { savedObjects } from '../../../lib/kubernetes/saved-objects';
 import { readSettings } from '../../../lib/schema/read';
 import { ACCOUNT, configFiles, type LocalDriverSpec, provisionerArgs, reopenerArgs } from './local-pods';
 import { localClassName, localSchema } from './local-settings';
-import { declareClass, privilegedNamespace } from './storage-class';
+import { declareClass, type DefaultClassArgs, privilegedNamespace } from './storage-class';
 
-export interface LocalStorageArgs extends z.input<typeof localSchema> {
+export interface LocalStorageArgs extends z.input<typeof localSchema>, DefaultClassArgs {
   readonly cluster: KubernetesCluster;
   /**
    * The StorageClass's name. Default: `node-local`. Each class has its own provisioner, so a change leaves the existing
@@ -22,7 +22,10 @@ export interface LocalStorageArgs extends z.input<typeof localSchema> {
 }
 
 const DEFAULT_CLASS = 'node-local';
-const argsSchema = localSchema.extend({ className: localClassName.default(DEFAULT_CLASS) });
+const argsSchema = localSchema.extend({
+  className: localClassName.default(DEFAULT_CLASS),
+  default: z.boolean().default(true),
+});
 
 /**
  * Provides volumes as folders on the nodes' own disks, through Rancher's local-path-provisioner. A volume is lost with
@@ -34,7 +37,8 @@ export class LocalStorage extends pulumi.ComponentResource implements Storage {
 
   constructor(name: string, args: LocalStorageArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, ...plain } = args;
-    const { className, path, ...images } = readSettings(`LocalStorage "${name}"`, argsSchema, plain);
+    const settings = readSettings(`LocalStorage "${name}"`, argsSchema, plain);
+    const { className, default: isDefault, path, ...images } = settings;
     super('proxmox-eksd:index:LocalStorage', name, {}, pulumi.mergeOptions({ deletedWith: cluster.anchor }, options));
 
     const provisioner = `proxmox-eksd/${className}`;
@@ -44,7 +48,7 @@ export class LocalStorage extends pulumi.ComponentResource implements Storage {
     const driverName = className === DEFAULT_CLASS ? name : `${name}-${className}`;
     const aliases = driverName === name ? [] : [formerName(name, driverName, spec)];
     const driver = declareDriver(driverName, spec, { ...objectOptions, aliases });
-    this.className = declareClass(name, { cluster, className, provisioner, driver }, objectOptions);
+    this.className = declareClass(name, { cluster, className, isDefault, provisioner, driver }, objectOptions);
     this.goesWith = cluster.anchor;
     this.registerOutputs({ className: this.className });
   }

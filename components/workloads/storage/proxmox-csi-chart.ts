@@ -1,6 +1,6 @@
 import type * as k8s from '@pulumi/kubernetes';
 import { stringify } from 'yaml';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { TOLERATE_CONTROL_PLANE, TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
 import { chartRepository } from '../../../lib/mirrors/download';
 import { mirrorsSchema } from '../../../lib/mirrors/settings';
@@ -18,6 +18,7 @@ export const csiArgsSchema = proxmoxCsiSchema.extend({
   endpoint: proxmoxCsiSchema.shape.endpoint.unwrap(),
   region: proxmoxCsiSchema.shape.region.unwrap(),
   className: storageClassName.default('proxmox'),
+  default: z.boolean().default(true),
   mirrors: mirrorsSchema.prefault({}),
 });
 

@@ -25,12 +25,12 @@ import {
   valuesRule,
 } from './proxmox-csi-chart';
 import { DEFAULT_CSI_CHART, type proxmoxCsiSchema } from './proxmox-csi-settings';
-import { declareClass, privilegedNamespace } from './storage-class';
+import { declareClass, type DefaultClassArgs, privilegedNamespace } from './storage-class';
 
 const NAMESPACE = 'csi-proxmox';
 
 /** `endpoint` and `region` are required here. Only a stack file can take them from its other sections. */
-export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema> {
+export interface ProxmoxCsiStorageArgs extends z.input<typeof proxmoxCsiSchema>, DefaultClassArgs {
   readonly cluster: KubernetesCluster;
   /** The StorageClass's name. Default: `proxmox`. */
   readonly className?: string;
@@ -99,6 +99,7 @@ export class ProxmoxCsiStorage extends pulumi.ComponentResource implements Stora
       {
         cluster,
         className,
+        isDefault: settings.default,
         provisioner: PROXMOX_CSI_DRIVER,
         parameters,
         driver,

@@ -23,6 +23,12 @@ const storageSchema = z.object({
    * @default `node-local`, `proxmox` or `ebs-gp3`, by `type`
    */
   className: edit('unsafe', storageClassName.optional()),
+  /**
+   * Makes the class the default StorageClass, which a claim gets if it names none. A default that the cluster already
+   * has stays the default. The stack never changes a class of the type `existing`.
+   * @default `true`
+   */
+  default: edit('live', z.boolean().optional()),
   /** These are the options of the type `local`. */
   local: localSchema.optional(),
   /** The type `proxmox-csi` requires these options. */
@@ -76,6 +82,12 @@ function* optionsOfType(section: StorageSettings): Iterable<Problem> {
   if (section.type === 'existing' && !section.className) {
     yield { path: 'className', message: 'is missing; name a StorageClass whose binding mode is WaitForFirstConsumer' };
   }
+  if (section.type === 'existing' && section.default) {
+    yield {
+      path: 'default',
+      message: 'is only for a class that the stack creates; remove it, and annotate your class',
+    };
+  }
 }
 
 function localClassNameProblems({ type, className }: StorageSettings): Problem[] {
@@ -104,7 +116,7 @@ function proxmoxCsiArtifacts(
   savedVersion = DEFAULT_CSI_CHART,
 ): RequiredArtifacts {
   // The names and the endpoint make no difference to the chart's images.
-  const settings = { ...csi, endpoint: 'any', region: 'any', className: 'any' };
+  const settings = { ...csi, endpoint: 'any', region: 'any', className: 'any', default: true };
   return {
     charts: [
       (mirrors) => ({

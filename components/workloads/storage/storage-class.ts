@@ -3,12 +3,19 @@ import type * as pulumi from '@pulumi/pulumi';
 import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { Step } from '../../../lib/pulumi/step';
+import { defaultClass } from './default-class';
 import { type Driver, guardDriver } from './losses';
 import { volumesGone } from './volumes-gone';
+
+export interface DefaultClassArgs {
+  /** Makes the StorageClass the default one, unless the cluster has one. Default: true. */
+  readonly default?: boolean;
+}
 
 export interface ClassArgs extends Driver {
   readonly cluster: KubernetesCluster;
   readonly className: string;
+  readonly isDefault: boolean;
   readonly parameters?: Record<string, pulumi.Input<string>>;
   readonly chartVersion?: pulumi.Input<string | undefined>;
   /** The driver's resources, which must keep working until the last volume is deleted. */
@@ -37,7 +44,16 @@ export function declareClass(
     // If the old class survived a failed rename, it would block undoing the edit. Existing volumes don't need it.
     { ...options, dependsOn: driver, deleteBeforeReplace: true },
   );
-  const inputs = { kubeconfig: workloadKubeconfigOf(cluster), className, provisioner, chartVersion: args.chartVersion };
+  const kubeconfig = workloadKubeconfigOf(cluster);
+  if (args.isDefault) {
+    const marked = { kubeconfig, className, classUid: storageClass.metadata.uid, clusterHasDefault: true };
+    new Step(defaultClass, name, marked, {
+      parent: options.parent,
+      dependsOn: storageClass,
+      deletedWith: cluster.anchor,
+    });
+  }
+  const inputs = { kubeconfig, className, provisioner, chartVersion: args.chartVersion };
   const step = new Step(volumesGone, name, inputs, { parent: options.parent, dependsOn: storageClass });
   // This makes users of the class depend on the step. Unlike its ID, its URN is known in every preview.
   return step.urn.apply(() => className);

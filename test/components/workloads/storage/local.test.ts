@@ -65,3 +65,8 @@ test('bad settings are refused together', () => {
   const paths = problemsOf(() => new LocalStorage('storage', args)).map((problem) => problem.split(':')[0]);
   expect(paths).toEqual(['path', 'image', 'className']);
 });
+
+test('the class is made the default unless that is turned off', async () => {
+  expect((await program()).get('DefaultClass storage').dependencies).toContain('StorageClass storage');
+  expect((await program({ default: false })).has('DefaultClass storage')).toBe(false);
+});
