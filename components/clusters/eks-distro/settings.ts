@@ -14,6 +14,8 @@ import {
   version,
 } from '../../../lib/schema/fields';
 import { commonSchema, extraArgs, withExtraArgs } from '../shared/settings';
+import { auditSchema } from './audit-settings';
+import { oidcSchema } from './oidc-settings';
 import { parseReleaseName } from './release-name';
 
 export interface AddressRange {
@@ -83,6 +85,19 @@ export const clusterSchema = z.object({
       })
       .prefault({}),
   ),
+  /**
+   * Turns on [the audit log](audit.md), which each control plane writes to `/var/log/kubernetes/audit`. Give `true`, or
+   * a mapping to change its policy or its rotation.
+   * @default `false`
+   */
+  audit: edit('roll-control-planes', auditSchema.optional()),
+  /** Lets people [log in through an OpenID Connect provider](access.md). */
+  oidc: edit('roll-control-planes', oidcSchema.optional()),
+  /**
+   * Lets [Prometheus scrape](monitoring.md) etcd, the scheduler, the controller manager and kube-proxy, which otherwise
+   * serve their metrics only on loopback. It installs nothing; `addons.metrics` installs metrics-server.
+   */
+  exposeMetrics: edit('roll-control-planes', z.boolean().default(false)),
   /** Settings for etcd on each control plane. */
   etcd: edit('roll-control-planes', withExtraArgs),
   /** Settings for the kubelet on every node. */
