@@ -1,6 +1,7 @@
 import { type ConsentArgs, dataGuard } from '../lib/data-loss/guard';
 import { removedClusterLosses } from './clusters/shared/losses';
 import { removedDiskLosses } from './machines/vm-pool/losses';
+import { removedChartLosses } from './workloads/chart/losses';
 import { removedClaimLosses } from './workloads/operator/losses';
 import { removedBrokerLosses } from './workloads/rabbitmq/losses';
 import { removedImportLosses } from './workloads/rancher/losses';
@@ -15,12 +16,14 @@ export async function refuseDataLoss({ allowDataLoss }: ConsentArgs = {}): Promi
   guard.allow('refuseDataLoss', allowDataLoss);
   guard.check(async (saved) => {
     const claims = [...(await removedBrokerLosses(saved, guard)), ...removedClaimLosses(saved, guard)];
-    const deletedClaims = claims.map(({ claim }) => claim);
+    const charts = await removedChartLosses(saved, guard);
+    const deletedClaims = [...claims, ...charts].flatMap(({ claim }) => claim ?? []);
     return [
       ...removedClusterLosses(saved, guard),
       ...removedDiskLosses(saved, guard),
       ...removedImportLosses(saved, guard),
       ...claims,
+      ...charts,
       ...(await removedDriverLosses(saved, guard, deletedClaims)),
     ];
   });

@@ -23,11 +23,20 @@ const NO_ANSWER = /^(E(CONN|HOST|NET|NOTFOUND|AI_|TIMEDOUT|PIPE)|UND_ERR_(CONNEC
 const NO_TUNNEL = /^Proxy response \((\d+)\)/;
 
 /** Sends one request with a deadline, and returns the reply whatever its status. */
-export async function send(url: string, { seconds, ...options }: Request): Promise<Reply> {
+export const send = (url: string, options: Request): Promise<Reply> =>
+  exchange(url, options, async ({ statusCode, statusText, body }) => {
+    return { status: statusCode, statusText, text: await body.text() };
+  });
+
+/** Like `send`, for a caller that reads the response itself. The deadline covers `read`. */
+export async function exchange<T>(
+  url: string,
+  { seconds, ...options }: Request,
+  read: (response: Dispatcher.ResponseData) => Promise<T>,
+): Promise<T> {
   const signal = AbortSignal.timeout(seconds * 1000);
   try {
-    const { statusCode, statusText, body } = await request(url, { ...options, signal });
-    return { status: statusCode, statusText, text: await body.text() };
+    return await read(await request(url, { ...options, signal }));
   } catch (error) {
     const { origin } = new URL(url);
     const code = String((error as NodeJS.ErrnoException).code);

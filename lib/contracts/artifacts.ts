@@ -1,4 +1,5 @@
 import type * as k8s from '@pulumi/kubernetes';
+import type { RemoteChart } from '../mirrors/chart-download';
 import type { Mirrors } from '../mirrors/settings';
 
 export interface RequiredFile {
@@ -10,11 +11,23 @@ export interface RequiredFile {
 /** Returns the arguments of a chart's Helm release, given the stack's mirrors. */
 export type RequiredChart = (mirrors: Mirrors) => k8s.helm.v3.ReleaseArgs;
 
+export interface RequiredHelmChart {
+  /** A chart to download, or the path of one in the project. */
+  readonly source: RemoteChart | string;
+  readonly release: string;
+  readonly namespace: string;
+  readonly values: object;
+  /** The user name for its repository. Its password is in the secret `chartPasswords`, under `entry`. */
+  readonly login?: { readonly username: string; readonly entry: string };
+}
+
 /** Everything that one part of a stack downloads. The names are the upstream ones, not those on a mirror. */
 export interface RequiredArtifacts {
   readonly files?: readonly RequiredFile[];
   readonly images?: readonly string[];
   readonly charts?: readonly RequiredChart[];
+  /** The charts that HelmChart components install. */
+  readonly helmCharts?: readonly RequiredHelmChart[];
   readonly aptPackages?: readonly string[];
   /** The npm packages whose Pulumi plugins this part runs. */
   readonly sdks?: readonly string[];

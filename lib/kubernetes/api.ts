@@ -48,10 +48,15 @@ export class KubernetesApi {
     await this.call('DELETE', path).catch(tolerate(404));
   }
 
-  async text(method: string, path: string, body?: object): Promise<string> {
+  /** Creates or updates an object by server-side apply, and takes its fields over from any other manager. */
+  async apply(path: string, object: object): Promise<void> {
+    await this.text('PATCH', `${path}?fieldManager=proxmox-eksd&force=true`, object, 'application/apply-patch+yaml');
+  }
+
+  async text(method: string, path: string, body?: object, type: string = contentType(method)): Promise<string> {
     const server = this.config.getCurrentCluster()?.server;
     const request = new this.client.RequestContext(`${server}${path}`, method as Client.HttpMethod);
-    request.setHeaderParam('content-type', contentType(method));
+    request.setHeaderParam('content-type', type);
     if (body) request.setBody(JSON.stringify(body));
     await this.config.applySecurityAuthentication(request);
     request.setSignal(AbortSignal.timeout(REQUEST_SECONDS * 1000));

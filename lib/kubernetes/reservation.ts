@@ -3,6 +3,7 @@ import { isUnknown } from '../pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
 import { assertWebhooksAnswer, collectionOf } from './discovery';
+import { releaseRecords } from './helm-records';
 import { permanentIfRefused } from './http-status';
 import type { LiveObject } from './objects';
 import { HELM_RELEASE } from './saved-objects';
@@ -122,25 +123,4 @@ async function prepareAdoption(api: KubernetesApi, object: ReservedObject): Prom
     entry.manager.startsWith('pulumi-kubernetes') ? { ...entry, fieldsV1: { 'f:metadata': { 'f:name': {} } } } : entry,
   );
   await api.call('PATCH', existing.path, { metadata: { managedFields } });
-}
-
-/** One revision of a release, which Helm keeps in a Secret. */
-interface ReleaseRecord {
-  readonly path: string;
-  /** Helm began to install, upgrade or roll back to this revision, and has not finished. */
-  readonly isPending: boolean;
-}
-
-async function releaseRecords(
-  api: KubernetesApi,
-  { name, namespace }: { readonly name: string; readonly namespace: string },
-): Promise<ReleaseRecord[]> {
-  const secrets = `/api/v1/namespaces/${namespace || 'default'}/secrets`;
-  const records = await api.list<LiveObject>(
-    `${secrets}?labelSelector=${encodeURIComponent(`owner=helm,name=${name}`)}`,
-  );
-  return records.map(({ metadata }) => ({
-    path: `${secrets}/${metadata.name}`,
-    isPending: metadata.labels?.status?.startsWith('pending-') ?? false,
-  }));
 }

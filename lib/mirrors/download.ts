@@ -1,6 +1,6 @@
 import { rootCertificates } from 'node:tls';
 import type * as k8s from '@pulumi/kubernetes';
-import { EnvHttpProxyAgent, interceptors } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, interceptors } from 'undici';
 import { send } from '../http';
 import { isExcepted } from '../proxy';
 import { type Mirror, type Mirrors, trustedCa } from './settings';
@@ -36,18 +36,22 @@ function proxyExceptionsFor(url: string): string {
   return exceptions.includes('/') && isExcepted(url, exceptions) ? `${exceptions},${new URL(url).host}` : exceptions;
 }
 
-export async function download(original: string, { mirror, ca }: Source): Promise<string> {
-  const url = mirrored(original, mirror);
+/** Calls `use` with a dispatcher for the URL that trusts the CA, takes this machine's proxy and follows redirects. */
+export async function withDispatcher<T>(
+  url: string,
+  ca: string,
+  use: (dispatcher: Dispatcher) => Promise<T>,
+): Promise<T> {
   const tls = ca ? { ca: [...rootCertificates, ca] } : {};
   const agent = new EnvHttpProxyAgent({ connect: tls, requestTls: tls, noProxy: proxyExceptionsFor(url) });
-  try {
-    const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }));
-    const { status, text } = await send(url, { dispatcher, seconds: 20 });
-    if (status !== 200) throw new Error(`${url} answered HTTP ${status}`);
-    return text;
-  } finally {
-    await agent.destroy();
-  }
+  return use(agent.compose(interceptors.redirect({ maxRedirections: 5 }))).finally(() => agent.destroy());
+}
+
+export async function download(original: string, { mirror, ca }: Source): Promise<string> {
+  const url = mirrored(original, mirror);
+  const { status, text } = await withDispatcher(url, ca, (dispatcher) => send(url, { dispatcher, seconds: 20 }));
+  if (status !== 200) throw new Error(`${url} answered HTTP ${status}`);
+  return text;
 }
 
 /** Downloads a list in the format of `sha256sum` or `sha512sum`, and returns the checksum of one file. */

@@ -12,11 +12,14 @@ const OWNER_LABEL = 'app.kubernetes.io/managed-by';
 
 type StringMap = Readonly<Record<string, string>>;
 
-interface NamespaceInputs {
+export interface NamespaceInputs {
   readonly kubeconfig: string;
   readonly name: string;
   readonly labels: StringMap;
   readonly annotations: StringMap;
+}
+
+interface OperatorNamespaceInputs extends NamespaceInputs {
   readonly kinds: readonly CrdKind[];
 }
 
@@ -24,7 +27,7 @@ interface NamespaceInputs {
  * A shared namespace with the manifest's labels and annotations. It is not deleted while it holds a workload or one of
  * the operator's custom resources.
  */
-export const operatorNamespace: Lifecycle<NamespaceInputs> = {
+export const operatorNamespace: Lifecycle<OperatorNamespaceInputs> = {
   kind: 'OperatorNamespace',
   create: (news) => ensureNamespace(undefined, news),
   update: ensureNamespace,
@@ -41,7 +44,7 @@ export const operatorNamespace: Lifecycle<NamespaceInputs> = {
   },
 };
 
-async function ensureNamespace(olds: NamespaceInputs | undefined, news: NamespaceInputs): Promise<object> {
+export async function ensureNamespace(olds: NamespaceInputs | undefined, news: NamespaceInputs): Promise<object> {
   await sharedNamespace.create?.(news);
   const patch = (key: 'labels' | 'annotations'): object => ({
     ...Object.fromEntries(Object.keys(olds?.[key] ?? {}).map((name) => [name, null])),
@@ -56,7 +59,7 @@ async function ensureNamespace(olds: NamespaceInputs | undefined, news: Namespac
   return {};
 }
 
-async function remainingObjects(api: KubernetesApi, { name, kinds }: NamespaceInputs): Promise<string[]> {
+async function remainingObjects(api: KubernetesApi, { name, kinds }: OperatorNamespaceInputs): Promise<string[]> {
   const [customObjects, workloads] = await Promise.all([
     listCustomObjects(api, kinds),
     objectsIn(api, name, WORKLOAD_TYPES),

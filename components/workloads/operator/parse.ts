@@ -1,7 +1,8 @@
 // Reads a manifest's text as kubectl does.
 import { createScanner } from 'jsonc-parser';
 import { decode } from 'whatwg-encoding';
-import { type Document, LineCounter, parseAllDocuments, type ScalarTag } from 'yaml';
+import { type Document, LineCounter, parseAllDocuments } from 'yaml';
+import { KUBERNETES_YAML } from '../../../lib/kubernetes/yaml';
 import { invalidFields, type KubeObject } from './objects';
 
 export const MAX_OBJECTS = 1000;
@@ -23,27 +24,6 @@ export function combine(parts: readonly LoadResult[]): LoadResult {
   if (objects.length > MAX_OBJECTS) return failure(TOO_MANY);
   return { objects, errors: parts.flatMap(({ errors }) => errors).slice(0, 20) };
 }
-
-const scalar = (type: string, test: RegExp, resolve: (text: string) => unknown): ScalarTag => ({
-  tag: `tag:yaml.org,2002:${type}`,
-  default: true,
-  test,
-  resolve,
-});
-
-function numberOf(text: string): number | string {
-  const digits = text.replace(/^[-+]|_/g, '').replace(/^0(?=[0-7]+$)/, '0o');
-  const value = Number(digits) * (text.startsWith('-') ? -1 : 1);
-  return Number.isFinite(value) ? value : text;
-}
-
-// Kubernetes reads numbers and booleans as YAML 1.1 does, but not that version's dates and times.
-const YAML_1_1_SCALARS = [
-  scalar('float', /^[-+]?(0[box][\da-f_]+|(\d[\d_]*(\.[\d_]*)?|\.\d+)(e[-+]?\d+)?)$/i, numberOf),
-  scalar('bool', /^([yY]|[yY]es|YES|[oO]n|ON)$/, () => true),
-  scalar('bool', /^([nN]|[nN]o|NO|[oO]ff|OFF)$/, () => false),
-  { tag: 'tag:yaml.org,2002:binary', resolve: (text: string) => Buffer.from(text, 'base64').toString() },
-];
 
 export function parseObjects(content: string | Buffer): LoadResult {
   const text = typeof content === 'string' ? content : decode(content, 'UTF-8');
@@ -77,14 +57,7 @@ function readJson(text: string): LoadResult[] | undefined {
 
 function readYaml(text: string): LoadResult[] {
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text, {
-    customTags: (tags) => [...YAML_1_1_SCALARS, ...tags],
-    merge: true,
-    uniqueKeys: false,
-    prettyErrors: false,
-    logLevel: 'silent',
-    lineCounter,
-  });
+  const documents = parseAllDocuments(text, { ...KUBERNETES_YAML, lineCounter });
   const lineOf = (offset: number): string => `line ${lineCounter.linePos(offset).line}`;
   return documents.map((document) => readDocument(document, lineOf));
 }

@@ -1,0 +1,177 @@
+import * as k8s from '@pulumi/kubernetes';
+import * as pulumi from '@pulumi/pulumi';
+import type { z } from 'zod';
+import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../../../lib/contracts/cluster';
+import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
+import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
+import { HELM_RELEASE, savedObjects } from '../../../lib/kubernetes/saved-objects';
+import { chartRoute, type Login, registryOfChart, type RemoteChart } from '../../../lib/mirrors/chart-download';
+import { caFileRule, type MirrorPasswords, mirrorsSchema } from '../../../lib/mirrors/settings';
+import { Step } from '../../../lib/pulumi/step';
+import type { Transform } from '../../../lib/pulumi/transform';
+import { readSettings } from '../../../lib/schema/read';
+import { digestOf, metadataOf, readChart } from './files';
+import { chartData, chartName } from './lifetime';
+import { guardRelease } from './losses';
+import { chartNamespace } from './namespace';
+import { OUR_DESCRIPTION } from './recovery';
+import { chartPath, chartRevision, type RevisionInputs, type Upgrade } from './revision';
+import { chartRules } from './rules';
+import { chartSchema, releaseOf } from './settings';
+import { sourceOf } from './source';
+import { mergeHelmValues, type Values, valuesOfFiles } from './values';
+
+const KEPT_REVISIONS = 10;
+
+const argsSchema = chartSchema.extend({ mirrors: mirrorsSchema.prefault({}) });
+type Settings = z.output<typeof argsSchema>;
+
+export interface HelmChartArgs
+  extends Omit<z.input<typeof argsSchema>, 'values'>, ConsentArgs, Pick<MirrorPasswords, 'registryPasswords'> {
+  readonly cluster: KubernetesCluster;
+  /** The chart's values, which override those of `valuesFiles`. They may hold Outputs and secrets at any depth. */
+  readonly values?: pulumi.Input<Values>;
+  /** Values that override all others, and that are kept secret. */
+  readonly secretValues?: pulumi.Input<Values>;
+  /** The password that goes with `login`. */
+  readonly password?: pulumi.Input<string>;
+  readonly transform?: { readonly release?: Transform<k8s.helm.v3.ReleaseArgs> };
+}
+
+/** Installs a Helm chart. Resources that depend on this component wait until it is ready, and are deleted before it. */
+export class HelmChart extends pulumi.ComponentResource {
+  readonly release: k8s.helm.v3.Release;
+
+  constructor(name: string, args: HelmChartArgs, options?: pulumi.ComponentResourceOptions) {
+    const {
+      cluster,
+      values: given,
+      secretValues,
+      password,
+      registryPasswords,
+      transform,
+      allowDataLoss,
+      ...plain
+    } = args;
+    const subject = `HelmChart "${name}"`;
+    const settings = readSettings(subject, argsSchema, plain, [
+      caFileRule,
+      ...chartRules(name, password !== undefined),
+    ]);
+    super('proxmox-eksd:index:HelmChart', name, {}, options);
+
+    const target = releaseOf(name, settings);
+    dataGuard().allow(subject, allowDataLoss);
+    guardRelease(dataGuard(), name, target);
+    const common = { ...target, kubeconfig: workloadKubeconfigOf(cluster), seconds: settings.timeout };
+    const first = { parent: this, dependsOn: dataGuard().passed() };
+    const labels = podSecurityLabels(settings);
+    const namespace = new Step(
+      chartNamespace,
+      `${name}/${target.namespace}`,
+      { kubeconfig: common.kubeconfig, name: target.namespace, labels, annotations: {} },
+      { ...first, deletedWith: cluster.anchor },
+    );
+    const reserved = new Step(chartName, `${name}/${target.namespace}/${target.name}`, common, {
+      parent: this,
+      dependsOn: namespace,
+    });
+
+    const source = sourceOf(settings);
+    const values = allValues(settings, given, secretValues);
+    const { version, ...origin }: Origin = typeof source === 'string' ? fromProject(source) : fromRemote(source, settings, args);
+    const revision = new Step<RevisionInputs, Upgrade>(
+      chartRevision,
+      name,
+      {
+        ...common,
+        ...origin,
+        source,
+        values: pulumi.secret(pulumi.jsonStringify(values)),
+        skipCrds: settings.skipCrds,
+        isSaved: isSaved(target),
+      },
+      { parent: this, dependsOn: reserved, additionalSecretOutputs: ['values'] },
+    );
+
+    const releaseArgs: k8s.helm.v3.ReleaseArgs = {
+      ...target,
+      // While a preview doesn't know the password, it has no archive either.
+      chart: pulumi.unsecret(pulumi.output(origin.login).apply(() => chartPath(source))),
+      version,
+      values,
+      // Without this, Helm would keep the previous values when the last one is removed.
+      resetValues: true,
+      description: pulumi.interpolate`${OUR_DESCRIPTION}${revision.result.id}`,
+      skipCrds: settings.skipCrds,
+      timeout: settings.timeout,
+      maxHistory: KEPT_REVISIONS,
+    };
+    const releaseOptions: pulumi.CustomResourceOptions = {
+      parent: this,
+      provider: workloadProviderOf(cluster),
+      // Two releases of a chart would both want its cluster-scoped objects.
+      deleteBeforeReplace: true,
+      // A refresh reads the values back from Helm, which doesn't know which are secret.
+      additionalSecretOutputs: ['values'],
+    };
+    transform?.release?.(releaseArgs, releaseOptions, name);
+    this.release = new k8s.helm.v3.Release(
+      name,
+      releaseArgs,
+      pulumi.mergeOptions(releaseOptions, { dependsOn: [reserved, revision] }),
+    );
+
+    const watched = { ...common, releaseId: this.release.id, upgrade: revision.result };
+    new Step(chartData, name, watched, { parent: this, deleteBeforeReplace: true });
+    this.registerOutputs({});
+  }
+}
+
+function podSecurityLabels({ podSecurity }: Settings): Record<string, string> {
+  const modes = ['enforce', 'audit', 'warn'];
+  return podSecurity
+    ? Object.fromEntries(modes.map((mode) => [`pod-security.kubernetes.io/${mode}`, podSecurity]))
+    : {};
+}
+
+function allValues(
+  settings: Settings,
+  values: pulumi.Input<Values> = {},
+  secretValues?: pulumi.Input<Values>,
+): pulumi.Output<Values> {
+  const ofFiles = valuesOfFiles(settings);
+  const layers = [pulumi.output(values), secretValues ? pulumi.secret(secretValues) : pulumi.output({})];
+  return pulumi.all(layers).apply((known) => mergeHelmValues(ofFiles, ...known));
+}
+
+async function isSaved({ name, namespace }: ReleaseName): Promise<boolean> {
+  return (await savedObjects()).some(
+    (one) => one.kind === HELM_RELEASE && one.name === name && one.namespace === namespace,
+  );
+}
+
+type Origin = Pick<RevisionInputs, 'content' | 'route'> & { version: string; login?: pulumi.Output<Login> };
+
+function fromProject(path: string): Origin {
+  const files = readChart(path);
+  return { version: metadataOf(files).version, content: digestOf(files) };
+}
+
+function fromRemote(
+  source: RemoteChart,
+  { login, mirrors }: Settings,
+  { password, registryPasswords }: HelmChartArgs,
+): Origin {
+  const base = { version: source.version, route: chartRoute(source, mirrors) };
+  const registry = registryOfChart(source) ?? '';
+  const { url, username } = mirrors.registries[registry] ?? {};
+  // A registry's mirror has its own login, if any.
+  if (login && !url) return { ...base, login: pulumi.secret({ username: login.username, password: password ?? '' }) };
+  if (!username) return base;
+  const passwords = pulumi.secret(registryPasswords ?? {});
+  return {
+    ...base,
+    login: passwords.apply((known: Record<string, string>) => ({ username, password: known[registry] ?? '' })),
+  };
+}
