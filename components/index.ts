@@ -28,6 +28,7 @@ export { AwsEbsStorage } from './workloads/aws/ebs-storage';
 export { AwsIssuer, type AwsIssuerArgs } from './workloads/aws/issuer';
 export { awsPodIdentity, type AwsPodIdentity } from './workloads/aws/pod';
 export { issuerUrl } from './workloads/aws/settings';
+export { HelmChart, type HelmChartArgs } from './workloads/chart';
 export { KubernetesOperator, type KubernetesOperatorArgs } from './workloads/operator';
 export { RabbitMqHa, type RabbitMqHaArgs } from './workloads/rabbitmq';
 export type { Definitions } from './workloads/rabbitmq/definitions';

@@ -29,6 +29,9 @@ import { templateBuild } from './machines/template/build';
 import { imagePin } from './machines/template/presets';
 import { poolVmReservation } from './machines/vm-pool/reservation';
 import { hostKeyCheck, vmDisks, vmRestart } from './machines/vm-pool/vm-steps';
+import { chartData, chartName } from './workloads/chart/lifetime';
+import { chartNamespace } from './workloads/chart/namespace';
+import { chartRevision } from './workloads/chart/revision';
 import { conditionMet } from './workloads/operator/condition';
 import { schemaVersion } from './workloads/operator/custom-resources';
 import { managerReady } from './workloads/operator/manager';
@@ -91,6 +94,10 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   Manager: managerReady,
   Schema: schemaVersion,
   Condition: conditionMet,
+  ChartNamespace: chartNamespace,
+  ChartName: chartName,
+  ChartRevision: chartRevision,
+  ChartData: chartData,
 };
 
 /** Saved stacks refer to this file, this function and each kind by name, so none of them can be renamed or removed. */

@@ -22,6 +22,7 @@ export const COMPONENTS = {
   AwsIssuer: 'AWS issuer',
   RabbitMqHa: 'RabbitMQ',
   KubernetesOperator: 'Operator',
+  HelmChart: 'Chart',
 } as const;
 
 export type ComponentKind = keyof typeof COMPONENTS;

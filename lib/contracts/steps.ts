@@ -71,6 +71,10 @@ export const STEPS = {
   Manager: always('waiting for the operator to be ready'),
   Schema: {},
   Condition: always('waiting for its custom resources'),
+  ChartNamespace: { label: 'the namespace' },
+  ChartName: { delete: "deleting the chart's volumes" },
+  ChartRevision: always('preparing the chart and its CRDs'),
+  ChartData: {},
 } as const satisfies Record<string, StepWords>;
 
 export type StepKind = keyof typeof STEPS;
