@@ -20,6 +20,9 @@ export interface BrokersRef {
   readonly name: string;
 }
 
+/** Runs a command in a broker's container, with this standard input, and returns its output. */
+export type Exec = (command: string[], input: string) => Promise<string>;
+
 /** The live brokers of one RabbitMqHa. */
 export class Brokers {
   readonly path: string;
@@ -47,6 +50,13 @@ export class Brokers {
   run(ordinal: number, command: string[], seconds = 120, input = ''): Promise<string> {
     const container = { namespace: this.ref.namespace, pod: this.podName(ordinal), name: CONTAINER };
     return this.api.exec(container, command, seconds, input);
+  }
+
+  /** Returns a function that runs commands in the first of these pods that is ready. */
+  execInReady(pods: readonly (Pod | undefined)[], seconds: number): Exec {
+    const ordinal = pods.findIndex((pod) => !whyNotReady(pod));
+    if (ordinal < 0) throw new Error('no broker is ready');
+    return (command, input) => this.run(ordinal, command, seconds, input);
   }
 
   /** The next minor version may refuse to start unless all feature flags of the current one are enabled. */
