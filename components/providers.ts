@@ -37,6 +37,7 @@ import { schemaVersion } from './workloads/operator/custom-resources';
 import { managerReady } from './workloads/operator/manager';
 import { operatorNamespace } from './workloads/operator/namespace';
 import { operatorPreflight } from './workloads/operator/preflight';
+import { definitionsLedger, liveDefinitions } from './workloads/rabbitmq/definitions-steps';
 import { rabbitMqPreflight } from './workloads/rabbitmq/preflight';
 import { brokerPvc } from './workloads/rabbitmq/pvc';
 import { brokersReady } from './workloads/rabbitmq/ready';
@@ -84,6 +85,8 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   Terms: rabbitMqPreflight,
   Claim: brokerPvc,
   Gate: rollGate,
+  Ledger: definitionsLedger,
+  Definitions: liveDefinitions,
   Brokers: brokersReady,
   RancherClaim: importOwner,
   RancherLeftovers: rancherLeftovers,

@@ -57,6 +57,8 @@ export const STEPS = {
   Terms: {},
   Claim: { label: "the brokers' volumes", delete: "releasing the brokers' volumes" },
   Gate: { update: 'waiting until a broker can restart' },
+  Ledger: {},
+  Definitions: { update: 'applying the definitions to the running brokers' },
   Brokers: always('waiting for the brokers to form a cluster'),
   RancherClaim: {},
   RancherLeftovers: { delete: "removing Rancher's objects from the cluster" },
