@@ -1,7 +1,9 @@
+import { resolve } from 'node:path';
 import { Argument, Command, Option } from 'commander';
 import { build } from './cache/recipe';
 import { reportFailure } from './errors';
 import { type HypervisorName, HYPERVISORS } from './guest/hypervisors';
+import { publishFolder } from './mirror/folder';
 import { RELEASES } from './mirror/releases';
 import { paths } from './paths';
 import type { Argv } from './processes';
@@ -19,6 +21,9 @@ const STATUS = {
   down: 'The lab is down.',
   broken: `The lab has crashed, or is still starting: see ${paths.log}. Both \`up\` and \`down\` clear it away.`,
 };
+
+// npm runs a script in the project's folder, and notes where it was called from.
+const callersFolder = process.env.npm_lifecycle_event === 'lab' ? process.env.INIT_CWD : undefined;
 
 async function upAndDescribe(options?: UpOptions): Promise<void> {
   await up(options);
@@ -68,10 +73,14 @@ program
   .argument('<command...>')
   .passThroughOptions()
   .action(async (argv: Argv) => {
-    // npm runs a script in the project's folder, and notes where it was called from.
-    const cwd = process.env.npm_lifecycle_event === 'lab' ? process.env.INIT_CWD : undefined;
-    process.exitCode = await runInLab(argv, cwd);
+    process.exitCode = await runInLab(argv, callersFolder);
   });
+
+program
+  .command('publish')
+  .description("serve a folder's charts, images and other files from the lab's mirror and registry")
+  .argument('<folder>')
+  .action((folder: string) => publishFolder(resolve(callersFolder ?? '.', folder)));
 
 program
   .command('tools')

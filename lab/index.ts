@@ -9,6 +9,7 @@ import { type Argv, typeScript } from './processes';
 import { insideGuest, insideLab, labEnvironment } from './runtime/enter';
 
 export * from './addresses';
+export { publishFolder } from './mirror/folder';
 export { DEFAULT_RELEASE } from './mirror/releases';
 export { paths } from './paths';
 export { down } from './runtime/down';

@@ -2,12 +2,12 @@ import { delimiter, join } from 'node:path';
 import { REGISTRY } from '../addresses';
 import { folderOf, type Recipe } from '../cache/recipe';
 import { paths } from '../paths';
-import { run } from '../processes';
+import { type Argv, run } from '../processes';
 import { rancherAgent } from '../rancher/recipes';
 import { insideLab } from '../runtime/enter';
 import { coreDns, localPathProvisioner } from '../toolchain/recipes';
 import { rabbitMqServer, rabbitMqSystem } from './rabbitmq/recipes';
-import { crane, etcdArchives, kubernetesLayers, repackaged } from './recipes';
+import { crane, etcdArchives, kubernetesLayers, repackaged, traefik } from './recipes';
 import { registryDir } from './registry';
 import type { Release } from './releases';
 
@@ -33,7 +33,7 @@ export const images = {
     layers: [layer(repackaged, 'etcd-libraries'), layer(etcdArchives(release), 'etcd')],
     command: ['etcd'],
   }),
-  coreDns: (): Image => ({ layers: [layer(coreDns, 'coredns')], entrypoint: ['/coredns'] }),
+  coreDns: (): Image => images.program(coreDns, 'coredns'),
   server: (release: Release, name: string): Image => ({
     layers: [layer(repackaged, 'loader'), layer(kubernetesLayers(release), name)],
   }),
@@ -44,7 +44,13 @@ export const images = {
     layers: [layer(localPathProvisioner, 'provisioner')],
     command: ['/usr/bin/local-path-provisioner'],
   }),
-  rancherAgent: (): Image => ({ layers: [layer(rancherAgent, 'agent')], entrypoint: ['/agent'] }),
+  /** An image with one program, in its root folder. */
+  program: (recipe: Recipe, name: string): Image => ({ layers: [layer(recipe, name)], entrypoint: [`/${name}`] }),
+  traefik: (): Image => ({
+    layers: [layer(repackaged, 'loader'), layer(traefik, 'traefik')],
+    entrypoint: ['/traefik'],
+  }),
+  rancherAgent: (): Image => images.program(rancherAgent, 'agent'),
   rabbitMq: (version: string): Image => ({
     layers: [layer(rabbitMqSystem, 'system'), layer(rabbitMqServer(version), 'server')],
     entrypoint: ['docker-entrypoint.sh'],
@@ -68,10 +74,19 @@ export async function pushImage(reference: string, image: Image): Promise<string
   const { layers, entrypoint = [], command = [], environment = { PATH } } = image;
   const variables = Object.entries(environment).map(([name, value]) => `${name}=${value}`);
   const script = [join(__dirname, 'push-image.sh'), `${REGISTRY}/${reference}`, entrypoint.join(), command.join()];
+  return withCrane(['bash', ...script, variables.join(), ...layers]);
+}
+
+/** Pushes the image in an archive, as `docker save` writes it, to the lab's registry. */
+export async function pushArchive(reference: string, archive: string): Promise<void> {
+  await withCrane(['crane', 'push', archive, `${REGISTRY}/${reference}`]);
+}
+
+function withCrane(argv: Argv): Promise<string> {
   const env = {
     PATH: [join(folderOf(crane), 'bin'), process.env.PATH].join(delimiter),
     DOCKER_CONFIG: registryDir,
     SSL_CERT_FILE: paths.caFile,
   };
-  return run(insideLab(['bash', ...script, variables.join(), ...layers]), { env, timeout: 300_000 });
+  return run(insideLab(argv), { env, timeout: 300_000 });
 }

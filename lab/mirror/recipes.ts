@@ -18,6 +18,13 @@ export const crane: Recipe = fromConda('crane', 'crane, to push images', ['crane
 
 export const runc: Recipe = fromConda('runc', 'runc', ['runc=1.4']);
 
+export const traefik: Recipe = {
+  name: 'traefik-layer',
+  title: 'the image of Traefik',
+  script: join(__dirname, 'build-traefik.sh'),
+  args: [fromConda('traefik', 'Traefik', ['traefik=3.7.1'])],
+};
+
 export const repackaged: Recipe = {
   name: 'repackaged',
   title: "Debian's containerd and CNI plugins",

@@ -10,7 +10,7 @@ import { paths } from '../paths';
 import { formatTable } from '../progress';
 import { isMicroK8s, sectionOf } from '../toolchain/needs';
 
-export const MIRRORED_REGISTRIES: readonly string[] = ['public.ecr.aws', 'docker.io'];
+export const MIRRORED_REGISTRIES: readonly string[] = ['public.ecr.aws', 'docker.io', 'quay.io', 'registry.k8s.io'];
 export const PASSWORDS_KEY = 'registryPasswords';
 
 const registry = { url: `https://${REGISTRY}`, username: REGISTRY_USER };

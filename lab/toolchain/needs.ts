@@ -1,7 +1,7 @@
 import { parse } from 'yaml';
 import { DEFAULT_RABBITMQ } from '../mirror/rabbitmq/recipes';
 
-type Section = Readonly<Record<string, string | number | undefined>>;
+type Section = Readonly<Record<string, string | number | boolean | undefined>>;
 
 /** A key with nothing after it is an empty section. */
 export function sectionOf(stackFileText: string, name: string): Section | undefined {
@@ -14,7 +14,10 @@ const choice = (value: Section[string], fallback: string): string => `${value ||
 
 export const isMicroK8s = (cluster?: Section): boolean => choice(cluster?.distribution, '') === 'microk8s';
 
-const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((name) => sectionOf(text, name));
+const hasAny = (text: string, ...sections: string[]): boolean => sections.some((name) => sectionOf(text, name));
+
+const hasCilium = (cluster?: Section): boolean =>
+  cluster !== undefined && !isMicroK8s(cluster) && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
 
 /**
  * The kubernetes plugin takes longest to build. A cluster doesn't need it if it has no workloads and its pod network is
@@ -22,16 +25,15 @@ const hasWorkloads = (text: string): boolean => ['rabbitmq', 'storage'].some((na
  */
 export function needsKubernetesPlugin(stackFileText: string): boolean {
   const cluster = sectionOf(stackFileText, 'cluster');
-  const hasCilium =
-    cluster !== undefined && !isMicroK8s(cluster) && !['routed', 'none'].includes(choice(cluster.cni, 'cilium'));
-  const hasOperators = sectionOf(stackFileText, 'operators') !== undefined;
-  return hasCilium || hasWorkloads(stackFileText) || hasOperators || (!cluster && needsRancherAgent(stackFileText));
+  const hasWorkloads = hasAny(stackFileText, 'rabbitmq', 'storage', 'operators', 'charts', 'addons', 'access');
+  return hasCilium(cluster) || hasWorkloads || (!cluster && needsRancherAgent(stackFileText));
 }
 
 export const needsRancherAgent = (stackFileText: string): boolean => sectionOf(stackFileText, 'rancher') !== undefined;
 
 export function needsLocalProvisioner(stackFileText: string): boolean {
-  return hasWorkloads(stackFileText) && choice(sectionOf(stackFileText, 'storage')?.type, 'local') === 'local';
+  const type = choice(sectionOf(stackFileText, 'storage')?.type, 'local');
+  return hasAny(stackFileText, 'rabbitmq', 'storage') && type === 'local';
 }
 
 /** Returns the minor version of MicroK8s, such as `1.34`, if the stack uses MicroK8s. */
@@ -44,4 +46,12 @@ export function neededMicroK8s(stackFileText: string): string | undefined {
 export function neededRabbitMq(stackFileText: string): string | undefined {
   const rabbitMq = sectionOf(stackFileText, 'rabbitmq');
   return rabbitMq && choice(rabbitMq.version, DEFAULT_RABBITMQ).replace(/^v/, '');
+}
+
+/** Returns the keys of the add-ons that run pods of their own. Cilium hands out LoadBalancer addresses by itself. */
+export function neededAddons(stackFileText: string): string[] {
+  const keys = Object.entries(sectionOf(stackFileText, 'addons') ?? {}).flatMap(([key, on]) =>
+    on === false ? [] : key,
+  );
+  return hasCilium(sectionOf(stackFileText, 'cluster')) ? keys.filter((key) => key !== 'loadBalancer') : keys;
 }

@@ -65,3 +65,14 @@ export const localPathProvisioner: Recipe = {
   script: here('build-local-path-provisioner.sh'),
   args: [...sources('go.sh', 'go/local-path-provisioner'), PROVISIONER_VERSION, PROVISIONER_CHECKSUM],
 };
+
+const layersOf = (name: string, title: string): Recipe => ({
+  name,
+  title: `${title} (once; takes minutes)`,
+  script: here('build-layers.sh'),
+  args: sources('go.sh', `go/${name}`),
+});
+
+export const metricsServer: Recipe = layersOf('metrics-server', 'metrics-server');
+
+export const metalLb: Recipe = layersOf('metallb', 'MetalLB');

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
 import * as lab from '../../lab';
+import { MIRRORED_REGISTRIES } from '../../lab/stacks/overrides';
 import { Cluster, etcdctl, etcdMembers } from './support/cluster';
 import { inGuest, leftovers, note, proxmox, proxmoxRequest, Stack, vms } from './support/stack';
 
@@ -9,7 +10,8 @@ const cluster = new Cluster('prod', '192.168.30.100');
 const NODES = ['cp-01', 'cp-02', 'cp-03', 'worker-01', 'worker-02', 'worker-03'];
 const WRONG_PASSWORD = 'planted-wrong-password-4711';
 const { proxmoxToken, registryPassword } = lab.readSecrets();
-const passwords = (password: string) => JSON.stringify({ 'public.ecr.aws': password, 'docker.io': password });
+const passwords = (password: string) =>
+  JSON.stringify(Object.fromEntries(MIRRORED_REGISTRIES.map((name) => [name, password])));
 
 beforeAll(async () => {
   await stack.reset();

@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { guestCapabilities } from '../../../lab/guest/container';
 import { findRelease } from '../../../lab/mirror/releases';
 import { Dns } from '../../../lab/runtime/dns';
-import { applyOverrides } from '../../../lab/stacks/overrides';
+import { applyOverrides, MIRRORED_REGISTRIES } from '../../../lab/stacks/overrides';
 
 describe("the lab's copy of a stack file", () => {
   const encrypted = { encryptionsalt: 'lab', config: { 'proxmox-eksd:registryPasswords': { secure: 'lab' } } };
@@ -14,7 +14,7 @@ describe("the lab's copy of a stack file", () => {
     const { config } = parse(applyOverrides(tracked, encrypted));
     expect(config['proxmox-eksd:pools']).toEqual(parse(tracked).config['proxmox-eksd:pools']);
     expect(config['proxmox-eksd:cluster']).toMatchObject({ name: 'eksd-prod', release: '1-34-9', cni: 'routed' });
-    expect(Object.keys(config['proxmox-eksd:mirrors'].registries)).toEqual(['public.ecr.aws', 'docker.io']);
+    expect(Object.keys(config['proxmox-eksd:mirrors'].registries)).toEqual(MIRRORED_REGISTRIES);
   });
 
   test('gets no cluster settings or passwords if it only has workloads', () => {

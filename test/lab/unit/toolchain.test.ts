@@ -5,7 +5,12 @@ import { join } from 'node:path';
 import { folderOf, type Recipe } from '../../../lab/cache/recipe';
 import { writeLauncher } from '../../../lab/processes';
 import { parseInvocation, startsPlugins } from '../../../lab/toolchain/arguments';
-import { neededRabbitMq, needsKubernetesPlugin, needsLocalProvisioner } from '../../../lab/toolchain/needs';
+import {
+  neededAddons,
+  neededRabbitMq,
+  needsKubernetesPlugin,
+  needsLocalProvisioner,
+} from '../../../lab/toolchain/needs';
 import { type Plugin, pluginFile } from '../../../lab/toolchain/tools';
 
 const folder = mkdtempSync(join(tmpdir(), 'lab-toolchain-'));
@@ -34,6 +39,7 @@ describe('the kubernetes plugin', () => {
     ['config: { proxmox-eksd:cluster: { name: defaults-to-cilium } }', true],
     ['config: { proxmox-eksd:cluster: { cni: routed }, proxmox-eksd:storage: {} }', true],
     ['config: { proxmox-eksd:clusterStack: dev, proxmox-eksd:rabbitmq: null }', true],
+    ['config: { proxmox-eksd:cluster: { cni: routed }, proxmox-eksd:charts: {} }', true],
     ['config: { proxmox-eksd:clusterStack: dev }', false],
     ['encryptionsalt: only', false],
     ['', false],
@@ -56,6 +62,15 @@ test.each([
 ])('%p needs the images of RabbitMQ %p and of the provisioner: %p', (sections, version, provisioner) => {
   const text = `config: { ${sections} }`;
   expect([neededRabbitMq(text), needsLocalProvisioner(text)]).toEqual([version, provisioner]);
+});
+
+test.each([
+  ['routed', '{ metrics: true, ingress: false, loadBalancer: [192.168.30.200/32] }', ['metrics', 'loadBalancer']],
+  ['cilium', '{ ingress: {}, loadBalancer: [192.168.30.200/32] }', ['ingress']],
+  ['routed', 'null', []],
+])('with cni: %s, the add-ons %s need the images of %p', (cni, addons, needed) => {
+  const text = `config: { proxmox-eksd:cluster: { cni: ${cni} }, proxmox-eksd:addons: ${addons} }`;
+  expect(neededAddons(text)).toEqual(needed);
 });
 
 test('a launcher passes on awkward words unchanged', () => {
