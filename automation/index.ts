@@ -1,6 +1,13 @@
 export type { Problem, StackConfig } from '../config/tooling';
 export type { Backup } from './client/backup';
-export { StackClient, type StackClientOptions, type StackNode, type StackOutputs } from './client';
+export type { Login, LoginRequest } from './client/login';
+export {
+  type KubeconfigOptions,
+  StackClient,
+  type StackClientOptions,
+  type StackNode,
+  type StackOutputs,
+} from './client';
 export {
   AbortedError,
   ConfigError,

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { parse, stringify } from 'yaml';
 import type { Plan } from '..';
+import { addKubeconfigCommand } from './kubeconfig';
 import { automation, clientOf, note, print, type StackOptions, withStackOptions } from './shared';
 import { watch } from './watch';
 
@@ -56,12 +57,7 @@ export function addOutputCommands(program: Command): void {
       print(options, outputs, stringify(outputs));
     });
 
-  withStackOptions(program.command('kubeconfig'))
-    .description("print an admin's kubeconfig")
-    .action(async (options: StackOptions) => {
-      const text = await clientOf(options).kubeconfig();
-      print(options, parse(text), text);
-    });
+  addKubeconfigCommand(program);
 
   withStackOptions(program.command('inventory'))
     .description('print an Ansible inventory, grouped by pool and role')

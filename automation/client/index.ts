@@ -10,7 +10,8 @@ import * as edits from '../stack-file/edits';
 import { withFileLock } from '../stack-file/lock';
 import { type Backup, backUp } from './backup';
 import { type Engine, engineOf } from './engine';
-import { notDeployed } from './errors';
+import { ConfigError, notDeployed, NotDeployedError } from './errors';
+import { logIn, type Login, type LoginRequest } from './login';
 import { readProject, stackFileOf } from './project';
 import { type CommitPoint, type PreviewOptions, Run, type RunOptions, type RunResult } from './run';
 
@@ -27,12 +28,17 @@ export interface StackNode {
 /** The stack's sections decide which outputs it has. A stack that was never applied has none. */
 export interface StackOutputs {
   readonly kubeconfig?: string;
+  readonly oidcKubeconfig?: string;
   readonly apiEndpoint?: string;
   readonly nodes?: readonly StackNode[];
   readonly sshPrivateKey?: string;
   readonly ansibleInventory?: string;
   readonly amqpUrl?: string;
   readonly [other: string]: unknown;
+}
+
+export interface KubeconfigOptions extends Partial<LoginRequest>, CallOptions {
+  readonly oidc?: boolean;
 }
 
 type Decrypted = Record<string, ConfigMap[string] & { readonly objectValue?: unknown }>;
@@ -97,8 +103,23 @@ export class StackClient {
     return this.engine.query(['stack', 'output', ...(showSecrets ? ['--show-secrets'] : [])], signal);
   }
 
-  kubeconfig(options?: CallOptions): Promise<string> {
-    return this.output('kubeconfig', options);
+  /** The admin's kubeconfig. With `user`, it is that of a new `login`, and with `oidc`, the one for kubelogin. */
+  async kubeconfig(options: KubeconfigOptions = {}): Promise<string> {
+    const { user, ttl, oidc } = options;
+    const refusal = (path: string, message: string): Error => new ConfigError('The request', [{ path, message }]);
+    if (oidc && user !== undefined) throw refusal('oidc', 'is given beside a user; leave out one of them');
+    if (user !== undefined) return (await this.login({ ...options, user })).kubeconfig;
+    if (ttl !== undefined) throw refusal('ttl', 'applies only to an entry of `access`; also name the user');
+    if (!oidc) return this.output('kubeconfig', options);
+    const { oidcKubeconfig } = await this.outputs(options);
+    if (oidcKubeconfig) return oidcKubeconfig;
+    throw new NotDeployedError(`The stack ${this.stack} has no OIDC login; set cluster.oidc, and run \`up\`.`);
+  }
+
+  /** Makes an expiring login for an entry of `access`. It changes neither the stack nor earlier logins. */
+  async login(options: LoginRequest & CallOptions): Promise<Login> {
+    readProject(this.dir);
+    return logIn(this.stack, this.engine, options);
   }
 
   /** An Ansible inventory, in YAML. */

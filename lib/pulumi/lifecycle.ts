@@ -14,7 +14,7 @@ export interface Lifecycle<Inputs extends object, Result extends object = object
   /** Runs in every preview and update. Returns the reasons to refuse. In a preview, any input may be unknown. */
   check?(news: Inputs, olds: Inputs | undefined): string[] | Promise<string[]>;
   /** Asks for an update although no input changed. */
-  needsUpdate?(news: Inputs): boolean | Promise<boolean>;
+  needsUpdate?(news: Inputs, olds: Inputs & Result): boolean | Promise<boolean>;
   replaces?(olds: Inputs, news: Inputs): boolean;
   create?(news: Inputs): Promise<Result>;
   update?(olds: Inputs & Result, news: Inputs, id: string): Promise<Result>;
@@ -50,7 +50,7 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
     diff: async (_id, olds, news) => {
       const changed = changedInputs(lifecycle, olds, news);
       const replaces = lifecycle.replaces?.(olds, news) ? (changed.length > 0 ? changed : ['id']) : [];
-      return { changes: changed.length > 0 || ((await lifecycle.needsUpdate?.(news)) ?? false), replaces };
+      return { changes: changed.length > 0 || ((await lifecycle.needsUpdate?.(news, olds)) ?? false), replaces };
     },
     create: async (news) => {
       const id = randomUUID();
@@ -58,7 +58,7 @@ export function toProvider(lifecycle: Lifecycle<Properties>): pulumi.dynamic.Res
     },
     update: async (id, olds, news) => {
       // A later delete loads the code by the saved line, so a move must save the new line. It does nothing else.
-      if (isOnlyMove(changedInputs(lifecycle, olds, news)) && !(await lifecycle.needsUpdate?.(news))) {
+      if (isOnlyMove(changedInputs(lifecycle, olds, news)) && !(await lifecycle.needsUpdate?.(news, olds))) {
         return { outs: { ...olds, __provider: news.__provider } };
       }
       return { outs: stored(id, news, await lifecycle.update?.(olds, news, id)) };
