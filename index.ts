@@ -85,6 +85,8 @@ for (const { name, settings, after, hasLogin } of config.operators) {
   const dependsOn = needs.filter((need) => need instanceof pulumi.Resource);
   operators.set(name, new eksd.KubernetesOperator(name, args, { dependsOn }));
 }
+const namespacesFrom = [storage, rabbitmq, ...operators.values()].filter((one) => one instanceof pulumi.Resource);
+if (config.access) new eksd.ClusterAccess('access', { cluster, users: config.access, namespacesFrom }, afterImport);
 
 void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
 

@@ -32,6 +32,7 @@ import { hostKeyCheck, vmDisks, vmRestart } from './machines/vm-pool/vm-steps';
 import { chartData, chartName } from './workloads/chart/lifetime';
 import { chartNamespace } from './workloads/chart/namespace';
 import { chartRevision } from './workloads/chart/revision';
+import { accessAccounts, accessRoles } from './workloads/access/steps';
 import { conditionMet } from './workloads/operator/condition';
 import { schemaVersion } from './workloads/operator/custom-resources';
 import { managerReady } from './workloads/operator/manager';
@@ -101,6 +102,8 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   ChartName: chartName,
   ChartRevision: chartRevision,
   ChartData: chartData,
+  AccessAccounts: accessAccounts,
+  AccessRoles: accessRoles,
 };
 
 /** Saved stacks refer to this file, this function and each kind by name, so none of them can be renamed or removed. */

@@ -11,6 +11,7 @@ import {
 } from '../../lib/contracts/names';
 import { RabbitMqPreview } from '../../lib/contracts/preview';
 import { NODE_SCRIPTS } from '../../lib/contracts/steps';
+import { accessChanges } from './access';
 import { restartsBrokers } from './brokers';
 import { Cluster } from './clusters';
 import { updatesOnly } from './diff';
@@ -144,6 +145,7 @@ function describe(resources: Resources, owner: Resource, parts: readonly Resourc
   const label = owner.type === componentType(owner.kind as ComponentKind) && COMPONENTS[owner.kind as ComponentKind];
   const namesItself = label && label.toLowerCase().split(' ').includes(owner.name);
   const title = namesItself ? label : `${label || owner.kind} ${owner.name}`;
+  if (label === COMPONENTS.ClusterAccess) return accessChanges(parts, resources).map((line) => `${title}: ${line}`);
   if (owner.operation === 'create') return [`${title}: added`];
   if (owner.operation === 'delete') return [`${title}: removed`];
 

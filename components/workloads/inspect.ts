@@ -4,6 +4,7 @@ import type { Problem } from '../../lib/schema/problems';
 import { type WorkloadKey, WORKLOADS, type WorkloadSections } from './list';
 import type { DoctorContext, WorkloadStatus } from './workload';
 
+export { createLogin, type Login, type LoginRequest } from './access/login';
 export type { BrokerStatus } from './rabbitmq/status';
 export type { WorkloadKey };
 

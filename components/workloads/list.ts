@@ -1,11 +1,12 @@
 // The stack file's schema and checks, and the commands `artifacts`, `doctor` and `status`, all follow this list.
+import { access } from './access/section';
 import { operators } from './operator/section';
 import { rabbitmq } from './rabbitmq/section';
 import { rancher } from './rancher/section';
 import { storage } from './storage/section';
 import type { Workload } from './workload';
 
-const LIST = [storage, rancher, rabbitmq, operators];
+const LIST = [storage, rancher, rabbitmq, operators, access];
 
 type Listed = (typeof LIST)[number];
 export type WorkloadKey = Listed['key'];

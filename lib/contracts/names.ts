@@ -23,6 +23,7 @@ export const COMPONENTS = {
   RabbitMqHa: 'RabbitMQ',
   KubernetesOperator: 'Operator',
   HelmChart: 'Chart',
+  ClusterAccess: 'Access',
 } as const;
 
 export type ComponentKind = keyof typeof COMPONENTS;

@@ -1,6 +1,7 @@
 // A step is a Pulumi resource whose create, update and delete are this package's own code. This file has what the steps
 // share with the plan and the progress view: their kinds, the inputs that outsiders read, and the decisions to disrupt.
 // Kinds and input keys are saved in every stack's state, so they can't be renamed.
+import type { Grant } from './access';
 import type { Release } from './distribution';
 
 export interface StepWords {
@@ -77,6 +78,8 @@ export const STEPS = {
   ChartName: { delete: "deleting the chart's volumes" },
   ChartRevision: always('preparing the chart and its CRDs'),
   ChartData: {},
+  AccessAccounts: { create: 'creating the accounts', update: 'updating the accounts', delete: 'deleting the accounts' },
+  AccessRoles: { ...always('binding the roles'), delete: 'ending the logins' },
 } as const satisfies Record<string, StepWords>;
 
 export type StepKind = keyof typeof STEPS;
@@ -146,6 +149,8 @@ export interface StepInputs {
     readonly taints: readonly object[];
   };
   DefaultClass: { readonly className: string };
+  AccessAccounts: { readonly grants: readonly Grant[] };
+  AccessRoles: { readonly grants: readonly Grant[] };
   Claim: BrokerSetRef & { readonly sizeGiB: number; readonly keepData: boolean };
   Gate: BrokerSetRef & {
     readonly version: string;
