@@ -3,7 +3,7 @@ import { willRestartVm } from '../../lib/contracts/steps';
 import { Machine, hardwareShifts } from './machines';
 import { Resource, Resources, StepResource, UNKNOWN, latest } from './resources';
 import { NodeAction, NodeChange } from './types';
-import { shift } from './words';
+import { byName, shift } from './words';
 
 /** Whether the run deletes what is on the node's disks. A VM that is already gone has nothing left to lose. */
 export const wipes = (node?: NodeChange): boolean =>
@@ -21,6 +21,15 @@ function restartsVm(step?: StepResource<'VmRestart'>): boolean {
 
 function releaseShift({ before, after }: StepResource<'Drain'>): string[] {
   return before && after ? shift('release', releaseText(before.release), releaseText(after.release)) : [];
+}
+
+function featureShifts({ before, after }: StepResource<'Drain'>): string[] {
+  if (!before || !after) return [];
+  const [olds = {}, news = {}] = [before.features, after.features];
+  return Object.keys({ ...olds, ...news })
+    .filter((name) => olds[name] !== news[name])
+    .sort(byName)
+    .map((name) => `${name} ${!olds[name] ? 'added' : !news[name] ? 'removed' : 'changed'}`);
 }
 
 /** What happens to one node of a cluster. Returns undefined if the node stays in service. */
@@ -57,7 +66,7 @@ export function nodeChange(
   if (isDrained) {
     const release = releaseShift(drain);
     const action = release.length > 0 ? 'upgrade' : restarted ? 'restart' : 'reconfigure';
-    return change(action, true, [...release, ...hardware], restarted);
+    return change(action, true, [...release, ...featureShifts(drain), ...hardware], restarted);
   }
   // While the Drain step is updated, `after.drained` is unknown, but a step that doesn't drain keeps its result.
   const drained = after?.drained === UNKNOWN ? drain?.saved.result : after?.drained;

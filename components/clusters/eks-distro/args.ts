@@ -3,6 +3,7 @@ import type * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { type CheckedNode, type NodeClusterArgs, readClusterArgs, siteFields } from '../shared/args';
+import { nodeKubeletProblems } from './kubelet-rules';
 import { clusterProblems, CONTROL_PLANE_COUNTS } from './rules';
 import { clusterSchema } from './settings';
 
@@ -24,6 +25,7 @@ export function readArgs(resourceName: string, args: EksDistroClusterArgs): Sett
   return readClusterArgs<Settings>('EksDistroCluster', resourceName, rest, {
     schema: plainSchema,
     controlPlanes: CONTROL_PLANE_COUNTS,
+    kubeletProblems: nodeKubeletProblems,
     problems: (settings, context) =>
       clusterProblems(settings, { ...context, hasS3Secret: () => s3SecretAccessKey !== undefined }),
   });

@@ -139,11 +139,6 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
   });
 }
 
-/** Returns a drop-in file. Unlike kubeadm's cluster-wide config, it changes on each node only in that node's turn. */
-export function kubeletConfig({ kubelet }: ClusterSettings): string {
-  return toYaml({ ...kubelet.config, apiVersion: 'kubelet.config.k8s.io/v1beta1', kind: 'KubeletConfiguration' });
-}
-
 /** Returns the kubeconfig with which a joining node finds the cluster. It logs in, since anonymous calls may be off. */
 export function discoveryConfig(settings: ClusterSettings, ca: string, token: string): string {
   const cluster = { server: urlOf(internalEndpoint(settings, API_PORT)), 'certificate-authority-data': base64(ca) };

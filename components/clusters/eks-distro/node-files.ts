@@ -5,7 +5,8 @@ import { lines } from '../shared/documents';
 import { commandLineOf, refusesAnonymous } from '../shared/extra-args';
 import { keepalivedFiles } from '../shared/keepalived';
 import type { Settings } from './args';
-import { initConfig, kubeletConfig, type Registration } from './kubeadm';
+import { initConfig, type Registration } from './kubeadm';
+import { KUBELET_DROP_INS, kubeletDropIn } from './kubelet-config';
 import type { Manifest } from './manifest';
 import { routedFiles } from './routed';
 import { staticPodFiles } from './static-pods';
@@ -45,7 +46,6 @@ function config({ containerd, mirrors }: Settings, pauseImage: string, passwords
   ].join('\n');
 }
 
-const KUBELET_DROP_INS = '/etc/proxmox-eksd/kubelet.d';
 // Any certificate of the cluster may read /readyz, and the timer renews this one.
 const HEALTH_CHECK_LOGIN = '/etc/kubernetes/pki/apiserver-kubelet-client';
 
@@ -70,7 +70,7 @@ export function nodeFiles(settings: Settings, manifest: Manifest, node: Registra
     ),
     '/etc/systemd/system/containerd.service': CONTAINERD_UNIT,
     '/etc/systemd/system/kubelet.service': kubeletUnit(settings, node),
-    [`${KUBELET_DROP_INS}/10-stack.conf`]: kubeletConfig(settings),
+    [`${KUBELET_DROP_INS}/10-stack.conf`]: kubeletDropIn(settings.kubelet.config),
     ...(settings.cni === 'routed' && routedFiles(settings, node.address)),
     ...(node.controlPlane && {
       '/etc/proxmox-eksd/kubeadm.yaml': initConfig(settings, manifest, node),

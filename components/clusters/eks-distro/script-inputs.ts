@@ -11,6 +11,7 @@ import { API_PORT } from '../shared/control-plane-client';
 import { encryptionConfig } from '../shared/documents';
 import { commandLineOf, extraArgsOf } from '../shared/extra-args';
 import type { Program } from '../shared/flags';
+import { settingsOfNode } from '../shared/node-kubelet';
 import { nodeTaints } from '../shared/node-metadata';
 import { tokenFrom } from '../shared/steps/bootstrap-token';
 import type { Settings } from './args';
@@ -45,7 +46,13 @@ export class ScriptInputs {
    */
   revision(node: CheckedNode): pulumi.Output<string> {
     return this.passwords.apply(async (passwords) =>
-      revisionOf(this.settings, isControlPlane(node), this.mirrorCa, passwords, await this.versions),
+      revisionOf(
+        settingsOfNode(this.settings, node),
+        isControlPlane(node),
+        this.mirrorCa,
+        passwords,
+        await this.versions,
+      ),
     );
   }
 
@@ -54,7 +61,7 @@ export class ScriptInputs {
   }
 
   prepare(node: CheckedNode): PendingValues {
-    const { settings } = this;
+    const settings = settingsOfNode(this.settings, node);
     const { artifacts: mirror } = settings.mirrors;
     const flagsOf = (program: Program): string[] => commandLineOf(extraArgsOf(settings, program));
     const known = pulumi.all([this.manifest, this.passwords, this.pki.ca.cert, this.revision(node)]);
@@ -78,6 +85,7 @@ export class ScriptInputs {
         CONTENTS: Object.values(files),
         NEXT_REVISION: revision,
         ETCD_VERSION: manifest.etcdVersion,
+        HAS_OWN_KUBELET: node.kubelet !== undefined,
         KUBELET_FLAGS: flagsOf('kubelet'),
         API_SERVER_FLAGS: isControlPlane(node) ? flagsOf('apiServer') : [],
         CONTROLLER_MANAGER_FLAGS: isControlPlane(node) ? flagsOf('controllerManager') : [],

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { type CheckedNode, type NodeClusterArgs, readClusterArgs, siteFields } from '../shared/args';
+import { microK8sKubeletProblems } from './kubelet-rules';
 import { MICROK8S_CONTROL_PLANES, microK8sProblems } from './rules';
 import { microK8sSchema } from './settings';
 
@@ -14,6 +15,11 @@ export interface Settings extends z.output<typeof plainSchema> {
 }
 
 export function readArgs(resourceName: string, args: MicroK8sClusterArgs): Settings {
-  const own = { schema: plainSchema, controlPlanes: MICROK8S_CONTROL_PLANES, problems: microK8sProblems };
+  const own = {
+    schema: plainSchema,
+    controlPlanes: MICROK8S_CONTROL_PLANES,
+    problems: microK8sProblems,
+    kubeletProblems: microK8sKubeletProblems,
+  };
   return readClusterArgs<Settings>('MicroK8sCluster', resourceName, args, own);
 }

@@ -10,6 +10,7 @@ import { isControlPlane, mayHoldVip, type CheckedNode } from '../shared/args';
 import { hostsFiles, type Passwords } from '../shared/containerd';
 import { Cluster, Distribution, Joined, Milestones, PreparedNode, ScriptRun } from '../shared/distribution';
 import { encryptionConfig, type Files } from '../shared/documents';
+import { settingsOfNode } from '../shared/node-kubelet';
 import { RSA, Identity } from '../shared/pki';
 import { commonInvariants, InvariantsInputs } from '../shared/steps/invariants';
 import { resetStep } from '../shared/steps/reset';
@@ -73,7 +74,8 @@ class MicroK8s implements Distribution {
   }
 
   revision(node: CheckedNode): pulumi.Output<string> {
-    return this.passwords.apply((passwords) => revisionOf(this.settings, isControlPlane(node), passwords));
+    const settings = settingsOfNode(this.settings, node);
+    return this.passwords.apply((passwords) => revisionOf(settings, isControlPlane(node), passwords));
   }
 
   prepare(node: CheckedNode): ScriptRun {
@@ -126,7 +128,7 @@ class MicroK8s implements Distribution {
       ADDRESS: node.address,
       CONTROL_PLANE: isControlPlane(node),
       HOLDS_VIP: mayHoldVip(this.settings, node),
-      ...asScriptArrays('BLOCK', nodeBlocks(settings, node, passwords)),
+      ...asScriptArrays('BLOCK', nodeBlocks(settingsOfNode(settings, node), node, passwords)),
       ...asScriptArrays('REGISTRY', hostsFiles(settings.mirrors, passwords)),
       ...asScriptArrays(
         'FILE',

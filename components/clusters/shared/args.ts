@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type ClusterNode, MAX_NODES } from '../../../lib/contracts/node';
 import type { ConsentArgs } from '../../../lib/data-loss/guard';
+import { digest } from '../../../lib/digest';
 import {
   caFileRule,
   type MirrorPasswords,
@@ -11,11 +12,12 @@ import {
 import { Ipv6Subnet, Subnet } from '../../../lib/net';
 import { address, dnsName, ipv6Address, ipv6Subnet, subnet } from '../../../lib/schema/fields';
 import { labels, role, taints } from '../../../lib/schema/kubernetes';
-import { collisions, type Problem, refuse } from '../../../lib/schema/problems';
-import { readSettings } from '../../../lib/schema/read';
+import { collisions, type Problem, refuse, under } from '../../../lib/schema/problems';
+import { applyRule, readSettings } from '../../../lib/schema/read';
 import type { Machine } from '../../../lib/ssh/remote-step';
 import { timeoutFactorOf } from './context';
 import { furtherSubnets } from './networks';
+import { type NodeKubelet, nodeKubeletSchema } from './node-kubelet';
 import { type ClusterRuleContext, controlPlaneCount } from './rules';
 import type { CommonSettings } from './settings';
 
@@ -31,6 +33,7 @@ const nodeSchema = z.object({
   subnet: subnet.transform(String).optional(),
   ipv6Address: ipv6Address.optional(),
   ipv6Subnet: ipv6Subnet.transform(String).optional(),
+  kubelet: nodeKubeletSchema.optional(),
 });
 
 export interface NodeClusterArgs extends MirrorPasswords, ConsentArgs {
@@ -53,6 +56,7 @@ interface DistributionChecks<Settings> {
   readonly schema: z.ZodObject;
   readonly controlPlanes: readonly number[];
   readonly problems: (settings: Settings, context: ClusterRuleContext) => Problem[];
+  readonly kubeletProblems: (settings: Settings, own: NodeKubelet, context: ClusterRuleContext) => Problem[];
 }
 
 export function readClusterArgs<Settings extends NodeClusterSettings>(
@@ -69,7 +73,8 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
   const described = nodes.map((node) => {
     const { name, id = name } = node;
     const networks = { subnet: node.subnet, ipv6Address: node.ipv6Address, ipv6Subnet: node.ipv6Subnet };
-    return { name, id, address: node.address, role: node.role, labels: node.labels, taints: node.taints, ...networks };
+    const own = { labels: node.labels, taints: node.taints, kubelet: node.kubelet };
+    return { name, id, address: node.address, role: node.role, ...own, ...networks };
   });
   const schema = checks.schema.extend({ nodes: z.array(nodeSchema) }) as unknown as z.ZodObject & z.ZodType<Settings>;
   const settings = readSettings(subject, schema, { ...plain, name: plain.name ?? resourceName, nodes: described }, [
@@ -91,30 +96,45 @@ export function readClusterArgs<Settings extends NodeClusterSettings>(
     missingIpv6Addresses,
     (parsed) => collisions('address', nodeAllocations(parsed, 'ipv6Address')),
     () => missingConnections(nodes),
-    (parsed) =>
-      checks.problems(parsed, {
-        nodeSubnet: () => parsed.nodeSubnet,
-        furtherSubnets: () => furtherSubnets(parsed).flatMap((text) => Subnet.parse(text) ?? []),
-        ipv6Subnets: () =>
-          parsed.nodes[0]?.ipv6Address
-            ? [...new Set(parsed.nodes.map((node) => node.ipv6Subnet ?? `${node.ipv6Address}/128`))].flatMap(
-                (text) => Ipv6Subnet.parse(text) ?? [],
-              )
-            : undefined,
-        nodeCount: () => nodes.length,
-        addresses: () => parsed.nodes.map((node) => node.address),
-      }),
+    (parsed) => checks.problems(parsed, ruleContextOf(parsed)),
+    (parsed) => ownKubeletProblems(parsed, (own) => checks.kubeletProblems(parsed, own, ruleContextOf(parsed))),
   ]);
   const timeoutFactor = timeoutFactorOf(settings.rollout.healthTimeout);
   const checked = settings.nodes.map((node, i): CheckedNode => ({
     ...(nodes[i] as ClusterNode),
     ...node,
+    kubelet: node.kubelet,
     timeoutFactor,
   }));
   return {
     ...settings,
     nodes: [...checked.filter(isControlPlane), ...checked.filter((node) => !isControlPlane(node))],
   };
+}
+
+const ruleContextOf = (settings: NodeClusterSettings): ClusterRuleContext => ({
+  nodeSubnet: () => settings.nodeSubnet,
+  furtherSubnets: () => furtherSubnets(settings).flatMap((text) => Subnet.parse(text) ?? []),
+  ipv6Subnets: () =>
+    settings.nodes[0]?.ipv6Address
+      ? [...new Set(settings.nodes.map((node) => node.ipv6Subnet ?? `${node.ipv6Address}/128`))].flatMap(
+          (text) => Ipv6Subnet.parse(text) ?? [],
+        )
+      : undefined,
+  nodeCount: () => settings.nodes.length,
+  addresses: () => settings.nodes.map((node) => node.address),
+});
+
+/** Settings that several nodes share are checked once, at the first of those nodes. */
+function ownKubeletProblems({ nodes }: NodeClusterSettings, rules: (own: NodeKubelet) => Problem[]): Problem[] {
+  const seen = new Set<string>();
+  function problemsOf(i: number): Problem[] {
+    const own = nodes[i]?.kubelet;
+    if (!own || seen.has(digest(own))) return [];
+    seen.add(digest(own));
+    return under(`nodes[${i}]`, rules(own));
+  }
+  return [...nodes.keys()].flatMap((i) => applyRule(problemsOf, i));
 }
 
 export const isControlPlane = (node: { readonly role: string }): boolean => node.role === 'control-plane';

@@ -79,6 +79,8 @@ export interface Distribution {
   preflight?(cluster: Cluster): Promise<void>;
   /** Changes exactly when the node must be drained and configured again. */
   revision(node: CheckedNode): pulumi.Output<string>;
+  /** Names what the node runs with, such as `audit logging`, so that the plan can say why it rolls. Values are digests. */
+  features?(node: CheckedNode): Readonly<Record<string, string>>;
   /** The node's bootstrap token, which is revoked once the node is in service. */
   token?(node: CheckedNode): pulumi.Output<string>;
   /** Installs packages and stages files, without disturbing a node that is in service. */

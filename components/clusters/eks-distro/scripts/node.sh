@@ -3,6 +3,9 @@
 : "${ADDRESS:?}"
 STAGED=$STATE/staged
 ARTIFACT_STORE=/opt/proxmox-eksd
+# The kubelet does not start if these records were made under another policy, or for other CPUs or reservations.
+KUBELET_ALLOCATIONS=(/var/lib/kubelet/{cpu,memory}_manager_state)
+NEW_KUBELET_SETTINGS=$STATE/new-kubelet-settings
 
 staged_program() { awk -v name="$1" '$1 == name { print $2 "/" name }' "$STAGED/artifacts"; }
 
@@ -36,6 +39,11 @@ install_files() {
   local interface file
   interface=$(ip -oneline -4 address show to "$ADDRESS" | awk '{ print $2; exit }')
   [[ $interface ]] || fail "no network interface has the node's address, $ADDRESS"
+  for file in /etc/proxmox-eksd/kubelet.d/10-stack.conf /etc/systemd/system/kubelet.service; do
+    [[ ! -e $file ]] || cmp --silent "$STAGED/files$file" "$file" || touch "$NEW_KUBELET_SETTINGS"
+  done
+  # A VM may boot with more or fewer cores, and no container outlives a boot.
+  write_file /etc/tmpfiles.d/kubelet.conf 644 "$(printf 'r! %s\n' "${KUBELET_ALLOCATIONS[@]}")"$'\n'
   rm -rf /etc/containerd/mirrors.d /etc/proxmox-eksd/patches
   while IFS= read -r -d '' file; do
     install -D -m "$(stat --format=%a "$STAGED/files/$file")" "$STAGED/files/$file" "/$file"
@@ -82,6 +90,10 @@ wipe() {
 restart_kubelet() {
   doing "restart the kubelet"
   blame kubelet
+  if [[ -e $NEW_KUBELET_SETTINGS ]]; then
+    systemctl stop kubelet
+    rm -f "${KUBELET_ALLOCATIONS[@]}" "$NEW_KUBELET_SETTINGS"
+  fi
   systemctl restart kubelet
   wait_for 60 "the kubelet to be healthy" curl --fail --silent --show-error --max-time "$(scaled 2)" http://127.0.0.1:10248/healthz
 }

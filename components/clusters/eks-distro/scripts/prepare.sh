@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Downloads and stages all that a node needs. On a node that has joined, it disturbs nothing.
 : "${CLUSTER_CA:?}" "${MIRROR_CA?}" "${CONTROL_PLANE:?}" "${ARTIFACTS:?}" "${PATHS:?}" "${CONTENTS:?}" "${NEXT_REVISION:?}"
+: "${HAS_OWN_KUBELET:?}"
 declare -a KUBELET_FLAGS
 
 check_machine() {
@@ -36,11 +37,27 @@ stage() {
   replace_folder "$STAGED" "$next"
 }
 
+# kubeadm checks the kubelet's settings only beside its own, and would look up whatever those leave out.
+least_kubeadm_config() {
+  echo "apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+localAPIEndpoint: { advertiseAddress: ${ADDRESS:?} }
+nodeRegistration: { name: '$NODE', criSocket: 'unix:///run/containerd/containerd.sock' }
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: $(staged kubeadm version --output short)"
+}
+
 # The kubelet itself would ignore a misspelt field.
 validate_config() {
   doing "validate the kubeadm, kubelet and kube-proxy settings"
   local folder=$STAGED/files/etc/proxmox-eksd
-  cat "$folder/kubeadm.yaml" <(echo ---) "$folder/kubelet.d/10-stack.conf" >"$STAGED/all.yaml"
+  {
+    if [[ $CONTROL_PLANE == true ]]; then cat "$folder/kubeadm.yaml"; else least_kubeadm_config; fi
+    echo ---
+    cat "$folder/kubelet.d/10-stack.conf"
+  } >"$STAGED/all.yaml"
   staged kubeadm config validate --config "$STAGED/all.yaml"
 }
 
@@ -65,7 +82,7 @@ mirror_apt_sources
 install_missing curl iptables
 stage
 check_registry_logins
-[[ $CONTROL_PLANE == false ]] || validate_config
+[[ $CONTROL_PLANE == false && $HAS_OWN_KUBELET == false ]] || validate_config
 ((${#KUBELET_FLAGS[@]} == 0)) || try_flags kubelet staged kubelet "${KUBELET_FLAGS[@]}"
 if [[ ! -e $STATE/revision ]]; then
   disable_swap

@@ -29,7 +29,7 @@ export function nodeDrain(openDatastore: OpenDatastore): Lifecycle<DrainInputs, 
   return {
     kind: 'Drain',
     notStored: ['context'],
-    ignoreInDiff: ['joinedWith', 'release', 'isLoneControlPlane'],
+    ignoreInDiff: ['joinedWith', 'release', 'features', 'isLoneControlPlane'],
     check,
     create: (news) => drainIfNeeded(news),
     update: (olds, news) => drainIfNeeded(news, olds),

@@ -7,6 +7,7 @@ import { resolveLogin } from '../../../../lib/ssh/connection';
 import { firstContact, remoteStep } from '../../../../lib/ssh/remote-step';
 import { CheckedNode, isControlPlane } from '../args';
 import { Cluster, Distribution, Joined, PreparedNode } from '../distribution';
+import { kubeletFeatures } from '../node-kubelet';
 import { nodeMetadata } from '../node-metadata';
 import { adminGrant, adminRevocation } from './admin-access';
 import { DrainInputs, nodeDrain } from './drain';
@@ -143,12 +144,14 @@ class ClusterSteps {
     const { parent, settings } = this.cluster;
     const { name, node, common, prepare } = prepared;
 
+    const features = { ...distribution.features?.(node), ...kubeletFeatures(node.kubelet) };
     const drainInputs = {
       ...common,
       revision: distribution.revision(node),
       joinedWith: (this.joins.get(prepared) as Joined).revision,
       restartRevision: node.restart?.revision ?? '',
       release: distribution.release,
+      features: Object.keys(features).length > 0 ? features : undefined,
       isLoneControlPlane: isControlPlane(node) && settings.nodes.filter(isControlPlane).length === 1,
     };
     this.drains.set(name, drainInputs);

@@ -1,0 +1,33 @@
+// The rules between a pool, and the kubelet's settings that it and the cluster have.
+import { capacityProblems } from '../../components/clusters/shared/flags/kubelet';
+import { mergeKubelet, type NodeKubelet } from '../../components/clusters/shared/node-kubelet';
+import { type Problem, under } from '../../lib/schema/problems';
+import type { Stack } from '../schema';
+import { fromEachPool, poolMembers } from './machines';
+
+/** `rules` are those of the cluster's distribution. */
+export function poolKubeletProblems(stack: Stack, rules: (own: NodeKubelet) => Problem[]): Problem[] {
+  return fromEachPool(stack, ({ kubelet }, name) => (kubelet ? under(`pools.${name}`, rules(kubelet)) : []));
+}
+
+/** A kubelet that reserves more than its VM has does not start. */
+export function reservationProblems(stack: Stack): Problem[] {
+  return fromEachPool(stack, (pool, name) => {
+    const members = poolMembers(stack, pool, name);
+    if (members.length === 0) return [];
+    const { cluster } = stack;
+    const smallest = {
+      name: `a VM of the pool ${name}`,
+      cores: Math.min(...members.map(({ cores }) => cores)),
+      memoryMiB: Math.min(...members.map(({ memoryMiB }) => memoryMiB)),
+    };
+    const { minor } = 'release' in cluster ? cluster.release : cluster.channel;
+    const build = { minor, distribution: cluster.distribution };
+    const problems = (own?: NodeKubelet): Problem[] =>
+      capacityProblems(mergeKubelet(cluster.kubelet, own), smallest, build);
+    const fromCluster = new Set(problems().map(({ message }) => message));
+    return problems(pool.kubelet).flatMap((problem) =>
+      under(fromCluster.has(problem.message) ? 'cluster' : `pools.${name}`, [problem]),
+    );
+  });
+}
