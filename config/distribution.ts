@@ -1,10 +1,13 @@
 // Everything that the config does differently for EKS Distro and MicroK8s is in the table below.
 import { z } from 'zod';
+import { nodeKubeletProblems } from '../components/clusters/eks-distro/kubelet-rules';
 import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/clusters/eks-distro/rules';
 import { clusterSchema, type ClusterSettings } from '../components/clusters/eks-distro/settings';
+import { microK8sKubeletProblems } from '../components/clusters/microk8s/kubelet-rules';
 import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/clusters/microk8s/rules';
 import { MICROK8S_API_PORT, microK8sSchema, type MicroK8sSettings } from '../components/clusters/microk8s/settings';
 import { API_PORT, type ArtifactContext, eksDistroArtifacts, microK8sArtifacts } from '../components/clusters/section';
+import type { NodeKubelet } from '../components/clusters/shared/node-kubelet';
 import type { ClusterRuleContext } from '../components/clusters/shared/rules';
 import { type DistributionName, DISTRIBUTIONS as NAMES } from '../components/clusters/shared/settings';
 import type { RequiredArtifacts } from '../lib/contracts/artifacts';
@@ -45,6 +48,8 @@ export interface Distribution<Settings = ClusterSettings | MicroK8sSettings> {
   readonly loadBalancerRemedy: string;
   hasLoadBalancer(cluster: Settings): boolean;
   rules(cluster: Settings, context: ClusterRuleContext & { hasS3Secret(this: void): boolean }): Problem[];
+  /** Checks a pool's own settings for the kubelet. */
+  kubeletRules(cluster: Settings, own: NodeKubelet, context: ClusterRuleContext): Problem[];
   artifacts(cluster: Settings, context: ArtifactContext): Promise<RequiredArtifacts[]>;
 }
 
@@ -58,6 +63,7 @@ export const DISTRIBUTIONS: Record<DistributionName, Distribution> = {
     loadBalancerRemedy: 'set cluster.cilium.loadBalancer to a free range, which needs cni cilium',
     hasLoadBalancer: ({ cilium }) => cilium.loadBalancer.length > 0,
     rules: clusterProblems,
+    kubeletRules: nodeKubeletProblems,
     artifacts: eksDistroArtifacts,
   } satisfies Distribution<ClusterSettings>,
   microk8s: {
@@ -69,6 +75,7 @@ export const DISTRIBUTIONS: Record<DistributionName, Distribution> = {
     loadBalancerRemedy: 'add metallb:FIRST-LAST to cluster.addons',
     hasLoadBalancer: ({ addons }) => addons.some(({ name }) => name === 'metallb'),
     rules: microK8sProblems,
+    kubeletRules: microK8sKubeletProblems,
     artifacts: (cluster) => Promise.resolve([microK8sArtifacts(cluster)]),
   } satisfies Distribution<MicroK8sSettings>,
 };

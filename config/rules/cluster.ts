@@ -10,6 +10,7 @@ import { applyRules, type Rule, sectionRules } from '../../lib/schema/read';
 import type { Distribution } from '../distribution';
 import { loadBalancerAdmitted } from '../firewall';
 import type { Stack } from '../schema';
+import { poolKubeletProblems, reservationProblems } from './kubelet';
 import { controlPlanePools, fromEachPool, poolMembers, SITE_RULES, VM_RULES, vmAllocations } from './machines';
 import { brokerSpread, keptDataOnLocalVolumes } from './workloads';
 
@@ -27,6 +28,7 @@ export function clusterStackRules(distribution: Distribution): Rule<Stack>[] {
       (stack) => controlPlaneCountProblems(stack, distribution),
       brokerSpread,
       (stack) => clusterSectionProblems(stack, distribution),
+      reservationProblems,
     ]),
     keptDataOnLocalVolumes,
   ];
@@ -50,7 +52,7 @@ function controlPlaneCountProblems(stack: Stack, { controlPlaneCounts }: Distrib
 function clusterSectionProblems(stack: Stack, distribution: Distribution): Problem[] {
   const networks = (): Network[] =>
     fromEachPool(stack, (pool) => (pool.count > 0 ? [networkOf(stack.network, pool)] : []));
-  const problems = distribution.rules(stack.cluster, {
+  const context: Parameters<Distribution['rules']>[1] = {
     nodeSubnet: () => stack.network.subnet,
     furtherSubnets: () =>
       networks()
@@ -63,8 +65,11 @@ function clusterSectionProblems(stack: Stack, distribution: Distribution): Probl
       ...vmAllocations(stack, 'address').map(({ value }) => `${value}`),
     ],
     hasS3Secret: () => stack.s3SecretAccessKey ?? false,
-  });
-  return under('cluster', problems);
+  };
+  return [
+    ...under('cluster', distribution.rules(stack.cluster, context)),
+    ...poolKubeletProblems(stack, (own) => distribution.kubeletRules(stack.cluster, own, context)),
+  ];
 }
 
 function* secondIssuer({ awsIssuer, cluster }: Stack): Iterable<Problem> {

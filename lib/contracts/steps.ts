@@ -141,7 +141,12 @@ export interface StepInputs {
   VmDisks: { readonly disks: readonly DiskSpec[] };
   VmRestart: { readonly incarnation: string; readonly revision: string };
   Member: NodeIdentity;
-  Drain: NodeIdentity & Revisions & { readonly release: Release };
+  Drain: NodeIdentity &
+    Revisions & {
+      readonly release: Release;
+      /** The settings that the plan names when they roll the node, each with a digest of its value. */
+      readonly features?: Readonly<Record<string, string>>;
+    };
   Node: NodeIdentity & {
     /** The result of the node's Drain step, which is new after each drain. */
     readonly drained: string;
