@@ -5,6 +5,7 @@ import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type * as EksDistroArtifacts from './eks-distro/artifacts';
 import type { ClusterSettings } from './eks-distro/settings';
 
+export { oidcProxyProblems } from './eks-distro/oidc';
 export { microK8sArtifacts } from './microk8s/artifacts';
 export { API_PORT } from './shared/control-plane-client';
 export { nodeLabels, nodeTaints } from './shared/node-metadata';

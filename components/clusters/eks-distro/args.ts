@@ -2,8 +2,10 @@ import type * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import type { Transform } from '../../../lib/pulumi/transform';
+import { applyRule } from '../../../lib/schema/read';
 import { type CheckedNode, type NodeClusterArgs, readClusterArgs, siteFields } from '../shared/args';
 import { nodeKubeletProblems } from './kubelet-rules';
+import { oidcProxyProblems } from './oidc';
 import { clusterProblems, CONTROL_PLANE_COUNTS } from './rules';
 import { clusterSchema } from './settings';
 
@@ -26,7 +28,9 @@ export function readArgs(resourceName: string, args: EksDistroClusterArgs): Sett
     schema: plainSchema,
     controlPlanes: CONTROL_PLANE_COUNTS,
     kubeletProblems: nodeKubeletProblems,
-    problems: (settings, context) =>
-      clusterProblems(settings, { ...context, hasS3Secret: () => s3SecretAccessKey !== undefined }),
+    problems: (settings, context) => [
+      ...clusterProblems(settings, { ...context, hasS3Secret: () => s3SecretAccessKey !== undefined }),
+      ...applyRule(({ oidc, mirrors }) => oidcProxyProblems(oidc, mirrors), settings),
+    ],
   });
 }

@@ -8,12 +8,14 @@ import type { Flags, Program } from '../shared/flags';
 import { ipv6RangesOf } from '../shared/networks';
 import { certificateNames } from '../shared/settings';
 import type { Settings } from './args';
+import { featureFlags } from './control-plane-features';
 import type { Manifest } from './manifest';
+import { kubeProxyConfig } from './metrics';
+import { DEFAULT_ISSUER, oidcEnvironment } from './oidc';
 import type { ClusterSettings } from './settings';
 import { patchesOf, volumesOf } from './static-pods';
 
 const apiVersion = 'kubeadm.k8s.io/v1beta4';
-const DEFAULT_ISSUER = 'https://kubernetes.default.svc.cluster.local';
 export const DISCOVERY_FILE = '/etc/proxmox-eksd/discovery.conf';
 
 export interface Registration {
@@ -26,7 +28,7 @@ export interface Registration {
 
 function component(settings: ClusterSettings, program: Exclude<Program, 'etcd' | 'kubelet'>, ...ours: Flags[]): object {
   const volumes = volumesOf(settings, program);
-  const extraArgs = listFlags(...ours, extraArgsOf(settings, program));
+  const extraArgs = listFlags(...ours, featureFlags(settings, program), extraArgsOf(settings, program));
   return { extraArgs, extraVolumes: volumes.length > 0 ? volumes : undefined };
 }
 
@@ -90,6 +92,7 @@ function clusterConfiguration(settings: Settings, { kubernetes, etcd, coredns }:
     apiServer: {
       certSANs: ['127.0.0.1', 'localhost', ...certificateNames(settings)],
       ...component(settings, 'apiServer', encryption, issuers),
+      extraEnvs: settings.oidc && oidcEnvironment(settings.oidc, settings.mirrors),
     },
     controllerManager: component(settings, 'controllerManager', fixedPodCidrs),
     scheduler: component(settings, 'scheduler'),
@@ -114,10 +117,10 @@ export function initConfig(settings: Settings, manifest: Manifest, node: Registr
     localAPIEndpoint: localAPIEndpoint(node),
     nodeRegistration: nodeRegistration(settings, node),
     timeouts: timeouts(settings),
-    patches: patchesOf(settings, node.address),
+    patches: patchesOf(settings, node),
   };
   const proxy = {
-    ...settings.kubeProxy.config,
+    ...kubeProxyConfig(settings),
     apiVersion: 'kubeproxy.config.k8s.io/v1alpha1',
     kind: 'KubeProxyConfiguration',
   };
@@ -134,7 +137,7 @@ export function joinConfig(settings: ClusterSettings, node: Registration, token:
     timeouts: timeouts(settings),
     ...(node.controlPlane && {
       controlPlane: { localAPIEndpoint: localAPIEndpoint(node) },
-      patches: patchesOf(settings, node.address),
+      patches: patchesOf(settings, node),
     }),
   });
 }

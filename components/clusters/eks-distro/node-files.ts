@@ -75,7 +75,7 @@ export function nodeFiles(settings: Settings, manifest: Manifest, node: Registra
     ...(node.controlPlane && {
       '/etc/proxmox-eksd/kubeadm.yaml': initConfig(settings, manifest, node),
       ...keepalivedFiles(settings, node.address, API_PORT, refusesAnonymous(settings) ? HEALTH_CHECK_LOGIN : undefined),
-      ...staticPodFiles(settings, node.address),
+      ...staticPodFiles(settings, node),
     }),
   };
 }

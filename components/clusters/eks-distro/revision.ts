@@ -3,6 +3,7 @@ import { digest } from '../../../lib/digest';
 import { mirrorsRevision, type Passwords } from '../shared/containerd';
 import { settingsThatRoll } from '../shared/revision';
 import type { Settings } from './args';
+import { withFileContents } from './control-plane-features';
 import { sortsIssuerLast } from './kubeadm';
 import { clusterSchema } from './settings';
 import { type ComponentVersions, versionsOf } from './versions';
@@ -23,7 +24,7 @@ export function revisionOf(
     deepmerge.all([
       EVERY_NODE_DEFAULTS,
       controlPlane ? CONTROL_PLANE_DEFAULTS : {},
-      settingsThatRoll(clusterSchema, settings, controlPlane),
+      settingsThatRoll(clusterSchema, withFileContents(settings), controlPlane),
       { containerd: { version: versions.containerd, runcVersion: versions.runc }, mirrorCa, passwords },
       mirrorsRevision(settings.mirrors, passwords),
       // Control planes that may sign with the wrong issuer roll once, to get the order right.

@@ -17,6 +17,7 @@ import { tokenFrom } from '../shared/steps/bootstrap-token';
 import type { Settings } from './args';
 import { discoveryConfig, joinConfig, type Registration } from './kubeadm';
 import type { Manifest } from './manifest';
+import { kubeProxyConfig } from './metrics';
 import { nodeFiles } from './node-files';
 import type { Pki } from './pki';
 import { revisionOf } from './revision';
@@ -126,14 +127,14 @@ export class ScriptInputs {
     // The script ignores DRAINED. It makes the step run after every drain, even one that undoes a failed change.
     const common = { ADDRESS: node.address, REVISION: this.revision(node), DRAINED: drained };
     if (!isControlPlane(node)) return pulumi.output(common);
-    const { cni, kubeProxy, ignorePreflightErrors } = this.settings;
+    const { cni, ignorePreflightErrors } = this.settings;
     return pulumi.output({
       ...common,
       FIRST: node.id === this.controlPlanes[0]?.id,
       LAST: node.id === this.controlPlanes.at(-1)?.id,
       VERSION: this.manifest.kubernetes.tag,
       COREDNS_IMAGE: this.manifest.coredns.apply(({ repository, tag }) => `${repository}/coredns:${tag}`),
-      KUBE_PROXY_DIGEST: cni === 'cilium' ? '' : digest(kubeProxy),
+      KUBE_PROXY_DIGEST: cni === 'cilium' ? '' : digest({ config: kubeProxyConfig(this.settings) }),
       IGNORED_CHECKS: ignorePreflightErrors,
     });
   }

@@ -1,14 +1,21 @@
-// What the control plane's static pods need beyond kubeadm's own manifests, because of the stack's flags.
+// What the control plane's static pods need beyond kubeadm's own manifests, because of the stack's settings.
 import { digest } from '../../../lib/digest';
 import { readClusterFiles } from '../shared/cluster-files';
 import { API_PORT } from '../shared/control-plane-client';
 import { type Files, toYaml } from '../shared/documents';
 import { extraArgsOf, listFlags, refusesAnonymous } from '../shared/extra-args';
 import { FILES_FOLDER, logFolders, type Program } from '../shared/flags';
+import { featureFlags, GENERATED_FOLDER, generatedFiles } from './control-plane-features';
+import { etcdMetricsFlag } from './metrics';
 import type { ClusterSettings } from './settings';
 
 const FILE_VERSIONS = '/etc/proxmox-eksd/files';
 const PATCHES = '/etc/proxmox-eksd/patches';
+
+interface Addresses {
+  readonly address: string;
+  readonly ipv6Address?: string;
+}
 
 /** An entry of `extraVolumes` in kubeadm's configuration. */
 interface Volume {
@@ -25,9 +32,13 @@ interface Volume {
  */
 const folderOf = (files: Files): string => `${FILE_VERSIONS}/${digest(files)}`;
 
+function filesVolume(name: string, files: Files, mountPath: string): Volume {
+  return { name, hostPath: folderOf(files), mountPath, pathType: 'Directory', readOnly: true };
+}
+
 /** A pod gets all of the files if a flag names one, since a file may name the others. */
 export function volumesOf(settings: ClusterSettings, program: Exclude<Program, 'kubelet'>): Volume[] {
-  const flags = extraArgsOf(settings, program);
+  const flags = { ...featureFlags(settings, program), ...extraArgsOf(settings, program) };
   const logs = logFolders(program, flags).map((folder, i): Volume => ({
     name: `logs-${i}`,
     hostPath: folder,
@@ -35,9 +46,12 @@ export function volumesOf(settings: ClusterSettings, program: Exclude<Program, '
     pathType: 'DirectoryOrCreate',
     readOnly: false,
   }));
-  if (!listFlags(flags).some(({ value }) => value.includes(`${FILES_FOLDER}/`))) return logs;
-  const hostPath = folderOf(readClusterFiles(settings));
-  return [{ name: 'files', hostPath, mountPath: FILES_FOLDER, pathType: 'Directory', readOnly: true }, ...logs];
+  const isNamed = (folder: string): boolean => listFlags(flags).some(({ value }) => value.includes(`${folder}/`));
+  return [
+    ...(isNamed(FILES_FOLDER) ? [filesVolume('files', readClusterFiles(settings), FILES_FOLDER)] : []),
+    ...(isNamed(GENERATED_FOLDER) ? [filesVolume('generated', generatedFiles(settings), GENERATED_FOLDER)] : []),
+    ...logs,
+  ];
 }
 
 /** kubeadm has no `extraVolumes` for etcd. */
@@ -57,19 +71,27 @@ function apiServerPatch(settings: ClusterSettings, host: string): Files {
   return { [`${PATCHES}/kube-apiserver.yaml`]: toYaml({ spec: { containers: [container] } }) };
 }
 
-const patchFiles = (settings: ClusterSettings, address: string): Files => ({
+/** `extraArgs` can't differ between the control planes. Of a repeated flag, etcd takes the last. */
+function etcdMetricsPatch({ exposeMetrics }: ClusterSettings, { address, ipv6Address }: Addresses): Files {
+  const append = { op: 'add', path: '/spec/containers/0/command/-', value: etcdMetricsFlag(address, ipv6Address) };
+  return exposeMetrics ? { [`${PATCHES}/etcd-metrics+json.yaml`]: toYaml([append]) } : {};
+}
+
+const patchFiles = (settings: ClusterSettings, node: Addresses): Files => ({
   ...etcdPatch(settings),
-  ...apiServerPatch(settings, address),
+  ...etcdMetricsPatch(settings, node),
+  ...apiServerPatch(settings, node.address),
 });
 
 /** Returns `patches` for kubeadm's InitConfiguration and JoinConfiguration, or undefined if there are none. */
-export const patchesOf = (settings: ClusterSettings, address: string): object | undefined =>
-  Object.keys(patchFiles(settings, address)).length > 0 ? { directory: PATCHES } : undefined;
+export const patchesOf = (settings: ClusterSettings, node: Addresses): object | undefined =>
+  Object.keys(patchFiles(settings, node)).length > 0 ? { directory: PATCHES } : undefined;
 
 /** Returns the files that the static pods mount, and kubeadm's patches for those pods, by path. */
-export function staticPodFiles(settings: ClusterSettings, address: string): Files {
-  const files = readClusterFiles(settings);
-  const folder = folderOf(files);
-  const delivered = Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text] as const);
-  return { ...Object.fromEntries(delivered), ...patchFiles(settings, address) };
+export function staticPodFiles(settings: ClusterSettings, node: Addresses): Files {
+  const delivered = [readClusterFiles(settings), generatedFiles(settings)].flatMap((files) => {
+    const folder = folderOf(files);
+    return Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text] as const);
+  });
+  return { ...Object.fromEntries(delivered), ...patchFiles(settings, node) };
 }

@@ -12,7 +12,7 @@ const MAX_KIB = 1024;
 
 type WithFiles = Pick<CommonSettings, 'files'>;
 
-const readText = (path: string): string => decode(readFileSync(projectPath(path)), 'UTF-8');
+export const readText = (path: string): string => decode(readFileSync(projectPath(path)), 'UTF-8');
 
 /** Returns each file's text by its name. */
 export const readClusterFiles = ({ files }: WithFiles): Files =>
