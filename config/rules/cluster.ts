@@ -1,3 +1,4 @@
+import { oidcProxyProblems } from '../../components/clusters/section';
 // The rules of a stack that creates a cluster: those of its machines, and those between `cluster` and other sections.
 import { controlPlaneCount } from '../../components/clusters/shared/rules';
 import type { Network } from '../../components/machines/network/settings';
@@ -20,6 +21,7 @@ export function clusterStackRules(distribution: Distribution): Rule<Stack>[] {
     ...sectionRules((stack: Stack) => stack.awsIssuer, 'awsIssuer', issuerRules),
     loadBalancerAdmitted,
     secondIssuer,
+    ({ cluster, mirrors }) => ('oidc' in cluster ? under('cluster', oidcProxyProblems(cluster.oidc, mirrors)) : []),
     secondCluster,
     (stack) => unsupportedPreload(stack, distribution),
     (stack) => passwordsRule(stack.mirrors, stack),

@@ -17,6 +17,7 @@ import { resetStep } from '../shared/steps/reset';
 import { EksDistroClusterArgs, Settings, readArgs } from './args';
 import { declareTimers, s3Values } from './backup';
 import { declareCilium } from './cilium';
+import { controlPlaneFeatures } from './control-plane-features';
 import { openEtcd } from './etcd';
 import { Pki } from './pki';
 import { releasePin } from './release';
@@ -95,6 +96,10 @@ class EksDistro implements Distribution {
 
   revision(node: CheckedNode): pulumi.Output<string> {
     return this.inputs.revision(node);
+  }
+
+  features(node: CheckedNode): Record<string, string> {
+    return isControlPlane(node) ? controlPlaneFeatures(this.settings) : {};
   }
 
   token(node: CheckedNode): pulumi.Output<string> {

@@ -5,7 +5,10 @@ import { API_PORT } from '../shared/control-plane-client';
 import { extraArgsProblems } from '../shared/extra-args';
 import { kubeletConfigProblems, kubeProxyConfigProblems } from '../shared/flags';
 import { addressRules, type ClusterRuleContext } from '../shared/rules';
+import { AUDIT_RULES } from './audit';
+import { metricsProblems } from './metrics';
 import { networkRules } from './network-rules';
+import { OIDC_RULES } from './oidc';
 import { unusableRelease } from './release-name';
 import type { ClusterSettings } from './settings';
 import { containerdRule } from './versions';
@@ -47,6 +50,9 @@ export function clusterProblems(settings: ClusterSettings, context: RuleContext)
       ),
     (cluster) => under('kubeProxy.config', kubeProxyConfigProblems(cluster.kubeProxy.config, cluster.release.minor)),
     clusterFileProblems,
+    ...AUDIT_RULES,
+    ...OIDC_RULES,
+    metricsProblems,
     restore,
     ...addressRules(context, API_PORT),
     ...networkRules(context),
