@@ -1,5 +1,6 @@
 // Pulumi silently ignores a key that is not where it belongs, and would then delete the resources that the key describes.
 import { savedStack } from '../lib/pulumi/outputs';
+import { nameOf } from '../lib/pulumi/saved-stack';
 import { isBlank, knownKey } from '../lib/schema/normalize';
 import { type Problem, refuse } from '../lib/schema/problems';
 import { stackSchema } from './schema';
@@ -41,12 +42,24 @@ export function* misplacedKeys(project: string, file: Readonly<Record<string, un
 }
 
 /**
- * An `operators:` with nothing under it is what remains when its entries lose their indent. If the stack has operators,
- * this rejects, which ends the run before anything is deleted.
+ * An `operators:` or `charts:` with nothing under it is what remains when its entries lose their indent. If the stack
+ * has such entries, this rejects, which ends the run before anything is deleted.
  */
-export async function refuseBareOperators(subject: string, input: Readonly<Record<string, unknown>>): Promise<void> {
-  if (!Object.entries(input).some(([key, value]) => knownKey(key, ['operators']) && isBlank(value))) return;
-  const names = [...(await savedStack()).byName('OperatorTerms').keys()];
-  const message = `has nothing under it, which would delete ${names.join(', ')}; if you mean that, remove the key too`;
-  refuse(subject, names.length > 0 ? [{ path: 'operators', message }] : []);
+export async function refuseBareSections(subject: string, input: Readonly<Record<string, unknown>>): Promise<void> {
+  const isBare = (section: string): boolean =>
+    Object.entries(input).some(([key, value]) => knownKey(key, [section]) && isBlank(value));
+  const bare = Object.entries(ENTRY_TYPES).filter(([section]) => isBare(section));
+  if (bare.length === 0) return;
+  const saved = await savedStack();
+  const problems = bare.flatMap(([path, kind]) => {
+    // An add-on's chart is inside another component.
+    const entries = saved.all(kind).filter(({ urn }) => urn.split('$').length <= 2);
+    const names = entries.map(({ urn }) => nameOf(urn)).join(', ');
+    const message = `has nothing under it, which would delete ${names}; if you mean that, remove the key too`;
+    return names ? { path, message } : [];
+  });
+  refuse(subject, problems);
 }
+
+/** A kind of step that each entry of the section has. */
+const ENTRY_TYPES = { operators: 'OperatorTerms', charts: 'ChartRevision' };

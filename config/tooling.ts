@@ -4,6 +4,7 @@ import { readVault } from '../lib/vault/read';
 import { poolMembers } from './rules/machines';
 import type { ClusterStage, StackConfig } from './stack';
 
+export { mergeHelmValues } from '../components/workloads/chart/section';
 export { type Problem, SettingsError } from '../lib/schema/problems';
 export { inProject } from '../lib/schema/project';
 export { clusterArtifacts, workloadArtifacts } from './artifacts';
@@ -11,6 +12,7 @@ export { keyInProject, misplacedKeys, wrongPrefixes } from './ignored-keys';
 export { checkWrittenStack } from './misreadings';
 export { passphraseIn } from './passphrase';
 export { secretKeyOf } from './schema';
+export { parseChartValues, parsePasswords, passwordOf } from './secret-maps';
 export { checkStack, type ClusterStage, type StackConfig } from './stack';
 
 export interface PoolLayout {

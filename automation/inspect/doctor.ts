@@ -3,7 +3,9 @@ import { diagnoseWorkloads, type WorkloadKey } from '../../components/workloads/
 import { clusterArtifacts, workloadArtifacts, inProject, secretsInVault, type StackConfig } from '../../config/tooling';
 import { probe } from '../../lib/probe';
 import type { SavedStack } from '../../lib/pulumi/saved-stack';
+import { messageOf } from '../../lib/retry';
 import type { StackClient } from '../client';
+import { type ChartAccess, fetchChart } from './charts';
 import { ifAbsent, savedOrEmpty } from './state';
 
 export interface Diagnosis extends Readonly<ProxmoxDiagnosis> {
@@ -37,7 +39,7 @@ export async function diagnose({ dir, env, settings, secrets, saved }: DoctorInp
     Promise.all([
       clusterStage && diagnoseProxmox(clusterStage, context),
       diagnoseWorkloads(parsed, context),
-      downloadProblems(settings, saved),
+      downloadProblems(settings, saved, { ...context, dir, mirrors: parsed.mirrors }),
     ]),
   );
   const ofVault = vault.error ? [{ path: 'vault', message: vault.error }] : [];
@@ -51,12 +53,23 @@ export async function diagnose({ dir, env, settings, secrets, saved }: DoctorInp
   };
 }
 
-/** Reads the manifests and checksum lists that the next `up` would read. What hosts and nodes download is not tried. */
-async function downloadProblems(settings: StackConfig, saved: SavedStack): Promise<Finding[]> {
+/** Reads the manifests, checksum lists and charts that `up` would read. What hosts and nodes download is not tried. */
+async function downloadProblems(settings: StackConfig, saved: SavedStack, access: ChartAccess): Promise<Finding[]> {
   const ofWorkloads = workloadArtifacts(settings, saved);
   const parts = [...(await clusterArtifacts(settings, settings.parsed.mirrors, saved)), ...ofWorkloads];
   const remedy = "check this machine's network and HTTPS_PROXY, or set this key to a mirror that has the file";
-  return parts
+  const ofFiles = parts
     .flatMap(({ problems = [] }) => problems)
     .map((cause) => ({ path: 'mirrors.artifacts', message: `\`up\` would fail on a download (${cause}); ${remedy}` }));
+  const ofCharts = ofWorkloads
+    .flatMap(({ helmCharts = [] }) => helmCharts)
+    .map((chart) =>
+      fetchChart(chart, access).then(
+        () => [],
+        (error: unknown) => [
+          { path: chart.entry ? `charts.${chart.entry}` : 'mirrors.charts', message: messageOf(error) },
+        ],
+      ),
+    );
+  return [...ofFiles, ...(await Promise.all(ofCharts)).flat()];
 }

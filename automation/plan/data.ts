@@ -2,6 +2,7 @@ import { componentType, PROXMOX_CSI_DRIVER, REGION_LABEL } from '../../lib/contr
 import { ProxmoxCsiOutputs } from '../../lib/contracts/preview';
 import { DiskSpec, willDeleteClaim } from '../../lib/contracts/steps';
 import { brokerLosses } from './brokers';
+import { chartLosses } from './charts';
 import type { Cluster } from './clusters';
 import { losesDisks, type Machine } from './machines';
 import { wipes } from './nodes';
@@ -93,6 +94,7 @@ function objectLoss({ type, kind, name, parent, operation, before, retained }: R
 export function dataLossOf(resources: Resources, clusters: readonly Cluster[], machines: readonly Machine[]): string[] {
   const lines = [
     ...claimLosses(resources),
+    ...chartLosses(resources),
     ...regionLosses(resources, clusters),
     ...diskLosses(machines),
     ...brokerLosses(resources, clusters),

@@ -17,8 +17,10 @@ export interface RequiredHelmChart {
   readonly release: string;
   readonly namespace: string;
   readonly values: object;
-  /** The user name for its repository. Its password is in the secret `chartPasswords`, under `entry`. */
-  readonly login?: { readonly username: string; readonly entry: string };
+  /** The user name for its repository. */
+  readonly username?: string;
+  /** The name under which the secrets `chartPasswords` and `chartValues` have its items. */
+  readonly entry: string;
 }
 
 /** Everything that one part of a stack downloads. The names are the upstream ones, not those on a mirror. */

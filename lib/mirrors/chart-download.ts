@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import { exchange } from '../http';
+import { messageOf } from '../retry';
 import { mirrored, withDispatcher } from './download';
 import { registryMirror } from './registry-url';
 import { type Mirror, type Mirrors, trustedCa } from './settings';
@@ -35,7 +36,7 @@ export interface ChartRoute {
 }
 
 export const isOci = (repository: string): boolean => repository.startsWith('oci://');
-export const registryOfChart = ({ repository }: RemoteChart): string | undefined =>
+const registryOfChart = ({ repository }: RemoteChart): string | undefined =>
   isOci(repository) ? repository.split('/')[2] : undefined;
 
 export function chartRoute(source: RemoteChart, mirrors: Mirrors): ChartRoute {
@@ -51,8 +52,25 @@ export function mirroredRepository({ repository }: RemoteChart, { charts, regist
     : repository;
 }
 
-export const downloadChart = (source: RemoteChart, route: ChartRoute, login?: Login): Promise<Buffer> =>
-  (isOci(source.repository) ? fromRegistry : fromRepository)(source, route, login);
+/** A registry's mirror has its own login, if any. Otherwise the chart's own login comes before its registry's. */
+export function chartLogin(
+  source: RemoteChart,
+  { registries }: Mirrors,
+  own: Login | undefined,
+  registryPasswords: Readonly<Record<string, string>>,
+): Login | undefined {
+  const registry = registryOfChart(source) ?? '';
+  const { url, username } = registries[registry] ?? {};
+  if (own && !url) return own;
+  return username ? { username, password: registryPasswords[registry] ?? '' } : undefined;
+}
+
+export async function downloadChart(source: RemoteChart, route: ChartRoute, login?: Login): Promise<Buffer> {
+  return (isOci(source.repository) ? fromRegistry : fromRepository)(source, route, login).catch((error: unknown) => {
+    const subject = `the chart ${source.chart} ${source.version}`;
+    throw new Error(`${subject} can't be downloaded: ${messageOf(error)}`, { cause: error });
+  });
+}
 
 interface Answer {
   readonly url: string;

@@ -3,7 +3,7 @@ import vm from 'node:vm';
 import * as pulumi from '@pulumi/pulumi';
 import { checkStack } from '../../config';
 import { keepSecret, secureTextsOf } from '../../config/secure-values';
-import { misplacedKeys, refuseBareOperators, wrongPrefixes } from '../../config/ignored-keys';
+import { misplacedKeys, refuseBareSections, wrongPrefixes } from '../../config/ignored-keys';
 import { declare } from '../support/program';
 import { example, problemsOf } from '../support/stack';
 
@@ -37,7 +37,7 @@ test('a bare operators key is refused only if it would remove some', async () =>
     let refusal: Promise<string>;
     await declare(
       () =>
-        (refusal = refuseBareOperators('It', { operators }).then(
+        (refusal = refuseBareSections('It', { operators }).then(
           () => '',
           ({ message }) => message,
         )),

@@ -4,11 +4,11 @@ import { sourceOf, type SourceSettings } from './source';
 
 type ListedChart = SourceSettings & Pick<ChartSettings, 'values' | 'login'> & { release: string; namespace: string };
 
-/** `entry` is the name under which `chartPasswords` has the password of `login`. */
-export function chartArtifacts(chart: ListedChart, entry: string = chart.release): RequiredArtifacts {
+/** `entry` is the chart's name in the stack file. Without it, the chart has no items in the stack's secrets. */
+export function chartArtifacts(chart: ListedChart, entry = ''): RequiredArtifacts {
   const { release, namespace, values, login } = chart;
   return {
     sdks: ['@pulumi/kubernetes'],
-    helmCharts: [{ source: sourceOf(chart), release, namespace, values, login: login && { ...login, entry } }],
+    helmCharts: [{ source: sourceOf(chart), release, namespace, values, username: login?.username, entry }],
   };
 }

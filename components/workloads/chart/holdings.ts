@@ -74,8 +74,15 @@ export const deletedOfType = ({ objects }: Installed, type: string): KubernetesO
 
 export type ChartLoss = Loss & { readonly claim?: string };
 
-/** What an uninstall would delete: volumes, and the objects of the release's CRDs that are not the release's own. */
-export async function uninstallLosses(api: KubernetesApi, release: Installed): Promise<ChartLoss[]> {
+/**
+ * What an uninstall would delete: volumes, and people's objects of the release's CRDs. An object with an owner is a
+ * controller's, and `companions` are deleted before the release anyway.
+ */
+export async function uninstallLosses(
+  api: KubernetesApi,
+  release: Installed,
+  companions: readonly string[] = [],
+): Promise<ChartLoss[]> {
   const volumes = (await claimsOf(api, release))
     .filter(({ live }) => live.spec.volumeName)
     .map(({ claim, live }) => ({
@@ -91,7 +98,10 @@ export async function uninstallLosses(api: KubernetesApi, release: Installed): P
   const crds = deletedOfType(release, CRD).map(async (crd) => {
     const { name } = crd.metadata;
     const objects = await listCustomObjects(api, kindsOf([crd as KubeObject]));
-    const others = objects.map(({ label }) => label).filter((label) => !own.has(label));
+    const others = objects
+      .filter(({ metadata }) => !metadata.ownerReferences && !companions.includes(metadata.uid ?? ''))
+      .map(({ label }) => label)
+      .filter((label) => !own.has(label));
     if (others.length === 0) return [];
     const { metadata } = await api.call<LiveObject>('GET', `${CRDS}/${name}`);
     const what = `${uninstalling(release)} the CRD ${name}, and with it ${shortList(others)}`;

@@ -5,7 +5,7 @@ import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
 import { HELM_RELEASE, savedObjects } from '../../../lib/kubernetes/saved-objects';
-import { chartRoute, type Login, registryOfChart, type RemoteChart } from '../../../lib/mirrors/chart-download';
+import { chartLogin, chartRoute, type Login, type RemoteChart } from '../../../lib/mirrors/chart-download';
 import { caFileRule, type MirrorPasswords, mirrorsSchema } from '../../../lib/mirrors/settings';
 import { Step } from '../../../lib/pulumi/step';
 import type { Transform } from '../../../lib/pulumi/transform';
@@ -14,11 +14,12 @@ import { digestOf, metadataOf, readChart } from './files';
 import { chartData, chartName } from './lifetime';
 import { guardRelease } from './losses';
 import { chartNamespace } from './namespace';
+import { changedValues } from './preview';
 import { OUR_DESCRIPTION } from './recovery';
 import { chartPath, chartRevision, type RevisionInputs, type Upgrade } from './revision';
 import { chartRules } from './rules';
 import { chartSchema, releaseOf } from './settings';
-import { sourceOf } from './source';
+import { type ChartSource, sourceOf } from './source';
 import { mergeHelmValues, type Values, valuesOfFiles } from './values';
 
 const KEPT_REVISIONS = 10;
@@ -27,8 +28,13 @@ const argsSchema = chartSchema.extend({ mirrors: mirrorsSchema.prefault({}) });
 type Settings = z.output<typeof argsSchema>;
 
 export interface HelmChartArgs
-  extends Omit<z.input<typeof argsSchema>, 'values'>, ConsentArgs, Pick<MirrorPasswords, 'registryPasswords'> {
+  extends
+    Omit<z.input<typeof argsSchema>, 'values' | 'version'>,
+    ConsentArgs,
+    Pick<MirrorPasswords, 'registryPasswords'> {
   readonly cluster: KubernetesCluster;
+  /** The chart's exact version. For a chart from a repository or a registry, it may be a promise. */
+  readonly version?: string | Promise<string>;
   /** The chart's values, which override those of `valuesFiles`. They may hold Outputs and secrets at any depth. */
   readonly values?: pulumi.Input<Values>;
   /** Values that override all others, and that are kept secret. */
@@ -51,8 +57,11 @@ export class HelmChart extends pulumi.ComponentResource {
       registryPasswords,
       transform,
       allowDataLoss,
-      ...plain
+      ...rest
     } = args;
+    const { version } = rest;
+    // The rules need only know that a promised version is there.
+    const plain = { ...rest, version: version instanceof Promise ? '0.0.0' : version };
     const subject = `HelmChart "${name}"`;
     const settings = readSettings(subject, argsSchema, plain, [
       caFileRule,
@@ -77,17 +86,23 @@ export class HelmChart extends pulumi.ComponentResource {
       dependsOn: namespace,
     });
 
-    const source = sourceOf(settings);
+    const source = resolvedSource(settings, version);
+    const origin = sourceOf(settings);
+    const local = typeof origin === 'string' ? describeLocal(origin) : undefined;
+    const remote = typeof origin === 'string' ? undefined : origin;
+    const login = remote && loginOf(remote, settings, args);
     const values = allValues(settings, given, secretValues);
-    const { version, ...origin }: Origin = typeof source === 'string' ? fromProject(source) : fromRemote(source, settings, args);
+    const json = pulumi.secret(pulumi.jsonStringify(values));
     const revision = new Step<RevisionInputs, Upgrade>(
       chartRevision,
       name,
       {
         ...common,
-        ...origin,
         source,
-        values: pulumi.secret(pulumi.jsonStringify(values)),
+        content: local?.content,
+        route: remote && chartRoute(remote, settings.mirrors),
+        login,
+        values: json,
         skipCrds: settings.skipCrds,
         isSaved: isSaved(target),
       },
@@ -97,8 +112,8 @@ export class HelmChart extends pulumi.ComponentResource {
     const releaseArgs: k8s.helm.v3.ReleaseArgs = {
       ...target,
       // While a preview doesn't know the password, it has no archive either.
-      chart: pulumi.unsecret(pulumi.output(origin.login).apply(() => chartPath(source))),
-      version,
+      chart: pulumi.unsecret(pulumi.output(login).apply(() => source.then(chartPath))),
+      version: local?.version ?? source.then((known) => (known as RemoteChart).version),
       values,
       // Without this, Helm would keep the previous values when the last one is removed.
       resetValues: true,
@@ -122,9 +137,10 @@ export class HelmChart extends pulumi.ComponentResource {
       pulumi.mergeOptions(releaseOptions, { dependsOn: [reserved, revision] }),
     );
 
-    const watched = { ...common, releaseId: this.release.id, upgrade: revision.result };
+    const watched = { ...common, releaseId: this.release.id, version: releaseArgs.version, upgrade: revision.result };
     new Step(chartData, name, watched, { parent: this, deleteBeforeReplace: true });
-    this.registerOutputs({});
+    const changed = pulumi.all([revision.urn, json]).apply(([urn, text]) => changedValues(urn, text));
+    this.registerOutputs(pulumi.runtime.isDryRun() ? { changedValues: pulumi.unsecret(changed) } : {});
   }
 }
 
@@ -151,27 +167,23 @@ async function isSaved({ name, namespace }: ReleaseName): Promise<boolean> {
   );
 }
 
-type Origin = Pick<RevisionInputs, 'content' | 'route'> & { version: string; login?: pulumi.Output<Login> };
+async function resolvedSource(settings: Settings, version: HelmChartArgs['version']): Promise<ChartSource> {
+  return sourceOf({ ...settings, version: version instanceof Promise ? await version : settings.version });
+}
 
-function fromProject(path: string): Origin {
+/** The version of a chart in the project, and the digest that shows an edit of its files. */
+function describeLocal(path: string): { version: string; content: string } {
   const files = readChart(path);
   return { version: metadataOf(files).version, content: digestOf(files) };
 }
 
-function fromRemote(
+function loginOf(
   source: RemoteChart,
   { login, mirrors }: Settings,
-  { password, registryPasswords }: HelmChartArgs,
-): Origin {
-  const base = { version: source.version, route: chartRoute(source, mirrors) };
-  const registry = registryOfChart(source) ?? '';
-  const { url, username } = mirrors.registries[registry] ?? {};
-  // A registry's mirror has its own login, if any.
-  if (login && !url) return { ...base, login: pulumi.secret({ username: login.username, password: password ?? '' }) };
-  if (!username) return base;
-  const passwords = pulumi.secret(registryPasswords ?? {});
-  return {
-    ...base,
-    login: passwords.apply((known: Record<string, string>) => ({ username, password: known[registry] ?? '' })),
-  };
+  args: HelmChartArgs,
+): pulumi.Output<Login | undefined> {
+  const own = login && { username: login.username, password: args.password ?? '' };
+  return pulumi
+    .secret({ own, passwords: args.registryPasswords ?? {} })
+    .apply((known) => chartLogin(source, mirrors, known.own, known.passwords));
 }

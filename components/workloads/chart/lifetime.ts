@@ -1,5 +1,6 @@
 // The two steps that enclose a Helm release. `ChartName` is created before it and deleted after it, and `ChartData` is
 // created after it and deleted before it.
+import type { ChartHoldings } from '../../../lib/contracts/chart';
 import { consentOfThisRun, demandConsent } from '../../../lib/data-loss/consent';
 import { digest } from '../../../lib/digest';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
@@ -112,12 +113,14 @@ async function prepareUninstall(api: KubernetesApi, name: ReleaseName): Promise<
 interface DataInputs extends ReleaseInputs {
   /** The release's ID, which is unknown if Pulumi replaces the release. That makes it delete this step first. */
   readonly releaseId: string;
+  /** The version that was last installed successfully. The release also saves that of a failed upgrade. */
+  readonly version?: string;
   /** The result of `ChartRevision`. */
   readonly upgrade: { readonly id: string; readonly spared: readonly string[] };
 }
 
 /** Asks for consent just before an uninstall. For the plan, it records what that would delete. */
-export const chartData: Lifecycle<DataInputs, { holds: string[] }> = {
+export const chartData: Lifecycle<DataInputs, Pick<ChartHoldings, 'holds'>> = {
   kind: 'ChartData',
   replaces: (olds, news) => olds.releaseId !== news.releaseId,
   create: recordHoldings,
@@ -127,7 +130,7 @@ export const chartData: Lifecycle<DataInputs, { holds: string[] }> = {
   },
 };
 
-async function recordHoldings(inputs: DataInputs): Promise<{ holds: string[] }> {
+async function recordHoldings(inputs: DataInputs): Promise<Pick<ChartHoldings, 'holds'>> {
   const api = await KubernetesApi.from(inputs.kubeconfig);
   const release = await waitFor("the release's record", inputs.seconds, () => installed(api, inputs));
   const present = new Set(release.objects.map((object) => identityOf(object as KubeObject)));

@@ -3,6 +3,7 @@ import { type DataGuard, leaveToTheStep } from '../../../lib/data-loss/guard';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
 import type { LiveObject } from '../../../lib/kubernetes/objects';
+import { savedOutputsByUrn } from '../../../lib/pulumi/outputs';
 import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import { type ChartLoss, deletedOfType, type Installed, uninstalling, uninstallLosses } from './holdings';
 import { chartData, chartName, installed, type ReleaseInputs } from './lifetime';
@@ -22,20 +23,27 @@ export async function removedChartLosses(saved: SavedStack, guard: DataGuard, pr
   const losses = saved
     .all<object, ReleaseInputs>(chartName.kind)
     .filter(({ urn, outputs }) => nameOf(urn).startsWith(prefix) && !guard.keeps(keyOf(outputs)))
-    .map(async ({ outputs }) => {
+    .map(async ({ urn, outputs }) => {
+      const companions = await companionsOf(urn);
       // A release whose first install failed has no step that would check again, or spare its namespaces.
-      if (guarded.includes(keyOf(outputs))) return liveLosses(outputs, [uninstallLosses]).catch(leaveToTheStep);
-      return liveLosses(outputs, [uninstallLosses, namespaceLosses]);
+      if (!guarded.includes(keyOf(outputs))) return liveLosses(outputs, companions, true);
+      return liveLosses(outputs, companions, false).catch(leaveToTheStep);
     });
   return (await Promise.all(losses)).flat();
 }
 
-type Finder = (api: KubernetesApi, release: Installed) => Promise<ChartLoss[]>;
+/** The UIDs of the objects that the component around a chart declares, such as an add-on's address pool. */
+async function companionsOf(stepUrn: string): Promise<string[]> {
+  const [, around] = /^(.*\$)proxmox-eksd:index:HelmChart\$/.exec(stepUrn) ?? [];
+  const saved = [...(await savedOutputsByUrn<Partial<LiveObject> | undefined>())];
+  return saved.flatMap(([urn, outputs]) => (around && urn.startsWith(around) ? (outputs?.metadata?.uid ?? []) : []));
+}
 
-async function liveLosses(inputs: ReleaseInputs, finders: readonly Finder[]): Promise<ChartLoss[]> {
+async function liveLosses(inputs: ReleaseInputs, companions: string[], withNamespaces: boolean): Promise<ChartLoss[]> {
   const api = await KubernetesApi.from(inputs.kubeconfig);
   const release = await installed(api, inputs);
-  return (await Promise.all(finders.map((find) => find(api, release)))).flat();
+  const losses = await uninstallLosses(api, release, companions);
+  return withNamespaces ? [...losses, ...(await namespaceLosses(api, release))] : losses;
 }
 
 async function namespaceLosses(api: KubernetesApi, release: Installed): Promise<ChartLoss[]> {

@@ -71,14 +71,13 @@ export const chartRevision: Lifecycle<RevisionInputs, { result: Upgrade }> = {
 
 async function download({ source, route, login }: RevisionInputs): Promise<void> {
   if (typeof source === 'string' || !route || isUnknown(login)) return;
-  const subject = `the chart ${source.chart} ${source.version}`;
-  const archive = await downloadChart(source, route, login).catch((error: unknown) => {
-    throw new Error(`${subject} can't be downloaded: ${messageOf(error)}`, { cause: error });
-  });
+  const archive = await downloadChart(source, route, login);
   try {
     assertInstallable(readArchive(archive), source.version);
   } catch (error) {
-    throw new Error(`${subject} from ${source.repository} ${messageOf(error)}`, { cause: error });
+    throw new Error(`the chart ${source.chart} ${source.version} from ${source.repository} ${messageOf(error)}`, {
+      cause: error,
+    });
   }
   // Another release or stack may be reading the same file.
   const path = projectPath(chartPath(source));

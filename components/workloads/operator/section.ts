@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
 import type { Mirrors } from '../../../lib/mirrors/settings';
+import { inOrder } from '../../../lib/order';
 import { edit } from '../../../lib/schema/edit-cost';
 import { dnsLabel } from '../../../lib/schema/fields';
 import { type Problem, under } from '../../../lib/schema/problems';
 import { applyRules, sectionRules } from '../../../lib/schema/read';
+import { orderKeys } from '../order-keys';
 import { defineWorkload } from '../workload';
 import { clusterScopedKindsOf, downloadManifest, failedDownloads } from './contents';
 import { manifestObjects, manifestParts, objectsOf, remoteFilesOf } from './contents';
@@ -13,12 +15,14 @@ import { containersOf, groupOf, kindsOf, typeOf } from './objects';
 import { downloadRule, operatorRules, passwordRule, repeats } from './rules';
 import { operatorSchema, type OperatorSettings } from './settings';
 
-type Operators = Record<string, OperatorSettings>;
+const entrySchema = operatorSchema.extend(orderKeys);
+
+type Operators = Record<string, z.output<typeof entrySchema>>;
 
 export const operators = defineWorkload({
   key: 'operators',
   description: 'This section deploys [operators](operators.md), each under a name of your choice.',
-  schema: edit('live', z.record(dnsLabel, operatorSchema).default({})),
+  schema: edit('live', z.record(dnsLabel, entrySchema).default({})),
 
   validate(section, { hasSecret, mirrors }) {
     const rulesOfEach = Object.keys(section).flatMap((name) =>
@@ -57,14 +61,23 @@ export interface OperatorEntry {
 
 /** Lists the operators in the order of their deployment: each comes after those whose CRDs it uses. */
 export function operatorEntries(
-  input: Record<string, z.input<typeof operatorSchema>>,
+  input: Record<string, z.input<typeof entrySchema>>,
   parsed: Operators,
 ): OperatorEntry[] {
   const clusterScopedKinds = Object.values(parsed).flatMap(clusterScopedKindsOf);
   return sortByDependencies(parsed).flatMap(([name, dependencies]) => {
-    const given = input[name];
-    if (!given) return [];
-    const settings = { ...given, providedGroups: [...dependencies.values()].flat(), clusterScopedKinds };
+    const [entry, own] = [input[name], parsed[name]];
+    if (!entry || !own) return [];
+    const { after, ...given } = entry;
+    // No preview knows which CRDs a chart will install, so only `up` checks the kinds of an entry that states its order.
+    const used =
+      own.after.length > 0
+        ? objectsOf(own)
+            .map(groupOf)
+            .filter((group) => group.includes('.'))
+        : [];
+    const providedGroups = [...new Set([...[...dependencies.values()].flat(), ...used])];
+    const settings = { ...given, providedGroups, clusterScopedKinds };
     return { name, settings, after: [...dependencies.keys()], hasLogin: given.login !== undefined };
   });
 }
@@ -83,15 +96,13 @@ function dependenciesOf(name: string, all: Operators): Dependencies {
 
 /** Leaves out the entries that are part of a cycle, or that depend on one. */
 function sortByDependencies(all: Operators): [string, Dependencies][] {
-  const entries = Object.keys(all).map((name): [string, Dependencies] => [name, dependenciesOf(name, all)]);
-  const sorted = new Map<string, Dependencies>();
-  for (let round = 0; round < entries.length; round++) {
-    for (const [name, dependencies] of entries) {
-      if ([...dependencies.keys()].every((other) => sorted.has(other))) sorted.set(name, dependencies);
-    }
-  }
-  return [...sorted];
+  const entries = new Map(Object.keys(all).map((name) => [name, dependenciesOf(name, all)]));
+  const sorted = inOrder(new Map([...entries].map(([name, dependencies]) => [name, [...dependencies.keys()]])));
+  return sorted.map((name) => [name, entries.get(name) as Dependencies]);
 }
+
+/** The names of the entries whose CRDs this one uses. */
+export const crdDependencies = (name: string, all: Operators): string[] => [...dependenciesOf(name, all).keys()];
 
 function sharedObjects(all: Operators): Iterable<Problem> {
   const clusterScopedKinds = Object.values(all).flatMap(clusterScopedKindsOf);
