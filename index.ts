@@ -1,6 +1,12 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
-import { type ClusterStage, readStackConfig, type StorageChoice } from './config';
+import {
+  type ClusterStage,
+  type OperatorEntry,
+  type OrderedEntry,
+  readStackConfig,
+  type StorageChoice,
+} from './config';
 import { guardPassphrase } from './config/passphrase';
 import { keepSecret } from './config/secure-values';
 import { tuneRuntime } from './lib/pulumi/unofficial/runtime';
@@ -65,12 +71,39 @@ function createStorage({ type, options }: StorageChoice, cluster: eksd.Kubernete
   }
 }
 
+const entries = new Map<string, pulumi.Resource>();
+
+/** Declares an entry of `charts` or `operators`. It waits for those of `sections` that the stack creates. */
+function createEntry({ path, section, name, after }: OrderedEntry, sections: unknown[]): pulumi.Resource {
+  const needs = [...sections, ...after.map((other) => entries.get(other))];
+  const options = { dependsOn: needs.filter((need) => need instanceof pulumi.Resource) };
+  const created = section === 'charts' ? createChart(name, options) : createOperator(name, options);
+  entries.set(path, created);
+  return created;
+}
+
+function createChart(name: string, options: pulumi.ComponentResourceOptions): eksd.HelmChart {
+  const { after, first, ...settings } = config.charts?.[name] ?? {};
+  const password = settings.login && secrets.password('chartPasswords', name);
+  const secretValues = secrets.chartValues?.apply((all) => all[name] ?? {});
+  const hidden = { password, secretValues, registryPasswords: secrets.registryPasswords };
+  return new eksd.HelmChart(name, { ...settings, ...hidden, cluster, mirrors }, options);
+}
+
+function createOperator(name: string, options: pulumi.ComponentResourceOptions): eksd.KubernetesOperator {
+  const { settings, hasLogin } = config.operators.find((operator) => operator.name === name) as OperatorEntry;
+  const password = hasLogin ? secrets.password('operatorPasswords', name) : undefined;
+  return new eksd.KubernetesOperator(name, { ...settings, cluster, mirrors, password }, options);
+}
+
 const own = config.clusterStage && createCluster(config.clusterStage);
 const cluster = own?.cluster ?? findCluster();
+const firsts = config.order.filter(({ first }) => first).map((entry) => createEntry(entry, []));
 const token = { token: secrets.rancherToken, tokenConfigKey: `${pulumi.getProject()}:rancherToken` };
-const rancher = config.rancher && new eksd.RancherImport('rancher', { ...config.rancher, ...token, cluster });
+const rancher =
+  config.rancher && new eksd.RancherImport('rancher', { ...config.rancher, ...token, cluster }, { dependsOn: firsts });
 // Rancher's webhook guards namespaces, so workloads must be deleted while its agent still runs.
-const afterImport = { dependsOn: rancher };
+const afterImport = { dependsOn: rancher ? [...firsts, rancher] : firsts };
 const storage = config.storage && createStorage(config.storage, cluster);
 const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
 const brokerSecrets = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
@@ -78,12 +111,8 @@ const rabbitmq =
   config.rabbitmq &&
   storage &&
   new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, afterImport);
-const operators = new Map<string, pulumi.Resource>();
-for (const { name, settings, after, hasLogin } of config.operators) {
-  const args = { ...settings, cluster, mirrors, password: hasLogin ? secrets.operatorPassword(name) : undefined };
-  const needs = [rancher, storage, ...after.map((other) => operators.get(other))];
-  const dependsOn = needs.filter((need) => need instanceof pulumi.Resource);
-  operators.set(name, new eksd.KubernetesOperator(name, args, { dependsOn }));
+for (const entry of config.order.filter(({ first }) => !first)) {
+  createEntry(entry, [...firsts, rancher, storage, entry.section === 'charts' && rabbitmq]);
 }
 const namespacesFrom = [storage, rabbitmq, ...operators.values()].filter((one) => one instanceof pulumi.Resource);
 if (config.access) new eksd.ClusterAccess('access', { cluster, users: config.access, namespacesFrom }, afterImport);

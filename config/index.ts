@@ -2,20 +2,26 @@
 import * as pulumi from '@pulumi/pulumi';
 import { secretConfigKeys } from '../lib/pulumi/unofficial/sdk';
 import { vaultSecrets } from '../lib/vault';
-import { keyInProject, misplacedKeys, refuseBareOperators, wrongPrefixes } from './ignored-keys';
+import { keyInProject, misplacedKeys, refuseBareSections, wrongPrefixes } from './ignored-keys';
 import { checkWrittenStack } from './misreadings';
 import { type SecretKey, secretKeyOf } from './schema';
+import { parseChartValues, parsePasswords, passwordOf } from './secret-maps';
 import { secureTextsOf } from './secure-values';
 import { checkStack, type StackConfig } from './stack';
 import { readStackFiles, sectionFrom } from './stack-file';
 
 export { checkStack };
+export type { OperatorEntry } from '../components/workloads/operator/section';
+export type { OrderedEntry } from './order';
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
 
-export type Secrets = Partial<Record<Exclude<SecretKey, `${string}Passwords`>, pulumi.Output<string>>> & {
+export type Secrets = Partial<
+  Record<Exclude<SecretKey, `${string}Passwords` | 'chartValues'>, pulumi.Output<string>>
+> & {
   readonly registryPasswords?: pulumi.Output<Record<string, string>>;
-  /** Call this only for an operator that has a `login`. */
-  readonly operatorPassword: (name: string) => pulumi.Output<string> | undefined;
+  readonly chartValues?: pulumi.Output<ReturnType<typeof parseChartValues>>;
+  /** Call this only for an entry that has a `login`. */
+  readonly password: (key: 'operatorPasswords' | 'chartPasswords', name: string) => pulumi.Output<string> | undefined;
 };
 
 interface ProgramConfig extends StackConfig {
@@ -49,7 +55,7 @@ export function readStackConfig(): ProgramConfig {
       .map((path) => ({ path, message: 'is in a second document, which Pulumi ignores; remove the ---' })),
   ];
   const stack = checkWrittenStack(subject, input, { project: config.name, config: files.config }, ignoredKeys);
-  void refuseBareOperators(subject, input);
+  void refuseBareSections(subject, input);
   for (const { path, message } of stack.warnings) void pulumi.log.warn(`${path}: ${message}.`);
 
   const written = new Map(
@@ -66,14 +72,15 @@ export function readStackConfig(): ProgramConfig {
   const registryPasswords = secrets.registryPasswords?.apply((text) =>
     parsePasswords('registryPasswords', 'docker.io', text),
   );
-  const operatorPassword = (name: string): pulumi.Output<string> | undefined =>
-    secrets.operatorPasswords?.apply((text) => {
-      const password = parsePasswords('operatorPasswords', name, text)[name];
-      if (!password) throw new pulumi.RunError(`operatorPasswords has no entry for "${name}"; add one`);
-      return password;
-    });
+  const password: Secrets['password'] = (key, name) => secrets[key]?.apply((text) => passwordOf(key, name, text));
+  const chartValues = secrets.chartValues?.apply((text) => {
+    const values = parseChartValues(text);
+    const strays = Object.keys(values).filter((name) => !Object.hasOwn(stack.parsed.charts, name));
+    if (strays.length > 0) void pulumi.log.warn(`chartValues has values for ${strays.join(', ')}, which charts lacks.`);
+    return values;
+  });
   const clusterStack = stack.clusterStack && fullyQualified(stack.clusterStack);
-  const allSecrets = { ...secrets, registryPasswords, operatorPassword };
+  const allSecrets = { ...secrets, registryPasswords, password, chartValues };
   return { ...stack, ...splitBrokerConfig(stack, secureTexts), clusterStack, secureTexts, secrets: allSecrets };
 }
 
@@ -97,16 +104,4 @@ function fullyQualified(stackName: string): string {
   const parts = stackName.split('/');
   if (parts.length === 3) return stackName;
   return [parts.at(-2) ?? pulumi.getOrganization(), pulumi.getProject(), parts.at(-1)].join('/');
-}
-
-function parsePasswords(key: SecretKey, example: string, text: string): Record<string, string> {
-  const value = sectionFrom(text);
-  // Only a short whole number is sure to read as it was typed.
-  const isAsTyped = (password: unknown): boolean => typeof password !== 'number' || Number.isSafeInteger(password);
-  if (typeof value !== 'object' || value === null || !Object.values(value).every(isAsTyped)) {
-    throw new pulumi.RunError(`${key} must be a JSON object with each password in quotes, such as {"${example}": "…"}`);
-  }
-  return Object.fromEntries(
-    Object.entries(value).map(([name, password]) => [name.trim().toLowerCase(), `${password}`]),
-  );
 }

@@ -51,6 +51,10 @@ const storableSecrets = z.object({
   rabbitmqTlsKey: edit('brokers', isSet),
   /** The password of each entry of `operators` that has a `login`, as JSON such as `{"guestbook": "…"}`. */
   operatorPasswords: edit('live', isSet),
+  /** The password of each entry of `charts` that has a `login`, as JSON such as `{"shop": "…"}`. */
+  chartPasswords: edit('live', isSet),
+  /** [Secret values](charts.md#secrets) for entries of `charts`, as JSON or YAML such as `{"shop": {"key": "…"}}`. */
+  chartValues: edit('live', isSet),
 });
 
 const secrets = z.object({

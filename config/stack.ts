@@ -9,6 +9,7 @@ import type { Problem } from '../lib/schema/problems';
 import { parseSettings } from '../lib/schema/read';
 import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
+import { type OrderedEntry, orderedEntries, orderRules } from './order';
 import { clusterStackRules } from './rules/cluster';
 import { addressWarnings, namePrefix } from './rules/machines';
 import { secretKeysInVault, vaultSectionRules } from './rules/vault';
@@ -60,6 +61,8 @@ export interface StackConfig extends Pick<StackInput, PlainKey> {
   /** This is always set if `rabbitmq` is. */
   readonly storage?: StorageChoice;
   readonly operators: readonly OperatorEntry[];
+  /** The entries of `charts` and `operators`, each after those that it waits for. */
+  readonly order: readonly OrderedEntry[];
   /** Settings that are valid, but probably not what was meant. */
   readonly warnings: readonly Problem[];
   /** The sections with their defaults and parsed values, for the command line. Its form may change in any release. */
@@ -83,7 +86,13 @@ export function checkStack(
   // To the rules, a secret that is in Vault is set.
   const withVault = { ...input, ...Object.fromEntries(secretKeysInVault(input).map((key) => [key, true])) };
   const createsCluster = isClusterStack(withVault);
-  const rules = [caFileRule, ...workloadRules({ createsCluster }), ...vaultSectionRules(input), () => otherProblems];
+  const rules = [
+    caFileRule,
+    ...workloadRules({ createsCluster }),
+    ...orderRules,
+    ...vaultSectionRules(input),
+    () => otherProblems,
+  ];
   if (!createsCluster) {
     const stack = parseSettings(subject, workloadStackSchema, withVault, [...rules, clusterSourceProblems]);
     return workloadStage(input, stack);
@@ -153,6 +162,7 @@ function workloadStage(input: StackInput, stack: WorkloadStack & Partial<Stack>)
     rabbitmq: input.rabbitmq && { protect, ...input.rabbitmq },
     storage: input.storage && storageChoice(input.storage, stack),
     operators: operatorEntries(input.operators ?? {}, stack.operators),
+    order: orderedEntries(stack),
     warnings: operatorWarnings(stack.operators),
     parsed: stack,
   };

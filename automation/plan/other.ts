@@ -13,6 +13,7 @@ import { RabbitMqPreview } from '../../lib/contracts/preview';
 import { NODE_SCRIPTS } from '../../lib/contracts/steps';
 import { accessChanges } from './access';
 import { restartsBrokers } from './brokers';
+import { chartOf, explainCharts } from './charts';
 import { Cluster } from './clusters';
 import { updatesOnly } from './diff';
 import type { Explain, Explanation } from './explanation';
@@ -37,12 +38,6 @@ function ownerOf(resources: Resources, resource: Resource): Resource {
   const parent = resources.get(resource.parent);
   return parent && parent.type !== STACK_TYPE ? ownerOf(resources, parent) : resource;
 }
-
-/** Helm's name for a release, which is shorter than the resource's. */
-const chartOf = ({ name, before, after }: Resource): string => {
-  const release = (after ?? before)?.name;
-  return `the chart ${typeof release === 'string' && release !== UNKNOWN ? release : name}`;
-};
 
 function scriptLabel({ name, parent, operation }: Resource): string | undefined {
   const script = parseScriptName(name)?.script;
@@ -103,19 +98,6 @@ function explainRabbitMq(owner: Resource, _parts: readonly Resource[], resources
     covers: ({ type, kind }) =>
       (restarts && ['StatefulSet', 'Secret', 'ConfigMap'].includes(kind)) ||
       (type === stepType('Claim') && resizes.length + scales.length > 0),
-  };
-}
-
-function explainCharts(_owner: Resource, parts: readonly Resource[]): Explanation {
-  const upgraded = parts.filter(
-    ({ type, before, after }) =>
-      type.startsWith('kubernetes:helm') && before && after && before.version !== after.version,
-  );
-  return {
-    sentences: upgraded.flatMap((chart) =>
-      shift(chartOf(chart), chart.before?.version as string, chart.after?.version as string),
-    ),
-    covers: (resource) => upgraded.includes(resource),
   };
 }
 

@@ -1,12 +1,13 @@
 // The stack file's schema and checks, and the commands `artifacts`, `doctor` and `status`, all follow this list.
 import { access } from './access/section';
+import { charts } from './chart/section';
 import { operators } from './operator/section';
 import { rabbitmq } from './rabbitmq/section';
 import { rancher } from './rancher/section';
 import { storage } from './storage/section';
 import type { Workload } from './workload';
 
-const LIST = [storage, rancher, rabbitmq, operators, access];
+const LIST = [storage, rancher, rabbitmq, operators, charts, access];
 
 type Listed = (typeof LIST)[number];
 export type WorkloadKey = Listed['key'];
