@@ -114,12 +114,13 @@ describe('a LoadBalancer Service for RabbitMQ', () => {
     );
 
   test("gets a warning with the distribution's remedy if nothing in the stack gives it an address", () => {
-    expect(warningsOf({})).toEqual([expect.stringMatching(/^rabbitmq.service.type: .*cluster.cilium.loadBalancer/)]);
+    expect(warningsOf({})).toEqual([expect.stringMatching(/^rabbitmq.service.type: .*addons.loadBalancer/)]);
     expect(warningsOf({ cluster: microK8s })).toEqual([expect.stringMatching(/^rabbitmq.service.type: .*metallb/)]);
   });
 
   test.each([
     ['Cilium has a range', { cluster: { ...example().cluster, cilium: { loadBalancer: range } } }],
+    ['the add-ons have a range', { cluster: { ...example().cluster, cni: 'none' }, addons: { loadBalancer: range } }],
     ['MetalLB has a range', { cluster: { ...microK8s, addons: `metallb:${range}` } }],
     ['it is annotated for a load balancer', { rabbitmq: { service: { ...service, annotations: { 'a.io/ip': '1' } } } }],
   ])('gets none if %s', (_when, sections) => expect(warningsOf(sections)).toEqual([]));

@@ -1,6 +1,6 @@
 // The rules for the ranges of pods, Services and LoadBalancers, and for the pod network that carries them.
 import { isDeepStrictEqual } from 'node:util';
-import { addressToNumber, isAddress } from '../../../lib/net';
+import { rangeProblems } from '../../../lib/schema/address-range';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import { type ClusterRuleContext, overlap, widerSubnet } from '../shared/rules';
@@ -41,22 +41,15 @@ function* podBlocks({ cni, podSubnet }: ClusterSettings, context: ClusterRuleCon
 }
 
 function* loadBalancer(settings: ClusterSettings, context: ClusterRuleContext): Iterable<Problem> {
-  for (const [index, { start, stop }] of settings.cilium.loadBalancer.entries()) {
+  for (const [index, range] of settings.cilium.loadBalancer.entries()) {
     const path = `cilium.loadBalancer[${index}]`;
-    if (settings.cni !== 'cilium') yield { path, message: `needs Cilium, but cni is ${settings.cni}; remove it` };
+    if (settings.cni !== 'cilium')
+      yield { path, message: `needs Cilium, but cni is ${settings.cni}; move it to addons.loadBalancer` };
     // One set of nodes announces all the ranges, so the first range chooses the subnet.
-    const first = settings.cilium.loadBalancer[0]?.start ?? start;
+    const first = settings.cilium.loadBalancer[0]?.start ?? range.start;
     const subnet = context.furtherSubnets().find((other) => other.contains(first)) ?? context.nodeSubnet();
-    if (subnet && !(subnet.hasHost(start) && subnet.hasHost(stop))) {
-      yield {
-        path,
-        message: `is not within the host addresses of ${subnet.toString()}, where ARP announces it; move it`,
-      };
-    }
-    const within = (address: string): boolean =>
-      addressToNumber(address) >= addressToNumber(start) && addressToNumber(address) <= addressToNumber(stop);
-    const held = [settings.vip ?? settings.endpoint?.host ?? '', ...context.addresses()].filter(isAddress).find(within);
-    if (held) yield { path, message: `includes ${held}, which is in use; choose a free range` };
+    const inUse = (): string[] => [settings.vip ?? settings.endpoint?.host ?? '', ...context.addresses()];
+    yield* rangeProblems(path, range, subnet, inUse);
   }
 }
 
