@@ -61,6 +61,9 @@ export class Subnet {
 export const parseIpv6Address = (text: string): string | undefined =>
   IPv6.isValid(text) && !text.includes('%') ? IPv6.parse(text).toRFC5952String() : undefined;
 
+/** Returns an IPv6 address with all of its eight groups. */
+export const expandIpv6Address = (address: string): string => IPv6.parse(address).toNormalizedString();
+
 const ipv6ToNumber = (address: string): bigint =>
   IPv6.parse(address).parts.reduce((value, part) => (value << 16n) + BigInt(part), 0n);
 

@@ -15,6 +15,7 @@ import {
   probeSeconds,
   savedCluster,
   stackCertificates,
+  stuckSigningRequests,
 } from '../../components/clusters/inspect';
 import type { SavedNode } from '../../components/machines/inspect';
 import { dataDiskFaults, savedNodes, vmStatus } from '../../components/machines/inspect';
@@ -85,6 +86,7 @@ export async function statusOf(saved: SavedStack, env: NodeJS.ProcessEnv): Promi
     ),
     workloadStatus(saved),
     disksPart(nodes, seconds),
+    signingRequestsPart(saved, nodes, context),
   ]);
   const unfinished = saved.isEmpty ? NOT_CREATED : nodes.length > 0 && !context ? HALF_CREATED : undefined;
   const problems = [...problem('The cluster', unfinished), ...parts.flatMap((part) => part.problems)];
@@ -184,4 +186,15 @@ async function disksPart(nodes: SavedNode[], seconds: number): Promise<Part<neve
     return [...problem(`The data disks of ${node.name}`, error), ...faults.flatMap((one) => problem(node.name, one))];
   });
   return { problems: (await Promise.all(problems)).flat() };
+}
+
+/** If the API doesn't answer, `nodesPart` says so. */
+async function signingRequestsPart(
+  saved: SavedStack,
+  nodes: SavedNode[],
+  context?: ClusterContext,
+): Promise<Part<never>> {
+  const stuck =
+    context && (await probe('the Kubernetes API', stuckSigningRequests(saved, context), probeSeconds(context)));
+  return { problems: nodes.flatMap(({ name }) => problem(name, stuck?.value?.get(name))) };
 }

@@ -1,5 +1,6 @@
 // The command line uses these exports to inspect a stack's clusters from outside the Pulumi program.
 export { openDatastore } from './datastores';
+export { stuckSigningRequests } from './eks-distro/kubelet-status';
 export { snapshotTakers } from './eks-distro/snapshot-now';
 export * from './eks-distro/status';
 export { traitsOf } from './shared/context';

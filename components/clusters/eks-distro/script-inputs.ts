@@ -99,7 +99,8 @@ export class ScriptInputs {
   /** Returns the variables for the scripts that create, restore or join the cluster. */
   bootstrapValues(node: CheckedNode): PendingValues {
     const api = { VIP: this.settings.vip ?? '', API_SERVER: hostAndPort(internalEndpoint(this.settings, API_PORT)) };
-    const common = { ADDRESS: node.address, ...api, REVISION: this.revision(node) };
+    const SERVING_CERTIFICATE = this.settings.kubeletServingCertificates;
+    const common = { ADDRESS: node.address, ...api, REVISION: this.revision(node), SERVING_CERTIFICATE };
     if (!isControlPlane(node)) return pulumi.output(common);
     const files = {
       ...this.pki.controlPlaneFiles,

@@ -24,6 +24,10 @@ export const SCRIPTS = {
   timers: stepScript('timers', 1200),
   snapshot: stepScript('snapshot', 1200, 'control-plane', 'proxy', 's3'),
   renewCertificates: stepScript('renew-certificates', 1200, 'control-plane'),
+  // This one is a service, which has no timeout.
+  approver: stepScript('approver', Infinity, 'signing-request'),
+  installApprover: stepScript('install-approver', 120),
+  servingCertificate: stepScript('serving-certificate', 600, 'node'),
   fetchSnapshot: stepScript('fetch-snapshot', 1800, 'control-plane', 'proxy', 's3'),
   halt: stepScript('halt', 600, 'node'),
   restore: stepScript('restore', 1200, 'node', 'control-plane', 'founding'),

@@ -17,6 +17,7 @@ export interface KubeNode {
   readonly spec: { readonly unschedulable?: boolean; readonly taints?: readonly Taint[]; readonly providerID?: string };
   readonly status: {
     readonly conditions?: readonly { type: string; status: string; message?: string }[];
+    readonly daemonEndpoints?: { readonly kubeletEndpoint: { readonly Port: number } };
     readonly nodeInfo?: { readonly machineID: string; readonly kubeletVersion?: string };
   };
 }

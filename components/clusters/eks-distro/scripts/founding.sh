@@ -38,6 +38,7 @@ found_cluster() {
     systemctl enable keepalived
     systemctl restart keepalived
   fi
+  ask_for_serving_certificate "${SERVING_CERTIFICATE:?}"
   blame kubelet
   kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print "$@" || explain_failed_init
   rm -f /etc/kubernetes/super-admin.conf

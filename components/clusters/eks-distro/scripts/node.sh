@@ -6,6 +6,8 @@ ARTIFACT_STORE=/opt/proxmox-eksd
 # The kubelet does not start if these records were made under another policy, or for other CPUs or reservations.
 KUBELET_ALLOCATIONS=(/var/lib/kubelet/{cpu,memory}_manager_state)
 NEW_KUBELET_SETTINGS=$STATE/new-kubelet-settings
+# It is not among the staged files, which change only in a drained node's turn.
+SERVING_DROP_IN=/etc/proxmox-eksd/kubelet.d/20-serving-certificate.conf
 
 staged_program() { awk -v name="$1" '$1 == name { print $2 "/" name }' "$STAGED/artifacts"; }
 
@@ -85,6 +87,21 @@ wipe() {
     rm -rf "$STATE/former-etcd"
     mv /var/lib/etcd/member "$STATE/former-etcd"
   fi
+}
+
+# ask_for_serving_certificate true|false takes effect when the kubelet next starts.
+ask_for_serving_certificate() {
+  [[ $1 == true ]] || { rm -f "$SERVING_DROP_IN" && return; }
+  write_file "$SERVING_DROP_IN" 600 "apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+serverTLSBootstrap: true
+"
+}
+
+remove_approver() {
+  local unit=/etc/systemd/system/proxmox-eksd-approver.service
+  [[ ! -e $unit ]] || systemctl disable --now "${unit##*/}"
+  rm -f "$unit" /etc/proxmox-eksd/approver.sh
 }
 
 restart_kubelet() {

@@ -32,6 +32,7 @@ const FIELD_OF_FLAG: Partial<Record<string, string>> = {
   'minimum-image-ttl-duration': 'imageMinimumGCAge',
   'registry-qps': 'registryPullQPS',
   'reserved-cpus': 'reservedSystemCPUs',
+  'rotate-server-certificates': 'serverTLSBootstrap',
 };
 
 const DEFAULTS: Record<string, string> = {

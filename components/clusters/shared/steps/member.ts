@@ -24,6 +24,21 @@ interface MemberInputs extends NodeInputs {
   readonly restore?: string;
 }
 
+export type CurrentMember = Pick<MemberInputs, 'node' | 'login'>;
+
+/** By the cluster's key and the node's name. Each Member's `check` adds its node, before any later step or delete. */
+const currentMembers = new Map<string, Map<string, CurrentMember>>();
+
+/** Gives a step the stack's nodes, or those in `names`, with their current logins. The control planes come first. */
+export function membersOfThisRun({ key }: ClusterContext, names?: readonly string[]): CurrentMember[] {
+  const known = currentMembers.get(key);
+  if (!known || names?.some((name) => !known.has(name))) {
+    throw new Error("this run leaves out the cluster's nodes; run it without --target or --exclude");
+  }
+  const members = [...(names ?? known.keys())].sort().flatMap((name) => known.get(name) ?? []);
+  return members.sort((a, b) => Number(b.node.controlPlane) - Number(a.node.controlPlane));
+}
+
 /**
  * Stands for a node's membership in the cluster. It is created before the node joins, so that even a partial join is
  * undone. Deleting it drains the node and removes it from the datastore and from Kubernetes. Pulumi deletes the machine
@@ -32,6 +47,13 @@ interface MemberInputs extends NodeInputs {
 export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInputs, { result: string }> => ({
   kind: 'Member',
   ignoreInDiff: ['context'],
+  check({ context: { key }, node, login }) {
+    currentMembers.set(
+      key,
+      (currentMembers.get(key) ?? new Map<string, CurrentMember>()).set(node.name, { node, login }),
+    );
+    return [];
+  },
 
   // A rebuilt node first leaves the cluster, except in a new restore, when there is no running cluster to leave.
   replaces: (olds, news) =>

@@ -74,10 +74,10 @@ export function labelsAndTaintsPatch(live: KubeNode, wanted: NodeMetadata, befor
   };
 }
 
-async function awaitHealth(
+export async function awaitHealth(
   kubernetes: ControlPlaneClient,
   store: QuorumStore,
-  { context, node }: NodeInputs,
+  { context, node }: Omit<NodeInputs, 'incarnation'>,
 ): Promise<void> {
   const leasePath = `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${node.name}`;
   let firstSeen: string | undefined;
