@@ -105,16 +105,21 @@ const rancher =
 // Rancher's webhook guards namespaces, so workloads must be deleted while its agent still runs.
 const afterImport = { dependsOn: rancher ? [...firsts, rancher] : firsts };
 const storage = config.storage && createStorage(config.storage, cluster);
+const addons = config.addons && new eksd.ClusterAddons('addons', { ...config.addons, cluster, mirrors }, afterImport);
 const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
 const brokerSecrets = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
+const needsAddress = config.parsed.rabbitmq?.service.type === 'LoadBalancer';
+const brokerOptions = pulumi.mergeOptions(afterImport, { dependsOn: needsAddress ? addons : undefined });
 const rabbitmq =
   config.rabbitmq &&
   storage &&
-  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, afterImport);
+  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, brokerOptions);
 for (const entry of config.order.filter(({ first }) => !first)) {
-  createEntry(entry, [...firsts, rancher, storage, entry.section === 'charts' && rabbitmq]);
+  const isChart = entry.section === 'charts';
+  const afterAddons = isChart || config.operators.some((one) => one.name === entry.name && one.afterAddons);
+  createEntry(entry, [...firsts, rancher, storage, afterAddons && addons, isChart && rabbitmq]);
 }
-const namespacesFrom = [storage, rabbitmq, ...operators.values()].filter((one) => one instanceof pulumi.Resource);
+const namespacesFrom = [storage, rabbitmq, ...entries.values()].filter((one) => one instanceof pulumi.Resource);
 if (config.access) new eksd.ClusterAccess('access', { cluster, users: config.access, namespacesFrom }, afterImport);
 
 void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
@@ -131,6 +136,8 @@ export = conceal({
   }),
   ...(own?.issuer && { awsRoleArns: own.issuer.roleArns }),
   ...(rancher && { rancherClusterId: rancher.clusterId }),
+  ...(addons?.ingressAddress && { ingressAddress: addons.ingressAddress }),
+  ...(addons?.caCertificate && { ingressCaCertificate: addons.caCertificate }),
   ...(rabbitmq && { amqpUrl: rabbitmq.amqpUrl }),
   ...(rabbitmq?.caCertificate && { rabbitmqCaCertificate: rabbitmq.caCertificate }),
 });

@@ -24,6 +24,7 @@ export type { NodeCluster } from './clusters/shared';
 // Workloads: what runs in any cluster.
 export type { Storage } from '../lib/contracts/storage';
 export { ClusterAccess, type ClusterAccessArgs } from './workloads/access';
+export { ClusterAddons, type ClusterAddonsArgs } from './workloads/addons';
 export type { AwsEbsStorageArgs } from './workloads/aws/ebs-args';
 export { AwsEbsStorage } from './workloads/aws/ebs-storage';
 export { AwsIssuer, type AwsIssuerArgs } from './workloads/aws/issuer';

@@ -7,6 +7,7 @@ import { servedKinds } from '../lib/kubernetes/served-kinds';
 import { type Lifecycle, toProvider } from '../lib/pulumi/lifecycle';
 import { openDatastore } from './clusters/datastores';
 import { machineReset } from './clusters/eks-distro';
+import { nodeAddresses, servingCertificates, servingSwitch } from './clusters/eks-distro/kubelet-steps';
 import { releasePin } from './clusters/eks-distro/release';
 import { snapshotUpload } from './clusters/eks-distro/restore';
 import { restoreStart } from './clusters/eks-distro/restore-guards';
@@ -29,6 +30,9 @@ import { templateBuild } from './machines/template/build';
 import { imagePin } from './machines/template/presets';
 import { poolVmReservation } from './machines/vm-pool/reservation';
 import { hostKeyCheck, vmDisks, vmRestart } from './machines/vm-pool/vm-steps';
+import { gatewayApiCrds } from './workloads/addons/gateway-api';
+import { addonPreflight } from './workloads/addons/preflight';
+import { ingressAddress, privateCaReady, webhookAnswers } from './workloads/addons/waits';
 import { chartData, chartName } from './workloads/chart/lifetime';
 import { chartNamespace } from './workloads/chart/namespace';
 import { chartRevision } from './workloads/chart/revision';
@@ -70,6 +74,9 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   Join: nodeJoin,
   Drain: nodeDrain(openDatastore),
   Node: nodeInService(openDatastore),
+  ServingSwitch: servingSwitch,
+  NodeAddresses: nodeAddresses,
+  ServingCertificates: servingCertificates,
   Upload: snapshotUpload,
   RestoreStart: restoreStart,
   AdminGrant: adminGrant,
@@ -83,6 +90,11 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   ServedKinds: servedKinds,
   Volumes: volumesGone,
   DefaultClass: defaultClass,
+  AddonPreflight: addonPreflight,
+  GatewayApi: gatewayApiCrds,
+  Webhook: webhookAnswers,
+  PrivateCa: privateCaReady,
+  IngressAddress: ingressAddress,
   Terms: rabbitMqPreflight,
   Claim: brokerPvc,
   Gate: rollGate,

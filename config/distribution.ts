@@ -60,7 +60,7 @@ export const DISTRIBUTIONS: Record<DistributionName, Distribution> = {
     apiPort: API_PORT,
     controlPlaneCounts: CONTROL_PLANE_COUNTS,
     canPreload: true,
-    loadBalancerRemedy: 'set cluster.cilium.loadBalancer to a free range, which needs cni cilium',
+    loadBalancerRemedy: 'set addons.loadBalancer to a free range',
     hasLoadBalancer: ({ cilium }) => cilium.loadBalancer.length > 0,
     rules: clusterProblems,
     kubeletRules: nodeKubeletProblems,

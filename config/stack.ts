@@ -1,15 +1,18 @@
 // Checks a stack's sections together, and fills in the defaults that one section takes from another.
 import { issuerUrl } from '../components/workloads/aws/settings';
 import { type WorkloadKey, WORKLOADS } from '../components/workloads/list';
-import { operatorEntries, type OperatorEntry, operatorWarnings } from '../components/workloads/operator/section';
+import { operatorEntries, operatorWarnings } from '../components/workloads/operator/section';
 import { STORAGE_OPTIONS } from '../components/workloads/storage/section';
 import { caFileRule } from '../lib/mirrors/settings';
 import { isBlank, knownKey, normalize } from '../lib/schema/normalize';
 import type { Problem } from '../lib/schema/problems';
 import { parseSettings } from '../lib/schema/read';
+import { addonsArgs, type AddonsArgs, afterAddons, type OperatorAfterAddons } from './addons';
+import { withBareAddons, withRangesInCilium } from './addons';
 import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
 import { type OrderedEntry, orderedEntries, orderRules } from './order';
+import { ADDON_RULES, addonWarnings } from './rules/addons';
 import { clusterStackRules } from './rules/cluster';
 import { addressWarnings, namePrefix } from './rules/machines';
 import { secretKeysInVault, vaultSectionRules } from './rules/vault';
@@ -50,7 +53,8 @@ export type StorageChoice =
   | { readonly type: 'existing'; readonly options: { readonly className: string } };
 
 /** These sections go to their components as they are. A new workload's section is among them. */
-type PlainKey = 'clusterStack' | 'mirrors' | 'vault' | Exclude<WorkloadKey, 'rancher' | 'storage' | 'operators'>;
+type PlainKey =
+  'clusterStack' | 'mirrors' | 'vault' | Exclude<WorkloadKey, 'addons' | 'rancher' | 'storage' | 'operators'>;
 
 /** A checked stack. Each section has the form in which its component takes it. */
 export interface StackConfig extends Pick<StackInput, PlainKey> {
@@ -60,7 +64,8 @@ export interface StackConfig extends Pick<StackInput, PlainKey> {
   readonly rancher?: StackInput['rancher'] & { readonly name: string };
   /** This is always set if `rabbitmq` is. */
   readonly storage?: StorageChoice;
-  readonly operators: readonly OperatorEntry[];
+  readonly addons?: AddonsArgs;
+  readonly operators: readonly OperatorAfterAddons[];
   /** The entries of `charts` and `operators`, each after those that it waits for. */
   readonly order: readonly OrderedEntry[];
   /** Settings that are valid, but probably not what was meant. */
@@ -79,7 +84,7 @@ export function checkStack(
 ): StackConfig {
   const distribution = distributionOf(sections);
   const schema = stackSchema.extend({ cluster: distribution.schema });
-  const input: StackInput = normalize(schema, withEmptySections(sections));
+  const input: StackInput = normalize(schema, withEmptySections(withBareAddons(sections)));
   // RabbitMQ needs volumes, and gets local ones by default.
   if (input.rabbitmq) input.storage ??= {};
 
@@ -90,6 +95,7 @@ export function checkStack(
     caFileRule,
     ...workloadRules({ createsCluster }),
     ...orderRules,
+    ...ADDON_RULES,
     ...vaultSectionRules(input),
     () => otherProblems,
   ];
@@ -99,18 +105,20 @@ export function checkStack(
   }
 
   const foreign = splitForeignKeys(input.cluster, distribution);
-  const stack: Stack = parseSettings(subject, schema, { ...withVault, cluster: foreign.section }, [
+  const parsed: Stack = parseSettings(subject, schema, { ...withVault, cluster: foreign.section }, [
     () => foreign.problems,
     ...clusterStackRules(distribution),
     ...rules,
   ]);
+  const [given, stack] = withRangesInCilium(input, parsed);
   return {
-    ...workloadStage(input, stack),
-    clusterStage: clusterStage(input, stack, distribution),
+    ...workloadStage(given, stack),
+    clusterStage: clusterStage(given, stack, distribution),
     warnings: [
       ...addressWarnings(stack),
       ...operatorWarnings(stack.operators),
       ...loadBalancerWarnings(stack, distribution),
+      ...addonWarnings(stack),
     ],
   };
 }
@@ -161,7 +169,8 @@ function workloadStage(input: StackInput, stack: WorkloadStack & Partial<Stack>)
     rancher: input.rancher && { name, protect, ...input.rancher },
     rabbitmq: input.rabbitmq && { protect, ...input.rabbitmq },
     storage: input.storage && storageChoice(input.storage, stack),
-    operators: operatorEntries(input.operators ?? {}, stack.operators),
+    addons: addonsArgs(input, stack),
+    operators: afterAddons(operatorEntries(input.operators ?? {}, stack.operators), stack),
     order: orderedEntries(stack),
     warnings: operatorWarnings(stack.operators),
     parsed: stack,

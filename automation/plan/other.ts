@@ -12,11 +12,13 @@ import {
 import { RabbitMqPreview } from '../../lib/contracts/preview';
 import { NODE_SCRIPTS } from '../../lib/contracts/steps';
 import { accessChanges } from './access';
+import { explainAddons } from './addons';
 import { restartsBrokers } from './brokers';
 import { chartOf, explainCharts } from './charts';
 import { Cluster } from './clusters';
 import { updatesOnly } from './diff';
 import type { Explain, Explanation } from './explanation';
+import { explainServingCertificates } from './kubelet-certificates';
 import { Machine, hardwareShifts } from './machines';
 import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
 import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
@@ -116,7 +118,9 @@ function explainDefaultClass(owner: Resource, _parts: readonly Resource[], resou
 const EXPLANATIONS: readonly Explain[] = [
   explainKubeconfig,
   explainSshKey,
+  explainServingCertificates,
   explainDefaultClass,
+  explainAddons,
   explainRabbitMq,
   explainCharts,
 ];
@@ -125,11 +129,12 @@ const VERBS: Record<Operation, string> = { create: 'adds', update: 'updates', re
 
 function describe(resources: Resources, owner: Resource, parts: readonly Resource[]): string[] {
   const label = owner.type === componentType(owner.kind as ComponentKind) && COMPONENTS[owner.kind as ComponentKind];
-  const namesItself = label && label.toLowerCase().split(' ').includes(owner.name);
+  const namesItself = label && label.toLowerCase().replace('-', '').split(' ').includes(owner.name);
   const title = namesItself ? label : `${label || owner.kind} ${owner.name}`;
   if (label === COMPONENTS.ClusterAccess) return accessChanges(parts, resources).map((line) => `${title}: ${line}`);
-  if (owner.operation === 'create') return [`${title}: added`];
-  if (owner.operation === 'delete') return [`${title}: removed`];
+  const isOneThing = owner.kind !== 'ClusterAddons';
+  if (isOneThing && owner.operation === 'create') return [`${title}: added`];
+  if (isOneThing && owner.operation === 'delete') return [`${title}: removed`];
 
   const explanations = EXPLANATIONS.map((explain) => explain(owner, parts, resources));
   const rest = parts.filter((part) => !explanations.some(({ covers }) => covers?.(part)));

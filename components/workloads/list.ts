@@ -1,5 +1,6 @@
 // The stack file's schema and checks, and the commands `artifacts`, `doctor` and `status`, all follow this list.
 import { access } from './access/section';
+import { addons } from './addons/section';
 import { charts } from './chart/section';
 import { operators } from './operator/section';
 import { rabbitmq } from './rabbitmq/section';
@@ -7,7 +8,7 @@ import { rancher } from './rancher/section';
 import { storage } from './storage/section';
 import type { Workload } from './workload';
 
-const LIST = [storage, rancher, rabbitmq, operators, charts, access];
+const LIST = [storage, rancher, addons, rabbitmq, operators, charts, access];
 
 type Listed = (typeof LIST)[number];
 export type WorkloadKey = Listed['key'];

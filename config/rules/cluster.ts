@@ -1,6 +1,6 @@
 import { oidcProxyProblems } from '../../components/clusters/section';
 // The rules of a stack that creates a cluster: those of its machines, and those between `cluster` and other sections.
-import { controlPlaneCount } from '../../components/clusters/shared/rules';
+import { type ClusterRuleContext, controlPlaneCount } from '../../components/clusters/shared/rules';
 import type { Network } from '../../components/machines/network/settings';
 import { networkOf } from '../../components/machines/section';
 import { issuerRules } from '../../components/workloads/aws/settings';
@@ -11,6 +11,7 @@ import { applyRules, type Rule, sectionRules } from '../../lib/schema/read';
 import type { Distribution } from '../distribution';
 import { loadBalancerAdmitted } from '../firewall';
 import type { Stack } from '../schema';
+import { addonClusterProblems } from './addons';
 import { poolKubeletProblems, reservationProblems } from './kubelet';
 import { controlPlanePools, fromEachPool, poolMembers, SITE_RULES, VM_RULES, vmAllocations } from './machines';
 import { brokerSpread, keptDataOnLocalVolumes } from './workloads';
@@ -31,6 +32,7 @@ export function clusterStackRules(distribution: Distribution): Rule<Stack>[] {
       brokerSpread,
       (stack) => clusterSectionProblems(stack, distribution),
       reservationProblems,
+      (stack) => addonClusterProblems(stack, distribution, ruleContext(stack)),
     ]),
     keptDataOnLocalVolumes,
   ];
@@ -52,9 +54,17 @@ function controlPlaneCountProblems(stack: Stack, { controlPlaneCounts }: Distrib
 }
 
 function clusterSectionProblems(stack: Stack, distribution: Distribution): Problem[] {
+  const context = { ...ruleContext(stack), hasS3Secret: (): boolean => stack.s3SecretAccessKey ?? false };
+  return [
+    ...under('cluster', distribution.rules(stack.cluster, context)),
+    ...poolKubeletProblems(stack, (own) => distribution.kubeletRules(stack.cluster, own, context)),
+  ];
+}
+
+function ruleContext(stack: Stack): ClusterRuleContext {
   const networks = (): Network[] =>
     fromEachPool(stack, (pool) => (pool.count > 0 ? [networkOf(stack.network, pool)] : []));
-  const context: Parameters<Distribution['rules']>[1] = {
+  return {
     nodeSubnet: () => stack.network.subnet,
     furtherSubnets: () =>
       networks()
@@ -66,12 +76,7 @@ function clusterSectionProblems(stack: Stack, distribution: Distribution): Probl
       ...networks().map(({ gateway }) => gateway),
       ...vmAllocations(stack, 'address').map(({ value }) => `${value}`),
     ],
-    hasS3Secret: () => stack.s3SecretAccessKey ?? false,
   };
-  return [
-    ...under('cluster', distribution.rules(stack.cluster, context)),
-    ...poolKubeletProblems(stack, (own) => distribution.kubeletRules(stack.cluster, own, context)),
-  ];
 }
 
 function* secondIssuer({ awsIssuer, cluster }: Stack): Iterable<Problem> {

@@ -5,6 +5,7 @@ import { zoneShortage } from '../../components/workloads/rabbitmq/section';
 import { taintsOf } from '../../lib/schema/kubernetes';
 import type { Problem } from '../../lib/schema/problems';
 import type { Rule } from '../../lib/schema/read';
+import { addonsOf } from '../addons';
 import type { Distribution } from '../distribution';
 import { SECRET_KEYS, type Stack, type WorkloadStack } from '../schema';
 import { hostsOf } from './machines';
@@ -62,9 +63,10 @@ export function* brokerSpread(stack: Stack): Iterable<Problem> {
  * This is only a warning, since people can install a load balancer themselves. Annotations on the Service are taken as
  * a sign that they have.
  */
-export function* loadBalancerWarnings({ rabbitmq, cluster }: Stack, distribution: Distribution): Iterable<Problem> {
+export function* loadBalancerWarnings(stack: Stack, distribution: Distribution): Iterable<Problem> {
+  const { rabbitmq, cluster } = stack;
   if (rabbitmq?.service.type !== 'LoadBalancer' || distribution.hasLoadBalancer(cluster)) return;
-  if (Object.keys(rabbitmq.service.annotations).length > 0) return;
+  if (addonsOf(stack).loadBalancer || Object.keys(rabbitmq.service.annotations).length > 0) return;
   yield {
     path: 'rabbitmq.service.type',
     message:

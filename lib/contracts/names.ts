@@ -20,6 +20,7 @@ export const COMPONENTS = {
   ProxmoxCsiStorage: 'Proxmox CSI storage',
   AwsEbsStorage: 'EBS storage',
   AwsIssuer: 'AWS issuer',
+  ClusterAddons: 'Add-ons',
   RabbitMqHa: 'RabbitMQ',
   KubernetesOperator: 'Operator',
   HelmChart: 'Chart',

@@ -41,6 +41,9 @@ export const STEPS = {
   Join: { perNode: true, create: 'joining the cluster' },
   Drain: { perNode: true, update: 'draining' },
   Node: { perNode: true, update: 'returning to service' },
+  ServingSwitch: { delete: 'restarting the kubelets in turn, with self-signed certificates' },
+  NodeAddresses: {},
+  ServingCertificates: always('getting the kubelets their serving certificates'),
   Upload: { create: 'uploading the snapshot' },
   RestoreStart: {},
   AdminGrant: {},
@@ -55,6 +58,11 @@ export const STEPS = {
   ServedKinds: {},
   Volumes: { delete: 'waiting for its volumes to be deleted' },
   DefaultClass: {},
+  AddonPreflight: always('checking that the cluster suits the add-ons'),
+  GatewayApi: { label: "the Gateway API's CRDs", ...always("installing the Gateway API's CRDs") },
+  Webhook: always('waiting for its webhook to answer'),
+  PrivateCa: always('waiting for the private CA'),
+  IngressAddress: always("waiting for the ingress's address"),
   Terms: {},
   Claim: { label: "the brokers' volumes", delete: "releasing the brokers' volumes" },
   Gate: { update: 'waiting until a broker can restart' },
@@ -92,6 +100,10 @@ export const NODE_SCRIPTS = {
   prepare: { activity: 'installing packages and staging files', label: 'staged files' },
   join: { activity: 'joining the cluster', label: 'the membership' },
   configure: { activity: 'applying the new configuration', label: 'the configuration' },
+  approver: {
+    activity: "installing the approver of kubelets' certificates",
+    label: "the approver of kubelets' certificates",
+  },
   timers: { activity: 'installing the snapshot and certificate timers', label: 'snapshot and certificate timers' },
 } as const;
 

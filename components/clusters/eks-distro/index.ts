@@ -19,6 +19,7 @@ import { declareTimers, s3Values } from './backup';
 import { declareCilium } from './cilium';
 import { controlPlaneFeatures } from './control-plane-features';
 import { openEtcd } from './etcd';
+import { declareServingCertificates } from './kubelet-certificates';
 import { Pki } from './pki';
 import { releasePin } from './release';
 import { restoreOf } from './restore';
@@ -133,12 +134,17 @@ class EksDistro implements Distribution {
     return { script, values: this.inputs.configure(node, drained) };
   }
 
-  addons(cluster: Cluster, { controlPlaneJoins, adminGranted }: Milestones): pulumi.Resource[] {
+  addons(cluster: Cluster, milestones: Milestones): pulumi.Resource[] {
+    const { controlPlaneJoins, adminGranted } = milestones;
     const { name, parent, credentials, anchor } = cluster;
     const timers = [...controlPlaneJoins].map(([node, dependsOn]) =>
       declareTimers(scriptName(`${name}-${node.id}`, 'timers'), node, this.inputs, this.s3, { parent, dependsOn }),
     );
-    if (this.settings.cni !== 'cilium') return timers;
+    const certificates = this.settings.kubeletServingCertificates
+      ? [declareServingCertificates(cluster, milestones, this.restore?.id)]
+      : [];
+    const own = [...timers, ...certificates];
+    if (this.settings.cni !== 'cilium') return own;
 
     // Cilium does not wait for the roll, because no node is Ready without it.
     const dependsOn = [...controlPlaneJoins.values(), adminGranted];
@@ -148,7 +154,7 @@ class EksDistro implements Distribution {
     const options = { parent, dependsOn, deletedWith: anchor };
     const version = this.versions.then(({ cilium }) => cilium);
     const transform = this.args.transform?.cilium;
-    return [...declareCilium(`${name}-cilium`, this.settings, version, target, options, transform), ...timers];
+    return [...declareCilium(`${name}-cilium`, this.settings, version, target, options, transform), ...own];
   }
 }
 

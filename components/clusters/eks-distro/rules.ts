@@ -6,6 +6,7 @@ import { extraArgsProblems } from '../shared/extra-args';
 import { kubeletConfigProblems, kubeProxyConfigProblems } from '../shared/flags';
 import { addressRules, type ClusterRuleContext } from '../shared/rules';
 import { AUDIT_RULES } from './audit';
+import { servingCertificateProblems } from './kubelet-config';
 import { metricsProblems } from './metrics';
 import { networkRules } from './network-rules';
 import { OIDC_RULES } from './oidc';
@@ -48,6 +49,7 @@ export function clusterProblems(settings: ClusterSettings, context: RuleContext)
         'kubelet.config',
         kubeletConfigProblems(cluster.kubelet.config, cluster.release.minor, cluster.kubelet.extraArgs),
       ),
+    servingCertificateProblems,
     (cluster) => under('kubeProxy.config', kubeProxyConfigProblems(cluster.kubeProxy.config, cluster.release.minor)),
     clusterFileProblems,
     ...AUDIT_RULES,

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { numberToAddress, parseRange } from '../../../lib/net';
+import { addressRange } from '../../../lib/schema/address-range';
 import { edit } from '../../../lib/schema/edit-cost';
 import {
   durationSeconds,
@@ -17,16 +17,6 @@ import { commonSchema, extraArgs, withExtraArgs } from '../shared/settings';
 import { auditSchema } from './audit-settings';
 import { oidcSchema } from './oidc-settings';
 import { parseReleaseName } from './release-name';
-
-export interface AddressRange {
-  readonly start: string;
-  readonly stop: string;
-}
-
-const addressRange = parsed((text): AddressRange | undefined => {
-  const range = parseRange(text);
-  return range && { start: numberToAddress(range[0]), stop: numberToAddress(range[1]) };
-}, 'a range such as 192.168.30.200-192.168.30.220, or 192.168.30.192/27');
 
 const objectPath = parsed((text) => /^\/*([\w.-]+(?:\/[\w.-]+)*)\/*$/.exec(text)?.[1], 'letters, digits and _ . - /');
 
@@ -112,6 +102,11 @@ export const clusterSchema = z.object({
       })
       .prefault({}),
   ),
+  /**
+   * Gives each kubelet [a serving certificate](kubelet-certificates.md) from the cluster's CA, which renews by itself.
+   * An edit restarts the kubelets in turn, and their pods keep running.
+   */
+  kubeletServingCertificates: edit('live', z.boolean().default(false)),
   /** Settings for kube-proxy, which does not run with `cni: cilium`. */
   kubeProxy: edit(
     'roll-control-planes',
