@@ -1,5 +1,7 @@
+import { ACCESS_LABEL } from '../contracts/access';
 import type { Lifecycle } from '../pulumi/lifecycle';
 import { waitFor } from '../retry';
+import { bindingsPath } from './access-bindings';
 import { KubernetesApi } from './api';
 import type { LiveObject } from './objects';
 
@@ -47,13 +49,14 @@ export async function objectsIn(api: KubernetesApi, namespace: string, types: re
   return (await Promise.all(lists)).flat();
 }
 
-/** Does nothing if this package did not create the namespace, or if it holds a PersistentVolumeClaim. */
+/** Does nothing if this package did not create the namespace, or if it holds a claim or a role of `access`. */
 export async function deleteNamespace(api: KubernetesApi, name: string): Promise<void> {
   const path = `/api/v1/namespaces/${name}`;
   await waitFor(`namespace ${name} to be deleted`, SECONDS, async () => {
     const live = await api.find<LiveObject>(path);
     const isOurs = Object.entries(OUR_LABELS).every(([key, value]) => live?.metadata.labels?.[key] === value);
     if (!live || !isOurs || (await api.list(`${path}/persistentvolumeclaims`)).length > 0) return;
+    if ((await api.list(`${bindingsPath(name)}?labelSelector=${ACCESS_LABEL}`)).length > 0) return;
     if (!live.metadata.deletionTimestamp) await api.remove(path);
     const blockers = live.status?.conditions?.filter(({ status }) => status === 'True');
     throw new Error(blockers?.map(({ message }) => message).join('; ') || 'it is terminating');

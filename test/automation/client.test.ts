@@ -100,3 +100,10 @@ test.each([
   interrupter.close();
   expect(interrupter.signal.aborted).toBe(isSent);
 });
+
+test.concurrent("a kubeconfig that is asked for with limits is never the admin's", async () => {
+  const { client } = stack();
+  await expect(client.kubeconfig({ ttl: '8h' })).rejects.toThrow(/ttl: applies only to an entry/);
+  await expect(client.kubeconfig({ user: 'ops', oidc: true })).rejects.toThrow(/oidc: is given beside a user/);
+  await expect(client.kubeconfig({ oidc: true })).rejects.toThrow(/has no OIDC login/);
+});

@@ -178,12 +178,13 @@ export class FakeCluster {
     if (!isCollection) return [404, { message: 'not found' }];
     const node = query.get('fieldSelector')?.split('=')[1];
     const [key, value] = query.get('labelSelector')?.split(',')[0].split('=') ?? [];
+    const hasLabel = ({ labels = {} }) => !key || (value === undefined ? key in labels : labels[key] === value);
     const items = [...this.objects]
       .filter(([own]) =>
         [own, own.replace(/\/namespaces\/[^/]+(?=\/)/, '')].some((one) => one.replace(/\/[^/]+$/, '') === path),
       )
       .map(([, object]) => object)
-      .filter(({ spec, metadata }) => (!node || spec.nodeName === node) && (!key || metadata.labels?.[key] === value));
+      .filter(({ spec, metadata }) => (!node || spec.nodeName === node) && hasLabel(metadata));
     return [200, { items }];
   }
 }

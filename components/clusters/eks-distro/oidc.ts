@@ -2,11 +2,11 @@
 import type { Mirrors } from '../../../lib/mirrors/settings';
 import { isExcepted } from '../../../lib/proxy';
 import { certificateRule, certificatesIn } from '../../../lib/schema/certificates';
+import type { OidcSettings } from '../../../lib/schema/oidc';
 import type { Problem } from '../../../lib/schema/problems';
 import type { Rule } from '../../../lib/schema/read';
 import { toYaml } from '../shared/documents';
 import { valuesOf } from '../shared/flags';
-import type { OidcSettings } from './oidc-settings';
 import type { ClusterSettings } from './settings';
 
 /** The issuer of service account tokens that is built into Kubernetes. */

@@ -5,16 +5,29 @@ import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contr
 import { digest } from '../../../lib/digest';
 import { fullStackName, savedStack } from '../../../lib/pulumi/outputs';
 import { Step } from '../../../lib/pulumi/step';
-import { readSettings, sectionRules } from '../../../lib/schema/read';
-import { type Grants, userProblems, usersSchema } from './settings';
+import { certificateRule } from '../../../lib/schema/certificates';
+import { readSettings, type Rule, sectionRules } from '../../../lib/schema/read';
+import { kubeconfigFor } from './kubeconfig';
+import { kubeloginIdentity } from './oidc';
+import { type Grants, groupProblems, oidcAccessSchema, userProblems, usersSchema } from './settings';
 import { accessAccounts, type AccessInputs, accessRoles } from './steps';
 
 const argsSchema = z.object({
   /** The people and pipelines that get a role, by name, as in the stack file's `access`. */
   users: usersSchema.optional(),
+  /** The cluster's own `oidc` settings, with `groups` and `scopes` added, as in the stack file's `cluster.oidc`. */
+  oidc: oidcAccessSchema.optional(),
 });
 
 type Settings = z.output<typeof argsSchema>;
+
+const RULES: Rule<Settings>[] = [
+  ...sectionRules(({ users }: Settings) => users, 'users', [userProblems]),
+  ...sectionRules(({ oidc }: Settings) => oidc, 'oidc', [
+    groupProblems,
+    ({ caFile }) => certificateRule('caFile', caFile),
+  ]),
+];
 
 export interface ClusterAccessArgs extends z.input<typeof argsSchema> {
   readonly cluster: KubernetesCluster;
@@ -25,19 +38,27 @@ export interface ClusterAccessArgs extends z.input<typeof argsSchema> {
   readonly namespacesFrom?: readonly pulumi.Resource[];
 }
 
-/** Gives people and pipelines one of Kubernetes' built-in roles, in the whole cluster or in some namespaces. */
+/** Gives people, pipelines and OIDC groups one of Kubernetes' built-in roles, in the whole cluster or in some namespaces. */
 export class ClusterAccess extends pulumi.ComponentResource {
+  /** With `oidc`, a kubeconfig that logs in through kubelogin. It holds no secret, and is the same for everyone. */
+  readonly oidcKubeconfig?: pulumi.Output<string>;
+
   constructor(name: string, args: ClusterAccessArgs, options?: pulumi.ComponentResourceOptions) {
     const { cluster, namespacesFrom = [], ...plain } = args;
-    const rules = sectionRules(({ users }: Settings) => users, 'users', [userProblems]);
-    const { users } = readSettings(`ClusterAccess "${name}"`, argsSchema, plain, rules);
+    const { users, oidc } = readSettings(`ClusterAccess "${name}"`, argsSchema, plain, RULES);
     super('proxmox-eksd:index:ClusterAccess', name, {}, pulumi.mergeOptions({ deletedWith: cluster.anchor }, options));
 
-    const grants = grantsOf('user', users);
-    const inputs = { kubeconfig: workloadKubeconfigOf(cluster), owner: ownerOf(name), grants };
-    const stepOptions = { parent: this, deleteBeforeReplace: true };
-    const accounts = new Step(accessAccounts, name, inputs, { ...stepOptions, dependsOn: options?.dependsOn });
-    new Step(accessRoles, name, inputs, { ...stepOptions, dependsOn: [accounts, ...namespacesFrom] });
+    // Without any role to manage, the component needs no connection to the cluster.
+    if (users || oidc?.groups) {
+      const grants = [...grantsOf('user', users), ...grantsOf('group', oidc?.groups, oidc?.prefix)];
+      const inputs = { kubeconfig: workloadKubeconfigOf(cluster), owner: ownerOf(name), grants };
+      const stepOptions = { parent: this, deleteBeforeReplace: true };
+      const accounts = new Step(accessAccounts, name, inputs, { ...stepOptions, dependsOn: options?.dependsOn });
+      new Step(accessRoles, name, inputs, { ...stepOptions, dependsOn: [accounts, ...namespacesFrom] });
+    }
+    const identity = oidc && kubeloginIdentity(oidc);
+    this.oidcKubeconfig =
+      identity && pulumi.unsecret(cluster.kubeconfig.apply((admin) => kubeconfigFor(admin, identity)));
     this.registerOutputs({});
   }
 }

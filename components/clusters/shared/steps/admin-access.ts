@@ -1,3 +1,4 @@
+import { accessBindings, deleteBindings } from '../../../../lib/kubernetes/access-bindings';
 import { tolerate } from '../../../../lib/kubernetes/http-status';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../../lib/retry';
@@ -40,7 +41,10 @@ export const adminGrant: Lifecycle<AdminInputs> = {
   kind: 'AdminGrant',
   notStored: ['context'],
   create: grant,
-  update: (_olds, news) => grant(news),
+  async update(olds, news) {
+    if (news.restore && news.restore !== olds.restore) await dropRestoredAccess(news.context);
+    return grant(news);
+  },
 };
 
 /**
@@ -61,6 +65,14 @@ export const adminRevocation: Lifecycle<RevocationInputs> = {
   create: revoke,
   update: (_olds, news) => revoke(news),
 };
+
+/** A snapshot has the roles of people who were removed since. Each stack's `access` binds its current ones again. */
+async function dropRestoredAccess(context: ClusterContext): Promise<void> {
+  const kubernetes = new ControlPlaneClient(context);
+  await waitFor("Kubernetes to delete the snapshot's role bindings", context.healthSeconds, async () =>
+    deleteBindings(kubernetes, await accessBindings(kubernetes)),
+  );
+}
 
 async function grant({ context, group }: AdminInputs): Promise<object> {
   if (!group.startsWith(ADMIN_GROUP_PREFIX)) return {};

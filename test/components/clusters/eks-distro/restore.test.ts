@@ -82,3 +82,13 @@ test("a rotation binds the new kubeconfig first, then unbinds earlier ones, and 
   await adminRevocation.create(inputs('new'));
   expect(admitted()).toEqual(['kubernetes-admin', 'kube-apiserver-kubelet-client', 'proxmox-eksd:admins:new']);
 });
+
+test('a restore deletes the role bindings of `access` that its snapshot had, and its removal does not', async () => {
+  const path = '/apis/rbac.authorization.k8s.io/v1/namespaces/shop/rolebindings/ops';
+  cluster.objects.set(path, { metadata: { name: 'ops', namespace: 'shop', labels: { 'proxmox-eksd/access': 'a' } } });
+  const plain = { context: cluster.context(), group: 'proxmox-eksd:admins:a' };
+  await adminGrant.update({ ...plain, restore: 'id' }, plain, '');
+  expect(cluster.objects.has(path)).toBe(true);
+  await adminGrant.update(plain, { ...plain, restore: 'id' }, '');
+  expect(cluster.objects.has(path)).toBe(false);
+});
