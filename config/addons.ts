@@ -15,7 +15,8 @@ export type AnyStack = WorkloadStack & Partial<Stack>;
 
 export const addonsOf = ({ addons }: AnyStack): EnabledAddons => (addons ? enabledAddons(addons) : {});
 
-const cniOf = ({ cluster }: AnyStack): string | undefined => (cluster && 'cni' in cluster ? cluster.cni : undefined);
+export const cniOf = ({ cluster }: AnyStack): string | undefined =>
+  cluster && 'cni' in cluster ? cluster.cni : undefined;
 
 export const hasCilium = (stack: AnyStack): boolean => cniOf(stack) === 'cilium';
 
@@ -61,28 +62,22 @@ export function withRangesInCilium(input: StackInput, stack: Stack): [StackInput
   ];
 }
 
-export interface AddonsStage {
-  readonly args: NonNullable<StackInput['addons']> & {
-    readonly clusterRanges?: string[];
-    readonly hasSpareNode?: boolean;
-  };
-  /** Whether charts wait for the add-ons. With `cni: none` they don't, since one of them may be the pod network. */
-  readonly comeFirst: boolean;
-}
+export type AddonsArgs = NonNullable<StackInput['addons']> & {
+  readonly clusterRanges?: string[];
+  readonly hasSpareNode?: boolean;
+};
 
-export function addonsStage({ addons }: StackInput, stack: AnyStack): AddonsStage | undefined {
-  if (!addons) return undefined;
-  const comeFirst = cniOf(stack) !== 'none';
-  if (!stack.cluster) return { args: addons, comeFirst };
+/** Adds what follows from the pools and the cluster to the `addons` section. */
+export function addonsArgs({ addons }: StackInput, stack: AnyStack): AddonsArgs | undefined {
+  if (!addons || !stack.cluster) return addons;
   const nodes = announcers(stack as Stack);
   const given = addons.loadBalancer;
-  const args = {
+  return {
     ...addons,
     ...(nodes && given && { loadBalancer: { ...(Array.isArray(given) ? { addresses: given } : given), nodes } }),
     clusterRanges: ciliumRanges(stack).map(rangeText),
     hasSpareNode: hasSpareNode(stack as Stack),
   };
-  return { args, comeFirst };
 }
 
 const nodesOf = (stack: Stack): { name: string; pool: Stack['pools'][string] }[] =>

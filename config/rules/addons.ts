@@ -1,13 +1,19 @@
 // The rules between the add-ons and the other sections.
 import type { ClusterRuleContext } from '../../components/clusters/shared/rules';
 import { addonRules, NO_ADDRESS_REMEDY } from '../../components/workloads/addons/rules';
-import { ADDON_KEYS, addonsInManifest, PRESETS, statedServiceType } from '../../components/workloads/addons/section';
+import {
+  ADDON_KEYS,
+  addonOfChart,
+  addonsInManifest,
+  PRESETS,
+  statedServiceType,
+} from '../../components/workloads/addons/section';
 import { addressesPath, type AddonKey } from '../../components/workloads/addons/settings';
 import { rangeProblems } from '../../lib/schema/address-range';
 import { isMapping } from '../../lib/schema/normalize';
 import type { Problem } from '../../lib/schema/problems';
 import { applyRule, applyRules, type Rule, sectionRules } from '../../lib/schema/read';
-import { addonsOf, type AnyStack, ciliumRanges, hasCilium, usesMetalLb } from '../addons';
+import { addonsOf, type AnyStack, ciliumRanges, cniOf, hasCilium, usesMetalLb } from '../addons';
 import type { Distribution } from '../distribution';
 import type { Stack } from '../schema';
 
@@ -21,6 +27,7 @@ export const ADDON_RULES: readonly Rule<AnyStack>[] = [
     );
   },
   (stack) => Object.keys(stack.operators).flatMap((name) => applyRule(() => repeatingOperator(stack, name), stack)),
+  (stack) => Object.keys(stack.charts).flatMap((name) => applyRule(() => repeatingChart(stack, name), stack)),
 ];
 
 export function addonClusterProblems(stack: Stack, distribution: Distribution, context: ClusterRuleContext): Problem[] {
@@ -48,6 +55,12 @@ function* repeatingOperator(stack: AnyStack, name: string): Iterable<Problem> {
       yield { path, message: installsToo(found) };
     }
   }
+}
+
+function* repeatingChart(stack: AnyStack, name: string): Iterable<Problem> {
+  const settings = stack.charts[name];
+  const found = stack.addons && settings && addonOfChart(name, settings);
+  if (found && addonsOf(stack)[found]) yield { path: `charts.${name}`, message: installsToo(found) };
 }
 
 const installsToo = (key: AddonKey): string =>
@@ -109,8 +122,19 @@ function* onMicroK8s(stack: Stack, key: AddonKey): Iterable<Problem> {
   }
 }
 
+export const addonWarnings = (stack: Stack): Problem[] => [...closedPorts(stack), ...latePodNetwork(stack)];
+
+function* latePodNetwork(stack: Stack): Iterable<Problem> {
+  const [addons, charts] = [addonsOf(stack), Object.values(stack.charts)];
+  if (cniOf(stack) !== 'none' || !ADDON_KEYS.some((key) => addons[key])) return;
+  if (charts.length === 0 || charts.some(({ first }) => first)) return;
+  const message =
+    'wait for the add-ons, which wait for a pod network. If one of the charts is that, give it first: true';
+  yield { path: 'charts', message };
+}
+
 /** The node firewall sees the traffic to MetalLB's addresses, and drops it unless its port is open. */
-export function* closedPortWarnings(stack: Stack): Iterable<Problem> {
+function* closedPorts(stack: Stack): Iterable<Problem> {
   if (!stack.firewall || !usesMetalLb(stack)) return;
   const { ingress } = addonsOf(stack);
   const open = stack.firewall.open.flatMap(({ ports }) => ports);

@@ -28,7 +28,7 @@ describe('with Cilium', () => {
   test('the ranges go to its pool, and MetalLB is left out', () => {
     const stack = check(ALL);
     expect(stack.clusterStage.cluster.cilium).toEqual({ loadBalancer: [RANGE] });
-    expect(stack.addons.args).toMatchObject({ loadBalancer: [], clusterRanges: [RANGE] });
+    expect(stack.addons).toMatchObject({ loadBalancer: [], clusterRanges: [RANGE] });
     expect(JSON.stringify(workloadArtifacts(stack, new SavedStack()))).not.toContain('metallb');
   });
 
@@ -41,7 +41,7 @@ describe('with Cilium', () => {
         const split = check({ loadBalancer: part(1) }, { cilium: { loadBalancer: part(0) } });
         const whole = check({}, { cilium: { loadBalancer: ranges } });
         expect(split.clusterStage.parsed.cluster).toEqual(whole.clusterStage.parsed.cluster);
-        expect(split.addons.args.clusterRanges).toEqual(whole.addons.args.clusterRanges);
+        expect(split.addons.clusterRanges).toEqual(whole.addons.clusterRanges);
       }),
       { ...PROPERTY, numRuns: 15 },
     );
@@ -81,7 +81,7 @@ test.each([
 ])('%j with the cluster %j is accepted', (addons, cluster) => expect(problems(addons, cluster)).toEqual([]));
 
 test('an add-on with nothing under it is on', () => {
-  expect(check({ certManager: null, metrics: '' }).addons.args).toMatchObject({ certManager: true, metrics: true });
+  expect(check({ certManager: null, metrics: '' }).addons).toMatchObject({ certManager: true, metrics: true });
 });
 
 describe('on MicroK8s', () => {
@@ -102,7 +102,7 @@ describe('on MicroK8s', () => {
 describe('with several subnets', () => {
   const [none, pools] = [{ cni: 'none' }, { pools: { edge: EDGE } }];
   const announcers = (range: string, more: object = pools) =>
-    check({ loadBalancer: range }, none, more).addons.args.loadBalancer.nodes;
+    check({ loadBalancer: range }, none, more).addons.loadBalancer.nodes;
 
   test("only the workers on the addresses' subnet announce them, or its control planes if it has none", () => {
     expect(announcers('192.168.40.200')).toEqual(['eksd-prod-edge-01', 'eksd-prod-edge-02']);
@@ -125,7 +125,7 @@ test.each([
   ['tainted workers', {}, workers({ taints: ['gpu:NoSchedule'] }), false],
   ['workers that are all drained at once', { rollout: { maxUnavailable: 3 } }, {}, false],
 ])('a cluster with %s has a spare node for the ingress, or not', (_what, cluster, more, expected) => {
-  expect(check(ALL, cluster, more).addons.args.hasSpareNode).toBe(expected);
+  expect(check(ALL, cluster, more).addons.hasSpareNode).toBe(expected);
 });
 
 test("a firewall that would drop the ingress's traffic gets a warning, except with Cilium", () => {
@@ -162,6 +162,26 @@ describe('beside operators', () => {
   });
 });
 
+describe('beside charts', () => {
+  const remote = { repository: 'https://charts.example.net', version: '1.0.0' };
+
+  test.each([
+    [{ certs: { ...remote, chart: 'cert-manager' } }, ['charts.certs']],
+    [{ certs: { chart: 'oci://registry.example.net/charts/cert-manager:1.0.0' } }, ['charts.certs']],
+    [{ traefik: { ...remote, chart: 'traefik' } }, ['charts.traefik']],
+    [{ internal: { ...remote, chart: 'traefik' } }, []],
+  ])('%j is refused if it repeats an add-on', (charts, paths) => {
+    expect(problems(ALL, ROUTED, { charts }).map((problem) => problem.split(':')[0])).toEqual(paths);
+  });
+
+  test('with cni none, a chart that may be the pod network should come first', () => {
+    const warnings = (first: boolean) =>
+      check(ALL, { cni: 'none' }, { charts: { calico: { ...remote, chart: 'calico', first } } }).warnings;
+    expect(warnings(false)).toEqual([{ path: 'charts', message: expect.stringContaining('first: true') }]);
+    expect(warnings(true)).toEqual([]);
+  });
+});
+
 test('a workload stack passes its add-ons on as they are', () => {
-  expect(checkStack('The stack', { clusterStack: 'site', addons: ALL }).addons).toEqual({ args: ALL, comeFirst: true });
+  expect(checkStack('The stack', { clusterStack: 'site', addons: ALL }).addons).toEqual(ALL);
 });

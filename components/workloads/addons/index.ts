@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { componentType } from '../../../lib/contracts/names';
 import { digest } from '../../../lib/digest';
+import { chartVersion } from '../../../lib/kubernetes/chart-version';
 import type { TypeMeta } from '../../../lib/kubernetes/objects';
 import { reserveNames } from '../../../lib/kubernetes/reserve';
 import { artifactSource } from '../../../lib/mirrors/download';
@@ -109,7 +110,7 @@ function declareChart(context: Context, key: AddonKey, dependsOn: pulumi.Resourc
       cluster,
       mirrors,
       release: preset.chart,
-      version: addons[key]?.version ?? preset.version,
+      version: chartVersion(name, addons[key]?.version, preset.version),
       values: valuesOf(key, addons, settings.hasSpareNode),
       // MetalLB's speakers answer ARP requests on the nodes' own interfaces.
       podSecurity: key === 'loadBalancer' ? 'privileged' : undefined,

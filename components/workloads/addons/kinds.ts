@@ -1,7 +1,9 @@
-// Relates the add-ons to the manifests of `operators`: what those may use of them, and what they would repeat.
+// Relates the add-ons to `operators` and `charts`: what those may use of them, and what they would repeat.
+import { type ChartSettings, releaseOf } from '../chart/settings';
 import { manifestObjects, objectsOf } from '../operator/contents';
 import { groupOf } from '../operator/objects';
 import type { OperatorSettings } from '../operator/settings';
+import { ADDON_KEYS, PRESETS } from './presets';
 import type { AddonKey, EnabledAddons } from './settings';
 
 type Part = AddonKey | 'gatewayApi';
@@ -52,4 +54,11 @@ export function addonsInManifest(operator: OperatorSettings): Part[] {
     /^(CustomResourceDefinition|APIService)$/.test(kind),
   );
   return PART_KEYS.filter((part) => definitions.some(({ metadata }) => metadata.name === PARTS[part].mark));
+}
+
+/** Returns the add-on that an entry of `charts` installs. A second Traefik needs only a release name of its own. */
+export function addonOfChart(entry: string, settings: ChartSettings): AddonKey | undefined {
+  const chart = /([^/:@]+)(?:[:@][^/]*)?\/*$/.exec(settings.chart ?? '')?.[1];
+  const key = ADDON_KEYS.find((candidate) => PRESETS[candidate].chart === chart);
+  return key === 'ingress' && releaseOf(entry, settings).name !== chart ? undefined : key;
 }

@@ -9,7 +9,7 @@ import { PRESETS, statedServiceType, valueAt } from './presets';
 import { NO_ADDRESS_REMEDY } from './rules';
 import type { EnabledAddons } from './settings';
 
-// With `cni: none`, a chart may be installing the pod network meanwhile.
+// With `cni: none`, an operator may be installing the pod network meanwhile.
 const SECONDS = 600;
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const CILIUM_POOL = { apiVersion: 'cilium.io/v2', kind: 'CiliumLoadBalancerIPPool', namespace: 'default' };
@@ -119,7 +119,7 @@ async function runPreflight(olds: PreflightInputs | undefined, news: PreflightIn
     const nodes = await nodesOf(api).catch(permanentIfRefused);
     const conditions = nodes.flatMap(({ status }) => status?.conditions ?? []);
     if (!conditions.some(({ type, status }) => type === 'Ready' && status === 'True')) {
-      throw new Error('no node is Ready; with cni none, install a pod network, by hand or as an entry of charts');
+      throw new Error('no node is Ready; with cni none, install a pod network, or give its chart first: true');
     }
     const reasons = await unmet(api, newIn(news, olds)).catch(permanentIfRefused);
     if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));

@@ -7,7 +7,7 @@ import { defineWorkload } from '../workload';
 import { ADDON_KEYS, chartName, GATEWAY_API, PRESETS, valuesOf } from './presets';
 import { type AddonKey, addonsSchema, type EnabledAddons, enabledAddons } from './settings';
 
-export { addonsInManifest, providedKinds, usesProvidedKinds } from './kinds';
+export { addonOfChart, addonsInManifest, providedKinds, usesProvidedKinds } from './kinds';
 export { ADDON_KEYS, PRESETS, statedServiceType } from './presets';
 
 export const addons = defineWorkload({
