@@ -23,11 +23,13 @@ const CONTAINER_OVERRIDES: Overrides = {
   // A host without CAP_SYS_RESOURCE can't lower a process's OOM score.
   'cluster.containerd.cri': { restrict_oom_score_adj: true },
   // The cgroups, the swap and the disk that a node sees are the host's.
-  'cluster.kubelet.config': {
-    failCgroupV1: false,
-    failSwapOn: false,
-    imageGCHighThresholdPercent: 100,
-    evictionHard: { 'nodefs.available': '0%', 'nodefs.inodesFree': '0%', 'imagefs.available': '0%' },
+  'cluster.kubelet.config.failCgroupV1': false,
+  'cluster.kubelet.config.failSwapOn': false,
+  'cluster.kubelet.config.imageGCHighThresholdPercent': 100,
+  'cluster.kubelet.config.evictionHard': {
+    'nodefs.available': '0%',
+    'nodefs.inodesFree': '0%',
+    'imagefs.available': '0%',
   },
   // The connection table and the kernel are the host's too, and a node can't read that kernel's build configuration.
   'cluster.kubeProxy.config': { conntrack: { maxPerCore: 0 } },

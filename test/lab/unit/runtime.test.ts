@@ -34,6 +34,12 @@ describe("the lab's copy of a stack file", () => {
     expect(keysWith('qemu')).toEqual(['rollout', 'apiServer']);
   });
 
+  test("keeps the stack's own settings for the kubelet", () => {
+    const tracked = 'config:\n  proxmox-eksd:cluster: { kubelet: { config: { maxPods: 50, failSwapOn: true } } }\n';
+    const { kubelet } = parse(applyOverrides(tracked, encrypted)).config['proxmox-eksd:cluster'];
+    expect(kubelet.config).toMatchObject({ maxPods: 50, failSwapOn: false });
+  });
+
   test('gets no RabbitMQ unless it has one', () => {
     expect(applyOverrides(readFileSync('Pulumi.dev.yaml', 'utf8'), encrypted)).not.toContain('proxmox-eksd:rabbitmq');
   });
