@@ -18,5 +18,11 @@ config:
     podSubnet: 10.244.0.0/16
     serviceSubnet: 10.96.0.0/12
     cni: cilium
+    audit: true
+    kubeletServingCertificates: true
+    kubelet:
+      config:
+        systemReserved: { cpu: 100m, memory: 256Mi }
+        kubeReserved: { cpu: 100m, memory: 256Mi }
   proxmox-eksd:rancher: { url: https://rancher.example.net }
   proxmox-eksd:rabbitmq: { replicas: 3, definitions: ./rabbitmq-definitions.json }

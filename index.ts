@@ -119,8 +119,11 @@ for (const entry of config.order.filter(({ first }) => !first)) {
   const afterAddons = isChart || config.operators.some((one) => one.name === entry.name && one.afterAddons);
   createEntry(entry, [...firsts, rancher, storage, afterAddons && addons, isChart && rabbitmq]);
 }
-const namespacesFrom = [storage, rabbitmq, ...entries.values()].filter((one) => one instanceof pulumi.Resource);
-if (config.access) new eksd.ClusterAccess('access', { cluster, users: config.access, namespacesFrom }, afterImport);
+const namespacesFrom = [storage, addons, rabbitmq, ...entries.values()].filter((one) => one instanceof pulumi.Resource);
+const people = { users: config.access, oidc: config.clusterStage?.oidc };
+const access =
+  (people.users ?? people.oidc) &&
+  new eksd.ClusterAccess('access', { ...people, cluster, namespacesFrom }, { dependsOn: rancher });
 
 void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
 
@@ -135,6 +138,7 @@ export = conceal({
     nodes: own.machines.map(({ name, address, role, pool, vmId, zone }) => ({ name, address, role, pool, vmId, zone })),
   }),
   ...(own?.issuer && { awsRoleArns: own.issuer.roleArns }),
+  ...(access?.oidcKubeconfig && { oidcKubeconfig: access.oidcKubeconfig }),
   ...(rancher && { rancherClusterId: rancher.clusterId }),
   ...(addons?.ingressAddress && { ingressAddress: addons.ingressAddress }),
   ...(addons?.caCertificate && { ingressCaCertificate: addons.caCertificate }),

@@ -10,6 +10,7 @@ import { API_PORT, type ArtifactContext, eksDistroArtifacts, microK8sArtifacts }
 import type { NodeKubelet } from '../components/clusters/shared/node-kubelet';
 import type { ClusterRuleContext } from '../components/clusters/shared/rules';
 import { type DistributionName, DISTRIBUTIONS as NAMES } from '../components/clusters/shared/settings';
+import { oidcAccessSchema } from '../components/workloads/access/settings';
 import type { RequiredArtifacts } from '../lib/contracts/artifacts';
 import { DISTRIBUTION_TRAITS } from '../lib/contracts/distribution';
 import { edit } from '../lib/schema/edit-cost';
@@ -23,7 +24,12 @@ const choiceSchema = z.object({
   distribution: edit('never', z.enum(NAMES).default(DEFAULT_NAME)),
 });
 
-const eksDistroSection = z.object({ ...choiceSchema.shape, ...clusterSchema.shape });
+const eksDistroSection = z.object({
+  ...choiceSchema.shape,
+  ...clusterSchema.shape,
+  /** Lets people [log in through an OpenID Connect provider](access.md#log-in-through-oidc), and gives its groups roles. */
+  oidc: edit('roll-control-planes', oidcAccessSchema.optional()),
+});
 const microK8sSection = z.object({ ...choiceSchema.shape, ...microK8sSchema.shape });
 
 /** The `cluster` section in each of its forms. `checkStack` replaces it with the form of the stack's distribution. */

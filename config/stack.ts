@@ -7,6 +7,7 @@ import { caFileRule } from '../lib/mirrors/settings';
 import { isBlank, knownKey, normalize } from '../lib/schema/normalize';
 import type { Problem } from '../lib/schema/problems';
 import { parseSettings } from '../lib/schema/read';
+import { blankNamespaces, oidcGroupRules, type OidcInput, providerKeys } from './access';
 import { addonsArgs, type AddonsArgs, afterAddons, type OperatorAfterAddons } from './addons';
 import { withBareAddons, withRangesInCilium } from './addons';
 import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
@@ -34,6 +35,8 @@ interface Machines extends Pick<StackInput, 'proxmox' | 'network' | 'template' |
   readonly nodeSubnet: string;
   readonly api: { readonly vip?: string; readonly port: number };
   readonly firewall?: FirewallStage;
+  /** All of `cluster.oidc`, for ClusterAccess. */
+  readonly oidc?: OidcInput;
   readonly haPools?: readonly string[];
   readonly csiDatastore?: string;
   /** The same as `StackConfig.parsed`, with the type of a stack that creates a cluster. */
@@ -97,6 +100,7 @@ export function checkStack(
     ...orderRules,
     ...ADDON_RULES,
     ...vaultSectionRules(input),
+    () => blankNamespaces(sections),
     () => otherProblems,
   ];
   if (!createsCluster) {
@@ -108,6 +112,7 @@ export function checkStack(
   const parsed: Stack = parseSettings(subject, schema, { ...withVault, cluster: foreign.section }, [
     () => foreign.problems,
     ...clusterStackRules(distribution),
+    ...oidcGroupRules,
     ...rules,
   ]);
   const [given, stack] = withRangesInCilium(input, parsed);
@@ -139,11 +144,13 @@ function isClusterStack(input: StackInput): boolean {
 function clusterStage(input: StackInput, stack: Stack, { name, apiPort }: Distribution): ClusterStage {
   const { proxmox, network, template, ssh, awsIssuer } = input;
   const { distribution, ...ownKeys } = input.cluster;
-  const cluster = { serviceAccountIssuer: stack.awsIssuer && issuerUrl(stack.awsIssuer), ...ownKeys };
+  const oidc = 'oidc' in ownKeys ? ownKeys.oidc : undefined;
+  const serviceAccountIssuer = stack.awsIssuer && issuerUrl(stack.awsIssuer);
+  const cluster = { serviceAccountIssuer, ...ownKeys, ...(oidc && { oidc: providerKeys(oidc) }) };
   return {
     // This distribution's schema has accepted the section.
     ...({ distribution: name, cluster } as ClusterChoice),
-    ...{ proxmox, network, template, ssh, awsIssuer },
+    ...{ proxmox, network, template, ssh, awsIssuer, oidc },
     pools: Object.entries(input.pools).map(([poolName, pool]) => ({
       name: poolName,
       settings: { ...pool, namePrefix: namePrefix(stack, poolName) },

@@ -13,9 +13,9 @@ import {
   url,
   version,
 } from '../../../lib/schema/fields';
+import { oidcSchema } from '../../../lib/schema/oidc';
 import { commonSchema, extraArgs, withExtraArgs } from '../shared/settings';
 import { auditSchema } from './audit-settings';
-import { oidcSchema } from './oidc-settings';
 import { parseReleaseName } from './release-name';
 
 const objectPath = parsed((text) => /^\/*([\w.-]+(?:\/[\w.-]+)*)\/*$/.exec(text)?.[1], 'letters, digits and _ . - /');
