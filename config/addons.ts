@@ -8,6 +8,7 @@ import { addressToNumber } from '../lib/net';
 import { type AddressRange, rangeText } from '../lib/schema/address-range';
 import { taintsOf } from '../lib/schema/kubernetes';
 import { isBlank, isMapping, knownKey } from '../lib/schema/normalize';
+import type { Distribution } from './distribution';
 import { fromEachPool, poolMembers } from './rules/machines';
 import type { Stack, StackInput, WorkloadStack } from './schema';
 
@@ -38,6 +39,12 @@ export function withBareAddons(sections: Record<string, unknown>): Record<string
       knownKey(key, ['addons']) && isMapping(value) ? filled(value) : value,
     ]),
   );
+}
+
+/** metrics-server verifies the kubelets' certificates. The input is not checked yet, so the rules see the result. */
+export function withServingCertificates(input: StackInput, { name }: Distribution): StackInput {
+  if (!input.addons?.metrics || name !== 'eks-distro' || !isMapping(input.cluster)) return input;
+  return { ...input, cluster: { kubeletServingCertificates: true, ...input.cluster } };
 }
 
 /** With Cilium, `addons.loadBalancer` is another name for `cluster.cilium.loadBalancer`, so its ranges move there. */

@@ -35,6 +35,7 @@ export function addonClusterProblems(stack: Stack, distribution: Distribution, c
     () => loadBalancerRanges(stack, context),
     metalLbKeysWithCilium,
     strictArp,
+    selfSignedKubelets,
     () => ingressWithoutAddress(stack, distribution),
     ...ADDON_KEYS.map((key) => () => onMicroK8s(stack, key)),
   ];
@@ -94,6 +95,14 @@ function* strictArp(stack: Stack): Iterable<Problem> {
   if (mode === 'ipvs' && !(isMapping(ipvs) && ipvs.strictARP === true)) {
     const message = "must be true with addons.loadBalancer, or every node answers for MetalLB's addresses; set it";
     yield { path: 'cluster.kubeProxy.config.ipvs.strictARP', message };
+  }
+}
+
+function* selfSignedKubelets(stack: Stack): Iterable<Problem> {
+  const { cluster } = stack;
+  if (addonsOf(stack).metrics && 'kubeletServingCertificates' in cluster && !cluster.kubeletServingCertificates) {
+    const message = "is false, but addons.metrics verifies the kubelets' certificates; remove one of them";
+    yield { path: 'cluster.kubeletServingCertificates', message };
   }
 }
 

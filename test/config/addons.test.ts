@@ -62,6 +62,7 @@ test.each([
   [{ ingress: true }, {}, /^addons.ingress: needs an address.*set addons.loadBalancer.*NodePort/],
   [{ ...ALL, ingress: { address: '192.168.30.221' } }, {}, /^addons.ingress.address: .*choose one of 192.168.30.200-/],
   [{ ingress: { address: '192.168.30.221', values: { service: { enabled: false } } } }, {}, /is for a LoadBalancer/],
+  [{ metrics: true }, { kubeletServingCertificates: false }, /^cluster.kubeletServingCertificates: is false/],
   [{ 'cert-manager': true }, {}, /did you mean "certManager"/],
   [{ metrics: { version: '3.x' } }, {}, /^addons.metrics.version: .*one exact version/],
 ])('%j with the cluster %j is refused', (addons, cluster, expected) => {
@@ -79,6 +80,11 @@ test.each([
   [ALL, { ...ROUTED, kubeProxy: { config: { mode: 'ipvs', ipvs: { strictARP: true } } } }],
   [{ Metrics: 'yes', certmanager: 'False', loadBalancer: '192.168.30.200, 192.168.30.202 - 192.168.30.205' }, {}],
 ])('%j with the cluster %j is accepted', (addons, cluster) => expect(problems(addons, cluster)).toEqual([]));
+
+test("metrics turns on the kubelets' serving certificates, and no other add-on does", () => {
+  expect(check({ metrics: 'yes' }).clusterStage.cluster.kubeletServingCertificates).toBe(true);
+  expect(check({ ...ALL, metrics: 'no' }).clusterStage.cluster).not.toHaveProperty('kubeletServingCertificates');
+});
 
 test('an add-on with nothing under it is on', () => {
   expect(check({ certManager: null, metrics: '' }).addons).toMatchObject({ certManager: true, metrics: true });

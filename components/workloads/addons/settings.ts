@@ -37,7 +37,7 @@ const ingressSchema = z.object({
 export const addonsSchema = z.object({
   /**
    * Installs metrics-server, for `kubectl top` and HorizontalPodAutoscalers. In a stack that creates the cluster, it
-   * also turns on `cluster.kubeletServingCertificates`, which rolls the nodes once.
+   * also turns on `cluster.kubeletServingCertificates`, which restarts the kubelets once.
    */
   metrics: z.union([z.boolean(), chartSchema]).default(false),
   /**
