@@ -6,6 +6,7 @@ import { chartLosses } from './charts';
 import type { Cluster } from './clusters';
 import { losesDisks, type Machine } from './machines';
 import { wipes } from './nodes';
+import { definitionsLosses } from './rabbitmq';
 import { latest, type Resource, type Resources, typeOf } from './resources';
 import { byName, groupBy, nameList, sharedLines } from './words';
 
@@ -95,6 +96,7 @@ export function dataLossOf(resources: Resources, clusters: readonly Cluster[], m
   const lines = [
     ...claimLosses(resources),
     ...chartLosses(resources),
+    ...definitionsLosses(resources),
     ...regionLosses(resources, clusters),
     ...diskLosses(machines),
     ...brokerLosses(resources, clusters),

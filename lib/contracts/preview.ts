@@ -39,9 +39,19 @@ export interface ClusterPreview {
   readonly placement?: WorkloadPlacement;
 }
 
-/** The entries that an edit adds to RabbitMQ's definitions or removes from them, each such as `queue shop/orders`. */
+/** One entry of RabbitMQ's definitions that an edit touches, such as the `queue` with the name `shop/orders`. */
+export interface DefinitionsChange {
+  readonly action: 'add' | 'change' | 'remove';
+  readonly noun: string;
+  /** An entry without a name, such as a binding, is only counted. */
+  readonly name?: string;
+}
+
 export interface RabbitMqPreview {
-  readonly definitions: { readonly added: readonly string[]; readonly removed: readonly string[] };
+  readonly definitions?: { readonly added?: readonly string[]; readonly removed?: readonly string[] };
+  readonly changes: readonly DefinitionsChange[];
+  /** A sentence for each queue or vhost that goes with its messages. */
+  readonly losses: readonly string[];
 }
 
 /** The Proxmox CSI component registers this in every run, so the plan can compare it with the saved value. */

@@ -324,7 +324,7 @@ describe('other changes', () => {
   test('take a line for each component, and name the queues that come and go', async () => {
     expect(planOf(await part('noDrain', /Operator|RabbitMqHa|Rancher/)()).other).toEqual([
       'Operator books: added',
-      'RabbitMQ: version 4.4.0 → 4.4.1; adds queue invoices; no longer declares queue orders; the brokers restart one at a time',
+      'RabbitMQ: version 4.4.0 → 4.4.1; adds queue invoices; removes queue orders and 2 bindings; the brokers restart one at a time',
       "Rancher import: updates Rancher's agent and the cluster's entry in Rancher",
     ]);
   });

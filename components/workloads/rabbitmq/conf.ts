@@ -5,7 +5,7 @@ import { hasInnerManagement, isManagementPort, type RabbitMqSettings, tlsOf } fr
 export const HOME = '/var/lib/rabbitmq';
 export const CONFIG_DIR = '/etc/proxmox-eksd/config';
 export const SECRET_DIR = '/etc/proxmox-eksd/secret';
-export const DEFINITIONS_FILE = `${SECRET_DIR}/definitions.json`;
+const DEFINITIONS_FILE = `${SECRET_DIR}/definitions.json`;
 export const METRICS_PORT = 15692;
 
 const BASE_PLUGINS = ['rabbitmq_management', 'rabbitmq_peer_discovery_k8s', 'rabbitmq_prometheus'];
@@ -48,6 +48,18 @@ export function portsOf(settings: RabbitMqSettings): [Port, ...Port[]] {
     ...(tls ? [{ name: name === 'amqp' ? 'amqps' : `${name}-tls`, port: secure }] : []),
     ...(!tls || tls.allowPlain ? [{ name, port: plain }] : []),
   ]) as [Port, ...Port[]];
+}
+
+/** The name of the clients' Service inside the cluster. */
+export const hostOf = ({ name, namespace }: RabbitMqSettings): string => `${name}.${namespace}.svc`;
+
+export function amqpUrlOf(
+  settings: RabbitMqSettings,
+  login: Record<'username' | 'password' | 'vhost', string>,
+): string {
+  const [{ name: scheme, port }] = portsOf(settings);
+  const [username, password, vhost] = [login.username, login.password, login.vhost].map(encodeURIComponent);
+  return `${scheme}://${username}:${password}@${hostOf(settings)}:${port}/${vhost}`;
 }
 
 /** Returns the ports of the Service that clients use. */

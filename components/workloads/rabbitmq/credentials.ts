@@ -7,7 +7,7 @@ import { SettingsError } from '../../../lib/schema/problems';
 import { managementService, type RabbitMqSettings, tlsOf } from './settings';
 
 export interface RabbitMqSecrets {
-  /** The admin user's password. Default: a generated one. A change restarts the brokers one at a time. */
+  /** The admin user's password. Default: a generated one. */
   readonly password?: pulumi.Input<string>;
   /** The Erlang cookie, which the brokers share. Default: a generated one. It can't be changed. */
   readonly cookie?: pulumi.Input<string>;
@@ -22,7 +22,7 @@ type TlsFiles = Partial<Record<'tls.crt' | 'tls.key' | 'ca.crt', pulumi.Input<st
 export interface Credentials {
   readonly password: pulumi.Output<string>;
   readonly cookie: pulumi.Output<string>;
-  /** A fixed salt keeps the password hashes the same between runs. New hashes would restart the brokers. */
+  /** Keeps the password hashes the same between runs. The apps' passwords are derived from it too. */
   readonly salt: pulumi.Output<string>;
   readonly tlsFiles: TlsFiles;
 }

@@ -2,7 +2,7 @@
 // the brokers' Secret gets it for their next boot, and `Brokers` does whatever is left. So an edit that RabbitMQ refuses
 // doesn't reach the Secret, where it would stop any broker that restarts.
 import { randomUUID } from 'node:crypto';
-import { holdsMajority, type StepKind } from '../../../lib/contracts/steps';
+import { holdsMajority } from '../../../lib/contracts/steps';
 import { digest } from '../../../lib/digest';
 import type { LiveObject, Pod } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
@@ -32,7 +32,7 @@ const newResult = (): Promise<{ result: string }> => Promise.resolve({ result: r
 
 /** Saves an edit before any of it is applied, so that the run after a failed one knows what the brokers may have. */
 export const definitionsLedger: Lifecycle<LedgerInputs, { result: string }> = {
-  kind: 'Ledger' as StepKind,
+  kind: 'Ledger',
   ignoreInDiff: ['changes'],
   create: newResult,
   update: newResult,
@@ -54,7 +54,7 @@ export const EDIT_KEYS = ['definitions', 'changes', 'epoch', 'files', 'seconds']
  * too many are down: the new Secret may be what repairs them. The result tells which containers have the edit.
  */
 export const liveDefinitions: Lifecycle<EditInputs, { result: string }> = {
-  kind: 'Definitions' as StepKind,
+  kind: 'Definitions',
   notStored: [...EDIT_KEYS, 'kubeconfig', 'replicas'],
   create: applyIfPossible,
   update: (_olds, news) => applyIfPossible(news),

@@ -2,7 +2,6 @@ import * as k8s from '@pulumi/kubernetes';
 import * as pulumi from '@pulumi/pulumi';
 import type { z } from 'zod';
 import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
-import { RabbitMqPreview } from '../../../lib/contracts/preview';
 import type { Storage } from '../../../lib/contracts/storage';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
@@ -14,18 +13,21 @@ import type { Transform } from '../../../lib/pulumi/transform';
 import { taintsOf } from '../../../lib/schema/kubernetes';
 import { refuse } from '../../../lib/schema/problems';
 import { applyRules, readSettings } from '../../../lib/schema/read';
-import { describeWithdrawal, type Grant, grantsIn, withdrawnGrants } from './access';
+import { declareApps, type RabbitMqApp } from './apps';
 import type { BrokersRef } from './brokers';
-import { portsOf } from './conf';
+import { amqpUrlOf } from './conf';
 import { uncheckedKeys } from './conf-keys';
 import { declareCredentials, type RabbitMqSecrets } from './credentials';
 import type { Definitions, PreparedDefinitions } from './definitions';
+import { definitionsLedger, type EditInputs, liveDefinitions } from './definitions-steps';
+import { prepareEdit } from './edit';
 import { declareFiles, type Files, type FileSources, renderFiles } from './files';
+import { historyOf } from './history';
 import { recordDeclaredBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { rabbitMqPreflight } from './preflight';
-import { definitionChanges } from './preview';
+import { previewOf } from './preview';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
@@ -37,8 +39,8 @@ export interface RabbitMqHaArgs extends Omit<z.input<typeof rabbitMqSchema>, 'de
   readonly cluster: KubernetesCluster;
   readonly storage: Storage;
   /**
-   * The path of an exported definitions file, or the same content as objects. A change restarts the brokers in turn.
-   * Users and permissions that you remove here are deleted from RabbitMQ, and everything else stays.
+   * The path of an exported definitions file, or the same content as objects. A change is applied to the running
+   * brokers. What you remove here is deleted, but a queue that holds messages only with an entry in `allowDataLoss`.
    */
   readonly definitions?: string | Definitions;
   readonly transform?: {
@@ -52,6 +54,12 @@ interface Parts extends FileSources {
   readonly args: RabbitMqHaArgs;
   readonly given: Given;
   readonly brokersRef: InputsOf<BrokersRef>;
+}
+
+interface DeclaredEdit {
+  readonly editInputs: InputsOf<EditInputs>;
+  /** The step that applies the edit to the running brokers. */
+  readonly applied: Step<object, string>;
 }
 
 /**
@@ -68,6 +76,8 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   readonly password: pulumi.Output<string>;
   /** The CA certificate that clients must trust if TLS is on. */
   readonly caCertificate?: pulumi.Input<string>;
+  /** Each app's login, as a secret. Whatever uses one waits until the brokers accept it. */
+  readonly apps: Readonly<Record<string, pulumi.Output<RabbitMqApp>>>;
   readonly service: k8s.core.v1.Service;
 
   constructor(name: string, args: RabbitMqHaArgs, options?: pulumi.ComponentResourceOptions) {
@@ -89,14 +99,16 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       namespace: settings.namespace,
       name: settings.name,
     };
-    const parts = { name, args, given, settings, brokersRef, credentials, version, definitions, secretConfig };
+    const sources = { given, settings, credentials, version, definitions, history: historyOf(name, settings) };
+    const edit = prepareEdit(sources);
+    const parts = { ...sources, name, args, brokersRef, edit, secretConfig };
     void version.then((known) => this.warnOfUncheckedKeys(parts, known));
 
     const preflight = this.declarePreflight(parts);
     const pvcs = this.declarePvcs(parts, preflight);
     const objectOptions = reserveNames(name, cluster, { parent: this, dependsOn: preflight });
     const files = renderFiles(name, parts);
-    const { statefulSet, gate } = this.declareBrokers(parts, files, pvcs, objectOptions);
+    const { statefulSet, gate, applied, editInputs } = this.declareBrokers(parts, files, pvcs, objectOptions);
     const service = serviceArgs(settings);
     const serviceOptions = { ...objectOptions, dependsOn: statefulSet };
     transform?.service?.(service, serviceOptions, name);
@@ -104,25 +116,24 @@ export class RabbitMqHa extends pulumi.ComponentResource {
 
     const management = declareManagement(name, settings, { ...objectOptions, dependsOn: statefulSet });
 
+    this.caCertificate = credentials.tlsFiles['ca.crt'];
+    const appSources = { ...brokersRef, settings, passwords: edit.passwords, caCertificate: this.caCertificate };
+    const apps = declareApps(name, appSources, { ...objectOptions, dependsOn: applied });
+
     this.username = settings.username;
     this.password = credentials.password;
-    const { replicas, username, timeout: seconds } = settings;
+    const { username } = settings;
     // This changes whenever a broker may have restarted, so that the last step checks the cluster again.
     const disturbed = pulumi
       .all([statefulSet.metadata.uid, ...[gate, ...pvcs].map(({ result }) => result)])
       .apply(digest);
-    const grants = definitions.then(({ render }) => grantsIn(render('', '')));
     const expected = {
-      ...brokersRef,
-      replicas,
-      seconds,
+      ...editInputs,
+      appliedTo: applied.result,
       username,
       password: this.password,
       queues: definitions.then(({ queues }) => queues),
       version,
-      grants: pulumi.secret(grants),
-      withdrawn: pulumi.secret(grants.then((wanted) => this.findWithdrawn(name, wanted))),
-      ownPolicies: definitions.then(({ ownPolicies }) => ownPolicies),
       lacksDiskLimit: files.lacksDiskLimit,
       disturbed,
     };
@@ -130,22 +141,18 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     // So the protection goes on the step that depends on all the others.
     const last = {
       parent: this,
-      dependsOn: [statefulSet, this.service, ...management],
+      dependsOn: [statefulSet, this.service, ...management, ...apps.map(({ secret }) => secret)],
       protect: settings.protect || undefined,
     };
     const ready = new Step(brokersReady, name, expected, last);
 
-    const host = `${settings.name}.${settings.namespace}.svc`;
-    const [{ name: scheme, port }] = portsOf(settings);
-    this.amqpUrl = pulumi.all([this.password, ready.id]).apply(([text]) => {
-      return `${scheme}://${[this.username, text].map(encodeURIComponent).join(':')}@${host}:${port}/%2F`;
-    });
+    const whenReady = <T>(value: pulumi.Output<T>): pulumi.Output<T> => ready.id.apply(() => value);
+    const adminUrl = this.password.apply((text) => amqpUrlOf(settings, { username, password: text, vhost: '/' }));
+    this.amqpUrl = pulumi.secret(whenReady(adminUrl));
+    this.apps = Object.fromEntries(apps.map((app) => [app.name, pulumi.secret(whenReady(app.login))]));
     const managementHost = `${managementService(settings)}.${settings.namespace}.svc`;
     this.managementUrl = tlsOf(settings) ? `https://${managementHost}:15671` : `http://${managementHost}:15672`;
-    this.caCertificate = credentials.tlsFiles['ca.crt'];
-    const preview: InputsOf<RabbitMqPreview> | false = pulumi.runtime.isDryRun() && {
-      definitions: definitionChanges(name, definitions),
-    };
+    const preview = pulumi.runtime.isDryRun() && previewOf(edit, settings, sources.history);
     this.registerOutputs({ amqpUrl: this.amqpUrl, ...preview });
   }
 
@@ -162,12 +169,6 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       const message = `config.${key} is not a known key. Unless it is new in RabbitMQ ${version}, no broker can start`;
       void pulumi.log.warn(message, this);
     }
-  }
-
-  private async findWithdrawn(name: string, wanted: readonly Grant[]): Promise<Grant[]> {
-    const withdrawn = withdrawnGrants(await savedStack(), name, wanted);
-    for (const grant of withdrawn) void pulumi.log.warn(describeWithdrawal(grant), this);
-    return withdrawn;
   }
 
   private declarePreflight({
@@ -208,11 +209,12 @@ export class RabbitMqHa extends pulumi.ComponentResource {
   }
 
   private declareBrokers(
-    { name, args, settings, brokersRef, version }: Parts,
+    parts: Parts,
     files: Files,
     pvcs: pulumi.Resource[],
     objectOptions: pulumi.CustomResourceOptions,
-  ): { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
+  ): DeclaredEdit & { statefulSet: k8s.apps.v1.StatefulSet; gate: Step<object, string> } {
+    const { name, args, settings, brokersRef, version } = parts;
     const { replicas, timeout: seconds, force } = settings;
 
     const template = podTemplate(settings, version, files.configMap.name, files.secret.name);
@@ -232,16 +234,37 @@ export class RabbitMqHa extends pulumi.ComponentResource {
       { ...brokersRef, replicas, version, seconds, force, revision, pod },
       { parent: this, dependsOn: pvcs },
     );
+    const edit = this.declareEdit(parts, files, gate);
     const dependsOn = [
       gate,
       // The files wait for the gate. If it refuses the roll, they keep their names, and undoing the edit restarts
       // nothing.
-      ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: gate }),
+      ...declareFiles(name, settings, files, { ...objectOptions, dependsOn: edit.applied }),
       ...declarePeers(name, settings, { ...objectOptions, dependsOn: pvcs }),
     ];
     return {
       statefulSet: new k8s.apps.v1.StatefulSet(name, set, pulumi.mergeOptions(setOptions, { dependsOn })),
       gate,
+      ...edit,
     };
+  }
+
+  private declareEdit({ name, settings, brokersRef, edit }: Parts, files: Files, gate: pulumi.Resource): DeclaredEdit {
+    const { definitions, changes, epoch, apps } = edit;
+    const secret = pulumi.output({ name: files.secret.name, others: files.secret.others });
+    const options = {
+      parent: this,
+      dependsOn: dataGuard()
+        .passed()
+        .then(() => [gate]),
+    };
+    const ledger = new Step(definitionsLedger, name, { definitions, changes, apps, secret }, options);
+    const editInputs = {
+      ...brokersRef,
+      ...{ replicas: settings.replicas, seconds: settings.timeout, definitions, changes, epoch },
+      ledger: pulumi.unsecret(ledger.result),
+      files: pulumi.output({ configMap: files.configMap.name, secret: files.secret.name }),
+    };
+    return { editInputs, applied: new Step(liveDefinitions, name, editInputs, { parent: this }) };
   }
 }

@@ -57,17 +57,14 @@ export async function applyEdit(exec: Exec, edit: DefinitionsEdit, allowed = con
   const { findings, unlike = [] } = await ask(exec, edit, allowed, false);
   if (findings) throw new PermanentError(refusalOf(describeLosses(findings, edit), []));
   for (const thing of unlike) {
-    console.warn(
-      `The ${thing.kind} ${label(thing)} already exists with other settings than the definitions give it, and keeps ` +
-        'them. To get the defined ones, delete it and restart a broker.',
-    );
+    console.warn(`The ${thing.kind} ${label(thing)} exists with other settings than the definitions', and keeps them.`);
   }
 }
 
 /** Imports every entry, and removes nothing. */
 export async function importAll(exec: Exec, definitions: string): Promise<void> {
   const changes = [...entriesOf(definitions).values()].map((entry): Change => ({ ...entry, action: 'add' }));
-  await applyEdit(exec, { definitions, changes, epoch: '' });
+  await ask(exec, { definitions, changes, epoch: '' }, [], false);
 }
 
 async function ask(exec: Exec, edit: DefinitionsEdit, allowed: readonly string[], isPreview: boolean): Promise<Answer> {

@@ -81,7 +81,7 @@ function spread({ name, replicas }: RabbitMqSettings): k8s.types.input.core.v1.T
   ];
 }
 
-/** The names of the ConfigMap and the Secret change with their content, which restarts the brokers. */
+/** The ConfigMap and the Secret get new names when their content needs a restart of the brokers. */
 export function podTemplate(
   settings: RabbitMqSettings,
   version: Promise<string>,

@@ -3,7 +3,6 @@ import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { redact } from '../../../lib/redact';
 import { PermanentError, waitFor } from '../../../lib/retry';
-import { type Grant, revoke } from './access';
 import {
   brokerReportProblem,
   parseBrokerReport,
@@ -11,25 +10,22 @@ import {
   REPORT_EXPRESSION,
   queueTypeWarnings,
 } from './broker-report';
-import { Brokers, whyNotReady, type BrokersRef } from './brokers';
-import { DEFINITIONS_FILE, HOME, scriptText } from './conf';
+import { Brokers, whyNotReady } from './brokers';
+import { HOME, scriptText } from './conf';
+import { EDIT_KEYS, type EditInputs, finishEdit, replaceBootFiles } from './definitions-steps';
+import { importAll } from './live-definitions';
 
 const SHUTDOWN_MARKER = `${HOME}/disbanding`;
 
-interface ReadyInputs extends BrokersRef {
-  readonly replicas: number;
-  readonly seconds: number;
+interface ReadyInputs extends EditInputs {
   readonly username: string;
   readonly password: string;
   /** The queues that the definitions declare. */
   readonly queues: readonly Queue[];
   /** The version that every broker has reached. Later runs stay on it unless the user sets another. */
   readonly version: string;
-  /** `grants` are in the current definitions. `withdrawn` were only in earlier ones, and are revoked. */
-  readonly grants: readonly Grant[];
-  readonly withdrawn: readonly Grant[];
-  /** The policies that the component adds, as definitions in one line of JSON. */
-  readonly ownPolicies: string;
+  /** The result of the `Definitions` step. */
+  readonly appliedTo: string;
   /** True if the brokers' start script doesn't set the disk limit, so that this step must set it in each new pod. */
   readonly lacksDiskLimit: boolean;
   /** Changes when brokers were restarted, or when one was given a new volume. */
@@ -40,12 +36,11 @@ interface StatefulSet extends LiveObject {
   readonly status: ObjectStatus & { readonly updateRevision?: string };
 }
 
-/** Waits until the brokers form one cluster that has every queue, and the admin can log in. */
+/** Waits until the brokers form one cluster that has the current definitions, and the admin can log in. */
 export const brokersReady: Lifecycle<ReadyInputs> = {
   kind: 'Brokers',
-  notStored: ['password', 'queues', 'seconds', 'withdrawn', 'lacksDiskLimit'],
+  notStored: [...EDIT_KEYS, 'appliedTo', 'password', 'queues', 'lacksDiskLimit'],
   async needsUpdate(news) {
-    if (news.withdrawn.length > 0) return true;
     if (!news.lacksDiskLimit || isUnknown(news.kubeconfig)) return false;
     return (await withoutDiskLimit(await Brokers.at(news), news).catch(() => [])).length > 0;
   },
@@ -63,15 +58,19 @@ export const brokersReady: Lifecycle<ReadyInputs> = {
 const ordinalsOf = ({ replicas }: ReadyInputs): number[] => [...Array(replicas).keys()];
 
 async function reconcile(news: ReadyInputs, olds?: ReadyInputs): Promise<object> {
-  if (olds?.disturbed !== news.disturbed) await awaitCluster(news);
+  const { name, seconds } = news;
   const brokers = await Brokers.at(news);
-  await waitFor(`the brokers of ${news.name} to apply their policies, users and disk limit`, news.seconds, async () => {
-    const [ordinal] = await readyBrokers(brokers, news);
-    if (ordinal === undefined) throw new Error('none of them is ready');
-    // New brokers get the policies from their definitions. `head` is needed because standard input is never closed.
-    const importLine = 'head -n 1 >/tmp/policies.json && rabbitmqctl import_definitions /tmp/policies.json';
-    if (olds) await brokers.run(ordinal, ['bash', '-c', importLine], 600, `${news.ownPolicies}\n`);
-    for (const grant of news.withdrawn) await revoke(brokers, ordinal, grant);
+  const isEdited = olds?.ledger !== news.ledger && news.changes.length > 0;
+  const isDisturbed = olds?.disturbed !== news.disturbed;
+  if (isEdited) await replaceBootFiles(brokers, news);
+  if (isDisturbed) {
+    await waitFor(`the brokers of ${name} to restart with their current settings`, seconds, () =>
+      assertRolledOut(brokers, news),
+    );
+  }
+  if (isEdited) await finishEdit(brokers, news, news.appliedTo);
+  if (isDisturbed) await awaitCluster(brokers, news);
+  await waitFor(`the brokers of ${name} to set their disk limit`, seconds, async () => {
     for (const lacking of news.lacksDiskLimit ? await withoutDiskLimit(brokers, news) : []) {
       await brokers.run(lacking, ['bash', '-c', scriptText('disk-limit.sh'), 'disk-limit.sh', 'running']);
     }
@@ -90,17 +89,13 @@ async function withoutDiskLimit(brokers: Brokers, news: ReadyInputs): Promise<nu
   return (await Promise.all(lists)).flat();
 }
 
-async function awaitCluster(news: ReadyInputs): Promise<void> {
+async function awaitCluster(brokers: Brokers, news: ReadyInputs): Promise<void> {
   const { name, replicas, seconds, username, password, queues } = news;
-  const brokers = await Brokers.at(news);
-  await waitFor(`the brokers of ${name} to restart with their current settings`, seconds, () =>
-    assertRolledOut(brokers, news),
-  );
   await waitFor(`the brokers of ${name} to import their definitions`, seconds, async () => {
     await Promise.all(ordinalsOf(news).map((ordinal) => brokers.run(ordinal, ['rm', '-f', SHUTDOWN_MARKER])));
     await brokers.enableFeatureFlags();
     // The import is repeated, because a broker skips the queues if another broker is down while it boots.
-    await brokers.run(0, ['rabbitmqctl', 'import_definitions', DEFINITIONS_FILE], 600);
+    await importAll((command, input) => brokers.run(0, command, 600, input), news.definitions);
   });
   await waitFor(`the brokers of ${name} to form one cluster`, seconds, async () => {
     const report = parseBrokerReport(await brokers.run(0, ['rabbitmqctl', 'eval', REPORT_EXPRESSION]));

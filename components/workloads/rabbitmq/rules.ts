@@ -7,7 +7,7 @@ import { limitsOf, pluginsOf, portsOf, publishedPorts, RESERVED_KEYS } from './c
 import { authBackends, rejectedConfig } from './conf-keys';
 import { type PreparedDefinitions, prepareDefinitions } from './definitions';
 import { FIRST_RELEASE, isOfficialImage, missingPlugins } from './plugins';
-import { hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
+import { appsOf, hasInnerManagement, isExposed, isManagementPort, type RabbitMqSettings, tlsOf } from './settings';
 import { DEFAULT_VERSION } from './version';
 
 const TLS_REMEDY =
@@ -38,6 +38,7 @@ export function definitionsOf(settings: RabbitMqSettings, given: Given): Prepare
     plugins: pluginsOf(settings),
     username,
     vhosts,
+    apps: appsOf(settings),
     brokers: {
       hosts: suffixes.map((suffix) => name + suffix),
       ports: portsOf(settings).map(({ port }) => port),
@@ -103,7 +104,22 @@ const PLAIN_RULES: readonly Rule<RabbitMqSettings>[] = [
   ({ tls }) => certificateRule('tls.certFile', tls?.certFile),
   ({ tls }) => certificateRule('tls.caFile', tls?.caFile),
   serviceProblems,
+  appProblems,
 ];
+
+function* appProblems(settings: RabbitMqSettings): Iterable<Problem> {
+  const apps = appsOf(settings);
+  for (const { name, vhost } of apps) {
+    const path = `apps.${name}`;
+    if (name === settings.username) yield { path, message: "has the admin's name; use another name" };
+    if (name === 'guest') yield { path, message: "is RabbitMQ's well-known default user; use another name" };
+    if (Buffer.byteLength(vhost) > 255) yield { path: `${path}.vhost`, message: 'is too long; use at most 255 bytes' };
+  }
+  const secrets = apps.map(({ name, namespace, secretName }) => {
+    return { holder: name, value: `${namespace}/${secretName}`, path: `apps.${name}.secretName` };
+  });
+  yield* collisions('the Secret', secrets);
+}
 
 const insteadOf = (key: string): string | undefined => RESERVED_KEYS.find(([pattern]) => pattern.test(key))?.[1];
 

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { edit } from '../../../lib/schema/edit-cost';
 import {
+  counter,
   dnsLabel,
   durationSeconds,
   existingFile,
@@ -47,6 +48,26 @@ const tls = z.object({
 
 const tlsSwitch = z.boolean().transform((on) => (on ? tls.parse({}) : null));
 
+const vhost = matching(/^\P{Cc}{1,255}$/u, "a virtual host's name");
+
+const app = z.object({
+  /** The namespace that gets the app's Secret. The stack creates it if it is missing. */
+  namespace: dnsLabel,
+  /**
+   * The only virtual host that the app may use. It is created if it is missing, and stays when the app is removed.
+   * Several apps can share one.
+   * @default the app's name
+   */
+  vhost: vhost.optional(),
+  /**
+   * The name of the app's Secret.
+   * @default `rabbitmq-` and the app's name, or the same with your `rabbitmq.name`
+   */
+  secretName: dnsLabel.optional(),
+  /** Raise this number to give the app a new password. The old one stops working, but open connections stay. */
+  rotate: counter,
+});
+
 export const rabbitMqSchema = z.object({
   /** The name of the StatefulSet and of the Service. */
   name: edit('never', objectName.default('rabbitmq')),
@@ -87,14 +108,19 @@ export const rabbitMqSchema = z.object({
    * The name of the admin user, who has all permissions in every virtual host. It can't be `guest`. If you change it,
    * the previous admin user is deleted.
    */
-  username: edit('brokers', matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin')),
-  /** Extra virtual hosts to create, beside `/` and those in `definitions`. */
-  vhosts: edit('brokers', z.array(matching(/^\P{Cc}{1,255}$/u, "a virtual host's name")).default([])),
+  username: edit('live', matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin')),
+  /** Extra virtual hosts, beside `/` and those in `definitions` and `apps`. One that you remove here is deleted. */
+  vhosts: edit('live', z.array(vhost).default([])),
   /**
-   * The [definitions](rabbitmq-definitions.md) to import, such as queues, exchanges and users. Give the path of an
-   * exported file, or write the same content as a mapping.
+   * The [definitions](rabbitmq-definitions.md) that the brokers have, such as queues, exchanges and users. Give the path of an
+   * exported file, or write the same content as a mapping. What you remove here is deleted.
    */
-  definitions: edit('brokers', z.union([z.string(), z.record(z.string(), z.unknown())]).optional()),
+  definitions: edit('live', z.union([z.string(), z.record(z.string(), z.unknown())]).optional()),
+  /**
+   * The [apps](rabbitmq.md#give-an-app-its-own-login) that use RabbitMQ, by name. Each gets a user of that name, and a
+   * Secret with its login. Removing an entry deletes the user and closes its connections.
+   */
+  apps: edit('live', z.record(dnsLabel, app).default({})),
   /**
    * Extra RabbitMQ plugins to enable. The management and Prometheus plugins are always on. For `mqtt`, `stomp` and
    * `stream`, the Service also gets their ports. A plugin that the official image lacks needs your own `image`.
@@ -151,6 +177,14 @@ export const rabbitMqSchema = z.object({
 });
 
 export type RabbitMqSettings = z.output<typeof rabbitMqSchema>;
+
+export const appsOf = ({
+  name: prefix,
+  apps,
+}: RabbitMqSettings): (Required<z.output<typeof app>> & { name: string })[] =>
+  Object.entries(apps).map(([name, { namespace, rotate, vhost = name, secretName = `${prefix}-${name}` }]) => {
+    return { name, namespace, rotate, vhost, secretName };
+  });
 
 export const isExposed = ({ service }: RabbitMqSettings): boolean => service.type !== 'ClusterIP';
 

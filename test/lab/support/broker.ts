@@ -1,4 +1,5 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import execa from 'execa';
@@ -56,6 +57,26 @@ export async function unpackBroker(version: string) {
       isUp: isUp(),
       log: () => log,
       stop,
+      /** Runs a command in the broker's namespaces, as `kubectl exec` would in its container. */
+      async exec(command: string[], input = '') {
+        const [pid] = readFileSync(`/proc/${server.pid}/task/${server.pid}/children`, 'utf8').split(' ');
+        const environment = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').filter(Boolean);
+        const inside = ['--target', pid, '--net', '--mount', '--pid', '--root', '--wd'];
+        const argv = [...inside, 'env', '--ignore-environment', ...environment, 'AMQP_PORT=5672', ...command];
+        return (await execa('nsenter', argv, { input, timeout: 300_000 })).stdout;
+      },
+      /** Makes the broker's AMQP port reachable from this process, through a Unix socket. Returns its path. */
+      async forward() {
+        const path = join(folder, `${server.pid}.socket`);
+        const script = `const net = require('net');
+          net.createServer((a) => a.on('error', () => {}).pipe(net.connect(5672, '127.0.0.1').on('error', () => {})).pipe(a))
+            .listen(process.argv[1], () => console.log('listening'));`;
+        const relay = execa('nsenter', ['--net', '--target', `${server.pid}`, process.execPath, '-e', script, path]);
+        void server.then(() => relay.kill());
+        relay.catch(() => undefined);
+        await once(relay.stdout, 'data');
+        return path;
+      },
       /** The names of the routes that a message gets through. */
       async workingRoutes(login: object, routes: Route[], awaited: string[]): Promise<string[]> {
         const client = [process.execPath, '--import', 'tsx', join(__dirname, 'broker-client.ts')];

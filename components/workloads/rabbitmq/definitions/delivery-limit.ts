@@ -12,6 +12,9 @@ const MAX_NAME_LIST_LENGTH = 16_000;
 /** An export from these brokers contains the component's own policies, which are dropped and computed again. */
 export const isOwnPolicy = ({ name, isOperator }: Policy): boolean => isOperator && name.startsWith(NAME);
 
+export const isOwnParameter = ({ name, component }: { name: string; component?: string }): boolean =>
+  component === 'operator_policy' && name.startsWith(NAME);
+
 const anyOf = (queues: readonly Queue[]): string => `(?:${queues.map(({ name }) => escapeRegExp(name)).join('|')})$`;
 
 /**

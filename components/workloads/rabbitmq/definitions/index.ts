@@ -7,7 +7,7 @@ import { prepareGlobalParameters, prepareParameters } from './parameters';
 import { matchPatterns, type PatternMatches } from './pattern-matches';
 import { collectPolicies, convertPolicies } from './policies';
 import { isEphemeral, prepareQueues } from './queues';
-import { type Converted, render, renderOperatorPolicies } from './render';
+import { type Converted, render } from './render';
 import { label, Report } from './report';
 import { prepareBindings, prepareExchanges } from './routing';
 import type { Definitions, DefinitionsContext, PreparedDefinitions } from './types';
@@ -56,9 +56,13 @@ export function prepareDefinitions(
     queues: converted.queues.map(({ vhost, name, type }) => ({ vhost, name, type })),
     vhosts: converted.vhosts.map(({ name }) => name),
     adminLogins,
-    ownPolicies: renderOperatorPolicies(own),
-    render: (password, seed, withOwnPolicies = true) =>
-      render({ ...converted, policies: [...converted.policies, ...(withOwnPolicies ? own : [])] }, password, seed),
+    render: (password, seed, withOwnPolicies = true, appPasswords = {}) =>
+      render(
+        { ...converted, policies: [...converted.policies, ...(withOwnPolicies ? own : [])] },
+        password,
+        seed,
+        appPasswords,
+      ),
   };
 }
 
@@ -74,6 +78,7 @@ function convert(
   const queues = prepareQueues(document, matcher(policies, patternsOf), context, report);
   return {
     admin: context.username,
+    apps: context.apps ?? [],
     access,
     vhosts,
     queues,

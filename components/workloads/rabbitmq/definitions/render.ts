@@ -1,11 +1,13 @@
 import type { Parameter } from './links';
 import type { Policy } from './matching';
 import type { Queue } from './queues';
+import type { App, Passwords } from './types';
 import { type Access, hashPassword, type User } from './users';
 import type { Vhost } from './vhosts';
 
 export interface Converted {
   readonly admin: string;
+  readonly apps: readonly App[];
   readonly access: Access;
   readonly vhosts: readonly Vhost[];
   readonly policies: readonly Policy[];
@@ -16,15 +18,25 @@ export interface Converted {
   readonly bindings: readonly object[];
 }
 
-export function render(converted: Converted, password: string, seed: string): string {
-  const { access, vhosts, policies, exchanges, bindings } = converted;
+const EVERYTHING = { configure: '.*', write: '.*', read: '.*' };
+
+export function render(converted: Converted, password: string, seed: string, appPasswords: Passwords = {}): string {
+  const { access, apps, vhosts, policies, exchanges, bindings } = converted;
   const admin: User = { name: converted.admin, tags: ['administrator'], login: { password } };
-  const everything = { user: admin.name, configure: '.*', write: '.*', read: '.*' };
+  const passwords = new Map(Object.entries(appPasswords));
+  const appUsers = apps.map(({ name }): User => {
+    const own = passwords.get(name);
+    return { name, tags: [], login: own ? { password: own } : { hash: '', algorithm: 'sha256' } };
+  });
   const operatorPolicies = policies.filter(({ isOperator }) => isOperator).map(asParameter);
   return stringify({
-    users: [admin, ...access.users].map((user) => renderUser(user, seed)),
+    users: [admin, ...access.users, ...appUsers].map((user) => renderUser(user, seed)),
     vhosts,
-    permissions: [...vhosts.map(({ name }) => ({ ...everything, vhost: name })), ...access.permissions],
+    permissions: [
+      ...vhosts.map(({ name }) => ({ ...EVERYTHING, user: admin.name, vhost: name })),
+      ...access.permissions,
+      ...apps.map(({ name, vhost }) => ({ ...EVERYTHING, user: name, vhost })),
+    ],
     topic_permissions: access.topicPermissions,
     policies: policies
       .filter(({ isOperator }) => !isOperator)
@@ -36,9 +48,6 @@ export function render(converted: Converted, password: string, seed: string): st
     bindings,
   });
 }
-
-export const renderOperatorPolicies = (policies: readonly Policy[]): string =>
-  stringify({ parameters: policies.map(asParameter) });
 
 function asParameter(policy: Policy): object {
   return { vhost: policy.vhost, component: 'operator_policy', name: policy.name, value: rule(policy) };
@@ -54,7 +63,7 @@ function renderUser({ login, ...user }: User, seed: string): object {
   return { ...user, password_hash: hash, hashing_algorithm: `rabbit_password_hashing_${algorithm}` };
 }
 
-/** Writes a bigint as a number, and sorts keys so that reordering them in the source restarts no broker. */
+/** Writes a bigint as a number, and sorts keys so that reordering them in the source changes nothing. */
 function stringify(value: unknown): string {
   if (typeof value === 'bigint') return value.toString();
   if (Array.isArray(value)) return `[${value.map(stringify).join(',')}]`;

@@ -83,6 +83,11 @@ export interface Definitions {
   readonly bindings?: readonly Binding[];
 }
 
+export interface App {
+  readonly name: string;
+  readonly vhost: string;
+}
+
 export interface DefinitionsContext {
   readonly replicas: number;
   /** The brokers' version, as x.y.z. */
@@ -93,6 +98,8 @@ export interface DefinitionsContext {
   readonly username: string;
   /** Further vhosts to create; `/` always exists. */
   readonly vhosts: readonly string[];
+  /** Each gets a user of its name, with every permission in its vhost. */
+  readonly apps?: readonly App[];
   readonly brokers?: {
     /** The names of the brokers' Service. */
     readonly hosts: readonly string[];
@@ -123,8 +130,11 @@ export interface PreparedDefinitions {
   queues: { vhost: string; name: string; type: QueueType }[];
   vhosts: string[];
   adminLogins: AdminLogin[];
-  /** Returns compact JSON that includes the admin. The salts come from the secret `seed`, so the text is stable. */
-  render(this: void, password: string, seed: string, withOwnPolicies?: boolean): string;
-  /** Definitions with only the policies that the component adds. */
-  ownPolicies: string;
+  /**
+   * Returns compact JSON that includes the admin and the apps. The salts come from the secret `seed`, so the text is
+   * stable. An app without an entry in `appPasswords` can't log in.
+   */
+  render(this: void, password: string, seed: string, withOwnPolicies?: boolean, appPasswords?: Passwords): string;
 }
+
+export type Passwords = Readonly<Record<string, string>>;

@@ -32,7 +32,12 @@ export interface Access {
 }
 
 /** Returns the users and permissions to import, without the admin and without the default `guest` name or password. */
-export function prepareAccess(document: Document, { username }: DefinitionsContext, report: Report): Access {
+export function prepareAccess(document: Document, { username, apps = [] }: DefinitionsContext, report: Report): Access {
+  const appNames = new Set(apps.map(({ name }) => name));
+  for (const { name, path } of document.users.filter((user) => appNames.has(user.name))) {
+    report.refuse(`apps.${name}`, `has the name of a user in the definitions (${path}); rename or remove one of them`);
+  }
+
   const dropped = new Set<string>();
   const drop = (name: string, what: string): void => {
     dropped.add(name);
@@ -63,7 +68,12 @@ export function prepareAccess(document: Document, { username }: DefinitionsConte
     grants.flatMap(({ path, ...grant }) => {
       if (names.has(grant.user)) return [grant];
       dropIfReserved(grant.user);
-      if (!dropped.has(grant.user)) {
+      if (appNames.has(grant.user)) {
+        report.refuse(
+          `${path}.user`,
+          `${quote(grant.user)} is an app, which has only its own vhost; remove the permission`,
+        );
+      } else if (!dropped.has(grant.user)) {
         report.refuse(`${path}.user`, `${quote(grant.user)} is not among the users; add it or remove the permission`);
       }
       return [];

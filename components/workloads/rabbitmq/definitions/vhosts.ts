@@ -17,7 +17,8 @@ export const defaultTypeOf = (vhost: Entry<'vhosts'>): QueueType | undefined =>
  */
 export function prepareVhosts(document: Document, context: DefinitionsContext, report: Report): Vhost[] {
   const plain = (name: string): Vhost => ({ name, metadata: { default_queue_type: 'quorum' } });
-  const vhosts = new Map(['/', ...context.vhosts].map((name) => [name, plain(name)]));
+  const ofApps = context.apps?.map(({ vhost }) => vhost) ?? [];
+  const vhosts = new Map(['/', ...context.vhosts, ...ofApps].map((name) => [name, plain(name)]));
   for (const vhost of document.vhosts) vhosts.set(vhost.name, convert(vhost, report));
 
   const { permissions, topic_permissions, policies, parameters, queues, exchanges } = document;

@@ -35,7 +35,8 @@ ExchangeDiffers = fun(Entry) ->
   end
 end,
 
-%% Asks the queue itself, because its statistics are seconds old. The second element changes with every message.
+%% Asks the queue itself, because its statistics are seconds old. The second element changes with every message
+%% that a connected publisher sends to a quorum queue.
 Sample = fun(Name) ->
   try
     case rabbit_amqqueue:lookup(Name) of
@@ -44,8 +45,9 @@ Sample = fun(Name) ->
         case amqqueue:get_type(Q) of
           rabbit_quorum_queue ->
             {ok, _, Leader} = ra:members(amqqueue:get_pid(Q)),
-            {ok, #{machine := #{num_messages := Count}, last_applied := Index}, _} = ra:member_overview(Leader),
-            {Count, Index};
+            {ok, #{machine := State, last_applied := Index}, _} = ra:member_overview(Leader),
+            #{num_messages := Count, num_enqueuers := Publishers} = State,
+            {Count, if Publishers > 0 -> Index; true -> none end};
           rabbit_stream_queue ->
             #{last_chunk_id := Last} = osiris:get_stats(amqqueue:get_pid(Q)),
             {if Last < 0 -> 0; true -> some end, none};
@@ -77,6 +79,7 @@ Run = fun() ->
     case {Sample(Name), sets:is_element(Name, Ours)} of
       {{0, _}, false} -> Finding(Name, 0);
       {{0, _} = Now, true} when Now == map_get(Name, Earlier) -> [];
+      {{0, none}, true} when element(1, map_get(Name, Earlier)) == 0 -> [];
       {{0, _}, true} -> Finding(Name, traffic);
       {{Holds, _}, _} -> Finding(Name, Holds)
     end
@@ -116,7 +119,7 @@ Run = fun() ->
   Limits = fun(Action) -> [P || #{<<"component">> := <<"vhost-limits">>} = P <- Entries(Action, <<"parameters">>)] end,
   lists:foreach(ClearParameter, Limits(<<"remove">>)),
   NewLimits = [P || #{<<"vhost">> := V} = P <- Limits(<<"import">>), rabbit_vhost:exists(V)],
-  NewLimits == [] orelse Import(#{parameters => NewLimits}),
+  NewLimits == [] orelse Import(#{<<"parameters">> => NewLimits}),
   IsLimited = fun({resource, V, _, _}) -> rabbit_vhost_limit:queue_limit(V) =/= undefined end,
   {RemovedFirst, RemovedLast} = lists:partition(IsLimited, Alone(RemovedQueues)),
 
@@ -147,7 +150,7 @@ Run = fun() ->
     %% An open connection keeps the rights that it has already used.
     InVhost = SetOf(rabbit_connection_tracking:list(V)),
     Open = [C || C <- rabbit_connection_tracking:list_of_user(U), sets:is_element(C, InVhost)],
-    rabbit_connection_tracking:close_connections(Open, "the user's permission was removed")
+    rabbit_connection_tracking:close_connections(Open, "the user's permission was removed", 0)
   end),
   Remove(<<"topic_permissions">>, fun(#{<<"user">> := U, <<"vhost">> := V, <<"exchange">> := X}) ->
     Exist(U, V) andalso Must(rabbit_auth_backend_internal:clear_topic_permissions(U, V, X, Actor))
@@ -178,6 +181,9 @@ end,
 
 Answer = try Run() catch
   throw:{findings, Found} -> #{findings => Found};
+  error:undef:Stack ->
+    [{Module, Function, _, _} | _] = Stack,
+    #{error => iolist_to_binary(io_lib:format("this version lacks ~s:~s", [Module, Function]))};
   _:Reason ->
     Format = case is_binary(Reason) orelse io_lib:printable_unicode_list(Reason) of true -> "~ts"; false -> "~0tp" end,
     #{error => unicode:characters_to_binary(io_lib:format(Format, [Reason], [{chars_limit, 1000}]))}

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from '../../../../components';
 import { throwawayCertificate } from '../../../lab/proxmox/fixture';
-import { stateOf } from '../../../lib/kubernetes/state';
 import { ancestors, declare } from '../../../support/program';
 import { KUBECONFIG } from '../../../support/stack';
 
@@ -70,8 +69,6 @@ test('the password, the cookie and the kubeconfig are secret wherever they go', 
 });
 
 test.each([
-  [{ password: 'another' }, true],
-  [{ definitions: { queues: [{ name: 'new', vhost: '/' }] } }, true],
   [{ config: { heartbeat: 30 } }, true],
   [{ plugins: 'Shovel' }, true],
   [{ volume: '20G' }, false],
@@ -125,28 +122,4 @@ test.each([
   const declared = await declare(() => program({ service }));
   const portsOf = (label: string) => declared.get(label)?.inputs.spec.ports.map(({ name }) => name);
   expect([portsOf('Service mq'), portsOf('Service mq-management')]).toEqual([published, inner]);
-});
-
-test('the users and permissions that an earlier run imported, even a failed one, are withdrawn', async () => {
-  const warn = jest.spyOn(console, 'warn').mockImplementation();
-  const grant = (user: string, vhost: string) => ({ user, vhost, configure: '', write: '', read: '' });
-  const definitions = (...grants) => ({
-    users: [...new Set(grants.map(({ user }) => user))].map((name) => ({ name, password: 'secret' })),
-    permissions: grants,
-  });
-  const good = stateOf(
-    await declare(() => program({ definitions: definitions(grant('kept', '/'), grant('kept', 'old')) })),
-  );
-  const failed = await declare(() => program({ definitions: definitions(grant('added', '/')) }), good);
-  const { urn, inputs } = failed.get('Secret mq');
-  const args = { username: 'root', definitions: definitions(grant('kept', '/')) };
-  const { withdrawn } = (await declare(() => program(args), { ...good, [urn]: { outputs: inputs } })).get(
-    'Brokers mq',
-  ).inputs;
-  expect(pulumi.runtime.unwrapRpcSecret(withdrawn)).toEqual([
-    { user: 'admin' },
-    { user: 'kept', vhost: 'old' },
-    { user: 'added' },
-  ]);
-  expect(warn).toHaveBeenCalledWith(expect.stringContaining('user "added" was removed from the definitions'));
 });
