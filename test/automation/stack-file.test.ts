@@ -27,7 +27,7 @@ describe('reading a stack file', () => {
     const edited = [...changes, { path: ['cluster', 'rotateAdmin'], value: 1 }].reduce((f, c: any) => f.with(c), file);
     const text = PROD.replace('count: 3, cores: 8', 'count: 4, cores: 8')
       .replace('firstVmId: 411', 'firstVmId: 411, members: { 4: { name: extra } }')
-      .replace('cni: cilium\n', 'cni: cilium\n    rotateAdmin: 1\n');
+      .replace(/kubeReserved: .*\n/, '$&    rotateAdmin: 1\n');
     expect((edited as StackFile).bytes).toEqual(SAVED_AS[form](text));
   });
 
