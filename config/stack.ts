@@ -9,7 +9,7 @@ import type { Problem } from '../lib/schema/problems';
 import { parseSettings } from '../lib/schema/read';
 import { blankNamespaces, oidcGroupRules, type OidcInput, providerKeys } from './access';
 import { addonsArgs, type AddonsArgs, afterAddons, type OperatorAfterAddons } from './addons';
-import { withBareAddons, withRangesInCilium } from './addons';
+import { withBareAddons, withRangesInCilium, withServingCertificates } from './addons';
 import { type ClusterChoice, type Distribution, distributionOf, splitForeignKeys } from './distribution';
 import { type FirewallStage, firewallStage } from './firewall';
 import { type OrderedEntry, orderedEntries, orderRules } from './order';
@@ -87,7 +87,7 @@ export function checkStack(
 ): StackConfig {
   const distribution = distributionOf(sections);
   const schema = stackSchema.extend({ cluster: distribution.schema });
-  const input: StackInput = normalize(schema, withEmptySections(withBareAddons(sections)));
+  const input = withServingCertificates(normalize(schema, withEmptySections(withBareAddons(sections))), distribution);
   // RabbitMQ needs volumes, and gets local ones by default.
   if (input.rabbitmq) input.storage ??= {};
 
