@@ -143,5 +143,6 @@ export = conceal({
   ...(addons?.ingressAddress && { ingressAddress: addons.ingressAddress }),
   ...(addons?.caCertificate && { ingressCaCertificate: addons.caCertificate }),
   ...(rabbitmq && { amqpUrl: rabbitmq.amqpUrl }),
+  ...(rabbitmq && Object.keys(rabbitmq.apps).length > 0 && { rabbitmqApps: rabbitmq.apps }),
   ...(rabbitmq?.caCertificate && { rabbitmqCaCertificate: rabbitmq.caCertificate }),
 });

@@ -33,6 +33,7 @@ export { issuerUrl } from './workloads/aws/settings';
 export { HelmChart, type HelmChartArgs } from './workloads/chart';
 export { KubernetesOperator, type KubernetesOperatorArgs } from './workloads/operator';
 export { RabbitMqHa, type RabbitMqHaArgs } from './workloads/rabbitmq';
+export type { RabbitMqApp } from './workloads/rabbitmq/apps';
 export type { Definitions } from './workloads/rabbitmq/definitions';
 export { RancherImport, type RancherImportArgs } from './workloads/rancher';
 export { LocalStorage, type LocalStorageArgs } from './workloads/storage/local';

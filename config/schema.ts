@@ -44,7 +44,7 @@ const storableSecrets = z.object({
    */
   rancherToken: edit('live', isSet),
   /** The password of RabbitMQ's admin user. @default generated */
-  rabbitmqPassword: edit('brokers', isSet),
+  rabbitmqPassword: edit('live', isSet),
   /** The Erlang cookie that the brokers share. It has 20 to 255 ASCII characters and no spaces. @default generated */
   rabbitmqCookie: edit('never', isSet),
   /** The private key that goes with `rabbitmq.tls.certFile`, as PEM. */

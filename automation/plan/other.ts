@@ -7,23 +7,21 @@ import {
   componentType,
   parseScriptName,
   restorePrefix,
-  stepType,
 } from '../../lib/contracts/names';
-import { RabbitMqPreview } from '../../lib/contracts/preview';
 import { NODE_SCRIPTS } from '../../lib/contracts/steps';
 import { accessChanges } from './access';
 import { explainAddons } from './addons';
-import { restartsBrokers } from './brokers';
 import { chartOf, explainCharts } from './charts';
 import { Cluster } from './clusters';
 import { updatesOnly } from './diff';
 import type { Explain, Explanation } from './explanation';
 import { explainServingCertificates } from './kubelet-certificates';
 import { Machine, hardwareShifts } from './machines';
+import { explainRabbitMq } from './rabbitmq';
 import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
 import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
 import { Operation, Stage } from './types';
-import { byName, groupBy, nameList, sharedLines, shift, withAnd } from './words';
+import { byName, groupBy, nameList, sharedLines, withAnd } from './words';
 
 /** The changes to nodes that need no drain, each with the node's name. */
 function liveNodeChanges(resources: Resources, machines: readonly Machine[]): [string, string][] {
@@ -78,29 +76,6 @@ function explainSshKey(_owner: Resource, parts: readonly Resource[]): Explanatio
   return parts.some(isNewSshKey)
     ? { sentences: ["the stack's SSH key is rotated on every node"], covers: () => true }
     : { sentences: [] };
-}
-
-function explainRabbitMq(owner: Resource, _parts: readonly Resource[], resources: Resources): Explanation {
-  const gate = resources.steps('Gate').find(({ parent }) => parent === owner.urn);
-  if (!gate) return { sentences: [] };
-  const claim = resources.steps('Claim').find(({ parent, before, after }) => parent === owner.urn && before && after);
-  const { added = [], removed = [] } = (owner.outputs as Partial<RabbitMqPreview>).definitions ?? {};
-  const restarts = restartsBrokers(resources, gate);
-  const resizes = shift('volume size', claim?.before?.sizeGiB, claim?.after?.sizeGiB, 'GiB');
-  const scales = shift('replicas', gate.before?.replicas, gate.after?.replicas);
-  return {
-    sentences: [
-      ...shift('version', gate.before?.version, gate.after?.version),
-      ...scales,
-      ...resizes,
-      ...(added.length > 0 ? [`adds ${withAnd(added.join(', '))}`] : []),
-      ...(removed.length > 0 ? [`no longer declares ${withAnd(removed.join(', '))}`] : []),
-      ...(restarts ? ['the brokers restart one at a time'] : []),
-    ],
-    covers: ({ type, kind }) =>
-      (restarts && ['StatefulSet', 'Secret', 'ConfigMap'].includes(kind)) ||
-      (type === stepType('Claim') && resizes.length + scales.length > 0),
-  };
 }
 
 function explainDefaultClass(owner: Resource, _parts: readonly Resource[], resources: Resources): Explanation {
