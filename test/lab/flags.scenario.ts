@@ -3,20 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import execa from 'execa';
 import { entriesOf, typeOf } from '../../components/clusters/shared/flags/table';
-import { build } from '../../lab/cache/recipe';
-import { debian } from '../../lab/guest/recipes';
-import { kubernetes } from '../../lab/mirror/recipes';
-import { findRelease } from '../../lab/mirror/releases';
-import { etcdFromSource } from '../../lab/toolchain/recipes';
 import { binaryFacts } from '../../scripts/flags/binaries';
 import { BAD, GOOD, problemsWith } from '../components/clusters/shared/flags/inputs';
+import { binOf, etcdOf } from './support/control-plane';
 import { startPrograms, verdictOf } from './support/programs';
 
 jest.setTimeout(1_500_000);
-
-const binOf = async (release: string) => join(await build(kubernetes(findRelease(release))), 'bin');
-const etcdOf = async (minor: number) =>
-  minor < 36 ? join(await build(debian), 'extras/usr/bin/etcd') : join(await build(etcdFromSource('3.6')), 'bin/etcd');
 
 let programs: Awaited<ReturnType<typeof startPrograms>>;
 beforeAll(async () => {

@@ -62,7 +62,12 @@ export class ControlPlane {
     const settings = clusterSettings({ nodes: dualStackNodes(), ...more });
     this.etcd = await etcdOf(settings.release.minor);
     const tag = (await execa(join(this.bin, 'kubeadm'), ['version', '-o', 'short'])).stdout;
-    const release = { ...manifest, kubernetes: { ...manifest.kubernetes, tag } };
+    // kubeadm chooses etcd's flags by its tag.
+    const etcd = {
+      ...manifest.etcd,
+      tag: `v${/Version: (\S+)/.exec((await this.run([this.etcd, '--version'])).stdout)[1]}`,
+    };
+    const release = { ...manifest, etcd, kubernetes: { ...manifest.kubernetes, tag } };
     const files = nodeFiles(settings, release, { ...settings.nodes[0], controlPlane: true }, NO_PASSWORDS);
     for (const [path, text] of Object.entries(files)) this.write(path, text);
     this.write('/etc/kubernetes/pki/encryption.yaml', encryptionConfig('ab'.repeat(32)));

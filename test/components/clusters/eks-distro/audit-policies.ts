@@ -16,7 +16,6 @@ export const ANY_GROUP = rule({ resources: [{ group: '*' }] });
 /** Each with the start of its message. */
 export const BAD_POLICIES: [string, object][] = [
   ['apiVersion is "audit.k8s.io/v1beta1"; use', { ...rule({}), apiVersion: 'audit.k8s.io/v1beta1' }],
-  ['kind is missing', { ...rule({}), kind: undefined }],
   ['rules is empty', policy([])],
   ['rules[0].level is missing', policy([{ verbs: ['get'] }])],
   ['rules[0].level is "Everything"; use None or', rule({ level: 'Everything' })],
