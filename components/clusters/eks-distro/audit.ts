@@ -5,6 +5,7 @@ import { toYaml } from '../shared/documents';
 import { flagProblems, type Flags } from '../shared/flags';
 import { type Policy, policyProblems, readPolicy } from './audit-policy-file';
 import { auditOf, type AuditOptions } from './audit-settings';
+import { OLDEST_MINOR } from './release-name';
 import type { ClusterSettings } from './settings';
 
 const LOG = '/var/log/kubernetes/audit/audit.log';
@@ -60,6 +61,8 @@ const DEFAULT_POLICY: Policy = {
     { level: 'Metadata', resources: [{ resources: ['secrets'] }], omitStages: ['RequestReceived'] },
     { level: 'None', nonResourceURLs: [...PROBES, ...DISCOVERY] },
     ...ignored(KUBERNETES_GROUPS, { verbs: READS }),
+    // Each control plane keeps looking for the kubelets' requests for serving certificates.
+    { level: 'None', users: ['kubernetes-admin'], verbs: READS, resources: [{ group: 'certificates.k8s.io' }] },
     ...ignored(KUBERNETES_GROUPS, { verbs: UPDATES, resources: STATUSES }),
     ...ignored(['system:nodes', 'system:serviceaccounts'], {
       verbs: ['get', 'create', ...UPDATES],
@@ -107,6 +110,6 @@ function logFlagValues({ audit, apiServer: { extraArgs }, release: { minor } }: 
   if (!audit || 'audit-log-path' in extraArgs) return [];
   const given = Object.entries(extraArgs).filter(([name]) => /^audit-log-(format|mode|version)$/.test(name));
   const flags = { ...Object.fromEntries(given), 'audit-log-path': LOG };
-  const context = { minor, distribution: 'eks-distro', files: () => [] } as const;
+  const context = { minor: Math.max(minor, OLDEST_MINOR), distribution: 'eks-distro', files: () => [] } as const;
   return under('apiServer.extraArgs', flagProblems('apiServer', flags, context));
 }
