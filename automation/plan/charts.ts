@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ChartHoldings, ChartPreview } from '../../lib/contracts/chart';
-import { stepType } from '../../lib/contracts/names';
+import { componentType, stepType } from '../../lib/contracts/names';
 import type { Explain } from './explanation';
 import { type Resource, type Resources, UNKNOWN } from './resources';
 import { shift, withAnd } from './words';
@@ -18,7 +18,8 @@ const listed = (items: readonly string[]): string =>
     ? `${items.slice(0, MAX_PATHS).join(', ')} and ${items.length - MAX_PATHS} more`
     : withAnd(items.join(', '));
 
-function changesOf(release: Resource, resources: Resources): string[] {
+/** A chart that is a component of its own is named by the plan's line already. */
+function changesOf(release: Resource, resources: Resources, isOwnLine: boolean): string[] {
   const { before = {}, after = {} } = release;
   const chart = chartOf(release);
   const [from, to] = [before, after].map(({ namespace, name }) => `${namespace as string}/${name as string}`);
@@ -27,23 +28,24 @@ function changesOf(release: Resource, resources: Resources): string[] {
   // The state has the version as the chart spells it, with or without a v.
   const [oldVersion, newVersion] = [before.version, after.version] as (string | undefined)[];
   const versions =
-    oldVersion?.replace(/^v/, '') === newVersion?.replace(/^v/, '') ? [] : shift(chart, oldVersion, newVersion);
+    oldVersion?.replace(/^v/, '') === newVersion?.replace(/^v/, '') ? [] : shift(isOwnLine ? 'version' : chart, oldVersion, newVersion);
+  const subject = isOwnLine ? '' : `${chart} `;
   const revision = resources.beside(release, 'ChartRevision');
   const differs = (key: string): boolean => !isDeepStrictEqual(revision?.before?.[key], revision?.after?.[key]);
   const { changedValues } = (resources.get(release.parent)?.outputs ?? {}) as Partial<ChartPreview>;
   const paths = Array.isArray(changedValues) ? (changedValues as string[]) : [];
   return [
     ...versions,
-    ...(versions.length === 0 && differs('content') ? [`${chart} has edited files`] : []),
-    ...(versions.length === 0 && differs('source') ? [`${chart} comes from another place`] : []),
-    ...(paths.length > 0 ? [`${chart} gets new values for ${listed(paths)}`] : []),
+    ...(versions.length === 0 && differs('content') ? [`${subject}has edited files`] : []),
+    ...(versions.length === 0 && differs('source') ? [`${subject}comes from another place`] : []),
+    ...(paths.length > 0 ? [`${subject}gets new values for ${listed(paths)}`] : []),
   ];
 }
 
-export const explainCharts: Explain = (_owner, parts, resources) => {
+export const explainCharts: Explain = (owner, parts, resources) => {
   const changes = parts
     .filter(({ type, before, after }) => type.startsWith('kubernetes:helm') && before && after)
-    .map((release) => ({ release, sentences: changesOf(release, resources) }));
+    .map((release) => ({ release, sentences: changesOf(release, resources, owner.type === componentType('HelmChart')) }));
   return {
     sentences: changes.flatMap(({ sentences }) => sentences),
     covers: (resource) => changes.some(({ release, sentences }) => release === resource && sentences.length > 0),

@@ -1,5 +1,6 @@
+import { componentType } from '../contracts/names';
 import { savedStack } from '../pulumi/outputs';
-import type { SavedStack } from '../pulumi/saved-stack';
+import { nameOf, type SavedStack } from '../pulumi/saved-stack';
 
 interface SavedRelease {
   readonly version?: string;
@@ -9,10 +10,17 @@ interface SavedRelease {
  * Returns the chart version of the named Helm release in the stack's state. The version in a step that follows
  * the release comes first, because the release also saves the version of a failed upgrade.
  */
-export const savedChartVersion = (saved: SavedStack, name: string): string | undefined =>
-  saved.outputsOf<{ chartVersion?: string }>('Volumes', name)?.chartVersion ??
-  saved.outputsOf<SavedRelease>('ChartData', name)?.version ??
-  saved.outputsOf<SavedRelease>('helm.sh/v3:Release', name)?.version;
+export function savedChartVersion(saved: SavedStack, name: string): string | undefined {
+  // A HelmChart that is in no other component is the user's, and may have any name.
+  const savedBy = (kind: string): SavedRelease | undefined =>
+    saved
+      .all<object, SavedRelease>(kind)
+      .find(({ urn }) => nameOf(urn) === name && !urn.includes(`::${componentType('HelmChart')}$`))?.outputs;
+  return (
+    saved.outputsOf<{ chartVersion?: string }>('Volumes', name)?.chartVersion ??
+    (savedBy('ChartData') ?? savedBy('helm.sh/v3:Release'))?.version
+  );
+}
 
 /** A chart stays at the version that the stack first installed, until the user sets another. */
 export async function chartVersion(name: string, given: string | undefined, firstVersion: string): Promise<string> {

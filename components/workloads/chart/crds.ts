@@ -1,4 +1,5 @@
 // Helm installs the CRDs of a chart's `crds/` folder once, and never upgrades them.
+import { coerce } from 'semver';
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { objectsOfManifest } from '../../../lib/kubernetes/helm-records';
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
@@ -7,12 +8,13 @@ import { waitFor } from '../../../lib/retry';
 import { isMapping } from '../../../lib/schema/normalize';
 import { whyUnmet } from '../operator/condition';
 import { CRD, typeOf } from '../operator/objects';
-import { type ChartFiles, type Dependency, metadataOf, subchartsOf } from './files';
+import { type ChartFiles, type ChartMetadata, type Dependency, metadataOf, subchartsOf } from './files';
 import { mergeHelmValues, parseValues, type Values } from './values';
 
 export const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
-/** This annotation names the chart that upgrades a CRD. */
+/** These annotations name the chart that upgrades a CRD, and the version of it that last did. */
 const OWNER = 'proxmox-eksd/chart';
+const OWNER_VERSION = 'proxmox-eksd/chart-version';
 
 const valueAt = (values: Values, path: string): unknown =>
   path.split('.').reduce<unknown>((inner, key) => (isMapping(inner) ? inner[key] : undefined), values);
@@ -45,23 +47,33 @@ export function crdsOf(files: ChartFiles, given: Values): KubernetesObject[] {
   return [...own.filter((object) => typeOf(object) === CRD), ...inherited];
 }
 
-/** A CRD that something else has installed is left as it is, since this chart's copy may be older. */
+/**
+ * An older CRD would make Kubernetes drop the newer fields from its objects. So this leaves a CRD as it is if a later
+ * version of the chart has installed it, or something else has.
+ */
+async function applyCrd(api: KubernetesApi, crd: KubernetesObject, chart: ChartMetadata): Promise<void> {
+  const { name, labels } = crd.metadata;
+  const annotations = { ...crd.metadata.annotations, [OWNER]: chart.name, [OWNER_VERSION]: chart.version };
+  const ours = { ...crd, metadata: { name, labels, annotations }, status: undefined };
+  const live = await api.find<LiveObject & { metadata: { resourceVersion: string } }>(`${CRDS}/${name}`);
+  if (!live) return api.call('POST', CRDS, ours);
+  const { annotations: marks = {}, resourceVersion } = live.metadata;
+  const [installed, wanted] = [marks[OWNER_VERSION], chart.version].map((text) => coerce(text, { includePrerelease: true }));
+  if (marks[OWNER] !== chart.name) {
+    const remedy = `to let it upgrade the CRD, annotate that with ${OWNER}=${chart.name}`;
+    console.warn(`The chart ${chart.name} did not install the CRD ${name}, and leaves it as it is; ${remedy}`);
+  } else if (!installed || !wanted || wanted.compare(installed) >= 0) {
+    // The resource version makes this fail if another release of the chart has just changed the CRD.
+    await api.apply(`${CRDS}/${name}`, { ...ours, metadata: { ...ours.metadata, resourceVersion } });
+  }
+}
+
 export async function applyCrds(api: KubernetesApi, files: ChartFiles, values: Values, seconds: number): Promise<void> {
-  const chart = metadataOf(files).name;
   const crds = crdsOf(files, values);
-  for (const { metadata, ...crd } of crds) {
-    const { name, labels, annotations } = metadata;
-    await waitFor(`the CRD ${name} to be applied`, seconds, async () => {
-      const live = await api.find<LiveObject>(`${CRDS}/${name}`).catch(permanentIfRefused);
-      if (live && live.metadata.annotations?.[OWNER] !== chart) {
-        console.warn(
-          `The chart ${chart} leaves the CRD ${name} as it is. To let it upgrade that, annotate it with ${OWNER}=${chart}`,
-        );
-        return;
-      }
-      const ours = { name, labels, annotations: { ...annotations, [OWNER]: chart } };
-      await api.apply(`${CRDS}/${name}`, { ...crd, metadata: ours, status: undefined }).catch(permanentIfRefused);
-    });
+  for (const crd of crds) {
+    await waitFor(`the CRD ${crd.metadata.name} to be applied`, seconds, () =>
+      applyCrd(api, crd, metadataOf(files)).catch(permanentIfRefused),
+    );
   }
   for (const { metadata } of crds) {
     await waitFor(`the CRD ${metadata.name} to be served`, seconds, async () => {

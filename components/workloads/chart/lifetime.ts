@@ -12,8 +12,9 @@ import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../../../lib/retry';
 import { shortList } from '../operator/live';
 import { CRD, identityOf, type KubeObject } from '../operator/objects';
-import { claimsOf, deletedOfType, type Installed, isKept, pathOf, uninstallLosses } from './holdings';
+import { claimsOf, deletedOfType, type HeldClaim, type Installed, isKept, pathOf, uninstallLosses } from './holdings';
 import { isEmpty } from './namespace';
+import { apiForDelete } from './reachable';
 
 /** This label marks the claims and namespaces that are to be deleted once Helm has uninstalled their release. */
 const DELETED_AFTER = 'proxmox-eksd/deleted-after';
@@ -54,7 +55,8 @@ export const chartName: Lifecycle<ReleaseInputs> = {
   },
 
   async delete(olds) {
-    const api = await KubernetesApi.from(olds.kubeconfig);
+    const api = await apiForDelete(olds.kubeconfig);
+    if (!api) return;
     await removeKilledInstall(api, olds);
     await deleteMarked(api, olds, 'persistentvolumeclaims', () => Promise.resolve(true));
     await deleteMarked(api, olds, 'namespaces', (name) => isEmpty(api, name));
@@ -73,16 +75,31 @@ async function removeKilledInstall(api: KubernetesApi, inputs: ReleaseInputs): P
   await api.remove(record.path);
 }
 
+type MarkedType = 'persistentvolumeclaims' | 'namespaces';
+
+async function markedFor(api: KubernetesApi, release: ReleaseName, type: MarkedType): Promise<{ name: string; path: string }[]> {
+  const marked = await api.list<LiveObject>(`/api/v1/${type}?labelSelector=${DELETED_AFTER}%3D${markOf(release)}`);
+  return marked.map(({ metadata: { name, namespace } }) => ({
+    name,
+    path: `/api/v1/${namespace ? `namespaces/${namespace}/` : ''}${type}/${name}`,
+  }));
+}
+
+async function setMark(api: KubernetesApi, paths: readonly string[], mark: string | null): Promise<void> {
+  const metadata = { labels: { [DELETED_AFTER]: mark } };
+  for (const path of paths) await api.call('PATCH', path, { metadata }).catch(tolerate(404));
+}
+
+const claimPath = ({ claim }: HeldClaim): string => `/api/v1/namespaces/${claim.replace('/', '/persistentvolumeclaims/')}`;
+
 async function deleteMarked(
   api: KubernetesApi,
   inputs: ReleaseInputs,
-  type: 'persistentvolumeclaims' | 'namespaces',
+  type: MarkedType,
   mayGo: (name: string) => Promise<boolean>,
 ): Promise<void> {
-  const marked = await api.list<LiveObject>(`/api/v1/${type}?labelSelector=${DELETED_AFTER}%3D${markOf(inputs)}`);
-  for (const { name, namespace } of marked.map(({ metadata }) => metadata)) {
+  for (const { name, path } of await markedFor(api, inputs, type)) {
     if (!(await mayGo(name))) continue;
-    const path = `/api/v1/${namespace ? `namespaces/${namespace}/` : ''}${type}/${name}`;
     await api.remove(path);
     await waitFor(`${type}/${name} to be deleted`, inputs.seconds, async () => {
       if (await api.find(path)) throw new Error('it is terminating; see what still uses it with `kubectl describe`');
@@ -100,12 +117,8 @@ async function prepareUninstall(api: KubernetesApi, name: ReleaseName): Promise<
   const release = { ...name, objects: objectsOfRecord(record) };
   if (consentOfThisRun()) demandConsent(await uninstallLosses(api, release));
   const namespaces = deletedOfType(release, 'Namespace');
-  const paths = [
-    ...(await claimsOf(api, release)).map(({ claim }) => claim.replace('/', '/persistentvolumeclaims/')),
-    ...namespaces.map(({ metadata }) => metadata.name),
-  ];
-  const metadata = { labels: { [DELETED_AFTER]: markOf(name) } };
-  for (const path of paths) await api.call('PATCH', `/api/v1/namespaces/${path}`, { metadata }).catch(tolerate(404));
+  const paths = namespaces.map(({ metadata }) => `/api/v1/namespaces/${metadata.name}`);
+  await setMark(api, [...(await claimsOf(api, release)).map(claimPath), ...paths], markOf(name));
   if (namespaces.length > 0)
     await editRecord(api, record, { objects: release.objects.filter((one) => !namespaces.includes(one)) });
 }
@@ -126,7 +139,8 @@ export const chartData: Lifecycle<DataInputs, Pick<ChartHoldings, 'holds'>> = {
   create: recordHoldings,
   update: (_olds, news) => recordHoldings(news),
   async delete({ kubeconfig, name, namespace }) {
-    await prepareUninstall(await KubernetesApi.from(kubeconfig), { name, namespace });
+    const api = await apiForDelete(kubeconfig);
+    if (api) await prepareUninstall(api, { name, namespace });
   },
 };
 
@@ -140,7 +154,12 @@ async function recordHoldings(inputs: DataInputs): Promise<Pick<ChartHoldings, '
       `The release ${inputs.name} no longer has ${shortList(dropped)}. That may hold data, so it was kept; delete it with kubectl`,
     );
   }
-  const claims = (await claimsOf(api, release)).map(({ claim }) => `the claim ${claim}`);
+  const held = await claimsOf(api, release);
+  // An uninstall may have failed and been undone, or this release may have taken over a claim of the one before it.
+  const stale = [...(await markedFor(api, inputs, 'persistentvolumeclaims')), ...(await markedFor(api, inputs, 'namespaces'))];
+  const taken = held.filter(({ live }) => live.metadata.labels?.[DELETED_AFTER]);
+  await setMark(api, [...stale.map(({ path }) => path), ...taken.map(claimPath)], null);
+  const claims = held.map(({ claim }) => `the claim ${claim}`);
   const kinds = deletedOfType(release, CRD);
   return { holds: [...claims, ...kinds.map(({ metadata }) => `all ${metadata.name}`)] };
 }

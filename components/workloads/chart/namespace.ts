@@ -1,4 +1,4 @@
-import { KubernetesApi } from '../../../lib/kubernetes/api';
+import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { tolerate } from '../../../lib/kubernetes/http-status';
 import { deleteNamespace } from '../../../lib/kubernetes/namespace';
 import type { LiveObject } from '../../../lib/kubernetes/objects';
@@ -6,6 +6,7 @@ import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf } from '../../../lib/retry';
 import { shortList } from '../operator/live';
 import { ensureNamespace, type NamespaceInputs } from '../operator/namespace';
+import { apiForDelete } from './reachable';
 
 // Kubernetes makes these by itself, and they hold nothing of anyone's.
 const INCIDENTAL = /^((Event|Endpoints|Lease|PodMetrics) .*|ServiceAccount default|ConfigMap kube-root-ca\.crt)$/;
@@ -16,8 +17,8 @@ export const chartNamespace: Lifecycle<NamespaceInputs> = {
   create: (news) => ensureNamespace(undefined, news),
   update: ensureNamespace,
   async delete({ kubeconfig, name }) {
-    const api = await KubernetesApi.from(kubeconfig);
-    if (!/^(default|kube-system)$/.test(name) && (await isEmpty(api, name))) await deleteNamespace(api, name);
+    const api = await apiForDelete(kubeconfig);
+    if (api && !/^(default|kube-system)$/.test(name) && (await isEmpty(api, name))) await deleteNamespace(api, name);
   },
 };
 

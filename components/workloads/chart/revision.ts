@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { digest } from '../../../lib/digest';
+import { Unreachable } from '../../../lib/http';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { releaseRecords } from '../../../lib/kubernetes/helm-records';
 import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
@@ -52,11 +53,18 @@ export const chartRevision: Lifecycle<RevisionInputs, { result: Upgrade }> = {
   kind: 'ChartRevision',
   notStored: ['kubeconfig', 'route', 'login', 'isSaved'],
 
-  check: (news) =>
-    download(news).then(
-      () => [],
-      (error: unknown) => [messageOf(error)],
-    ),
+  async check(news) {
+    try {
+      await download(news);
+      return [];
+    } catch (error) {
+      // The preview of a cluster that doesn't exist yet needs no network.
+      const isNew = !news.isSaved && isUnknown(news.kubeconfig);
+      if (!isNew || !((error as Error).cause instanceof Unreachable)) return [messageOf(error)];
+      console.warn(`Skipped the check of a chart, because ${messageOf(error)}`);
+      return [];
+    }
+  },
 
   async needsUpdate(news) {
     if (!news.isSaved) return true;
