@@ -87,7 +87,7 @@ export async function artifactsOf(
       ...all('charts').map((chart) => locateChart(chart, original, mirrors)),
       ...all('helmCharts').flatMap((chart) => inProject(dir, () => locateHelmChart(chart, mirrors))),
     ]),
-    aptPackages: all('aptPackages'),
+    aptPackages: [...new Set(all('aptPackages'))],
     plugins: valuesOf(plugins),
     notes: [...all('notes'), ...(all('helmCharts').length > 0 ? [STARTED_LATER] : [])],
     problems,

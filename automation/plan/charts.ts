@@ -28,7 +28,9 @@ function changesOf(release: Resource, resources: Resources, isOwnLine: boolean):
   // The state has the version as the chart spells it, with or without a v.
   const [oldVersion, newVersion] = [before.version, after.version] as (string | undefined)[];
   const versions =
-    oldVersion?.replace(/^v/, '') === newVersion?.replace(/^v/, '') ? [] : shift(isOwnLine ? 'version' : chart, oldVersion, newVersion);
+    oldVersion?.replace(/^v/, '') === newVersion?.replace(/^v/, '')
+      ? []
+      : shift(isOwnLine ? 'version' : chart, oldVersion, newVersion);
   const subject = isOwnLine ? '' : `${chart} `;
   const revision = resources.beside(release, 'ChartRevision');
   const differs = (key: string): boolean => !isDeepStrictEqual(revision?.before?.[key], revision?.after?.[key]);
@@ -45,7 +47,10 @@ function changesOf(release: Resource, resources: Resources, isOwnLine: boolean):
 export const explainCharts: Explain = (owner, parts, resources) => {
   const changes = parts
     .filter(({ type, before, after }) => type.startsWith('kubernetes:helm') && before && after)
-    .map((release) => ({ release, sentences: changesOf(release, resources, owner.type === componentType('HelmChart')) }));
+    .map((release) => ({
+      release,
+      sentences: changesOf(release, resources, owner.type === componentType('HelmChart')),
+    }));
   return {
     sentences: changes.flatMap(({ sentences }) => sentences),
     covers: (resource) => changes.some(({ release, sentences }) => release === resource && sentences.length > 0),

@@ -22,6 +22,7 @@ export interface ReleaseRecord {
 
 interface RecordContent {
   readonly manifest?: string;
+  readonly hooks?: readonly { readonly events?: readonly string[] }[] | null;
   readonly info: { readonly description?: string };
 }
 

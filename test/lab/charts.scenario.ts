@@ -2,6 +2,7 @@
 import { appendFileSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as lab from '../../lab';
+import { entriesIn } from '../support/refusal';
 import { copyNotes, publishNotes, pushNotes, REPOSITORY } from './support/charts';
 import { Cluster } from './support/cluster';
 import { killUpWhen } from './support/killed-run';
@@ -17,8 +18,7 @@ const STUCK = { replicas: 1, nodeSelector: { no: 'node' } };
 
 const up = () => stack.must('up', '--yes', '--skip-preview');
 const names = async (what: string) => (await cluster.read(`get ${what} --output name`)).split('\n').filter(Boolean);
-const entriesIn = (refusal: string) => [...new Set(refusal.match(/[a-z]+\/\S+@[0-9a-f]{8}/g))].sort();
-const pathsOf = (entries: string[]) => entries.map((entry) => entry.split('@')[0]);
+const pathsOf = (entries: string[]) => entries.map((entry) => entry.split('@')[0]).sort();
 const problems = async () => {
   const { stdout } = await lab.exec(['proxmox-eksd', 'status', '--stack', stack.name, '--json'], { reject: false });
   return JSON.parse(stdout).problems.filter(({ subject }) => subject.startsWith('Helm'));
@@ -44,7 +44,11 @@ test('one run makes the cluster and installs three charts in order, and nothing 
     config.storage = { className: 'disks' };
     const values = { settings, storageClass: 'disks', databases: 1, claim: true };
     config.charts = {
-      private: { chart: `oci://${lab.REGISTRY}/team/notes:1.0.0`, login: { username: lab.REGISTRY_USER }, after: ['shop'] },
+      private: {
+        chart: `oci://${lab.REGISTRY}/team/notes:1.0.0`,
+        login: { username: lab.REGISTRY_USER },
+        after: ['shop'],
+      },
       shop: { repository: REPOSITORY, chart: 'notes', version: '1.0.0', podSecurity: 'baseline', values },
       own: { chart: copyNotes(folder, '1.0.0'), values: { labelCrd: true, extraNamespace: 'extra' } },
     };
@@ -69,7 +73,11 @@ test('a release that holds data is neither moved nor removed without consent', a
     charts.shop.namespace = 'elsewhere';
     delete charts.own;
   });
-  expect(pathsOf(entriesIn(refusal))).toEqual(['crd/labels.example.com', 'volume/shop/data-shop-db-0', 'volume/shop/shop-files']);
+  expect(pathsOf(entriesIn(refusal))).toEqual([
+    'crd/labels.example.com',
+    'volume/shop/data-shop-db-0',
+    'volume/shop/shop-files',
+  ]);
 });
 
 slow('the plan names each edit, and an upgrade brings its CRD and spares a claim that it drops', async () => {
@@ -89,10 +97,17 @@ slow('the plan names each edit, and an upgrade brings its CRD and spares a claim
 });
 
 slow('a failed upgrade shows in the status, and a killed run is undone with its edit', async () => {
-  await stack.trying(({ charts }) => Object.assign(charts.private, { values: STUCK, timeout: '3s' }), () => stack.failedUp());
-  expect(await problems()).toEqual([{ subject: 'Helm release private/private', message: expect.stringContaining('failed at revision 2') }]);
+  await stack.trying(
+    ({ charts }) => Object.assign(charts.private, { values: STUCK, timeout: '3s' }),
+    () => stack.failedUp(),
+  );
+  expect(await problems()).toEqual([
+    { subject: 'Helm release private/private', message: expect.stringContaining('failed at revision 2') },
+  ]);
 
-  const isStuck = async () => (await cluster.kubectl('get pods --all-namespaces --field-selector status.phase=Pending')).match(/^(own|new) /gm)?.length === 2;
+  const isStuck = async () =>
+    (await cluster.kubectl('get pods --all-namespaces --field-selector status.phase=Pending')).match(/^(own|new) /gm)
+      ?.length === 2;
   await stack.trying(
     ({ charts }) => Object.assign(charts.own.values, STUCK) && (charts.new = { chart: folder, values: STUCK }),
     () => killUpWhen(stack, 'Helm waits for both', isStuck),
@@ -100,17 +115,24 @@ slow('a failed upgrade shows in the status, and a killed run is undone with its 
   await up();
   expect(await problems()).toEqual([]);
   for (const name of ['own', 'private']) {
-    expect((await cluster.get(`deployment ${name} --namespace ${name}`)).spec.template.spec.nodeSelector).toBeUndefined();
+    expect(
+      (await cluster.get(`deployment ${name} --namespace ${name}`)).spec.template.spec.nodeSelector,
+    ).toBeUndefined();
   }
   expect(await names('namespaces')).not.toContain('namespace/new');
 });
 
 slow("another's release is not taken over, and a version that doesn't exist fails the preview", async () => {
-  const metadata = { name: 'sh.helm.release.v1.theirs.v1', labels: { owner: 'helm', name: 'theirs', status: 'deployed' } };
+  const metadata = {
+    name: 'sh.helm.release.v1.theirs.v1',
+    labels: { owner: 'helm', name: 'theirs', status: 'deployed' },
+  };
   await cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata });
   const taken = await stack.refusal(({ charts }) => (charts.theirs = { chart: folder, namespace: 'default' }));
   expect(taken).toContain('the Helm release default/theirs exists already');
-  expect(await stack.refusal(({ charts }) => (charts.shop.version = '2.0.0'))).toContain('has no version 2.0.0 of notes');
+  expect(await stack.refusal(({ charts }) => (charts.shop.version = '2.0.0'))).toContain(
+    'has no version 2.0.0 of notes',
+  );
 });
 
 slow("with consent a release moves or goes, and namespaces with others' objects stay", async () => {
@@ -124,7 +146,10 @@ slow("with consent a release moves or goes, and namespaces with others' objects 
   });
   const allowDataLoss = entriesIn(await stack.mustFail('preview'));
   stack.edit((config) => Object.assign(config, { allowDataLoss }));
-  expect(await plan()).toMatchObject({ outcome: 'destructive', dataLoss: expect.arrayContaining(['Helm release shop/shop: the claim shop/data-shop-db-0']) });
+  expect(await plan()).toMatchObject({
+    outcome: 'destructive',
+    dataLoss: expect.arrayContaining(['Helm release shop/shop: the claim shop/data-shop-db-0']),
+  });
   await up();
   const namespaces = await names('namespaces');
   expect(namespaces).toEqual(expect.arrayContaining(['namespace/extra', 'namespace/own', 'namespace/elsewhere']));
@@ -134,8 +159,13 @@ slow("with consent a release moves or goes, and namespaces with others' objects 
 
 test("a destroy deletes the charts' volumes before the storage goes, and no secret has shown", async () => {
   const state = await stack.export();
-  const volumesGone = lab.waitUntil('the volumes are deleted', 120, async () => (await cluster.kubectl('get pv --output name')) === '');
+  const volumesGone = lab.waitUntil(
+    'the volumes are deleted',
+    120,
+    async () => (await cluster.kubectl('get pv --output name')) === '',
+  );
   const [output] = await Promise.all([stack.destroy(), volumesGone]);
   expect(output).toMatch(/ChartName shop\S+ deleted.*Volumes storage deleting/s);
-  for (const secret of [...SECRETS, lab.readSecrets().registryPassword]) expect(state + stack.transcript).not.toContain(secret);
+  for (const secret of [...SECRETS, lab.readSecrets().registryPassword])
+    expect(state + stack.transcript).not.toContain(secret);
 });

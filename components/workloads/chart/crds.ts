@@ -58,7 +58,9 @@ async function applyCrd(api: KubernetesApi, crd: KubernetesObject, chart: ChartM
   const live = await api.find<LiveObject & { metadata: { resourceVersion: string } }>(`${CRDS}/${name}`);
   if (!live) return api.call('POST', CRDS, ours);
   const { annotations: marks = {}, resourceVersion } = live.metadata;
-  const [installed, wanted] = [marks[OWNER_VERSION], chart.version].map((text) => coerce(text, { includePrerelease: true }));
+  const [installed, wanted] = [marks[OWNER_VERSION], chart.version].map((text) =>
+    coerce(text, { includePrerelease: true }),
+  );
   if (marks[OWNER] !== chart.name) {
     const remedy = `to let it upgrade the CRD, annotate that with ${OWNER}=${chart.name}`;
     console.warn(`The chart ${chart.name} did not install the CRD ${name}, and leaves it as it is; ${remedy}`);

@@ -3,7 +3,7 @@ import escapeRegExp from 'lodash.escaperegexp';
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { collectionOf } from '../../../lib/kubernetes/discovery';
-import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
+import { objectsOfRecord, type ReleaseName, releaseRecords } from '../../../lib/kubernetes/helm-records';
 import type { KubernetesObject, LiveObject, PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
 import { volumeEntry } from '../../../lib/kubernetes/volumes';
 import { listCustomObjects, shortList } from '../operator/live';
@@ -16,6 +16,16 @@ export const isKept = ({ metadata }: LiveObject): boolean => metadata.annotation
 /** A release, with the objects of its newest revision. */
 export interface Installed extends ReleaseName {
   readonly objects: readonly KubernetesObject[];
+}
+
+export interface ReleaseInputs extends ReleaseName {
+  readonly kubeconfig: string;
+  readonly seconds: number;
+}
+
+export async function installed(api: KubernetesApi, { name, namespace }: ReleaseName): Promise<Installed> {
+  const [newest] = await releaseRecords(api, { name, namespace });
+  return { name, namespace, objects: newest ? objectsOfRecord(newest) : [] };
 }
 
 export const namespaceOf = ({ metadata }: KubernetesObject, release: ReleaseName): string =>

@@ -5,8 +5,16 @@ import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
 import type { LiveObject } from '../../../lib/kubernetes/objects';
 import { savedOutputsByUrn } from '../../../lib/pulumi/outputs';
 import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
-import { type ChartLoss, deletedOfType, type Installed, uninstalling, uninstallLosses } from './holdings';
-import { chartData, chartName, installed, type ReleaseInputs } from './lifetime';
+import {
+  type ChartLoss,
+  deletedOfType,
+  type Installed,
+  installed,
+  type ReleaseInputs,
+  uninstalling,
+  uninstallLosses,
+} from './holdings';
+import { chartData, chartName } from './lifetime';
 import { contentsOfNamespace } from './namespace';
 
 const keyOf = ({ name, namespace }: ReleaseName): string => `release ${namespace}/${name}`;

@@ -4,7 +4,8 @@ import { probe } from '../../../lib/probe';
 import type { SavedStack } from '../../../lib/pulumi/saved-stack';
 import { messageOf } from '../../../lib/retry';
 import type { WorkloadStatus } from '../workload';
-import { chartName, type ReleaseInputs } from './lifetime';
+import type { ReleaseInputs } from './holdings';
+import { chartName } from './lifetime';
 
 export async function releaseProblems(saved: SavedStack): Promise<WorkloadStatus['problems']> {
   const problems = saved.all<ReleaseInputs>(chartName.kind).map(async ({ inputs }) => {
