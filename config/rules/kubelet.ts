@@ -1,5 +1,6 @@
 // The rules between a pool, and the kubelet's settings that it and the cluster have.
-import { capacityProblems } from '../../components/clusters/shared/flags/kubelet';
+import { kubeletOptions } from '../../components/clusters/shared/flags/kubelet';
+import { capacityProblems } from '../../components/clusters/shared/flags/kubelet-capacity';
 import { mergeKubelet, type NodeKubelet } from '../../components/clusters/shared/node-kubelet';
 import { type Problem, under } from '../../lib/schema/problems';
 import type { Stack } from '../schema';
@@ -20,11 +21,14 @@ export function reservationProblems(stack: Stack): Problem[] {
       name: `a VM of the pool ${name}`,
       cores: Math.min(...members.map(({ cores }) => cores)),
       memoryMiB: Math.min(...members.map(({ memoryMiB }) => memoryMiB)),
+      // The kubelet's folder may be on a data disk, so the largest disk counts.
+      diskGiB: Math.max(Math.min(...members.map(({ diskGiB }) => diskGiB)), ...pool.dataDisks.map(({ size }) => size)),
     };
     const { minor } = 'release' in cluster ? cluster.release : cluster.channel;
     const build = { minor, distribution: cluster.distribution };
-    const problems = (own?: NodeKubelet): Problem[] =>
-      capacityProblems(mergeKubelet(cluster.kubelet, own), smallest, build);
+    const problems = (own?: NodeKubelet): Problem[] => [
+      ...capacityProblems(kubeletOptions(mergeKubelet(cluster.kubelet, own), build), smallest),
+    ];
     const fromCluster = new Set(problems().map(({ message }) => message));
     return problems(pool.kubelet).flatMap((problem) =>
       under(fromCluster.has(problem.message) ? 'cluster' : `pools.${name}`, [problem]),

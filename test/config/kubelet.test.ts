@@ -41,6 +41,7 @@ test.each([
     /^pools.worker.kubelet.config.systemReserved: the kubelet reserves 4182MiB in all, and a VM of the pool worker has 4096MiB/,
   ],
   [{}, config({ kubeReserved: { memory: '5G' } }), /^cluster.kubelet.config.kubeReserved: .* reserves 4768MiB in all/],
+  [{ config: { systemReserved: { 'ephemeral-storage': '1Ti' } } }, {}, /^pools.worker.* reserves 1024GiB .* has 20GiB/],
   [{ extraArgs: { 'kube-reserved': 'cpu=2500m' } }, {}, /^pools.worker.kubelet.extraArgs.kube-reserved: .* 2.5 cores/],
   [{ config: { systemReserved: { cpu: '100' } } }, {}, /^pools.worker.kubelet.config.systemReserved: .* 100 cores/],
   [{ config: { reservedSystemCPUs: '0,2' } }, {}, /^pools.worker.kubelet.config.reservedSystemCPUs: .* need 3 cores/],
@@ -51,6 +52,7 @@ test.each([
 test.each([
   [{ config: { cpuManagerPolicy: 'static' } }, config({ kubeReserved: { cpu: '500m' } })],
   [{ config: { kubeReserved: { memory: '512Mi' } } }, config({ kubeReserved: { memory: '5Gi' } })],
+  [{ config: { evictionHard: { 'memory.available': '100%' } } }, {}],
   [{ config: { maxPods: 253 } }, {}],
   [{ config: { maxPods: 500 } }, { controllerManager: { extraArgs: { 'node-cidr-mask-size': 23 } } }],
   [{ config: { maxPods: 500 } }, { cni: 'none' }],
@@ -67,4 +69,23 @@ test("MicroK8s takes a pool's flags by its own rules, and refuses its config", (
     expect.stringMatching(/^pools.worker.kubelet.config: is only for distribution eks-distro/),
     expect.stringMatching(/^pools.worker.kubelet.extraArgs.cluster-dns: is set from/),
   ]);
+});
+
+test.each([
+  [{ config: { serverTLSBootstrap: false } }, 'config.serverTLSBootstrap'],
+  [{ extraArgs: { 'rotate-server-certificates': false } }, 'extraArgs.rotate-server-certificates'],
+  [{ config: { tlsCertFile: '/etc/ssl/kubelet.crt' } }, 'config.tlsCertFile'],
+  [{ config: { featureGates: { RotateKubeletServerCertificate: false } } }, 'config.featureGates'],
+])('%j is refused only beside serving certificates, in the cluster or in a pool', (kubelet, path) => {
+  const on = { kubeletServingCertificates: true };
+  const refusal = (owner: string) => [expect.stringMatching(`^${owner}.kubelet.${path}: .*keeps the kubelet from`)];
+  expect(refusals({}, { ...on, kubelet })).toEqual(refusal('cluster'));
+  expect(refusals(kubelet, on)).toEqual(refusal('pools.worker'));
+  expect(refusals(kubelet, { kubelet })).toEqual([]);
+});
+
+test('a stack that already sets serverTLSBootstrap stays valid, with serving certificates or without', () => {
+  for (const kubeletServingCertificates of [true, false]) {
+    expect(refusals({}, { kubeletServingCertificates, ...config({ serverTLSBootstrap: true }) })).toEqual([]);
+  }
 });

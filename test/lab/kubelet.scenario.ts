@@ -116,11 +116,12 @@ describe('a new cluster without a pod network, whose API server verifies its kub
     expect((await cluster.get('csr csr-vip')).status).toEqual({});
   });
 
-  slow("takes a pool's CPU policy and gives it up, and keeps the eviction thresholds that it leaves out", async () => {
+  slow("takes a pool's reservations and CPU policy, keeps the other eviction thresholds, and undoes it", async () => {
     const config = {
+      systemReserved: { cpu: '100m', memory: '256Mi', 'ephemeral-storage': '1Gi' },
+      kubeReserved: { cpu: '100m', memory: '256Mi' },
+      evictionHard: { 'memory.available': '200Mi' },
       cpuManagerPolicy: 'static',
-      kubeReserved: { cpu: '100m' },
-      evictionHard: { 'pid.available': '5%' },
     };
     const { evictionHard } = await configOf(WORKER);
     const policy = async () => JSON.parse(await inGuest(311, 'cat /var/lib/kubelet/cpu_manager_state')).policyName;
@@ -130,7 +131,10 @@ describe('a new cluster without a pod network, whose API server verifies its kub
     stack.edit(({ pools }) => (pools.worker.kubelet = { config }));
     expect(await stack.must('up', '--yes', '--skip-preview')).not.toContain('cp-01');
     expect(await policy()).toBe('static');
-    expect(evictionHard).toHaveProperty(['memory.available']);
+    const { capacity, allocatable } = (await cluster.nodes())[WORKER].status;
+    expect((parseInt(capacity.memory) - parseInt(allocatable.memory)) / 1024).toBe(712);
+    // Neither the lab nor the pool sets this one, so it is the kubelet's default.
+    expect(evictionHard['imagefs.inodesFree']).toBe('5%');
     expect((await configOf(WORKER)).evictionHard).toEqual({ ...evictionHard, ...config.evictionHard });
 
     stack.edit(({ pools }) => delete pools.worker.kubelet);

@@ -182,55 +182,6 @@ export function overriddenFields(cluster: KubeletSettings, own: KubeletSettings,
     });
 }
 
-export interface Capacity {
-  /** What has this capacity, for the message. */
-  readonly name: string;
-  readonly cores: number;
-  readonly memoryMiB: number;
-}
-
-/** Refuses the reservations with which the kubelet would not start on a machine. */
-export function capacityProblems(settings: KubeletSettings, machine: Capacity, build: Build): Problem[] {
-  const options = kubeletOptions(settings, build);
-  const reserved = (field: string, key: string, whole: number): number => {
-    const [, value = '0'] =
-      options
-        .items(field)
-        .map(splitPair)
-        .find(([name]) => name === key) ?? [];
-    return isPercentage(value) ? (whole * parseFloat(value)) / 100 : sizeOf(value);
-  };
-  const fields = ['kubeReserved', 'systemReserved'];
-  const bytes = machine.memoryMiB * 2 ** 20;
-  const total = (key: string): number => fields.reduce((sum, field) => sum + reserved(field, key, 0), 0);
-  const memory = total('memory') + reserved('evictionHard', 'memory.available', bytes);
-  const cpus = options.text('reservedSystemCPUs');
-  const cores = cpus ? Math.max(...cpus.split(/[,-]/).map(Number)) + 1 : total('cpu');
-
-  const problems: Problem[] = [];
-  const remedy = 'reserve less, or give it more';
-  if (memory >= bytes) {
-    const cause = `the kubelet reserves ${Math.round(memory / 2 ** 20)}MiB in all, and ${machine.name} has ${machine.memoryMiB}MiB`;
-    const [largest = 'evictionHard'] = fields
-      .filter((field) => reserved(field, 'memory', 0) > 0)
-      .sort((a, b) => reserved(b, 'memory', 0) - reserved(a, 'memory', 0));
-    problems.push(options.problem(largest, `${cause}; ${remedy} memory`));
-  }
-  if (cores > machine.cores) {
-    const cause = `the kubelet's reservations need ${cores} cores, and ${machine.name} has ${machine.cores}`;
-    const given = cpus ? 'reservedSystemCPUs' : fields.filter((field) => reserved(field, 'cpu', 0) > 0);
-    problems.push(options.problem(given, `${cause}; ${remedy} cores`));
-  }
-  return problems;
-}
-
-/** The number that a quantity such as 500m or 2Gi stands for. */
-function sizeOf(text: string): number {
-  const [, number, prefix = '', binary] = /^(.*?)(?:([numkKMGTPE])(i)?)?$/.exec(text) ?? [];
-  const power = prefix ? 'num kMGTPE'.indexOf(prefix.replace('K', 'k')) - 3 : 0;
-  return Number(number) * (binary ? 1024 : 1000) ** power;
-}
-
 /** Each problem's path is that of the flag or the field that has it. */
 export function* kubeletProblems(
   flags: Map<string, Option>,

@@ -1,7 +1,9 @@
 import { parse } from 'yaml';
+import { MicroK8sCluster } from '../../../../components';
 import { nodeFiles } from '../../../../components/clusters/eks-distro/node-files';
 import { revisionOf } from '../../../../components/clusters/eks-distro/revision';
 import { settingsOfNode } from '../../../../components/clusters/shared/node-kubelet';
+import { declare } from '../../../support/program';
 import { clusterSettings, plainNode, problemsOf } from '../../../support/stack';
 import { manifest, NO_PASSWORDS } from '../eks-distro/fixture';
 
@@ -49,4 +51,18 @@ test('a mistake that several nodes share is reported at the first of them', () =
   expect(problemsOf(() => clusterSettings({ nodes: [CONTROL_PLANE, ...workers] }))).toEqual([
     expect.stringMatching(/^nodes\[1].kubelet.config.maxPod: /),
   ]);
+});
+
+test("on MicroK8s, a node's flags reach that node alone, and change its revision", async () => {
+  const nodes = [
+    CONTROL_PLANE,
+    plainNode('plain', 111),
+    plainNode('dense', 112, 'worker', { kubelet: { extraArgs: { 'max-pods': 200 } } }),
+  ];
+  const args = { channel: '1.36/stable', vip: '192.168.30.100', kubelet: { extraArgs: { v: '2' } }, nodes };
+  const declared = await declare(() => new MicroK8sCluster('cluster', args));
+  const [plain, dense] = ['plain', 'dense'].map((id) => declared.get(`Join cluster-${id}`).inputs.values.value);
+  expect(plain.BLOCK_TEXTS[0]).toMatch(/\n--v=2$/);
+  expect(dense.BLOCK_TEXTS[0]).toMatch(/\n--v=2\n--max-pods=200$/);
+  expect(dense.REVISION).not.toBe(plain.REVISION);
 });
