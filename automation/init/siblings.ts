@@ -74,7 +74,7 @@ function collect(value: unknown, key: string, count: number, held: Holdings): vo
     held.vmIds.push([Number(value), Number(value) + length - 1]);
   }
   // Any other block describes a network, and takes none of its addresses.
-  if (typeof value !== 'string' || (value.includes('/') && !/^(cidr|loadbalancer)$/.test(key))) return;
+  if (typeof value !== 'string' || (value.includes('/') && !/^(cidr|loadbalancer|addresses)$/.test(key))) return;
   const [first, last] = parseRange(value.replace(/:\d+$/, '')) ?? [];
   if (first === undefined || last === undefined) return;
   held.addresses.push([first, last + length - 1]);
