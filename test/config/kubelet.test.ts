@@ -38,7 +38,7 @@ test.each([
   [
     { config: { systemReserved: { memory: '3Gi' }, evictionHard: { 'memory.available': '10%' } } },
     config({ kubeReserved: { memory: '700Mi' } }),
-    /^pools.worker.kubelet.config.systemReserved: the kubelet reserves 4182MiB in all, and a VM of the pool worker has 4096MiB/,
+    /^pools.worker.kubelet.config.systemReserved: .* 4182MiB in all, and a VM of the pool worker has 4096MiB/,
   ],
   [{}, config({ kubeReserved: { memory: '5G' } }), /^cluster.kubelet.config.kubeReserved: .* reserves 4768MiB in all/],
   [{ config: { systemReserved: { 'ephemeral-storage': '1Ti' } } }, {}, /^pools.worker.* reserves 1024GiB .* has 20GiB/],

@@ -23,7 +23,7 @@ const PODS_SECONDS = 60;
 
 interface Inputs {
   readonly context: ClusterContext;
-  /** The ID of the restore, if any. It brings back old addresses and resets the control planes, so a step runs again. */
+  /** The ID of the restore, if any. It brings back old addresses and resets the control planes. */
   readonly restore?: string;
 }
 

@@ -79,7 +79,7 @@ export interface Distribution {
   preflight?(cluster: Cluster): Promise<void>;
   /** Changes exactly when the node must be drained and configured again. */
   revision(node: CheckedNode): pulumi.Output<string>;
-  /** Names what the node runs with, such as `audit logging`, so that the plan can say why it rolls. Values are digests. */
+  /** A digest of each feature of the node, such as `audit logging`, so that the plan can say why it rolls. */
   features?(node: CheckedNode): Readonly<Record<string, string>>;
   /** The node's bootstrap token, which is revoked once the node is in service. */
   token?(node: CheckedNode): pulumi.Output<string>;

@@ -11,8 +11,9 @@ api() { kubectl --kubeconfig /etc/kubernetes/admin.conf --server "https://$ADDRE
 
 # The requester chooses a request's name, which may even hold a line break. So each text is URL-encoded.
 pending_requests() {
-  api get csr --watch --request-timeout "${RELIST_SECONDS}s" --field-selector "spec.signerName=$SIGNER" --output go-template \
-    --template '{{if not .status.conditions}}{{urlquery .metadata.name}} {{.spec.request}} {{urlquery .spec.usages}} {{urlquery .spec.username}}{{"\n"}}{{end}}'
+  local line='{{urlquery .metadata.name}} {{.spec.request}} {{urlquery .spec.usages}} {{urlquery .spec.username}}'
+  api get csr --watch --request-timeout "${RELIST_SECONDS}s" --field-selector "spec.signerName=$SIGNER" \
+    --output go-template --template "{{if not .status.conditions}}$line{{println}}{{end}}"
 }
 
 addresses_of() {

@@ -10,7 +10,8 @@ is_trusted() {
 
 await_certificate() {
   doing "get the kubelet a serving certificate"
-  wait_for 120 "its request to be approved and signed (\"journalctl -u proxmox-eksd-approver\" on a control plane says why not)" is_trusted
+  local hint='"journalctl -u proxmox-eksd-approver" on a control plane says why it is not'
+  wait_for 120 "its request to be approved ($hint)" is_trusted
 }
 
 # A kubelet that waits for a certificate has none at all, so it goes back to its self-signed one.

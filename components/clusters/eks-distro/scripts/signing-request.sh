@@ -8,8 +8,8 @@ is_unambiguous() {
 
 # Prints all of a request's extensions on one line, in lower case, and without the title of the only expected one.
 requested_names() {
-  local text
-  text=$(openssl req -noout -text -reqopt no_header,no_version,no_subject,no_pubkey,no_attributes,no_sigdump <<<"$1" | tr -s ' \n' ' ')
+  local text only_extensions=no_header,no_version,no_subject,no_pubkey,no_attributes,no_sigdump
+  text=$(openssl req -noout -text -reqopt "$only_extensions" <<<"$1" | tr -s ' \n' ' ')
   text=${text#" Requested Extensions: X509v3 Subject Alternative Name: "} text=${text% }
   echo "${text,,}"
 }
@@ -18,7 +18,8 @@ requested_names() {
 check_request() {
   local node=${4#system%3Anode%3A} pem addresses address names name
   [[ $1 =~ ^csr-[a-z0-9]+$ && $4 =~ ^system%3Anode%3A[a-z0-9.-]+$ ]] || { echo "no kubelet made it" && return 1; }
-  [[ $3 =~ ^%5Bdigital\+signature\+(key\+encipherment\+)?server\+auth%5D$ ]] || { echo "it has other usages than a server's" && return 1; }
+  [[ $3 =~ ^%5Bdigital\+signature\+(key\+encipherment\+)?server\+auth%5D$ ]] ||
+    { echo "it has other usages than a server's" && return 1; }
   pem=$(base64 --decode <<<"$2")
   is_unambiguous "$pem" || { echo "it is not encoded as a kubelet's is" && return 1; }
   [[ $(openssl req -noout -subject -nameopt RFC2253 <<<"$pem") == "subject=CN=system:node:$node,O=system:nodes" ]] ||
@@ -31,6 +32,6 @@ check_request() {
   IFS=, read -ra names <<<"$(requested_names "$pem")"
   ((${#names[@]} > 0)) || { echo "it has no name" && return 1; }
   for name in "${names[@]}"; do
-    [[ $allowed == *",${name# },"* ]] || { printf 'the stack did not give "%s" to %s\n' "${name# }" "$node" && return 1; }
+    [[ $allowed == *",${name# },"* ]] || { echo "the stack did not give \"${name# }\" to $node" && return 1; }
   done
 }

@@ -5,7 +5,7 @@ import { useFakeCluster } from '../../../support/fake-cluster';
 
 const fake = useFakeCluster();
 
-test('a request is stuck after two minutes without a certificate, unless a later one has it or it is abandoned', async () => {
+test('a request is stuck after two minutes, unless a later one has it or it is abandoned', async () => {
   const cluster = fake.current;
   const approved = { conditions: [{ type: 'Approved' }] };
   const requests: [node: string, minutes: number, status: object][] = [
