@@ -1,1 +1,0 @@
-export { oidcSchema, type OidcSettings } from '../../../lib/schema/oidc';
