@@ -109,9 +109,8 @@ slow('the `up` that removes an entry locks it out, also if its name or an older 
   await stack.up();
   expect(await ops('get configmap prices')).toContain('(Unauthorized)');
   expect(await ci('get configmap prices --namespace shop --output name')).toBe('configmap/prices');
-  expect(await cluster.kubectl('auth can-i --list --namespace shop --as x --as-group oidc:/Developers')).not.toMatch(
-    /^secrets/m,
-  );
+  const rights = await cluster.kubectl('auth can-i --list --namespace shop --as x --as-group oidc:/Developers');
+  expect(rights.match(/^(configmaps|secrets) /gm)).toEqual(['configmaps ']);
 });
 
 slow("a workload stack has entries of its own, and its destroy leaves the other stack's and the data", async () => {
@@ -121,7 +120,7 @@ slow("a workload stack has entries of its own, and its destroy leaves the other 
     delete config.storage;
     Object.assign(config, { clusterStack: stack.name, access: { lead: { role: 'admin', namespaces: ['team'] } } });
   });
-  await team.up();
+  await team.must('up', '--yes', '--skip-preview');
   const lead = await logIn('lead', team.name);
   expect(await lead('create configmap kept')).toBe('configmap/kept created');
 
