@@ -38,7 +38,7 @@ export interface ClusterAccessArgs extends z.input<typeof argsSchema> {
   readonly namespacesFrom?: readonly pulumi.Resource[];
 }
 
-/** Gives people, pipelines and OIDC groups one of Kubernetes' built-in roles, in the whole cluster or in some namespaces. */
+/** Gives people, pipelines and OIDC groups a built-in role, in the whole cluster or in some namespaces. */
 export class ClusterAccess extends pulumi.ComponentResource {
   /** With `oidc`, a kubeconfig that logs in through kubelogin. It holds no secret, and is the same for everyone. */
   readonly oidcKubeconfig?: pulumi.Output<string>;

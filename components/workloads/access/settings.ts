@@ -38,7 +38,7 @@ export const usersSchema = z.record(userName, grantSchema);
 /** The keys of `cluster.oidc`. Those that are added here concern only the users, and not the API server. */
 export const oidcAccessSchema = z.object({
   ...oidcSchema.shape,
-  /** A role for each of the provider's groups, under the name that its tokens have in `groupsClaim`, without `prefix`. */
+  /** A role for each of the provider's groups, under its name in the tokens, without `prefix`. */
   groups: edit(
     'live',
     z.record(matching(/^\P{Cc}+$/u, "a group's name, as the tokens have it"), grantSchema).optional(),

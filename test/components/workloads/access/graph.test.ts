@@ -85,7 +85,8 @@ describe('the component', () => {
     const text: string = await new Promise((resolve) => access.oidcKubeconfig.apply(resolve));
     expect(text).not.toContain('planted');
     expect(parse(text).users[0].user.exec.args.join(' ')).toBe(
-      'oidc-login get-token --oidc-issuer-url=https://id.example.net/ --oidc-client-id=kubernetes --oidc-extra-scope=email',
+      'oidc-login get-token --oidc-issuer-url=https://id.example.net/ --oidc-client-id=kubernetes ' +
+        '--oidc-extra-scope=email',
     );
   });
 });
