@@ -2,6 +2,7 @@
 import { uncoveredNodeProblems } from '../../components/machines/firewall/rules';
 import { haObstacles } from '../../components/machines/ha/rules';
 import { networkProblems, poolNetworkProblems } from '../../components/machines/network/rules';
+import { overwrittenSysctls } from '../../components/machines/node-settings/rules';
 import {
   builderAddresses,
   builderProblems,
@@ -53,6 +54,7 @@ export const SITE_RULES: readonly Rule<Stack>[] = [
 /** These rules list every VM. */
 export const VM_RULES: readonly Rule<Stack>[] = [
   problemsOfEachPool,
+  (stack) => fromEachPool(stack, (pool, name) => under(`pools.${name}`, overwrittenSysctls(pool, stack.cluster))),
   (stack) => allocationCollisions((kind) => allocationsOf(stack, kind)),
   csiVmIdProblems,
   unknownHaPools,

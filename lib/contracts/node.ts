@@ -50,6 +50,8 @@ export interface ClusterNode {
    * so it compares this value with the saved one, to refuse an unsafe rebuild before anything is deleted.
    */
   readonly generation?: string;
+  /** The resource whose deletion deletes the machine. Steps that only clean up the machine are then skipped. */
+  readonly deletedWith?: pulumi.Resource;
   /** Lets the cluster restart the machine while its node is drained, for example to give a VM more memory. */
   readonly restart?: Restart;
   /** True if this run creates the machine. It runs no pods yet, so it doesn't have to wait for its turn in a roll. */
@@ -76,4 +78,12 @@ export interface Restart {
   readonly revision: pulumi.Input<string>;
   /** Declares a resource that restarts the machine when `revision` changes. Creating that resource restarts nothing. */
   declare(name: string, options: pulumi.CustomResourceOptions): pulumi.Resource;
+}
+
+/** What a NodeSettings component gives each of its nodes. */
+export interface SystemSettings {
+  /** Each is `name` or `name=version`. */
+  readonly packages: readonly string[];
+  readonly kernelModules: readonly string[];
+  readonly sysctls: Readonly<Record<string, string>>;
 }

@@ -54,6 +54,8 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
   readonly hasGuestAgent: boolean;
   /** @internal */
   readonly settings: TemplateSettings;
+  /** @internal How clones reach the apt mirror. */
+  readonly downloads: Pick<ProxmoxTemplateArgs, 'mirrors' | 'proxyPassword'>;
   /** @internal Each pool adds the datastores that it names, as it is constructed. */
   readonly datastores: TemplateDatastores;
   /** Returns the hardware of the template on a host. It is undefined if `existing` is set. */
@@ -69,6 +71,7 @@ export class ProxmoxTemplate extends pulumi.ComponentResource {
 
     this.proxmox = proxmox;
     this.settings = settings;
+    this.downloads = { mirrors: args.mirrors, proxyPassword };
     const { existing, customize } = settings;
     this.datastores = new TemplateDatastores(proxmox.settings);
     proxmox.addPreflight(subject, (inventory) => this.datastores.problems(inventory, !existing));

@@ -14,6 +14,8 @@ import { networkOf } from '../network';
 import { heldAt, heldAtUrl, heldInNetwork } from '../network/held-addresses';
 import { networkProblems, poolNetworkProblems } from '../network/rules';
 import { networkSchema, poolNetworkSchema } from '../network/settings';
+import { NodeSettings } from '../node-settings';
+import { isEmpty, wantedOf } from '../node-settings/wanted';
 import type { SshAccess } from '../ssh-access';
 import { userRule } from '../ssh-access/rules';
 import type { ProxmoxTemplate } from '../template';
@@ -41,6 +43,7 @@ type Settings = z.output<typeof argsSchema>;
 
 export interface VmPoolArgs extends Omit<z.input<typeof argsSchema>, 'namePrefix'>, ConsentArgs {
   readonly namePrefix?: string;
+  /** The pool's `packages` are downloaded through this template's `mirrors`. */
   readonly template: ProxmoxTemplate;
   readonly ssh: SshAccess;
   /** `vm` can change the arguments of each VM. Its third argument is the member's name. */
@@ -106,12 +109,15 @@ export class VmPool extends pulumi.ComponentResource {
     // A refusal must end the program before any delete, even if no resource depends on the guard.
     void guard.passed();
 
-    this.nodes = specs.map((spec, i) => {
+    const machines = specs.map((spec, i) => {
       const placement = findings.then(({ placements }) => placements[i] as VmPlacement);
       const placed = placedVms.then((vms) => vms[i] as PlacedVm);
       const args = { poolName: name, spec, placement, placed, template, ssh, transform: transform?.vm, requireFreeVip };
       return declareMember(args, this);
     });
+    const { packages, kernelModules, sysctls } = pool;
+    const system = { packages, kernelModules, sysctls, ...template.downloads, nodes: machines };
+    this.nodes = isEmpty(wantedOf(pool)) ? machines : new NodeSettings(`${name}-pool`, system, { parent: this }).nodes;
     this.registerOutputs({});
   }
 }

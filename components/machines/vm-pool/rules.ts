@@ -6,6 +6,7 @@ import { ipv6AddressOf } from '../network';
 import { onePerAddress } from '../network/held-addresses';
 import { isIpv6Host } from '../network/rules';
 import type { Network } from '../network/settings';
+import { nodeSettingsProblems } from '../node-settings/rules';
 import { deviceLimits, interfaceProblems } from './devices';
 import { keyOfName, type Member, membersOf, numberIn } from './members';
 import type { Pool } from './settings';
@@ -49,6 +50,7 @@ function poolRules(context: PoolContext): Rule<Pool>[] {
     (pool) => unknownHosts(pool, context.hosts()),
     dataDisks,
     deviceLimits,
+    (pool) => nodeSettingsProblems(pool, () => context.network().ipv6 !== undefined),
     (pool) => interfaceProblems(pool, membersOf(pool, context.prefix), context.network()),
     each((member) => outsideSubnet(member, context.network())),
     each((member) => badIpv6Address(member, context.network)),

@@ -18,6 +18,7 @@ import {
 } from '../../../lib/schema/fields';
 import { extraArgs, labels, role, taints } from '../../../lib/schema/kubernetes';
 import { mtu, poolNetworkSchema, vlan } from '../network/settings';
+import { nodeSettingsSchema } from '../node-settings/settings';
 import { publicKey } from '../ssh-access/settings';
 
 const cores = integer(1, 512);
@@ -173,6 +174,7 @@ export const poolSchema = z.object({
   labels: edit('live', labels),
   /** Kubernetes taints for each node, written as `key=value:Effect`. */
   taints: edit('live', taints),
+  ...nodeSettingsSchema.shape,
   /** [Settings for the kubelet](nodes.md#kubelet-settings) on this pool's nodes. They override `cluster.kubelet`. */
   kubelet: edit(
     'roll',

@@ -122,6 +122,7 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     ipv6Subnet: network.ipv6?.subnet.toString(),
     generation,
     vm,
+    deletedWith: vm,
     vmId,
     reference,
     datastores: disks.then((list) => list.map(({ datastore }) => datastore)),
