@@ -97,8 +97,16 @@ slow('a value that the kernel refuses stops at the first node, which keeps what 
 });
 
 slow('a node takes a sysctl back by itself if Pulumi never logs in again', async () => {
-  const lists = Object.fromEntries(['NEEDED_PACKAGES', 'NEEDED_MODULES', 'NEEDED_SYSCTLS', 'RIVAL_PACKAGES'].map((name) => [name, ['none']]));
-  const text = scriptText(TRY, { ...lists, MIRROR_CA: '', OWNER: 'test', WANTED: 'sysctl net.ipv4.tcp_fin_timeout 7', TRIAL_SECONDS: 3 });
+  const lists = Object.fromEntries(
+    ['NEEDED_PACKAGES', 'NEEDED_MODULES', 'NEEDED_SYSCTLS', 'RIVAL_PACKAGES'].map((name) => [name, ['none']]),
+  );
+  const text = scriptText(TRY, {
+    ...lists,
+    MIRROR_CA: '',
+    OWNER: 'test',
+    WANTED: 'sysctl net.ipv4.tcp_fin_timeout 7\n',
+    TRIAL_SECONDS: 3,
+  });
   const timeout = 'sysctl --values net.ipv4.tcp_fin_timeout';
   expect(await inGuest(ONE, `bash -s -- node trial <<<${quote(text)}; ${timeout}`)).toBe('7');
   await lab.waitUntil('the sysctl is back', 20, async () => (await inGuest(ONE, timeout)) === '60');

@@ -44,20 +44,23 @@ is_loaded_at_boot() {
   grep --quiet --no-messages --line-regexp "\s*${1//_/[_-]}\s*" {/etc,/usr/lib}/modules-load.d/*.conf /etc/modules
 }
 
+# Fails if the module is in use. Unlike `modprobe --remove`, rmmod leaves the modules that it depends on.
+unload() {
+  [[ -e /sys/module/$1/initstate ]] || return 0
+  if is_among "$1" "${NEEDED_MODULES[@]}" || is_loaded_at_boot "$1"; then return 0; fi
+  ! serves_devices "$1" && rmmod "$1"
+}
+
 settle_modules() {
   doing "record the kernel modules"
-  local record name list
+  local record name list spare=()
   list=$(sorted "${!MODULES[@]}")
   write_or_remove /etc/modules-load.d/proxmox-eksd.conf "${list:+$list$'\n'}"
-  for record in "$RECORDS"/modules/*; do
-    name=${record##*/}
-    [[ ! -v MODULES[$name] ]] || continue
-    if [[ -e /sys/module/$name/initstate ]] && ! is_among "$name" "${NEEDED_MODULES[@]}" && ! is_loaded_at_boot "$name"; then
-      # Unlike `modprobe --remove`, this leaves the modules that it depends on.
-      if serves_devices "$name" || ! rmmod "$name"; then
-        note "the kernel module $name is in use, so it stays loaded until the next boot"
-      fi
-    fi
-    rm "$record"
+  for record in "$RECORDS"/modules/*; do [[ -v MODULES[${record##*/}] ]] || spare+=("${record##*/}"); done
+  # In two passes, since one of them may be in use only by another.
+  for name in "${spare[@]}"; do unload "$name" || true; done
+  for name in "${spare[@]}"; do
+    unload "$name" || note "the kernel module $name is in use, so it stays loaded until the next boot"
+    rm "$RECORDS/modules/$name"
   done
 }
