@@ -5,6 +5,7 @@ export { ansibleInventory } from './machines/ansible-inventory';
 export { ProxmoxConnection, type ProxmoxConnectionArgs } from './machines/connection';
 export { NodeFirewall, type NodeFirewallArgs } from './machines/firewall';
 export { ProxmoxHa, type ProxmoxHaArgs } from './machines/ha';
+export { NodeSettings, type NodeSettingsArgs } from './machines/node-settings';
 export { SshAccess, type SshAccessArgs } from './machines/ssh-access';
 export { ProxmoxTemplate, type ProxmoxTemplateArgs } from './machines/template';
 export { VmPool, type VmPoolArgs } from './machines/vm-pool';

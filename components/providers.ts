@@ -26,6 +26,7 @@ import { clusterReady } from './clusters/shared/steps/ready';
 import { vmReservation } from './machines/connection/vm-reservation';
 import { nodeFirewall } from './machines/firewall/step';
 import { haResource, haRule } from './machines/ha/steps';
+import { nodeSettings, settingsClaim } from './machines/node-settings/steps';
 import { templateBuild } from './machines/template/build';
 import { imagePin } from './machines/template/presets';
 import { poolVmReservation } from './machines/vm-pool/reservation';
@@ -61,6 +62,8 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
   VmRestart: vmRestart,
   HostKey: hostKeyCheck,
   Firewall: nodeFirewall,
+  SettingsClaim: settingsClaim,
+  Settings: nodeSettings,
   HaRule: haRule,
   HaResource: haResource,
 

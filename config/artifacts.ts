@@ -24,7 +24,8 @@ export async function clusterArtifacts(
     templateArtifacts(stack.template, source, saved),
     DISTRIBUTIONS[distribution].artifacts(stack.cluster, { nodes, source, saved }),
   ]);
-  return [VM_ARTIFACTS, ...(stack.awsIssuer ? [ISSUER_ARTIFACTS] : []), ofTemplate, ...ofDistribution];
+  const ofPools = { aptPackages: Object.values(stack.pools).flatMap(({ packages }) => packages) };
+  return [VM_ARTIFACTS, ...(stack.awsIssuer ? [ISSUER_ARTIFACTS] : []), ofTemplate, ofPools, ...ofDistribution];
 }
 
 export function workloadArtifacts(

@@ -17,6 +17,7 @@ import { updatesOnly } from './diff';
 import type { Explain, Explanation } from './explanation';
 import { explainServingCertificates } from './kubelet-certificates';
 import { Machine, hardwareShifts } from './machines';
+import { isOfNodeSettings, nodeSettingsChanges } from './node-settings';
 import { explainRabbitMq } from './rabbitmq';
 import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
 import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
@@ -135,12 +136,13 @@ export function otherChanges(
   const isSideEffect = sideEffectsIn(resources, clusters, machines, described);
 
   const changed = resources.all.filter(({ operation, type }) => operation !== 'same' && type !== STACK_TYPE);
-  const rest = changed.filter(
-    (one) => one.type !== componentType('VmPool') && !isSideEffect(one) && !hasOnlyMoved(one.before, one.after),
-  );
+  const rest = changed
+    .filter((one) => one.type !== componentType('VmPool') && !isOfNodeSettings(one))
+    .filter((one) => !isSideEffect(one) && !hasOnlyMoved(one.before, one.after));
   const lines = [...groupBy(rest, (resource) => ownerOf(resources, resource).urn)].flatMap(([urn, parts]) =>
     describe(resources, resources.get(urn) as Resource, parts),
   );
   const hasMoved = changed.some(({ before, after }) => hasOnlyMoved(before, after));
-  return [...sharedLines(live), ...lines.sort(), ...(hasMoved ? [MOVED] : [])];
+  const ofNodes = [...sharedLines(live), ...nodeSettingsChanges(resources, machines)];
+  return [...ofNodes, ...lines.sort(), ...(hasMoved ? [MOVED] : [])];
 }

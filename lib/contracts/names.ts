@@ -11,6 +11,7 @@ export const COMPONENTS = {
   SshAccess: 'SSH access',
   VmPool: 'Pool',
   ProxmoxHa: 'Proxmox HA',
+  NodeSettings: 'Node settings',
   NodeFirewall: 'Firewall',
   EksDistroCluster: 'Cluster',
   MicroK8sCluster: 'Cluster',

@@ -3,6 +3,7 @@
 // Kinds and input keys are saved in every stack's state, so they can't be renamed.
 import type { Grant } from './access';
 import type { Release } from './distribution';
+import type { SystemSettings } from './node';
 
 export interface StepWords {
   /** What the step maintains, for the plan. A step that only checks, records or waits has no label. */
@@ -27,6 +28,8 @@ export const STEPS = {
   VmRestart: { perNode: true, update: 'restarting the VM' },
   HostKey: { perNode: true },
   Firewall: { perNode: true, label: 'firewall rules', ...always('loading its firewall rules') },
+  SettingsClaim: { perNode: true, delete: 'undoing its packages, modules and sysctls' },
+  Settings: { perNode: true, ...always('applying its packages, modules and sysctls') },
   HaRule: { label: 'the HA rule' },
   HaResource: { perNode: true, label: 'HA resources' },
 
@@ -152,6 +155,9 @@ export interface StepInputs {
   };
   VmDisks: { readonly disks: readonly DiskSpec[] };
   VmRestart: { readonly incarnation: string; readonly revision: string };
+  SettingsClaim: { readonly name: string; readonly incarnation: string; readonly settings: SystemSettings };
+  /** `attempt` is the result of the node's SettingsClaim step. */
+  Settings: StepInputs['SettingsClaim'] & { readonly attempt: string };
   Member: NodeIdentity;
   Drain: NodeIdentity &
     Revisions & {
