@@ -14,7 +14,8 @@ const stackWith = (edits: object) =>
 test("a pool's first settings change nothing but their own steps", async () => {
   const { other, stages, resources } = planOf(await preview(await stackWith({}), SETTINGS));
   expect(other).toEqual([
-    'Pool worker, on worker-01, worker-02: installs jq=1.7 and nfs-common; loads iscsi_tcp; sets vm.max_map_count to 262144',
+    'Pool worker, on worker-01, worker-02: installs jq=1.7 and nfs-common; loads iscsi_tcp; ' +
+      'sets vm.max_map_count to 262144',
   ]);
   expect(stages).toEqual([]);
   expect(resources.filter(({ type }) => !type.includes('Settings'))).toEqual([]);
@@ -33,7 +34,8 @@ describe('with settings', () => {
 
   test('their removal is undone on the nodes that stay', async () => {
     expect(planOf(await preview(stack, { ...NONE, 'pools.worker.count': 1 })).other).toEqual([
-      'Pool worker, on worker-01: restores vm.max_map_count; no longer loads iscsi_tcp; removes jq and nfs-common, unless needed or preinstalled',
+      'Pool worker, on worker-01: restores vm.max_map_count; no longer loads iscsi_tcp; ' +
+        'removes jq and nfs-common, unless needed or preinstalled',
     ]);
   });
 });

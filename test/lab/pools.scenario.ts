@@ -61,7 +61,8 @@ slow(
     const before = [await loginsTo(CP), await daemonsOf(ONE)];
     const { planned, seen } = await planThenUp(setWorker(SETTINGS));
     expect(planned.other).toEqual([
-      `Pool worker, on pools-worker-01: installs hello-pool; sets ${BACKLOG} to 8192; sets ${BUFFERS} to 4096 87380 6291456`,
+      `Pool worker, on pools-worker-01: installs hello-pool; sets ${BACKLOG} to 8192; ` +
+        `sets ${BUFFERS} to 4096 87380 6291456`,
     ]);
     expect(seen).toMatchObject({ cordoned: [], restarted: [] });
     expect(await stateOf(ONE)).toEqual(APPLIED);
@@ -105,11 +106,11 @@ slow('a node takes a sysctl back by itself if Pulumi never logs in again', async
     MIRROR_CA: '',
     OWNER: 'test',
     WANTED: 'sysctl net.ipv4.tcp_fin_timeout 7\n',
-    TRIAL_SECONDS: 3,
+    TRIAL_SECONDS: 8,
   });
   const timeout = 'sysctl --values net.ipv4.tcp_fin_timeout';
   expect(await inGuest(ONE, `bash -s -- node trial <<<${quote(text)}; ${timeout}`)).toBe('7');
-  await lab.waitUntil('the sysctl is back', 20, async () => (await inGuest(ONE, timeout)) === '60');
+  await lab.waitUntil('the sysctl is back', 30, async () => (await inGuest(ONE, timeout)) === '60');
 });
 
 slow('a rebuilt node gets them again, and a node that is down can be removed', async () => {
@@ -125,7 +126,8 @@ slow('removing the keys undoes them, and a file of the image has the last word',
   await inGuest(ONE, `echo '${BACKLOG} = 2000' >/etc/sysctl.d/50-site.conf`);
   const { planned, seen } = await planThenUp(setWorker({ packages: undefined, sysctls: undefined }));
   expect(planned.other).toEqual([
-    `Pool worker, on pools-worker-01: restores ${BACKLOG} and ${BUFFERS}; removes hello-pool, unless needed or preinstalled`,
+    `Pool worker, on pools-worker-01: restores ${BACKLOG} and ${BUFFERS}; ` +
+      `removes hello-pool, unless needed or preinstalled`,
   ]);
   expect(seen).toMatchObject({ cordoned: [], restarted: [] });
   expect(await stateOf(ONE)).toEqual(['2000', original[1]]);

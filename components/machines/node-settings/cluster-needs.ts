@@ -29,11 +29,11 @@ export interface NeededSysctl {
 
 const FORWARDING = [
   ...['net.ipv4.ip_forward', 'net.ipv4.conf.all.forwarding', 'net.ipv4.conf.default.forwarding'],
-  ...['net.bridge.bridge-nf-call-iptables'],
+  'net.bridge.bridge-nf-call-iptables',
 ];
 const IPV6_FORWARDING = [
   ...['net.ipv6.conf.all.forwarding', 'net.ipv6.conf.default.forwarding'],
-  ...['net.bridge.bridge-nf-call-ip6tables'],
+  'net.bridge.bridge-nf-call-ip6tables',
 ];
 const IPV6_OFF = ['net.ipv6.conf.all.disable_ipv6', 'net.ipv6.conf.default.disable_ipv6'];
 // The kubelet writes these whenever it starts or, with `protectKernelDefaults`, refuses to start without them.

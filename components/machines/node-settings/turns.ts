@@ -1,5 +1,5 @@
 // Keeps a bad setting from reaching many nodes at once. This is a queue in memory, as a run's steps share one process.
-// Dependencies between the nodes' steps could contradict the order in which their cluster rolls them, and never resolve.
+// Dependencies between the nodes' steps would deadlock if their cluster rolled them in another order.
 import pLimit, { type Limit } from 'p-limit';
 
 const WORKERS_AT_ONCE = 5;

@@ -29,7 +29,9 @@ spare_packages() {
 }
 
 # removed_beyond SIMULATION PACKAGE... prints the packages that apt would remove beside these.
-removed_beyond() { awk -v allowed=" ${*:2} " '$1 == "Remv" && !index(allowed, " " $2 " ") { print $2 }' <<<"$1" | xargs; }
+removed_beyond() {
+  awk -v allowed=" ${*:2} " '$1 == "Remv" && !index(allowed, " " $2 " ") { print $2 }' <<<"$1" | xargs
+}
 
 check_packages() {
   local name pin simulation lost spare
@@ -72,9 +74,10 @@ install_packages() {
 
 # Keeps apt's own upgrades and clean-ups from undoing the list.
 protect_packages() {
-  local name pins=
+  local name pin pins=
   for name in $(sorted "${!PACKAGES[@]}"); do
-    [[ -z ${PACKAGES[$name]} ]] || pins+="Package: $name"$'\n'"Pin: version ${PACKAGES[$name]}"$'\nPin-Priority: 1001\n\n'
+    pin=${PACKAGES[$name]}
+    [[ -z $pin ]] || pins+="Package: $name"$'\n'"Pin: version $pin"$'\nPin-Priority: 1001\n\n'
     ! is_on_disk "$name" || apt-mark manual "$name"
   done
   write_or_remove /etc/apt/preferences.d/proxmox-eksd "$pins"

@@ -1,5 +1,5 @@
-// Runs the node's scripts with a folder as its root. apt and dpkg are real. The kernel is a tree of plain files, and the
-// commands that would reach this machine's kernel or systemd are stand-ins.
+// Runs the node's scripts with a folder as its root. apt and dpkg are real. The kernel is a tree of plain files, and
+// the commands that would reach this machine's kernel or systemd are stand-ins.
 import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
