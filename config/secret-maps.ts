@@ -11,7 +11,8 @@ export function parsePasswords(key: SecretKey, example: string, text: string): R
   // Only a short whole number is sure to read as it was typed.
   const isAsTyped = (password: unknown): boolean => typeof password !== 'number' || Number.isSafeInteger(password);
   if (typeof value !== 'object' || value === null || !Object.values(value).every(isAsTyped)) {
-    throw new pulumi.RunError(`${key} must be a JSON object with each password in quotes, such as {"${example}": "…"}`);
+    const form = `a JSON object with each password in quotes, such as {"${example}": "…"}`;
+    throw new pulumi.RunError(`${key} must be ${form}`);
   }
   return Object.fromEntries(
     Object.entries(value).map(([name, password]) => [name.trim().toLowerCase(), `${password}`]),

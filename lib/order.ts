@@ -1,4 +1,4 @@
-/** Sorts names so that each comes after those that it needs. It leaves out any that is in a cycle, or that needs one. */
+/** Sorts names so that each comes after those that it needs. It leaves out any that is in a cycle, or after one. */
 export function inOrder(needs: ReadonlyMap<string, readonly string[]>): string[] {
   const sorted = new Set<string>();
   for (let size = -1; size < sorted.size;) {

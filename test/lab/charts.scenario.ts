@@ -14,7 +14,7 @@ const cluster = new Cluster(stack.name, '192.168.30.230');
 const folder = join(lab.paths.stateDir, 'notes');
 const { plan } = planChecker(stack, cluster, {});
 const SECRETS = ['planted-in-a-value', 'planted-in-chart-values'];
-const STUCK = { replicas: 1, nodeSelector: { no: 'node' } };
+const STUCK = { replicas: 1, nodeSelector: { missing: 'node' } };
 
 const up = () => stack.must('up', '--yes', '--skip-preview');
 const names = async (what: string) => (await cluster.read(`get ${what} --output name`)).split('\n').filter(Boolean);
@@ -159,11 +159,8 @@ slow("with consent a release moves or goes, and namespaces with others' objects 
 
 test("a destroy deletes the charts' volumes before the storage goes, and no secret has shown", async () => {
   const state = await stack.export();
-  const volumesGone = lab.waitUntil(
-    'the volumes are deleted',
-    120,
-    async () => (await cluster.kubectl('get pv --output name')) === '',
-  );
+  expect(await names('persistentvolumes')).not.toEqual([]);
+  const volumesGone = cluster.kubectl('wait persistentvolumes --all --for delete --timeout 120s');
   const [output] = await Promise.all([stack.destroy(), volumesGone]);
   expect(output).toMatch(/ChartName shop\S+ deleted.*Volumes storage deleting/s);
   for (const secret of [...SECRETS, lab.readSecrets().registryPassword])

@@ -19,7 +19,7 @@ const OWNER_VERSION = 'proxmox-eksd/chart-version';
 const valueAt = (values: Values, path: string): unknown =>
   path.split('.').reduce<unknown>((inner, key) => (isMapping(inner) ? inner[key] : undefined), values);
 
-/** As in Helm, the first condition that is set decides. Otherwise, any tag that is true outweighs those that are false. */
+/** As in Helm, the first condition that is set decides. Otherwise, a tag that is true outweighs false ones. */
 function isEnabled({ condition, tags }: Dependency, values: Values): boolean {
   const switches = (paths: readonly string[]): boolean[] =>
     paths.map((path) => valueAt(values, path.trim())).filter((value) => typeof value === 'boolean');

@@ -45,7 +45,7 @@ export interface HeldClaim {
   /** The claim, as `namespace/name`. */
   readonly claim: string;
   readonly live: PersistentVolumeClaim;
-  /** The release's object whose deletion deletes the claim, if there is one. A StatefulSet usually leaves its claims. */
+  /** The release's object whose deletion deletes the claim, if any. A StatefulSet usually leaves its claims. */
   readonly holder?: KubernetesObject;
 }
 

@@ -14,8 +14,8 @@ import { apiForDelete } from './reachable';
 import { clearMarks, finishUninstall, prepareUninstall, removeKilledInstall } from './uninstall';
 
 export const takenName = ({ name, namespace }: ReleaseName): string =>
-  `the Helm release ${namespace}/${name} exists already, and this chart did not install it; if you renamed the chart, ` +
-  'set its name back; otherwise use another release name, or uninstall that release first';
+  `the Helm release ${namespace}/${name} exists already, and this chart did not install it; ` +
+  'if you renamed the chart, set its name back; otherwise use another release name, or uninstall that release first';
 
 /** Proves that the release's name was free, so that whatever later has that name is this stack's. */
 export const chartName: Lifecycle<ReleaseInputs> = {
@@ -72,9 +72,8 @@ async function recordHoldings(inputs: DataInputs): Promise<Pick<ChartHoldings, '
   const present = new Set(release.objects.map((object) => identityOf(object as KubeObject)));
   const dropped = inputs.upgrade.spared.filter((identity) => !present.has(identity));
   if (dropped.length > 0) {
-    console.warn(
-      `The release ${inputs.name} no longer has ${shortList(dropped)}. That may hold data, so it was kept; delete it with kubectl`,
-    );
+    const outcome = 'That may hold data, so it was kept; delete it with kubectl';
+    console.warn(`The release ${inputs.name} no longer has ${shortList(dropped)}. ${outcome}`);
   }
   const held = await claimsOf(api, release);
   await clearMarks(api, inputs, held);

@@ -39,7 +39,7 @@ interface ApiResource {
   readonly verbs: readonly string[];
 }
 
-/** Lists the objects of every kind as `Kind name`, except those that are being deleted or that go with an owner there. */
+/** Lists the objects of every kind as `Kind name`, except those that are being deleted or that have an owner. */
 export async function contentsOfNamespace(api: KubernetesApi, namespace: string): Promise<string[]> {
   const { groups } = await api.call<{ groups: { preferredVersion: { groupVersion: string } }[] }>('GET', '/apis');
   const roots = ['/api/v1', ...groups.map(({ preferredVersion }) => `/apis/${preferredVersion.groupVersion}`)];

@@ -106,8 +106,8 @@ async function prepare(inputs: RevisionInputs): Promise<{ result: Upgrade }> {
 }
 
 /**
- * No preview can tell which objects an upgrade drops, so those that hold data get Helm's `keep` policy. An upgrade reads
- * that from the live object, whereas an uninstall reads it from the chart.
+ * No preview can tell which objects an upgrade drops, so those that hold data get Helm's `keep` policy. An upgrade
+ * reads that from the live object, whereas an uninstall reads it from the chart.
  */
 async function spareData(api: KubernetesApi, inputs: ReleaseInputs): Promise<string[]> {
   const release = await installed(api, inputs);

@@ -70,7 +70,8 @@ function* mixedLevels(all: Charts): Iterable<Problem> {
   for (const { entry, namespace, level } of levels) {
     const first = levels.find((other) => other.level && other.namespace === namespace);
     if (!level || first?.level === level) continue;
-    const message = `is ${level}, but charts.${first?.entry} makes the namespace ${namespace} ${first?.level}; use one level`;
+    const clash = `charts.${first?.entry} makes the namespace ${namespace} ${first?.level}`;
+    const message = `is ${level}, but ${clash}; use one level`;
     yield { path: `charts.${entry}.podSecurity`, message };
   }
 }

@@ -51,8 +51,8 @@ export const chartSchema = z.object({
    */
   release: releaseName.optional(),
   /**
-   * The release's namespace, which is created if it doesn't exist. A change uninstalls the release and installs another,
-   * so it needs your consent if the release holds data. @default the release's name
+   * The release's namespace, which is created if it doesn't exist. A change uninstalls the release and installs
+   * another, so it needs your consent if the release holds data. @default the release's name
    */
   namespace: dnsLabel.optional(),
   /** The Pod Security level with which to label the namespace. @default no label */

@@ -26,5 +26,6 @@ function describe({ name, namespace }: ReleaseName, newest: ReleaseRecord | unde
   if (!newest) return 'is not installed; run `up --refresh`';
   if (newest.status === 'deployed') return undefined;
   if (newest.status !== 'failed') return `is ${newest.status}; unless a run is in progress, run \`up\` to try again`;
-  return `failed at revision ${newest.revision}; see \`helm history ${name} --namespace ${namespace}\`, fix the cause and run \`up\``;
+  const history = `helm history ${name} --namespace ${namespace}`;
+  return `failed at revision ${newest.revision}; see \`${history}\`, fix the cause and run \`up\``;
 }

@@ -69,7 +69,7 @@ export function operatorEntries(
     const [entry, own] = [input[name], parsed[name]];
     if (!entry || !own) return [];
     const { after, ...given } = entry;
-    // No preview knows which CRDs a chart will install, so only `up` checks the kinds of an entry that states its order.
+    // No preview knows which CRDs a chart will install, so only `up` checks the kinds of an entry with `after`.
     const used =
       own.after.length > 0
         ? objectsOf(own)
