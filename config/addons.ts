@@ -27,12 +27,18 @@ export const usesMetalLb = (stack: AnyStack): boolean =>
 export const ciliumRanges = ({ cluster }: AnyStack): readonly AddressRange[] =>
   cluster && 'cilium' in cluster ? cluster.cilium.loadBalancer : [];
 
-/** An `ingress:` with nothing under it asks for the defaults. If it counted as absent, Traefik would be deleted. */
+/**
+ * An `ingress:` with nothing under it asks for the defaults; if it counted as absent, Traefik would be deleted. And
+ * `loadBalancer` is turned off with `false`, as the others are.
+ */
+function meantValue(key: string, value: unknown): unknown {
+  if (knownKey(key, ['loadBalancer'])) return value === false ? [] : value;
+  return isBlank(value) || value;
+}
+
 export function withBareAddons(sections: Record<string, unknown>): Record<string, unknown> {
-  const isBare = (key: string, value: unknown): boolean =>
-    isBlank(value) && knownKey(key, ['metrics', 'ingress', 'certManager']) !== undefined;
   const filled = (section: object): object =>
-    Object.fromEntries(Object.entries(section).map(([key, value]) => [key, isBare(key, value) || value]));
+    Object.fromEntries(Object.entries(section).map(([key, value]) => [key, meantValue(key, value)]));
   return Object.fromEntries(
     Object.entries(sections).map(([key, value]) => [
       key,
@@ -101,11 +107,16 @@ function announcers(stack: Stack): string[] | undefined {
   return (workers.length > 0 ? workers : near).map(({ name }) => name);
 }
 
-function hasSpareNode(stack: Stack): boolean {
+/** Returns the pool of each node on which a pod without tolerations can run. */
+export function untaintedNodes(stack: Stack): Stack['pools'][string][] {
   const nodes = nodesOf(stack).map(({ pool }) => pool);
-  const usable = nodes.filter((node) =>
+  return nodes.filter((node) =>
     taintsOf(nodeTaints({ nodes }, node)).every(({ effect }) => effect === 'PreferNoSchedule'),
   );
+}
+
+function hasSpareNode(stack: Stack): boolean {
+  const usable = untaintedNodes(stack);
   const drainedAtOnce = usable.some(({ role }) => role === 'worker') ? stack.cluster.rollout.maxUnavailable : 1;
   return usable.length > drainedAtOnce;
 }

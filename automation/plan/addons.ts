@@ -31,6 +31,7 @@ export const explainAddons: Explain = (owner, parts) => {
       ),
     ],
     covers: (part) =>
+      part === owner ||
       pools.includes(part) ||
       releases.some(({ name }) => part.name.startsWith(name)) ||
       // The CRDs stay in the cluster.

@@ -13,7 +13,7 @@ import { rangeProblems } from '../../lib/schema/address-range';
 import { isMapping } from '../../lib/schema/normalize';
 import type { Problem } from '../../lib/schema/problems';
 import { applyRule, applyRules, type Rule, sectionRules } from '../../lib/schema/read';
-import { addonsOf, type AnyStack, ciliumRanges, cniOf, hasCilium, usesMetalLb } from '../addons';
+import { addonsOf, type AnyStack, ciliumRanges, cniOf, hasCilium, untaintedNodes, usesMetalLb } from '../addons';
 import type { Distribution } from '../distribution';
 import type { Stack } from '../schema';
 
@@ -131,7 +131,18 @@ function* onMicroK8s(stack: Stack, key: AddonKey): Iterable<Problem> {
   }
 }
 
-export const addonWarnings = (stack: Stack): Problem[] => [...closedPorts(stack), ...latePodNetwork(stack)];
+export const addonWarnings = (stack: Stack): Problem[] => applyRules([closedPorts, latePodNetwork, noRoom], stack);
+
+function* noRoom(stack: Stack): Iterable<Problem> {
+  const addons = addonsOf(stack);
+  const intolerant = ADDON_KEYS.filter(
+    (key) => addons[key] && !JSON.stringify(addons[key].values).includes('tolerations'),
+  );
+  if (intolerant.length === 0 || untaintedNodes(stack).length > 0) return;
+  const message =
+    'has no node to run on, since all are tainted. Add a worker without taints, or tolerations to its values';
+  yield* intolerant.map((key) => ({ path: `addons.${key}`, message }));
+}
 
 function* latePodNetwork(stack: Stack): Iterable<Problem> {
   const [addons, charts] = [addonsOf(stack), Object.values(stack.charts)];

@@ -90,6 +90,16 @@ test('an add-on with nothing under it is on', () => {
   expect(check({ certManager: null, metrics: '' }).addons).toMatchObject({ certManager: true, metrics: true });
 });
 
+test('loadBalancer can be false, like the others', () => {
+  expect(check({ loadBalancer: false }, ROUTED).addons.loadBalancer).toEqual([]);
+});
+
+test('an add-on that no node would take gets a warning', () => {
+  const addons = { metrics: true, certManager: { values: { tolerations: [{ operator: 'Exists' }] } } };
+  const { warnings } = check(addons, {}, workers({ taints: ['gpu:NoSchedule'] }));
+  expect(warnings).toEqual([{ path: 'addons.metrics', message: expect.stringContaining('all are tainted') }]);
+});
+
 describe('on MicroK8s', () => {
   const microK8s = { distribution: 'microk8s', channel: '1.34/stable' };
 

@@ -7,11 +7,12 @@ import type { KubernetesObject, LiveObject } from '../../../lib/kubernetes/objec
 import { download, mirrored, type Source } from '../../../lib/mirrors/download';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
+import { CRDS } from '../chart/crds';
+import { whyUnmet } from '../operator/condition';
 import { parseObjects } from '../operator/parse';
 
 const SECONDS = 120;
 const DOWNLOAD_SECONDS = 30;
-const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 const GATEWAYS = `${CRDS}/gateways.gateway.networking.k8s.io`;
 const VERSION = 'gateway.networking.k8s.io/bundle-version';
 const CHANNEL = 'gateway.networking.k8s.io/channel';
@@ -52,10 +53,10 @@ async function install(inputs: GatewayApiInputs): Promise<object> {
     await waitFor(`CRD ${crd.metadata.name}`, SECONDS, () => applyObject(api, crd).catch(permanentIfRefused));
   }
   await waitFor("the Gateway API's CRDs", SECONDS, async () => {
-    for (const crd of crds) {
-      const conditions = (await find(crd))?.status?.conditions ?? [];
-      const isEstablished = conditions.some(({ type, status }) => type === 'Established' && status === 'True');
-      if (!isEstablished) throw new Error(`${crd.metadata.name} is not established`);
+    for (const { metadata } of crds) {
+      const crd = await api.call<LiveObject>('GET', `${CRDS}/${metadata.name}`);
+      if (whyUnmet(crd, { type: 'Established', status: 'True' }))
+        throw new Error(`${metadata.name} is not established`);
     }
   });
   return {};

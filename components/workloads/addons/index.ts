@@ -85,8 +85,8 @@ export class ClusterAddons extends pulumi.ComponentResource {
 }
 
 function declarePreflight({ name, parent, args, settings, addons, kubeconfig }: Context): pulumi.Resource {
-  const requirements = requirementsOf(addons, settings.clusterRanges.length > 0);
   const isOwnCluster = args.cluster.anchor !== undefined;
+  const requirements = requirementsOf(addons, { isOwnCluster, hasClusterRanges: settings.clusterRanges.length > 0 });
   return new Step(addonPreflight, name, { kubeconfig, isOwnCluster, requirements }, { parent });
 }
 

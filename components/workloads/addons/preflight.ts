@@ -5,6 +5,7 @@ import type { LiveObject } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../../../lib/retry';
+import { whyUnmet } from '../operator/condition';
 import { PRESETS, statedServiceType, valueAt } from './presets';
 import { NO_ADDRESS_REMEDY } from './rules';
 import type { EnabledAddons } from './settings';
@@ -13,6 +14,13 @@ import type { EnabledAddons } from './settings';
 const SECONDS = 600;
 const EXCLUDED = 'node.kubernetes.io/exclude-from-external-load-balancers';
 const CILIUM_POOL = { apiVersion: 'cilium.io/v2', kind: 'CiliumLoadBalancerIPPool', namespace: 'default' };
+
+// A kubelet that is given no certificate makes one here.
+const SELF_SIGNED = '/var/lib/kubelet/pki/kubelet.crt';
+
+interface KubeletConfigz {
+  readonly kubeletconfig: { readonly tlsCertFile?: string };
+}
 
 interface LiveNode extends LiveObject {
   readonly spec: { readonly providerID?: string };
@@ -26,8 +34,22 @@ export interface LiveService extends LiveObject {
 
 const nodesOf = (api: KubernetesApi): Promise<LiveNode[]> => api.list('/api/v1/nodes');
 
+const isReady = (node: LiveNode): boolean => !whyUnmet(node, { type: 'Ready', status: 'True' });
+
 /** What an add-on may need of the cluster. Each function returns why the cluster doesn't offer that, if it doesn't. */
 const REQUIREMENTS = {
+  // metrics-server would never be ready, and while its API is down, no namespace can be deleted.
+  async signedKubelets(api) {
+    const name = (await nodesOf(api)).find(isReady)?.metadata.name;
+    const config = await api.find<KubeletConfigz>(`/api/v1/nodes/${name}/proxy/configz`).catch(() => undefined);
+    if (config?.kubeletconfig.tlsCertFile !== SELF_SIGNED) return undefined;
+    return (
+      `addons.metrics can't verify the kubelet of ${name}, which has signed its own certificate; set ` +
+      "cluster.kubeletServingCertificates in the cluster's stack, or name its CA with --kubelet-certificate-authority " +
+      'in addons.metrics.values.args'
+    );
+  },
+
   async noCilium(api) {
     if (!(await collectionOf(api, CILIUM_POOL))) return undefined;
     return (
@@ -63,9 +85,15 @@ const REQUIREMENTS = {
 
 type Requirement = keyof typeof REQUIREMENTS;
 
-export function requirementsOf({ loadBalancer, ingress }: EnabledAddons, hasClusterRanges: boolean): Requirement[] {
+export function requirementsOf(
+  { metrics, loadBalancer, ingress }: EnabledAddons,
+  { isOwnCluster, hasClusterRanges }: { isOwnCluster: boolean; hasClusterRanges: boolean },
+): Requirement[] {
+  const choosesTrust = /kubelet-(insecure-tls|certificate-authority)/.test(JSON.stringify(metrics?.values ?? {}));
   const isOff = (path: string): boolean => !ingress || valueAt(ingress.values, path) === false;
   const needed: Record<Requirement, unknown> = {
+    // The kubelets of this stack's own cluster may be getting their certificates in this very run.
+    signedKubelets: metrics && !isOwnCluster && !choosesTrust,
     noCilium: loadBalancer,
     announcer: loadBalancer?.nodes.length === 0,
     loadBalancer: ingress && !loadBalancer && !hasClusterRanges && statedServiceType(ingress) === undefined,
@@ -80,7 +108,7 @@ async function hasLoadBalancer(api: KubernetesApi): Promise<boolean> {
     if ((await api.find<{ items: object[] }>(`/apis/${pools}`))?.items.length) return true;
   }
   if ((await nodesOf(api)).some(({ spec }) => /^(?!proxmox:)\w+:/.test(spec.providerID ?? ''))) return true;
-  const services = await api.list<LiveService>('/api/v1/services?fieldSelector=spec.type%3DLoadBalancer');
+  const services = await api.list<LiveService>('/api/v1/services');
   return services.some(({ status }) => status?.loadBalancer?.ingress?.length);
 }
 
@@ -117,8 +145,7 @@ async function runPreflight(olds: PreflightInputs | undefined, news: PreflightIn
   const api = await KubernetesApi.from(news.kubeconfig);
   await waitFor('a node that can run the add-ons', SECONDS, async () => {
     const nodes = await nodesOf(api).catch(permanentIfRefused);
-    const conditions = nodes.flatMap(({ status }) => status?.conditions ?? []);
-    if (!conditions.some(({ type, status }) => type === 'Ready' && status === 'True')) {
+    if (!nodes.some(isReady)) {
       throw new Error('no node is Ready; with cni none, install a pod network, or give its chart first: true');
     }
     const reasons = await unmet(api, newIn(news, olds)).catch(permanentIfRefused);

@@ -49,5 +49,5 @@ function* ingressAddress(settings: AddonsSettings, clusterRanges: readonly Addre
 
 /** What to do about an ingress that nothing would give an address. */
 export const NO_ADDRESS_REMEDY =
-  'set addons.loadBalancer to a free range, or set addons.ingress.values.service.spec.type: ' +
+  'set addons.loadBalancer to a free range. Or set addons.ingress.values.service.spec.type ' +
   'to NodePort, or to LoadBalancer if you run a load balancer yourself';
