@@ -9,6 +9,7 @@ const workloads = () => fromExamples('site-rabbitmq');
 test('the examples have no problem, and each has its stages', () => {
   const stages = [
     fromExamples('site'),
+    fromExamples('team'),
     workloads(),
     { ...fromExamples('eks'), kubeconfig: true },
     example('prod'),
@@ -18,6 +19,7 @@ test('the examples have no problem, and each has its stages', () => {
     .map(({ clusterStage, storage, rabbitmq }) => [Boolean(clusterStage), storage?.type, Boolean(rabbitmq)]);
   expect(stages).toEqual([
     [true, undefined, false],
+    [true, 'local', true],
     [false, 'local', true],
     [false, 'aws-ebs', true],
     [true, 'local', true],
