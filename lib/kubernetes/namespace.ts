@@ -49,7 +49,10 @@ export async function objectsIn(api: KubernetesApi, namespace: string, types: re
   return (await Promise.all(lists)).flat();
 }
 
-/** Does nothing if this package did not create the namespace, or if it holds a claim or a role of `access`. */
+/**
+ * Does nothing if this package did not create the namespace, or if it holds a claim, a role of `access` or the login of
+ * a RabbitMQ app.
+ */
 export async function deleteNamespace(api: KubernetesApi, name: string): Promise<void> {
   const path = `/api/v1/namespaces/${name}`;
   await waitFor(`namespace ${name} to be deleted`, SECONDS, async () => {
@@ -57,6 +60,7 @@ export async function deleteNamespace(api: KubernetesApi, name: string): Promise
     const isOurs = Object.entries(OUR_LABELS).every(([key, value]) => live?.metadata.labels?.[key] === value);
     if (!live || !isOurs || (await api.list(`${path}/persistentvolumeclaims`)).length > 0) return;
     if ((await api.list(`${bindingsPath(name)}?labelSelector=${ACCESS_LABEL}`)).length > 0) return;
+    if ((await api.list(`${path}/secrets?labelSelector=app.kubernetes.io/name%3Drabbitmq`)).length > 0) return;
     if (!live.metadata.deletionTimestamp) await api.remove(path);
     const blockers = live.status?.conditions?.filter(({ status }) => status === 'True');
     throw new Error(blockers?.map(({ message }) => message).join('; ') || 'it is terminating');

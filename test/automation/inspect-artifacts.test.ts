@@ -115,9 +115,10 @@ test.each([
 test('for MicroK8s, a note names the snap, which no list can hold', async () => {
   const stack = example();
   stack.cluster = { name: 'micro', vip: stack.cluster.vip, distribution: 'microk8s', channel: '1.36/stable' };
+  stack.pools.worker.packages = ['open-iscsi'];
   const settings = checkStack('test', { ...stack, template: { existing: 100 } });
   expect(await artifactsOf(settings, new SavedStack(), { dir, env: {} })).toMatchObject({
-    aptPackages: expect.arrayContaining(['snapd']),
+    aptPackages: expect.arrayContaining(['snapd', 'open-iscsi']),
     notes: expect.arrayContaining([expect.stringContaining('snap microk8s (1.36/stable)')]),
   });
 });

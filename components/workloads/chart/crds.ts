@@ -5,19 +5,15 @@ import { objectsOfManifest } from '../../../lib/kubernetes/helm-records';
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
 import type { KubernetesObject, LiveObject } from '../../../lib/kubernetes/objects';
 import { waitFor } from '../../../lib/retry';
-import { isMapping } from '../../../lib/schema/normalize';
 import { whyUnmet } from '../operator/condition';
 import { CRD, typeOf } from '../operator/objects';
 import { type ChartFiles, type ChartMetadata, type Dependency, metadataOf, subchartsOf } from './files';
-import { mergeHelmValues, parseValues, type Values } from './values';
+import { mergeHelmValues, parseValues, valueAt, type Values } from './values';
 
 export const CRDS = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 /** These annotations name the chart that upgrades a CRD, and the version of it that last did. */
 const OWNER = 'proxmox-eksd/chart';
 const OWNER_VERSION = 'proxmox-eksd/chart-version';
-
-const valueAt = (values: Values, path: string): unknown =>
-  path.split('.').reduce<unknown>((inner, key) => (isMapping(inner) ? inner[key] : undefined), values);
 
 /** As in Helm, the first condition that is set decides. Otherwise, a tag that is true outweighs false ones. */
 function isEnabled({ condition, tags }: Dependency, values: Values): boolean {

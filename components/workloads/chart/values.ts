@@ -13,6 +13,10 @@ export type Values = Record<string, unknown>;
 export const mergeHelmValues = (...layers: object[]): Values =>
   merge.all<Values>(layers, { isMergeableObject: isMapping });
 
+/** The value at a path such as `image.tag`. */
+export const valueAt = (values: Values, path: string): unknown =>
+  path.split('.').reduce<unknown>((inner, key) => (isMapping(inner) ? inner[key] : undefined), values);
+
 /** Reads YAML as Helm does. An error never quotes the text, which may hold secrets. */
 export function parseValues(content: string | Buffer): Values {
   const text = typeof content === 'string' ? content : decode(content, 'UTF-8');
