@@ -16,6 +16,8 @@ export type AnyStack = WorkloadStack & Partial<Stack>;
 
 export const addonsOf = ({ addons }: AnyStack): EnabledAddons => (addons ? enabledAddons(addons) : {});
 
+export const installsAddons = (stack: AnyStack): boolean => Object.values(addonsOf(stack)).some(Boolean);
+
 export const cniOf = ({ cluster }: AnyStack): string | undefined =>
   cluster && 'cni' in cluster ? cluster.cni : undefined;
 
@@ -80,9 +82,10 @@ export type AddonsArgs = NonNullable<StackInput['addons']> & {
   readonly hasSpareNode?: boolean;
 };
 
-/** Adds what follows from the pools and the cluster to the `addons` section. */
+/** Adds what follows from the pools and the cluster to the `addons` section, if that installs anything. */
 export function addonsArgs({ addons }: StackInput, stack: AnyStack): AddonsArgs | undefined {
-  if (!addons || !stack.cluster) return addons;
+  if (!addons || !installsAddons(stack)) return undefined;
+  if (!stack.cluster) return addons;
   const nodes = announcers(stack as Stack);
   const given = addons.loadBalancer;
   return {

@@ -13,7 +13,8 @@ import { rangeProblems } from '../../lib/schema/address-range';
 import { isMapping } from '../../lib/schema/normalize';
 import type { Problem } from '../../lib/schema/problems';
 import { applyRule, applyRules, type Rule, sectionRules } from '../../lib/schema/read';
-import { addonsOf, type AnyStack, ciliumRanges, cniOf, hasCilium, untaintedNodes, usesMetalLb } from '../addons';
+import { addonsOf, type AnyStack, ciliumRanges, cniOf, hasCilium } from '../addons';
+import { installsAddons, untaintedNodes, usesMetalLb } from '../addons';
 import type { Distribution } from '../distribution';
 import type { Stack } from '../schema';
 
@@ -145,8 +146,8 @@ function* noRoom(stack: Stack): Iterable<Problem> {
 }
 
 function* latePodNetwork(stack: Stack): Iterable<Problem> {
-  const [addons, charts] = [addonsOf(stack), Object.values(stack.charts)];
-  if (cniOf(stack) !== 'none' || !ADDON_KEYS.some((key) => addons[key])) return;
+  const charts = Object.values(stack.charts);
+  if (cniOf(stack) !== 'none' || !installsAddons(stack)) return;
   if (charts.length === 0 || charts.some(({ first }) => first)) return;
   const message =
     'wait for the add-ons, which wait for a pod network. If one of the charts is that, give it first: true';

@@ -1,4 +1,5 @@
 import { makePlan } from '../../automation/plan';
+import { PRESETS } from '../../components/workloads/addons/presets';
 import { eventsOf, preview, settled } from './plan-engine';
 
 const RANGE = '192.168.30.240-192.168.30.245';
@@ -13,9 +14,8 @@ async function linesOf(before: object | null, after: object | null) {
 
 test('the plan names the add-ons of a new section, and their addresses', async () => {
   expect(await linesOf(null, { loadBalancer: [RANGE], ingress: true })).toEqual([
-    expect.stringMatching(
-      /^Add-ons: installs metallb [\d.]+; installs traefik [\d.]+; LoadBalancer addresses none → \S+245; adds the Gateway API's CRDs$/,
-    ),
+    `Add-ons: installs metallb ${PRESETS.loadBalancer.version}; installs traefik ${PRESETS.ingress.version}; ` +
+      `LoadBalancer addresses none → ${RANGE}; adds the Gateway API's CRDs`,
   ]);
 });
 

@@ -41,7 +41,7 @@ describe('with Cilium', () => {
         const split = check({ loadBalancer: part(1) }, { cilium: { loadBalancer: part(0) } });
         const whole = check({}, { cilium: { loadBalancer: ranges } });
         expect(split.clusterStage.parsed.cluster).toEqual(whole.clusterStage.parsed.cluster);
-        expect(split.addons.clusterRanges).toEqual(whole.addons.clusterRanges);
+        expect(split.addons).toBeUndefined();
       }),
       { ...PROPERTY, numRuns: 15 },
     );
@@ -91,7 +91,7 @@ test('an add-on with nothing under it is on', () => {
 });
 
 test('loadBalancer can be false, like the others', () => {
-  expect(check({ loadBalancer: false }, ROUTED).addons.loadBalancer).toEqual([]);
+  expect(check({ loadBalancer: false }, ROUTED).addons).toBeUndefined();
 });
 
 test('an add-on that no node would take gets a warning', () => {

@@ -54,13 +54,15 @@ const REQUIREMENTS = {
     if (!(await collectionOf(api, CILIUM_POOL))) return undefined;
     return (
       'addons.loadBalancer would install MetalLB, but this cluster runs Cilium, which gives out addresses itself; ' +
-      'set the ranges in the stack that creates the cluster (cilium.loadBalancer in code), or in a CiliumLoadBalancerIPPool'
+      'set the ranges in the stack that creates the cluster (cilium.loadBalancer in code), ' +
+      'or in a CiliumLoadBalancerIPPool'
     );
   },
 
   async announcer(api) {
     if ((await nodesOf(api)).some(({ metadata }) => metadata.labels?.[EXCLUDED] === undefined)) return undefined;
-    return `every node has the label ${EXCLUDED}, so none would announce an address; name some in addons.loadBalancer.nodes`;
+    const remedy = 'name some in addons.loadBalancer.nodes';
+    return `every node has the label ${EXCLUDED}, so none would announce an address; ${remedy}`;
   },
 
   async loadBalancer(api) {
