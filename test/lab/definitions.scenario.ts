@@ -104,7 +104,7 @@ test('every kind of entry is added, changed and removed, and what a client decla
   await expect(login('shop', 'shop1')).rejects.toThrow(/ACCESS.REFUSED/);
   await shop.send('own');
   const second = await exported();
-  expect(second.users.find(({ name }) => name === 'shop')).toMatchObject({ tags: [], limits: {} });
+  expect(second.users.find(({ name }) => name === 'shop')).toMatchObject({ tags: [] });
   expect(second.users.find(({ name }) => name === 'shop').limits).toEqual({});
   expect(second.topic_permissions).toMatchObject([{ exchange: 'x2' }]);
   expect(namesOf(second.policies)).toEqual(['p2']);

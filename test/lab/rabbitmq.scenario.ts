@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import * as lab from '../../lab';
+import { entriesIn } from '../support/refusal';
 import { BROKEN_CONFIG } from './support/broker';
 import { Cluster } from './support/cluster';
 import { killUpWhen } from './support/killed-run';
@@ -21,6 +22,24 @@ const PASSWORD = 'p@ss/w#rd $(planted) "4711" é';
 const edit = (change: (rabbitmq: any) => unknown) => stack.edit(({ rabbitmq }) => void change(rabbitmq));
 const podIds = async () => (await rabbit.pods()).map(({ metadata }) => metadata.uid);
 const memberOf = (nodeName: string) => Number(nodeName.slice(-2));
+
+const containerIds = async () => (await rabbit.pods()).map(({ status }) => status.containerStatuses[0].containerID);
+const users = async () => (await rabbit.ctl('list_users')).map(({ user }) => user).sort();
+const apply = () => stack.must('up', '--yes', '--skip-preview');
+
+/** The example's definitions, with more entries. */
+function define(more: object) {
+  const definitions = JSON.parse(readFileSync('rabbitmq-definitions.json', 'utf8'));
+  for (const [section, entries] of Object.entries(more)) (definitions[section] ??= []).push(...entries);
+  edit((rabbitmq) => (rabbitmq.definitions = definitions));
+}
+
+/** The login in the Secret of the app `orders`, as `task` takes it. */
+async function appLogin() {
+  const { data } = await cluster.get('secret rabbitmq-orders --namespace shop');
+  const { username, password, pathname } = new URL(atob(data.url));
+  return { username, password, pathname };
+}
 
 /** Checks that it takes under two minutes, and what it leaves. */
 async function destroy(expected: string[] = []) {
@@ -67,6 +86,56 @@ describe('a workload stack, joined to its cluster by a StackReference', () => {
     expect(await cluster.kubectl('exec rabbitmq-0 -n rabbitmq -- id -u')).toBe('999');
     const { password } = new URL((await stack.outputs()).amqpUrl);
     expect(stack.transcript + (await stack.export())).not.toMatch(new RegExp(`${password}|client-key-data`));
+  });
+
+  test('a queue and an app come under load, and go again, with no broker restarted and no message lost', async () => {
+    const before = await containerIds();
+    define({ queues: [{ name: 'invoices' }], users: [{ name: 'clerk', password: 'planted' }] });
+    edit((rabbitmq) => (rabbitmq.apps = { orders: { namespace: 'shop', vhost: 'shop' } }));
+    await rabbit.loaded('orders', apply);
+    expect(await rabbit.queues()).toEqual(['invoices quorum 3', ...ORDERS(3)]);
+    const first = await appLogin();
+    expect((await stack.outputs()).rabbitmqApps.orders.password).toBe(first.password);
+    await Promise.all([rabbit.task('redeliver', 'own', first), rabbit.task('redeliver', 'invoices')]);
+
+    define({});
+    edit(({ apps }) => (apps.orders.rotate = 1));
+    const refusal = await stack.failedUp();
+    expect(refusal).toContain('queue "invoices" would be deleted, with its 1 message');
+    stack.edit((config) => (config.allowDataLoss = entriesIn(refusal)));
+    await apply();
+    expect([await rabbit.queues(), await users()]).toEqual([ORDERS(3), ['admin', 'orders']]);
+    const second = await appLogin();
+    await expect(rabbit.task('drain', 'own', first)).rejects.toThrow(/ACCESS.REFUSED/);
+    expect(await rabbit.task('redeliver', 'own', second)).toBe(30);
+
+    edit((rabbitmq) => delete rabbitmq.apps);
+    await stack.up();
+    await expect(rabbit.task('drain', 'own', second)).rejects.toThrow(/ACCESS.REFUSED/);
+    expect(await rabbit.queues('shop')).toEqual(['own quorum 3']);
+    expect(await cluster.kubectl('get namespaces --output name')).not.toContain('shop');
+    expect(await containerIds()).toEqual(before);
+    const secrets = new RegExp(`planted|password_hash|${first.password}|${second.password}`);
+    expect(stack.transcript + (await stack.export())).not.toMatch(secrets);
+  });
+
+  slow('a broker that restarts, in its pod or in a new one, brings back nothing that was removed', async () => {
+    const gone = { queues: [{ name: 'gone' }], users: [{ name: 'clerk', password: 'planted' }] };
+    define(gone);
+    await apply();
+    await cluster.kubectl('delete pod rabbitmq-2 --namespace rabbitmq');
+    await rabbit.expectOneCluster();
+    define({});
+    await apply();
+
+    const before = await containerIds();
+    await cluster.kubectl('exec rabbitmq-2 -n rabbitmq -- rabbitmqctl stop').catch(() => undefined);
+    await lab.waitUntil('the container restarts', 120, async () => (await containerIds())[2] !== before[2]);
+    await rabbit.expectOneCluster();
+    await cluster.kubectl('delete pod rabbitmq-1 --namespace rabbitmq');
+    await rabbit.expectOneCluster();
+    expect([await rabbit.queues(), await users()]).toEqual([ORDERS(3), ['admin']]);
+    await stack.must('preview', '--refresh', '--expect-no-changes', '--diff');
   });
 
   slow('4.1 → 4.2 rolls under load, and leaves every feature flag on', async () => {
@@ -283,11 +352,12 @@ describe('up again', () => {
     expect(await rabbit.queues()).toEqual(SCOUT);
   });
 
-  slow('a new password and new definitions roll in, and keepData carries the queues over a destroy', async () => {
+  slow('a new password and new definitions are applied, and keepData carries the queues over a destroy', async () => {
     await stack.setSecret('rabbitmqPassword', PASSWORD);
     edit((rabbitmq) => Object.assign(rabbitmq, { keepData: true, definitions: './rabbitmq-definitions.json' }));
     await stack.up();
     await rabbit.loaded('orders', async () => undefined);
+    expect(await rabbit.queues()).toEqual(ORDERS(3));
     expect(stack.transcript + (await stack.export())).not.toContain('planted');
 
     const claims = [0, 1, 2].map((ordinal) => `persistentvolumeclaim/data-rabbitmq-${ordinal}`);

@@ -148,7 +148,7 @@ Run = fun() ->
   Remove(<<"permissions">>, fun(#{<<"user">> := U, <<"vhost">> := V}) ->
     Exist(U, V) andalso Must(rabbit_auth_backend_internal:clear_permissions(U, V, Actor)),
     %% An open connection keeps the rights that it has already used.
-    InVhost = SetOf(rabbit_connection_tracking:list(V)),
+    InVhost = SetOf([C || rabbit_vhost:exists(V), C <- rabbit_connection_tracking:list(V)]),
     Open = [C || C <- rabbit_connection_tracking:list_of_user(U), sets:is_element(C, InVhost)],
     rabbit_connection_tracking:close_connections(Open, "the user's permission was removed", 0)
   end),
