@@ -48,7 +48,6 @@ export interface DefinitionsChange {
 }
 
 export interface RabbitMqPreview {
-  readonly definitions?: { readonly added?: readonly string[]; readonly removed?: readonly string[] };
   readonly changes: readonly DefinitionsChange[];
   /** A sentence for each queue or vhost that goes with its messages. */
   readonly losses: readonly string[];

@@ -95,6 +95,7 @@ test('every kind of entry is added, changed and removed, and what a client decla
     bindings: [{ source: 'x', destination: 'é', routing_key: 'k', arguments: { n: 2n ** 60n + BigInt(n), a: ['b'] } }],
   });
   await apply(definitions(1));
+  await expect(apply({})).rejects.toThrow('the vhost other is protected from deletion');
   const [shop, inOther] = [await login('shop', 'shop1'), await login('shop', 'shop1', 'other')];
   await shop.channel.assertQueue('own');
   await shop.channel.bindQueue('own', 'x', 'own');

@@ -102,8 +102,15 @@ test('an EKS Distro stack of the release, with all workloads, opens with nothing
   expect(Number(await ctl('eval rabbit_disk_monitor:get_disk_free_limit().'))).not.toBe(1228 * 2 ** 20);
 
   const earlier = await cluster.saveKubeconfig();
-  stack.edit((config) => (config.cluster.rotateAdmin = 1));
+  const broker = async () => (await cluster.get('pod rabbitmq-0 -n rabbitmq')).status.containerStatuses[0].containerID;
+  const container = await broker();
+  stack.edit((config) => {
+    config.cluster.rotateAdmin = 1;
+    config.rabbitmq.definitions = { queues: [{ name: 'invoices' }] };
+  });
   await stack.up();
+  expect(await ctl('list_queues name --silent')).toBe('invoices');
+  expect(await broker()).toBe(container);
   await expect(earlier('get nodes')).rejects.toThrow(/forbidden/);
   expect(await inGuest(851, '/usr/local/bin/kubectl --kubeconfig /etc/kubernetes/admin.conf get nodes')).toContain(
     'released',

@@ -27,7 +27,7 @@ import { recordDeclaredBrokers } from './losses';
 import { declareManagement, declarePeers, serviceArgs, statefulSetArgs } from './objects';
 import { podTemplate } from './pod';
 import { rabbitMqPreflight } from './preflight';
-import { previewOf } from './preview';
+import { logRemovals, previewOf } from './preview';
 import { brokerPvc } from './pvc';
 import { brokersReady } from './ready';
 import { rollGate } from './roll-gate';
@@ -101,6 +101,7 @@ export class RabbitMqHa extends pulumi.ComponentResource {
     };
     const sources = { given, settings, credentials, version, definitions, history: historyOf(name, settings) };
     const edit = prepareEdit(sources);
+    logRemovals(edit, this);
     const parts = { ...sources, name, args, brokersRef, edit, secretConfig };
     void version.then((known) => this.warnOfUncheckedKeys(parts, known));
 

@@ -38,7 +38,7 @@ const TOPOLOGY: readonly Section[] = ['queues', 'exchanges', 'bindings'];
 // The entries of a group refer to each other, so it is imported whole, which restores any that was deleted by hand.
 // Of the other sections only the changed entries are, because an import restarts a shovel.
 const GROUPS: readonly (readonly Section[])[] = [TOPOLOGY, ['users', 'vhosts', 'permissions', 'topic_permissions']];
-const IS_TRANSIENT = /timeout|unavailable|nodedown|noproc|noconnection/i;
+const IS_TRANSIENT = /(?<![\w-])timeout|timed out|unavailable|nodedown|noproc|noconnection/i;
 
 /** RabbitMQ declares queues and bindings only while every broker is up. */
 export const needsEveryBroker = (changes: readonly Change[]): boolean =>

@@ -25,6 +25,8 @@ const COUNTED: Partial<Record<Section, string>> = {
   global_parameters: 'parameter',
 };
 
+const MAX_LOGGED = 20;
+
 /** The default vhost is left out. */
 function nameOf(change: Change): string {
   const { vhost = '/', name } = identityOf(change);
@@ -43,8 +45,18 @@ function describe(
     const { user, name = '', component } = identityOf(change);
     // What only follows from a vhost or a user that comes or goes is left out.
     if (user === username || users.has(user ?? '') || isOwnParameter({ name, component })) return [];
-    const noun = section === 'users' && appNames.has(name) ? "app's user" : NAMED[section];
+    const noun = section === 'users' && appNames.has(name) ? 'the login of app' : NAMED[section];
     return [noun ? { action, noun, name: nameOf(change) } : { action, noun: COUNTED[section] as string }];
+  });
+}
+
+/** Says what goes to those who run Pulumi itself, whose preview shows only that a Secret changes. */
+export function logRemovals({ changes }: Edit, resource: pulumi.Resource): void {
+  changes.apply((all) => {
+    const removed = all.filter(({ action, section }) => action === 'remove' && NAMED[section]);
+    const names = removed.slice(0, MAX_LOGGED).map((change) => `${NAMED[change.section]} ${nameOf(change)}`);
+    const more = removed.length > MAX_LOGGED ? ` and ${removed.length - MAX_LOGGED} more` : '';
+    if (names.length > 0) void pulumi.log.info(`no longer declared, so deleted: ${names.join(', ')}${more}`, resource);
   });
 }
 

@@ -1,5 +1,6 @@
 // Compares two versions of the rendered definitions, entry by entry.
 import { parseTree } from 'jsonc-parser';
+import { digest } from '../../../../lib/digest';
 
 /** The fields that identify an entry of each section. A binding is identified by all of its fields. */
 const IDENTITY = {
@@ -34,6 +35,8 @@ export interface Entry {
 
 export interface Change extends Omit<Entry, 'text'> {
   readonly action: 'add' | 'change' | 'remove';
+  /** A digest of a removed entry, if the brokers can have no other version. Undoing the removal then changes none. */
+  readonly was?: string;
 }
 
 export const keyOf = ({ section, id }: Omit<Entry, 'text'>): string => `${section} ${id}`;
@@ -79,17 +82,17 @@ export function changesBetween({ definitions, unfinished }: Former, wanted: stri
   const [before, after] = [entriesOf(definitions), entriesOf(wanted)];
   const asBefore = unedited === wanted ? after : entriesOf(unedited);
   const earlier = new Map(unfinished.map((change) => [keyOf(change), change]));
-  const actionOf = (key: string): Change['action'] | undefined => {
-    const [old, next, pending] = [before.get(key), after.get(key), earlier.get(key)?.action];
-    if (!next) return 'remove';
-    if (!old) return pending ? 'change' : 'add';
+  const changeOf = (key: string): Pick<Change, 'action' | 'was'> | undefined => {
+    const [old, next, pending] = [before.get(key), after.get(key), earlier.get(key)];
+    if (!old && !next) return pending;
+    if (!next) return { action: 'remove', ...(pending?.action !== 'change' && { was: digest(old?.text) }) };
+    if (!old) return { action: pending && pending.was !== digest(next.text) ? 'change' : 'add' };
     const isUnedited = old.section === 'queues' && old.text === asBefore.get(key)?.text;
-    return old.text === next.text || isUnedited ? pending : 'change';
+    return old.text === next.text || isUnedited ? pending : { action: 'change' };
   };
-  return [...new Map([...after, ...before, ...earlier] as [string, Omit<Entry, 'text'>][])].flatMap(
-    ([key, { section, id }]) => {
-      const action = actionOf(key);
-      return action ? { section, id, action } : [];
-    },
-  );
+  const all = new Map<string, Omit<Entry, 'text'>>([...after, ...before, ...earlier]);
+  return [...all].flatMap(([key, { section, id }]) => {
+    const change = changeOf(key);
+    return change ? { section, id, ...change } : [];
+  });
 }

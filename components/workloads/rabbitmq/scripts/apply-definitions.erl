@@ -98,6 +98,8 @@ Run = fun() ->
   Refuse(lists:flatmap(QueueFindings, Alone(ChangedQueues ++ RemovedQueues)) ++ lists:flatmap(VhostFindings, RemovedVhosts)),
   maps:get(<<"isPreview">>, Request) andalso throw({findings, []}),
 
+  [throw(<<"the vhost ", V/binary, " is protected from deletion; set protected_from_deletion to false first">>)
+    || V <- RemovedVhosts, vhost:is_protected_from_deletion(rabbit_vhost:lookup(V))],
   %% RabbitMQ would skip the queues and bindings without a word.
   maps:get(<<"needsEveryBroker">>, Request) andalso not rabbit_nodes:reached_target_cluster_size()
     andalso throw("a broker is unavailable, and queues can be declared only while all are up"),

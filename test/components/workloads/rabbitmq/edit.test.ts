@@ -45,7 +45,7 @@ function asReleased(state: object) {
 const queues = (...names: string[]) => ({ definitions: { queues: names.map((name) => ({ name })) } });
 
 // No broker answers the check for messages.
-beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation());
+beforeAll(() => ['warn', 'log'].forEach((method: any) => jest.spyOn(console, method).mockImplementation()));
 
 describe('an edit of the definitions', () => {
   let first;
@@ -81,8 +81,10 @@ describe('an edit of the definitions', () => {
     const failed = await up(queues('second'), first.state, /^Brokers/);
     const again = await up(queues('third'), failed.state, /^Brokers/);
     const undone = await up(queues('old'), again.state);
-    expect(undone.changes.sort()).toEqual(['change queues / old', 'remove queues / second', 'remove queues / third']);
+    expect(undone.changes.sort()).toEqual(['add queues / old', 'remove queues / second', 'remove queues / third']);
     expect((await up(queues('old'), undone.state)).changes).toEqual([]);
+    const definitions = { queues: [{ name: 'old', type: 'stream' }] };
+    expect((await up({ definitions }, again.state)).changes).toContain('change queues / old');
   });
 
   test("keeps the Secret's name after a run that was killed while it replaced the Secret", async () => {
