@@ -1,6 +1,6 @@
 // An edit of the definitions takes four turns: `Ledger` records it, `Definitions` applies it to the running brokers,
-// the brokers' Secret gets it for their next boot, and `Brokers` does whatever is left. So an edit that RabbitMQ refuses
-// doesn't reach the Secret, where it would stop any broker that restarts.
+// the brokers' Secret gets it for their next boot, and `Brokers` does whatever is left. So an edit that RabbitMQ
+// refuses doesn't reach the Secret, where it would stop any broker that restarts.
 import { randomUUID } from 'node:crypto';
 import { holdsMajority } from '../../../lib/contracts/steps';
 import { digest } from '../../../lib/digest';

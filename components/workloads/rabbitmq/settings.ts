@@ -109,7 +109,7 @@ export const rabbitMqSchema = z.object({
    * the previous admin user is deleted.
    */
   username: edit('live', matching(/^[\w@][\w.@+-]{0,99}$/, 'letters, digits and _ . @ + -').default('admin')),
-  /** Extra virtual hosts, beside `/` and those in `definitions` and `apps`. One that you remove here is deleted. */
+  /** Virtual hosts beside `/` and those in `definitions` and `apps`. One that you remove here is deleted. */
   vhosts: edit('live', z.array(vhost).default([])),
   /**
    * The [definitions](rabbitmq-definitions.md) that the brokers have, such as queues, exchanges and users. Give the path of an

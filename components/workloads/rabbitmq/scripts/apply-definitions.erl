@@ -69,7 +69,8 @@ Run = fun() ->
   ChangedExchanges = Resources(exchange, lists:filter(ExchangeDiffers, Entries(<<"change">>, <<"exchanges">>))),
 
   %% A queue that consumers keep empty still loses the messages in flight, so it must also be idle for a second.
-  Doomed = lists:usort(ChangedQueues ++ RemovedQueues ++ lists:flatmap(fun rabbit_amqqueue:list_names/1, RemovedVhosts)),
+  InVhosts = lists:flatmap(fun rabbit_amqqueue:list_names/1, RemovedVhosts),
+  Doomed = lists:usort(ChangedQueues ++ RemovedQueues ++ InVhosts),
   Earlier = maps:from_list([{Name, Sample(Name)} || Name <- Doomed]),
   Doomed == [] orelse timer:sleep(1000),
   Ours = SetOf(RemovedQueues ++ RemovedExchanges ++ ChangedQueues),
@@ -86,25 +87,30 @@ Run = fun() ->
   end,
   IsBuiltIn = fun({resource, _, _, <<"amq.", _/binary>>}) -> true; ({resource, _, _, N}) -> N == <<>> end,
   InspectVhost = fun(V) ->
-    Exchanges = [X || [{name, X}] <- rabbit_exchange:info_all(V, [name]), not IsBuiltIn(X), not sets:is_element(X, Ours)],
-    lists:flatmap(Inspect, rabbit_amqqueue:list_names(V)) ++ lists:append([Finding(X, 0) || X <- Exchanges])
+    Exchanges = [X || [{name, X}] <- rabbit_exchange:info_all(V, [name]), not IsBuiltIn(X)],
+    Theirs = [X || X <- Exchanges, not sets:is_element(X, Ours)],
+    lists:flatmap(Inspect, rabbit_amqqueue:list_names(V)) ++ lists:append([Finding(X, 0) || X <- Theirs])
   end,
   %% A queue in a vhost that goes is deleted with it, and the vhost's consent covers it.
   Going = SetOf(RemovedVhosts),
   Alone = fun(Names) -> [Name || {resource, V, _, _} = Name <- Names, not sets:is_element(V, Going)] end,
   Refuse = fun([]) -> ok; (Findings) -> throw({findings, Findings}) end,
-  QueueFindings = fun({resource, V, _, N} = Name) -> [F || not sets:is_element({V, N}, Consented), F <- Inspect(Name)] end,
+  QueueFindings = fun({resource, V, _, N} = Name) ->
+    [F || not sets:is_element({V, N}, Consented), F <- Inspect(Name)]
+  end,
   VhostFindings = fun(V) -> [F || not sets:is_element({V, null}, Consented), F <- InspectVhost(V)] end,
-  Refuse(lists:flatmap(QueueFindings, Alone(ChangedQueues ++ RemovedQueues)) ++ lists:flatmap(VhostFindings, RemovedVhosts)),
+  Refuse(lists:flatmap(QueueFindings, Alone(ChangedQueues ++ RemovedQueues))
+    ++ lists:flatmap(VhostFindings, RemovedVhosts)),
   maps:get(<<"isPreview">>, Request) andalso throw({findings, []}),
 
   [throw(<<"the vhost ", V/binary, " is protected from deletion; set protected_from_deletion to false first">>)
     || V <- RemovedVhosts, vhost:is_protected_from_deletion(rabbit_vhost:lookup(V))],
+
   %% RabbitMQ would skip the queues and bindings without a word.
   maps:get(<<"needsEveryBroker">>, Request) andalso not rabbit_nodes:reached_target_cluster_size()
     andalso throw("a broker is unavailable, and queues can be declared only while all are up"),
 
-  %% Returns what it finds in place of deleting, if messages have arrived since the look above.
+  %% Checks once more, as a quorum queue has no "if empty". Returns what it finds, and then keeps the queue.
   DeleteQueue = fun(Name) ->
     case {QueueFindings(Name), rabbit_amqqueue:lookup(Name)} of
       {[], {ok, Q}} -> {ok, _} = rabbit_amqqueue:delete(Q, false, false, Actor), [];
@@ -139,7 +145,7 @@ Run = fun() ->
   try
     Import(maps:get(<<"import">>, Request))
   after
-    [rabbit_binding:add(Binding, Actor) || {binding, {resource, _, _, Source}, _, _, _} = Binding <- Bindings, Source =/= <<>>]
+    [rabbit_binding:add(B, Actor) || {binding, {resource, _, _, Source}, _, _, _} = B <- Bindings, Source =/= <<>>]
   end,
   Refuse(Kept),
 
@@ -165,7 +171,8 @@ Run = fun() ->
   Remove(<<"bindings">>, fun(#{<<"vhost">> := V, <<"source">> := From, <<"destination">> := To} = B) ->
     Destination = rabbit_misc:r(V, binary_to_atom(maps:get(<<"destination_type">>, B)), To),
     Table = rabbit_misc:to_amqp_table(maps:get(<<"arguments">>, B)),
-    case rabbit_binding:remove({binding, rabbit_misc:r(V, exchange, From), maps:get(<<"routing_key">>, B), Destination, Table}, Actor) of
+    Binding = {binding, rabbit_misc:r(V, exchange, From), maps:get(<<"routing_key">>, B), Destination, Table},
+    case rabbit_binding:remove(Binding, Actor) of
       {error, {resources_missing, _}} -> ok;
       Result -> Must(Result)
     end
