@@ -1,7 +1,7 @@
 // Edits of the definitions, applied to one real broker. The lab need not be up.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { connect } from 'amqplib';
-import { pluginsOf, rabbitMqConf } from '../../components/workloads/rabbitmq/conf';
+import { pluginsOf, rabbitMqConf, scriptText } from '../../components/workloads/rabbitmq/conf';
 import { changesBetween } from '../../components/workloads/rabbitmq/definitions/changes';
 import { applyEdit, lossesOf } from '../../components/workloads/rabbitmq/live-definitions';
 import { definitionsOf } from '../../components/workloads/rabbitmq/rules';
@@ -189,6 +189,14 @@ test('an edit that RabbitMQ refuses removes nothing, and its error has no passwo
   expect(failure).toMatch(/^RabbitMQ refused the change/);
   expect(failure).not.toContain('planted');
   expect(namesOf((await exported()).queues)).toContain('classic-ready');
+});
+
+test('a broker that starts again in its pod imports the definitions that were written there', async () => {
+  const saved = rendered({ users: [{ name: 'written', password: 'written' }] });
+  await broker.exec(['bash', '-c', scriptText('boot-definitions.sh')], `${saved}\n`);
+  await expect(broker.exec(['bash', '-c', scriptText('boot-definitions.sh')], saved.slice(0, 99))).rejects.toThrow();
+  await broker.exec(['bash', '-c', 'rabbitmqctl stop_app && rabbitmqctl start_app']);
+  expect(namesOf((await exported()).users)).toContain('written');
 });
 
 slow('definitions of nearly the largest size come and go', async () => {

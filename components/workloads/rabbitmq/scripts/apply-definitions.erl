@@ -5,7 +5,9 @@ File = "/tmp/definitions-request.json",
 ok = file:delete(File),
 Request = rabbit_json:decode(Text),
 Actor = <<"proxmox-eksd">>,
-Entries = fun(Action, Section) -> maps:get(Section, maps:get(Action, Request), []) end,
+%% RabbitMQ fails most questions about a vhost that doesn't exist, and nothing in one needs work before the import.
+HasVhost = fun(#{<<"vhost">> := V}) -> rabbit_vhost:exists(V); (_) -> true end,
+Entries = fun(Action, Section) -> lists:filter(HasVhost, maps:get(Section, maps:get(Action, Request), [])) end,
 Resource = fun(Kind, #{<<"vhost">> := V, <<"name">> := N}) -> rabbit_misc:r(V, Kind, N) end,
 Resources = fun(Kind, List) -> [Resource(Kind, Entry) || Entry <- List] end,
 SetOf = fun(List) -> sets:from_list(List, [{version, 2}]) end,
@@ -126,7 +128,7 @@ Run = fun() ->
   %% An import checks its queues against the limits that were there before it, and counts those that are about to go.
   Limits = fun(Action) -> [P || #{<<"component">> := <<"vhost-limits">>} = P <- Entries(Action, <<"parameters">>)] end,
   lists:foreach(ClearParameter, Limits(<<"remove">>)),
-  NewLimits = [P || #{<<"vhost">> := V} = P <- Limits(<<"import">>), rabbit_vhost:exists(V)],
+  NewLimits = Limits(<<"import">>),
   NewLimits == [] orelse Import(#{<<"parameters">> => NewLimits}),
   IsLimited = fun({resource, V, _, _}) -> rabbit_vhost_limit:queue_limit(V) =/= undefined end,
   {RemovedFirst, RemovedLast} = lists:partition(IsLimited, Alone(RemovedQueues)),
@@ -152,16 +154,16 @@ Run = fun() ->
   %% The new routes exist before the old ones go, so that no message is left without one.
   Remove = fun(Section, Fun) -> lists:foreach(Fun, Entries(<<"remove">>, Section)) end,
   Remove(<<"users">>, fun(#{<<"name">> := U}) -> Must(rabbit_auth_backend_internal:delete_user(U, Actor)) end),
-  Exist = fun(U, V) -> rabbit_auth_backend_internal:exists(U) andalso rabbit_vhost:exists(V) end,
+  IsUser = fun rabbit_auth_backend_internal:exists/1,
   Remove(<<"permissions">>, fun(#{<<"user">> := U, <<"vhost">> := V}) ->
-    Exist(U, V) andalso Must(rabbit_auth_backend_internal:clear_permissions(U, V, Actor)),
+    IsUser(U) andalso Must(rabbit_auth_backend_internal:clear_permissions(U, V, Actor)),
     %% An open connection keeps the rights that it has already used.
-    InVhost = SetOf([C || rabbit_vhost:exists(V), C <- rabbit_connection_tracking:list(V)]),
+    InVhost = SetOf(rabbit_connection_tracking:list(V)),
     Open = [C || C <- rabbit_connection_tracking:list_of_user(U), sets:is_element(C, InVhost)],
     rabbit_connection_tracking:close_connections(Open, "the user's permission was removed", 0)
   end),
   Remove(<<"topic_permissions">>, fun(#{<<"user">> := U, <<"vhost">> := V, <<"exchange">> := X}) ->
-    Exist(U, V) andalso Must(rabbit_auth_backend_internal:clear_topic_permissions(U, V, X, Actor))
+    IsUser(U) andalso Must(rabbit_auth_backend_internal:clear_topic_permissions(U, V, X, Actor))
   end),
   %% A shovel would declare its queues again. Operator policies wait until their queues are gone.
   Remove(<<"parameters">>, fun(#{<<"component">> := <<"operator_policy">>}) -> ok; (P) -> ClearParameter(P) end),
