@@ -180,7 +180,7 @@ test('a user who leaves the definitions, and the kubeconfig before a rotation, a
     config.cluster.rotateAdmin = 1;
     config.rabbitmq.definitions = { queues: config.rabbitmq.definitions.queues };
   });
-  expect(await stack.up()).toContain('so deleted: user shop');
+  expect(await stack.up()).toContain('definitions deletes user shop');
   await expect(rabbit.task('drain', 'converted', SHOP)).rejects.toThrow(/ACCESS.REFUSED/);
   await expect(earlier('get nodes')).rejects.toThrow(/forbidden/);
   // A kubelet remembers its verdicts for five minutes, so a working `kubectl exec` would prove nothing yet.

@@ -38,6 +38,10 @@ const TOPOLOGY: readonly Section[] = ['queues', 'exchanges', 'bindings'];
 // The entries of a group refer to each other, so it is imported whole, which restores any that was deleted by hand.
 // Of the other sections only the changed entries are, because an import restarts a shovel.
 const GROUPS: readonly (readonly Section[])[] = [TOPOLOGY, ['users', 'vhosts', 'permissions', 'topic_permissions']];
+// The script comes on standard input too, because a command is part of a URL, whose length a proxy limits. `head` is
+// needed because that input is never closed.
+const EVALUATE =
+  'IFS= read -rd "" script && umask 077 && head -n 1 >/tmp/definitions-request.json && rabbitmqctl eval "$script"';
 const IS_TRANSIENT = /(?<![\w-])timeout|timed out|unavailable|nodedown|noproc|noconnection/i;
 
 /** RabbitMQ declares queues and bindings only while every broker is up. */
@@ -68,10 +72,8 @@ export async function importAll(exec: Exec, definitions: string): Promise<void> 
 }
 
 async function ask(exec: Exec, edit: DefinitionsEdit, allowed: readonly string[], isPreview: boolean): Promise<Answer> {
-  // `head` is needed because standard input is never closed.
-  const command = 'umask 077 && head -n 1 >/tmp/definitions-request.json && rabbitmqctl eval "$0"';
   const request = requestOf(edit, new Set(allowed), isPreview);
-  const output = await exec(['bash', '-c', command, scriptText('apply-definitions.erl')], `${request}\n`);
+  const output = await exec(['bash', '-c', EVALUATE], `${scriptText('apply-definitions.erl')}\0${request}\n`);
   const answer = JSON.parse(Buffer.from(output.split('\n')[0] ?? '', 'base64').toString()) as Answer;
   if (answer.error === undefined) return answer;
   const reason = /password/i.test(answer.error) ? "see the broker's log" : redact(answer.error);
