@@ -1,12 +1,6 @@
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
-import {
-  type ClusterStage,
-  type OperatorEntry,
-  type OrderedEntry,
-  readStackConfig,
-  type StorageChoice,
-} from './config';
+import { type ClusterStage, type OrderedEntry, readStackConfig, type StorageChoice } from './config';
 import { guardPassphrase } from './config/passphrase';
 import { keepSecret } from './config/secure-values';
 import { tuneRuntime } from './lib/pulumi/unofficial/runtime';
@@ -57,73 +51,90 @@ function findCluster(): eksd.ExistingCluster {
   return new eksd.ExistingCluster('cluster', { kubeconfig });
 }
 
-function createStorage({ type, options }: StorageChoice, cluster: eksd.KubernetesCluster): eksd.Storage {
+type Options = pulumi.ComponentResourceOptions;
+type Operator = (typeof config.operators)[number];
+
+/** Leaves out the sections that the stack doesn't have. */
+const resourcesAmong = (...sections: unknown[]): pulumi.Resource[] =>
+  sections.flat().filter((section) => section instanceof pulumi.Resource);
+
+const waitingFor = (...sections: unknown[]): Options => ({ dependsOn: resourcesAmong(...sections) });
+
+function createRancher(settings: NonNullable<typeof config.rancher>, options: Options): eksd.RancherImport {
+  const token = { token: secrets.rancherToken, tokenConfigKey: `${pulumi.getProject()}:rancherToken` };
+  return new eksd.RancherImport('rancher', { ...settings, ...token, cluster }, options);
+}
+
+function createStorage({ type, options: settings }: StorageChoice, options: Options): eksd.Storage {
   const apiToken = secrets.proxmoxCsiToken ?? '';
   switch (type) {
     case 'local':
-      return new eksd.LocalStorage('storage', { ...options, cluster }, afterImport);
+      return new eksd.LocalStorage('storage', { ...settings, cluster }, options);
     case 'proxmox-csi':
-      return new eksd.ProxmoxCsiStorage('storage', { ...options, cluster, mirrors, apiToken }, afterImport);
+      return new eksd.ProxmoxCsiStorage('storage', { ...settings, cluster, mirrors, apiToken }, options);
     case 'aws-ebs':
-      return new eksd.AwsEbsStorage('storage', { ...options, cluster, mirrors }, afterImport);
+      return new eksd.AwsEbsStorage('storage', { ...settings, cluster, mirrors }, options);
     case 'existing':
-      return options;
+      return settings;
   }
 }
 
-const entries = new Map<string, pulumi.Resource>();
-
-/** Declares an entry of `charts` or `operators`. It waits for those of `sections` that the stack creates. */
-function createEntry({ path, section, name, after }: OrderedEntry, sections: unknown[]): pulumi.Resource {
-  const needs = [...sections, ...after.map((other) => entries.get(other))];
-  const options = { dependsOn: needs.filter((need) => need instanceof pulumi.Resource) };
-  const created = section === 'charts' ? createChart(name, options) : createOperator(name, options);
-  entries.set(path, created);
-  return created;
+function createRabbitMq(volumes: eksd.Storage, options: Options): eksd.RabbitMqHa {
+  const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
+  const hidden = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
+  return new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, ...hidden, cluster, storage: volumes }, options);
 }
 
-function createChart(name: string, options: pulumi.ComponentResourceOptions): eksd.HelmChart {
+function createChart(name: string, options: Options): eksd.HelmChart {
   const { after, first, ...settings } = config.charts?.[name] ?? {};
   const password = settings.login && secrets.password('chartPasswords', name);
   const secretValues = secrets.chartValues?.apply((all) => all[name] ?? {});
   const hidden = { password, secretValues, registryPasswords: secrets.registryPasswords };
-  return new eksd.HelmChart(name, { ...settings, ...hidden, cluster, mirrors }, options);
+  // A destroy of the cluster must work while it is dead, so it uninstalls a chart only if volumes would outlive it.
+  const deletedWith = (config.storage?.type ?? 'local') === 'local' ? own?.cluster.anchor : undefined;
+  return new eksd.HelmChart(name, { ...settings, ...hidden, cluster, mirrors }, { ...options, deletedWith });
 }
 
-function createOperator(name: string, options: pulumi.ComponentResourceOptions): eksd.KubernetesOperator {
-  const { settings, hasLogin } = config.operators.find((operator) => operator.name === name) as OperatorEntry;
+const operatorNamed = (name: string): Operator => config.operators.find((one) => one.name === name) as Operator;
+
+function createOperator(name: string, options: Options): eksd.KubernetesOperator {
+  const { settings, hasLogin } = operatorNamed(name);
   const password = hasLogin ? secrets.password('operatorPasswords', name) : undefined;
   return new eksd.KubernetesOperator(name, { ...settings, cluster, mirrors, password }, options);
 }
 
+const entries = new Map<string, pulumi.Resource>();
+
+/** Declares an entry of `charts` or `operators`, which waits for `sections` and for the entries that it names. */
+function createEntry(entry: OrderedEntry, ...sections: unknown[]): pulumi.Resource {
+  const options = waitingFor(...sections, ...entry.after.map((path) => entries.get(path)));
+  const created = (entry.section === 'charts' ? createChart : createOperator)(entry.name, options);
+  entries.set(entry.path, created);
+  return created;
+}
+
 const own = config.clusterStage && createCluster(config.clusterStage);
 const cluster = own?.cluster ?? findCluster();
-const firsts = config.order.filter(({ first }) => first).map((entry) => createEntry(entry, []));
-const token = { token: secrets.rancherToken, tokenConfigKey: `${pulumi.getProject()}:rancherToken` };
-const rancher =
-  config.rancher && new eksd.RancherImport('rancher', { ...config.rancher, ...token, cluster }, { dependsOn: firsts });
+
+const firstCharts = config.order.filter(({ first }) => first).map((entry) => createEntry(entry));
+const rancher = config.rancher && createRancher(config.rancher, waitingFor(firstCharts));
 // Rancher's webhook guards namespaces, so workloads must be deleted while its agent still runs.
-const afterImport = { dependsOn: rancher ? [...firsts, rancher] : firsts };
-const storage = config.storage && createStorage(config.storage, cluster);
-const addons = config.addons && new eksd.ClusterAddons('addons', { ...config.addons, cluster, mirrors }, afterImport);
-const { rabbitmqPassword: password, rabbitmqCookie: cookie, rabbitmqTlsKey: tlsKey } = secrets;
-const brokerSecrets = { password, cookie, tlsKey, secretConfig: config.rabbitmqSecretConfig };
-const needsAddress = config.parsed.rabbitmq?.service.type === 'LoadBalancer';
-const brokerOptions = pulumi.mergeOptions(afterImport, { dependsOn: needsAddress ? addons : undefined });
-const rabbitmq =
-  config.rabbitmq &&
-  storage &&
-  new eksd.RabbitMqHa('rabbitmq', { ...config.rabbitmq, cluster, storage, ...brokerSecrets }, brokerOptions);
+const base = [...firstCharts, rancher];
+const storage = config.storage && createStorage(config.storage, waitingFor(base));
+const addons =
+  config.addons && new eksd.ClusterAddons('addons', { ...config.addons, cluster, mirrors }, waitingFor(base));
+const brokersNeedAddress = config.parsed.rabbitmq?.service.type === 'LoadBalancer';
+const rabbitmq = config.rabbitmq && storage && createRabbitMq(storage, waitingFor(base, brokersNeedAddress && addons));
 for (const entry of config.order.filter(({ first }) => !first)) {
-  const isChart = entry.section === 'charts';
-  const afterAddons = isChart || config.operators.some((one) => one.name === entry.name && one.afterAddons);
-  createEntry(entry, [...firsts, rancher, storage, afterAddons && addons, isChart && rabbitmq]);
+  if (entry.section === 'charts') createEntry(entry, base, storage, addons, rabbitmq);
+  else createEntry(entry, base, storage, operatorNamed(entry.name).afterAddons && addons);
 }
-const namespacesFrom = [storage, addons, rabbitmq, ...entries.values()].filter((one) => one instanceof pulumi.Resource);
+
 const people = { users: config.access, oidc: config.clusterStage?.oidc };
+const namespacesFrom = resourcesAmong(storage, addons, rabbitmq, [...entries.values()]);
 const access =
   (people.users ?? people.oidc) &&
-  new eksd.ClusterAccess('access', { ...people, cluster, namespacesFrom }, { dependsOn: rancher });
+  new eksd.ClusterAccess('access', { ...people, cluster, namespacesFrom }, waitingFor(rancher));
 
 void eksd.refuseDataLoss({ allowDataLoss: config.allowDataLoss });
 

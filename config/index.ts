@@ -11,7 +11,6 @@ import { checkStack, type StackConfig } from './stack';
 import { readStackFiles, sectionFrom } from './stack-file';
 
 export { checkStack };
-export type { OperatorEntry } from '../components/workloads/operator/section';
 export type { OrderedEntry } from './order';
 export type { ClusterStage, StackConfig, StorageChoice } from './stack';
 
