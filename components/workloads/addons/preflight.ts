@@ -5,8 +5,9 @@ import type { LiveObject } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../../../lib/retry';
+import { valueAt } from '../chart/values';
 import { whyUnmet } from '../operator/condition';
-import { PRESETS, statedServiceType, valueAt } from './presets';
+import { PRESETS, statedServiceType } from './presets';
 import { NO_ADDRESS_REMEDY } from './rules';
 import type { EnabledAddons } from './settings';
 

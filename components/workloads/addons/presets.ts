@@ -1,10 +1,7 @@
 // The charts behind the add-ons, and the values that the stack gives them.
-import { isMapping } from '../../../lib/schema/normalize';
 import { TOLERATE_EVERY_TAINT } from '../../../lib/kubernetes/objects';
-import { mergeHelmValues } from '../chart/values';
+import { mergeHelmValues, valueAt, type Values } from '../chart/values';
 import type { AddonKey, EnabledAddons, IngressSettings, LoadBalancerSettings } from './settings';
-
-type Values = Record<string, unknown>;
 
 export interface Preset {
   readonly repository: string;
@@ -53,10 +50,6 @@ export const GATEWAY_API = {
 
 /** The name of an add-on's HelmChart. */
 export const chartName = (component: string, key: AddonKey): string => `${component}-${PRESETS[key].chart}`;
-
-/** Returns the user's value at a path such as `service.spec.type`. */
-export const valueAt = (values: Values, path: string): unknown =>
-  path.split('.').reduce<unknown>((value, key) => (isMapping(value) ? value[key] : undefined), values);
 
 /** The type of Traefik's Service, if the user's values state one. It is `None` if they turn the Service off. */
 export const statedServiceType = ({ values }: IngressSettings): unknown =>
