@@ -35,8 +35,7 @@ describe('a running dual-stack cluster', () => {
     stack.edit((config) => {
       config.network.ipv6 = { subnet: '2001:db8:30::/64', gateway: lab.IPV6_GATEWAY };
       config.cluster.kubeletServingCertificates = false;
-      // A certificate is backdated by five minutes, so a kubelet renews these after 36 to 132 seconds.
-      config.cluster.controllerManager = { extraArgs: { 'cluster-signing-duration': '3m' } };
+      config.pools.worker.count = 2;
     });
     await stack.must('up', '--yes', '--skip-preview');
     await cluster.deployWeb();
@@ -52,17 +51,6 @@ describe('a running dual-stack cluster', () => {
       names: 'DNS:eksd-dev-cp-01, IP Address:192.168.30.51, IP Address:2001:DB8:30:0:0:0:C0A8:1E33',
     });
     expect(await areTrusted(311)).toEqual([true]);
-  });
-
-  slow('gives a new node its certificate without touching another, and renews the others', async () => {
-    const [{ serial }, starts] = [await served(311), [await kubeletStart(301), await kubeletStart(311)]];
-    stack.edit(({ pools }) => (pools.worker.count = 2));
-    expect(await stack.must('up', '--yes', '--skip-preview')).not.toMatch(/cp-01|worker-01/);
-    expect(await areTrusted(312)).toEqual([true]);
-
-    await lab.waitUntil('the kubelet has renewed', 150, async () => (await served(311)).serial !== serial);
-    expect(await areTrusted(311)).toEqual([true]);
-    expect([await kubeletStart(301), await kubeletStart(311)]).toEqual(starts);
   });
 
   slow('goes back to self-signed certificates, in a run that also removes a node and rotates the SSH key', async () => {
@@ -129,7 +117,7 @@ describe('a new cluster without a pod network, whose API server verifies its kub
     stack.edit(({ pools }) => (pools.worker.kubelet = { config: { ...config, noSuchField: 1 } }));
     expect(await stack.failedUp()).toMatch(/unknown field "noSuchField"/);
     stack.edit(({ pools }) => (pools.worker.kubelet = { config }));
-    expect(await stack.must('up', '--yes', '--skip-preview')).not.toContain('cp-01');
+    expect(await stack.must('up', '--yes', '--skip-preview')).not.toContain('cluster-cp-01');
     expect(await policy()).toBe('static');
     const { capacity, allocatable } = (await cluster.nodes())[WORKER].status;
     expect((parseInt(capacity.memory) - parseInt(allocatable.memory)) / 1024).toBe(712);
@@ -148,14 +136,34 @@ describe('a new cluster without a pod network, whose API server verifies its kub
     await lab.waitUntil('status reports it', 150, isReported);
   });
 
-  slow('has them again after a restore that also rebuilds the worker', async () => {
+  slow('has them again after a restore', async () => {
     const snapshot = await inGuest(301, 'systemctl start proxmox-eksd-snapshot; ls /var/lib/proxmox-eksd/snapshots');
-    stack.edit((config) => {
-      config.cluster.restore = { node: snapshot.split('\n').at(-1) };
-      config.pools.worker.rebuild = 1;
-    });
-    await stack.up();
+    stack.edit((config) => (config.cluster.restore = { node: snapshot.split('\n').at(-1) }));
+    await stack.must('up', '--yes', '--skip-preview');
     await expectVerified();
+  });
+
+  slow('gives a rebuilt node its certificate', async () => {
+    stack.edit((config) => {
+      delete config.cluster.restore;
+      config.pools.worker.rebuild = 1;
+      // A certificate is backdated by five minutes, so a kubelet renews these after 36 to 132 seconds.
+      config.cluster.controllerManager = { extraArgs: { 'cluster-signing-duration': '3m' } };
+    });
+    await stack.must('up', '--yes', '--skip-preview');
+    await expectVerified();
+  });
+
+  slow('gives a new node its certificate without touching another, and a kubelet renews its own', async () => {
+    const [{ serial }, starts] = [await served(311), [await kubeletStart(301), await kubeletStart(311)]];
+    stack.edit(({ pools }) => (pools.worker.count = 2));
+    expect(await stack.must('up', '--yes', '--skip-preview')).not.toMatch(/cluster-(cp|worker)-01/);
+    expect(await areTrusted(312)).toEqual([true]);
+
+    await lab.waitUntil('the kubelet has renewed', 150, async () => (await served(311)).serial !== serial);
+    expect(await areTrusted(311)).toEqual([true]);
+    expect([await kubeletStart(301), await kubeletStart(311)]).toEqual(starts);
+    await stack.must('preview', '--expect-no-changes', '--diff');
     await stack.destroy();
     expect(await leftovers()).toEqual([]);
   });
