@@ -48,6 +48,7 @@ const MORE_MEMORY = { 'pools.cp.memory': '12GiB', 'pools.worker.memory': '20GiB'
 const KUBELET = { 'cluster.kubelet.config.maxPods': 150 };
 
 export const previews = {
+  servingCertificates: previewOf(small, { 'cluster.kubeletServingCertificates': true }),
   mixed: previewOf(large, { ...MORE_MEMORY, 'pools.worker.count': 4, 'pools.worker.retired': [3] }),
   upgrade: previewOf(large, { ...MORE_MEMORY, 'cluster.release': '1-36-8', 'cluster.rollout.maxUnavailable': 2 }),
   kubeletAndRebuilds: previewOf(large, {

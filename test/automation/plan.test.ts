@@ -442,7 +442,7 @@ describe("a step's activity", () => {
 
   test("every script of a node has a name that parses, and is told under the node's name", async () => {
     const seen = new Set<string>();
-    for (const name of ['mixed', 'restore', 'rotation', 'microK8s']) {
+    for (const name of ['mixed', 'restore', 'rotation', 'microK8s', 'servingCertificates']) {
       const scripts = (await previews[name]()).filter(({ type }) => type === 'command:remote:Command');
       for (const script of scripts.filter(({ urn, new: next }) => next && !/::cluster-(init$|restore-)/.test(urn))) {
         seen.add(parseScriptName(nameOf(script.urn))?.script);

@@ -29,7 +29,7 @@ async function runs(program: (args: object) => unknown, edits: object[]) {
 
 test.each([
   ['ConfigMap mq', 'StatefulSet mq', rabbitMq, { config: { heartbeat: 30 } }],
-  ['Secret mq', 'StatefulSet mq', rabbitMq, { password: 'another' }],
+  ['Secret mq', 'StatefulSet mq', rabbitMq, { secretConfig: { heartbeat: '30' } }],
   ['ConfigMap storage', 'Deployment storage', local, { helperImage: 'example.net/missing:v1' }],
   ['Secret storage', 'Release storage', csi, { apiToken: 'a@pve!b=wrong' }],
 ])('%s keeps its name until its content changes, and never gets a name twice', async (label, user, program, edit) => {

@@ -31,7 +31,7 @@ export function fakeApi() {
     if (path.endsWith('/subjectaccessreviews')) return { status: { allowed: cluster.isRbacOff } };
     if (path.endsWith('/token')) return { status: { token: `for-${body.spec.expirationSeconds}-s` } };
     if (method === 'POST') return create(path, body);
-    if (/(bindings|accounts|claims)$/.test(path)) return { items: list(url) };
+    if (/(bindings|accounts|claims|secrets)$/.test(path)) return { items: list(url) };
     const object = objects.get(path);
     if (!object) throw new HttpError(404, 'not found');
     if (method === 'DELETE' && objects.delete(path)) changes.push(`delete ${object.metadata.name}`);
