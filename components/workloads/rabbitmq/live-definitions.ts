@@ -44,7 +44,7 @@ const EVALUATE =
   'IFS= read -rd "" script && umask 077 && head -n 1 >/tmp/definitions-request.json && rabbitmqctl eval "$script"';
 const IS_TRANSIENT = /(?<![\w-])timeout|timed out|unavailable|nodedown|noproc|noconnection/i;
 
-/** RabbitMQ declares queues and bindings only while every broker is up. */
+/** A queue gets a member only on the brokers that are up, and an import of exchanges or bindings may declare one. */
 export const needsEveryBroker = (changes: readonly Change[]): boolean =>
   changes.some(({ section, action }) => TOPOLOGY.includes(section) && action !== 'remove');
 

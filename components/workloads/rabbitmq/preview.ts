@@ -56,7 +56,8 @@ export function logRemovals({ changes }: Edit, resource: pulumi.Resource): void 
     const removed = all.filter(({ action, section }) => action === 'remove' && NAMED[section]);
     const names = removed.slice(0, MAX_LOGGED).map((change) => `${NAMED[change.section]} ${nameOf(change)}`);
     const more = removed.length > MAX_LOGGED ? ` and ${removed.length - MAX_LOGGED} more` : '';
-    if (names.length > 0) void pulumi.log.info(`this edit of the definitions deletes ${names.join(', ')}${more}`, resource);
+    if (names.length > 0)
+      void pulumi.log.info(`this edit of the definitions deletes ${names.join(', ')}${more}`, resource);
   });
 }
 

@@ -108,9 +108,9 @@ Run = fun() ->
   [throw(<<"the vhost ", V/binary, " is protected from deletion; set protected_from_deletion to false first">>)
     || V <- RemovedVhosts, vhost:is_protected_from_deletion(rabbit_vhost:lookup(V))],
 
-  %% RabbitMQ would skip the queues and bindings without a word.
+  %% Until every broker has joined, RabbitMQ skips the queues and bindings without a word.
   maps:get(<<"needsEveryBroker">>, Request) andalso not rabbit_nodes:reached_target_cluster_size()
-    andalso throw("a broker is unavailable, and queues can be declared only while all are up"),
+    andalso throw("queues are unavailable until every broker has joined the cluster"),
 
   %% Checks once more, as a quorum queue has no "if empty". Returns what it finds, and then keeps the queue.
   DeleteQueue = fun(Name) ->
