@@ -7,12 +7,13 @@ import { copyNotes, publishNotes, pushNotes, REPOSITORY } from './support/charts
 import { Cluster } from './support/cluster';
 import { killUpWhen } from './support/killed-run';
 import { planChecker } from './support/plan';
-import { slow, Stack } from './support/stack';
+import { proxmoxRequest, slow, Stack } from './support/stack';
 
 const stack = new Stack('charts', 'dev');
 const cluster = new Cluster(stack.name, '192.168.30.230');
 const folder = join(lab.paths.stateDir, 'notes');
 const { plan } = planChecker(stack, cluster, {});
+const VM_ID = 831;
 const SECRETS = ['planted-in-a-value', 'planted-in-chart-values'];
 const STUCK = { replicas: 1, nodeSelector: { missing: 'node' } };
 
@@ -39,7 +40,7 @@ test('one run makes the cluster and installs three charts in order, and nothing 
   stack.edit((config) => {
     config.template.vmId = 9230;
     delete config.pools.worker;
-    Object.assign(config.pools.cp, { firstAddress: '192.168.30.231', firstVmId: 831 });
+    Object.assign(config.pools.cp, { firstAddress: '192.168.30.231', firstVmId: VM_ID });
     Object.assign(config.cluster, { name: 'charts', vip: cluster.vip });
     config.storage = { className: 'disks' };
     const values = { settings, storageClass: 'disks', databases: 1, claim: true };
@@ -67,7 +68,7 @@ test('one run makes the cluster and installs three charts in order, and nothing 
   expect((await cluster.get('namespace shop')).metadata.labels['pod-security.kubernetes.io/enforce']).toBe('baseline');
 });
 
-test('a release that holds data is neither moved nor removed without consent', async () => {
+slow('a release that holds data is neither moved nor removed without consent', async () => {
   await cluster.apply({ apiVersion: 'example.com/v1', kind: 'Label', metadata: { name: 'mine' } });
   const refusal = await stack.refusal(({ charts }) => {
     charts.shop.namespace = 'elsewhere';
@@ -157,12 +158,26 @@ slow("with consent a release moves or goes, and namespaces with others' objects 
   expect(await names('crds')).not.toContain('customresourcedefinition.apiextensions.k8s.io/labels.example.com');
 });
 
-test("a destroy deletes the charts' volumes before the storage goes, and no secret has shown", async () => {
-  const state = await stack.export();
+test("with consent, a chart's volumes are deleted before the storage that goes in the same run", async () => {
   expect(await names('persistentvolumes')).not.toEqual([]);
-  const volumesGone = cluster.kubectl('wait persistentvolumes --all --for delete --timeout 120s');
-  const [output] = await Promise.all([stack.destroy(), volumesGone]);
-  expect(output).toMatch(/ChartName shop\S+ deleted.*Volumes storage deleting/s);
-  for (const secret of [...SECRETS, lab.readSecrets().registryPassword])
+  stack.edit((config) => {
+    delete config.storage;
+    delete config.charts.shop;
+    delete config.charts.private.after;
+  });
+  const refusal = await stack.mustFail('preview');
+  expect(refusal).toMatch(/uninstalled, which deletes the claim \w+\/data-shop-db-0/);
+  expect(refusal).not.toContain('would be stranded');
+  stack.edit((config) => (config.allowDataLoss = entriesIn(refusal)));
+  expect(await up()).toMatch(/ChartName shop\S+ deleted.*Volumes storage deleting/s);
+  expect(await names('persistentvolumes')).toEqual([]);
+});
+
+test('a destroy of the cluster needs no answer from it for the charts, and no secret has shown', async () => {
+  const state = await stack.export();
+  await proxmoxRequest('POST', `/nodes/pve-01/qemu/${VM_ID}/status/stop`);
+  await stack.destroy();
+  for (const secret of [...SECRETS, lab.readSecrets().registryPassword]) {
     expect(state + stack.transcript).not.toContain(secret);
+  }
 });
