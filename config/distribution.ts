@@ -1,13 +1,18 @@
 // Everything that the config does differently for EKS Distro and MicroK8s is in the table below.
 import { z } from 'zod';
-import { nodeKubeletProblems } from '../components/clusters/eks-distro/kubelet-rules';
 import { clusterProblems, CONTROL_PLANE_COUNTS } from '../components/clusters/eks-distro/rules';
 import { clusterSchema, type ClusterSettings } from '../components/clusters/eks-distro/settings';
-import { microK8sKubeletProblems } from '../components/clusters/microk8s/kubelet-rules';
 import { MICROK8S_CONTROL_PLANES, microK8sProblems } from '../components/clusters/microk8s/rules';
 import { MICROK8S_API_PORT, microK8sSchema, type MicroK8sSettings } from '../components/clusters/microk8s/settings';
-import { API_PORT, type ArtifactContext, eksDistroArtifacts, microK8sArtifacts } from '../components/clusters/section';
-import type { NodeKubelet } from '../components/clusters/shared/node-kubelet';
+import {
+  API_PORT,
+  type ArtifactContext,
+  eksDistroArtifacts,
+  microK8sArtifacts,
+  microK8sKubeletProblems,
+  type NodeKubelet,
+  nodeKubeletProblems,
+} from '../components/clusters/section';
 import type { ClusterRuleContext } from '../components/clusters/shared/rules';
 import { type DistributionName, DISTRIBUTIONS as NAMES } from '../components/clusters/shared/settings';
 import { oidcAccessSchema } from '../components/workloads/access/settings';

@@ -5,9 +5,14 @@ import type { SavedStack } from '../../lib/pulumi/saved-stack';
 import type * as EksDistroArtifacts from './eks-distro/artifacts';
 import type { ClusterSettings } from './eks-distro/settings';
 
+export { nodeKubeletProblems } from './eks-distro/kubelet-rules';
 export { oidcProxyProblems } from './eks-distro/oidc';
 export { microK8sArtifacts } from './microk8s/artifacts';
+export { microK8sKubeletProblems } from './microk8s/kubelet-rules';
 export { API_PORT } from './shared/control-plane-client';
+export { kubeletOptions } from './shared/flags/kubelet';
+export { capacityProblems } from './shared/flags/kubelet-capacity';
+export { mergeKubelet, type NodeKubelet } from './shared/node-kubelet';
 export { nodeLabels, nodeTaints } from './shared/node-metadata';
 
 export interface ArtifactContext {

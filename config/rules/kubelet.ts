@@ -1,7 +1,5 @@
 // The rules between a pool, and the kubelet's settings that it and the cluster have.
-import { kubeletOptions } from '../../components/clusters/shared/flags/kubelet';
-import { capacityProblems } from '../../components/clusters/shared/flags/kubelet-capacity';
-import { mergeKubelet, type NodeKubelet } from '../../components/clusters/shared/node-kubelet';
+import { capacityProblems, kubeletOptions, mergeKubelet, type NodeKubelet } from '../../components/clusters/section';
 import { type Problem, under } from '../../lib/schema/problems';
 import type { Stack } from '../schema';
 import { fromEachPool, poolMembers } from './machines';
