@@ -32,7 +32,7 @@ const choiceSchema = z.object({
 const eksDistroSection = z.object({
   ...choiceSchema.shape,
   ...clusterSchema.shape,
-  /** Lets people [log in through an OpenID Connect provider](access.md#log-in-through-oidc), and gives its groups roles. */
+  /** Lets people [log in through an OIDC provider](access.md#log-in-through-oidc), and gives its groups roles. */
   oidc: edit('roll-control-planes', oidcAccessSchema.optional()),
 });
 const microK8sSection = z.object({ ...choiceSchema.shape, ...microK8sSchema.shape });

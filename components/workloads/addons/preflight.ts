@@ -46,8 +46,8 @@ const REQUIREMENTS = {
     if (config?.kubeletconfig.tlsCertFile !== SELF_SIGNED) return undefined;
     return (
       `addons.metrics can't verify the kubelet of ${name}, which has signed its own certificate; set ` +
-      "cluster.kubeletServingCertificates in the cluster's stack, or name its CA with --kubelet-certificate-authority " +
-      'in addons.metrics.values.args'
+      "cluster.kubeletServingCertificates in the cluster's stack, or name its CA with " +
+      '--kubelet-certificate-authority in addons.metrics.values.args'
     );
   },
 

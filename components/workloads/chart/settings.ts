@@ -43,7 +43,7 @@ export const chartSchema = z.object({
    * project.
    */
   chart: oneLine.optional(),
-  /** The chart's exact version. A chart in the project needs none, and nor does an `oci://` reference with a tag. */
+  /** The exact version of the chart. A chart in the project needs none, nor does an `oci://` reference with a tag. */
   version: chartVersion.optional(),
   /**
    * The name of the Helm release. A change uninstalls the release and installs another, so it needs your consent if the
@@ -64,7 +64,7 @@ export const chartSchema = z.object({
   /** The login for a private repository or registry. */
   login: z
     .object({
-      /** The user name. Put the password in the secret `chartPasswords`. */
+      /** The user name to log in with. Put the password in the secret `chartPasswords`. */
       username: oneLine,
     })
     .optional(),

@@ -112,8 +112,8 @@ export const rabbitMqSchema = z.object({
   /** Virtual hosts beside `/` and those in `definitions` and `apps`. One that you remove here is deleted. */
   vhosts: edit('live', z.array(vhost).default([])),
   /**
-   * The [definitions](rabbitmq-definitions.md) that the brokers have, such as queues, exchanges and users. Give the path of an
-   * exported file, or write the same content as a mapping. What you remove here is deleted.
+   * The [definitions](rabbitmq-definitions.md) that the brokers have, such as queues, exchanges and users. Give the
+   * path of an exported file, or write the same content as a mapping. What you remove here is deleted.
    */
   definitions: edit('live', z.union([z.string(), z.record(z.string(), z.unknown())]).optional()),
   /**
