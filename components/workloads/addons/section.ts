@@ -12,7 +12,8 @@ export { ADDON_KEYS, PRESETS, statedServiceType } from './presets';
 
 export const addons = defineWorkload({
   key: 'addons',
-  description: 'This section installs the usual [add-ons](addons.md). Each one is `true`, or a mapping with its settings.',
+  description:
+    'This section installs the usual [add-ons](addons.md). Each one is `true`, or a mapping with its settings.',
   schema: edit('live', addonsSchema.optional()),
 
   // Every rule of the add-ons involves another section, so config/rules/addons.ts applies them.
