@@ -25,3 +25,15 @@ test("Pulumi's debug switch brings back whole traces", async () => {
   expect(promise).toContain('debuggablePromise');
   expect(error.split('\n').length).toBeGreaterThan(2);
 });
+
+test("the SDK's debug messages, which quote secrets, don't reach the engine, and its other messages do", async () => {
+  const script = `
+    require('tsx/cjs');
+    const { log, runtime } = require('@pulumi/pulumi');
+    runtime.resetOptions('project', 'stack', 1, '127.0.0.1:1', '', false, '');
+    runtime.getEngine().log = (request, done) => (console.log(request.getMessage()), done());
+    require('./lib/pulumi/unofficial/runtime.ts').tuneRuntime();
+    log.debug('a reply');
+    log.warn('a warning');`;
+  expect((await execa(process.execPath, ['--eval', script], { cwd: projectDir })).stdout).toBe('a warning');
+});

@@ -1,5 +1,22 @@
 // Tried on Pulumi's SDK 3.248.0. If the SDK renames `debuggablePromise`, previews only get slower.
 import { setFlagsFromString } from 'node:v8';
+import { type LogRequest, LogSeverity } from '@pulumi/pulumi/proto/engine_pb';
+import { getEngine } from '@pulumi/pulumi/runtime/settings';
+
+interface EngineLog {
+  log: (request: LogRequest, done: () => void) => void;
+}
+
+/**
+ * The SDK's debug messages quote the engine's replies, which hold secrets in plain text, and one is the whole state.
+ * The engine would copy them to every event log, even without `--debug`.
+ */
+function dropDebugMessages(): void {
+  const engine = getEngine() as EngineLog | undefined;
+  if (!engine) return;
+  const send = engine.log.bind(engine);
+  engine.log = (request, done): void => (request.getSeverity() === LogSeverity.DEBUG ? done() : send(request, done));
+}
 
 /** Pulumi renders and keeps four stack traces for each property of each resource, which only a debug switch shows. */
 function skipPromiseTraces(): void {
@@ -11,6 +28,7 @@ function skipPromiseTraces(): void {
 
 /** These settings affect the whole process, so only the program calls this, and never a component. */
 export function tuneRuntime(): void {
+  dropDebugMessages();
   if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) skipPromiseTraces();
   // On a large machine, V8 would let the heap grow to four times what is in use before it collects again.
   setFlagsFromString('--heap-growing-percent=20');
