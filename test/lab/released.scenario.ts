@@ -80,7 +80,10 @@ test('an EKS Distro stack of the release, with all workloads, opens with nothing
   await stack.reset({ workloads: true });
   stack.edit((config) => {
     config.proxmox.hosts = ['pve-01'];
+    // The release doesn't know these keys of today's stack file.
     delete config.proxmox.resourcePool;
+    delete config.cluster.audit;
+    delete config.cluster.kubeletServingCertificates;
     config.template.vmId = 9850;
     Object.assign(config.pools.cp, { count: 1, firstAddress: '192.168.30.246', firstVmId: 851 });
     Object.assign(config.pools.worker, { count: 1, firstAddress: '192.168.30.247', firstVmId: 852 });
