@@ -19,7 +19,8 @@ export class Stack {
   static async clusterOnly(settings: Readonly<Record<string, string | number>> = {}): Promise<Stack> {
     resetStackFile('prod');
     const stack = new Stack('prod');
-    await stack.run('config', 'rm-all', 'rancher', 'rabbitmq');
+    // The floor and Ansible have no approver for the kubelets' certificates.
+    await stack.run('config', 'rm-all', '--path', 'rancher', 'rabbitmq', 'cluster.kubeletServingCertificates');
     if (Object.keys(settings).length > 0) await stack.set(settings);
     return stack;
   }

@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import execa from 'execa';
 import { readArgs } from '../../components/clusters/eks-distro/args';
-import { initConfig, joinConfig, kubeletConfig } from '../../components/clusters/eks-distro/kubeadm';
+import { initConfig, joinConfig } from '../../components/clusters/eks-distro/kubeadm';
+import { kubeletDropIn } from '../../components/clusters/eks-distro/kubelet-config';
 import * as lab from '../../lab';
 import { stepsOf } from './support/stack';
 
@@ -140,7 +141,7 @@ describe.each(['1-33-9', '1-34-9', '1-36-7'])("release %s's own kubeadm accepts"
     });
     const node = (controlPlane: boolean) => ({ ...nodes[0], controlPlane, taints: ['gpu=on:NoSchedule'] });
     const configs = [
-      `${initConfig(settings, manifest, node(true))}---\n${kubeletConfig(settings)}`,
+      `${initConfig(settings, manifest, node(true))}---\n${kubeletDropIn(settings.kubelet.config)}`,
       ...[true, false].map((controlPlane) => joinConfig(settings, node(controlPlane), 'abcdef.0123456789abcdef')),
     ];
     for (const [index, config] of configs.entries()) {
