@@ -108,9 +108,11 @@ function describe(resources: Resources, owner: Resource, parts: readonly Resourc
   const namesItself = label && label.toLowerCase().replace('-', '').split(' ').includes(owner.name);
   const title = namesItself ? label : `${label || owner.kind} ${owner.name}`;
   if (label === COMPONENTS.ClusterAccess) return accessChanges(parts, resources).map((line) => `${title}: ${line}`);
-  const isOneThing = owner.kind !== 'ClusterAddons';
-  if (isOneThing && owner.operation === 'create') return [`${title}: added`];
-  if (isOneThing && owner.operation === 'delete') return [`${title}: removed`];
+  // The add-ons are named one by one, even when their whole section comes or goes.
+  if (owner.kind !== 'ClusterAddons') {
+    if (owner.operation === 'create') return [`${title}: added`];
+    if (owner.operation === 'delete') return [`${title}: removed`];
+  }
 
   const explanations = EXPLANATIONS.map((explain) => explain(owner, parts, resources));
   const rest = parts.filter((part) => !explanations.some(({ covers }) => covers?.(part)));

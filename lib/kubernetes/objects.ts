@@ -105,3 +105,7 @@ export const TOLERATE_CONTROL_PLANE = {
   operator: 'Exists',
   effect: 'NoSchedule',
 };
+
+/** The labels that make a namespace enforce, audit and warn about this Pod Security level. */
+export const podSecurityLabels = (level: string): Record<string, string> =>
+  Object.fromEntries(['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, level]));

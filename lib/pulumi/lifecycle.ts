@@ -23,6 +23,9 @@ export interface Lifecycle<Inputs extends object, Result extends object = object
   delete?(olds: Inputs & Result, id: string): Promise<void>;
 }
 
+/** A result that no earlier run had, so that the steps that take it as an input are updated. */
+export const newResult = (): Promise<{ result: string }> => Promise.resolve({ result: randomUUID() });
+
 export type Properties = Record<string, unknown>;
 
 /** The keys of the inputs whose change causes an update. `olds` are the step's saved outputs. */

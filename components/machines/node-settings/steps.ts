@@ -1,10 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { isDeepStrictEqual } from 'node:util';
 import type { SystemSettings } from '../../../lib/contracts/node';
 import type { StepInputs } from '../../../lib/contracts/steps';
 import { MIRRORS_LIBRARY } from '../../../lib/mirrors/machine';
-import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle, newResult } from '../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../lib/retry';
 import type { Role } from '../../../lib/schema/kubernetes';
 import type { SshLogin } from '../../../lib/ssh/connection';
@@ -72,22 +71,20 @@ const inTurn = ({ name, owner, role }: Target, work: () => Promise<void>): Promi
 
 type ClaimInputs = StepInputs['SettingsClaim'] & Target;
 
-const newAttempt = (): Promise<{ result: string }> => Promise.resolve({ result: randomUUID() });
-
 /**
  * Records what is about to be applied to a node. Pulumi forgets a step that fails or is killed, but it has saved this
  * one by then. So an undo of the edit still reaches the node: it changes the result, or deletes this step.
  */
 export const settingsClaim: Lifecycle<ClaimInputs, { result: string }> = {
   kind: 'SettingsClaim',
-  create: newAttempt,
+  create: newResult,
   update: (olds, news) =>
     isDeepStrictEqual(
       [olds.settings, olds.incarnation, olds.login.host],
       [news.settings, news.incarnation, news.login.host],
     )
       ? Promise.resolve({ result: olds.result })
-      : newAttempt(),
+      : newResult(),
 
   // A machine that is dead must not block its own removal or a destroy.
   async delete(olds) {

@@ -4,6 +4,7 @@ import type { z } from 'zod';
 import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../../../lib/contracts/cluster';
 import { type ConsentArgs, dataGuard } from '../../../lib/data-loss/guard';
 import type { ReleaseName } from '../../../lib/kubernetes/helm-records';
+import { podSecurityLabels } from '../../../lib/kubernetes/objects';
 import { HELM_RELEASE, savedObjects } from '../../../lib/kubernetes/saved-objects';
 import { chartLogin, chartRoute, type Login, type RemoteChart } from '../../../lib/mirrors/chart-download';
 import { caFileRule, type MirrorPasswords, mirrorsSchema } from '../../../lib/mirrors/settings';
@@ -74,7 +75,7 @@ export class HelmChart extends pulumi.ComponentResource {
     guardRelease(dataGuard(), name, target);
     const common = { ...target, kubeconfig: workloadKubeconfigOf(cluster), seconds: settings.timeout };
     const first = { parent: this, dependsOn: dataGuard().passed() };
-    const labels = podSecurityLabels(settings);
+    const labels = settings.podSecurity ? podSecurityLabels(settings.podSecurity) : {};
     const namespace = new Step(
       chartNamespace,
       `${name}/${target.namespace}`,
@@ -142,13 +143,6 @@ export class HelmChart extends pulumi.ComponentResource {
     const changed = pulumi.all([revision.urn, json]).apply(([urn, text]) => changedValues(urn, text));
     this.registerOutputs(pulumi.runtime.isDryRun() ? { changedValues: pulumi.unsecret(changed) } : {});
   }
-}
-
-function podSecurityLabels({ podSecurity }: Settings): Record<string, string> {
-  const modes = ['enforce', 'audit', 'warn'];
-  return podSecurity
-    ? Object.fromEntries(modes.map((mode) => [`pod-security.kubernetes.io/${mode}`, podSecurity]))
-    : {};
 }
 
 function allValues(

@@ -1,11 +1,10 @@
 // An edit of the definitions takes four turns: `Ledger` records it, `Definitions` applies it to the running brokers,
 // the brokers' Secret gets it for their next boot, and `Brokers` does whatever is left. So an edit that RabbitMQ
 // refuses doesn't reach the Secret, where it would stop any broker that restarts.
-import { randomUUID } from 'node:crypto';
 import { holdsMajority } from '../../../lib/contracts/steps';
 import { digest } from '../../../lib/digest';
 import type { LiveObject, Pod } from '../../../lib/kubernetes/objects';
-import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
+import { type Lifecycle, newResult } from '../../../lib/pulumi/lifecycle';
 import { waitFor } from '../../../lib/retry';
 import { Brokers, type BrokersRef, whyNotReady } from './brokers';
 import { scriptText } from './conf';
@@ -27,8 +26,6 @@ export interface LedgerInputs {
   /** The name of the brokers' Secret, and a digest of its other files. A killed run may have deleted the Secret. */
   readonly secret: { readonly name: string; readonly others: string };
 }
-
-const newResult = (): Promise<{ result: string }> => Promise.resolve({ result: randomUUID() });
 
 /** Saves an edit before any of it is applied, so that the run after a failed one knows what the brokers may have. */
 export const definitionsLedger: Lifecycle<LedgerInputs, { result: string }> = {

@@ -2,6 +2,7 @@ import * as k8s from '@pulumi/kubernetes';
 import type * as pulumi from '@pulumi/pulumi';
 import { type KubernetesCluster, workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
+import { podSecurityLabels } from '../../../lib/kubernetes/objects';
 import { Step } from '../../../lib/pulumi/step';
 import { defaultClass } from './default-class';
 import { type Driver, guardDriver } from './losses';
@@ -65,8 +66,6 @@ export function privilegedNamespace(
   namespace: string,
   options: pulumi.CustomResourceOptions,
 ): k8s.core.v1.Namespace {
-  const labels = Object.fromEntries(
-    ['enforce', 'audit', 'warn'].map((mode) => [`pod-security.kubernetes.io/${mode}`, 'privileged']),
-  );
+  const labels = podSecurityLabels('privileged');
   return new k8s.core.v1.Namespace(name, { metadata: { name: namespace, labels } }, options);
 }
