@@ -119,17 +119,35 @@ describe('one control plane', () => {
     await expectNewServiceToWork(cluster);
   });
 
-  slow('control planes join during an unfinished rotation, and a worker after it', async () => {
+  slow('a snapshot is restored during an unfinished rotation', async () => {
+    await inGuest(301, 'bash /etc/proxmox-eksd/snapshot.sh eksd-dev-cp-01 snapshot');
+    const [snapshot] = (await inGuest(301, 'ls -t /var/lib/proxmox-eksd/snapshots')).split('\n');
+    const working = await copyLogins(cluster, 301);
     stack.edit(rotate(2));
-    await killUpWhen(stack, 'the switch', async () => (await casOn(301)) === 'kubernetes-2 kubernetes-1');
+    const switchTime = () => inGuest(311, 'cat /var/lib/proxmox-eksd/rotation/kubelet-switched');
+    const switchedBefore = await switchTime();
+    await killUpWhen(stack, "the worker's switch", async () => (await switchTime()) !== switchedBefore);
+    await inGuest(301, 'rm /etc/kubernetes/manifests/etcd.yaml');
+
+    stack.edit((config) => (config.cluster.restore = { node: snapshot }));
+    await stack.up();
+    expect(await working()).toEqual([]);
+    await expectOnly('kubernetes-2', cluster, [301, 311]);
+    await expectNewServiceToWork(cluster);
+    stack.edit((config) => delete config.cluster.restore);
+  });
+
+  slow('control planes join during an unfinished rotation, and a worker after it', async () => {
+    stack.edit(rotate(3));
+    await killUpWhen(stack, 'the switch', async () => (await casOn(301)) === 'kubernetes-3 kubernetes-2');
     stack.edit((config) => (config.pools.cp.count = 3));
     await stack.up();
-    await expectOnly('kubernetes-2', cluster, [301, 302, 303, 311]);
+    await expectOnly('kubernetes-3', cluster, [301, 302, 303, 311]);
 
     stack.edit((config) => ((config.pools.worker.count = 2), (config.cluster.extraSans = ['api.example.net'])));
     await stack.up();
     await cluster.expectNodes('eksd-dev', ['cp-01', 'cp-02', 'cp-03', 'worker-01', 'worker-02']);
-    await expectOnly('kubernetes-2', cluster, [301, 302, 303, 311, 312]);
+    await expectOnly('kubernetes-3', cluster, [301, 302, 303, 311, 312]);
     await stack.destroy();
   });
 });

@@ -5,7 +5,6 @@ import { valueIfKnown } from '../../../../lib/pulumi/unofficial/sdk';
 import type { NodeInputs } from '../../shared/context';
 import { ControlPlaneClient } from '../../shared/control-plane-client';
 import type { Cluster, Distribution } from '../../shared/distribution';
-import type { InvariantsInputs } from '../../shared/steps/invariants';
 import type { Rotation } from './history';
 
 /** Refuses, before any node changes, the edits and the faults with which a CA rotation can't succeed. */
@@ -15,7 +14,7 @@ export async function refuseUnsafeRotation(
   rotation: Rotation | undefined,
 ): Promise<void> {
   if (!rotation) return;
-  const away = await nodesAway(cluster);
+  const away = await nodesInMaintenance(cluster);
   if (away.length > 0) throw new RunError(away.join('\n'));
   const reasons = [
     ...(rotation.isUnderWay ? await editsMeanwhile(cluster, distribution) : []),
@@ -24,7 +23,7 @@ export async function refuseUnsafeRotation(
   if (reasons.length > 0) throw new RunError(reasons.join('\n'));
 }
 
-async function nodesAway({ settings }: Cluster): Promise<string[]> {
+async function nodesInMaintenance({ settings }: Cluster): Promise<string[]> {
   const reasons = settings.nodes.map(async ({ name, away }) => {
     const host = await away;
     const remedy = 'End the maintenance first';
@@ -35,21 +34,19 @@ async function nodesAway({ settings }: Cluster): Promise<string[]> {
   return (await Promise.all(reasons)).flat();
 }
 
-/** An update or a restore would give the control plane kubeadm's own manifests, which don't work with two CAs. */
+/** An update would give the control plane kubeadm's own manifests, which don't work with two CAs. */
 async function editsMeanwhile({ name, settings }: Cluster, distribution: Distribution): Promise<string[]> {
   const saved = await savedStack();
-  const charter = saved.outputsOf<InvariantsInputs>('Charter', name);
   const edits = settings.nodes.map(async (node) => {
     if ((await node.isNew) || (await node.isRebuilt)) return [];
     const applied = saved.outputsOf<Revisions>('Drain', `${name}-${node.id}`)?.revision;
     const revision = await valueIfKnown(distribution.revision(node));
-    return applied && revision && revision !== applied ? `${node.name} would get new settings` : [];
+    return applied && revision && revision !== applied ? node.name : [];
   });
-  const isRestored = distribution.restore && distribution.restore.id !== charter?.restore;
-  const found = [...(isRestored ? ['a snapshot would be restored'] : []), ...(await Promise.all(edits)).flat()];
-  if (found.length === 0) return [];
+  const edited = (await Promise.all(edits)).flat();
+  if (edited.length === 0) return [];
   return [
-    `The rotation of cluster.rotateCa is unfinished, and ${found.slice(0, 10).join(', ')}. ` +
+    `The rotation of cluster.rotateCa is unfinished, and ${edited.slice(0, 10).join(', ')} would get new settings. ` +
       'Take that edit back, finish or undo the rotation with `up`, and then make the edit',
   ];
 }

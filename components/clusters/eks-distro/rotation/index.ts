@@ -24,8 +24,8 @@ export function declareRotation(
     const record = { context, generation, from: rotation?.from ?? generation, caCerts: pki.caCerts };
     const begin = new Step(keysBegin, name, record, { parent, dependsOn: [...after] });
     const common = { context, attempt: begin.result, keys: pki.wanted };
-    const incarnations = Object.fromEntries(settings.nodes.map((node) => [node.name, node.incarnation ?? '']));
-    const machines = rotation && pulumi.output(incarnations);
+    const joins = settings.nodes.map((node) => [node.name, pulumi.concat(node.incarnation ?? '', restore ?? '')]);
+    const machines = rotation && pulumi.output(Object.fromEntries(joins) as Record<string, pulumi.Output<string>>);
     const trust = new Step(keysTrust, name, { ...common, machines }, { parent });
     const former = rotation && pulumi.secret(rotation.former);
     const dependsOn = pki.signingKeys.published().then((published) => [trust, ...published]);

@@ -60,11 +60,11 @@ async function onControlPlanes({ context, keys }: StageInputs, values: ScriptVal
 }
 
 interface NodeStageInputs extends StageInputs {
-  /** Each node's incarnation, by the node's name. It is set only during a rotation. */
+  /** Each node's incarnation and the ID of any restore, by the node's name. It is set only during a rotation. */
   readonly machines?: Readonly<Record<string, string>>;
 }
 
-/** A stage that runs again for a node that has joined since, as one does when it replaces a dead one. */
+/** A stage that runs again for a node that has joined since, as one does in a restore or in place of a dead one. */
 function nodeStage<Inputs extends NodeStageInputs, Result extends object>(
   kind: Lifecycle<Inputs>['kind'],
   work: (news: Inputs) => Promise<Result>,

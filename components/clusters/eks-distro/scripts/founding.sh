@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # What the steps that make a control plane share.
 : "${PKI_PATHS:?}" "${PKI_CONTENTS:?}" "${PEERS:?}" "${API_SERVER:?}" "${REVISION:?}"
+SIGNING_PATCH=/etc/proxmox-eksd/patches/kube-controller-manager-rotation+json.yaml
 
 write_pki() {
   local i
@@ -18,6 +19,18 @@ answering_peer() {
     if [[ $peer != "$ADDRESS" ]] && api_answers "$peer" >/dev/null; then echo "$peer" && return; fi
   done
   return 1
+}
+
+# with_signing_ca CONFIG prints a config for kubeadm's init or join. During a CA rotation ca.crt has two certificates,
+# and the controller manager can't sign with such a file. So this writes a patch, which the caller removes.
+with_signing_ca() {
+  [[ -e $PKI/signing-ca.crt ]] || { echo "$1" && return; }
+  write_file "$SIGNING_PATCH" 600 "- op: add
+  path: /spec/containers/0/command/-
+  value: --cluster-signing-cert-file=$PKI/signing-ca.crt
+"
+  [[ $1 != *$'\npatches:'* ]] || { echo "$1" && return; }
+  sed -E "s#^kind: (Init|Join)Configuration\$#&\npatches: { directory: ${SIGNING_PATCH%/*} }#" <<<"$1"
 }
 
 explain_failed_init() {
@@ -40,7 +53,8 @@ found_cluster() {
   fi
   ask_for_serving_certificate "${SERVING_CERTIFICATE:?}"
   blame kubelet
-  kubeadm init --config "$KUBEADM_CONFIG" --skip-token-print "$@" || explain_failed_init
-  rm -f /etc/kubernetes/super-admin.conf
+  write_file "$STATE/init.yaml" 600 "$(with_signing_ca "$(<"$KUBEADM_CONFIG")")"$'\n'
+  kubeadm init --config "$STATE/init.yaml" --skip-token-print "$@" || explain_failed_init
+  rm -f /etc/kubernetes/super-admin.conf "$STATE/init.yaml" "$SIGNING_PATCH"
   echo "$REVISION" >"$STATE/revision"
 }

@@ -1,7 +1,6 @@
 #!/usr/bin/env bash
 # Makes the node a control plane, whatever an earlier try left. Reports the revision of its settings.
 : "${ADDRESS:?}" "${PEERS:?}" "${JOIN_CONFIG:?}"
-SIGNING_PATCH=/etc/proxmox-eksd/patches/kube-controller-manager-rotation+json.yaml
 
 # Prints "ID ADDRESS" for each member, as PEER knows them.
 etcd_members() { etcd_at "$1" member list | sed -E 's#^([0-9a-f]+),[^,]*,[^,]*, https://([0-9.]+):.*#\1 \2#'; }
@@ -54,16 +53,6 @@ prepare_cluster() {
   rm "$kubeconfig"
 }
 
-# During a CA rotation ca.crt has two certificates, and the controller manager can't sign with such a file.
-name_signing_ca() {
-  [[ -e ${PKI:?}/signing-ca.crt ]] || return 0
-  write_file "$SIGNING_PATCH" 600 "- op: add
-  path: /spec/containers/0/command/-
-  value: --cluster-signing-cert-file=$PKI/signing-ca.crt
-"
-  [[ $JOIN_CONFIG == *$'\npatches:'* ]] || JOIN_CONFIG+="patches: { directory: ${SIGNING_PATCH%/*} }"$'\n'
-}
-
 join_cluster() {
   write_pki
   find_peer
@@ -78,7 +67,7 @@ join_cluster() {
   prepare_cluster
 
   doing "run kubeadm join"
-  name_signing_ca
+  JOIN_CONFIG=$(with_signing_ca "$JOIN_CONFIG")$'\n'
   join_by kubeadm_or_explain
   rm -f "$SIGNING_PATCH"
 }

@@ -42,6 +42,8 @@ apply_changes() {
 switch() {
   doing "give the kubelet its new certificate"
   [[ -z ${CERTIFICATE?} ]] || install_client_certificate
+  # A control plane that joins or is restored during the drop has no certificate that the former CA vouches for.
+  set_kubeconfig_ca "$NEEDS_RESTART" "$KUBECONFIG_FILE" "$(<"$CA_FILE")"$'\n'
   ((${SWITCHED:?} == 0)) || change "$NEEDS_RESTART" "$ROTATION/kubelet-switched" "$SWITCHED"
   apply_changes
 }

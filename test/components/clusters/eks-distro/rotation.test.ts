@@ -97,9 +97,9 @@ describe('the state and the counter', () => {
 });
 
 describe('the program', () => {
-  function declareWith(rotateCa: number, state: any[]) {
+  function declareWith(rotateCa: number, state: any[], more = {}) {
     const program = () => {
-      const cluster = new EksDistroCluster('test', clusterArgs({ rotateCa, cni: 'none' }));
+      const cluster = new EksDistroCluster('test', clusterArgs({ rotateCa, cni: 'none', ...more }));
       new pulumi.CustomResource('test:index:Workload', 'own', {}, { provider: cluster.provider, dependsOn: cluster });
     };
     return declare(program, Object.fromEntries(state.map(({ urn, outputs }) => [urn, { outputs }])));
@@ -119,5 +119,17 @@ describe('the program', () => {
     order.push('kubernetes test-user', 'Workload own', 'KeysCommit test', 'KeysDrop test');
     order.slice(1).forEach((label, i) => expect([...ancestors(during, label)]).toContain(order[i]));
     expect(before.has('KeysBegin test')).toBe(false);
+  });
+
+  test('restores during a rotation with both sets of keys, and then repeats the stages on the nodes', async () => {
+    const state = stoppedAfter('Pods', 0, 1);
+    const plain = await declareWith(1, state);
+    const restoring = await declareWith(1, state, { restore: { node: 'monday.db' } });
+    const found = [...restoring.values()].find(({ label }) => /^Command .*-found$/.test(label));
+    expect(JSON.stringify(found.inputs.stdin)).toContain('signing-ca.crt');
+    expect([...ancestors(restoring, 'KeysTrust test')]).toContain(found.label);
+    for (const stage of ['KeysTrust test', 'KeysSwitch test']) {
+      expect(restoring.get(stage).inputs.machines).not.toEqual(plain.get(stage).inputs.machines);
+    }
   });
 });
