@@ -36,7 +36,7 @@ import { clusterMember } from './clusters/shared/steps/member';
 import { nodeInService } from './clusters/shared/steps/node-in-service';
 import { firstPatch, nodePatch, nodeReboot, patchDownload } from './clusters/shared/patching/steps';
 import { clusterReady } from './clusters/shared/steps/ready';
-import { STAND_IN, standInProvider } from './machines/connection/stand-in';
+import { FROZEN, frozenProvider } from './machines/connection/frozen';
 import { vmReservation } from './machines/connection/vm-reservation';
 import { nodeFirewall } from './machines/firewall/step';
 import { haResource, haRule } from './machines/ha/steps';
@@ -158,7 +158,7 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
 
 /** Saved stacks refer to this file, this function and each kind by name, so none of them can be renamed or removed. */
 export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
-  if (kind === STAND_IN) return standInProvider;
+  if (kind === FROZEN) return frozenProvider;
   const lifecycle = Object.values(LIFECYCLES).find((candidate) => candidate.kind === kind);
   if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);
   return toProvider(withCurrentKubeconfig(lifecycle));

@@ -11,7 +11,7 @@ import {
   willPatch,
 } from '../../lib/contracts/steps';
 import { hasOnlyMoved, kindOf, nameOf, SCRIPT_TYPE, typeOf, UNKNOWN, VM_TYPE } from './resources';
-import { isStoodIn, tripActivity } from './trips';
+import { isFrozen, tripActivity } from './trips';
 
 /** One thing that a run is doing, such as `cp-01` and `draining`. */
 export interface Activity {
@@ -53,7 +53,7 @@ export function describeStep({ op, type, urn, old, new: next }: StepEventMetadat
   const parent = (next ?? old)?.parent ?? '';
   // A Drain step's revision is masked, so its events can't show whether it has only moved. The plan knows.
   const isIdle = type !== stepType('Drain') && hasOnlyMoved(old?.inputs, next?.inputs);
-  if (!work || isIdle || isStoodIn(next?.inputs) || next?.inputs.postponed) return undefined;
+  if (!work || isIdle || isFrozen(next?.inputs) || next?.inputs.postponed) return undefined;
   const [name, owner] = [nameOf(urn), nameOf(parent)];
   const ofNode = (stepName: string, activity?: string): Activity | undefined =>
     activity ? { subject: shortNodeName(stepName, parent), activity, isNode: true } : undefined;
@@ -67,7 +67,7 @@ export function describeStep({ op, type, urn, old, new: next }: StepEventMetadat
     // These two also run when a counter is lowered, and for a node that needs no restart.
     if (kind === 'Patch' && next && !willPatch(unlessPostponed(old?.inputs as Counted), next.inputs as Counted))
       return undefined;
-    if (kind === 'Reboot' && !next?.inputs.bootToEnd) return undefined;
+    if (kind === 'Reboot' && !next?.inputs.rebootRequest) return undefined;
     // Its delete parks the data disks in a rebuild, and does nothing in a removal.
     if (kind === 'VmDisks' && op === 'delete') return undefined;
     const words: StepWords | undefined = STEPS[kind];

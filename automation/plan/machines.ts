@@ -1,9 +1,9 @@
 import type { VmLegacyArgs } from '@muhlba91/pulumi-proxmoxve';
 import type { Unwrap } from '@pulumi/pulumi';
-import type { DiskFate } from '../../lib/contracts/data-disks';
+import type { DiskPlan } from '../../lib/contracts/data-disks';
 import { DiskSpec } from '../../lib/contracts/steps';
 import { latest, type Resource, type Resources, UNKNOWN } from './resources';
-import { isStoodIn } from './trips';
+import { isFrozen } from './trips';
 import type { HostChange, Size } from './types';
 import { byName, groupBy, shift } from './words';
 
@@ -26,7 +26,7 @@ export interface Machine {
   readonly before?: Hardware;
   readonly after?: Hardware;
   /** What happens to its data disks, if the run rebuilds the VM or finishes a rebuild. */
-  readonly fate?: DiskFate;
+  readonly diskPlan?: DiskPlan;
 }
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, number) => total + number, 0);
@@ -50,13 +50,13 @@ export function machinesOf(resources: Resources): Machine[] {
     const disks = resources.stepBeside(reservation, 'VmDisks')?.before ?? reservation.before;
     const before =
       vm.before && hardwareOf(vm.before, (vm.saved.nodeName as string) ?? vm.before.nodeName, disks?.disks);
-    const stays = vm.operation === 'replace' || isStoodIn(vm.after) ? undefined : before?.host;
+    const stays = vm.operation === 'replace' || isFrozen(vm.after) ? undefined : before?.host;
     const after = vm.after && hardwareOf(vm.after, stays ?? vm.after.nodeName, reservation.after?.disks);
     const { name, builtIn } = latest(reservation);
     const formerName = reservation.before?.name ?? name;
-    const known = reservation.after?.fate;
-    const fate = known?.isParked || vm.operation === 'replace' ? known : undefined;
-    return { name, formerName, controlPlane: builtIn.role === 'control-plane', vm, before, after, fate };
+    const known = reservation.after?.diskPlan;
+    const diskPlan = known?.isParked || vm.operation === 'replace' ? known : undefined;
+    return { name, formerName, controlPlane: builtIn.role === 'control-plane', vm, before, after, diskPlan };
   });
 }
 

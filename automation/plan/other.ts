@@ -25,7 +25,7 @@ import { loweredCounters } from './patching';
 import { explainRabbitMq } from './rabbitmq';
 import { Resource, Resources, SCRIPT_TYPE, STACK_TYPE, UNKNOWN, VM_TYPE, hasOnlyMoved, nameOf } from './resources';
 import { isNewAdminCertificate, isNewSshKey, sideEffectsIn, wordsOf } from './side-effects';
-import { isOfStandIn } from './trips';
+import { isFrozenOrItsProvider } from './trips';
 import { Operation, Stage } from './types';
 import { byName, groupBy, nameList, sharedLines, withAnd } from './words';
 
@@ -151,7 +151,7 @@ export function otherChanges(
       (one) =>
         one.type !== componentType('VmPool') &&
         !isOfNodeSettings(one) &&
-        !isOfStandIn(one) &&
+        !isFrozenOrItsProvider(one) &&
         !isOfCaRotation(resources, one),
     )
     .filter((one) => !isSideEffect(one) && !hasOnlyMoved(one.before, one.after));

@@ -14,7 +14,7 @@ export function isPatched(resources: Resources, member: StepResource<'Member'>):
 /** Whether an earlier run found that the node needs a restart, and ended before that was done. */
 export function owesReboot(resources: Resources, member: StepResource<'Member'>): boolean {
   const { before, after } = resources.stepBeside(member, 'Reboot') ?? {};
-  return after !== undefined && after.bootToEnd !== UNKNOWN && willReboot(before, after);
+  return after !== undefined && after.rebootRequest !== UNKNOWN && willReboot(before, after);
 }
 
 /** The details of a node that is added or rebuilt. */

@@ -45,8 +45,8 @@ export const typeOf = (urn: string): string => urn.split('::')[2]?.split('$').at
  */
 export function hasOnlyMoved(before?: Properties, after?: Properties): boolean {
   if (!before || !after || before.__provider === after.__provider) return false;
-  // The fate of a VM's data disks is a finding too, and changes nothing by itself.
-  const findings = { ...FOUND_INTACT, ...('fate' in after && { fate: after.fate }) };
+  // The plan for a VM's data disks is a finding too, and changes nothing by itself.
+  const findings = { ...FOUND_INTACT, ...('diskPlan' in after && { diskPlan: after.diskPlan }) };
   const found = Object.entries(findings).filter(([key, value]) => after[key] === value);
   return isDeepStrictEqual({ ...before, ...Object.fromEntries(found), __provider: after.__provider }, after);
 }

@@ -41,10 +41,10 @@ export function tripsMadeIn(resources: Resources): (name: string) => boolean {
 }
 
 /** True for a VM or an image whose state is only kept or corrected, because its host is out or it moves. */
-export const isStoodIn = (inputs?: object): boolean => inputs !== undefined && '__standIn' in inputs;
+export const isFrozen = (inputs?: object): boolean => inputs !== undefined && '__frozen' in inputs;
 
-export const isOfStandIn = ({ after, type }: Resource): boolean =>
-  isStoodIn(after) || type === 'pulumi:providers:pulumi-nodejs';
+export const isFrozenOrItsProvider = ({ after, type }: Resource): boolean =>
+  isFrozen(after) || type === 'pulumi:providers:pulumi-nodejs';
 
 /** Returns what a step of a trip is doing, given its usual words, or undefined if it has nothing to do. */
 export function tripActivity(kind: StepKind, inputs: Properties = {}, usual?: string): string | undefined {

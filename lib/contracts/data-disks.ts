@@ -34,7 +34,7 @@ export interface Origin {
 /** Says for the mount point of each data disk whether a rebuild keeps the volumes on that disk. */
 export type KeptMounts = Readonly<Record<string, boolean>>;
 
-export interface DiskFate {
+export interface DiskPlan {
   readonly origin: Origin;
   /** That of the last VM that the state has disks for. In an unfinished rebuild, it may be later than the origin. */
   readonly incarnation: string;

@@ -2,7 +2,7 @@
 // share with the plan and the progress view: their kinds, the inputs that outsiders read, and the decisions to disrupt.
 // Kinds and input keys are saved in every stack's state, so they can't be renamed.
 import type { Grant } from './access';
-import type { DiskFate } from './data-disks';
+import type { DiskPlan } from './data-disks';
 import type { Release } from './distribution';
 import type { Trip } from './maintenance';
 import type { SystemSettings } from './node';
@@ -153,7 +153,7 @@ export interface Revisions {
   /** A digest of the machine's settings that need a restart. */
   readonly restartRevision: string;
   /** The result of the node's Patch step: the boot ID and the counter with which it last asked for a restart. */
-  readonly bootToEnd?: string;
+  readonly rebootRequest?: string;
 }
 
 export interface DiskSpec {
@@ -175,9 +175,9 @@ export interface StepInputs {
     readonly name: string;
     readonly builtIn: { readonly role: string };
     readonly disks: readonly DiskSpec[];
-    readonly fate?: DiskFate;
+    readonly diskPlan?: DiskPlan;
   };
-  VmDisks: { readonly disks: readonly DiskSpec[]; readonly fate?: DiskFate };
+  VmDisks: { readonly disks: readonly DiskSpec[]; readonly diskPlan?: DiskPlan };
   VmRestart: { readonly incarnation: string; readonly revision: string };
   SettingsClaim: { readonly name: string; readonly incarnation: string; readonly settings: SystemSettings };
   /** `attempt` is the result of the node's SettingsClaim step. */
@@ -189,7 +189,7 @@ export interface StepInputs {
   Member: NodeIdentity;
   /** `counter` is the node's `patch`. */
   Patch: NodeIdentity & { readonly counter: number };
-  Reboot: NodeIdentity & Pick<Revisions, 'bootToEnd'>;
+  Reboot: NodeIdentity & Pick<Revisions, 'rebootRequest'>;
   Drain: NodeIdentity &
     Revisions & {
       readonly release: Release;
@@ -241,8 +241,8 @@ export const willPatch = (olds: { counter: number } | undefined, news: { counter
   news.counter > (olds?.counter ?? 0);
 
 /** Whether the node is drained and restarted for its updates. */
-export const willReboot = (olds: { bootToEnd?: string } | undefined, news: { bootToEnd?: string }): boolean =>
-  Boolean(news.bootToEnd) && news.bootToEnd !== olds?.bootToEnd;
+export const willReboot = (olds: { rebootRequest?: string } | undefined, news: { rebootRequest?: string }): boolean =>
+  Boolean(news.rebootRequest) && news.rebootRequest !== olds?.rebootRequest;
 
 /** Whether the VmRestart step restarts its VM. A rebuilt VM has already booted with the new settings. */
 export const willRestartVm = (olds: StepInputs['VmRestart'], news: StepInputs['VmRestart']): boolean =>

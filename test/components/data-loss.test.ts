@@ -53,8 +53,13 @@ describe('a data disk', () => {
     );
   const loss = { entry: 'disk/vm-411/scsi1@0123abcd', what: "It can't be kept" };
   const lost = [{ loss }];
-  const member = (generation: string, fate?: object) => () =>
-    guardMember('db-01', { vmId: 411, generation } as any, Promise.resolve(undefined), Promise.resolve(fate as any));
+  const member = (generation: string, diskPlan?: object) => () =>
+    guardMember(
+      'db-01',
+      { vmId: 411, generation } as any,
+      Promise.resolve(undefined),
+      Promise.resolve(diskPlan as any),
+    );
 
   test('is deleted by a removal only with its entry, which covers no later disk', async () => {
     expect(await verdict(saved(), member('0.0'))).toBe('');

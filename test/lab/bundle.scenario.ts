@@ -140,7 +140,8 @@ slow('with a dead node and no etcd majority, the bundle names the cause and hold
 
   await new Node(stack, CP + 1).power('stop');
   await inGuest(CP + 2, 'echo damaged | tee /var/lib/etcd/member/wal/*.wal; kill -KILL $(pidof etcd)');
-  await lab.waitUntil('etcd has failed to start', 60, () =>
+  // The kubelet starts it again late, as its own calls to the API hang.
+  await lab.waitUntil('etcd has failed to start', 240, () =>
     inGuest(CP + 2, 'grep -rl \'"level":"\\(fatal\\|panic\\)"\' /var/log/pods/kube-system_etcd-*').then(
       Boolean,
       () => false,

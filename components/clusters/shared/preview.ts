@@ -43,7 +43,7 @@ async function isDrained(stepName: string, inputs: InputsOf<DrainInputs>): Promi
     joinedWith: (await known(inputs.joinedWith)) ?? revision,
     restartRevision: (await known(inputs.restartRevision)) ?? 'unknown',
     // Only the node can tell whether a patch will drain it, so the plan names that possibility by itself.
-    bootToEnd: await known(inputs.bootToEnd),
+    rebootRequest: await known(inputs.rebootRequest),
     // The plan learns of a rebuild from the machine's own resources.
     incarnation: (await known(inputs.incarnation)) ?? olds?.incarnation ?? '',
   });

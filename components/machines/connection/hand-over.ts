@@ -3,13 +3,13 @@ import type { ProxmoxAccess } from '../../../lib/proxmox/api';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { withLateProvider } from '../../../lib/pulumi/unofficial/late-options';
 import { providerLoader } from '../../../lib/pulumi/unofficial/provider-loader';
-import { STAND_IN } from './stand-in';
+import { FROZEN } from './frozen';
 
 const DYNAMIC_PACKAGE = 'pulumi-nodejs';
 
 class DynamicProvider extends pulumi.ProviderResource {}
 
-/** Hands a connection's resources to the provider of stand-in.ts, which only a stack that has needed it declares. */
+/** Hands a connection's resources to the provider of frozen.ts, which only a stack that has needed it declares. */
 export class HandOver {
   #provider?: pulumi.ProviderResource;
 
@@ -27,8 +27,8 @@ export class HandOver {
   /** If `host` resolves to a name, the resource is left as it is in this run, and its state names that host. */
   options(options: pulumi.CustomResourceOptions, host: Promise<string | undefined>): pulumi.CustomResourceOptions {
     const inputs = {
-      __provider: host.then((known) => known && providerLoader(STAND_IN)),
-      __standIn: host.then((known) => known && pulumi.secret({ access: this.access, host: known })),
+      __provider: host.then((known) => known && providerLoader(FROZEN)),
+      __frozen: host.then((known) => known && pulumi.secret({ access: this.access, host: known })),
     };
     const provider = host.then((known) => (known ? this.provider() : undefined));
     return withLateProvider(options, provider, inputs);

@@ -63,7 +63,7 @@ export class Relocation {
   readonly planned: Promise<PlannedTrip | undefined>;
   readonly away: Promise<string | undefined>;
   /** The host that the state must name for the VM, if the provider can't reach the VM where the state has it. */
-  readonly standInAt: Promise<string | undefined>;
+  readonly frozenAt: Promise<string | undefined>;
   private readonly savedVm: Promise<SavedVm | undefined>;
 
   private readonly booking: Booking;
@@ -77,7 +77,7 @@ export class Relocation {
     this.planned = book(proxmox, this.booking).then(({ trips }) => trips.get(id));
     this.away = this.planned.then((planned) => hostAwayFor(planned?.trip));
     this.savedVm = savedStack().then((saved) => saved.outputsOf<SavedVm>('VmLegacy', id));
-    this.standInAt = Promise.all([this.planned, this.savedVm, proxmox.inventory]).then(
+    this.frozenAt = Promise.all([this.planned, this.savedVm, proxmox.inventory]).then(
       async ([planned, savedVm, inventory]) => {
         const to = destinationOf(planned);
         if (!planned || !savedVm || !to || (inventory && (await placement).needs !== 'nothing')) return undefined;
@@ -116,17 +116,17 @@ export class Relocation {
     };
   }
 
-  /** The stand-in's preview lacks the VM's MAC address, from which `usual` comes. */
+  /** The preview of a frozen VM lacks its MAC address, from which `usual` comes. */
   incarnationOr(usual: pulumi.Output<string>, vm: pulumi.Resource): pulumi.Output<string> {
     return vm.urn.apply(async () => {
       const built = (await savedStack()).outputsOf<{ incarnation: string }>('VmDisks', this.booking.id);
-      return (await this.standInAt) && built ? built.incarnation : usual;
+      return (await this.frozenAt) && built ? built.incarnation : usual;
     }) as unknown as pulumi.Output<string>;
   }
 
   /** The provider doesn't see a VM in the run that moves it, so it would leave these edits for a later run. */
   private async refuseEditOnTheWay(revision: pulumi.Output<string>): Promise<pulumi.Resource[]> {
-    const [to, away, vm] = await Promise.all([this.standInAt, this.away, this.savedVm]);
+    const [to, away, vm] = await Promise.all([this.frozenAt, this.away, this.savedVm]);
     if (!to || away || !vm) return [];
     const { id, spec } = this.booking;
     const { pool, member } = spec;

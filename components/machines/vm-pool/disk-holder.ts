@@ -1,9 +1,9 @@
 // Proxmox deletes a VM together with every disk that it lists, even an unused one, and can't release a disk from its VM
 // in any other way than by giving it to another VM. So during a rebuild, a VM that never starts holds the data disks.
 // The handover renames a volume and copies nothing, and each disk belongs to one of the stack's VMs throughout.
-import { type DiskFate, lossesOf, type Origin } from '../../../lib/contracts/data-disks';
+import { type DiskPlan, lossesOf, type Origin } from '../../../lib/contracts/data-disks';
 import { demandConsent } from '../../../lib/data-loss/consent';
-import { fateOf } from '../../../lib/data-loss/disk-fates';
+import { rememberedDiskPlan } from '../../../lib/data-loss/disk-plans';
 import { type ListedVm, ProxmoxApi, type VmConfig, vmPath } from '../../../lib/proxmox/api';
 import {
   destroyOwned,
@@ -64,11 +64,11 @@ const moveDisk = (api: ProxmoxApi, source: ListedVm, from: string, target: Liste
 /** Runs before a VM is deleted. In a rebuild, it shuts the VM down and parks the disks that are to be kept. */
 export async function releaseDisks(saved: VmWithDisks & { readonly claim: string }): Promise<void> {
   const { vmId, claim, incarnation } = saved;
-  const fate = fateOf(incarnation);
-  demandConsent(fate ? lossesOf(fate.lost) : diskLosses(saved));
-  if (!fate?.kept.some(({ from }) => from)) return;
-  const { origin, kept } = fate;
-  const api = new ProxmoxApi(fate.access);
+  const diskPlan = rememberedDiskPlan(incarnation);
+  demandConsent(diskPlan ? lossesOf(diskPlan.lost) : diskLosses(saved));
+  if (!diskPlan?.kept.some(({ from }) => from)) return;
+  const { origin, kept } = diskPlan;
+  const api = new ProxmoxApi(diskPlan.access);
   const vm = await findOwned(api, vmId, claim);
   if (!vm) return;
   // The holder comes first, because it tells a later run that the VM was stopped for a rebuild.
@@ -82,14 +82,14 @@ export async function releaseDisks(saved: VmWithDisks & { readonly claim: string
 /** Returns the slots that must stay empty for parked disks. A holder that has none to give back is deleted. */
 export async function slotsAwaitingDisks(
   api: ProxmoxApi,
-  { vmId, claim, fate }: { readonly vmId: number; readonly claim: string; readonly fate?: DiskFate },
+  { vmId, claim, diskPlan }: { readonly vmId: number; readonly claim: string; readonly diskPlan?: DiskPlan },
 ): Promise<string[]> {
-  if (!fate || !(await findHolder(api, vmId, claim))) return [];
-  if (fate.kept.length === 0) await deleteHolder(api, vmId, claim);
-  return fate.kept.map(({ to }) => to);
+  if (!diskPlan || !(await findHolder(api, vmId, claim))) return [];
+  if (diskPlan.kept.length === 0) await deleteHolder(api, vmId, claim);
+  return diskPlan.kept.map(({ to }) => to);
 }
 
-export async function unparkDisks(api: ProxmoxApi, holder: FoundVm, vm: FoundVm, { kept }: DiskFate): Promise<void> {
+export async function unparkDisks(api: ProxmoxApi, holder: FoundVm, vm: FoundVm, { kept }: DiskPlan): Promise<void> {
   for (const { slot, to } of kept.filter((disk) => holder.config[disk.slot])) {
     if (holder.node !== vm.node) {
       const where = `VM ${holder.vmid} on ${holder.node} holds the data disks of VM ${vm.vmid}, which is on ${vm.node}`;

@@ -1,4 +1,4 @@
-import type { DiskFate } from '../../../lib/contracts/data-disks';
+import type { DiskPlan } from '../../../lib/contracts/data-disks';
 import type { StepInputs } from '../../../lib/contracts/steps';
 import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
@@ -17,16 +17,16 @@ type KeptDisksInputs = VmReference &
 
 /** The result lists the slots whose file systems come from an earlier VM. */
 async function giveBack(inputs: KeptDisksInputs): Promise<{ result: string[] } | undefined> {
-  const { access, vmId, claim, fate } = inputs;
-  const holder = fate && (await findHolder(new ProxmoxApi(access), vmId, claim));
+  const { access, vmId, claim, diskPlan } = inputs;
+  const holder = diskPlan && (await findHolder(new ProxmoxApi(access), vmId, claim));
   if (!holder) return undefined;
   const [api, vm] = await requireVm(inputs);
-  await unparkDisks(api, holder, vm, fate);
-  await growDisks({ ...inputs, fate: undefined });
+  await unparkDisks(api, holder, vm, diskPlan);
+  await growDisks({ ...inputs, diskPlan: undefined });
   // If the rebuild was undone, this is the old VM, which was shut down for it.
   await start(inputs);
   await deleteHolder(api, vmId, claim);
-  return { result: fate.kept.flatMap(({ isFormatted, to }) => (isFormatted ? to : [])) };
+  return { result: diskPlan.kept.flatMap(({ isFormatted, to }) => (isFormatted ? to : [])) };
 }
 
 /**
@@ -35,7 +35,7 @@ async function giveBack(inputs: KeptDisksInputs): Promise<{ result: string[] } |
  */
 export const keptDisks: Lifecycle<KeptDisksInputs, { result: string[] }> = {
   kind: 'KeptDisks',
-  notStored: ['access', 'disks', 'fate'],
+  notStored: ['access', 'disks', 'diskPlan'],
   create: async (news) => (await giveBack(news)) ?? { result: [] },
   update: async (olds, news) =>
     (await giveBack(news)) ?? { result: olds.incarnation === news.incarnation ? olds.result : [] },
@@ -43,13 +43,13 @@ export const keptDisks: Lifecycle<KeptDisksInputs, { result: string[] }> = {
 
 export function declareKeptDisks(
   id: string,
-  inputs: Omit<InputsOf<KeptDisksInputs>, 'fate' | 'resumptions'>,
-  fate: Promise<DiskFate | undefined>,
+  inputs: Omit<InputsOf<KeptDisksInputs>, 'diskPlan' | 'resumptions'>,
+  diskPlan: Promise<DiskPlan | undefined>,
   options: StepOptions,
 ): Step<KeptDisksInputs, string[]> {
-  const resumptions = Promise.all([savedStack(), fate]).then(([saved, known]) => {
+  const resumptions = Promise.all([savedStack(), diskPlan]).then(([saved, known]) => {
     const earlier = saved.outputsOf<KeptDisksInputs>(keptDisks.kind, id)?.resumptions ?? 0;
     return known?.isParked ? earlier + 1 : earlier;
   });
-  return new Step(keptDisks, id, { ...inputs, fate, resumptions }, options);
+  return new Step(keptDisks, id, { ...inputs, diskPlan, resumptions }, options);
 }

@@ -1,5 +1,5 @@
 import type { Resource } from '@pulumi/pulumi';
-import { type DataDisk, type DiskFate, lossesOf } from '../../../lib/contracts/data-disks';
+import { type DataDisk, type DiskPlan, lossesOf } from '../../../lib/contracts/data-disks';
 import { scriptName } from '../../../lib/contracts/names';
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import { type DataGuard, dataGuard } from '../../../lib/data-loss/guard';
@@ -48,7 +48,7 @@ export function guardMember(
   id: string,
   member: Member,
   inventory: Promise<ProxmoxInventory | undefined>,
-  fate: Promise<DiskFate | undefined>,
+  diskPlan: Promise<DiskPlan | undefined>,
 ): Promise<boolean> {
   const guard = dataGuard();
   guard.keep(`member ${id}`);
@@ -61,7 +61,7 @@ export function guardMember(
     return tag && tag.generation !== member.generation ? 'rebuilt' : 'kept';
   });
   guard.check(async (saved) => {
-    const { lost = [] } = (await fate) ?? {};
+    const { lost = [] } = (await diskPlan) ?? {};
     const isRebuilt = (await outcome) === 'rebuilt';
     return unlessEmpty(lossesOf(lost.filter(({ isParked }) => isRebuilt || isParked)), saved, guard, id);
   });
@@ -69,8 +69,8 @@ export function guardMember(
 }
 
 /** Pass this as `dependsOn`. The run that finishes a rebuild may delete parked disks, although it replaces no VM. */
-export const consentToParkedLosses = async (fate: Promise<DiskFate | undefined>): Promise<Resource[]> =>
-  (await fate)?.isParked ? dataGuard().passed() : [];
+export const consentToParkedLosses = async (diskPlan: Promise<DiskPlan | undefined>): Promise<Resource[]> =>
+  (await diskPlan)?.isParked ? dataGuard().passed() : [];
 
 /** Lists the data disks of the members that this run removes, from one pool or from all pools. */
 export function removedDiskLosses(saved: SavedStack, guard: DataGuard, poolName?: string): Loss[] {

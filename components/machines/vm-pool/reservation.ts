@@ -1,5 +1,5 @@
 import { DiskSpec, StepInputs } from '../../../lib/contracts/steps';
-import { rememberFate } from '../../../lib/data-loss/disk-fates';
+import { rememberDiskPlan } from '../../../lib/data-loss/disk-plans';
 import { ProxmoxApi } from '../../../lib/proxmox/api';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { latestAccess, type VmReservationInputs, vmReservation } from '../connection/vm-reservation';
@@ -102,13 +102,13 @@ function* diskChanges(olds: PoolVmReservationInputs, news: PoolVmReservationInpu
 export const poolVmReservation: Lifecycle<PoolVmReservationInputs> = {
   ...vmReservation,
   kind: 'MemberClaim',
-  notStored: [...(vmReservation.notStored ?? []), 'reached', 'fate'],
+  notStored: [...(vmReservation.notStored ?? []), 'reached', 'diskPlan'],
   ignoreInDiff: ['name', 'generation', 'builtIn', 'disks', 'keyRotation', 'links'],
 
   async check(news, olds) {
-    if (news.fate) rememberFate({ ...news.fate, access: news.access });
+    if (news.diskPlan) rememberDiskPlan({ ...news.diskPlan, access: news.access });
     const unsafe = olds && (await vmExists(olds, news)) ? unsafeChanges(olds, news) : [];
-    if (news.fate?.isParked && olds && olds.vmId !== news.vmId) {
+    if (news.diskPlan?.isParked && olds && olds.vmId !== news.vmId) {
       unsafe.push(`${olds.name}: its data disks are parked for a rebuild of VM ${olds.vmId}; set its VMID back`);
     }
     return [...unsafe, ...((await vmReservation.check?.(news, olds)) ?? [])];

@@ -64,7 +64,7 @@ export async function growDisks(inputs: VmReference & StepInputs['VmDisks']): Pr
  */
 export const vmDisks: Lifecycle<DisksInputs> = {
   kind: 'VmDisks',
-  notStored: ['access', 'fate'],
+  notStored: ['access', 'diskPlan'],
   // Pulumi then deletes this step just before the old VM, which is the moment to save the data disks.
   replaces: (olds, news) => olds.disks.length > 1 && olds.incarnation !== news.incarnation,
   create: growDisks,

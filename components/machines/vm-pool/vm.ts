@@ -17,7 +17,7 @@ import { nodeKeys } from '../ssh-access/public-key';
 import type { ProxmoxTemplate } from '../template';
 import { cloneDatastoreOf } from '../template/datastores';
 import { linksOf, linkText } from './devices';
-import { diskFateOf } from './disk-fate';
+import { diskPlanOf } from './disk-plan';
 import { setUpGuest } from './guest';
 import { bridgeInUse, type PlacedVm } from './host-settings';
 import { incarnationOf } from './incarnation';
@@ -88,8 +88,8 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     ...actualVmOf(id, await savedStack(), await inventory?.inspect(vmId), ssh.rotation),
     datastore: (await placed).current?.datastore,
   }));
-  const fate = placed.then(async (known) => diskFateOf(id, known, await savedStack(), await proxmox.inventory));
-  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached: actual, fate };
+  const diskPlan = placed.then(async (known) => diskPlanOf(id, known, await savedStack(), await proxmox.inventory));
+  const settings = { name, generation, builtIn, disks, links, keyRotation: ssh.rotation, reached: actual, diskPlan };
   const reservation = new Step(
     poolVmReservation,
     id,
@@ -105,18 +105,18 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     { reservation, keys: [ssh.publicKey, ...forCloudInit], links, holds, prepared: moves.prepared },
     parent,
   );
-  warnOfDrift(member, vm, proxmox.inventory, relocation.standInAt);
+  warnOfDrift(member, vm, proxmox.inventory, relocation.frozenAt);
   const incarnation = relocation.incarnationOr(incarnationOf(id, member, vm, proxmox), vm);
   const fromHost = placed.then((known) => known.fromHost);
   const reference = { access: proxmox.access, vmId, claim: reservation.id, incarnation };
   const hardware = new Step(
     vmDisks,
     id,
-    { ...reference, disks, builtIn, links, fromHost, restartRevision: revision, fate },
-    { parent, away, deleteBeforeReplace: true, dependsOn: consentToParkedLosses(fate) },
+    { ...reference, disks, builtIn, links, fromHost, restartRevision: revision, diskPlan },
+    { parent, away, deleteBeforeReplace: true, dependsOn: consentToParkedLosses(diskPlan) },
   );
   const keptInputs = { ...reference, disks, parkedBy: hardware.id };
-  const kept = pool.dataDisks.length > 0 ? declareKeptDisks(id, keptInputs, fate, { parent, away }) : undefined;
+  const kept = pool.dataDisks.length > 0 ? declareKeptDisks(id, keptInputs, diskPlan, { parent, away }) : undefined;
   const ipv6Address = ipv6AddressOf(network, member);
   const machine = { name, incarnation, connection: ssh.connectionTo(address), away };
 
@@ -158,8 +158,8 @@ export function declareMember(args: MemberArgs, parent: pulumi.Resource): PoolNo
     kubelet: pool.kubelet,
     patch: pool.patch,
     isNew: args.placement.then(({ needs }) => needs === 'clone').catch(() => false),
-    isRebuilt: guardMember(id, member, proxmox.inventory, fate),
-    keptMounts: fate.then((known) => known?.mounts),
+    isRebuilt: guardMember(id, member, proxmox.inventory, diskPlan),
+    keptMounts: diskPlan.then((known) => known?.mounts),
     disksAttached: kept,
     requireFreeVip: args.requireFreeVip,
     relocation: moves.relocation,
@@ -304,7 +304,7 @@ function declareVm(
     id,
     { ...args, ...agent, description: owned.describe(args) },
     alsoIgnoring(
-      proxmox.handOver.options(allOptions, relocation.standInAt),
+      proxmox.handOver.options(allOptions, relocation.frozenAt),
       placed.then(({ changedByMove = [] }) => changedByMove),
     ),
   );

@@ -15,7 +15,7 @@ const APT_VALUES = ['MIRROR_CA', 'APT_FROM', 'APT_TO', 'PROXY', 'DIRECT_MIRRORS'
 
 export interface PatchTurn {
   /** Changes if the node must be drained. */
-  readonly bootToEnd: pulumi.Output<string>;
+  readonly rebootRequest: pulumi.Output<string>;
   /** Declares the step that finishes the patch on the drained node. */
   reboot(dependsOn: pulumi.Resource[]): pulumi.Resource;
 }
@@ -61,10 +61,10 @@ export class Patching {
     const isLone = isControlPlane(node) && settings.nodes.filter(isControlPlane).length === 1;
     const isLoneControlPlane = savedStack().then((saved) => isLone && saved.outputsOf('Node', name) !== undefined);
     const own = { counter: node.patch, joinedAt, isLoneControlPlane };
-    const bootToEnd = new Step(nodePatch, name, { ...inputs, ...own }, this.optionsOf(node, dependsOn)).result;
+    const rebootRequest = new Step(nodePatch, name, { ...inputs, ...own }, this.optionsOf(node, dependsOn)).result;
     return {
-      bootToEnd,
-      reboot: (after) => new Step(nodeReboot, name, { ...inputs, bootToEnd }, this.optionsOf(node, after)),
+      rebootRequest,
+      reboot: (after) => new Step(nodeReboot, name, { ...inputs, rebootRequest }, this.optionsOf(node, after)),
     };
   }
 

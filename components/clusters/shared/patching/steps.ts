@@ -130,7 +130,7 @@ async function patchIfRaised(news: PatchInputs, olds?: PatchInputs & { result: s
   return { result: boot ? `${boot}/${news.counter}` : before.result };
 }
 
-/** Updates a node in its turn. The result is `bootToEnd`, which changes only if the node must be drained. */
+/** Updates a node in its turn. The result is `rebootRequest`, which changes only if the node must be drained. */
 export const nodePatch: Lifecycle<PatchInputs, { result: string }> = {
   kind: 'Patch',
   notStored: [...NOT_STORED, 'joinedAt', 'isLoneControlPlane'],

@@ -40,7 +40,7 @@ async function check(news: DrainInputs, olds?: DrainInputs): Promise<string[]> {
   if (!olds) return [];
   // A preview may not know the incarnation, but a lone control plane is never rebuilt.
   // Whether a patch needs a restart is not known yet either, and the Patch step warns of that.
-  const known = { ...news, incarnation: olds.incarnation, ...(isUnknown(news.bootToEnd) && { bootToEnd: '' }) };
+  const known = { ...news, incarnation: olds.incarnation, ...(isUnknown(news.rebootRequest) && { rebootRequest: '' }) };
   const isDrained = !isUnknown(news.revision) && willDrain(olds, known);
   if (news.isLoneControlPlane && isDrained) console.warn(`${news.node.name} ${OUTAGE_WARNINGS.loneControlPlane}`);
 

@@ -165,7 +165,7 @@ class ClusterSteps {
       revision: distribution.revision(node),
       joinedWith: (this.joins.get(prepared) as Joined).revision,
       restartRevision: node.restart?.revision ?? '',
-      bootToEnd: patch?.bootToEnd,
+      rebootRequest: patch?.rebootRequest,
       release: distribution.release,
       features: Object.keys(features).length > 0 ? features : undefined,
       isLoneControlPlane: isControlPlane(node) && settings.nodes.filter(isControlPlane).length === 1,

@@ -1,7 +1,7 @@
 import type { KeptMounts } from '../../../../lib/contracts/data-disks';
 import { type NodeRef } from '../../../../lib/contracts/steps';
 import { consentOfThisRun } from '../../../../lib/data-loss/consent';
-import { fateOf } from '../../../../lib/data-loss/disk-fates';
+import { rememberedDiskPlan } from '../../../../lib/data-loss/disk-plans';
 import { tolerate } from '../../../../lib/kubernetes/http-status';
 import type { Lifecycle } from '../../../../lib/pulumi/lifecycle';
 import { messageOf, waitFor } from '../../../../lib/retry';
@@ -76,7 +76,8 @@ export const clusterMember = (openDatastore: OpenDatastore): Lifecycle<MemberInp
         throw new Error(`Can't remove ${node.name}: ${messageOf(error)}. ${remedy}`, { cause: error });
       },
     );
-    const work = (): Promise<void> => leave(context, openDatastore, node, login, allowed, fateOf(incarnation)?.mounts);
+    const work = (): Promise<void> =>
+      leave(context, openDatastore, node, login, allowed, rememberedDiskPlan(incarnation)?.mounts);
     // A worker that is down or cordoned skips the queue. It is already unavailable, and others may be waiting for it.
     const isUnavailable = !node.controlPlane && (!live || live.spec.unschedulable || kubernetes.whyDown(live));
     await (isUnavailable ? work() : removalLimiterOf(context).run(node, work));

@@ -74,7 +74,7 @@ const inputs = (more = {}): any => ({
   ...{ counter: 1, joinedAt: 0, ...more },
 });
 const patch = async () => (await nodePatch.create(inputs())).result;
-const finish = () => nodeReboot.create(inputs({ bootToEnd: 'boot-1' }));
+const finish = () => nodeReboot.create(inputs({ rebootRequest: 'boot-1' }));
 
 withApt('a node in its turn', () => {
   test('is updated undrained, and keeps its holds, pins and edited files', async () => {
@@ -157,14 +157,14 @@ test.each([
   ['a lowered counter calls the restart off', { counter: 1 }, 'new', '', 0],
   ['a rebuilt node was patched before it joined', { counter: 3, incarnation: 'b', joinedAt: 3 }, 'new', '', 0],
   ['a raise after that is not missed', { counter: 3, incarnation: 'b', joinedAt: 2 }, 'new', 'new/3', 1],
-])('%s', async (_title, edit, answer, bootToEnd, scripts) => {
+])('%s', async (_title, edit, answer, rebootRequest, scripts) => {
   jest.mocked(runScript).mockReset().mockResolvedValue(answer);
   expect(await nodePatch.update(inputs({ counter: 2, result: 'old' }), inputs(edit), '')).toEqual({
-    result: bootToEnd,
+    result: rebootRequest,
   });
   expect(runScript).toHaveBeenCalledTimes(scripts);
   const drain = { incarnation: 'a', revision: 'r', joinedWith: 'r', restartRevision: '' };
-  expect(willDrain({ ...drain, bootToEnd: 'old' }, { ...drain, bootToEnd })).toBe(bootToEnd === 'new/3');
+  expect(willDrain({ ...drain, rebootRequest: 'old' }, { ...drain, rebootRequest })).toBe(rebootRequest === 'new/3');
 });
 
 test('a lone control plane is warned of only when its counter rises', async () => {

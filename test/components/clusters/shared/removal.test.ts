@@ -3,7 +3,7 @@ import { volumeLosses } from '../../../../components/clusters/shared/local-volum
 import { clusterMember } from '../../../../components/clusters/shared/steps/member';
 import { findWorkloadPlacement } from '../../../../components/clusters/shared/workload-placement';
 import { rememberConsent } from '../../../../lib/data-loss/consent';
-import { rememberFate } from '../../../../lib/data-loss/disk-fates';
+import { rememberDiskPlan } from '../../../../lib/data-loss/disk-plans';
 import { toProvider } from '../../../../lib/pulumi/lifecycle';
 import { ADDRESSES, type FakeCluster, useFakeCluster } from '../../../support/fake-cluster';
 import { entriesIn, failureOf } from '../../../support/refusal';
@@ -91,7 +91,7 @@ describe('a node with a local volume', () => {
 test('a rebuilt node keeps the volume on its kept disk bound, even if an old entry permits its loss', async () => {
   cluster.addVolume('shop/data', { node: 'worker-1', path: '/data/pvc-1' });
   const [claim, entries] = [cluster.objects.get(CLAIM), entriesIn(await failureOf(remove('worker-1')))];
-  rememberFate({ origin: { incarnation: 'rebuilt' }, incarnation: 'rebuilt', mounts: { '/data': true } } as any);
+  rememberDiskPlan({ origin: { incarnation: 'rebuilt' }, incarnation: 'rebuilt', mounts: { '/data': true } } as any);
   for (const allowed of [[], entries]) {
     cluster.addNode('worker-1');
     await remove('worker-1', allowed, {}, 'rebuilt');

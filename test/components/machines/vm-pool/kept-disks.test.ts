@@ -1,7 +1,7 @@
 // Rebuilds against the lab's Proxmox, with the steps in the order in which the engine runs them.
 import { ProxmoxInventory } from '../../../../components/machines/connection/inventory';
 import { SavedVms } from '../../../../components/machines/connection/state';
-import { diskFateOf } from '../../../../components/machines/vm-pool/disk-fate';
+import { diskPlanOf } from '../../../../components/machines/vm-pool/disk-plan';
 import { checkPool } from '../../../../components/machines/vm-pool/preflight';
 import { disksOf } from '../../../../components/machines/vm-pool/vm-args';
 import { providerOf } from '../../../../components/providers';
@@ -41,13 +41,13 @@ const inventory = () =>
     readSaved: async () => new SavedVms([{ stepId: claim, vmId: VM }, { description }, { claim }]),
   });
 
-async function fateWith(spec) {
+async function planWith(spec) {
   const outputs = { 'VmDisks db': record, 'VmLegacy db': { name: 'db-01' }, 'Command db-guest': { stdin: "'/a'" } };
   const resources = Object.entries(outputs).map(([label, values]) => {
     const [kind, name] = label.split(' ');
     return { urn: `a::b::c::${name}`, type: `:${kind}`, outputs: values };
   });
-  return diskFateOf('db', spec, new SavedStack(resources), await inventory());
+  return diskPlanOf('db', spec, new SavedStack(resources), await inventory());
 }
 
 async function clone() {
@@ -64,8 +64,8 @@ async function clone() {
   return incarnation;
 }
 
-async function attach(spec, incarnation: string, fate?: object) {
-  const inputs = { access, vmId: VM, claim, incarnation, disks: disksOf(spec), fate };
+async function attach(spec, incarnation: string, diskPlan?: object) {
+  const inputs = { access, vmId: VM, claim, incarnation, disks: disksOf(spec), diskPlan };
   await providerOf('VmDisks').create(inputs);
   record = { vmId: VM, claim, incarnation, disks: inputs.disks };
   return (await providerOf('KeptDisks').create(inputs)).outs.result;
@@ -73,16 +73,16 @@ async function attach(spec, incarnation: string, fate?: object) {
 
 /** Begins a run as the member's reservation does, and deletes the VmDisks step. */
 async function park(spec) {
-  const fate = await fateWith(spec);
-  await providerOf('MemberClaim').check({}, { access, vmId: VM, fate });
+  const diskPlan = await planWith(spec);
+  await providerOf('MemberClaim').check({}, { access, vmId: VM, diskPlan });
   await providerOf('VmDisks').delete('id', record);
-  return fate;
+  return diskPlan;
 }
 
 async function rebuild(spec) {
-  const fate = await park(spec);
+  const diskPlan = await park(spec);
   await destroyOwned(new ProxmoxApi(access), VM, claim);
-  return attach(spec, await clone(), fate);
+  return attach(spec, await clone(), diskPlan);
 }
 
 /** Writes a label on each data disk. It is a drive's option, so it is lost if the disk is made anew. */
@@ -144,7 +144,7 @@ describe.each([
   });
 
   test('can be undone', async () => {
-    await attach(placed([A, B]), record.incarnation, await fateWith(placed([A, B])));
+    await attach(placed([A, B]), record.incarnation, await planWith(placed([A, B])));
     expect([await disks(), pve.hypervisor.isRunning(VM)]).toEqual([BOTH, true]);
   });
 });
@@ -182,7 +182,7 @@ describe('while the VM is gone and its disks are parked', () => {
       ...olds,
       vmId: 412,
       taken: false,
-      fate: await fateWith(placed([A, B])),
+      diskPlan: await planWith(placed([A, B])),
     });
     expect(failures).toMatchObject([{ reason: expect.stringContaining('set its VMID back') }]);
     await expect(reservation.create(olds)).rejects.toThrow('belongs to an unfinished rebuild');
@@ -198,16 +198,16 @@ describe('while the VM is gone and its disks are parked', () => {
     [[B], ['411 scsi1 old2 7G'], 1],
     [[], ['411 none'], 2],
   ])('an edit to %j needs consent, and then deletes the others', async (wanted, expected, losses) => {
-    const fate = await fateWith(placed(wanted));
-    expect(lossesOf(fate.lost.filter(({ isParked }) => isParked))).toHaveLength(losses);
-    await attach(placed(wanted), await clone(), fate);
+    const diskPlan = await planWith(placed(wanted));
+    expect(lossesOf(diskPlan.lost.filter(({ isParked }) => isParked))).toHaveLength(losses);
+    await attach(placed(wanted), await clone(), diskPlan);
     expect(await disks()).toEqual(expected);
   });
 
   test("a disk that the template gave the clone makes way, and isn't deleted", async () => {
-    const [fate, incarnation] = [await fateWith(placed([A, B])), await clone()];
+    const [diskPlan, incarnation] = [await planWith(placed([A, B])), await clone()];
     await pve.client.request('PUT', `/nodes/pve-02/qemu/${VM}/config`, { scsi1: 'local-lvm:1' });
-    await attach(placed([A, B]), incarnation, fate);
+    await attach(placed([A, B]), incarnation, diskPlan);
     expect(await disks()).toEqual([...BOTH, '411 unused0 blank undefined']);
   });
 });
@@ -229,7 +229,7 @@ describe("a disk that can't be kept", () => {
     await build([A]);
     await prepare();
     expect(await failureOf(rebuild(spec))).toContain(cause);
-    expect([(await fateWith(spec)).mounts, pve.hypervisor.isRunning(VM)]).toEqual([{ '/a': false }, true]);
+    expect([(await planWith(spec)).mounts, pve.hypervisor.isRunning(VM)]).toEqual([{ '/a': false }, true]);
   });
 
   test('is deleted only by the entry for this rebuild and this cause, and an entry alone deletes nothing', async () => {
@@ -240,7 +240,7 @@ describe("a disk that can't be kept", () => {
     rememberConsent([...ofRemoval, ...ofShrinking]);
     const entries = entriesIn(await failureOf(rebuild(emptied)));
     rememberConsent([...ofRemoval, ...entries]);
-    expect((await fateWith(placed([A, B]))).lost).toEqual([]);
+    expect((await planWith(placed([A, B]))).lost).toEqual([]);
     await expect(rebuild({ ...emptied, member: { ...emptied.member, generation: '0.2' } })).rejects.toThrow('scsi1');
 
     expect(await rebuild(emptied)).toEqual([]);
@@ -256,8 +256,8 @@ describe("a disk that can't be kept", () => {
     ['/var/lib/etcd-backups', true, 0],
   ])("includes one with a node's own state: on %s, kept is %s", async (mount, isKept, losses) => {
     await build([{ size: 1, mount }]);
-    const fate = await fateWith(placed([{ size: 1, mount }]));
-    expect([fate.kept.length > 0, lossesOf(fate.lost).length]).toEqual([isKept, losses]);
+    const diskPlan = await planWith(placed([{ size: 1, mount }]));
+    expect([diskPlan.kept.length > 0, lossesOf(diskPlan.lost).length]).toEqual([isKept, losses]);
   });
 });
 
@@ -265,7 +265,7 @@ test('a renamed node keeps its disks but not its volumes, and a VM that is gone 
   await build([A]);
   const renamed = placed([A]);
   renamed.member.name = 'other';
-  expect(await fateWith(renamed)).toMatchObject({ kept: [{ slot: 'scsi1' }], mounts: { '/a': false } });
+  expect(await planWith(renamed)).toMatchObject({ kept: [{ slot: 'scsi1' }], mounts: { '/a': false } });
   await destroyOwned(new ProxmoxApi(access), VM, claim);
   expect(await park(placed([A]))).toMatchObject({ kept: [], lost: [], mounts: { '/a': false } });
 });
@@ -281,7 +281,7 @@ test("an undo doesn't count the disks that are still on the VM as parked", async
   const etcd = { size: 1, mount: '/var/lib/etcd' };
   await build([A, etcd]);
   await park(placed([A, etcd]));
-  expect(await fateWith(placed([A, etcd]))).toMatchObject({
+  expect(await planWith(placed([A, etcd]))).toMatchObject({
     isParked: true,
     lost: [{ slot: 'scsi2', isParked: false }],
   });
@@ -289,7 +289,7 @@ test("an undo doesn't count the disks that are still on the VM as parked", async
 
 test('a disk that the guest has failed to mount holds no volumes, and may be formatted', async () => {
   await build([A, B]);
-  const { mounts, kept } = await fateWith(placed([A, B]));
+  const { mounts, kept } = await planWith(placed([A, B]));
   expect([mounts, kept.map(({ isFormatted }) => isFormatted)]).toEqual([{ '/a': true }, [true, false]]);
 });
 

@@ -1,4 +1,4 @@
-import { standInProvider } from '../../../../components/machines/connection/stand-in';
+import { frozenProvider } from '../../../../components/machines/connection/frozen';
 import { ownershipTagText } from '../../../../lib/proxmox/ownership';
 import { startTestProxmox, type TestProxmox } from '../../../lab/proxmox/fixture';
 
@@ -11,25 +11,25 @@ beforeEach(async () => {
   pve = await startTestProxmox();
   await pve.control.createVm({ vmid: 401, node: 'pve-02', config: { description } });
   const access = { key: 'test', endpoint: pve.endpoint, insecure: true, apiToken: pve.token };
-  news = { ...saved, memory: 2048, __provider: 'code', __standIn: { access, host: 'pve-02' } };
+  news = { ...saved, memory: 2048, __provider: 'code', __frozen: { access, host: 'pve-02' } };
 });
 afterEach(() => pve.close());
 
 test("it corrects a VM's host, leaves other edits to the provider, and refreshes while the host is off", async () => {
-  const { inputs } = await standInProvider.check(saved, news);
-  const { outs } = await standInProvider.update('401', saved, inputs);
+  const { inputs } = await frozenProvider.check(saved, news);
+  const { outs } = await frozenProvider.update('401', saved, inputs);
   expect(outs).toMatchObject({ nodeName: 'pve-02', memory: 1024 });
-  expect(await standInProvider.diff('401', outs, inputs)).toEqual({ changes: false });
+  expect(await frozenProvider.diff('401', outs, inputs)).toEqual({ changes: false });
 
   await pve.control.powerOffHost('pve-02');
-  expect(await standInProvider.read('401', outs)).toEqual({ id: '401', props: outs });
+  expect(await frozenProvider.read('401', outs)).toEqual({ id: '401', props: outs });
   await pve.control.removeHost('pve-02');
-  expect(await standInProvider.read('401', outs)).toEqual({});
+  expect(await frozenProvider.read('401', outs)).toEqual({});
 });
 
 test("it deletes the stack's own VM for a rebuild, and no other", async () => {
-  await standInProvider.delete('401', { ...news, description: description.replace('ours', 'other') });
+  await frozenProvider.delete('401', { ...news, description: description.replace('ours', 'other') });
   expect((await pve.control.inventory()).vms).toHaveLength(1);
-  await standInProvider.delete('401', news);
+  await frozenProvider.delete('401', news);
   expect((await pve.control.inventory()).vms).toEqual([]);
 });

@@ -2,7 +2,7 @@
 // nothing, since `pulumi up --replace` rebuilds a VM without the program's knowledge.
 import {
   type DataDisk,
-  type DiskFate,
+  type DiskPlan,
   isWithin,
   type KeptDisk,
   type LostDisk,
@@ -90,7 +90,7 @@ interface FoundDisk extends Whereabouts {
   readonly from?: string;
 }
 
-interface FoundDisks extends Pick<DiskFate, 'origin' | 'isParked'> {
+interface FoundDisks extends Pick<DiskPlan, 'origin' | 'isParked'> {
   /** Those of the origin's disks that still exist. */
   readonly found: readonly FoundDisk[];
   /** True if somebody else's VM has the holder's VMID. */
@@ -121,12 +121,12 @@ async function findDisks(record: DisksInputs, name: string, inventory?: ProxmoxI
 }
 
 /** Returns undefined for a member that has no data disks yet. `id` is the member's resource name. */
-export async function diskFateOf(
+export async function diskPlanOf(
   id: string,
   placed: PlacedVm,
   saved: SavedStack,
   inventory?: ProxmoxInventory,
-): Promise<DiskFate | undefined> {
+): Promise<DiskPlan | undefined> {
   const { vmId, name, generation } = placed.member;
   const record = saved.outputsOf<DisksInputs>('VmDisks', id);
   if (!record) return undefined;

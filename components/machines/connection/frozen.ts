@@ -6,28 +6,28 @@ import { type ProxmoxAccess, ProxmoxApi } from '../../../lib/proxmox/api';
 import { destroyOwned, ownershipTagOf } from '../../../lib/proxmox/ownership';
 import { latestAccess } from './vm-reservation';
 
-export const STAND_IN = 'StandIn';
+export const FROZEN = 'Frozen';
 
 /** The inputs that the program adds to those of the resource. */
-export interface StandInInputs {
+export interface FrozenInputs {
   readonly __provider: string;
-  readonly __standIn: { readonly access: ProxmoxAccess; readonly host: string };
+  readonly __frozen: { readonly access: ProxmoxAccess; readonly host: string };
 }
 
 /** A VM has a `vmId`, and an image has a `datastoreId`. */
-interface State extends StandInInputs {
+interface State extends FrozenInputs {
   readonly nodeName: string;
   readonly vmId?: number;
   readonly description?: string;
   readonly datastoreId?: string;
 }
 
-const handedOver = (olds: State, { __provider, __standIn }: StandInInputs): State => ({
+const handedOver = (olds: State, { __provider, __frozen }: FrozenInputs): State => ({
   ...olds,
-  ...{ __provider, __standIn, nodeName: __standIn.host },
+  ...{ __provider, __frozen, nodeName: __frozen.host },
 });
 
-export const standInProvider: pulumi.dynamic.ResourceProvider<State, State> = {
+export const frozenProvider: pulumi.dynamic.ResourceProvider<State, State> = {
   check: (olds, news) => Promise.resolve({ inputs: handedOver(olds, news) }),
   diff: (_id, olds, news) => Promise.resolve({ changes: !isDeepStrictEqual(olds, handedOver(olds, news)) }),
   update: (_id, olds, news) => Promise.resolve({ outs: handedOver(olds, news) }),
@@ -38,13 +38,13 @@ export const standInProvider: pulumi.dynamic.ResourceProvider<State, State> = {
 
   // Proxmox lists the VMs of a host that is off, until the host is removed for good.
   async read(id, olds) {
-    const { __standIn, vmId } = olds as State;
-    const isGone = vmId && !(await new ProxmoxApi(__standIn.access).listVms()).some(({ vmid }) => vmid === vmId);
+    const { __frozen, vmId } = olds as State;
+    const isGone = vmId && !(await new ProxmoxApi(__frozen.access).listVms()).some(({ vmid }) => vmid === vmId);
     return isGone ? {} : { id, props: olds };
   },
 
-  async delete(id, { __standIn, nodeName, vmId, description, datastoreId }) {
-    const api = new ProxmoxApi(latestAccess.orSaved(__standIn.access));
+  async delete(id, { __frozen, nodeName, vmId, description, datastoreId }) {
+    const api = new ProxmoxApi(latestAccess.orSaved(__frozen.access));
     if (vmId) return destroyOwned(api, vmId, ownershipTagOf({ description })?.claim ?? '');
     if (!(await api.get<{ node: string }[]>('/nodes')).some(({ node }) => node === nodeName)) return;
     const content = `/nodes/${nodeName}/storage/${datastoreId}/content`;
