@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import execa from 'execa';
 import * as lab from '../../lab';
+import { waitFor } from '../../lib/retry';
 import { Cluster } from './support/cluster';
 import { Node } from './support/node';
 import { inGuest, note, slow, Stack } from './support/stack';
@@ -139,14 +140,11 @@ slow('with a dead node and no etcd majority, the bundle names the cause and hold
   expect(whole['kubernetes/warning-events.json']).toContain("couldn't find key missing");
 
   await new Node(stack, CP + 1).power('stop');
-  await inGuest(CP + 2, 'echo damaged | tee /var/lib/etcd/member/wal/*.wal; kill -KILL $(pidof etcd)');
-  // The kubelet starts it again late, as its own calls to the API hang.
-  await lab.waitUntil('etcd has failed to start', 240, () =>
-    inGuest(CP + 2, 'grep -rl \'"level":"\\(fatal\\|panic\\)"\' /var/log/pods/kube-system_etcd-*').then(
-      Boolean,
-      () => false,
-    ),
-  );
+  await inGuest(CP + 2, 'cd /var/lib/etcd/member/snap; rm db; seq 100000 >db; kill -KILL $(pidof etcd)');
+  await waitFor('etcd to fail at its start', 120, async () => {
+    const log = await inGuest(CP + 2, 'tail --lines 60 /var/log/pods/kube-system_etcd-*/etcd/*.log');
+    expect(log).toMatch(/"level":"(fatal|panic)"/);
+  });
   const [files, monitor] = await Promise.all([bundle(), cli('status', '--monitor')]);
   expect(monitor).toMatchObject({ exitCode: 2, stdout: expect.stringMatching(/^CRITICAL: etcd: has lost quorum/) });
 
