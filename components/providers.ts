@@ -5,6 +5,7 @@ import { sharedNamespace } from '../lib/kubernetes/namespace';
 import { nameReservation } from '../lib/kubernetes/reservation';
 import { servedKinds } from '../lib/kubernetes/served-kinds';
 import { type Lifecycle, toProvider } from '../lib/pulumi/lifecycle';
+import { exitWithEngine } from '../lib/pulumi/unofficial/engine-exit';
 import { openDatastore } from './clusters/datastores';
 import { machineReset } from './clusters/eks-distro';
 import { encryptionRead, encryptionRewrite } from './clusters/eks-distro/encryption-steps';
@@ -158,6 +159,7 @@ const LIFECYCLES: Record<StepKind, Pick<Lifecycle<object>, 'kind'>> = {
 
 /** Saved stacks refer to this file, this function and each kind by name, so none of them can be renamed or removed. */
 export function providerOf(kind: string): pulumi.dynamic.ResourceProvider {
+  exitWithEngine();
   if (kind === FROZEN) return frozenProvider;
   const lifecycle = Object.values(LIFECYCLES).find((candidate) => candidate.kind === kind);
   if (!lifecycle) throw new Error(`This version of proxmox-eksd doesn't know the resource kind "${kind}"; upgrade it`);

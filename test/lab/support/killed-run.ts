@@ -1,3 +1,4 @@
+import execa from 'execa';
 import * as lab from '../../../lab';
 import type { Stack } from './stack';
 
@@ -12,7 +13,11 @@ export async function killUpWhen(stack: Stack, what: string, isDue: () => Promis
     if (run.exitCode === null) process.kill(-run.pid, 'SIGKILL');
   }
   const { signal, all } = await ended;
-  if (signal !== 'SIGKILL') throw new Error(`The run ended before ${what}:\n${all.slice(-5000)}`);
+  if (signal !== 'SIGKILL') throw new Error(`The run ended before ${what}:\n${all.slice(-12_000)}`);
+  await lab.waitUntil("the killed run's steps have stopped", 20, async () => {
+    const left = await execa('pgrep', ['--session', `${run.pid}`, '--full', 'dynamic-provider'], { reject: false });
+    return left.exitCode === 1;
+  });
   await stack.must('cancel', '--yes');
   await stack.must('refresh', '--yes', '--skip-preview', '--clear-pending-creates');
 }

@@ -21,6 +21,8 @@ request() {
 # The kubelet keeps the pair in one dated file behind a link, and so does this.
 install_client_certificate() {
   local file
+  [[ $(openssl x509 -noout -pubkey <<<"$CERTIFICATE") == "$(openssl pkey -pubout -in "$NEW_KEY")" ]] ||
+    fail "another run has made the kubelet a new key meanwhile; end that run, and run \`up\` again"
   file=$KUBELET_PKI/kubelet-client-$(date +%F-%H-%M-%S).pem
   change "$NEEDS_RESTART" "$file" "$CERTIFICATE$(<"$NEW_KEY")"
   # With `rotateCertificates: false`, kubeadm has left the first control plane's certificate inside this file.
