@@ -156,7 +156,7 @@ slow('with a dead node and no etcd majority, the bundle names the cause and hold
     expect.stringContaining('etcd on eksd-dev-cp-03'),
   ]);
   expect(files['SUMMARY.txt']).toMatch(/Not in this bundle:[^]*The logs of eksd-dev-cp-02/);
-  expect(files['SUMMARY.txt']).toMatch(/nodes\/eksd-dev-cp-03\/containers\/etcd-.*"level":"(fatal|panic)"/);
+  expect(files['SUMMARY.txt']).toMatch(/nodes\/eksd-dev-cp-03\/containers\/etcd-.*failed to open database/);
   expect(files['proxmox/tasks-pve-02.json']).toContain('"qmstop"');
   expect(files['kubernetes/nodes.json']).toContain('eksd-dev-worker-01');
   expect(files['pulumi/runs.json']).toContain('succeeded');
