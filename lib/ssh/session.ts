@@ -2,15 +2,18 @@ import { once } from 'node:events';
 import { createReadStream } from 'node:fs';
 import { type Duplex, Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import pLimit from 'p-limit';
 import { Client, type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
+import { messageOf } from '../retry';
 import type { SshHop, SshLogin } from './connection';
 import { commandLine, quote, type Script, scriptText, type ScriptValues, textOf } from './script';
 
 const HANDSHAKE_MS = 10_000;
 // sshd drops new connections at random while ten others are still logging in.
 const limitLogins = pLimit(6);
+const BASTION_TRIES = 6;
 
 async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Duplex): Promise<Client> {
   const [type, pinned] = hostKey?.split(' ') ?? [];
@@ -36,9 +39,21 @@ async function dial({ host, port, user, privateKey, hostKey }: SshHop, sock?: Du
   return client;
 }
 
+/** Other programs, such as a monitor's `status`, may be logging in too, so a dropped login is tried again. */
+async function dialBastion(bastion: SshHop): Promise<Client> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await dial(bastion);
+    } catch (error) {
+      if (tries === BASTION_TRIES || !/before handshake|ECONNRESET|EPIPE/.test(messageOf(error))) throw error;
+    }
+    await sleep(100 * tries);
+  }
+}
+
 /** A TCP stream from the bastion. Closing it ends the SSH connection too. */
 export async function tunnel(bastion: SshHop, host: string, port: number): Promise<Duplex> {
-  const client = await limitLogins(() => dial(bastion));
+  const client = await limitLogins(() => dialBastion(bastion));
   const deadline = setTimeout(() => client.destroy(), HANDSHAKE_MS);
   try {
     const stream = await promisify(client.forwardOut.bind(client))('127.0.0.1', 0, host, port);

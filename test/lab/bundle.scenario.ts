@@ -157,6 +157,8 @@ slow('with a dead node and no etcd majority, the bundle names the cause and hold
   ]);
   expect(files['SUMMARY.txt']).toMatch(/Not in this bundle:[^]*The logs of eksd-dev-cp-02/);
   expect(files['SUMMARY.txt']).toMatch(/nodes\/eksd-dev-cp-03\/containers\/etcd-.*failed to open database/);
+  // Both commands logged in to the bastion at once, which must not make a running node look unreachable.
+  expect(files['SUMMARY.txt']).not.toMatch(/cp-0[13]: .*\[ssh-failed]/);
   expect(files['proxmox/tasks-pve-02.json']).toContain('"qmstop"');
   expect(files['kubernetes/nodes.json']).toContain('eksd-dev-worker-01');
   expect(files['pulumi/runs.json']).toContain('succeeded');
