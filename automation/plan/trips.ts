@@ -41,7 +41,7 @@ export function tripsMadeIn(resources: Resources): (name: string) => boolean {
 }
 
 /** True for a VM or an image whose state is only kept or corrected, because its host is out or it moves. */
-export const isFrozen = (inputs?: object): boolean => inputs !== undefined && '__frozen' in inputs;
+export const isFrozen = (inputs?: object): boolean => inputs !== undefined && '__frozenAt' in inputs;
 
 export const isFrozenOrItsProvider = ({ after, type }: Resource): boolean =>
   isFrozen(after) || type === 'pulumi:providers:pulumi-nodejs';

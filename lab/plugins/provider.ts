@@ -98,6 +98,7 @@ export class Provider {
   private plan(request: rpc.DiffRequest | rpc.UpdateRequest): { resource: Resource; state: Values; planned: Values } {
     const resource = this.resourceOf(request);
     const state = fromStruct(request.getOlds());
+    resource.checkState?.(state);
     const planned = planUpdate(resource, fromStruct(request.getNews()), state, request.getIgnorechangesList());
     return { resource, state, planned };
   }

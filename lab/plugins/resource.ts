@@ -25,6 +25,8 @@ export interface Resource<Inputs extends Values = Values, State extends Inputs =
   readonly keptIfUnset?: readonly string[];
   /** Whether the resource has to be replaced even if no input says so. */
   isDue?(planned: Values, state: State): boolean;
+  /** Throws if the real plugin could not read this saved state. */
+  checkState?(state: Values): void;
   /** Returns the state without the computed values that are nested in inputs. */
   inputsOf?(state: State): Values;
   /** Returns the saved inputs as a refresh changes them. The engine reuses them where changes are ignored. */

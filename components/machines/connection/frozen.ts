@@ -8,10 +8,15 @@ import { latestAccess } from './vm-reservation';
 
 export const FROZEN = 'Frozen';
 
-/** The inputs that the program adds to those of the resource. */
+/**
+ * The inputs that the program adds to those of the resource. All are text, because they are still in the state when the
+ * plugin gets the resource back, and it fails on an object that it doesn't know.
+ */
 export interface FrozenInputs {
   readonly __provider: string;
-  readonly __frozen: { readonly access: ProxmoxAccess; readonly host: string };
+  readonly __frozenAt: string;
+  /** A `ProxmoxAccess` as JSON. */
+  readonly __access: string;
 }
 
 /** A VM has a `vmId`, and an image has a `datastoreId`. */
@@ -22,9 +27,11 @@ interface State extends FrozenInputs {
   readonly datastoreId?: string;
 }
 
-const handedOver = (olds: State, { __provider, __frozen }: FrozenInputs): State => ({
+const accessIn = (json: string): ProxmoxAccess => JSON.parse(json) as ProxmoxAccess;
+
+const handedOver = (olds: State, { __provider, __frozenAt, __access }: FrozenInputs): State => ({
   ...olds,
-  ...{ __provider, __frozen, nodeName: __frozen.host },
+  ...{ __provider, __frozenAt, __access, nodeName: __frozenAt },
 });
 
 export const frozenProvider: pulumi.dynamic.ResourceProvider<State, State> = {
@@ -38,13 +45,13 @@ export const frozenProvider: pulumi.dynamic.ResourceProvider<State, State> = {
 
   // Proxmox lists the VMs of a host that is off, until the host is removed for good.
   async read(id, olds) {
-    const { __frozen, vmId } = olds as State;
-    const isGone = vmId && !(await new ProxmoxApi(__frozen.access).listVms()).some(({ vmid }) => vmid === vmId);
+    const { __access, vmId } = olds as State;
+    const isGone = vmId && !(await new ProxmoxApi(accessIn(__access)).listVms()).some(({ vmid }) => vmid === vmId);
     return isGone ? {} : { id, props: olds };
   },
 
-  async delete(id, { __frozen, nodeName, vmId, description, datastoreId }) {
-    const api = new ProxmoxApi(latestAccess.orSaved(__frozen.access));
+  async delete(id, { __access, nodeName, vmId, description, datastoreId }) {
+    const api = new ProxmoxApi(latestAccess.orSaved(accessIn(__access)));
     if (vmId) return destroyOwned(api, vmId, ownershipTagOf({ description })?.claim ?? '');
     if (!(await api.get<{ node: string }[]>('/nodes')).some(({ node }) => node === nodeName)) return;
     const content = `/nodes/${nodeName}/storage/${datastoreId}/content`;

@@ -3,7 +3,7 @@ import type { ProxmoxAccess } from '../../../lib/proxmox/api';
 import { savedStack } from '../../../lib/pulumi/outputs';
 import { withLateProvider } from '../../../lib/pulumi/unofficial/late-options';
 import { providerLoader } from '../../../lib/pulumi/unofficial/provider-loader';
-import { FROZEN } from './frozen';
+import { FROZEN, type FrozenInputs } from './frozen';
 
 const DYNAMIC_PACKAGE = 'pulumi-nodejs';
 
@@ -26,9 +26,10 @@ export class HandOver {
 
   /** If `host` resolves to a name, the resource is left as it is in this run, and its state names that host. */
   options(options: pulumi.CustomResourceOptions, host: Promise<string | undefined>): pulumi.CustomResourceOptions {
-    const inputs = {
+    const inputs: Record<keyof FrozenInputs, unknown> = {
       __provider: host.then((known) => known && providerLoader(FROZEN)),
-      __frozen: host.then((known) => known && pulumi.secret({ access: this.access, host: known })),
+      __frozenAt: host,
+      __access: host.then((known) => known && pulumi.secret(pulumi.jsonStringify(this.access))),
     };
     const provider = host.then((known) => (known ? this.provider() : undefined));
     return withLateProvider(options, provider, inputs);

@@ -3,7 +3,8 @@ import { delimiter, join } from 'node:path';
 import { z } from 'zod';
 import { ProxmoxClient } from '../../proxmox/client';
 import { ApiError } from '../../proxmox/errors';
-import type { Plugin } from '../resource';
+import type { Plugin, Resource } from '../resource';
+import { isObject, type Values } from '../values';
 import type { Api } from './api';
 import { downloadedFile, uploadedFile } from './files';
 import { virtualMachine } from './vm';
@@ -29,11 +30,20 @@ export const plugin: Plugin = (values) => {
 
   const api = labOnly(new ProxmoxClient({ endpoint, token, insecure, ca: trustedCertificates() }), endpoint);
   return {
-    'proxmoxve:download/file:File': downloadedFile(api),
-    'proxmoxve:index/fileLegacy:FileLegacy': uploadedFile(api),
-    'proxmoxve:index/vmLegacy:VmLegacy': virtualMachine(api),
+    'proxmoxve:download/file:File': bridged(downloadedFile(api)),
+    'proxmoxve:index/fileLegacy:FileLegacy': bridged(uploadedFile(api)),
+    'proxmoxve:index/vmLegacy:VmLegacy': bridged(virtualMachine(api)),
   };
 };
+
+/** Pulumi's Terraform bridge ignores text that another provider has left in the state, but fails on an object. */
+function bridged(resource: Resource): Resource {
+  function checkState(state: Values): void {
+    const foreign = Object.keys(state).find((key) => key.startsWith('__') && isObject(state[key]));
+    if (foreign) throw new Error(`Failed to recover raw state: ${foreign} is an object`);
+  }
+  return { ...resource, checkState };
+}
 
 /** As Go does, this reads SSL_CERT_FILE and each file in the folders of SSL_CERT_DIR, and skips what is missing. */
 function trustedCertificates(): string | undefined {

@@ -52,6 +52,12 @@ test('an image becomes a template and a clone on another host, and deletion leav
   expect(await pve.control.inventory()).toMatchObject({ vms: [], volumes: [] });
 });
 
+test('a state may have text that another provider has left, but no object', async () => {
+  const state = await vms.create(NODE);
+  expect(vms.diff({ ...state, __left: 'text' }, NODE, ignored).changes).toEqual([]);
+  expect(() => vms.diff({ ...state, __left: {} }, NODE, ignored)).toThrow('Failed to recover raw state');
+});
+
 test('an upload is checked against its checksum', async () => {
   const files = engine('proxmoxve:index/fileLegacy:FileLegacy');
   const place = { contentType: 'import', datastoreId: 'shared', nodeName: 'pve-01' };

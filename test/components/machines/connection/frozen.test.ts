@@ -11,7 +11,7 @@ beforeEach(async () => {
   pve = await startTestProxmox();
   await pve.control.createVm({ vmid: 401, node: 'pve-02', config: { description } });
   const access = { key: 'test', endpoint: pve.endpoint, insecure: true, apiToken: pve.token };
-  news = { ...saved, memory: 2048, __provider: 'code', __frozen: { access, host: 'pve-02' } };
+  news = { ...saved, memory: 2048, __provider: 'code', __frozenAt: 'pve-02', __access: JSON.stringify(access) };
 });
 afterEach(() => pve.close());
 
