@@ -8,6 +8,7 @@ import type { SshLogin } from '../../../lib/ssh/connection';
 import { execute } from '../../../lib/ssh/session';
 import type { ClusterContext } from '../shared/context';
 import { ControlPlaneClient } from '../shared/control-plane-client';
+import type { InvariantsInputs } from '../shared/steps/invariants';
 import type { Settings } from './args';
 
 interface RestoreInputs {
@@ -53,6 +54,8 @@ export async function refuseDroppedRestore(
 ): Promise<void> {
   if (restore) return;
   const saved = await savedStack();
+  // The invariants lose the restore only after this check has passed. Its steps outlive them if that run is killed.
+  if (!saved.outputsOf<InvariantsInputs>('Charter', name)?.restore) return;
   const starts = saved.byName<object, RestoreInputs>(restoreStart.kind);
   const halts = [...saved.byName('Command').keys()].filter((step) => step.includes('-halt-'));
   const last = [...halts, ...starts.keys()].findLast((step) => step.startsWith(`${name}-restore-`));

@@ -33,8 +33,9 @@ describe('removing a restore from the stack file', () => {
   const urn = (kind: string, name: string) =>
     `urn:pulumi:test::proxmox-eksd::pulumi-nodejs:dynamic/proxmox-eksd:${kind}::${name}`;
 
-  async function drop(restoredNodes: number, restore?: object) {
+  async function drop(restoredNodes: number, restore?: object, invariants: object = { restore: '0a1b2c3d' }) {
     const saved = Object.fromEntries([
+      [urn('Charter', 'cluster'), { outputs: invariants }],
       [urn('RestoreStart', 'cluster-restore-0a1b2c3d'), { outputs: { source: { node: 'a.db' } } }],
       ...nodes.map(({ id }, i) => [
         urn('Node', `cluster-${id}`),
@@ -57,6 +58,12 @@ describe('removing a restore from the stack file', () => {
     expect(await drop(2)).toMatch(/Set it back to {"node":"a.db"}.*{"node":"before-restore-0a1b2c3d.db"}/);
     expect(await drop(2, { node: 'another.db' })).toBe('');
     expect(await drop(3)).toBe('');
+  });
+
+  test('is not checked again after a run that allowed it was killed', async () => {
+    cluster.down.add(ADDRESSES[2]);
+    expect(await drop(0)).toContain('is not finished');
+    expect(await drop(0, undefined, {})).toBe('');
   });
 
   test('is allowed if the cluster is up, whatever the state says', async () => {
