@@ -54,7 +54,8 @@ export async function refuseDroppedRestore(
 ): Promise<void> {
   if (restore) return;
   const saved = await savedStack();
-  // The invariants lose the restore only after this check has passed. Its steps outlive them if that run is killed.
+  // If the saved invariants name no restore, an earlier run has already allowed its removal. The restore's steps may
+  // still be in the state, because that run may have been killed before it deleted them.
   if (!saved.outputsOf<InvariantsInputs>('Charter', name)?.restore) return;
   const starts = saved.byName<object, RestoreInputs>(restoreStart.kind);
   const halts = [...saved.byName('Command').keys()].filter((step) => step.includes('-halt-'));
@@ -77,7 +78,7 @@ export async function refuseDroppedRestore(
 
 /**
  * Asks whether every API server is ready and every node is registered. The state alone can't tell an unfinished restore
- * from one that never began, or from a finished one whose steps were only partly deleted.
+ * from one that never began.
  */
 async function isClusterUp(
   context: pulumi.Output<ClusterContext>,
