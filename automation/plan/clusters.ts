@@ -73,12 +73,14 @@ function clusterStages(cluster: Cluster): Stage[] {
   const pick = (kind: Stage['kind'], controlPlane?: boolean): NodeChange[] =>
     changes.filter((node) => kindOf(node) === kind && node.controlPlane === (controlPlane ?? node.controlPlane));
   const [joining, rolling, leaving] = [pick('join', false), pick('roll', false), pick('leave')];
+  const turns = pick('roll', true);
   const together = Math.max(1, Math.min(rollout.maxUnavailable, pick('leave', false).length));
   return [
     { kind: 'join', nodes: pick('join', true), atOnce: 1 },
     { kind: 'join', nodes: joining, atOnce: joining.length },
-    { kind: 'roll', nodes: pick('roll', true), atOnce: 1 },
+    { kind: 'roll', nodes: turns.filter(({ action }) => action !== 'stop'), atOnce: 1 },
     { kind: 'roll', nodes: rolling, atOnce: busyLanes(cluster, rolling) },
+    { kind: 'roll', nodes: turns.filter(({ action }) => action === 'stop'), atOnce: 1 },
     { kind: 'leave', nodes: leaving, atOnce: leaving.some(({ drained }) => drained) ? together : leaving.length },
   ];
 }

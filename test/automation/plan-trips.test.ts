@@ -21,8 +21,8 @@ async function linesOf(trips: Record<string, object>) {
 
 test('the plan says which nodes stop and which move, and what that leaves of the quorums', async () => {
   expect(await linesOf({ 'cp-02': { way: 'shutdown' }, 'worker-02': { way: 'live', to: 'pve-01' } })).toEqual([
-    'Drain and stop cp-02 (for the maintenance of pve-02)',
     'Move worker-02 (host pve-02 → pve-01, while it runs, for the maintenance of pve-02)',
+    'Drain and stop cp-02 (for the maintenance of pve-02)',
     'etcd keeps quorum: 2 of 3 members stay up',
     'RabbitMQ rabbitmq/rabbitmq keeps quorum: no broker is touched',
   ]);

@@ -174,6 +174,7 @@ describe('the prod stack', () => {
           await stack.up();
         });
         note(`${host}: ${JSON.stringify(gaps)}`);
+        expect(gaps.serviceGap).toBeLessThan(5);
         await prod.expectWhole();
       }
       await stack.destroy();

@@ -7,6 +7,10 @@ import type { ClusterContext } from './context';
 import { ControlPlaneClient, type KubeNode } from './control-plane-client';
 import type { OpenDatastore, QuorumStore } from './datastore';
 
+const LEADER_LEASE = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager';
+// By default, another controller manager takes the lease 15 s after its last renewal.
+const ELECTION_SECONDS = 30;
+
 const ownerOf = (pod: Pod): string | undefined => pod.metadata.ownerReferences?.find((owner) => owner.controller)?.kind;
 const nameOf = ({ metadata }: Pod): string => `${metadata.namespace}/${metadata.name}`;
 const pathOf = ({ metadata }: Pod): string => `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}`;
@@ -74,6 +78,7 @@ export async function drainWhenSafe(
   );
   // A full etcd takes no writes, so the node can't be drained. It restarts undrained, with the larger quota.
   if (isReadOnly) return;
+  await awaitControllerManager(kubernetes, target.name);
   try {
     await drain(kubernetes, target.name);
   } catch (error) {
@@ -119,6 +124,20 @@ async function checkOtherNodes(kubernetes: ControlPlaneClient, target: NodeRef):
       `${names} is already unavailable; repair, uncordon, rebuild or retire it first, or set cluster.rollout.force`,
     );
   }
+}
+
+/**
+ * Only the controller manager takes an evicted pod out of its Services, and it has no leader for a while after a control
+ * plane stops. The drain goes ahead without one in the end, since the edit may be what repairs the controller manager.
+ */
+async function awaitControllerManager(kubernetes: ControlPlaneClient, node: string): Promise<void> {
+  let firstSeen: string | undefined;
+  await waitFor('the controller manager to renew its lease', ELECTION_SECONDS, async () => {
+    if (!firstSeen && (await podsToEvict(kubernetes, node)).length === 0) return;
+    const lease = await kubernetes.call<{ spec: { renewTime: string } }>('GET', LEADER_LEASE).catch(tolerate(404));
+    firstSeen ??= lease?.spec.renewTime;
+    if (lease && lease.spec.renewTime === firstSeen) throw new Error('it has no leader');
+  }).catch((error: unknown) => console.warn(`${node} is drained, although the run ${messageOf(error)}`));
 }
 
 async function drain(kubernetes: ControlPlaneClient, name: string): Promise<void> {

@@ -1,6 +1,6 @@
 // The cluster's part when machines move between hosts, or are shut down for a host's maintenance.
 import type * as pulumi from '@pulumi/pulumi';
-import { hostAwayFor } from '../../../../lib/contracts/maintenance';
+import { hostAwayFor, type Journey } from '../../../../lib/contracts/maintenance';
 import { statefulSetOf } from '../../../../lib/contracts/names';
 import type { WorkloadPlacement } from '../../../../lib/contracts/preview';
 import { savedStack } from '../../../../lib/pulumi/outputs';
@@ -45,13 +45,38 @@ export async function nodesAway({ nodes }: ClusterParts['settings']): Promise<st
 
 /** Declares a node's trip, as the last work of its turn. Returns the step that ends it, or else `dependsOn`. */
 export async function declareTrip(
-  { name, node, common, login }: PreparedNode,
-  { parent }: Cluster,
-  { openDatastore }: Distribution,
+  prepared: PreparedNode,
+  cluster: Cluster,
+  distribution: Distribution,
   dependsOn: pulumi.Resource,
 ): Promise<pulumi.Resource> {
-  const journey = await node.relocation?.journey;
-  if (!journey) return dependsOn;
+  const journey = await prepared.node.relocation?.journey;
+  if (!journey || stopsLast(prepared.node, journey)) return dependsOn;
+  return depart(prepared, journey, cluster, distribution, [dependsOn]);
+}
+
+/** Declares a control plane's shutdown, if it has one. Returns the step that ends it, or else the cluster's anchor. */
+export async function declareShutdown(
+  prepared: PreparedNode,
+  cluster: Cluster,
+  distribution: Distribution,
+  nodesInService: pulumi.Resource[],
+): Promise<pulumi.Resource> {
+  const journey = await prepared.node.relocation?.journey;
+  if (!journey || !stopsLast(prepared.node, journey)) return cluster.anchor;
+  return depart(prepared, journey, cluster, distribution, nodesInService);
+}
+
+// For up to half a minute after a control plane stops, Services may keep sending traffic to pods that a drain evicts.
+const stopsLast = (node: CheckedNode, { trip }: Journey): boolean => isControlPlane(node) && trip.way === 'shutdown';
+
+function depart(
+  { name, common, login }: PreparedNode,
+  journey: Journey,
+  { parent }: Cluster,
+  { openDatastore }: Distribution,
+  dependsOn: pulumi.Resource[],
+): pulumi.Resource {
   const inputs = { context: common.context, node: common.node, login, trip: journey.trip };
   return journey.declare(new Step(nodeDeparture(openDatastore), name, inputs, { parent, dependsOn }));
 }

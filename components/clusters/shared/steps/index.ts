@@ -7,7 +7,7 @@ import { resolveLogin } from '../../../../lib/ssh/connection';
 import { firstContact, remoteStep } from '../../../../lib/ssh/remote-step';
 import { CheckedNode, isControlPlane } from '../args';
 import { Cluster, Distribution, Joined, PreparedNode } from '../distribution';
-import { declareTrip } from '../maintenance';
+import { declareShutdown, declareTrip } from '../maintenance';
 import { kubeletFeatures } from '../node-kubelet';
 import { nodeMetadata } from '../node-metadata';
 import { Patching } from '../patching';
@@ -40,6 +40,10 @@ export function declareSteps(cluster: Cluster, distribution: Distribution): Decl
   const adminGranted = steps.grantAdmin([...controlPlaneJoins.values()]);
   // 6. Each node in its turn, if its settings have changed: drain, configure, restart, return to service.
   const nodesInService = steps.rollNodes(nodes);
+  // Only for a host's maintenance: shut its control planes down, now that its workers have left.
+  const shutdowns = nodes
+    .filter(({ node }) => isControlPlane(node))
+    .map((prepared) => declareShutdown(prepared, cluster, distribution, nodesInService));
   // Only if `rotateCa` has changed: trust both sets of keys, switch to the new ones, and restart the pods.
   const rotation = distribution.rotateKeys?.(cluster, nodesInService);
   const keysSwitched = rotation?.switched ?? Promise.resolve(cluster.anchor);
@@ -49,7 +53,7 @@ export function declareSteps(cluster: Cluster, distribution: Distribution): Decl
   const running = [...nodesInService, ...addons, adminGranted];
   const rewritten = keysSwitched.then((last) => distribution.rewriteSecrets?.(cluster, [...running, last]) ?? last);
   // 9. Lock out earlier kubeconfigs, and wait for new nodes to be Ready.
-  const ready = steps.finish([...running, keysSwitched, rewritten]);
+  const ready = steps.finish([...running, ...shutdowns, keysSwitched, rewritten]);
   // After the workloads, which then have the new keys too: drop the old ones.
   rotation?.finish(ready);
 

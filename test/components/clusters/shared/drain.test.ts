@@ -31,6 +31,32 @@ describe('a drain', () => {
     expect(cluster.changes).toEqual(['cordon worker-1', 'evict shop/web']);
   });
 
+  describe('while the controller manager has no leader', () => {
+    const lease = { spec: { renewTime: '' } };
+    beforeEach(() => {
+      lease.spec.renewTime = 'before';
+      cluster.objects.set('/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/kube-controller-manager', lease);
+      cluster.addPod('shop/web', 'worker-1');
+    });
+
+    test('evicts nothing until there is one, who can take the pod out of its Service', async () => {
+      const drained = drain('worker-1', { drainSeconds: 10 });
+      await sleep(5000);
+      expect(cluster.changes).toEqual([]);
+      lease.spec.renewTime = 'after';
+      await drained;
+      expect(cluster.changes).toEqual(['cordon worker-1', 'evict shop/web']);
+    });
+
+    test('goes ahead with a warning if none comes, and at once if it evicts nothing', async () => {
+      const warn = jest.spyOn(console, 'warn').mockImplementation();
+      await drain('worker-1', { drainSeconds: 10, maxUnavailable: 2 });
+      await drain('worker-2', { drainSeconds: 10, maxUnavailable: 2 });
+      expect(cluster.changes).toEqual(['cordon worker-1', 'evict shop/web', 'cordon worker-2']);
+      expect(warn.mock.calls).toEqual([[expect.stringMatching(/^worker-1 is drained, .* it has no leader$/)]]);
+    });
+  });
+
   test.each([
     ['a pod without a controller', { ownerReferences: [] }, 'pod shop/web has no controller to recreate it'],
     ['a budget', {}, "pod shop/web can't be evicted: The disruption budget needs it"],

@@ -1,4 +1,5 @@
 import * as pulumi from '@pulumi/pulumi';
+import { EksDistroCluster } from '../../../../components';
 import { openEtcd } from '../../../../components/clusters/eks-distro/etcd';
 import { drainWhenSafe } from '../../../../components/clusters/shared/drain-when-safe';
 import { guardAbsences } from '../../../../components/clusters/shared/maintenance/guard';
@@ -7,8 +8,8 @@ import { nodeDeparture, nodeReturn } from '../../../../components/clusters/share
 import { rollGate } from '../../../../components/workloads/rabbitmq/roll-gate';
 import { AWAY_ANNOTATION } from '../../../../lib/contracts/maintenance';
 import { useFakeCluster } from '../../../support/fake-cluster';
-import { declare } from '../../../support/program';
-import { clusterSettings, plainNode } from '../../../support/stack';
+import { ancestors, declare } from '../../../support/program';
+import { clusterArgs, clusterSettings, plainNode } from '../../../support/stack';
 
 const fake = useFakeCluster();
 const node = (name: string, more = {}): any => ({ name, controlPlane: name.startsWith('cp'), ...more });
@@ -73,6 +74,23 @@ test('the guard names every edit that needs an absent node', async () => {
     "The firewall of cp-2 can't be removed",
     "cp-1 can't be drained",
   ]);
+});
+
+test.each([
+  ['shutdown', 'worker', 'cp'],
+  ['cold', 'cp', 'worker'],
+])('if the way of their trips is %s, the %s leaves before the %s', async (way, first, second) => {
+  const graph = await declare(() => {
+    const journey = { trip: { number: 1, way }, declare: (after) => after };
+    const relocation = { keepApart: () => undefined, journey: Promise.resolve(journey) };
+    const nodes = [
+      plainNode('cp', 101, 'control-plane', { relocation }),
+      plainNode('worker', 111, 'worker', { relocation }),
+    ];
+    new EksDistroCluster('test', clusterArgs({ nodes, cni: 'routed' }));
+  });
+  expect(ancestors(graph, `Departure test-${second}`)).toContain(`Departure test-${first}`);
+  expect(ancestors(graph, 'Ready test')).toContain(`Departure test-${second}`);
 });
 
 describe('a worker whose host goes into maintenance', () => {
