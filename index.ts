@@ -1,3 +1,4 @@
+import './lib/pulumi/unofficial/late-serializer';
 import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
 import { type ClusterStage, type OrderedEntry, readStackConfig, type StorageChoice } from './config';

@@ -48,7 +48,7 @@ export function remoteStep(name: string, args: RemoteStepArgs, options: pulumi.C
       connection: { ...target, ...DIAL, proxy: bastion && { ...bastion, ...DIAL } },
       create: (postponed?.then((is) => (is ? undefined : create)) ?? create) as pulumi.Input<string>,
       update: once ? undefined : line,
-      stdin: pulumi.secret(pulumi.output(args.values).apply((values) => scriptText(scaled, values))),
+      stdin: pulumi.secret(args.values).apply((values) => scriptText(scaled, values)),
       triggers: [...triggers],
       logging: 'none',
       addPreviousOutputInEnv: false,

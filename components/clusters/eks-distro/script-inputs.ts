@@ -30,6 +30,7 @@ const CONTROL_PLANE_ONLY = ['kubectl', 'etcdctl', 'etcdutl'];
 export class ScriptInputs {
   readonly controlPlanes: readonly CheckedNode[];
   private readonly mirrorCa: string;
+  private readonly tokens = new Map<string, pulumi.Output<string>>();
 
   constructor(
     readonly settings: Settings,
@@ -60,7 +61,11 @@ export class ScriptInputs {
   }
 
   token(node: CheckedNode): pulumi.Output<string> {
-    return this.pki.deriveToken(pulumi.interpolate`join ${node.name} ${node.incarnation ?? ''}`).apply(tokenFrom);
+    const { name, incarnation = '' } = node;
+    const token =
+      this.tokens.get(name) ?? this.pki.deriveToken(pulumi.interpolate`join ${name} ${incarnation}`).apply(tokenFrom);
+    this.tokens.set(name, token);
+    return token;
   }
 
   prepare(node: CheckedNode, crictl: Crictl): PendingValues {

@@ -20,6 +20,17 @@ function throughBastion(bastion: SshHop, credentials: Credentials): buildConnect
   };
 }
 
+const agents = new Map<string, Agent>();
+
+/** The steps share their connections, since a new one costs a TLS handshake and perhaps a login to the bastion. */
+function sharedAgent(credentials: Credentials, bastion: SshHop | undefined, timeoutFactor: number): Agent {
+  const key = JSON.stringify([credentials, bastion, timeoutFactor]);
+  const connect = bastion ? throughBastion(bastion, credentials) : { ...credentials, timeout: 3000 * timeoutFactor };
+  const agent = agents.get(key) ?? new Agent({ connect, keepAliveTimeout: 2000, keepAliveMaxTimeout: 2000 });
+  agents.set(key, agent);
+  return agent;
+}
+
 /** The servers that did not answer their last call. Each step has its own client, and would wait for them anew. */
 const failing = new Set<string>();
 
@@ -39,12 +50,8 @@ export class FailoverClient {
     const hasFailed = (address: string): number => Number(failing.has(`${address}:${port}`));
     this.addresses = addresses.toSorted((a, b) => hasFailed(a) - hasFailed(b));
     this.timeoutFactor = timeoutFactorOf(healthSeconds);
-    this.dispatchers = [current, ...(former ? [{ ca: current.ca, ...former }] : [])].map((credentials) => {
-      const connect = bastion
-        ? throughBastion(bastion, credentials)
-        : { ...credentials, timeout: 3000 * this.timeoutFactor };
-      return new Agent({ connect, keepAliveTimeout: 2000, keepAliveMaxTimeout: 2000 });
-    });
+    const logins = [current, ...(former ? [{ ca: current.ca, ...former }] : [])];
+    this.dispatchers = logins.map((credentials) => sharedAgent(credentials, bastion, this.timeoutFactor));
   }
 
   async call<T>(method: string, path: string, body?: object): Promise<T> {

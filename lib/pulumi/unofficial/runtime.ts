@@ -1,7 +1,9 @@
-// Tried on Pulumi's SDK 3.248.0. If the SDK renames `debuggablePromise`, previews only get slower.
+// Tried on Pulumi's SDK 3.248.0. If the SDK renames `debuggablePromise` or `callsites`, runs only get slower.
 import { setFlagsFromString } from 'node:v8';
+import { Resource } from '@pulumi/pulumi';
 import { type LogRequest, LogSeverity } from '@pulumi/pulumi/proto/engine_pb';
 import { getEngine } from '@pulumi/pulumi/runtime/settings';
+import { makeOutputsWhenRead } from './lazy-outputs';
 
 interface EngineLog {
   log: (request: LogRequest, done: () => void) => void;
@@ -26,9 +28,14 @@ function skipPromiseTraces(): void {
     frames[0]?.getFunctionName() === 'debuggablePromise' ? '' : render(error, frames);
 }
 
+/** The state would hold a stack trace for each resource, and the engine writes the whole state twice for each change. */
+const skipResourceTraces = (): void => void Object.assign(Resource, { callsites: () => [] });
+
 /** These settings affect the whole process, so only the program calls this, and never a component. */
 export function tuneRuntime(): void {
   dropDebugMessages();
+  makeOutputsWhenRead();
+  skipResourceTraces();
   if (!process.env.PULUMI_DEBUG_PROMISE_LEAKS) skipPromiseTraces();
   // On a large machine, V8 would let the heap grow to four times what is in use before it collects again.
   setFlagsFromString('--heap-growing-percent=20');
