@@ -1,29 +1,12 @@
-import { ControlPlaneClient } from '../components/clusters/shared/control-plane-client';
-import { waitFor } from '../lib/retry';
 import { preparePlaybook } from './ansible';
-import { runFloor } from './floor';
+import { awaitRunningCluster, runFloor } from './floor';
 import { Proxmox } from './proxmox';
 import { record, type Work } from './recording';
 import { ratioRow, type Report, Series } from './report';
 import { Stack } from './stack';
 import { profileTable, type Usage } from './usage';
 
-const ADD_ALLOWANCE_SECONDS = 10;
-
-/**
- * Waits until the cluster is fully running, so that each tool is timed for a whole cluster, and adds its worker to an
- * equally idle one.
- */
-async function awaitRunningCluster({ context }: Work, nodeCount: number): Promise<void> {
-  const kubernetes = new ControlPlaneClient(context);
-  await waitFor(`${nodeCount} Ready nodes and their pods`, 180, async () => {
-    const ready = (await kubernetes.nodes()).filter((node) => !kubernetes.whyDown(node));
-    if (ready.length !== nodeCount) throw new Error(`${ready.length} are Ready`);
-    const starting = '/api/v1/pods?fieldSelector=status.phase!=Running';
-    const { items } = await kubernetes.call<{ items: unknown[] }>('GET', starting);
-    if (items.length > 0) throw new Error(`${items.length} pods are not running`);
-  });
-}
+const ADD_ALLOWANCE_SECONDS = 6;
 
 /**
  * In each round Pulumi creates a cluster and adds a worker. Then the floor (floor.ts) and Ansible repeat the same work.
@@ -65,8 +48,8 @@ export async function benchCreate(runs: number): Promise<Report> {
 
   const extra = add.median - addFloor.median;
   const rows = [
-    ratioRow('3 + 3 nodes, `up` to all Ready', create, 'The floor', floor, 1.25),
-    ratioRow('The same', create, 'Ansible', ansible, 1),
+    ratioRow('3 + 3 nodes, `up` to all Ready', create, 'The floor', floor, 1.1),
+    ratioRow('The same', create, 'Ansible', ansible, 0.8),
     {
       measure: 'Add one worker to 3 + 3',
       ours: add.toString(),

@@ -1,7 +1,9 @@
 import { Readable } from 'node:stream';
+import { openEtcd } from '../components/clusters/eks-distro/etcd';
 import { ControlPlaneClient } from '../components/clusters/shared/control-plane-client';
+import { drainWhenSafe } from '../components/clusters/shared/drain-when-safe';
 import { grantToken, revokeToken } from '../components/clusters/shared/steps/bootstrap-token';
-import { labelsAndTaintsPatch } from '../components/clusters/shared/steps/node-in-service';
+import { awaitHealth, labelsAndTaintsPatch } from '../components/clusters/shared/steps/node-in-service';
 import type { LoggedRequest } from '../lab/proxmox/control';
 import { waitFor } from '../lib/retry';
 import { execute } from '../lib/ssh/session';
@@ -66,5 +68,34 @@ export async function runFloor(work: Work, proxmox: Proxmox): Promise<void> {
   await poll('the nodes to be Ready', async () => {
     const fault = (await kubernetes.nodes()).map((node) => kubernetes.whyDown(node)).find(Boolean);
     if (fault) throw new Error(fault);
+  });
+}
+
+/** The floor of an upgrade: all nodes stage the release at once, and then each has its turn. */
+export async function runUpgradeFloor({ nodes, context }: Work): Promise<void> {
+  const prepared = nodes.map((node) => runOn(node, node.scripts.prepare));
+  for (const [place, work] of nodes.entries()) {
+    const node = { name: work.name, address: work.login.host, controlPlane: work.isControlPlane };
+    const kubernetes = new ControlPlaneClient(context, node.address);
+    await prepared[place];
+    await drainWhenSafe(context, openEtcd, node, false);
+    await runOn(work, work.scripts.configure);
+    await awaitHealth(kubernetes, openEtcd(context), { context, node });
+    await poll(`${node.name} to be uncordoned`, () => kubernetes.uncordon(node.name));
+  }
+}
+
+/**
+ * Waits until the cluster is fully running, so that each tool is timed for a whole cluster, and makes its next edit on
+ * an equally idle one.
+ */
+export async function awaitRunningCluster({ context }: Work, nodeCount: number): Promise<void> {
+  const kubernetes = new ControlPlaneClient(context);
+  await waitFor(`${nodeCount} Ready nodes and their pods`, 180, async () => {
+    const ready = (await kubernetes.nodes()).filter((node) => !kubernetes.whyDown(node));
+    if (ready.length !== nodeCount) throw new Error(`${ready.length} are Ready`);
+    const starting = '/api/v1/pods?fieldSelector=status.phase!=Running';
+    const { items } = await kubernetes.call<{ items: unknown[] }>('GET', starting);
+    if (items.length > 0) throw new Error(`${items.length} pods are not running`);
   });
 }

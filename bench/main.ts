@@ -5,11 +5,19 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { reportFailure } from '../lab/errors';
 import { describeToolchain } from '../lab/toolchain/tools';
 import { benchCreate } from './create';
+import { benchLarge } from './large';
 import { benchPreview } from './preview';
 import { formatReport, type Report } from './report';
 import { benchScale } from './scale';
+import { benchUpgrade } from './upgrade';
 
-const BENCHMARKS = { create: benchCreate, preview: benchPreview, scale: benchScale };
+const BENCHMARKS = {
+  create: benchCreate,
+  upgrade: benchUpgrade,
+  large: benchLarge,
+  preview: benchPreview,
+  scale: benchScale,
+};
 type Name = keyof typeof BENCHMARKS;
 const NAMES = Object.keys(BENCHMARKS) as Name[];
 

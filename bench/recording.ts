@@ -23,8 +23,8 @@ export interface NodeWork extends VmWork {
   readonly isControlPlane: boolean;
   /** The login has no host key, because every clone gets a new one. */
   readonly login: SshLogin;
-  /** Only the first control plane has `init`, and only control planes have `timers`. */
-  readonly scripts: Readonly<Record<'contact' | 'guest' | 'inspect' | 'prepare' | 'join', ScriptRun>> &
+  /** Only the first control plane has `init`, and only control planes have `timers`. An upgrade runs `configure`. */
+  readonly scripts: Readonly<Record<'contact' | 'guest' | 'inspect' | 'prepare' | 'join' | 'configure', ScriptRun>> &
     Readonly<Partial<Record<'init' | 'timers', ScriptRun>>>;
   readonly token: string;
   readonly marks: NodeMetadata;
@@ -74,6 +74,7 @@ export function record(writes: readonly LoggedRequest[], saved: SavedStack): Wor
       inspect: { line: commandLine(INSPECT, name), stdin: scriptText(INSPECT, {}) },
       prepare: scriptOf(`cluster-${id}-prepare`),
       join: scriptOf(`cluster-${id}-join`),
+      configure: scriptOf(`cluster-${id}-configure`),
       ...(isControlPlane && { timers: scriptOf(`cluster-${id}-timers`) }),
       ...(isControlPlane && i === 0 && { init: scriptOf('cluster-init') }),
     };

@@ -23,19 +23,22 @@ export function median(values: readonly number[]): number {
 
 export const times = (ratio: number): string => `${ratio.toFixed(2)}×`;
 
-/** The times of one side of a comparison. */
+/** The measurements of one side of a comparison. */
 export class Series {
-  private readonly seconds: number[] = [];
+  private readonly values: number[] = [];
 
-  constructor(private readonly name: string) {}
+  constructor(
+    private readonly name: string,
+    private readonly unit: 's' | 'MiB' = 's',
+  ) {}
 
   get median(): number {
-    return median(this.seconds);
+    return median(this.values);
   }
 
-  add(seconds: number): void {
-    this.seconds.push(seconds);
-    say(`${this.name}: ${seconds.toFixed(1)} s`);
+  add(value: number): void {
+    this.values.push(value);
+    say(`${this.name}: ${this.rounded(value)} ${this.unit}`);
   }
 
   async time<T>(work: () => Promise<T>): Promise<T> {
@@ -46,12 +49,16 @@ export class Series {
   }
 
   toString(): string {
-    const range = [Math.min, Math.max].map((pick) => pick(...this.seconds).toFixed(1));
-    return `${this.median.toFixed(1)} s (${range.join('–')})`;
+    const range = [Math.min, Math.max].map((pick) => this.rounded(pick(...this.values)));
+    return `${this.rounded(this.median)} ${this.unit} (${range.join('–')})`;
+  }
+
+  private rounded(value: number): string {
+    return value.toFixed(this.unit === 's' ? 1 : 0);
   }
 }
 
-/** Builds a row that checks that `ours` takes at most `limit` times as long as `other`. `name` labels `other`. */
+/** Builds a row that checks that `ours` is at most `limit` times `other`. `name` labels `other`. */
 export function ratioRow(measure: string, ours: Series, name: string, other: Series, limit: number): Row {
   const ratio = ours.median / other.median;
   const sides = { ours: ours.toString(), against: `${name}: ${other.toString()}` };

@@ -5,7 +5,19 @@ import { preparePulumi } from '../lab/toolchain/command';
 import { SavedStack } from '../lib/pulumi/saved-stack';
 import { runWatched, type Usage } from './usage';
 
+type Settings = Readonly<Record<string, string | number>>;
+
 export const RUN_TIMEOUT_MS = 1_800_000;
+
+/** This network has room for 1,000 small workers. */
+const ROOMY = {
+  'network.subnet': '192.168.24.0/21',
+  'pools.worker.firstAddress': '192.168.24.1',
+  'pools.worker.firstVmId': 1001,
+  'pools.worker.memory': '2GiB',
+  'pools.worker.disk': '20GiB',
+  'cluster.podSubnet': '10.128.0.0/12',
+};
 
 /** A stack in the lab's backend. It runs the Pulumi CLI directly, so that the lab's wrapper adds to no measurement. */
 export class Stack {
@@ -16,13 +28,17 @@ export class Stack {
   ) {}
 
   /** Creates the example stack `prod` without its workloads, and applies `settings` to it. */
-  static async clusterOnly(settings: Readonly<Record<string, string | number>> = {}): Promise<Stack> {
+  static async clusterOnly(settings: Settings = {}): Promise<Stack> {
     resetStackFile('prod');
     const stack = new Stack('prod');
     // The floor and Ansible have no approver for the kubelets' certificates.
     await stack.run('config', 'rm-all', '--path', 'rancher', 'rabbitmq', 'cluster.kubeletServingCertificates');
     if (Object.keys(settings).length > 0) await stack.set(settings);
     return stack;
+  }
+
+  static withWorkers(count: number, settings: Settings = {}): Promise<Stack> {
+    return Stack.clusterOnly({ ...ROOMY, 'pools.worker.count': count, ...settings });
   }
 
   async run(...args: string[]): Promise<string> {
@@ -35,7 +51,7 @@ export class Stack {
     return runWatched(argv, { cwd: this.cwd, env, timeout: RUN_TIMEOUT_MS });
   }
 
-  set(settings: Readonly<Record<string, string | number>>): Promise<string> {
+  set(settings: Settings): Promise<string> {
     const pairs = Object.entries(settings).flatMap(([path, value]) => ['--plaintext', `${path}=${value}`]);
     return this.run('config', 'set-all', '--path', ...pairs);
   }
@@ -46,6 +62,11 @@ export class Stack {
 
   destroy(): Promise<string> {
     return this.run('destroy', '--yes', '--skip-preview');
+  }
+
+  /** Empties the state without deleting anything, for a stack whose site is gone. */
+  async forget(): Promise<void> {
+    await this.run('state', 'delete', '--all', '--yes', '--force');
   }
 
   async saved(): Promise<SavedStack> {

@@ -14,6 +14,8 @@ export interface Usage {
   readonly stdout: string;
   /** The peak of the memory of all its processes together. */
   readonly peakMiB: number;
+  /** What its processes wrote to files, which is nearly all the state. */
+  readonly writtenMiB: number;
   /** The usage by the role of each process. */
   readonly shares: ReadonlyMap<string, Share>;
 }
@@ -75,12 +77,21 @@ class Watcher {
   }
 }
 
+/** The count includes the descendants that have ended. See proc_pid_io(5). */
+const mebibytesWritten = (): number => Number(/^write_bytes: (\d+)/m.exec(procFile('self', 'io'))?.[1]) / 2 ** 20;
+
 export async function runWatched(argv: Argv, options: execa.Options): Promise<Usage> {
   const watcher = new Watcher();
   const timer = setInterval(() => watcher.sample(), SAMPLE_MS);
-  const started = performance.now();
+  const [started, written] = [performance.now(), mebibytesWritten()];
   const stdout = await run(argv, { ...options, stdin: 'ignore' }).finally(() => clearInterval(timer));
-  return { seconds: (performance.now() - started) / 1000, stdout, peakMiB: watcher.peakMiB, shares: watcher.shares() };
+  return {
+    seconds: (performance.now() - started) / 1000,
+    stdout,
+    peakMiB: watcher.peakMiB,
+    writtenMiB: mebibytesWritten() - written,
+    shares: watcher.shares(),
+  };
 }
 
 /** Renders a table with a column of medians for each kind of run. */
