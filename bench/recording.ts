@@ -36,7 +36,6 @@ export interface Work {
   /** The control planes come first. */
   readonly nodes: readonly NodeWork[];
   readonly context: ClusterContext;
-  readonly kubeconfig: string;
 }
 
 export function vmIdOf({ path, params }: LoggedRequest): number {
@@ -83,6 +82,5 @@ export function record(writes: readonly LoggedRequest[], saved: SavedStack): Wor
   });
 
   const templates = [...touched].filter((id) => !made.some(({ vmId }) => vmId === id)).map(vmWork);
-  const ready = inputsOf<{ context: ClusterContext; credentials: string }>(saved, 'Ready', 'cluster');
-  return { templates, nodes, context: ready.context, kubeconfig: ready.credentials };
+  return { templates, nodes, context: inputsOf<{ context: ClusterContext }>(saved, 'Ready', 'cluster').context };
 }

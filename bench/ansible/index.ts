@@ -1,5 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { API_PORT } from '../../components/clusters/shared/control-plane-client';
+import { kubeconfig } from '../../components/clusters/shared/documents';
+import type { CommonSettings } from '../../components/clusters/shared/settings';
 import { tokenSecret } from '../../components/clusters/shared/steps/bootstrap-token';
 import { paths } from '../../lab/paths';
 import { run } from '../../lab/processes';
@@ -53,10 +56,14 @@ export function preparePlaybook(work: Work, round: number): () => Promise<string
     ansible_ssh_common_args: `-o StrictHostKeyChecking=accept-new -o 'UserKnownHostsFile="${folder}/known_hosts"'`,
   };
   const inventory = write('inventory.json', JSON.stringify(inventoryOf(work, variables)));
+  const { controlPlanes, api } = work.context;
   const env = {
     // The path of the lab's folder may be too long for a Unix socket.
     ANSIBLE_SSH_CONTROL_PATH_DIR: `~/.ansible/cp/${process.pid}-${round}`,
-    KUBECONFIG: write('kubeconfig', work.kubeconfig),
+    KUBECONFIG: write(
+      'kubeconfig',
+      kubeconfig({ name: 'bench' } as CommonSettings, `https://${controlPlanes[0]}:${API_PORT}`, api),
+    ),
     LC_ALL: 'C.UTF-8',
     PROXMOX_VE_ENDPOINT: ENDPOINT,
   };
