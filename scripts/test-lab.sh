@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Usage: test-lab.sh [--all] [--keep] [JEST_ARGUMENT...]
+#        test-lab.sh --all [SCENARIO...]
 # Runs the scenarios in a lab of their own. --all adds the slow ones; --keep reuses that lab and leaves it up.
+# The second form gives each scenario a new lab, and records those that pass.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PWD/node_modules/.bin:$PATH
-export XDG_STATE_HOME=${XDG_STATE_HOME:-$HOME/.local/state}/proxmox-eksd-scenarios
 
 keep=false
 arguments=()
@@ -16,6 +17,11 @@ for argument; do
   esac
 done
 
+if [[ -v ALL_SCENARIOS && $keep == false && " ${arguments[*]}" != *' -'* ]]; then
+  exec tsx scripts/scenarios/main.ts "${arguments[@]}"
+fi
+
+export XDG_STATE_HOME=${XDG_STATE_HOME:-$HOME/.local/state}/proxmox-eksd-scenarios
 if [[ $keep == false ]]; then
   tsx lab/cli.ts down
   trap 'tsx lab/cli.ts down' EXIT
