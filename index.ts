@@ -3,7 +3,6 @@ import * as pulumi from '@pulumi/pulumi';
 import * as eksd from './components';
 import { type ClusterStage, type OrderedEntry, readStackConfig, type StorageChoice } from './config';
 import { guardPassphrase } from './config/passphrase';
-import { warnOfSecretCache } from './config/secret-cache';
 import { keepSecret } from './config/secure-values';
 import { tuneRuntime } from './lib/pulumi/unofficial/runtime';
 
@@ -34,7 +33,6 @@ function createCluster(stage: ClusterStage): OwnCluster {
     (pool) =>
       new eksd.VmPool(pool.name, { ...pool.settings, network, ownNetwork: pool.settings.network, template, ssh }).nodes,
   );
-  warnOfSecretCache(machines.length);
   if (haPools) new eksd.ProxmoxHa('ha', { proxmox, nodes: machines.filter(({ pool }) => haPools.includes(pool)) });
   const guard = firewall && new eksd.NodeFirewall('firewall', { ...firewall, nodes: machines, mirrors, proxyPassword });
   const nodes = guard?.nodes ?? machines;

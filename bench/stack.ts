@@ -1,4 +1,3 @@
-import { withoutSecretCache } from '../config/secret-cache';
 import { projectDir } from '../lab/paths';
 import { type Argv, run } from '../lab/processes';
 import { resetStackFile } from '../lab/stacks/stacks';
@@ -20,7 +19,7 @@ const ROOMY = {
   'cluster.podSubnet': '10.128.0.0/12',
 };
 
-/** A stack in the lab's backend. It runs the Pulumi CLI as the client does, without the lab's wrapper and its delay. */
+/** A stack in the lab's backend. It runs the Pulumi CLI directly, so that the lab's wrapper adds to no measurement. */
 export class Stack {
   constructor(
     private readonly name: string,
@@ -77,9 +76,6 @@ export class Stack {
 
   private async command(args: readonly string[]): Promise<{ argv: Argv; env: NodeJS.ProcessEnv }> {
     const { argv, env } = await preparePulumi();
-    return {
-      argv: [...argv, ...args, '--stack', this.name, '--non-interactive'],
-      env: { ...withoutSecretCache(env), ...env, ...this.env },
-    };
+    return { argv: [...argv, ...args, '--stack', this.name, '--non-interactive'], env: { ...env, ...this.env } };
   }
 }

@@ -11,7 +11,6 @@ export { clusterArtifacts, workloadArtifacts } from './artifacts';
 export { keyInProject, misplacedKeys, wrongPrefixes } from './ignored-keys';
 export { checkWrittenStack } from './misreadings';
 export { passphraseIn } from './passphrase';
-export { withoutSecretCache } from './secret-cache';
 export { secretKeyOf } from './schema';
 export { parseChartValues, parsePasswords, passwordOf } from './secret-maps';
 export { checkStack, type ClusterStage, type StackConfig } from './stack';

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { ConfigMap } from '@pulumi/pulumi/automation';
-import { inProject, secretKeyOf, secretsInVault, type StackConfig, withoutSecretCache } from '../../config/tooling';
+import { inProject, secretKeyOf, secretsInVault, type StackConfig } from '../../config/tooling';
 import { stepType } from '../../lib/contracts/names';
 import { supportBundle, type SupportBundleOptions } from '../inspect/bundle';
 import type { SupportBundle } from '../inspect/bundle/result';
@@ -86,8 +86,7 @@ export class StackClient {
     // Unless it skips the pre-install, Pulumi would download the plugin of every SDK that is installed.
     const defaults = { PULUMI_OPTION_SKIP_PLUGIN_PRE_INSTALL: 'true', PULUMI_SKIP_UPDATE_CHECK: 'true' };
     // Pulumi runs in the project's directory, and hands PWD to the proxmoxve plugin as the place of Proxmox's CA.
-    const given = { ...process.env, PWD: this.dir, ...this.#options.env };
-    return { ...defaults, ...withoutSecretCache(given), ...given };
+    return { ...defaults, ...process.env, PWD: this.dir, ...this.#options.env };
   }
 
   /** Reads and checks the stack file. It runs Pulumi only if a section holds a `secure:` value. */
