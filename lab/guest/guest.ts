@@ -1,17 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import execa from 'execa';
 import { paths } from '../paths';
 import { run } from '../processes';
 import type { Boot, DataDisk } from '../proxmox/hypervisor';
 import { waitUntil } from '../wait';
-import { containerConfig, guestCapabilities } from './container';
+import { containerConfig, guestCapabilities, LAB_CGROUP } from './container';
 import { plugLinks, unplugLinks } from './links';
 
 // The kernel ends a PID namespace that reboots with SIGHUP, and systemd powers off on SIGRTMIN+4.
 const REBOOT_EXIT_CODE = 129;
 const POWER_BUTTON = 38;
+const THAW_MS = 2000;
 
 /** Runs one VM as a runc container, from power-on to power-off. It survives the guest's own reboots. */
 export class Guest {
@@ -81,7 +82,11 @@ export class Guest {
       stdio: ['pipe', 'inherit', 'inherit'],
       reject: false,
     });
-    container.then(({ exitCode }) => this.afterExit(exitCode)).catch(console.error);
+    const thawing = setInterval(() => void this.thawIfEnding().catch(console.error), THAW_MS);
+    container
+      .finally(() => clearInterval(thawing))
+      .then(({ exitCode }) => this.afterExit(exitCode))
+      .catch(console.error);
 
     try {
       await waitUntil(`VM ${this.boot.vmId} has a process`, 60, () => {
@@ -97,6 +102,12 @@ export class Guest {
       // The guest exits if its input ends before the line `boot`.
       container.stdin?.end();
     }
+  }
+
+  /** An init that has exited has no command line, but stays until the kernel has killed the guest's other processes. */
+  private async thawIfEnding(): Promise<void> {
+    if (this.pid === undefined || (await readFile(`/proc/${this.pid}/cmdline`, 'utf8').catch(() => ''))) return;
+    await run(['bash', join(__dirname, 'thaw.sh'), `${LAB_CGROUP}/${this.boot.vmId}`]);
   }
 
   private async afterExit(exitCode: number): Promise<void> {
