@@ -39,11 +39,10 @@ export async function benchPreview(runs: number): Promise<Report> {
     usages: [],
   });
   const prod = side('Preview of prod', new Stack('prod'));
-  const stock = side('An empty program', new Stack('empty', folder, { PULUMI_NODEJS_TRANSPILE_ONLY: 'false' }));
-  const unchecked = side('Not type-checked', new Stack('empty', folder, { PULUMI_NODEJS_TRANSPILE_ONLY: 'true' }));
+  const empty = side('An empty program', new Stack('empty', folder, { PULUMI_NODEJS_TRANSPILE_ONLY: 'true' }));
 
-  await stock.stack.run('stack', 'init');
-  await stock.stack.up();
+  await empty.stack.run('stack', 'init');
+  await empty.stack.up();
   resetStackFile('prod');
   // This `up` goes through the lab's wrapper, which publishes the workloads' images.
   await run(['pulumi', 'up', '--yes', '--skip-preview', '--stack', 'prod'], {
@@ -51,15 +50,12 @@ export async function benchPreview(runs: number): Promise<Report> {
     timeout: RUN_TIMEOUT_MS,
   });
   for (let round = 1; round <= runs; round++) {
-    for (const { stack, series, usages } of [prod, stock, unchecked]) {
+    for (const { stack, series, usages } of [prod, empty]) {
       usages.push(await series.time(() => stack.watch('preview', '--expect-no-changes')));
     }
   }
   await prod.stack.destroy();
 
-  const rows = [
-    ratioRow('Preview of `prod` with no change', prod.series, 'An empty program', stock.series, 2.5),
-    ratioRow('The same', prod.series, 'That, not type-checked', unchecked.series, 2.5),
-  ];
-  return { rows, profile: profileTable({ 'Preview of `prod`': prod.usages, 'An empty program': stock.usages }) };
+  const rows = [ratioRow('Preview of `prod` with no change', prod.series, 'An empty program', empty.series, 2.5)];
+  return { rows, profile: profileTable({ 'Preview of `prod`': prod.usages, 'An empty program': empty.usages }) };
 }
