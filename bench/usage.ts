@@ -14,7 +14,7 @@ export interface Usage {
   readonly stdout: string;
   /** The peak of the memory of all its processes together. */
   readonly peakMiB: number;
-  /** What its processes wrote to files, which is nearly all the state. */
+  /** What its processes wrote to files. Nearly all of it is checkpoints of the state. */
   readonly writtenMiB: number;
   /** The usage by the role of each process. */
   readonly shares: ReadonlyMap<string, Share>;
