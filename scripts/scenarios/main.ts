@@ -10,6 +10,7 @@ import { findPlugins } from '../../lab/toolchain/tools';
 import { fileOf, PassRecord, RECORD_FILE } from './record';
 
 const SCENARIO_HOURS = 3;
+const TIMED_OUT = 124;
 const FOLDER = join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'proxmox-eksd-all');
 const ALL = readdirSync(join(projectDir, 'test/lab')).flatMap((file) => /^(.+)\.scenario\.ts$/.exec(file)?.[1] ?? []);
 
@@ -26,17 +27,17 @@ async function runScenario(scenario: string, lab: number): Promise<boolean> {
   const wasCommitted = record.isUnchangedSince(commit, scenario);
   say(`${scenario}: running, with its log in ${logFile}`);
   const args = ['--all', '--runTestsByPath', fileOf(scenario), '--json', '--outputFile', resultFile];
-  const { failed, timedOut } = await execa('scripts/test-lab.sh', args, {
+  // Unlike execa's own option, `timeout` also ends what the script has started.
+  const { failed, exitCode } = await execa('timeout', [`${SCENARIO_HOURS}h`, 'scripts/test-lab.sh', ...args], {
     cwd: projectDir,
     env: { XDG_STATE_HOME: join(FOLDER, `${lab}`) },
     stdio: ['ignore', log, log],
-    timeout: SCENARIO_HOURS * 3_600_000,
     reject: false,
   }).finally(() => closeSync(log));
 
   const seconds = Math.round((Date.now() - started) / 1000);
   if (failed) {
-    say(`${scenario}: FAILED after ${seconds} s${timedOut ? ', which is the limit for one scenario' : ''}`);
+    say(`${scenario}: FAILED after ${seconds} s${exitCode === TIMED_OUT ? ', which is the limit for one scenario' : ''}`);
     return false;
   }
   const result = JSON.parse(readFileSync(resultFile, 'utf8')) as { numPassedTests: number; numPendingTests: number };
