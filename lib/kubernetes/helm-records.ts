@@ -15,8 +15,6 @@ export interface ReleaseRecord {
   readonly revision: number;
   /** Helm's word, such as `deployed`, `superseded`, `failed` or `pending-upgrade`. */
   readonly status: string;
-  /** Helm began to install, upgrade or roll back to this revision, and has not finished. */
-  readonly isPending: boolean;
   readonly encoded: string;
 }
 
@@ -25,6 +23,9 @@ interface RecordContent {
   readonly hooks?: readonly { readonly events?: readonly string[] }[] | null;
   readonly info: { readonly description?: string };
 }
+
+export const namespaceOf = ({ metadata }: KubernetesObject, release: ReleaseName): string =>
+  metadata.namespace || release.namespace;
 
 /** Returns the revisions that Helm has kept, with the newest first. */
 export async function releaseRecords(api: KubernetesApi, { name, namespace }: ReleaseName): Promise<ReleaseRecord[]> {
@@ -37,7 +38,6 @@ export async function releaseRecords(api: KubernetesApi, { name, namespace }: Re
       path: `${secrets}/${secret}`,
       revision: Number(version),
       status,
-      isPending: status.startsWith('pending-'),
       encoded: data?.release ?? '',
     }))
     .sort((a, b) => b.revision - a.revision);

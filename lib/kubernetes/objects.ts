@@ -6,6 +6,12 @@ export interface TypeMeta {
   readonly kind: string;
 }
 
+export const groupOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-2) ?? '';
+export const versionOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-1) ?? '';
+
+/** Returns the kind and group without the version, such as `Deployment.apps` or `Secret`. */
+export const typeOf = (object: TypeMeta): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
+
 export interface ObjectMeta {
   readonly name: string;
   readonly namespace?: string;

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { type Lifecycle } from '../pulumi/lifecycle';
 import { isUnknown } from '../pulumi/unofficial/sdk';
 import { PermanentError, waitFor } from '../retry';
 import { KubernetesApi } from './api';
 import { assertWebhooksAnswer, collectionOf } from './discovery';
 import { releaseRecords } from './helm-records';
+import { isUnfinished, prepareRetry } from './helm-recovery';
 import { permanentIfRefused } from './http-status';
 import type { LiveObject } from './objects';
 import { HELM_RELEASE } from './saved-objects';
@@ -29,12 +31,18 @@ interface ReservationInputs {
   readonly objects: readonly ReservedObject[];
 }
 
+export interface Reserved {
+  readonly reserved: string[];
+  /** The description for the component's Helm releases. It is empty at first, and new whenever one is unfinished. */
+  readonly result: string;
+}
+
 /**
  * Runs before a component creates its objects, and fails if any of them already exists. The saved step then proves that
  * the names were free. If such an object later exists without being in the state, a killed run created it, and the next
  * run may adopt it.
  */
-export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] }> = {
+export const nameReservation: Lifecycle<ReservationInputs, Reserved> = {
   kind: 'Reservation',
   notStored: ['kubeconfig', 'objects'],
 
@@ -50,12 +58,11 @@ export const nameReservation: Lifecycle<ReservationInputs, { reserved: string[] 
     const releases = objects.filter(isRelease);
     if (releases.length === 0 || isUnknown(kubeconfig)) return false;
     const api = await KubernetesApi.from(kubeconfig);
-    const records = await Promise.all(releases.map((release) => releaseRecords(api, release).catch(() => [])));
-    return records.flat().some(({ isPending }) => isPending);
+    return (await Promise.all(releases.map((release) => isUnfinished(api, release)))).includes(true);
   },
 
   create: (news) => reserve(news),
-  update: (olds, news) => reserve(news, olds.reserved),
+  update: (olds, news) => reserve(news, olds),
 };
 
 const isRelease = ({ kind }: ObjectName): boolean => kind === HELM_RELEASE;
@@ -66,24 +73,23 @@ const labelOf = (object: ObjectName): string =>
 const unreservedOf = (objects: readonly ReservedObject[], reserved: readonly string[] = []): ReservedObject[] =>
   objects.filter((object) => object.state !== 'own' && !reserved.includes(labelOf(object)));
 
-async function reserve(
-  { kubeconfig, objects }: ReservationInputs,
-  reserved?: string[],
-): Promise<{ reserved: string[] }> {
+async function reserve({ kubeconfig, objects }: ReservationInputs, olds?: Reserved): Promise<Reserved> {
   const api = await KubernetesApi.from(kubeconfig);
-  const unreserved = unreservedOf(objects, reserved);
+  const unreserved = unreservedOf(objects, olds?.reserved);
+  let result = olds?.result ?? '';
   await waitFor('the Kubernetes API', SECONDS, async () => {
     const reasons = await conflicts(api, unreserved).catch(permanentIfRefused);
     if (reasons.length > 0) throw new PermanentError(reasons.join('\n'));
     for (const object of objects.filter((one) => !unreserved.includes(one))) {
-      await prepareAdoption(api, object).catch(permanentIfRefused);
+      if (!isRelease(object) || object.state === 'none') await prepareAdoption(api, object).catch(permanentIfRefused);
+      else if (await prepareRetry(api, object).catch(permanentIfRefused)) result = `Retry ${randomUUID().slice(0, 8)}`;
     }
   });
   // Rancher's namespace webhook fails while it starts, and the kubernetes provider would not retry.
   if (objects.some(({ kind, state }) => kind === NAMESPACE.kind && state === 'none')) {
     await waitFor("the cluster's webhooks to admit a namespace", SECONDS, () => assertWebhooksAnswer(api, [NAMESPACE]));
   }
-  return { reserved: objects.map(labelOf) };
+  return { reserved: objects.map(labelOf), result };
 }
 
 async function conflicts(api: KubernetesApi, objects: readonly ReservedObject[]): Promise<string[]> {
@@ -109,10 +115,8 @@ async function find(api: KubernetesApi, object: ObjectName): Promise<{ path: str
 /** Removes what a killed run left behind that would make the kubernetes provider's next attempt fail. */
 async function prepareAdoption(api: KubernetesApi, object: ReservedObject): Promise<void> {
   if (isRelease(object)) {
-    // Helm refuses to upgrade while a revision is pending, and to install while any revision exists. Once those records
-    // are gone, it adopts the release's objects.
-    const stale = (await releaseRecords(api, object)).filter(({ isPending }) => isPending || object.state === 'none');
-    for (const { path } of stale) await api.remove(path);
+    // Helm refuses to install while any revision exists. Once those records are gone, it adopts the release's objects.
+    for (const { path } of await releaseRecords(api, object)) await api.remove(path);
     return;
   }
   const existing = object.state === 'none' ? await find(api, object) : undefined;

@@ -1,7 +1,8 @@
 import * as pulumi from '@pulumi/pulumi';
 import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../contracts/cluster';
+import { savedOutputsByUrn } from '../pulumi/outputs';
 import { Step } from '../pulumi/step';
-import { nameReservation, type ObjectName, type ReservedObject } from './reservation';
+import { nameReservation, type ObjectName, type Reserved, type ReservedObject } from './reservation';
 import { HELM_RELEASE, type SavedObject, savedObjects } from './saved-objects';
 
 interface DeclaredObject extends ObjectName {
@@ -31,9 +32,27 @@ export function reserveNames(
   const reserve: pulumi.ResourceTransformation = ({ type, name: resourceName, props, opts }) => {
     const object = fixedName(type, props);
     if (object) declared.push({ ...object, resourceName });
-    return { props, opts: pulumi.mergeOptions(opts, { dependsOn: step }) };
+    // Without a new description, Helm would not run once the edit of a killed upgrade is undone.
+    const description = type === HELM_RELEASE && resultOf(step, objects).apply((retry) => retry || props.description);
+    return {
+      props: description ? { ...props, description } : props,
+      opts: pulumi.mergeOptions(opts, { dependsOn: step }),
+    };
   };
   return { ...options, provider: workloadProviderOf(cluster), transformations: [reserve] };
+}
+
+/** A step that only reserves new names has no known result in a preview, which would then show an upgrade. */
+function resultOf(
+  step: Pick<pulumi.Resource, 'urn'> & { readonly result: pulumi.Output<string> },
+  objects: Promise<readonly ReservedObject[]>,
+): pulumi.Output<string> {
+  if (!pulumi.runtime.isDryRun()) return step.result;
+  return step.urn.apply(async (urn) => {
+    const saved = (await savedOutputsByUrn<Partial<Reserved> | undefined>()).get(urn)?.result;
+    const hasNewNames = saved === undefined || (await objects).some(({ state }) => state !== 'own');
+    return hasNewNames ? pulumi.output(saved ?? '') : step.result;
+  }) as unknown as pulumi.Output<string>;
 }
 
 /** Returns undefined for a computed name, such as one that holds a digest of the object's content. */

@@ -54,8 +54,10 @@ slow('a run that is killed as Helm upgrades Cilium can be undone', async () => {
   expect(await revisions()).toBe('deployed pending-upgrade');
 
   setValues();
+  expect(await stack.plan()).toContainEqual(expect.stringMatching(/^update Release .*-cilium$/));
   await stack.up();
-  expect(await revisions()).toBe('superseded deployed');
+  expect(await revisions()).toBe('superseded failed deployed');
+  expect(await cluster.read('get daemonset cilium --namespace kube-system --output yaml')).not.toContain(':missing');
   await cluster.kubectl('rollout status daemonset/cilium --namespace kube-system --timeout 120s');
   await stack.destroy();
   expect(await leftovers()).toEqual([]);

@@ -1,7 +1,7 @@
 // Relates the add-ons to `operators` and `charts`: what those may use of them, and what they would repeat.
+import { groupOf } from '../../../lib/kubernetes/objects';
 import { type ChartSettings, releaseOf } from '../chart/settings';
 import { manifestObjects, objectsOf } from '../operator/contents';
-import { groupOf } from '../operator/objects';
 import type { OperatorSettings } from '../operator/settings';
 import { ADDON_KEYS, PRESETS } from './presets';
 import type { AddonKey, EnabledAddons } from './settings';

@@ -3,10 +3,10 @@ import { coerce } from 'semver';
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { objectsOfManifest } from '../../../lib/kubernetes/helm-records';
 import { permanentIfRefused } from '../../../lib/kubernetes/http-status';
-import type { KubernetesObject, LiveObject } from '../../../lib/kubernetes/objects';
+import { type KubernetesObject, type LiveObject, typeOf } from '../../../lib/kubernetes/objects';
 import { waitFor } from '../../../lib/retry';
 import { whyUnmet } from '../operator/condition';
-import { CRD, typeOf } from '../operator/objects';
+import { CRD } from '../operator/objects';
 import { type ChartFiles, type ChartMetadata, type Dependency, metadataOf, subchartsOf } from './files';
 import { mergeHelmValues, parseValues, valueAt, type Values } from './values';
 

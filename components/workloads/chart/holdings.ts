@@ -3,11 +3,16 @@ import escapeRegExp from 'lodash.escaperegexp';
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import type { KubernetesApi } from '../../../lib/kubernetes/api';
 import { collectionOf } from '../../../lib/kubernetes/discovery';
-import { objectsOfRecord, type ReleaseName, releaseRecords } from '../../../lib/kubernetes/helm-records';
-import type { KubernetesObject, LiveObject, PersistentVolumeClaim } from '../../../lib/kubernetes/objects';
+import { namespaceOf, objectsOfRecord, type ReleaseName, releaseRecords } from '../../../lib/kubernetes/helm-records';
+import {
+  type KubernetesObject,
+  type LiveObject,
+  type PersistentVolumeClaim,
+  typeOf,
+} from '../../../lib/kubernetes/objects';
 import { volumeEntry } from '../../../lib/kubernetes/volumes';
 import { listCustomObjects, shortList } from '../operator/live';
-import { CRD, kindsOf, type KubeObject, typeOf } from '../operator/objects';
+import { CRD, kindsOf, type KubeObject } from '../operator/objects';
 import { CRDS } from './crds';
 
 export const RESOURCE_POLICY = 'helm.sh/resource-policy';
@@ -27,9 +32,6 @@ export async function installed(api: KubernetesApi, { name, namespace }: Release
   const [newest] = await releaseRecords(api, { name, namespace });
   return { name, namespace, objects: newest ? objectsOfRecord(newest) : [] };
 }
-
-export const namespaceOf = ({ metadata }: KubernetesObject, release: ReleaseName): string =>
-  metadata.namespace || release.namespace;
 
 /** Returns undefined if the cluster doesn't serve the object's kind. */
 export async function pathOf(

@@ -4,21 +4,25 @@ import { dirname } from 'node:path';
 import { digest } from '../../../lib/digest';
 import { Unreachable } from '../../../lib/http';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
-import { releaseRecords } from '../../../lib/kubernetes/helm-records';
+import { contentOf, type ReleaseName, releaseRecords } from '../../../lib/kubernetes/helm-records';
+import { isUnfinished, prepareRetry } from '../../../lib/kubernetes/helm-recovery';
 import { permanentIfRefused, tolerate } from '../../../lib/kubernetes/http-status';
 import { type ChartRoute, downloadChart, type Login } from '../../../lib/mirrors/chart-download';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
-import { messageOf, waitFor } from '../../../lib/retry';
+import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import { projectPath } from '../../../lib/schema/project';
 import { CRD, identityOf, type KubeObject } from '../operator/objects';
 import { applyCrds } from './crds';
 import { readArchive, readChart } from './files';
 import { claimsOf, deletedOfType, installed, pathOf, type ReleaseInputs, RESOURCE_POLICY } from './holdings';
-import { prepareInstall, prepareRetry } from './recovery';
+import { takenName } from './lifetime';
 import { assertInstallable } from './rules';
 import type { ChartSource } from './source';
 import type { Values } from './values';
+
+/** The start of the description of each revision that this package has installed. */
+export const OUR_DESCRIPTION = 'proxmox-eksd ';
 
 export interface RevisionInputs extends ReleaseInputs {
   readonly source: ChartSource;
@@ -67,9 +71,7 @@ export const chartRevision: Lifecycle<RevisionInputs, { result: Upgrade }> = {
 
   async needsUpdate(news) {
     if (!news.isSaved) return true;
-    if (isUnknown(news.kubeconfig)) return false;
-    const [newest] = await releaseRecords(await KubernetesApi.from(news.kubeconfig), news).catch(() => []);
-    return newest !== undefined && newest.status !== 'deployed';
+    return !isUnknown(news.kubeconfig) && isUnfinished(await KubernetesApi.from(news.kubeconfig), news);
   },
 
   create: prepare,
@@ -103,6 +105,16 @@ async function prepare(inputs: RevisionInputs): Promise<{ result: Upgrade }> {
   });
   if (!inputs.skipCrds) await applyCrds(api, readChart(chartPath(source)), JSON.parse(values) as Values, seconds);
   return { result: { id: randomUUID().slice(0, 8), spared } };
+}
+
+/** Helm refuses to install while any record has the name. Once they are gone, it adopts the objects that exist. */
+async function prepareInstall(api: KubernetesApi, release: ReleaseName): Promise<void> {
+  const records = await releaseRecords(api, release);
+  const deployed = records.find(({ status }) => status === 'deployed');
+  if (deployed && !contentOf(deployed).info.description?.startsWith(OUR_DESCRIPTION)) {
+    throw new PermanentError(takenName(release));
+  }
+  for (const { path } of records) await api.remove(path);
 }
 
 /**

@@ -1,10 +1,11 @@
 import * as pulumi from '@pulumi/pulumi';
 import { workloadKubeconfigOf } from '../../../lib/contracts/cluster';
 import { digest } from '../../../lib/digest';
+import { typeOf } from '../../../lib/kubernetes/objects';
 import type { Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { Step } from '../../../lib/pulumi/step';
 import { conditionMet } from './condition';
-import { kindsOf, namespacedName, typeOf } from './objects';
+import { kindsOf, namespacedName } from './objects';
 import { declareObject, type OperatorContext, withAnnotations } from './resource';
 
 function declareSchemas({ name, parent, layout }: OperatorContext): Map<string, pulumi.Output<string>> {

@@ -1,8 +1,9 @@
+import { typeOf } from '../../../lib/kubernetes/objects';
 import { registryOf } from '../../../lib/mirrors/locate';
 import { contentsOf, manifestObjects, resourceParts } from './contents';
 import { imageFor } from './images';
 import { withoutEmptyCa } from './jobs';
-import { containersOf, CRD, type CrdKind, identityOf, JOB, kindsOf, type KubeObject, podOf, typeOf } from './objects';
+import { containersOf, CRD, type CrdKind, identityOf, JOB, kindsOf, type KubeObject, podOf } from './objects';
 import { hasKnownScope } from './placement';
 import type { Condition, OperatorSettings } from './settings';
 

@@ -1,10 +1,11 @@
 import { entryFor, type Loss } from '../../../lib/data-loss/consent';
 import type { DataGuard } from '../../../lib/data-loss/guard';
+import { typeOf } from '../../../lib/kubernetes/objects';
 import { volumeEntry } from '../../../lib/kubernetes/volumes';
 import { nameOf, type SavedStack } from '../../../lib/pulumi/saved-stack';
 import type { OperatorLayout } from './layout';
 import { shortList } from './live';
-import { type KubeObject, typeOf } from './objects';
+import { type KubeObject } from './objects';
 
 const CLAIM = 'PersistentVolumeClaim';
 

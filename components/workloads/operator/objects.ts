@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { TypeMeta } from '../../../lib/kubernetes/objects';
+import { groupOf, type TypeMeta, typeOf } from '../../../lib/kubernetes/objects';
 
 const name = z.string().min(1);
 const container = z.looseObject({ name, image: name });
@@ -63,12 +63,6 @@ const SCHEMAS = new Map<string, z.ZodType>([
   [CRON_JOB, cronJob],
   [CRD, crd],
 ]);
-
-export const groupOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-2) ?? '';
-export const versionOf = ({ apiVersion }: TypeMeta): string => apiVersion.split('/').at(-1) ?? '';
-
-/** Returns the kind and group without the version, such as `Deployment.apps` or `Secret`. */
-export const typeOf = (object: TypeMeta): string => [object.kind, groupOf(object)].filter(Boolean).join('.');
 
 /** Kubernetes' own API groups have no dot, or end in k8s.io. A few CRDs' groups end so too. */
 export const isCustom = (object: TypeMeta): boolean =>

@@ -1,8 +1,9 @@
 // Where the objects that name no namespace go, and whether the rest of the manifest expects them there.
 import { z } from 'zod';
+import { groupOf, typeOf } from '../../../lib/kubernetes/objects';
 import type { Problem } from '../../../lib/schema/problems';
 import { shortList } from './live';
-import { CRD, groupOf, type KubeObject, typeOf } from './objects';
+import { CRD, type KubeObject } from './objects';
 
 /** The cluster-scoped kinds of Kubernetes itself that a manifest can hold, by API group. */
 const CLUSTER_SCOPED = new Map(

@@ -1,12 +1,12 @@
 import { KubernetesApi } from '../../../lib/kubernetes/api';
 import { assertWebhooksAnswer, collectionOf } from '../../../lib/kubernetes/discovery';
-import type { LiveObject, TypeMeta } from '../../../lib/kubernetes/objects';
+import { groupOf, type LiveObject, type TypeMeta, typeOf } from '../../../lib/kubernetes/objects';
 import { type Lifecycle } from '../../../lib/pulumi/lifecycle';
 import { isUnknown } from '../../../lib/pulumi/unofficial/sdk';
 import { messageOf, PermanentError, waitFor } from '../../../lib/retry';
 import type { OperatorLayout } from './layout';
 import { listCustomObjects, shortList } from './live';
-import { DEPLOYMENT, groupOf, isCustom, type CrdKind, type KubeObject, typeOf } from './objects';
+import { DEPLOYMENT, isCustom, type CrdKind, type KubeObject } from './objects';
 
 const CERT_MANAGER = 'cert-manager.io';
 /** This annotation on a CRD names the operator whose `deleteCrds` would delete the CRD. */

@@ -2,13 +2,13 @@ import * as pulumi from '@pulumi/pulumi';
 import type { KubernetesCluster } from '../../../lib/contracts/cluster';
 import { dataGuard } from '../../../lib/data-loss/guard';
 import { digest } from '../../../lib/digest';
-import type { ObjectMeta } from '../../../lib/kubernetes/objects';
+import { groupOf, type ObjectMeta, typeOf, versionOf } from '../../../lib/kubernetes/objects';
 import type { Transform } from '../../../lib/pulumi/transform';
 import { keptJob } from './jobs';
 import type { OperatorLayout } from './layout';
 import type { ObjectRef } from './live';
 import { recordIfClaim } from './losses';
-import { DEPLOYMENT, groupOf, identityOf, JOB, type KubeObject, namespacedName, typeOf, versionOf } from './objects';
+import { DEPLOYMENT, identityOf, JOB, type KubeObject, namespacedName } from './objects';
 import type { OperatorSettings } from './settings';
 
 // The kubernetes provider would wait for the pods behind these kinds. Those pods are either created later, or awaited

@@ -1,3 +1,4 @@
+import { typeOf, versionOf } from '../../../lib/kubernetes/objects';
 import { registryOf } from '../../../lib/mirrors/locate';
 import { caFileRule, type Mirrors } from '../../../lib/mirrors/settings';
 import type { Problem } from '../../../lib/schema/problems';
@@ -6,7 +7,7 @@ import { downloadManifest, isManifestWhole, manifestObjects, manifestParts, type
 import { problemsOf, remoteFilesOf, resourceParts, sourcesOf } from './contents';
 import { imageFor, imageProblems } from './images';
 import { shortList } from './live';
-import { containersOf, identityOf, kindsOf, typeOf, versionOf } from './objects';
+import { containersOf, identityOf, kindsOf } from './objects';
 import { misplacedObjects } from './placement';
 import type { OperatorSettings } from './settings';
 

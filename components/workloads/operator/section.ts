@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { RequiredArtifacts } from '../../../lib/contracts/artifacts';
+import { groupOf, typeOf } from '../../../lib/kubernetes/objects';
 import type { Mirrors } from '../../../lib/mirrors/settings';
 import { inOrder } from '../../../lib/order';
 import { edit } from '../../../lib/schema/edit-cost';
@@ -11,7 +12,7 @@ import { defineWorkload } from '../workload';
 import { clusterScopedKindsOf, downloadManifest, failedDownloads } from './contents';
 import { manifestObjects, manifestParts, objectsOf, remoteFilesOf } from './contents';
 import { layOutOperator } from './layout';
-import { containersOf, groupOf, kindsOf, typeOf } from './objects';
+import { containersOf, kindsOf } from './objects';
 import { downloadRule, operatorRules, passwordRule, repeats } from './rules';
 import { operatorSchema, type OperatorSettings } from './settings';
 

@@ -1,3 +1,4 @@
+import { gzipSync } from 'node:zlib';
 import * as k8s from '@pulumi/kubernetes';
 import * as eksd from '../../../components';
 import { KubernetesApi } from '../../../lib/kubernetes/api';
@@ -99,7 +100,11 @@ describe('the steps', () => {
     [live, records, writes, failures] = [{ '/api/v1': { resources } }, [], [], 0];
     const api: any = {
       find: async (path) => live[path],
-      list: async () => records.map((status, index) => ({ metadata: { name: `v${index + 1}`, labels: { status } } })),
+      list: async () =>
+        records.map((status, index) => ({
+          metadata: { name: `v${index + 1}`, labels: { status, version: index + 1 } },
+          data: { release: btoa(gzipSync('{}').toString('base64')) },
+        })),
       remove: async (path) => writes.push(`DELETE ${path}`),
       call: async (...request) => {
         writes.push(request);
@@ -147,13 +152,23 @@ describe('the steps', () => {
     expect(patch.metadata.managedFields.map(({ fieldsV1 }) => 'f:spec' in fieldsV1)).toEqual([false, true]);
   });
 
-  test('of a release whose upgrade was killed, only the unfinished revision is removed', async () => {
-    records = ['deployed', 'pending-upgrade'];
-    const news = inputs('own', RELEASE);
-    expect(await nameReservation.needsUpdate(news)).toBe(true);
-    await nameReservation.update({ ...news, reserved: [] }, news, 'id');
-    expect(writes).toEqual([`DELETE ${SECRETS}/v2`]);
-  });
+  test.each(['pending-upgrade', 'failed'])(
+    'a revision that is %s makes Helm run again, and from it',
+    async (status) => {
+      records = ['deployed', status];
+      const news = inputs('own', RELEASE);
+      expect(await nameReservation.needsUpdate(news)).toBe(true);
+      const retry = await nameReservation.update({ ...news, reserved: [], result: '' }, news, 'id');
+      expect(retry.result).toMatch(/^Retry /);
+      expect(writes.map(([, path, { metadata }]) => [path, metadata.labels.status])).toEqual([
+        [`${SECRETS}/v2`, 'failed'],
+        [`${SECRETS}/v1`, 'superseded'],
+      ]);
+
+      records = ['superseded', 'failed', 'deployed'];
+      expect(await nameReservation.update({ ...news, ...retry }, news, 'id')).toEqual(retry);
+    },
+  );
 
   test('a new namespace waits until the webhooks answer', async () => {
     failures = 2;

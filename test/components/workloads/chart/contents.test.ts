@@ -1,8 +1,8 @@
 import { crdsOf } from '../../../../components/workloads/chart/crds';
 import { digestOf, readArchive, readChart } from '../../../../components/workloads/chart/files';
 import { changedPaths } from '../../../../components/workloads/chart/preview';
-import { union } from '../../../../components/workloads/chart/recovery';
 import { mergeHelmValues, parseValues } from '../../../../components/workloads/chart/values';
+import { union } from '../../../../lib/kubernetes/helm-recovery';
 import { archive, chart, metadata } from './fixture';
 
 test("a chart's digest follows its files, and not their place, their packing or what Helm ignores", () => {

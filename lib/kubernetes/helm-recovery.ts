@@ -1,42 +1,31 @@
-// Puts Helm's records in order after a run that failed or was killed.
+// Puts Helm's records in order after an upgrade that failed or was killed.
 import merge from 'deepmerge';
-import type { KubernetesApi } from '../../../lib/kubernetes/api';
-import { contentOf, editRecord, objectsOfRecord } from '../../../lib/kubernetes/helm-records';
-import { type ReleaseName, releaseRecords } from '../../../lib/kubernetes/helm-records';
-import type { KubernetesObject } from '../../../lib/kubernetes/objects';
-import { PermanentError } from '../../../lib/retry';
-import { isMapping } from '../../../lib/schema/normalize';
-import { typeOf } from '../operator/objects';
-import { namespaceOf } from './holdings';
-import { takenName } from './lifetime';
+import { isMapping } from '../schema/normalize';
+import type { KubernetesApi } from './api';
+import { editRecord, namespaceOf, objectsOfRecord, type ReleaseName, releaseRecords } from './helm-records';
+import { type KubernetesObject, typeOf } from './objects';
 
-/** The start of the description of each revision that this package has installed. */
-export const OUR_DESCRIPTION = 'proxmox-eksd ';
-
-/** Helm refuses to install while any record has the name. Once they are gone, it adopts the objects that exist. */
-export async function prepareInstall(api: KubernetesApi, release: ReleaseName): Promise<void> {
-  const records = await releaseRecords(api, release);
-  const deployed = records.find(({ status }) => status === 'deployed');
-  if (deployed && !contentOf(deployed).info.description?.startsWith(OUR_DESCRIPTION)) {
-    throw new PermanentError(takenName(release));
-  }
-  for (const { path } of records) await api.remove(path);
+/** Returns false if the cluster doesn't answer, so that a preview can do without it. */
+export async function isUnfinished(api: KubernetesApi, release: ReleaseName): Promise<boolean> {
+  const [newest] = await releaseRecords(api, release).catch(() => []);
+  return newest !== undefined && newest.status !== 'deployed';
 }
 
 /**
  * Helm refuses to upgrade while a revision is pending. And it removes only what the last successful revision had, so an
  * object or a field that a failed upgrade added would survive the undoing of the edit. This makes the unfinished
- * revision the one that Helm starts from, with all that may be in the cluster now.
+ * revision the one that Helm starts from, with all that may be in the cluster now. Returns whether there was one.
  */
-export async function prepareRetry(api: KubernetesApi, release: ReleaseName): Promise<void> {
+export async function prepareRetry(api: KubernetesApi, release: ReleaseName): Promise<boolean> {
   const [newest, ...older] = await releaseRecords(api, release);
-  if (!newest || newest.status === 'deployed') return;
+  if (!newest || newest.status === 'deployed') return false;
   const [previous] = older;
   const objects = previous && union(release, [...objectsOfRecord(previous), ...objectsOfRecord(newest)]);
   await editRecord(api, newest, { status: 'failed', objects });
   for (const record of older.filter(({ status }) => status === 'deployed')) {
     await editRecord(api, record, { status: 'superseded' });
   }
+  return true;
 }
 
 /** Combines the versions of each object, so that it has the fields and the named list items of all of them. */
