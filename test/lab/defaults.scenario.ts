@@ -74,7 +74,7 @@ describe.each([1, 3])('an upgrade from 1-35, across the minor version of etcd, o
     const report = await cluster.probed(async () => {
       stack.edit(({ cluster: settings }) => {
         settings.release = '1-36-7';
-        settings.apiServer = { extraArgs: { 'audit-policy-file': '/etc/kubernetes/pki/missing.yaml' } };
+        settings.apiServer = { extraArgs: { 'egress-selector-config-file': '/etc/kubernetes/pki/missing.yaml' } };
       });
       const output = await stack.failedUp();
       expect(output).toMatch(/missing.yaml: no such file[^]*the pods are back on their earlier settings/);

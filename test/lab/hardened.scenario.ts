@@ -35,6 +35,7 @@ slow('a running cluster takes an audit policy and a repeated flag, and stops ans
   await stack.reset();
   stack.edit((config) => {
     config.cluster.release = '1-36-7';
+    delete config.cluster.audit;
     config.pools.cp.count = 1;
     config.pools.worker.count = 0;
   });

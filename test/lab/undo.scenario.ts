@@ -10,7 +10,7 @@ import { inGuest, leftovers, note, proxmox, proxmoxRequest, slow, Stack, vms } f
 const stack = new Stack('undo', 'prod');
 const cluster = new Cluster('undo', '192.168.30.100');
 const CONTROL_PLANES = ['cp-01', 'cp-02', 'cp-03'];
-const CRASHING_FLAGS = { extraArgs: { 'audit-policy-file': '/etc/kubernetes/pki/missing.yaml' } };
+const CRASHING_FLAGS = { extraArgs: { 'egress-selector-config-file': '/etc/kubernetes/pki/missing.yaml' } };
 
 const fail = (change: (config: any) => unknown) => stack.trying(change, () => stack.failedUp());
 const cordoned = async () =>
