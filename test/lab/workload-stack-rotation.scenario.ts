@@ -23,7 +23,7 @@ slow('Rancher reaches the cluster again by itself, and the workload stack replac
   stack.edit((config) => {
     config.clusterStack = `organization/proxmox-eksd/${site.name}`;
     config.rancher = { url: lab.RANCHER_URL, caFile: lab.paths.caFile, name: 'keys' };
-    config.rabbitmq = { replicas: 1 };
+    config.rabbitmq.replicas = 1;
   });
   await stack.must(...UP);
   const { rancherClusterId } = await stack.outputs();
