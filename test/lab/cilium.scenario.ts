@@ -56,7 +56,8 @@ slow('a run that is killed as Helm upgrades Cilium can be undone', async () => {
   setValues();
   expect(await stack.plan()).toContainEqual(expect.stringMatching(/^update Release .*-cilium$/));
   await stack.up();
-  expect(await revisions()).toBe('superseded failed deployed');
+  // The killed run's plugin may outlive it, and record the end of its own revision.
+  expect(await revisions()).toMatch(/^superseded (superseded|deployed) deployed$/);
   expect(await cluster.read('get daemonset cilium --namespace kube-system --output yaml')).not.toContain(':missing');
   await cluster.kubectl('rollout status daemonset/cilium --namespace kube-system --timeout 120s');
   await stack.destroy();
