@@ -19,7 +19,7 @@ slow('Rancher reaches the cluster again by itself, and the workload stack replac
     Object.assign(config.cluster, { name: 'keys', vip: cluster.vip });
   });
   await site.must(...UP);
-  await stack.reset();
+  await stack.reset({ workloads: true });
   stack.edit((config) => {
     config.clusterStack = `organization/proxmox-eksd/${site.name}`;
     config.rancher = { url: lab.RANCHER_URL, caFile: lab.paths.caFile, name: 'keys' };
