@@ -185,6 +185,8 @@ describe('with three control planes, a broker, a bastion and a rotated key', () 
       config.pools.cp.count = 3;
       config.ssh = { rotate: 1, bastion: { host: '192.168.30.199', user: 'jump', hostKey } };
       config.rabbitmq = { replicas: 1, version: '4.2.5', cpu: '100m' };
+      // `status` logs in fourteen times at once, and all four nodes share this machine's cores.
+      config.cluster.rollout = { healthTimeout: '10m' };
     });
     await stack.must('up', '--yes', '--skip-preview');
 
