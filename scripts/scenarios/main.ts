@@ -37,7 +37,9 @@ async function runScenario(scenario: string, lab: number): Promise<boolean> {
 
   const seconds = Math.round((Date.now() - started) / 1000);
   if (failed) {
-    say(`${scenario}: FAILED after ${seconds} s${exitCode === TIMED_OUT ? ', which is the limit for one scenario' : ''}`);
+    say(
+      `${scenario}: FAILED after ${seconds} s${exitCode === TIMED_OUT ? ', which is the limit for one scenario' : ''}`,
+    );
     return false;
   }
   const result = JSON.parse(readFileSync(resultFile, 'utf8')) as { numPassedTests: number; numPendingTests: number };

@@ -1,6 +1,6 @@
 // The record of the commit on which each scenario last passed, from which an interrupted full run goes on.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import execa from 'execa';
 
 export const RECORD_FILE = 'test/lab/passed.json';
@@ -17,9 +17,11 @@ export interface Pass {
 
 export const fileOf = (scenario: string): string => `test/lab/${scenario}.scenario.ts`;
 
-/** A change to any other file may change what a scenario does. */
-const UNUSED_BY_SCENARIOS = ['*.md', 'bench', '*.test.ts', '*.snap', fileOf('*'), RECORD_FILE];
+const TEST_CODE = 'test/*.ts';
+/** A change to any other file may change what every scenario does. */
+const NOT_USED_BY_ALL = ['*.md', '*.snap', 'bench', 'scripts/scenarios', TEST_CODE, RECORD_FILE];
 
+const nameOf = (path: string): string => basename(path.replace(/(\/index)?\.ts$/, ''));
 const keyOf = ({ scenario, realPlugins }: Pass): string => [scenario, ...realPlugins].join(' ');
 
 export class PassRecord {
@@ -46,8 +48,8 @@ export class PassRecord {
 
   /** Tells whether the scenario and all that it runs are as they were in `commit`. */
   isUnchangedSince(commit: string, scenario: string): boolean {
-    const shared = ['.', ...UNUSED_BY_SCENARIOS.map((path) => `:!${path}`)];
-    return [shared, [fileOf(scenario)]].every(
+    const shared = ['.', ...NOT_USED_BY_ALL.map((path) => `:!${path}`)];
+    return [shared, this.testCodeOf(scenario)].every(
       (paths) =>
         !this.git('diff', '--quiet', commit, '--', ...paths).failed &&
         !this.git('ls-files', '--others', '--exclude-standard', '--', ...paths).stdout,
@@ -56,6 +58,19 @@ export class PassRecord {
 
   hasCurrentPass(scenario: string): boolean {
     return this.passesOf(scenario).some(({ commit }) => this.isUnchangedSince(commit, scenario));
+  }
+
+  /** Finds the scenario's helpers by their names and not by imports, since some are started as programs. */
+  private testCodeOf(scenario: string): string[] {
+    const candidates = this.git('ls-files', '--', TEST_CODE).stdout.split('\n');
+    const used = new Set([fileOf(scenario)]);
+    for (const file of used) {
+      const path = join(this.checkout, file);
+      const strings = existsSync(path) ? (readFileSync(path, 'utf8').match(/'[\w./-]*[./][\w./-]+'/g) ?? []) : [];
+      const names = strings.map((text) => nameOf(text.slice(1, -1)));
+      for (const candidate of candidates) if (names.includes(nameOf(candidate))) used.add(candidate);
+    }
+    return [...used];
   }
 
   private read(): Pass[] {

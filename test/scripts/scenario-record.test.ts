@@ -33,7 +33,9 @@ beforeEach(() => {
   checkout = mkdtempSync(join(tmpdir(), 'record-'));
   record = new PassRecord(checkout);
   git('init');
-  for (const file of ['index.ts', 'test/lab/create.scenario.ts']) write(file, 'first');
+  for (const file of ['index.ts', 'test/lab/support/probe.ts', 'test/lab/support/plan.ts']) write(file, 'first');
+  write('test/lab/create.scenario.ts', "import { Stack } from './support/stack'; run('plan');");
+  write('test/lab/support/stack.ts', "start(join(__dirname, 'probe.ts'));");
   commit();
   record.add(pass());
 });
@@ -43,6 +45,9 @@ test.each([
   ['index.ts', false],
   ['lib/new.ts', false],
   ['test/lab/support/stack.ts', false],
+  ['test/lab/support/probe.ts', false],
+  ['test/lab/support/run-broker.sh', false],
+  ['test/lab/support/plan.ts', true],
   ['test/lab/create.scenario.ts', false],
   ['test/lab/undo.scenario.ts', true],
   ['test/lib/net.test.ts', true],

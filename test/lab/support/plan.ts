@@ -18,8 +18,8 @@ export function planChecker(stack: Stack, cluster: Cluster, vmNames: Record<numb
     const made = makePlan({ stack: stack.name, events, failure: failed ? all : undefined });
     note(renderText(made).replaceAll('\n', '\n    '));
     expect(renderMarkdown(made)).not.toMatch(/PRIVATE KEY|client-key-data|@pve!/);
-    // The stand-in plugins have no version.
-    const warnings = made.warnings.filter((text) => !text.startsWith('resource plugin '));
+    // The engine warns that the stand-in plugins have no version, and that the real ones are on PATH.
+    const warnings = made.warnings.filter((text) => !/^(resource plugin |using pulumi-resource-)/.test(text));
     return { ...made, warnings, exitCode: exitCodeOf(made) };
   }
 
