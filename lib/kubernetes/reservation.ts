@@ -26,7 +26,7 @@ export interface ReservedObject extends ObjectName {
   readonly state: 'own' | 'elsewhere' | 'none';
 }
 
-interface ReservationInputs {
+export interface ReservationInputs {
   readonly kubeconfig: string;
   readonly objects: readonly ReservedObject[];
 }

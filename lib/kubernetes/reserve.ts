@@ -2,7 +2,13 @@ import * as pulumi from '@pulumi/pulumi';
 import { type KubernetesCluster, workloadKubeconfigOf, workloadProviderOf } from '../contracts/cluster';
 import { savedOutputsByUrn } from '../pulumi/outputs';
 import { Step } from '../pulumi/step';
-import { nameReservation, type ObjectName, type Reserved, type ReservedObject } from './reservation';
+import {
+  nameReservation,
+  type ObjectName,
+  type ReservationInputs,
+  type Reserved,
+  type ReservedObject,
+} from './reservation';
 import { HELM_RELEASE, type SavedObject, savedObjects } from './saved-objects';
 
 interface DeclaredObject extends ObjectName {
@@ -32,19 +38,18 @@ export function reserveNames(
   const reserve: pulumi.ResourceTransformation = ({ type, name: resourceName, props, opts }) => {
     const object = fixedName(type, props);
     if (object) declared.push({ ...object, resourceName });
+    const ordered = pulumi.mergeOptions(opts, { dependsOn: step });
+    if (type !== HELM_RELEASE) return { props, opts: ordered };
     // Without a new description, Helm would not run once the edit of a killed upgrade is undone.
-    const description = type === HELM_RELEASE && resultOf(step, objects).apply((retry) => retry || props.description);
-    return {
-      props: description ? { ...props, description } : props,
-      opts: pulumi.mergeOptions(opts, { dependsOn: step }),
-    };
+    const description = resultOf(step, objects).apply((retry): unknown => retry || props.description);
+    return { props: { ...props, description }, opts: ordered };
   };
   return { ...options, provider: workloadProviderOf(cluster), transformations: [reserve] };
 }
 
 /** A step that only reserves new names has no known result in a preview, which would then show an upgrade. */
 function resultOf(
-  step: Pick<pulumi.Resource, 'urn'> & { readonly result: pulumi.Output<string> },
+  step: Step<ReservationInputs, string>,
   objects: Promise<readonly ReservedObject[]>,
 ): pulumi.Output<string> {
   if (!pulumi.runtime.isDryRun()) return step.result;
