@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { parse } from 'yaml';
 import * as lab from '../../lab';
+import { waitFor } from '../../lib/retry';
 import { Cluster } from './support/cluster';
 import { RabbitMq } from './support/rabbitmq';
 import { deleteVmByHand, inGuest, note, slow, Stack, vms } from './support/stack';
@@ -15,7 +16,8 @@ const LIST_MEMBERS = `timeout 20 /snap/microk8s/current/bin/dqlite ${FILES} k8s 
 
 /** As `last number of the address, role`. */
 async function dqliteMembers(vmId: number) {
-  const table = await inGuest(vmId, LIST_MEMBERS);
+  // The client may spend its two seconds on members that have just left.
+  const table = await waitFor("dqlite's members", 60, () => inGuest(vmId, LIST_MEMBERS));
   return [...table.matchAll(/\.(\d+):19001\|(\S+)/g)].map(([, host, role]) => `${host} ${role}`).sort();
 }
 
@@ -166,7 +168,8 @@ slow('without workers: a join that was cut short is done anew, and RabbitMQ runs
   await stack.up();
   await inGuest(CP3, 'rm /var/lib/proxmox-eksd/{joined,revision}');
   stack.edit((config) => (config.rabbitmq = { replicas: 1, version: '4.2.5' }));
-  await stack.up('--replace', '**:Join::cluster-cp-03');
+  // A run that ends during a join has saved neither of these steps.
+  await stack.up('--replace', '**:Join::cluster-cp-03', '--replace', '**:Node::cluster-cp-03');
   expect(await inGuest(CP3, 'cat /var/log/proxmox-eksd/join.log')).toMatch(/remove MicroK8s[^]*Successfully joined/);
   expect(await dqliteMembers(CP3)).toEqual(THREE_VOTERS);
   await new RabbitMq(stack, cluster).expectOneCluster(1);
