@@ -45,7 +45,7 @@ slow('a cluster with RabbitMQ comes up behind the firewall, which lets in only w
   stack.edit((config) => {
     delete config.rancher;
     config.pools.cp.count = config.pools.worker.count = 1;
-    Object.assign(config.rabbitmq, { replicas: 1, service: { type: 'NodePort', nodePorts: { amqp: 30672 } } });
+    Object.assign(config.rabbitmq, { replicas: 1, service: { type: 'NodePort', nodePorts: { amqps: 30672 } } });
   });
   setFirewall(RULES);
   await stack.up();
