@@ -14,7 +14,6 @@ const TIMED_OUT = 124;
 const FOLDER = join(process.env.XDG_STATE_HOME || join(homedir(), '.local/state'), 'proxmox-eksd-all');
 const ALL = readdirSync(join(projectDir, 'test/lab')).flatMap((file) => /^(.+)\.scenario\.ts$/.exec(file)?.[1] ?? []);
 
-// Each lab needs two cores to itself, or its control planes fail their health checks.
 const LABS = Number(process.env.LABS || 1);
 
 const record = new PassRecord(projectDir);
