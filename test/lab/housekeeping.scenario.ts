@@ -61,7 +61,7 @@ slow('releases and the plan say what an upgrade takes', async () => {
     configured: '1-34-10',
     reachable: [{ release: '1-34-10', kubernetes: 'v1.34.3', needs: [] }],
   });
-  expect(plan.warnings.join('\n')).toMatch(new RegExp(`removes ValidatingAdmissionPolicy in ${OLD_API}[^]*old \\(by`));
+  expect(plan.warnings[0]).toMatch(new RegExp(`removes ValidatingAdmissionPolicy in ${OLD_API}[^]*old \\(by`));
 });
 
 slow('the copy of a snapshot can be restored', async () => {
