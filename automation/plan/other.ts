@@ -19,7 +19,7 @@ import { explainEncryption } from './encryption';
 import type { Explain, Explanation } from './explanation';
 import { explainServingCertificates } from './kubelet-certificates';
 import { Machine, hardwareShifts } from './machines';
-import { explainNewKubeconfig, explainPublishedKeys } from './new-keys';
+import { explainNewKubeconfig, explainPublishedKeys, onlyTakesKubeconfig } from './new-keys';
 import { isOfNodeSettings, nodeSettingsChanges } from './node-settings';
 import { loweredCounters } from './patching';
 import { explainRabbitMq } from './rabbitmq';
@@ -84,9 +84,9 @@ function explainSshKey(_owner: Resource, parts: readonly Resource[]): Explanatio
     : { sentences: [] };
 }
 
-function explainDefaultClass(owner: Resource, _parts: readonly Resource[], resources: Resources): Explanation {
-  const step = resources.steps('DefaultClass').find(({ parent }) => parent === owner.urn);
-  if (!step || step.operation === 'same' || updatesOnly(step, /^(kubeconfig|__provider)$/)) return { sentences: [] };
+function explainDefaultClass(_owner: Resource, parts: readonly Resource[], resources: Resources): Explanation {
+  const step = resources.steps('DefaultClass').find(({ urn }) => parts.some((part) => part.urn === urn));
+  if (!step || updatesOnly(step, /^kubeconfig$/) || onlyTakesKubeconfig(step, resources)) return { sentences: [] };
   return {
     sentences: [
       step.after

@@ -29,10 +29,11 @@ test("a workload stack's new kubeconfig is one line, although its steps' events 
   const steps = [
     ...updated('ClusterAccess', 'access', stepType('AccessAccounts')),
     ...updated('RancherImport', 'rancher', stepType('RancherAgent')),
+    ...updated('LocalStorage', 'storage', stepType('DefaultClass')),
   ];
   const provider = updated('ExistingCluster', 'cluster', 'pulumi:providers:kubernetes', ['kubeconfig']);
   expect(makePlan({ stack: 'test', events: [...provider, ...steps] }).other).toEqual([
     'Cluster: saves its new kubeconfig, which changes no workload',
   ]);
-  expect(makePlan({ stack: 'test', events: steps }).other).toHaveLength(2);
+  expect(makePlan({ stack: 'test', events: steps }).other).toHaveLength(3);
 });

@@ -402,6 +402,17 @@ describe('a move between the package and a checkout', () => {
     },
   );
 
+  test('says nothing of the default StorageClass when another step of the storage has changed as well', async () => {
+    const moved = await previews.move();
+    const { parent } = moved.find(({ type }) => type.endsWith(':DefaultClass')).new;
+    const changes = moved.map((one) =>
+      one.type.endsWith(':Reservation') && one.new.parent === parent
+        ? { ...one, old: { ...one.old, inputs: { ...one.old.inputs, objects: [] } } }
+        : one,
+    );
+    expect(planOf(changes).other).toEqual(other);
+  });
+
   test('hides no drain that an edit causes', async () => {
     const changes = await previews.moveAndKubelet();
     expect(order(planOf(changes))).toEqual(['1. Drain and reconfigure cp-01', '2. Drain and reconfigure gpu-02']);
