@@ -18,8 +18,11 @@ export interface Pass {
 export const fileOf = (scenario: string): string => `test/lab/${scenario}.scenario.ts`;
 
 const TEST_CODE = 'test/*.ts';
+/** The import rules keep the program from using this folder, so it runs only if a scenario imports or calls it. */
+const COMMAND_LINE = 'automation';
+const USES_COMMAND_LINE = /\bautomation\b|proxmox-eksd['"` ]/;
 /** A change to any other file may change what every scenario does. */
-const NOT_USED_BY_ALL = ['*.md', '*.snap', 'bench', 'scripts/scenarios', TEST_CODE, RECORD_FILE];
+const NOT_USED_BY_ALL = ['*.md', '*.snap', 'bench', 'scripts/scenarios', COMMAND_LINE, TEST_CODE, RECORD_FILE];
 
 const nameOf = (path: string): string => basename(path.replace(/(\/index)?\.ts$/, ''));
 const keyOf = ({ scenario, realPlugins }: Pass): string => [scenario, ...realPlugins].join(' ');
@@ -49,7 +52,9 @@ export class PassRecord {
   /** Tells whether the scenario and all that it runs are as they were in `commit`. */
   isUnchangedSince(commit: string, scenario: string): boolean {
     const shared = ['.', ...NOT_USED_BY_ALL.map((path) => `:!${path}`)];
-    return [shared, this.testCodeOf(scenario)].every(
+    const testCode = this.testCodeOf(scenario);
+    const usesCommandLine = testCode.some((file) => USES_COMMAND_LINE.test(this.textOf(file)));
+    return [shared, usesCommandLine ? [...testCode, COMMAND_LINE] : testCode].every(
       (paths) =>
         !this.git('diff', '--quiet', commit, '--', ...paths).failed &&
         !this.git('ls-files', '--others', '--exclude-standard', '--', ...paths).stdout,
@@ -65,12 +70,16 @@ export class PassRecord {
     const candidates = this.git('ls-files', '--', TEST_CODE).stdout.split('\n');
     const used = new Set([fileOf(scenario)]);
     for (const file of used) {
-      const path = join(this.checkout, file);
-      const strings = existsSync(path) ? (readFileSync(path, 'utf8').match(/'[\w./-]*[./][\w./-]+'/g) ?? []) : [];
+      const strings = this.textOf(file).match(/'[\w./-]*[./][\w./-]+'/g) ?? [];
       const names = strings.map((text) => nameOf(text.slice(1, -1)));
       for (const candidate of candidates) if (names.includes(nameOf(candidate))) used.add(candidate);
     }
     return [...used];
+  }
+
+  private textOf(file: string): string {
+    const path = join(this.checkout, file);
+    return existsSync(path) ? readFileSync(path, 'utf8') : '';
   }
 
   private read(): Pass[] {

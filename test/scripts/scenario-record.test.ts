@@ -59,6 +59,19 @@ test.each([
   expect(record.hasCurrentPass('create')).toBe(counts);
 });
 
+test.each([
+  ["inGuest('cat /var/lib/proxmox-eksd/revision');", true],
+  ["lab.exec(['proxmox-eksd', 'plan']);", false],
+  ['lab.exec(`proxmox-eksd up --yes`);', false],
+  ["import { makePlan } from '../../../automation/plan';", false],
+])('after a change of the command line, a pass with the helper %s still counts: %s', (helper, counts) => {
+  write('test/lab/support/probe.ts', helper);
+  commit();
+  record.add(pass());
+  write('automation/plan/other.ts');
+  expect(record.hasCurrentPass('create')).toBe(counts);
+});
+
 test('a pass counts only for its scenario, and only if the checkout has its commit', () => {
   record.add(pass({ scenario: 'undo', commit: 'f'.repeat(12) }));
   expect(['create', 'undo', 'keys'].map((name) => record.hasCurrentPass(name))).toEqual([true, false, false]);
